@@ -1,0 +1,114 @@
+/* What a target writes a function's code to. The same calls give an ELF object, code in memory and
+   an assembly listing.
+
+   The core walks the blocks, places their labels, and makes the jumps that the order calls for. The
+   target always encodes; when `listing` is set it prints each instruction as well. Branches start
+   short, and the core lengthens those that do not reach. */
+#ifndef LDAG_EMIT_EMITTER_H
+#define LDAG_EMIT_EMITTER_H
+
+#include "core/graph/module.h"
+#include "core/support/buffer.h"
+#include "core/target/machine.h"
+
+typedef uint32_t Label;
+
+/* Something that a relocation or a listing can name. */
+typedef struct Reference {
+  enum {
+    REFERENCE_SYMBOL,
+    REFERENCE_LABEL,      /* In this function. */
+    REFERENCE_POOL,       /* An entry of the constant pool. */
+    REFERENCE_JUMP_TABLE, /* 32-bit distances from the table's own start. */
+  } kind;
+  uint32_t index;
+} Reference;
+
+typedef struct Emitter {
+  Context *context;
+  Module *module;
+  const MachineFunction *machine;
+  Function *function;
+  Buffer code;       /* The target appends bytes here. Branches are not in it. */
+  bool listing;      /* Whether `emit_text` is wanted. */
+  bool in_memory;    /* For the JIT. */
+  void *target_data; /* For this function; allocate it in `function->scratch`. */
+  struct EmitterState *state;
+} Emitter;
+
+/* A branch's condition is a number of the target's, but for this one. */
+enum { BRANCH_ALWAYS = 0xffff };
+
+typedef struct Encoder {
+  uint16_t elf_machine;
+  uint32_t elf_flags;
+  uint32_t relocation_absolute64, relocation_absolute32;
+  uint32_t relocation_relative64, relocation_relative32;
+  const char *file_directives; /* The first lines of a listing. */
+  uint8_t function_alignment_log2, loop_alignment_log2;
+
+  /* For `.eh_frame`: the state on entry, in DWARF's register numbers. */
+  uint8_t code_alignment, stack_pointer_column, return_address_column;
+  uint8_t entry_frame_offset; /* If not 0, the return address is in the word below the frame. */
+
+  /* Lays out the frame and writes the prologue. */
+  void (*begin)(Emitter *emitter);
+  /* Any instruction of `block` but the last of one that ends in `EXIT_BRANCH`. */
+  void (*instruction)(Emitter *emitter, const MachineBlock *block,
+                      const MachineInstruction *instruction);
+  /* That one: goes to `label` if its condition equals `when`, through `emit_branch`. */
+  void (*branch)(Emitter *emitter, const MachineInstruction *instruction, bool when, Label label);
+
+  /* The size of the shortest branch that reaches `distance` bytes from its own start. */
+  unsigned (*branch_size)(unsigned condition, int64_t distance);
+  /* `size` came from `branch_size`, perhaps for a longer distance. */
+  void (*encode_branch)(uint8_t *code, unsigned condition, int64_t distance, unsigned size);
+  /* Whole lines. */
+  void (*print_branch)(Buffer *text, unsigned condition, const char *label, unsigned size);
+  /* Instructions that do nothing. */
+  void (*fill)(uint8_t *code, size_t size);
+
+  /* How the JIT applies this target's relocations; NULL if it cannot. See core/jit/. */
+  const struct Linker *linker;
+} Encoder;
+
+/* Labels below `machine->label_count` are the blocks'. */
+Label emit_new_label(Emitter *emitter);
+void emit_label(Emitter *emitter, Label label);
+void emit_branch(Emitter *emitter, unsigned condition, Label label);
+
+/* For the node in a `MACHINE_SYMBOL` operand. */
+Reference emit_reference(Emitter *emitter, NodeId node);
+/* An undefined symbol that code needs, such as `__tls_get_addr`. */
+Reference emit_external(Emitter *emitter, const char *name);
+/* For the last instruction of a block that ends in a jump table. */
+Reference emit_jump_table(Emitter *emitter, const MachineBlock *block,
+                          const MachineInstruction *instruction);
+/* An ELF relocation of the field at `offset` in `code`. Offsets must not fall. */
+void emit_relocation(Emitter *emitter, size_t offset, uint32_t type, Reference reference,
+                     int64_t addend);
+/* Bits for `st_other` of this function's symbol, and of its aliases. */
+void emit_symbol_other(Emitter *emitter, unsigned bits);
+
+/* Adds to the listing; the caller writes the tab and the newline. */
+void emit_text(Emitter *emitter, const char *format, ...) PRINTF_LIKE(2);
+/* The reference as the assembler reads it, quoted where need be. Lasts for this function. */
+const char *emit_name(Emitter *emitter, Reference reference);
+
+/* How to unwind, from this point of the code on. Registers have DWARF's numbers. */
+typedef enum Unwind {
+  UNWIND_FRAME,          /* The frame's address is `column` plus `offset`. */
+  UNWIND_FRAME_OFFSET,   /* The same, with the register that it had. */
+  UNWIND_SAVED,          /* `column` is saved at `offset` from that address. */
+  UNWIND_IN_REGISTER,    /* `column` is held in the register `offset`. */
+  UNWIND_RESTORED,       /* `column` is as on entry. */
+  UNWIND_REMEMBER_STATE, /* Before an epilogue. */
+  UNWIND_RESTORE_STATE   /* After it. */
+} Unwind;
+void emit_unwind(Emitter *emitter, Unwind kind, unsigned column, int64_t offset);
+
+/* Gives each local and spill slot an offset from `start` up, the small ones first. Returns the end,
+   and raises `*alignment_log2` to the largest alignment among them. */
+uint64_t emit_place_slots(Emitter *emitter, uint64_t start, unsigned *alignment_log2);
+
+#endif

@@ -1,0 +1,51 @@
+/* Compiled code and data as sections, symbols and relocations: what the ELF writer and the JIT read. */
+#ifndef LDAG_EMIT_OBJECT_H
+#define LDAG_EMIT_OBJECT_H
+
+#include "core/graph/module.h"
+#include "core/support/buffer.h"
+
+/* Against the module's `symbol`; or, if that is 0, against the start of `section`. */
+typedef struct Relocation {
+  uint64_t offset;
+  int64_t addend;
+  uint32_t type;
+  SymbolId symbol;
+  uint32_t section;
+} Relocation;
+
+typedef struct Section {
+  const char *name;
+  const char *group;    /* Its COMDAT's name, or NULL. */
+  uint32_t type, flags; /* ELF's `SHT_` and `SHF_`. */
+  uint32_t entry_size;
+  uint8_t alignment_log2;
+  Buffer bytes;   /* Empty for `SHT_NOBITS`. */
+  uint64_t zeros; /* The size of that. */
+  LIST(Relocation) relocations;
+} Section;
+
+/* Where a symbol of the module ended up. Section 0 is for undefined and common ones. */
+typedef struct Definition {
+  uint32_t section;
+  uint64_t offset, size;
+  uint8_t other;
+  bool referenced;
+} Definition;
+
+typedef struct Object {
+  Module *module;
+  Arena *arena;
+  LIST(Section) sections;       /* From index 1. */
+  LIST(Definition) definitions; /* Parallel to the module's symbols. */
+  NameTable section_names;
+} Object;
+
+static inline uint64_t section_size(const Section *section) {
+  return section->bytes.size + section->zeros;
+}
+
+/* A relocatable ELF file. */
+void object_write_elf(const Object *object, Buffer *file);
+
+#endif

@@ -1,0 +1,32 @@
+/* Blocks and edges: editing them, and their order, dominators and loops. */
+#ifndef LDAG_GRAPH_CFG_H
+#define LDAG_GRAPH_CFG_H
+
+#include "core/graph/graph.h"
+
+BlockId cfg_add_block(Function *function);
+/* The next successor of `from` and the next predecessor of `to`. The caller extends the phis. */
+void cfg_add_edge(Function *function, BlockId from, BlockId to);
+/* The last successor of `from` takes the place of this one. Phis lose their operand. */
+void cfg_remove_edge(Function *function, BlockId from, uint32_t successor);
+void cfg_swap_successors(Function *function, BlockId block);
+/* Puts a new block, which only jumps, on the edge. */
+BlockId cfg_split_edge(Function *function, BlockId from, uint32_t successor);
+/* Moves `node`, all after it and the successors to a new block. The old one is left unfinished. */
+BlockId cfg_split_block(Function *function, NodeId node);
+/* Replaces the terminator by a jump to one of its successors. */
+void cfg_keep_successor(Function *function, BlockId block, uint32_t successor);
+
+/* Sets `Function.order` and the blocks' analyses, if edges have changed. A block that cannot be
+   reached loses its nodes and edges. A loop is a natural one: its header dominates it. */
+void cfg_analyze(Function *function);
+
+static inline bool cfg_dominates(const Function *function, BlockId above, BlockId below) {
+  const Block *outer = block_at(function, above), *inner = block_at(function, below);
+  return outer->tree_entry <= inner->tree_entry && inner->tree_exit <= outer->tree_exit;
+}
+
+/* Whether `value` may be an operand of a node that is placed just before `place`. */
+bool cfg_available(const Function *function, NodeId value, NodeId place);
+
+#endif

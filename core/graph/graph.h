@@ -1,0 +1,241 @@
+/* One function as an SSA graph: its storage, and the edits that keep it consistent.
+
+   Nodes sit in one array and name each other by index. A placed node belongs to a block's ordered
+   list; a floating one (a constant or an address) has no block and exists once per function. Every
+   operand is a `Use`, linked into the user list of its value, so a replacement takes effect at once.
+   Floating nodes count their uses and keep no list.
+
+   Memory order is the order of the list. Nodes with the same `state` are in one block with no effect
+   between them; an effect has the state that it reads.
+
+   The arrays move as they grow: a `Node *` or `Block *` is valid until the next one is made. */
+#ifndef LDAG_GRAPH_GRAPH_H
+#define LDAG_GRAPH_GRAPH_H
+
+#include "core/graph/opcode.h"
+#include "core/graph/type.h"
+#include "core/support/arena.h"
+
+/* In each of these, 0 means none. The entry is block 1, and has no predecessors. */
+typedef uint32_t NodeId;
+typedef uint32_t UseId;
+typedef uint32_t BlockId;
+enum { ENTRY_BLOCK = 1, MAX_OPERANDS = (1 << 24) - 1 };
+
+enum { MARK_VISITED = 1, MARK_QUEUED = 2, MARK_KNOWN = 4 };
+
+typedef struct Node {
+  uint16_t op, flags;
+  Type type;
+  union {
+    struct {
+      UseId first;        /* Operand n is the use `first + n`. */
+      uint32_t attribute; /* See lua/ldag/opcodes.lua, and access.h. */
+    };
+    uint64_t bits; /* Of a `const`; above 64 bits, its index in `Function.words`. */
+  };
+  uint32_t count : 24, marks : 8;
+  uint32_t use_count;
+  UseId first_use;
+  BlockId block;
+} Node;
+
+typedef struct Use {
+  NodeId value, user;
+  UseId next, previous; /* Among the uses of `value`. */
+} Use;
+
+/* A removed node keeps its links, so that a walk can step past it. */
+typedef struct Place {
+  NodeId previous, next;
+  uint32_t position; /* Never falls along a block. A new node has that of the node after it. */
+  uint32_t state;
+} Place;
+
+/* `index` is where the other block lists this same edge. Two blocks may have several edges. */
+typedef struct Edge {
+  BlockId block;
+  uint32_t index;
+} Edge;
+typedef LIST(Edge) EdgeList;
+
+typedef struct Block {
+  NodeId first, last; /* Phis come first, and a finished block ends in a terminator. */
+  EdgeList predecessors, successors;
+  uint32_t state; /* For a node added at the very end. */
+  bool address_taken;
+  bool cold; /* A hint from the source. */
+  /* Set by `cfg_analyze`. */
+  uint32_t rank; /* Index in `Function.order`. */
+  BlockId dominator;
+  uint32_t tree_entry, tree_exit; /* Of a walk over the dominator tree. */
+  BlockId loop;                   /* Header of the innermost loop around it, perhaps itself. */
+  BlockId outer_loop;             /* For a header: that of the next loop out. */
+  uint32_t loop_depth;
+} Block;
+
+typedef enum SlotKind {
+  SLOT_LOCAL,    /* The frame gives it an offset. */
+  SLOT_UNUSED,   /* Promoted to values; takes no room. */
+  SLOT_SPILL,    /* A local that the allocator made. */
+  SLOT_INCOMING, /* At `offset` from the stack pointer as the caller had it before the call. */
+  SLOT_OUTGOING  /* At `offset` from the stack pointer during a call. */
+} SlotKind;
+
+typedef struct Slot {
+  uint64_t size;
+  int64_t offset;
+  uint8_t kind, alignment_log2;
+} Slot;
+
+/* For each index, the number of the successor to go to. */
+typedef struct JumpTable {
+  const uint32_t *entries;
+  uint32_t count;
+} JumpTable;
+
+typedef struct Function Function;
+/* Tries the build phase's rules. Returns what replaced the node, or 0. */
+typedef NodeId (*BuildHook)(void *user, Function *function, NodeId node);
+
+struct Function {
+  Context *context;
+  struct Module *module;
+  Arena *arena;       /* Owns the arrays below. */
+  Arena *scratch;     /* For passes, and for edges; lasts as long as this body does. */
+  uint32_t symbol;    /* Its entry in the module. */
+  uint32_t signature; /* The symbol's, until types are made legal. */
+  bool types_legal;   /* From then on a pointer is an i64. */
+
+  LIST(Node) nodes;
+  Place *places; /* Parallel to `nodes`. */
+  LIST(Use) uses;
+  LIST(Block) blocks;
+  LIST(uint64_t) words;
+  LIST(Slot) slots;
+  LIST(JumpTable) jump_tables;
+  IndexList order; /* Reachable blocks in reverse postorder, set by `cfg_analyze`. */
+  bool edges_changed;
+  uint32_t state_count;
+
+  /* New nodes go before `cursor`, or at the very end of `cursor_block` if it is 0. */
+  BlockId cursor_block;
+  NodeId cursor;
+
+  struct {
+    NodeId *items;
+    uint32_t count, capacity;
+  } floating, shared;
+  LIST(struct KnownEntry) known;
+  IndexList stack;   /* For walks that would recurse too deep. */
+  IndexList orphans; /* Nodes that may be unused, for `graph_sweep`. */
+  IndexList queue;   /* While `watching`: nodes that are new, or whose surroundings changed. */
+  bool watching;
+
+  BuildHook build_hook;
+  void *build_user;
+  const bool *build_wanted; /* By opcode: whether the hook has a rule for it. */
+
+  struct Frame *frame; /* From the calling convention on. */
+};
+
+/* Everything that makes a node. `operands` must not point into the graph. */
+typedef struct Draft {
+  uint16_t op, flags;
+  Type type;
+  uint32_t attribute, count;
+  const NodeId *operands;
+} Draft;
+
+/* Lifetime. An empty function has its entry block. */
+
+void function_init(Function *function, struct Module *module, Arena *arena, Arena *scratch);
+/* Empties it and keeps its arrays. */
+void function_clear(Function *function);
+/* Makes `to`, which is initialised or all zeros but for its arenas, a copy of `from`. */
+void function_copy(Function *to, const Function *from);
+/* Fails with `FILE:LINE:COLUMN: in @NAME: message`, at the function's definition. */
+_Noreturn void function_fail(const Function *function, const char *format, ...) PRINTF_LIKE(2);
+
+/* Reading. */
+
+static inline Node *node_at(const Function *function, NodeId node) {
+  return &function->nodes.items[node];
+}
+static inline Opcode node_op(const Function *function, NodeId node) {
+  return node_at(function, node)->op;
+}
+static inline Type node_type(const Function *function, NodeId node) {
+  return node_at(function, node)->type;
+}
+static inline NodeId node_operand(const Function *function, NodeId node, uint32_t index) {
+  return function->uses.items[node_at(function, node)->first + index].value;
+}
+static inline NodeId node_next(const Function *function, NodeId node) {
+  return function->places[node].next;
+}
+static inline NodeId node_previous(const Function *function, NodeId node) {
+  return function->places[node].previous;
+}
+static inline Block *block_at(const Function *function, BlockId block) {
+  return &function->blocks.items[block];
+}
+
+/* The `TRAIT_` bits of a node, selected or not. A volatile or atomic load is an effect. */
+unsigned node_traits(const Function *function, NodeId node);
+/* Of two nodes of one block. False where the answer would take a long walk. */
+bool node_comes_before(const Function *function, NodeId first, NodeId second);
+
+/* The body may remove the current node, and no other. */
+#define FOR_EACH_NODE(function, block, node)                                                       \
+  for (NodeId node = block_at(function, block)->first; (node); (node) = node_next(function, node))
+
+/* The body must not change the uses of `node`. */
+#define FOR_EACH_USE(function, node, use)                                                          \
+  for (UseId use = node_at(function, node)->first_use; (use);                                      \
+       (use) = (function)->uses.items[use].next)
+
+/* Where new nodes go. */
+
+static inline void graph_insert_before(Function *function, NodeId node) {
+  function->cursor_block = node_at(function, node)->block;
+  function->cursor = node;
+}
+/* After the node, and after the phis, parameters or call results that follow it. */
+void graph_insert_after(Function *function, NodeId node);
+/* Before the terminator, if the block has one. */
+void graph_insert_at_end(Function *function, BlockId block);
+
+/* Editing. Constructors that fold and share are in build.h. */
+
+/* Adds exactly this placed node, unchecked. An operand may be 0 until it is set. */
+NodeId graph_append(Function *function, const Draft *draft);
+/* A node with no block and a user list, to be replaced once its value is known. */
+NodeId graph_placeholder(Function *function, Type type);
+/* A phi at the top of the block, with `count` operands that are all 0. */
+NodeId graph_phi(Function *function, BlockId block, Type type, uint32_t count);
+void graph_set_operand(Function *function, NodeId node, uint32_t index, NodeId value);
+/* Adds an operand at the end, in amortised constant time. */
+void graph_add_operand(Function *function, NodeId node, NodeId value);
+void graph_set_flags(Function *function, NodeId node, unsigned flags);
+/* Moves a node that is no effect to the cursor. */
+void graph_move(Function *function, NodeId node);
+
+/* Every user of `old` uses `value` instead, but for `value` itself. `old` stays until it is swept
+   or removed. */
+void graph_replace(Function *function, NodeId old, NodeId value);
+/* Removes a node without users, effect or not. Its operands stay until they are swept. */
+void graph_remove(Function *function, NodeId node);
+/* Removes the nodes that were made or lost a user since the last sweep and are now unused. Until
+   then, a node that its maker still holds is safe. */
+void graph_sweep(Function *function);
+/* Removes all that no effect depends on, cycles of phis included. */
+void graph_remove_dead(Function *function);
+/* Gives the block's nodes rising positions, and joins states that no effect parts any more. */
+void graph_renumber(Function *function, BlockId block);
+
+/* Returns the slot's index, which `graph_frame_slot` makes an address of. */
+uint32_t graph_add_slot(Function *function, SlotKind kind, uint64_t size, unsigned alignment_log2,
+                        int64_t offset);
+
+#endif

@@ -1,0 +1,173 @@
+/* A module: symbols, their data, signatures, and function bodies as they were read or built.
+   Compiling works on a copy of each body, so a module can be emitted any number of times. */
+#ifndef LDAG_GRAPH_MODULE_H
+#define LDAG_GRAPH_MODULE_H
+
+#include "core/graph/graph.h"
+#include "core/support/name_table.h"
+
+/* Indexes into a module's lists; 0 means none. */
+typedef uint32_t SymbolId;
+typedef uint32_t SignatureId;
+
+/* The graph has no aggregates: a struct or array value is a part per scalar or vector in it. */
+enum {
+  PART_SIGN_EXTEND = 1,
+  PART_ZERO_EXTEND = 2,
+  PART_BY_VALUE = 4,      /* A pointer to `size` bytes, which are passed in its place. */
+  PART_STRUCT_RETURN = 8, /* A pointer to where the result goes. */
+  PART_CONTINUES = 16,    /* From the same source value as the part before. */
+  PART_IN_ARRAY = 32,     /* That value is an array. */
+  PART_SPLIT = 64,        /* One word of a wide integer, the least significant first. */
+  PART_NO_UNDEF = 128
+};
+
+typedef struct Part {
+  Type type;
+  uint16_t flags;
+  uint16_t alignment_log2; /* Of what is passed by value, or of the integer that was split. */
+  uint32_t size;
+  uint32_t shape; /* On an aggregate's first part: its entry in `Module.shapes`. */
+} Part;
+
+enum {
+  SIGNATURE_VARIADIC = 1,
+  SIGNATURE_MUST_TAIL = 2 /* Of a call only. */
+};
+
+/* That of a variadic call lists every argument of the call. */
+typedef struct Signature {
+  const Part *arguments, *results;
+  uint32_t argument_count, result_count;
+  uint32_t fixed_count; /* Parts before the `...`; all of them where there is none. */
+  uint32_t flags;
+} Signature;
+
+/* An aggregate in a signature, kept so that it can be printed. Its parts are its leaves in order. */
+typedef struct Shape {
+  Type leaf; /* Void for a struct or an array. */
+  bool is_array, packed;
+  uint32_t count;          /* Of fields or elements. */
+  const uint32_t *members; /* A shape per field; one for an array. */
+} Shape;
+
+typedef enum SymbolKind { SYMBOL_FUNCTION, SYMBOL_VARIABLE, SYMBOL_ALIAS } SymbolKind;
+
+typedef enum Linkage {
+  LINKAGE_EXTERNAL,
+  LINKAGE_INTERNAL,
+  LINKAGE_PRIVATE, /* Internal, and absent from the symbol table. */
+  LINKAGE_WEAK,    /* Every weak and link-once kind, defined or not. */
+  LINKAGE_COMMON
+} Linkage;
+
+/* In the order of ELF's `STV_` values. */
+typedef enum Visibility {
+  VISIBILITY_DEFAULT,
+  VISIBILITY_HIDDEN = 2,
+  VISIBILITY_PROTECTED
+} Visibility;
+
+typedef enum ThreadModel {
+  THREAD_NONE,
+  THREAD_GENERAL_DYNAMIC,
+  THREAD_LOCAL_DYNAMIC,
+  THREAD_INITIAL_EXEC,
+  THREAD_LOCAL_EXEC
+} ThreadModel;
+
+enum {
+  SYMBOL_DEFINED = 1 << 0,
+  SYMBOL_DSO_LOCAL = 1 << 1, /* Stated, or implied by linkage or visibility. */
+  SYMBOL_CONSTANT = 1 << 2,
+  SYMBOL_UNNAMED_ADDRESS = 1 << 3,
+  SYMBOL_SYNTHETIC = 1 << 4, /* A library function that ldag declared itself. */
+  SYMBOL_NO_RETURN = 1 << 5,
+  SYMBOL_COLD = 1 << 6,
+  SYMBOL_RETURNS_TWICE = 1 << 7,
+  /* Of a function's body. */
+  SYMBOL_CALLS_RETURNS_TWICE = 1 << 8,
+  SYMBOL_FRAME_POINTER = 1 << 9,
+  SYMBOL_NO_RED_ZONE = 1 << 10,
+  SYMBOL_NO_IMPLICIT_FLOAT = 1 << 11,
+  SYMBOL_NO_JUMP_TABLES = 1 << 12,
+  SYMBOL_OPTIMIZE_SIZE = 1 << 13,
+  SYMBOL_STACK_PROTECT = 1 << 14, /* It asks for a canary, and has a slot that calls for one. */
+  SYMBOL_RETAIN = 1 << 15         /* Listed in `llvm.used`. */
+};
+
+/* An address inside a variable: `size` bytes at `offset` hold the address of `symbol`, or of its
+   `block`, plus `addend`, less the address of `minus_symbol` or of its `minus_block`. */
+typedef struct DataAddress {
+  uint64_t offset;
+  int64_t addend;
+  SymbolId symbol, minus_symbol;
+  BlockId block, minus_block;
+  uint32_t size;
+} DataAddress;
+
+typedef struct Symbol {
+  const char *name; /* Any bytes but zero. */
+  uint32_t flags;
+  uint8_t kind, linkage, visibility, thread_model;
+  uint8_t alignment_log2;
+  uint8_t cpu_level;     /* Of a function: its index in the target's `cpu_levels`. */
+  uint32_t line, column; /* Of its definition. */
+  const char *section, *comdat; /* Or NULL. */
+
+  SignatureId signature;
+  Function *body;
+
+  uint64_t size;
+  const uint8_t *bytes; /* The first `stored` bytes; the rest are zeros. */
+  uint64_t stored;
+  const DataAddress *addresses; /* By rising offset. */
+  uint32_t address_count;
+
+  SymbolId aliasee; /* Never another alias. */
+  int64_t alias_offset;
+} Symbol;
+
+typedef struct Constructor {
+  SymbolId function;
+  uint32_t priority;
+  bool is_destructor;
+} Constructor;
+
+typedef struct Module {
+  Context *context;
+  Arena arena;
+  const char *name;        /* Of the file, for messages. */
+  const char *source_name; /* Or NULL. */
+  const char *triple;      /* As read, or NULL. */
+  const struct Target *target;
+  bool big_endian; /* The target's, unless asked otherwise: then it can only be combined and run. */
+  LIST(Symbol) symbols;
+  LIST(Signature) signatures;
+  LIST(Shape) shapes;
+  LIST(Constructor) constructors;
+  NameTable symbol_names, signature_keys;
+} Module;
+
+/* After `module_init`, even one that failed, `module_free` is due. */
+void module_init(Module *module, Context *context, const char *name);
+void module_free(Module *module);
+
+/* Valid until the next symbol, or signature, is added. */
+static inline Symbol *symbol_at(const Module *module, SymbolId symbol) {
+  return &module->symbols.items[symbol];
+}
+static inline const Signature *signature_at(const Module *module, SignatureId signature) {
+  return &module->signatures.items[signature];
+}
+
+SymbolId module_find_symbol(const Module *module, const char *name, size_t length);
+/* Finds the symbol, or adds one that is all zeros but for its name. */
+SymbolId module_symbol(Module *module, const char *name, size_t length);
+/* Copies the parts. Equal signatures get the same number. */
+SignatureId module_signature(Module *module, const Signature *signature);
+/* Gives the symbol an empty body to build in, or a tight copy of one that was built elsewhere. */
+Function *module_add_body(Module *module, SymbolId symbol);
+void module_store_body(Module *module, SymbolId symbol, const Function *built);
+
+#endif

@@ -1,0 +1,37 @@
+/* What is known about each target-independent operation. lua/ldag/opcodes.lua is the source: it
+   gives `OP_NAME`, `FLAG_NAME` and `TYPING_NAME`. A target's instruction n is `OP_COUNT + n`. */
+#ifndef LDAG_GRAPH_OPCODE_H
+#define LDAG_GRAPH_OPCODE_H
+
+#include "generated/opcodes.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef unsigned Opcode;
+
+enum {
+  TRAIT_COMMUTATIVE = 1,
+  TRAIT_FLOATING = 2,
+  TRAIT_READS = 4,
+  TRAIT_EFFECT = 8,
+  TRAIT_TERMINATOR = 16,
+  TRAIT_PINNED = 32,
+  TRAIT_ACCESS = 64, /* The attribute is an access. */
+  TRAIT_BITS = 128   /* The attribute is a width. */
+};
+
+typedef struct OpcodeInfo {
+  const char *name;
+  int8_t operands; /* -1 for any number. */
+  uint8_t typing, traits;
+  uint16_t flags;
+  uint16_t swapped, inverse; /* For compares; else 0. */
+} OpcodeInfo;
+
+extern const OpcodeInfo opcode_info[OP_COUNT];
+extern const char *const flag_names[16];
+
+static inline bool opcode_is_selected(Opcode op) { return op >= OP_COUNT; }
+static inline bool opcode_is_load(Opcode op) { return op >= OP_LOAD && op <= OP_FLOAD; }
+
+#endif

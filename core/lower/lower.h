@@ -1,0 +1,22 @@
+/* The steps between the early and the late phase that are not rules. */
+#ifndef LDAG_LOWER_LOWER_H
+#define LDAG_LOWER_LOWER_H
+
+#include "core/graph/graph.h"
+
+/* Expands switches, the stack protector and block operations, and rewrites every value and
+   signature in types that the target has registers for. Afterwards:
+     - a pointer is an i64, though `ptradd` stays;
+     - i1 is made only by compares, overflow tests, `band`, `bor`, `bxor`, `select`, `trunc`,
+       `freeze` and phis, and is used only by those (not compares), by extensions and by `br`;
+     - narrow memory is reached by extending loads and truncating stores of 8, 16 or 32 bits;
+     - integer arguments and results have at least the target's `argument_bits`;
+     - `undef` and `poison` are operands of phis, calls, `ret` and lane operations only;
+     - an operation on vectors is legal, or has a rule in the lower phase. */
+void lower_types(Function *function);
+
+/* Applies the target's convention to parameters, calls, returns and variadic operations, and makes
+   `function->frame`. It follows the lower phase, which may add calls. */
+void lower_convention(Function *function);
+
+#endif

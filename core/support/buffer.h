@@ -1,0 +1,46 @@
+/* Growing bytes or text. */
+#ifndef LDAG_SUPPORT_BUFFER_H
+#define LDAG_SUPPORT_BUFFER_H
+
+#include "core/support/arena.h"
+#include <stdarg.h>
+#include <string.h>
+
+/* `(Buffer){.arena = arena}` is an empty one. */
+typedef struct Buffer {
+  Arena *arena;
+  char *bytes;
+  size_t size, capacity;
+} Buffer;
+
+void buffer_grow(Buffer *buffer, size_t more);
+
+/* Room for `more` bytes at the end; the caller adds what it writes to `size`. */
+static inline char *buffer_reserve(Buffer *buffer, size_t more) {
+  if (UNLIKELY(buffer->capacity - buffer->size <= more)) buffer_grow(buffer, more);
+  return buffer->bytes + buffer->size;
+}
+
+static inline void buffer_append(Buffer *buffer, const void *bytes, size_t size) {
+  if (size) memcpy(buffer_reserve(buffer, size), bytes, size);
+  buffer->size += size;
+}
+
+static inline void buffer_byte(Buffer *buffer, unsigned byte) {
+  *buffer_reserve(buffer, 1) = (char)byte;
+  buffer->size++;
+}
+
+static inline void buffer_text(Buffer *buffer, const char *text) {
+  buffer_append(buffer, text, strlen(text));
+}
+
+/* The low `size` bytes of `value`, least significant first. */
+void buffer_integer(Buffer *buffer, uint64_t value, unsigned size);
+void buffer_fill(Buffer *buffer, unsigned byte, size_t count);
+void buffer_format(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+void buffer_format_list(Buffer *buffer, const char *format, va_list arguments);
+/* The contents with a terminating zero, which `size` does not count. */
+const char *buffer_string(Buffer *buffer);
+
+#endif

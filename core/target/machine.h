@@ -1,0 +1,72 @@
+/* A function after register allocation: plain lists of instructions, for the target to encode. */
+#ifndef LDAG_TARGET_MACHINE_H
+#define LDAG_TARGET_MACHINE_H
+
+#include "core/target/target.h"
+
+typedef enum MachineOperandKind {
+  MACHINE_ABSENT,
+  MACHINE_REGISTER,
+  MACHINE_IMMEDIATE,
+  MACHINE_FRAME,   /* The address of the slot `value`. */
+  MACHINE_SPILLED, /* The contents of the slot `value`: see `InstructionInfo.memory_operands`. */
+  MACHINE_SYMBOL   /* `value` is a `global_address`, `pool_address` or `block_address` node. */
+} MachineOperandKind;
+
+typedef struct MachineOperand {
+  int64_t value;
+  uint8_t kind;
+} MachineOperand;
+
+/* `op` is a selected instruction. Its operands are those of its table entry in order, with a bundle
+   replaced by its own operands and a value of type `flags` left out: that is the instruction before,
+   allocator moves aside. A tied operand is in the result's register.
+
+   Or it is one of these, where `attribute` is a register class:
+     move_register      result = operand 0
+     swap_registers     exchanges operands 0 and 1
+     spill_register     stores operand 0 in the slot that is operand 1
+     reload_register    result = the slot that is operand 0
+   None of the four may change the flags or a register that can be allocated.
+
+   Or one of these, where `attribute` is the site:
+     abi_call, abi_tail_call    operand 0, the only one, is the callee
+     abi_return                 no operands */
+typedef struct MachineInstruction {
+  const MachineOperand *operands;
+  uint32_t attribute; /* Otherwise that of the node: an access, or a jump table. */
+  uint16_t op;
+  uint8_t operand_count;
+  Register result;
+  Register temporaries[MAX_TEMPORARIES];
+  bool flags_live; /* It stands between a value of type `flags` and its user. */
+} MachineInstruction;
+
+typedef enum BlockExit {
+  EXIT_NONE,   /* The last instruction leaves, or the end is unreachable. */
+  EXIT_JUMP,   /* To `targets[0]`; no instruction stands for it. */
+  EXIT_BRANCH, /* The last instruction goes to `targets[0]` if it holds, else to `targets[1]`. */
+  EXIT_INDIRECT /* The last instruction is a selected `jump_table` or `indirectbr`. */
+} BlockExit;
+
+typedef struct MachineBlock {
+  const MachineInstruction *instructions;
+  uint32_t count;
+  BlockId label; /* Unique; below `MachineFunction.label_count`. */
+  uint8_t exit;
+  bool hot_loop_head; /* Worth aligning. */
+  /* Labels, parallel to the successors of the graph's block. */
+  const BlockId *targets;
+  uint32_t target_count;
+} MachineBlock;
+
+typedef struct MachineFunction {
+  Function *function;
+  /* In the order of the code, the entry first. A block whose address is taken keeps its number as
+     its label. */
+  const MachineBlock *blocks;
+  uint32_t block_count, label_count;
+  RegisterSet written; /* Every register that is given a value or clobbered, calls aside. */
+} MachineFunction;
+
+#endif

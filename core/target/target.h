@@ -1,0 +1,161 @@
+/* What the core knows of a target. The tables come from the target's Lua description, through
+   lua/ldag/generate/target.lua; the functions are the target's C. */
+#ifndef LDAG_TARGET_TARGET_H
+#define LDAG_TARGET_TARGET_H
+
+#include "core/graph/graph.h"
+
+/* Registers are numbered across all classes. */
+typedef uint8_t Register;
+typedef Unsigned128 RegisterSet;
+enum { MAX_REGISTERS = 128, NO_REGISTER = 255, NO_OPERAND = 255, MAX_TEMPORARIES = 3 };
+#define REGISTER_BIT(number) ((RegisterSet)1 << (number))
+
+/* Classes may share registers, and then differ in what a move or a spill carries. */
+typedef struct RegisterClass {
+  const char *name;
+  RegisterSet members;   /* Those that may be allocated. */
+  const Register *order; /* The same, best first. */
+  uint8_t count;
+  uint8_t spill_bytes; /* Also the alignment of a spill slot. */
+} RegisterClass;
+
+typedef enum OperandKind {
+  OPERAND_REGISTER,  /* Any value of the class. A floating node is selected for this use. */
+  OPERAND_IMMEDIATE, /* An i64 `const` in `minimum .. maximum`, a multiple of `multiple`. */
+  OPERAND_SYMBOL,    /* A `global_address`, `pool_address` or `block_address`. */
+  OPERAND_BUNDLE,    /* A value of type `operand`. */
+  OPERAND_FLAGS      /* A value of type `flags`. */
+} OperandKind;
+
+/* Floating nodes that a register operand takes as they are. An absent register is `undef`. */
+enum { ACCEPTS_FRAME = 1, ACCEPTS_SYMBOL = 2, ACCEPTS_ABSENT = 4 };
+
+typedef struct OperandInfo {
+  uint8_t kind, accepts;
+  uint8_t register_class;
+  Register fixed; /* Or `NO_REGISTER`. */
+  uint8_t multiple;
+  int64_t minimum, maximum;
+} OperandInfo;
+
+enum {
+  /* The result shares no register with an operand that is not tied to it. */
+  INSTRUCTION_EARLY_CLOBBER = 1,
+  /* Cheap enough to repeat instead of a spill. It has no register operands. */
+  INSTRUCTION_REMATERIALIZABLE = 2,
+  /* It may not stand between a value of type `flags` and its user. */
+  INSTRUCTION_CLOBBERS_FLAGS = 4,
+  /* The result is its first operand in another class; nothing is emitted if they coincide. */
+  INSTRUCTION_COPY = 8,
+  /* It calls, so the function needs a frame. */
+  INSTRUCTION_CALLS = 16
+};
+
+typedef struct InstructionInfo {
+  const char *name;
+  const OperandInfo *operands;
+  uint8_t operand_count;
+  uint8_t traits; /* `TRAIT_` bits. Commutative speaks of the first two operands. */
+  uint8_t properties;
+  Type result; /* Void, a register class, `operand` or `flags`. */
+  Register result_fixed;
+  uint8_t tied; /* The operand whose register the result overwrites, or `NO_OPERAND`. */
+  /* Registers that it may use freely, distinct from its operands and its result. */
+  uint8_t temporary_count, temporary_classes[MAX_TEMPORARIES];
+  /* Bit n: register operand n may be given as its spill slot. One at a time, and never a tied one. */
+  uint8_t memory_operands;
+  /* Destroyed after the operands are read. With an early clobber, before: then only a fixed operand
+     may be in one of them. */
+  RegisterSet clobbers;
+} InstructionInfo;
+
+/* The types that legality tables speak of. A pointer counts as i64. */
+typedef enum SimpleType {
+  SIMPLE_VOID,
+  SIMPLE_I1,
+  SIMPLE_I8,
+  SIMPLE_I16,
+  SIMPLE_I32,
+  SIMPLE_I64,
+  SIMPLE_FLOAT,
+  SIMPLE_DOUBLE,
+  SIMPLE_V16I8,
+  SIMPLE_V8I16,
+  SIMPLE_V4I32,
+  SIMPLE_V2I64,
+  SIMPLE_V4FLOAT,
+  SIMPLE_V2DOUBLE,
+  SIMPLE_OTHER,
+  SIMPLE_COUNT
+} SimpleType;
+
+/* By opcode and main type, a bit per second type: see `target_node_is_legal`. */
+typedef uint16_t TypePairs[OP_COUNT][SIMPLE_COUNT];
+
+/* A processor generation. Each has all that the ones before it have. */
+typedef struct CpuLevel {
+  const char *const *names; /* Values of `target-cpu`, up to a NULL. */
+  const TypePairs *legal;
+} CpuLevel;
+
+typedef struct TargetTables {
+  const char *name;
+  const char *triple, *data_layout;
+  const char *const *architectures; /* First words of triples that mean it, up to a NULL. */
+  bool big_endian;
+  const InstructionInfo *instructions;
+  uint32_t instruction_count;
+  const char *const *register_names;
+  uint32_t register_count;
+  const RegisterClass *classes;
+  uint32_t class_count;
+  /* The class that holds each type, or `NO_REGISTER`: then the type is not legal. */
+  uint8_t class_of_type[SIMPLE_COUNT];
+  RegisterSet callee_saved;
+  Register frame_pointer; /* Not allocated in a function whose frame needs it. */
+  const CpuLevel *cpu_levels;
+  uint32_t cpu_level_count;
+  const TypePairs *free_casts; /* Main type the result, second type the source. */
+  uint8_t argument_bits;       /* Narrower integers are passed and returned at this width. */
+} TargetTables;
+
+typedef struct Target {
+  const TargetTables *tables;
+  const struct Convention *convention; /* convention.h */
+  const struct Encoder *encoder;       /* core/emit/emitter.h */
+} Target;
+
+/* Every target that was built in, up to a NULL. Generated from the folders of targets/. */
+extern const Target *const all_targets[];
+/* By name or by triple; NULL if there is none. */
+const Target *target_find(const char *name);
+/* The target that ldag itself was compiled for, or NULL. */
+const Target *target_host(void);
+/* 0 for a processor that it does not know. */
+unsigned target_cpu_level(const Target *target, const char *cpu, size_t length);
+
+static inline const InstructionInfo *target_instruction(const Target *target, Opcode op) {
+  return &target->tables->instructions[op - OP_COUNT];
+}
+
+SimpleType simple_type(Type type);
+bool target_type_is_legal(const Target *target, Type type);
+/* The register class of a selected value or a legal type, or `NO_REGISTER`. */
+unsigned target_class_of(const Target *target, Type type);
+
+/* Whether selection can take `op` at these types. A void `second` asks whether any will do. */
+bool target_is_legal(const Function *function, Opcode op, Type type, Type second);
+/* The same for a node; `operand_type` is that of its first operand. Its two types are:
+     a cast                                 the result, the source
+     a compare, overflow test, reduction,
+       `extractelement`                     the first operand, none
+     `select`                               the result, the condition
+     a load, store or atomic operation      the value, a lane in memory as an integer or float
+     `sext_inreg`                           the result, the integer of `bits` bits
+     anything else                          the result, none
+   Floating nodes, phis, calls, `ret`, `jump`, `freeze` and assertions need only a legal type. */
+bool target_node_is_legal(const Function *function, const Draft *draft, Type operand_type);
+bool target_cast_is_free(const Target *target, Opcode op, Type from, Type to);
+
+#endif

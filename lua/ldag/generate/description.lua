@@ -1,0 +1,69 @@
+---@meta
+-- What `targets/NAME/init.lua` returns. The core's tables are generated from it, and the rule
+-- language checks `$instructions` against it. A target may add fields of its own to any of these.
+
+---@class ldag.RegisterClass
+---@field name string
+---@field order string[] the registers that may be allocated, best first
+---@field spill_bytes integer
+---@field types string[] the legal types that it holds, such as "i32" or "<4 x float>"
+
+---@class ldag.Operand
+---@field kind "register"|"immediate"|"symbol"|"bundle"|"flags"
+---@field name? string what the instruction's `meaning` calls it
+---@field class? string of a register
+---@field fixed? string the one register that it must be in
+---@field frame? boolean a register operand that also takes a stack slot's address as it is
+---@field symbol? boolean likewise a symbol, a pool entry or a block
+---@field absent? boolean likewise `undef`, for no register
+---@field memory? boolean the allocator may pass the value's spill slot instead
+---@field minimum? integer of an immediate
+---@field maximum? integer
+---@field multiple? integer
+
+---@class ldag.Instruction
+---@field name string as in rules, without the `$`
+---@field operands ldag.Operand[]
+---@field result? string a register class, "operand" for a bundle, or "flags"
+---@field result_fixed? string
+---@field tied? integer the operand, from 1, whose register the result overwrites
+---@field temporaries? string[] a class for each
+---@field clobbers? string[]
+---@field early_clobber? boolean
+---@field rematerializable? boolean
+---@field clobbers_flags? boolean
+---@field copy? boolean
+---@field calls? boolean
+---@field commutative? boolean in its first two operands
+---@field reads? boolean memory: a rule must give it `from`
+---@field writes? boolean memory, likewise; an effect
+---@field effect? boolean
+---@field terminator? boolean
+---@field pinned? boolean
+---@field meaning? string its result in the rule language, for the prover
+
+---An entry is "OPCODE OPCODE...: TYPE, TYPE...", where a type may be a pair "MAIN from SECOND" as in
+---`target_node_is_legal`. A main type alone allows every second type.
+---@alias ldag.TypeTable string[]
+
+---@class ldag.CpuLevel
+---@field names string[] values of `target-cpu`; rules ask for a level by its first
+---@field legal ldag.TypeTable what it adds to the levels before
+
+---@class ldag.TargetDescription
+---@field name string also its folder
+---@field identifier string in C: the target defines `IDENTIFIER_target` from `IDENTIFIER_tables`
+---@field host_macro string a C condition that holds where ldag itself is compiled for it
+---@field triple string
+---@field data_layout string
+---@field architectures string[]
+---@field big_endian boolean
+---@field argument_bits integer
+---@field registers string[] register n is at index n + 1
+---@field classes ldag.RegisterClass[]
+---@field callee_saved string[]
+---@field frame_pointer string
+---@field instructions ldag.Instruction[] instruction n, from 1, has opcode `#opcodes.list + n - 1`
+---@field cpu_levels ldag.CpuLevel[]
+---@field free_casts ldag.TypeTable
+---@field generate? fun(): string, string more C, for `tables.h` and for `tables.c`
