@@ -1,0 +1,100 @@
+/* What the files of the Lua module `ldag.core` share.
+
+   Lua and the core both unwind with `longjmp`, and neither may jump over the other's frames. So
+   core work that can fail runs inside `bindings_try` and calls nothing of Lua's that can raise, and
+   Lua work that the core asks for runs inside `bindings_call_lua`. The two nest to any depth. */
+#ifndef LDAG_BINDINGS_H
+#define LDAG_BINDINGS_H
+
+#include "core/pipeline/backend.h"
+#include <lauxlib.h>
+#include <lua.h>
+
+#define BACKEND_TYPE "ldag.backend"
+#define MODULE_TYPE "ldag.module"
+
+/* The user values of a back end. */
+enum {
+  BACKEND_HOOKS = 1, /* A table: `trace`, `warn`, and `walkers`, which maps a rule to its walker. */
+  BACKEND_RULES,     /* Whatever the loaded rules need to keep alive. */
+  BACKEND_VALUE_COUNT = BACKEND_RULES
+};
+
+/* The user values of a module. */
+enum { MODULE_BACKEND = 1, MODULE_VALUE_COUNT = MODULE_BACKEND };
+
+typedef struct LuaBackend {
+  Backend core;
+  lua_State *state; /* The thread inside `bindings_try`, else NULL. */
+  int hooks;        /* While a module is in the pipeline, the stack index of the hooks; else 0. */
+  bool closed;
+
+  /* The core allocates through the state's allocator, and the collector is told of the growth. */
+  lua_Alloc allocator;
+  void *allocator_user;
+  size_t unreported_bytes;
+
+  struct Walk *walk; /* The walker or visitor that is running, or NULL. */
+  uint64_t lua_calls, lua_nanoseconds;
+} LuaBackend;
+
+typedef struct LuaModule {
+  Module core;
+  LuaBackend *backend;
+  bool closed;
+} LuaModule;
+
+/* These two raise an error for a closed object, and while the back end is in the pipeline. */
+LuaBackend *bindings_check_backend(lua_State *state, int index);
+LuaModule *bindings_check_module(lua_State *state, int index);
+/* Pushes an empty module of the back end at `backend_index`. It may raise an error. */
+LuaModule *bindings_new_module(lua_State *state, int backend_index, const char *name);
+
+/* Runs core work, and returns whether it succeeded. The collector may run before it returns. */
+bool bindings_try(lua_State *state, LuaBackend *backend, void (*work)(void *data), void *data);
+/* The same for work that takes the module at `module_index` through the pipeline, where walkers and
+   traces call Lua. Until it returns, the back end refuses other work. */
+bool bindings_try_pipeline(lua_State *state, int module_index, void (*work)(void *data),
+                           void *data);
+/* For bad input: `if (!bindings_try(...)) return bindings_failure(...)` gives `nil, message`. */
+int bindings_failure(lua_State *state, const LuaBackend *backend);
+/* For misuse: runs core work, and raises its failure as an error at the Lua caller's line. */
+void bindings_run(lua_State *state, LuaBackend *backend, void (*work)(void *data), void *data);
+
+/* From inside core work: calls `body` in protected mode, with `data` as a light userdata and the
+   hooks (or nil outside the pipeline) as its arguments. A Lua error becomes a failure of the core. */
+void bindings_call_lua(LuaBackend *backend, lua_CFunction body, void *data);
+
+/* Tells the collector about memory that an object holds outside any arena, such as mapped code. */
+void bindings_report_memory(lua_State *state, size_t bytes);
+
+/* Adds methods to the metatable called `type`, which it makes if need be. Names that start with
+   two underscores are metamethods. */
+void bindings_add_methods(lua_State *state, const char *type, const luaL_Reg *methods);
+
+/* A node object, which lives as long as the walker or visitor that got it. */
+typedef struct NodeHandle {
+  LuaBackend *backend;
+  Function *function;
+  Phase phase;
+  NodeId node;
+} NodeHandle;
+
+/* Raises an error for anything but a live node. */
+NodeHandle bindings_check_node(lua_State *state, int index);
+/* Pushes a table from names to nodes and numbers. The nodes are of the same function as the node
+   object at `node_index`. */
+void bindings_push_captures(lua_State *state, int node_index, const Capture *captures,
+                            uint32_t count);
+
+/* Each adds its functions to the table of `ldag.core`, which is on top of the stack and stays
+   there, and its methods to the two types above. They run again when the package is reloaded. */
+void bindings_open_backend(lua_State *state);
+void bindings_open_module(lua_State *state);
+void bindings_open_walker(lua_State *state);
+void bindings_open_rules(lua_State *state);
+void bindings_open_interpret(lua_State *state);
+void bindings_open_jit(lua_State *state);
+void bindings_open_builder(lua_State *state);
+
+#endif
