@@ -1,4 +1,5 @@
-/* Compiled code and data as sections, symbols and relocations: what the ELF writer and the JIT read. */
+/* Compiled code and data as sections, symbols and relocations: what the ELF writer and the JIT
+ * read. */
 #ifndef LDAG_EMIT_OBJECT_H
 #define LDAG_EMIT_OBJECT_H
 

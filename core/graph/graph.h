@@ -2,11 +2,11 @@
 
    Nodes sit in one array and name each other by index. A placed node belongs to a block's ordered
    list; a floating one (a constant or an address) has no block and exists once per function. Every
-   operand is a `Use`, linked into the user list of its value, so a replacement takes effect at once.
-   Floating nodes count their uses and keep no list.
+   operand is a `Use`, linked into the user list of its value, so a replacement takes effect at
+   once. Floating nodes count their uses and keep no list.
 
-   Memory order is the order of the list. Nodes with the same `state` are in one block with no effect
-   between them; an effect has the state that it reads.
+   Memory order is the order of the list. Nodes with the same `state` are in one block with no
+   effect between them; an effect has the state that it reads.
 
    The arrays move as they grow: a `Node *` or `Block *` is valid until the next one is made. */
 #ifndef LDAG_GRAPH_GRAPH_H

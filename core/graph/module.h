@@ -43,7 +43,8 @@ typedef struct Signature {
   uint32_t flags;
 } Signature;
 
-/* An aggregate in a signature, kept so that it can be printed. Its parts are its leaves in order. */
+/* An aggregate in a signature, kept so that it can be printed. Its parts are its leaves in order.
+ */
 typedef struct Shape {
   Type leaf; /* Void for a struct or an array. */
   bool is_array, packed;
@@ -111,8 +112,8 @@ typedef struct Symbol {
   uint32_t flags;
   uint8_t kind, linkage, visibility, thread_model;
   uint8_t alignment_log2;
-  uint8_t cpu_level;     /* Of a function: its index in the target's `cpu_levels`. */
-  uint32_t line, column; /* Of its definition. */
+  uint8_t cpu_level;            /* Of a function: its index in the target's `cpu_levels`. */
+  uint32_t line, column;        /* Of its definition. */
   const char *section, *comdat; /* Or NULL. */
 
   SignatureId signature;

@@ -1,4 +1,5 @@
-/* A back end: rules, options and working memory, and the pipeline that takes a module through them. */
+/* A back end: rules, options and working memory, and the pipeline that takes a module through them.
+ */
 #ifndef LDAG_PIPELINE_BACKEND_H
 #define LDAG_PIPELINE_BACKEND_H
 

@@ -63,7 +63,8 @@ typedef struct InstructionInfo {
   uint8_t tied; /* The operand whose register the result overwrites, or `NO_OPERAND`. */
   /* Registers that it may use freely, distinct from its operands and its result. */
   uint8_t temporary_count, temporary_classes[MAX_TEMPORARIES];
-  /* Bit n: register operand n may be given as its spill slot. One at a time, and never a tied one. */
+  /* Bit n: register operand n may be given as its spill slot. One at a time, and never a tied one.
+   */
   uint8_t memory_operands;
   /* Destroyed after the operands are read. With an early clobber, before: then only a fixed operand
      may be in one of them. */

@@ -1,0 +1,155 @@
+/* Small blocks are cut from chunks that double in size up to a limit. A large block has a chunk of
+   its own, so that growing it is a `realloc` and leaves no dead copy behind. Under the address
+   sanitizer, what is not handed out is poisoned, and blocks have gaps between them. */
+#include "core/support/arena.h"
+#include <string.h>
+
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define SANITIZED
+#endif
+#endif
+
+#if defined(SANITIZED) || defined(__SANITIZE_ADDRESS__)
+#include <sanitizer/asan_interface.h>
+#define POISON(block, size) __asan_poison_memory_region(block, size)
+#define UNPOISON(block, size) __asan_unpoison_memory_region(block, size)
+enum { GAP = 16 };
+#else
+#define POISON(block, size) ((void)0)
+#define UNPOISON(block, size) ((void)0)
+enum { GAP = 0 };
+#endif
+
+enum { FIRST_CHUNK = 4 << 10, LAST_CHUNK = 512 << 10, LARGE_BLOCK = 64 << 10 };
+
+struct ArenaChunk {
+  ArenaChunk *next, *previous;
+  size_t size;
+  _Alignas(16) char bytes[];
+};
+
+void arena_init(Arena *arena, Context *context) {
+  *arena = (Arena){.context = context, .chunk_size = FIRST_CHUNK};
+}
+
+static ArenaChunk *resize_chunk(Arena *arena, ArenaChunk *old, size_t size) {
+  Context *context = arena->context;
+  ArenaChunk *chunk = NULL;
+  if (size < SIZE_MAX / 2)
+    chunk = context->allocator(context->allocator_user, old, old ? sizeof *old + old->size : 0,
+                               sizeof *chunk + size);
+  if (!chunk) context_fail(context, "not enough memory");
+  chunk->size = size;
+  return chunk;
+}
+
+static void free_chunks(Arena *arena, ArenaChunk *chunk) {
+  while (chunk) {
+    ArenaChunk *next = chunk->next;
+    UNPOISON(chunk->bytes, chunk->size);
+    arena->context->allocator(arena->context->allocator_user, chunk, sizeof *chunk + chunk->size,
+                              0);
+    chunk = next;
+  }
+}
+
+void arena_reset(Arena *arena) {
+  free_chunks(arena, arena->large);
+  while (arena->used) {
+    ArenaChunk *chunk = arena->used;
+    arena->used = chunk->next;
+    chunk->next = arena->spare;
+    arena->spare = chunk;
+    POISON(chunk->bytes, chunk->size);
+  }
+  arena->large = NULL;
+  arena->next = arena->end = NULL;
+}
+
+void arena_free(Arena *arena) {
+  arena_reset(arena);
+  free_chunks(arena, arena->spare);
+  arena->spare = NULL;
+}
+
+static void link_large(Arena *arena, ArenaChunk *chunk) {
+  *(chunk->previous ? &chunk->previous->next : &arena->large) = chunk;
+  if (chunk->next) chunk->next->previous = chunk;
+}
+
+static void *allocate_large(Arena *arena, size_t size) {
+  ArenaChunk *chunk = resize_chunk(arena, NULL, size);
+  chunk->previous = NULL;
+  chunk->next = arena->large;
+  link_large(arena, chunk);
+  return chunk->bytes;
+}
+
+static void open_chunk(Arena *arena, size_t size) {
+  ArenaChunk **link = &arena->spare;
+  while (*link && (*link)->size <= size) link = &(*link)->next;
+  ArenaChunk *chunk = *link;
+  if (chunk) {
+    *link = chunk->next;
+  } else {
+    while (arena->chunk_size <= size) arena->chunk_size *= 2;
+    chunk = resize_chunk(arena, NULL, arena->chunk_size);
+    POISON(chunk->bytes, chunk->size);
+    if (arena->chunk_size < LAST_CHUNK) arena->chunk_size *= 2;
+  }
+  chunk->next = arena->used;
+  arena->used = chunk;
+  arena->next = chunk->bytes;
+  arena->end = chunk->bytes + chunk->size;
+}
+
+void *arena_allocate(Arena *arena, size_t size) {
+  if (UNLIKELY(size >= LARGE_BLOCK)) return allocate_large(arena, size);
+  size_t room = (size + GAP + 15) & ~(size_t)15;
+  if (UNLIKELY((uintptr_t)arena->end - (uintptr_t)arena->next <= room)) open_chunk(arena, room);
+  char *block = arena->next;
+  arena->next += room;
+  UNPOISON(block, size);
+  return block;
+}
+
+void *arena_zeroed(Arena *arena, size_t size) {
+  return memset(arena_allocate(arena, size), 0, size);
+}
+
+void *arena_copy(Arena *arena, const void *source, size_t size) {
+  void *block = arena_allocate(arena, size);
+  return size ? memcpy(block, source, size) : block;
+}
+
+char *arena_string(Arena *arena, const char *text, size_t length) {
+  char *copy = arena_allocate(arena, length + 1);
+  if (length) memcpy(copy, text, length);
+  copy[length] = 0;
+  return copy;
+}
+
+void *arena_grow(Arena *arena, void *block, size_t old_size, size_t new_size) {
+  if (old_size >= LARGE_BLOCK) {
+    ArenaChunk *old = (ArenaChunk *)((char *)block - offsetof(ArenaChunk, bytes));
+    ArenaChunk *chunk = resize_chunk(arena, old, new_size);
+    link_large(arena, chunk);
+    return chunk->bytes;
+  }
+  void *grown = arena_allocate(arena, new_size);
+  if (old_size) {
+    memcpy(grown, block, old_size);
+    POISON(block, old_size);
+  }
+  return grown;
+}
+
+void *list_grow(Arena *arena, void *items, uint32_t *capacity, size_t needed, size_t item_size) {
+  if (needed > UINT32_MAX / 2) context_fail(arena->context, "the input is too large");
+  size_t wanted = *capacity ? 2 * (size_t)*capacity : item_size > 4 ? 2 : 4;
+  if (wanted < needed) wanted = needed;
+  items = arena_grow(arena, items, *capacity * item_size, wanted * item_size);
+  *capacity = (uint32_t)wanted;
+  return items;
+}

@@ -1,0 +1,56 @@
+-- Writes the C form of lua/ldag/opcodes.lua.
+local Output = require "ldag.generate.output"
+local opcodes = require "ldag.opcodes"
+
+local traits = { "commutative", "floating", "reads", "effect", "terminator", "pinned" }
+
+---@return ldag.generate.Output
+local function header()
+  local output, typings = Output.new(), {}
+  output:line "#pragma once\nenum {"
+  for _, opcode in ipairs(opcodes.list) do
+    output:line("  OP_%s,", opcode.name:upper())
+  end
+  output:line "  OP_COUNT\n};\nenum {"
+  for index, flag in ipairs(opcodes.flags) do
+    output:line("  FLAG_%s = %d,", flag:upper(), 1 << (index - 1))
+  end
+  output:line "};\nenum {"
+  for _, opcode in ipairs(opcodes.list) do
+    if not typings[opcode.typing] then output:line("  TYPING_%s,", opcode.typing:upper()) end
+    typings[opcode.typing] = true
+  end
+  output:line "};"
+  return output
+end
+
+---@return ldag.generate.Output
+local function source()
+  local output = Output.new()
+  output:line '#include "core/graph/opcode.h"\nconst OpcodeInfo opcode_info[OP_COUNT] = {'
+  for _, opcode in ipairs(opcodes.list) do
+    local flags = {}
+    for _, flag in ipairs(opcode.flags) do
+      flags[flag] = true
+    end
+    output:line(
+      '  {"%s", %d, TYPING_%s, %s | %s, %s, OP_%s, OP_%s},',
+      opcode.name,
+      opcode.operands,
+      opcode.typing:upper(),
+      Output.flags("TRAIT_", traits, opcode),
+      Output.flags("TRAIT_", { "access", "bits" }, { [opcode.attribute or ""] = true }),
+      Output.flags("FLAG_", opcodes.flags, flags),
+      (opcode.swapped or "dead"):upper(),
+      (opcode.inverse or "dead"):upper()
+    )
+  end
+  output:line('};\nconst char *const flag_names[16] = {"%s"};', table.concat(opcodes.flags, '", "'))
+  return output
+end
+
+---@param folder string
+return function(folder)
+  header():update(folder .. "/opcodes.h")
+  source():write(folder .. "/opcodes.c")
+end
