@@ -106,7 +106,17 @@ function toolchain.clang_file(target, path, flags, compiler)
   return toolchain.run {
     { compiler or "clang-22", "--target=" .. toolchain.targets[target].triple },
     toolchain.flavours[flags or "scalar"] or flags,
-    { "-w", "-ffp-contract=off", "-S", "-emit-llvm", "-idirafter", "/usr/include", path, "-o", "-" },
+    {
+      "-w",
+      "-ffp-contract=off",
+      "-S",
+      "-emit-llvm",
+      "-idirafter",
+      "/usr/include",
+      path,
+      "-o",
+      "-",
+    },
   }
 end
 

@@ -108,7 +108,10 @@ function Tables:instructions()
     end
     rows[#rows + 1] = self:instruction(instruction, starts[run])
   end
-  output:line("};\nstatic const InstructionInfo instructions[] = {\n%s\n};", table.concat(rows, "\n"))
+  output:line(
+    "};\nstatic const InstructionInfo instructions[] = {\n%s\n};",
+    table.concat(rows, "\n")
+  )
 end
 
 function Tables:register_classes()
@@ -225,7 +228,8 @@ return function(folder, name)
   ---@type ldag.TargetDescription
   local target = require("ldag.targets." .. name)
   local declarations, output = header(target), Output.new()
-  local tables = setmetatable({ target = target, output = output, registers = {}, classes = {} }, Tables)
+  local tables =
+    setmetatable({ target = target, output = output, registers = {}, classes = {} }, Tables)
   for index, register in ipairs(target.registers) do
     tables.registers[register] = index - 1
   end
