@@ -1,0 +1,353 @@
+/* Writes allocated instructions. Most are the steps of their template; those whose best form depends
+   on their registers, on the frame or on their neighbours are written here. */
+#include "core/support/bits.h"
+#include "targets/x86-64/frame.h"
+#include "targets/x86-64/link.h"
+#include <elf.h>
+
+enum { STACK_GUARD_OFFSET = 40 };
+
+static Register register_of(const MachineOperand *operand) {
+  /* Any register will do for an undefined value. */
+  return operand->kind == MACHINE_REGISTER ? (Register)operand->value : RAX;
+}
+
+static Location symbol_location(Emitter *emitter, LocationKind kind, const MachineOperand *symbol,
+                                int64_t offset) {
+  return at_symbol(kind, emit_reference(emitter, (NodeId)symbol->value), (int32_t)offset);
+}
+
+static Location operand_location(Emitter *emitter, const MachineOperand *operand) {
+  switch (operand->kind) {
+  case MACHINE_SPILLED:
+  case MACHINE_FRAME: return x86_slot_location(emitter, (uint32_t)operand->value, 0);
+  case MACHINE_SYMBOL: return symbol_location(emitter, LOCATION_SYMBOL, operand, 0);
+  default: return in_register(register_of(operand));
+  }
+}
+
+/* The operands from `first` on are a base and an offset, then perhaps an index and its shift. */
+static Location address_location(Emitter *emitter, const MachineInstruction *instruction,
+                                 unsigned first) {
+  const MachineOperand *parts = instruction->operands + first;
+  int64_t offset = parts[1].value;
+  if (parts->kind == MACHINE_SYMBOL) return symbol_location(emitter, LOCATION_SYMBOL, parts, offset);
+  Register base = parts->kind == MACHINE_REGISTER ? (Register)parts->value : NO_REGISTER;
+  Location location = parts->kind == MACHINE_FRAME
+                          ? x86_slot_location(emitter, (uint32_t)parts->value, offset)
+                          : at_offset(base, (int32_t)offset);
+  if (instruction->operand_count > first + 2) {
+    location.index = register_of(&parts[2]);
+    location.shift = (uint8_t)parts[3].value;
+  }
+  return location;
+}
+
+static Register source_register(const MachineInstruction *instruction, Source source) {
+  switch (source.kind) {
+  case SOURCE_RESULT: return instruction->result;
+  case SOURCE_SCRATCH: return instruction->temporaries[0];
+  case SOURCE_OPERAND: return register_of(&instruction->operands[source.value]);
+  default: return source.value;
+  }
+}
+
+static void write_template(Emitter *emitter, const MachineInstruction *instruction,
+                           const Recipe *recipe) {
+  Label label = 0;
+  const Step *step = &x86_steps[recipe->first_step];
+  for (const Step *end = step + recipe->step_count; step < end; step++) {
+    int64_t number = step->number.kind == SOURCE_OPERAND
+                         ? instruction->operands[step->number.value].value
+                         : step->number.value;
+    if (UNLIKELY(step->form > FORM_COUNT)) {
+      if (!label) label = emit_new_label(emitter);
+      if (step->form == STEP_LABEL) emit_label(emitter, label);
+      else emit_branch(emitter, (unsigned)number, label);
+      continue;
+    }
+    Location rm = step->rm.kind == SOURCE_ADDRESS ? address_location(emitter, instruction, step->rm.value)
+                  : step->rm.kind == SOURCE_OPERAND
+                      ? operand_location(emitter, &instruction->operands[step->rm.value])
+                      : in_register(source_register(instruction, step->rm));
+    x86_encode(emitter, step->form, source_register(instruction, step->reg), rm, number);
+  }
+}
+
+static void note_tested(Emitter *emitter, const MachineInstruction *instruction, unsigned bits) {
+  Layout *layout = emitter->target_data;
+  layout->tested = instruction;
+  layout->tested_bits = bits;
+}
+
+static void clear_register(Emitter *emitter, Register number) {
+  x86_encode(emitter, FORM_XORL_RM32_R32, number, in_register(number), 0);
+}
+
+static void write_constant(Emitter *emitter, const MachineInstruction *instruction) {
+  int64_t value = instruction->operands[0].value;
+  Register result = instruction->result;
+  if (value == 0 && !instruction->flags_live) clear_register(emitter, result);
+  else if (value == (uint32_t)value) x86_encode_plain(emitter, FORM_MOVL_IMM32_O32, result, value);
+  else if (fits_signed(value, 32))
+    x86_encode_on(emitter, FORM_MOVQ_IMM32_RM64, in_register(result), value);
+  else x86_encode_plain(emitter, FORM_MOVABSQ_IMM64_O64, result, value);
+}
+
+static void write_add(Emitter *emitter, const MachineInstruction *instruction, bool wide) {
+  Register result = instruction->result;
+  Location left = operand_location(emitter, &instruction->operands[0]);
+  Location right = operand_location(emitter, &instruction->operands[1]);
+  if (right.kind == LOCATION_REGISTER && right.base == result) {
+    right = left;
+  } else if (left.base != result && right.kind == LOCATION_REGISTER) {
+    /* rbp and r13 cost a byte more as a base. */
+    bool exchange = (left.base & 7) == RBP;
+    Location sum = exchange ? at_index(right.base, left.base, 0) : at_index(left.base, right.base, 0);
+    x86_encode(emitter, wide ? FORM_LEAQ_M_R64 : FORM_LEAL_M_R32, result, sum, 0);
+    return;
+  } else if (left.base != result) {
+    x86_encode(emitter, wide ? FORM_MOVQ_RM64_R64 : FORM_MOVL_RM32_R32, result, right, 0);
+    right = left;
+  }
+  x86_encode(emitter, wide ? FORM_ADDQ_RM64_R64 : FORM_ADDL_RM32_R32, result, right, 0);
+  note_tested(emitter, instruction, wide ? 64 : 32);
+}
+
+static void write_add_immediate(Emitter *emitter, const MachineInstruction *instruction,
+                                bool wide) {
+  Register result = instruction->result, source = register_of(&instruction->operands[0]);
+  int64_t value = instruction->operands[1].value;
+  if (source != result) {
+    Location sum = at_offset(source, (int32_t)value);
+    x86_encode(emitter, wide ? FORM_LEAQ_M_R64 : FORM_LEAL_M_R32, result, sum, 0);
+    return;
+  }
+  FormId form = value == 1    ? (wide ? FORM_INCQ_RM64 : FORM_INCL_RM32)
+                : value == -1 ? (wide ? FORM_DECQ_RM64 : FORM_DECL_RM32)
+                              : (wide ? FORM_ADDQ_IMM32_RM64 : FORM_ADDL_IMM32_RM32);
+  x86_encode_on(emitter, form, in_register(result), value);
+  note_tested(emitter, instruction, wide ? 64 : 32);
+}
+
+/* Whether ZF and SF already describe the register: only moves to others came since it was set. */
+static bool is_tested(const Layout *layout, const MachineBlock *block,
+                      const MachineInstruction *instruction, Register number, unsigned bits) {
+  while (instruction-- != block->instructions) {
+    if (instruction == layout->tested)
+      return instruction->result == number && layout->tested_bits == bits;
+    bool moves = instruction->op == OP_MOVE_REGISTER || instruction->op == OP_RELOAD_REGISTER;
+    if (moves ? instruction->result == number : instruction->op != OP_SPILL_REGISTER) break;
+  }
+  return false;
+}
+
+static void write_test(Emitter *emitter, const MachineBlock *block,
+                       const MachineInstruction *instruction, unsigned bits) {
+  Register number = register_of(&instruction->operands[0]);
+  if (is_tested(emitter->target_data, block, instruction, number, bits)) return;
+  FormId form = bits == 64 ? FORM_TESTQ_R64_RM64 : FORM_TESTL_R32_RM32;
+  x86_encode(emitter, form, number, in_register(number), 0);
+}
+
+/* `setcc` writes one byte and so waits for the rest of its register, unless that was cleared. This
+   must happen before the compare, and so not to a register that the compare needs. */
+static void clear_before_compare(Emitter *emitter, const MachineInstruction *compare) {
+  const MachineInstruction *set = compare + 1;
+  const InstructionInfo *info = target_instruction(&x86_64_target, compare->op);
+  if (info->result != TYPE_FLAGS || info->temporary_count || info->clobbers) return;
+  for (unsigned index = 0; index < compare->operand_count; index++) {
+    const MachineOperand *operand = &compare->operands[index];
+    if (operand->kind == MACHINE_REGISTER && operand->value == set->result) return;
+  }
+  clear_register(emitter, set->result);
+  Layout *layout = emitter->target_data;
+  layout->cleared = set;
+  layout->tested = NULL;
+}
+
+static void write_set_extended(Emitter *emitter, const MachineInstruction *instruction) {
+  const Layout *layout = emitter->target_data;
+  Location result = in_register(instruction->result);
+  x86_encode_on(emitter, FORM_SETCC_CC_RM8, result, instruction->operands[0].value);
+  if (layout->cleared != instruction)
+    x86_encode(emitter, FORM_MOVZBL_RM8_R32, instruction->result, result, 0);
+}
+
+static void write_jump_table(Emitter *emitter, const MachineBlock *block,
+                             const MachineInstruction *instruction) {
+  Register table = instruction->temporaries[0], target = instruction->temporaries[1];
+  Location start = at_symbol(LOCATION_SYMBOL, emit_jump_table(emitter, block, instruction), 0);
+  x86_encode(emitter, FORM_LEAQ_M_R64, table, start, 0);
+  Location entry = at_index(table, register_of(&instruction->operands[0]), 2);
+  x86_encode(emitter, FORM_MOVSLQ_RM32_R64, target, entry, 0);
+  x86_encode(emitter, FORM_ADDQ_RM64_R64, target, in_register(table), 0);
+  x86_encode_on(emitter, FORM_JMPQ_RM64, in_register(target), 0);
+}
+
+/* The linker rewrites exactly these 16 bytes where it knows a cheaper way. */
+static void write_general_dynamic(Emitter *emitter, const MachineOperand *symbol) {
+  x86_encode_padding(emitter, "\x66");
+  Location argument = symbol_location(emitter, LOCATION_THREAD_INDEX, symbol, 0);
+  x86_encode(emitter, FORM_LEAQ_M_R64, X86_64_REGISTER_RDI, argument, 0);
+  x86_encode_padding(emitter, "\x66\x66\x48");
+  x86_encode_call(emitter, emit_external(emitter, x86_linker.thread_lookup), false, false);
+}
+
+static void write_call(Emitter *emitter, const MachineOperand *callee, bool jump) {
+  if (callee->kind != MACHINE_SYMBOL) {
+    x86_encode_on(emitter, jump ? FORM_JMPQ_RM64 : FORM_CALLQ_RM64, operand_location(emitter, callee), 0);
+    return;
+  }
+  Reference reference = emit_reference(emitter, (NodeId)callee->value);
+  bool local = symbol_at(emitter->module, reference.index)->flags & SYMBOL_DSO_LOCAL;
+  x86_encode_call(emitter, reference, jump, local);
+}
+
+static void write_swap(Emitter *emitter, Register first, Register second) {
+  if (first >= XMM0) {
+    x86_encode(emitter, FORM_XORPS_XMMM_XMM, first, in_register(second), 0);
+    x86_encode(emitter, FORM_XORPS_XMMM_XMM, second, in_register(first), 0);
+    x86_encode(emitter, FORM_XORPS_XMMM_XMM, first, in_register(second), 0);
+  } else if (first == RAX || second == RAX) {
+    x86_encode_plain(emitter, FORM_XCHGQ_O64_RAX, first == RAX ? second : first, 0);
+  } else {
+    x86_encode(emitter, FORM_XCHGQ_R64_RM64, first, in_register(second), 0);
+  }
+}
+
+static void write_move(Emitter *emitter, Register to, Register from) {
+  if (to != from)
+    x86_encode(emitter, to >= XMM0 ? FORM_MOVAPS_XMMM_XMM : FORM_MOVQ_RM64_R64, to, in_register(from), 0);
+}
+
+/* The instructions that the convention and the allocator make. */
+static void write_generic(Emitter *emitter, const MachineInstruction *instruction) {
+  static const struct {
+    uint16_t spill, reload;
+  } by_class[] = {
+      [X86_64_CLASS_GPR] = {FORM_MOVQ_R64_RM64, FORM_MOVQ_RM64_R64},
+      [X86_64_CLASS_FLOAT] = {FORM_MOVSD_XMM_M, FORM_MOVSD_XMMM_XMM},
+      [X86_64_CLASS_VECTOR] = {FORM_MOVAPS_XMM_M, FORM_MOVAPS_XMMM_XMM},
+  };
+  const MachineOperand *operands = instruction->operands;
+  switch (instruction->op) {
+  case OP_MOVE_REGISTER: write_move(emitter, instruction->result, register_of(operands)); break;
+  case OP_SWAP_REGISTERS: write_swap(emitter, register_of(operands), register_of(operands + 1)); break;
+  case OP_SPILL_REGISTER:
+    x86_encode(emitter, by_class[instruction->attribute].spill, register_of(operands),
+               x86_slot_location(emitter, (uint32_t)operands[1].value, 0), 0);
+    break;
+  case OP_RELOAD_REGISTER:
+    x86_encode(emitter, by_class[instruction->attribute].reload, instruction->result,
+               x86_slot_location(emitter, (uint32_t)operands[0].value, 0), 0);
+    break;
+  case OP_ABI_CALL: write_call(emitter, operands, false); break;
+  default:
+    REQUIRE(emitter->context, instruction->op == OP_ABI_TAIL_CALL || instruction->op == OP_ABI_RETURN);
+    x86_end_frame(emitter);
+    if (instruction->op == OP_ABI_TAIL_CALL) write_call(emitter, operands, true);
+    else x86_encode_plain(emitter, FORM_RETQ, RAX, 0);
+    x86_resume_frame(emitter);
+  }
+}
+
+/* The instructions without a template. */
+static void write_special(Emitter *emitter, const MachineBlock *block,
+                          const MachineInstruction *instruction) {
+  const MachineOperand *operands = instruction->operands;
+  Register result = instruction->result;
+  Opcode op = instruction->op;
+  switch (op) {
+  case X86_64_CONSTANT: write_constant(emitter, instruction); break;
+  case X86_64_ADDL:
+  case X86_64_ADDQ: write_add(emitter, instruction, op == X86_64_ADDQ); break;
+  case X86_64_ADDL_IMMEDIATE:
+  case X86_64_ADDQ_IMMEDIATE: write_add_immediate(emitter, instruction, op == X86_64_ADDQ_IMMEDIATE); break;
+  case X86_64_TESTL_RESULT: write_test(emitter, block, instruction, 32); break;
+  case X86_64_TESTQ_RESULT: write_test(emitter, block, instruction, 64); break;
+  case X86_64_SET_EXTENDED: write_set_extended(emitter, instruction); break;
+  case X86_64_JMP_TABLE: write_jump_table(emitter, block, instruction); break;
+  case X86_64_SLOT_ADDRESS:
+  case X86_64_SYMBOL_ADDRESS:
+    x86_encode(emitter, FORM_LEAQ_M_R64, result, address_location(emitter, instruction, 0), 0);
+    break;
+  case X86_64_GOT_ADDRESS:
+    x86_encode(emitter, FORM_MOVQ_RM64_R64, result, symbol_location(emitter, LOCATION_GOT, operands, 0), 0);
+    break;
+  case X86_64_THREAD_INITIAL_EXEC:
+    x86_encode(emitter, FORM_MOVQ_RM64_R64, result, at_thread(0), 0);
+    x86_encode(emitter, FORM_ADDQ_RM64_R64, result,
+               symbol_location(emitter, LOCATION_THREAD_GOT, operands, 0), 0);
+    break;
+  case X86_64_THREAD_GENERAL_DYNAMIC: write_general_dynamic(emitter, operands); break;
+  case X86_64_LOAD_STACK_GUARD:
+    x86_encode(emitter, FORM_MOVQ_RM64_R64, result, at_thread(STACK_GUARD_OFFSET), 0);
+    break;
+  case X86_64_RETURN_ADDRESS:
+    x86_encode(emitter, FORM_MOVQ_RM64_R64, result, x86_return_address(emitter), 0);
+    break;
+  case X86_64_GROW_STACK: x86_grow_stack(emitter, result, register_of(operands), operands[1].value); break;
+  default:
+    REQUIRE(emitter->context, target_instruction(&x86_64_target, op)->properties & INSTRUCTION_COPY);
+    if (operands->kind == MACHINE_REGISTER) write_move(emitter, result, register_of(operands));
+  }
+}
+
+static void write_instruction(Emitter *emitter, const MachineBlock *block,
+                              const MachineInstruction *instruction) {
+  if (!opcode_is_selected(instruction->op)) {
+    write_generic(emitter, instruction);
+    return;
+  }
+  if (instruction + 1 < block->instructions + block->count && instruction[1].op == X86_64_SET_EXTENDED)
+    clear_before_compare(emitter, instruction);
+  const Recipe *recipe = &x86_recipes[instruction->op - OP_COUNT];
+  if (!recipe->has_template) {
+    write_special(emitter, block, instruction);
+    return;
+  }
+  write_template(emitter, instruction, recipe);
+  if (recipe->tested_bits) note_tested(emitter, instruction, recipe->tested_bits);
+}
+
+static void write_branch(Emitter *emitter, const MachineInstruction *instruction, bool when,
+                         Label label) {
+  unsigned condition = (unsigned)instruction->operands[0].value ^ !when;
+  if (condition == CONDITION_UNEQUAL_OR_UNORDERED) {
+    emit_branch(emitter, CONDITION_NOT_EQUAL, label);
+    emit_branch(emitter, CONDITION_PARITY, label);
+  } else if (condition == CONDITION_EQUAL_AND_ORDERED) {
+    Label unordered = emit_new_label(emitter);
+    emit_branch(emitter, CONDITION_PARITY, unordered);
+    emit_branch(emitter, CONDITION_EQUAL, label);
+    emit_label(emitter, unordered);
+  } else {
+    emit_branch(emitter, condition, label);
+  }
+}
+
+static const Encoder encoder = {
+    .elf_machine = EM_X86_64,
+    .relocation_absolute64 = R_X86_64_64,
+    .relocation_absolute32 = R_X86_64_32,
+    .relocation_relative64 = R_X86_64_PC64,
+    .relocation_relative32 = R_X86_64_PC32,
+    .file_directives = "",
+    .function_alignment_log2 = 4,
+    .loop_alignment_log2 = 4,
+    .code_alignment = 1,
+    .stack_pointer_column = 7,
+    .return_address_column = 16,
+    .entry_frame_offset = 8,
+    .begin = x86_begin_frame,
+    .instruction = write_instruction,
+    .branch = write_branch,
+    .branch_size = x86_branch_size,
+    .encode_branch = x86_encode_branch,
+    .print_branch = x86_print_branch,
+    .fill = x86_fill,
+    .linker = &x86_linker,
+};
+
+const Target x86_64_target = {&x86_64_tables, &x86_convention, &encoder};

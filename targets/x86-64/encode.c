@@ -1,0 +1,233 @@
+/* An instruction is: prefixes, REX, opcode, ModRM, SIB, displacement, immediate. Where there is a
+   choice, the bytes are the ones that GNU as makes from the listing, so the two can be compared. */
+#include "targets/x86-64/encode.h"
+
+#include "core/support/bits.h"
+#include <elf.h>
+#include <inttypes.h>
+
+enum { LONGEST_INSTRUCTION = 15, REX = 0x40, REX_W = 8, REX_R = 4, REX_X = 2, REX_B = 1 };
+
+static const char condition_names[16][3] = {"o", "no", "b", "ae", "e", "ne", "be", "a",
+                                            "s", "ns", "p", "np", "l", "ge", "le", "g"};
+
+static const struct {
+  uint32_t relocation;
+  const char *suffix;
+} symbol_kinds[] = {
+    [LOCATION_SYMBOL] = {R_X86_64_PC32, ""},
+    [LOCATION_GOT] = {R_X86_64_REX_GOTPCRELX, "@GOTPCREL"},
+    [LOCATION_THREAD_GOT] = {R_X86_64_GOTTPOFF, "@GOTTPOFF"},
+    [LOCATION_THREAD_INDEX] = {R_X86_64_TLSGD, "@TLSGD"},
+};
+
+static void print_register(Emitter *emitter, Register number, unsigned bits) {
+  static const char names[8][3] = {"ax", "cx", "dx", "bx", "sp", "bp", "si", "di"};
+  if (number >= XMM0) {
+    emit_text(emitter, "%%xmm%d", number - XMM0);
+  } else if (number >= 8) {
+    const char *suffix = bits == 8 ? "b" : bits == 16 ? "w" : bits == 32 ? "d" : "";
+    emit_text(emitter, "%%r%d%s", number, suffix);
+  } else if (bits == 8) {
+    emit_text(emitter, "%%%.*sl", number < RSP ? 1 : 2, names[number]);
+  } else {
+    emit_text(emitter, "%%%s%s", bits == 64 ? "r" : bits == 32 ? "e" : "", names[number]);
+  }
+}
+
+static void print_location(Emitter *emitter, const Location *rm, unsigned bits) {
+  if (rm->kind == LOCATION_REGISTER) {
+    print_register(emitter, rm->base, bits);
+  } else if (rm->kind == LOCATION_THREAD) {
+    emit_text(emitter, "%%fs:%" PRId32, rm->offset);
+  } else if (rm->kind == LOCATION_MEMORY) {
+    bool has_register = rm->base != NO_REGISTER || rm->index != NO_REGISTER;
+    if (rm->offset || !has_register) emit_text(emitter, "%" PRId32, rm->offset);
+    if (!has_register) return;
+    emit_text(emitter, "(");
+    if (rm->base != NO_REGISTER) print_register(emitter, rm->base, 64);
+    if (rm->index != NO_REGISTER) {
+      emit_text(emitter, ",");
+      print_register(emitter, rm->index, 64);
+      if (rm->shift) emit_text(emitter, ",%d", 1 << rm->shift);
+    }
+    emit_text(emitter, ")");
+  } else {
+    emit_text(emitter, "%s%s", emit_name(emitter, rm->reference), symbol_kinds[rm->kind].suffix);
+    if (rm->offset) emit_text(emitter, "%+" PRId32, rm->offset);
+    emit_text(emitter, "(%%rip)");
+  }
+}
+
+static void print_instruction(Emitter *emitter, const Form *form, Register reg, const Location *rm,
+                              int64_t number) {
+  const char *gap = strchr(form->mnemonic, '?'), *separator = "\t";
+  if (gap) {
+    emit_text(emitter, "\t%.*s%s%s", (int)(gap - form->mnemonic), form->mnemonic,
+              condition_names[number], gap + 1);
+  } else {
+    emit_text(emitter, "\t%s", form->mnemonic);
+  }
+  for (unsigned index = 0; index < COUNT_OF(form->syntax) && form->syntax[index]; index++) {
+    Field field = form->syntax[index];
+    if (field == FIELD_CONDITION) continue;
+    emit_text(emitter, "%s%s", separator, form->indirect ? "*" : "");
+    separator = ", ";
+    switch (field) {
+    case FIELD_RM: print_location(emitter, rm, form->rm_bits); break;
+    case FIELD_IMMEDIATE: emit_text(emitter, "$%" PRId64, number); break;
+    case FIELD_CL: emit_text(emitter, "%%cl"); break;
+    case FIELD_RAX: emit_text(emitter, "%%rax"); break;
+    default: print_register(emitter, reg, form->reg_bits);
+    }
+  }
+  emit_text(emitter, "\n");
+}
+
+static uint8_t *put_integer(uint8_t *code, int64_t value, unsigned size) {
+  for (unsigned index = 0; index < size; index++) *code++ = (uint8_t)((uint64_t)value >> index * 8);
+  return code;
+}
+
+/* ModRM, SIB and displacement. */
+static uint8_t *put_memory(uint8_t *code, unsigned reg_field, const Location *rm) {
+  enum { HAS_SIB = 4, NO_INDEX = 4, NO_BASE = 5 };
+  if (rm->kind >= LOCATION_SYMBOL) {
+    *code++ = (uint8_t)(reg_field | NO_BASE);
+    return put_integer(code, 0, 4);
+  }
+  bool has_base = rm->base != NO_REGISTER, has_index = rm->index != NO_REGISTER;
+  unsigned base = has_base ? rm->base & 7 : NO_BASE, mode = 0, size = has_base ? 0 : 4;
+  if (has_base && (rm->offset || base == NO_BASE)) {
+    size = fits_signed(rm->offset, 8) ? 1 : 4;
+    mode = size == 1 ? 0x40 : 0x80;
+  }
+  if (has_base && !has_index && base != HAS_SIB) {
+    *code++ = (uint8_t)(mode | reg_field | base);
+  } else {
+    *code++ = (uint8_t)(mode | reg_field | HAS_SIB);
+    *code++ = (uint8_t)(rm->shift << 6 | (has_index ? rm->index & 7 : NO_INDEX) << 3 | base);
+  }
+  return put_integer(code, rm->offset, size);
+}
+
+/* Without a REX byte, the byte registers 4 to 7 are the high bytes of the first four. */
+static unsigned register_rex(Register number, unsigned bits, unsigned extension) {
+  if (number == NO_REGISTER) return 0;
+  return number & 8 ? REX | extension : bits == 8 && number >= RSP ? REX : 0;
+}
+
+void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t number) {
+  const Form *form = &x86_forms[id];
+  if (UNLIKELY(emitter->listing)) print_instruction(emitter, form, reg, &rm, number);
+
+  bool direct = rm.kind == LOCATION_REGISTER, has_modrm = form->has_modrm;
+  unsigned opcode = form->opcode, immediate_size = form->immediate_bits / 8;
+  if (form->has_reversed && direct) {
+    Register other = rm.base;
+    rm.base = reg;
+    reg = other;
+    opcode = form->reversed_opcode;
+  } else if (form->once_opcode && number == 1) {
+    opcode = form->once_opcode;
+    immediate_size = 0;
+  } else if (form->byte_opcode && fits_signed(number, 8)) {
+    opcode = form->byte_opcode;
+    immediate_size = 1;
+  } else if (form->accumulator_opcode && direct && rm.base == RAX) {
+    opcode = form->accumulator_opcode;
+    has_modrm = false;
+  } else if (form->adds_register) {
+    opcode += reg & 7;
+  } else if (form->adds_condition) {
+    opcode += (unsigned)number;
+  }
+
+  unsigned rex = form->wide ? REX | REX_W : 0;
+  if (form->reg_bits) rex |= register_rex(reg, form->reg_bits, form->adds_register ? REX_B : REX_R);
+  if (has_modrm) {
+    rex |= register_rex(rm.base, direct ? form->rm_bits : 64, REX_B);
+    rex |= register_rex(rm.index, 64, REX_X);
+  }
+
+  uint8_t *start = (uint8_t *)buffer_reserve(&emitter->code, LONGEST_INSTRUCTION), *code = start;
+  if (rm.kind == LOCATION_THREAD) *code++ = 0x64;
+  if (form->prefix) *code++ = form->prefix;
+  if (form->locked) *code++ = 0xf0;
+  if (rex) *code++ = (uint8_t)rex;
+  if (form->escaped) *code++ = 0x0f;
+  *code++ = (uint8_t)opcode;
+  if (has_modrm) {
+    unsigned reg_field = (form->reg_bits ? reg & 7 : form->extension) << 3;
+    if (direct) *code++ = (uint8_t)(0xc0 | reg_field | (rm.base & 7));
+    else code = put_memory(code, reg_field, &rm);
+  }
+  size_t field_end = emitter->code.size + (size_t)(code - start);
+  if (form->has_trailer) *code++ = form->trailer;
+  code = put_integer(code, number, immediate_size);
+  emitter->code.size += (size_t)(code - start);
+
+  if (rm.kind >= LOCATION_SYMBOL) {
+    int64_t to_next = (int64_t)(emitter->code.size - field_end) + 4;
+    emit_relocation(emitter, field_end - 4, symbol_kinds[rm.kind].relocation, rm.reference,
+                    rm.offset - to_next);
+  }
+}
+
+void x86_encode_call(Emitter *emitter, Reference callee, bool jump, bool local) {
+  if (emitter->listing) {
+    /* The assembler would shorten a jump to a function that is near. */
+    emit_text(emitter, "\t%s\t%s%s\n", jump ? "jmp.d32" : "callq", emit_name(emitter, callee),
+              local ? "" : "@PLT");
+  }
+  buffer_integer(&emitter->code, jump ? 0xe9 : 0xe8, 5);
+  emit_relocation(emitter, emitter->code.size - 4, R_X86_64_PLT32, callee, -4);
+}
+
+void x86_encode_padding(Emitter *emitter, const char *bytes) {
+  buffer_text(&emitter->code, bytes);
+  for (; emitter->listing && *bytes; bytes++) emit_text(emitter, "\t.byte\t%#x\n", *bytes);
+}
+
+unsigned x86_branch_size(unsigned condition, int64_t distance) {
+  return fits_signed(distance - 2, 8) ? 2 : condition == BRANCH_ALWAYS ? 5 : 6;
+}
+
+void x86_encode_branch(uint8_t *code, unsigned condition, int64_t distance, unsigned size) {
+  bool near = size == 2;
+  if (condition == BRANCH_ALWAYS) {
+    *code++ = near ? 0xeb : 0xe9;
+  } else {
+    if (!near) *code++ = 0x0f;
+    *code++ = (uint8_t)((near ? 0x70 : 0x80) + condition);
+  }
+  put_integer(code, distance - size, near ? 1 : 4);
+}
+
+void x86_print_branch(Buffer *text, unsigned condition, const char *label, unsigned size) {
+  (void)size;
+  const char *suffix = condition == BRANCH_ALWAYS ? "mp" : condition_names[condition];
+  buffer_format(text, "\tj%s\t%s\n", suffix, label);
+}
+
+void x86_fill(uint8_t *code, size_t size) {
+  static const char fillers[][12] = {
+      "\x90",
+      "\x66\x90",
+      "\x0f\x1f\x00",
+      "\x0f\x1f\x40\x00",
+      "\x0f\x1f\x44\x00\x00",
+      "\x66\x0f\x1f\x44\x00\x00",
+      "\x0f\x1f\x80\x00\x00\x00\x00",
+      "\x0f\x1f\x84\x00\x00\x00\x00\x00",
+      "\x66\x0f\x1f\x84\x00\x00\x00\x00\x00",
+      "\x66\x2e\x0f\x1f\x84\x00\x00\x00\x00\x00",
+      "\x66\x66\x2e\x0f\x1f\x84\x00\x00\x00\x00\x00",
+  };
+  while (size) {
+    size_t step = size < COUNT_OF(fillers) ? size : COUNT_OF(fillers);
+    memcpy(code, fillers[step - 1], step);
+    code += step;
+    size -= step;
+  }
+}

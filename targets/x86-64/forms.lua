@@ -1,0 +1,186 @@
+-- The machine's encodings, in the notation of its manuals but with operands in AT&T order.
+--
+-- Operands: `r32` and `xmm` are in the reg field. `rm32` and `xmm/m` are in the r/m field, as are
+-- `m`, which is only memory, and `gpr64` and `xmm/r`, which are only registers.
+-- `o32` is added to the opcode; `cc` is a condition, added to the opcode and put in place of the `?`.
+-- Where an instruction has several encodings, the options name the one that GNU as picks.
+
+---@class ldag.x86.Form
+---@field mnemonic string
+---@field operands string[]
+---@field code string
+---@field byte? integer the opcode for an immediate that fits a signed byte
+---@field accumulator? integer the opcode, without a ModRM byte, for rax
+---@field once? integer the opcode, without an immediate, for a count of 1
+---@field reversed? integer the opcode for two registers, with their fields exchanged
+
+---@type ldag.x86.Form[]
+local forms = {}
+
+---@param mnemonic string
+---@param operands string
+---@param code string
+---@param options? table
+local function form(mnemonic, operands, code, options)
+  local entry = { mnemonic = mnemonic, operands = {}, code = code }
+  for operand in operands:gmatch "[^%s,]+" do
+    table.insert(entry.operands, operand)
+  end
+  for key, value in pairs(options or {}) do
+    entry[key] = value
+  end
+  forms[#forms + 1] = entry
+end
+
+for _, width in ipairs { { "b", 8, "" }, { "w", 16, "66" }, { "l", 32, "" }, { "q", 64, "rex.w" } } do
+  local suffix, bits, prefix = table.unpack(width)
+  -- The lowest bit of most opcodes tells bytes from the other widths.
+  local wide = bits > 8 and 1 or 0
+  local fields = { r = "r" .. bits, rm = "rm" .. bits, imm = "imm" .. math.min(bits, 32) }
+
+  ---@param name string
+  ---@param operands string with `r`, `rm` and `imm` for this width
+  ---@param code string a format for the opcode
+  ---@param opcode integer
+  ---@param options? table
+  local function sized(name, operands, code, opcode, options)
+    form(name .. suffix, operands:gsub("%w+", fields), prefix .. " " .. code:format(opcode), options)
+  end
+
+  for _, row in ipairs { "add 0", "or 1", "adc 2", "sbb 3", "and 4", "sub 5", "xor 6", "cmp 7" } do
+    local name, digit = row:match "(%a+) (%d)"
+    local base = tonumber(digit) * 8 + wide
+    sized(name, "rm, r", "%02x /r", base + 2, { reversed = base })
+    sized(name, "r, rm", "%02x /r", base)
+    local options = { byte = bits > 8 and 0x83 or nil, accumulator = base + 4 }
+    sized(name, "imm, rm", "%02x /" .. digit, 0x80 + wide, options)
+    if name ~= "adc" and name ~= "sbb" and name ~= "cmp" then
+      sized("lock " .. name, "r, m", "f0 %02x /r", base)
+    end
+  end
+  sized("test", "r, rm", "%02x /r", 0x84 + wide)
+  sized("test", "imm, rm", "%02x /0", 0xf6 + wide, { accumulator = 0xa8 + wide })
+  sized("mov", "rm, r", "%02x /r", 0x8a + wide, { reversed = 0x88 + wide })
+  sized("mov", "r, rm", "%02x /r", 0x88 + wide)
+  sized("mov", bits == 64 and "imm, rm" or "imm, m", "%02x /0", 0xc6 + wide)
+  sized("xchg", "r, m", "%02x /r", 0x86 + wide)
+  sized("lock xadd", "r, m", "f0 0f %02x /r", 0xc0 + wide)
+  sized("lock cmpxchg", "r, m", "f0 0f %02x /r", 0xb0 + wide)
+  sized("inc", "rm", "%02x /0", 0xfe + wide)
+  sized("dec", "rm", "%02x /1", 0xfe + wide)
+  for _, row in ipairs { "not 2", "neg 3", "mul 4", "imul 5", "div 6", "idiv 7" } do
+    local name, digit = row:match "(%a+) (%d)"
+    sized(name, "rm", "%02x /" .. digit, 0xf6 + wide)
+  end
+  for _, row in ipairs { "rol 0", "ror 1", "shl 4", "shr 5", "sar 7" } do
+    local name, digit = row:match "(%a+) (%d)"
+    sized(name, "imm8, rm", "%02x /" .. digit, 0xc0 + wide, { once = 0xd0 + wide })
+    sized(name, "cl, rm", "%02x /" .. digit, 0xd2 + wide)
+  end
+  if bits >= 32 then
+    sized("lea", "m, r", "%02x /r", 0x8d)
+    sized("imul", "rm, r", "0f %02x /r", 0xaf)
+    sized("imul", "imm, rm, r", "%02x /r", 0x69, { byte = 0x6b })
+    sized("cmov?", "cc, rm, r", "0f %02x /r", 0x40)
+    sized("bt", "r, rm", "0f %02x /r", 0xa3)
+    sized("bts", "r, rm", "0f %02x /r", 0xab)
+    sized("btr", "r, rm", "0f %02x /r", 0xb3)
+    for _, row in ipairs { "bt 4", "bts 5", "btr 6", "btc 7" } do
+      local name, digit = row:match "(%a+) (%d)"
+      sized(name, "imm8, rm", "0f %02x /" .. digit, 0xba)
+    end
+    sized("shld", "imm8, r, rm", "0f %02x /r", 0xa4)
+    sized("shld", "cl, r, rm", "0f %02x /r", 0xa5)
+    sized("shrd", "imm8, r, rm", "0f %02x /r", 0xac)
+    sized("shrd", "cl, r, rm", "0f %02x /r", 0xad)
+    -- A processor without `tzcnt` runs it as `bsf`, which agrees but for zero.
+    sized("tzcnt", "rm, r", "f3 0f %02x /r", 0xbc)
+    sized("bsr", "rm, r", "0f %02x /r", 0xbd)
+    sized("bswap", "o" .. bits, "0f %02x", 0xc8)
+    sized("movsb", "rm8, r", "0f %02x /r", 0xbe)
+    sized("movsw", "rm16, r", "0f %02x /r", 0xbf)
+  end
+end
+
+form("movzbl", "rm8, r32", "0f b6 /r")
+form("movzwl", "rm16, r32", "0f b7 /r")
+form("movslq", "rm32, r64", "rex.w 63 /r")
+form("movl", "imm32, o32", "b8")
+form("movabsq", "imm64, o64", "rex.w b8")
+form("xchgq", "r64, rm64", "rex.w 87 /r")
+form("xchgq", "o64, rax", "rex.w 90")
+form("set?", "cc, rm8", "0f 90 /0")
+form("cltd", "", "99")
+form("cqto", "", "rex.w 99")
+form("pushq", "o64", "50")
+form("popq", "o64", "58")
+form("callq", "*rm64", "ff /2")
+form("jmpq", "*rm64", "ff /4")
+form("retq", "", "c3")
+form("ud2", "", "0f 0b")
+form("int3", "", "cc")
+form("mfence", "", "0f ae f0")
+
+for _, row in ipairs { { "ss", "f3" }, { "sd", "f2" }, { "ps", "" }, { "pd", "66" } } do
+  local suffix, prefix = table.unpack(row)
+  local operations = "sqrt 51, add 58, mul 59, sub 5c, min 5d, div 5e, max 5f"
+  for name, opcode in operations:gmatch "(%a+) (%x+)" do
+    form(name .. suffix, "xmm/m, xmm", ("%s 0f %s /r"):format(prefix, opcode))
+  end
+  for index, predicate in ipairs { "eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord" } do
+    form("cmp" .. predicate .. suffix, "xmm/m, xmm", ("%s 0f c2 /r %02x"):format(prefix, index - 1))
+  end
+  if suffix:sub(1, 1) == "s" then
+    form("mov" .. suffix, "xmm/m, xmm", prefix .. " 0f 10 /r")
+    form("mov" .. suffix, "xmm, m", prefix .. " 0f 11 /r")
+    form("cvtsi2" .. suffix .. "l", "rm32, xmm", prefix .. " 0f 2a /r")
+    form("cvtsi2" .. suffix .. "q", "rm64, xmm", prefix .. " rex.w 0f 2a /r")
+    form("cvtt" .. suffix .. "2si", "xmm/m, r32", prefix .. " 0f 2c /r")
+    form("cvtt" .. suffix .. "2siq", "xmm/m, r64", prefix .. " rex.w 0f 2c /r")
+  end
+end
+
+for prefix, operations in ([[
+  [] movups 10, unpcklps 14, unpckhps 15, movaps 28, ucomiss 2e, andps 54, andnps 55, orps 56,
+     xorps 57, cvtps2pd 5a, cvtdq2ps 5b;
+  [f2] cvtsd2ss 5a;
+  [f3] cvtss2sd 5a, cvttps2dq 5b, movq 7e, cvtdq2pd e6;
+  [66] unpckhpd 15, ucomisd 2e, cvtpd2ps 5a, punpcklbw 60, punpcklwd 61, punpckldq 62, packsswb 63,
+     pcmpgtb 64, pcmpgtw 65, pcmpgtd 66, packuswb 67, punpckhbw 68, punpckhwd 69, punpckhdq 6a,
+     packssdw 6b, punpcklqdq 6c, punpckhqdq 6d, pcmpeqb 74, pcmpeqw 75, pcmpeqd 76, psrlw d1,
+     psrld d2, psrlq d3, paddq d4, pmullw d5, psubusb d8, psubusw d9, pminub da, pand db,
+     paddusb dc, paddusw dd, pmaxub de, pandn df, pavgb e0, psraw e1, psrad e2, pavgw e3,
+     pmulhuw e4, pmulhw e5, cvttpd2dq e6, psubsb e8, psubsw e9, pminsw ea, por eb, paddsb ec,
+     paddsw ed, pmaxsw ee, pxor ef, psllw f1, pslld f2, psllq f3, pmuludq f4, pmaddwd f5,
+     psadbw f6, psubb f8, psubw f9, psubd fa, psubq fb, paddb fc, paddw fd, paddd fe;
+]]):gmatch "%[(%x*)%](.-);" do
+  for name, opcode in operations:gmatch "(%w+) (%x+)" do
+    form(name, "xmm/m, xmm", ("%s 0f %s /r"):format(prefix, opcode))
+  end
+end
+
+for name, code in ([[
+  psrlw 71 /2, psraw 71 /4, psllw 71 /6, psrld 72 /2, psrad 72 /4, pslld 72 /6,
+  psrlq 73 /2, psrldq 73 /3, psllq 73 /6, pslldq 73 /7
+]]):gmatch "(%a+) (%x+ /%d)" do
+  form(name, "imm8, xmm/r", "66 0f " .. code)
+end
+
+form("movups", "xmm, m", "0f 11 /r")
+form("movaps", "xmm, m", "0f 29 /r")
+form("movhlps", "xmm/r, xmm", "0f 12 /r")
+form("movd", "rm32, xmm", "66 0f 6e /r")
+form("movd", "xmm, rm32", "66 0f 7e /r")
+form("movq", "xmm, m", "66 0f d6 /r")
+form("movq", "gpr64, xmm", "66 rex.w 0f 6e /r")
+form("movq", "xmm, gpr64", "66 rex.w 0f 7e /r")
+form("pshufd", "imm8, xmm/m, xmm", "66 0f 70 /r")
+form("pshuflw", "imm8, xmm/m, xmm", "f2 0f 70 /r")
+form("pshufhw", "imm8, xmm/m, xmm", "f3 0f 70 /r")
+form("shufps", "imm8, xmm/m, xmm", "0f c6 /r")
+form("shufpd", "imm8, xmm/m, xmm", "66 0f c6 /r")
+form("pinsrw", "imm8, rm32, xmm", "66 0f c4 /r")
+form("pextrw", "imm8, xmm/r, r32", "66 0f c5 /r")
+form("pmovmskb", "xmm/r, r32", "66 0f d7 /r")
+
+return forms

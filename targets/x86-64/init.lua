@@ -1,0 +1,35 @@
+-- x86-64 with the System V ABI and baseline SSE2.
+--
+-- An i1 is the lowest bit of a general register and an i32 its low half; the other bits may hold
+-- anything. The flags are never allocated: a compare and its user are selected as one unit.
+local legal = require "ldag.targets.x86-64.legal"
+local registers = require "ldag.targets.x86-64.registers"
+
+---@type ldag.x86.Instruction[]
+local instructions = {}
+for _, family in ipairs { "integer", "control", "sse" } do
+  local list = require("ldag.targets.x86-64." .. family .. "_instructions")
+  table.move(list, 1, #list, #instructions + 1, instructions)
+end
+
+---@type ldag.TargetDescription
+return {
+  name = "x86-64",
+  identifier = "x86_64",
+  host_macro = "defined(__x86_64__)",
+  triple = "x86_64-unknown-linux-gnu",
+  data_layout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
+  architectures = { "x86_64", "amd64" },
+  big_endian = false,
+  argument_bits = 32,
+  registers = registers.names,
+  classes = registers.classes,
+  callee_saved = registers.callee_saved,
+  frame_pointer = "rbp",
+  instructions = instructions,
+  cpu_levels = legal.cpu_levels,
+  free_casts = legal.free_casts,
+  generate = function()
+    return require "ldag.targets.x86-64.assemble"(instructions)
+  end,
+}

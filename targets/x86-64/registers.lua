@@ -1,0 +1,40 @@
+-- The registers, in the order of their encodings, and the conditions that the flags can hold.
+
+---@param text string
+---@return string[]
+local function words(text)
+  local list = {}
+  for word in text:gmatch "%S+" do
+    list[#list + 1] = word
+  end
+  return list
+end
+
+local xmm = "xmm0 xmm1 xmm2 xmm3 xmm4 xmm5 xmm6 xmm7 xmm8 xmm9 xmm10 xmm11 xmm12 xmm13 xmm14 xmm15"
+
+---@type table<string, integer> by the suffix of `jcc`; the lowest bit negates
+local conditions = {}
+for index, name in ipairs(words "o no b ae e ne be a s ns p np l ge le g") do
+  conditions[name] = index - 1
+end
+-- Equality of floats needs two flags, so only a branch can test these.
+conditions.e_and_np, conditions.ne_or_p = 16, 17
+
+return {
+  names = words("rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15 " .. xmm),
+  ---@type ldag.RegisterClass[]
+  classes = {
+    {
+      name = "gpr",
+      -- Short encodings first. As a base, r12 needs an index byte, and rbp and r13 a displacement.
+      order = words "rax rcx rdx rsi rdi r8 r9 r10 r11 rbx rbp r14 r15 r13 r12",
+      spill_bytes = 8,
+      types = { "i1", "i32", "i64" },
+    },
+    { name = "float", order = words(xmm), spill_bytes = 8, types = { "float", "double" } },
+    { name = "vector", order = words(xmm), spill_bytes = 16, types = {} },
+  },
+  callee_saved = words "rbx rbp r12 r13 r14 r15",
+  caller_saved = words("rax rcx rdx rsi rdi r8 r9 r10 r11 " .. xmm),
+  conditions = conditions,
+}

@@ -1,0 +1,91 @@
+-- Addresses: the modes of a memory operand, the same sums as `lea`, and symbols.
+local variants = require "ldag.targets.x86-64.variants"
+
+target "x86-64"
+phase "select"
+
+define.pattern "x86_sum(a, b)" [[ ptradd(a, b) | add(a, b) | bor{disjoint}(a, b) ]]
+define.pattern "x86_only_sum(a, b)" [[ ptradd!(a, b) | add!(a, b) | bor!{disjoint}(a, b) ]]
+
+-- A weak symbol that stays undefined is 0, which no distance from the code reaches.
+define "x86_is_near(g)" [[ g.dso_local and g.thread_model == 0 and (g.defined or not g.weak) ]]
+
+rule "x86-address-symbol" [[ as_address(@g) when x86_is_near(g) => $relative(g, 0) ]]
+rule "x86-address-symbol-offset" [[
+  as_address(x86_sum(@g, #d)) when x86_is_near(g) => $relative(g, signed(d))
+]]
+rule "x86-address-pool" [[ as_address(k:pool_address(_)) => $relative(k, 0) ]]
+
+-- A sum of two registers from another block may have been hoisted out of a loop. Taking it apart
+-- would keep two values alive in place of one.
+for fill in
+  variants.of(variants.table [[
+    name                 shape                                                    offset        shift
+    offsets              x86_sum(a:x86_sum(x86_sum(b, #e), shl(i, #s)), #d)       signed(d)+signed(e)  s
+    scaled-then-offset   x86_sum(a:x86_sum(b, shl(i, #s)), #d)                    signed(d)     s
+    offset-then-scaled   a:x86_sum(x86_sum(b, #d), shl(i, #s))                    signed(d)     s
+    offset-in-scaled     a:x86_sum(b, shl(add!(i, #d), #s))                       signed(d)<<s  s
+    scaled               a:x86_sum(b, shl(i, #s))                                 0             s
+  ]])
+do
+  rule(fill "x86-address-[name]")(fill [[
+    r:as_address([shape]) when s <= 3 and same_block(r, a) and not is_constant(b)
+    => $indexed(b, [offset], i, [shift])
+  ]])
+end
+
+rule "x86-address-two-offsets" [[
+  as_address(x86_sum(x86_sum(b, #e), #d)) => $based(b, signed(d) + signed(e))
+]]
+rule "x86-address-index-then-offset" [[
+  r:as_address(x86_sum(a:x86_sum(b, i), #d)) when same_block(r, a) => $indexed(b, signed(d), i, 0)
+]]
+rule "x86-address-offset" [[ as_address(x86_sum(b, #d)) => $based(b, signed(d)) ]]
+rule "x86-address-offset-then-index" [[
+  r:as_address(a:x86_sum(x86_sum(b, #d), i) | a:ptradd(b, add!(i, #d))) when same_block(r, a)
+  => $indexed(b, signed(d), i, 0)
+]]
+rule "x86-address-index" [[
+  r:as_address(a:x86_sum(b, i)) when same_block(r, a) => $indexed(b, 0, i, 0)
+]]
+rule "x86-address-register" [[ as_address(b) => $based(b, 0) ]]
+
+rule "x86-slot" [[ s:frame_slot() => $slot_address(s, 0) ]]
+rule "x86-slot-offset" [[ x86_sum(s:frame_slot(), #d) => $slot_address(s, signed(d)) ]]
+rule "x86-pool" [[ k:pool_address(_) => $symbol_address(k, 0) ]]
+rule "x86-block" [[ b:block_address() => $symbol_address(b, 0) ]]
+rule "x86-symbol" [[ @g when x86_is_near(g) => $symbol_address(g, 0) ]]
+rule "x86-symbol-offset" [[ x86_sum(@g, #d) when x86_is_near(g) => $symbol_address(g, signed(d)) ]]
+rule "x86-symbol-far" [[ @g when g.thread_model == 0 => $got_address(g) ]]
+-- Each sequence serves two models and works in any kind of output; the linker shortens it.
+rule "x86-thread-dynamic" [[ @g when g.thread_model <= 2 => $thread_general_dynamic(g) ]]
+rule "x86-thread-static" [[ @g => $thread_initial_exec(g) ]]
+
+-- `lea` adds three terms at once. Its 32-bit form ignores the high halves, as the sum does.
+for fill in variants.of(variants.integers) do
+  rule(fill "x86-lea-scaled-offset-[type]")(fill [[
+    r:x86_sum(x86_only_sum(b, shl(i, #s)), #d) | r:x86_sum(x86_only_sum(b, #d), shl(i, #s))
+    when width(r) == [bits] and s <= 3 => $lea[w]($indexed(b, signed(d), i, s))
+  ]])
+  rule(fill "x86-lea-doubled-offset-[type]")(fill [[
+    x86_sum(shl!<[type]>(i, 1), #d) => $lea[w]($indexed(i, signed(d), i, 0))
+  ]])
+  rule(fill "x86-lea-shifted-offset-[type]")(fill [[
+    x86_sum(shl<[type]>(i, #s), #d) when s <= 3 => $lea[w]($indexed(undef, signed(d), i, s))
+  ]])
+  rule(fill "x86-lea-scaled-[type]")(fill [[
+    x86_sum(b, shl<[type]>(i, #s)) when s <= 3 => $lea[w]($indexed(b, 0, i, s))
+  ]])
+  rule(fill "x86-lea-offset-[type]")(fill [[
+    r:x86_sum(a:x86_only_sum(b, i), #d) | r:x86_sum(a:x86_only_sum(b, #d), i)
+    when width(r) == [bits] and same_block(r, a) and not is_constant(i)
+    => $lea[w]($indexed(b, signed(d), i, 0))
+  ]])
+  rule(fill "x86-add-immediate-[type]")(fill [[
+    x86_sum(x, #c<[type]>) => $add[w]_immediate(x, signed(c))
+  ]])
+  rule(fill "x86-add-load-[type]")(fill [[
+    x86_sum(x, l:load!<[type]>(p)) when l.plain => $add[w]_load{from = l}(x, as_address(p))
+  ]])
+  rule(fill "x86-add-[type]")(fill [[ x86_sum(x, y<[type]>) => $add[w](x, y) ]])
+end

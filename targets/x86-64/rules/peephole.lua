@@ -1,0 +1,21 @@
+-- An instruction that writes 32 bits of a register clears the other 32, so no `movl` need follow it.
+local description = require "ldag.targets.x86-64"
+
+target "x86-64"
+phase "peephole"
+
+---@type string[][] by number of operands
+local clearing = {}
+for _, instruction in ipairs(description.instructions) do
+  if instruction.clears_high then
+    local count = #instruction.operands
+    clearing[count] = clearing[count] or {}
+    table.insert(clearing[count], "$" .. instruction.name)
+  end
+end
+
+local patterns = {}
+for count, names in ipairs(clearing) do
+  patterns[count] = ("x:(%s)(%s)"):format(table.concat(names, " | "), ("_"):rep(count, ", "))
+end
+rule "x86-zext-already-clear"(("$movl(%s) => x"):format(table.concat(patterns, " | ")))

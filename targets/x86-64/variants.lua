@@ -1,0 +1,84 @@
+-- Lets one text stand for a rule at several widths or for several operations:
+--
+--   for fill in variants.of(variants.integers) do
+--     rule(fill "x86-neg-[type]")(fill [[ sub<[type]>(0, x) => $neg[w](x) ]])
+--   end
+local variants = {}
+
+---@alias ldag.x86.Variant table<string, string|integer>
+
+---Reads a table whose first line names the columns. A cell may hold spaces after commas.
+---@param text string
+---@return ldag.x86.Variant[]
+function variants.table(text)
+  local names, rows = nil, {}
+  for line in text:gmatch "%S[^\n]*" do
+    local cells = {}
+    for cell in line:gsub(", ", ","):gmatch "%S+" do
+      cells[names and names[#cells + 1] or #cells + 1] = cell
+      if names then cells[#cells + 1] = cell end
+    end
+    if names then rows[#rows + 1] = cells end
+    names = names or cells
+  end
+  return rows
+end
+
+---For each way to take a row from every list, gives a function that replaces `[column]` in a text.
+---@param ... ldag.x86.Variant[]
+---@return fun(): (fun(text: string): string)|nil, ldag.x86.Variant|nil
+function variants.of(...)
+  local combined = { {} }
+  for _, rows in ipairs { ... } do
+    local longer = {}
+    for _, start in ipairs(combined) do
+      for _, row in ipairs(rows) do
+        local both = {}
+        for _, part in ipairs { start, row } do
+          for column, cell in pairs(part) do
+            both[column] = cell
+          end
+        end
+        longer[#longer + 1] = both
+      end
+    end
+    combined = longer
+  end
+  local index = 0
+  return function()
+    index = index + 1
+    local row = combined[index]
+    return row and function(text)
+      return (text:gsub("%[([%l_]+)%]", row))
+    end, row
+  end
+end
+
+variants.integers = variants.table [[
+  type  bits  w
+  i32   32    l
+  i64   64    q
+]]
+
+-- The widths that exist only in memory, and in the low part of a register.
+variants.narrow = variants.table [[
+  bits  w  mask
+  8     b  255
+  16    w  65535
+]]
+
+variants.widths = variants.table [[
+  bits  w
+  8     b
+  16    w
+  32    l
+  64    q
+]]
+
+variants.floats = variants.table [[
+  type    bits  w   integer  move
+  float   32    ss  l        movd
+  double  64    sd  q        movq
+]]
+
+return variants
