@@ -17,7 +17,7 @@ typedef struct Relocation {
 
 typedef struct Section {
   const char *name;
-  const char *group;    /* Its COMDAT's name, or NULL. */
+
   uint32_t type, flags; /* ELF's `SHT_` and `SHF_`. */
   uint32_t entry_size;
   uint8_t alignment_log2;

@@ -9,8 +9,6 @@
 NodeId graph_make(Function *function, const Draft *draft);
 /* Does the same for a node that is already placed. Returns it, or what replaced it. */
 NodeId graph_simplify(Function *function, NodeId node);
-/* Empties the table of nodes to share; for the start of a pass. */
-void graph_forget_shared(Function *function);
 
 NodeId graph_unary(Function *function, Opcode op, Type type, NodeId operand);
 /* The type is that of `left`; for a compare or an overflow test, its lanes of i1. */

@@ -22,6 +22,8 @@ typedef uint32_t UseId;
 typedef uint32_t BlockId;
 enum { ENTRY_BLOCK = 1, MAX_OPERANDS = (1 << 24) - 1 };
 
+#define SHARE_NOTHING UINT32_MAX
+
 enum { MARK_VISITED = 1, MARK_QUEUED = 2, MARK_KNOWN = 4 };
 
 typedef struct Node {
@@ -78,6 +80,7 @@ typedef enum SlotKind {
   SLOT_LOCAL,    /* The frame gives it an offset. */
   SLOT_UNUSED,   /* Promoted to values; takes no room. */
   SLOT_SPILL,    /* A local that the allocator made. */
+  SLOT_CANARY,   /* A local that lies above all the others. */
   SLOT_INCOMING, /* At `offset` from the stack pointer as the caller had it before the call. */
   SLOT_OUTGOING  /* At `offset` from the stack pointer during a call. */
 } SlotKind;
@@ -109,6 +112,7 @@ struct Function {
 
   LIST(Node) nodes;
   Place *places; /* Parallel to `nodes`. */
+  uint32_t place_capacity;
   LIST(Use) uses;
   LIST(Block) blocks;
   LIST(uint64_t) words;
@@ -122,10 +126,8 @@ struct Function {
   BlockId cursor_block;
   NodeId cursor;
 
-  struct {
-    NodeId *items;
-    uint32_t count, capacity;
-  } floating, shared;
+  IndexList floating, shared; /* Hash tables of nodes, in `scratch`. */
+  uint32_t share_from;        /* Nodes before this position are not shared; see `SHARE_NOTHING`. */
   LIST(struct KnownEntry) known;
   IndexList stack;   /* For walks that would recurse too deep. */
   IndexList orphans; /* Nodes that may be unused, for `graph_sweep`. */
@@ -181,6 +183,9 @@ static inline Block *block_at(const Function *function, BlockId block) {
   return &function->blocks.items[block];
 }
 
+static inline bool node_is_floating(const Function *function, NodeId node) {
+  return opcode_is_floating(node_op(function, node));
+}
 /* The `TRAIT_` bits of a node, selected or not. A volatile or atomic load is an effect. */
 unsigned node_traits(const Function *function, NodeId node);
 /* Of two nodes of one block. False where the answer would take a long walk. */
@@ -210,6 +215,8 @@ void graph_insert_at_end(Function *function, BlockId block);
 
 /* Adds exactly this placed node, unchecked. An operand may be 0 until it is set. */
 NodeId graph_append(Function *function, const Draft *draft);
+/* Adds a node with no block. constant.h has the constructors that keep such nodes unique. */
+NodeId graph_add_floating(Function *function, const Draft *draft);
 /* A node with no block and a user list, to be replaced once its value is known. */
 NodeId graph_placeholder(Function *function, Type type);
 /* A phi at the top of the block, with `count` operands that are all 0. */
@@ -217,12 +224,15 @@ NodeId graph_phi(Function *function, BlockId block, Type type, uint32_t count);
 void graph_set_operand(Function *function, NodeId node, uint32_t index, NodeId value);
 /* Adds an operand at the end, in amortised constant time. */
 void graph_add_operand(Function *function, NodeId node, NodeId value);
+/* The last operand takes its place. */
+void graph_remove_operand(Function *function, NodeId node, uint32_t index);
 void graph_set_flags(Function *function, NodeId node, unsigned flags);
 /* Moves a node that is no effect to the cursor. */
 void graph_move(Function *function, NodeId node);
 
 /* Every user of `old` uses `value` instead, but for `value` itself. `old` stays until it is swept
-   or removed. */
+   or removed. One value must not turn into several, so an `undef` for more than one use becomes
+   zero; so does any `undef` or `poison` once types are legal. */
 void graph_replace(Function *function, NodeId old, NodeId value);
 /* Removes a node without users, effect or not. Its operands stay until they are swept. */
 void graph_remove(Function *function, NodeId node);
@@ -233,6 +243,11 @@ void graph_sweep(Function *function);
 void graph_remove_dead(Function *function);
 /* Gives the block's nodes rising positions, and joins states that no effect parts any more. */
 void graph_renumber(Function *function, BlockId block);
+
+/* While `watching`: queues a node that has been visited, to be looked at again. */
+void graph_touch(Function *function, NodeId node);
+/* Makes room for `count` more nodes. */
+void graph_reserve(Function *function, uint32_t count);
 
 /* Returns the slot's index, which `graph_frame_slot` makes an address of. */
 uint32_t graph_add_slot(Function *function, SlotKind kind, uint64_t size, unsigned alignment_log2,

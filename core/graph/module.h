@@ -41,6 +41,7 @@ typedef struct Signature {
   uint32_t argument_count, result_count;
   uint32_t fixed_count; /* Parts before the `...`; all of them where there is none. */
   uint32_t flags;
+  SignatureId lowered; /* The same in legal types, once it is known; no part of its identity. */
 } Signature;
 
 /* An aggregate in a signature, kept so that it can be printed. Its parts are its leaves in order.
@@ -143,11 +144,14 @@ typedef struct Module {
   const char *triple;      /* As read, or NULL. */
   const struct Target *target;
   bool big_endian; /* The target's, unless asked otherwise: then it can only be combined and run. */
+  bool in_memory;  /* It is being compiled for the JIT. */
   LIST(Symbol) symbols;
   LIST(Signature) signatures;
   LIST(Shape) shapes;
   LIST(Constructor) constructors;
   NameTable symbol_names, signature_keys;
+  void *key; /* Room to look a signature up in. */
+  size_t key_capacity;
 } Module;
 
 /* After `module_init`, even one that failed, `module_free` is due. */
@@ -162,9 +166,21 @@ static inline const Signature *signature_at(const Module *module, SignatureId si
   return &module->signatures.items[signature];
 }
 
+/* Whether code may assume that the symbol is near and cannot be replaced. Code in memory is far
+   from all that it does not define. */
+static inline bool symbol_is_local(const Module *module, const Symbol *symbol) {
+  return symbol->flags & SYMBOL_DSO_LOCAL && (!module->in_memory || symbol->flags & SYMBOL_DEFINED);
+}
+/* Code in memory has no place in the static thread block. */
+static inline ThreadModel symbol_thread_model(const Module *module, const Symbol *symbol) {
+  return symbol->thread_model && module->in_memory ? THREAD_GENERAL_DYNAMIC : symbol->thread_model;
+}
+
 SymbolId module_find_symbol(const Module *module, const char *name, size_t length);
 /* Finds the symbol, or adds one that is all zeros but for its name. */
 SymbolId module_symbol(Module *module, const char *name, size_t length);
+/* Finds the symbol, or declares it as a function of a library. */
+SymbolId module_library_symbol(Module *module, const char *name, SignatureId signature);
 /* Copies the parts. Equal signatures get the same number. */
 SignatureId module_signature(Module *module, const Signature *signature);
 /* Gives the symbol an empty body to build in, or a tight copy of one that was built elsewhere. */

@@ -32,6 +32,22 @@ extern const OpcodeInfo opcode_info[OP_COUNT];
 extern const char *const flag_names[16];
 
 static inline bool opcode_is_selected(Opcode op) { return op >= OP_COUNT; }
+static inline bool opcode_is_floating(Opcode op) { return op >= OP_CONST && op <= OP_POOL_ADDRESS; }
 static inline bool opcode_is_load(Opcode op) { return op >= OP_LOAD && op <= OP_FLOAD; }
+
+/* The binary operation that a `reduce_` operation repeats. */
+static inline uint16_t opcode_reduction_step(Opcode op) {
+  switch (op) {
+  case OP_REDUCE_ADD: return OP_ADD;
+  case OP_REDUCE_MUL: return OP_MUL;
+  case OP_REDUCE_AND: return OP_BAND;
+  case OP_REDUCE_OR: return OP_BOR;
+  case OP_REDUCE_XOR: return OP_BXOR;
+  case OP_REDUCE_SMIN: return OP_SMIN;
+  case OP_REDUCE_SMAX: return OP_SMAX;
+  case OP_REDUCE_UMIN: return OP_UMIN;
+  default: return OP_UMAX;
+  }
+}
 
 #endif

@@ -1,0 +1,117 @@
+/* Edits of blocks and edges. An edge knows its index at its other end, so each takes constant time
+   apart from the phis that it touches. */
+#include "core/graph/cfg.h"
+
+BlockId cfg_add_block(Function *function) {
+  LIST_PUSH(function->arena, function->blocks, (Block){.state = ++function->state_count});
+  function->edges_changed = true;
+  return function->blocks.count - 1;
+}
+
+void cfg_add_edge(Function *function, BlockId from, BlockId to) {
+  EdgeList *out = &block_at(function, from)->successors,
+           *in = &block_at(function, to)->predecessors;
+  LIST_RESERVE(function->scratch, *out, (size_t)out->count + 1);
+  LIST_RESERVE(function->scratch, *in, (size_t)in->count + 1);
+  out->items[out->count] = (Edge){to, in->count};
+  in->items[in->count++] = (Edge){from, out->count++};
+  function->edges_changed = true;
+}
+
+/* Makes `edge` that successor of the block, at both ends. */
+static void set_successor(Function *function, BlockId block, uint32_t index, Edge edge) {
+  block_at(function, block)->successors.items[index] = edge;
+  block_at(function, edge.block)->predecessors.items[edge.index] = (Edge){block, index};
+  function->edges_changed = true;
+}
+
+void cfg_remove_edge(Function *function, BlockId from, uint32_t successor) {
+  EdgeList *out = &block_at(function, from)->successors;
+  Edge edge = out->items[successor];
+  EdgeList *in = &block_at(function, edge.block)->predecessors;
+  Edge last = in->items[--in->count];
+  if (edge.index != in->count) set_successor(function, last.block, last.index, edge);
+  if (successor != --out->count) set_successor(function, from, successor, out->items[out->count]);
+  FOR_EACH_NODE(function, edge.block, phi) {
+    if (node_op(function, phi) != OP_PHI) break;
+    graph_remove_operand(function, phi, edge.index);
+  }
+  function->edges_changed = true;
+}
+
+void cfg_swap_successors(Function *function, BlockId block) {
+  const Edge *edges = block_at(function, block)->successors.items;
+  Edge first = edges[0], second = edges[1];
+  bool changed = function->edges_changed;
+  set_successor(function, block, 0, second);
+  set_successor(function, block, 1, first);
+  function->edges_changed = changed; /* The order stays a reverse postorder. */
+}
+
+static void end_with_jump(Function *function, BlockId block) {
+  BlockId cursor_block = function->cursor_block;
+  NodeId cursor = function->cursor;
+  function->cursor_block = block;
+  function->cursor = 0;
+  NodeId jump = graph_append(function, &(Draft){.op = OP_JUMP});
+  function->cursor_block = cursor_block;
+  function->cursor = !cursor && cursor_block == block ? jump : cursor;
+}
+
+BlockId cfg_split_edge(Function *function, BlockId from, uint32_t successor) {
+  BlockId middle = cfg_add_block(function);
+  Edge edge = block_at(function, from)->successors.items[successor];
+  Block *record = block_at(function, middle);
+  LIST_PUSH(function->scratch, record->predecessors, (Edge){0});
+  LIST_PUSH(function->scratch, record->successors, (Edge){0});
+  record->cold = block_at(function, from)->cold || block_at(function, edge.block)->cold;
+  set_successor(function, from, successor, (Edge){middle, 0});
+  set_successor(function, middle, 0, edge);
+  end_with_jump(function, middle);
+  return middle;
+}
+
+/* `to` has no successors. */
+static void move_successors(Function *function, BlockId from, BlockId to) {
+  EdgeList edges = block_at(function, from)->successors;
+  block_at(function, from)->successors = (EdgeList){0};
+  block_at(function, to)->successors = edges;
+  for (uint32_t i = 0; i < edges.count; i++) set_successor(function, to, i, edges.items[i]);
+}
+
+BlockId cfg_split_block(Function *function, NodeId node) {
+  BlockId head = node_at(function, node)->block, tail = cfg_add_block(function);
+  Block *upper = block_at(function, head), *lower = block_at(function, tail);
+  Place *places = function->places;
+  lower->first = node;
+  lower->last = upper->last;
+  lower->cold = upper->cold;
+  upper->last = places[node].previous;
+  *(upper->last ? &places[upper->last].next : &upper->first) = 0;
+  places[node].previous = 0;
+  upper->state = places[node].state;
+  FOR_EACH_NODE(function, tail, moved) node_at(function, moved)->block = tail;
+  graph_renumber(function, tail);
+  move_successors(function, head, tail);
+  if (function->cursor) function->cursor_block = node_at(function, function->cursor)->block;
+  return tail;
+}
+
+void cfg_keep_successor(Function *function, BlockId block, uint32_t successor) {
+  for (uint32_t i = block_at(function, block)->successors.count; i--;)
+    if (i != successor) cfg_remove_edge(function, block, i);
+  graph_remove(function, block_at(function, block)->last);
+  end_with_jump(function, block);
+}
+
+bool cfg_available(const Function *function, NodeId value, NodeId place) {
+  BlockId home = node_at(function, value)->block, block = node_at(function, place)->block;
+  if (!home) return node_is_floating(function, value);
+  if (home != block) return cfg_dominates(function, home, block);
+  uint32_t position = function->places[value].position;
+  if (position != function->places[place].position)
+    return position < function->places[place].position;
+  do value = node_next(function, value);
+  while (value && value != place && function->places[value].position == position);
+  return value == place;
+}

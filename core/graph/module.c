@@ -1,0 +1,86 @@
+#include "core/graph/module.h"
+#include <string.h>
+
+void module_init(Module *module, Context *context, const char *name) {
+  *module = (Module){.context = context};
+  arena_init(&module->arena, context);
+  module->name = arena_string(&module->arena, name, strlen(name));
+  LIST_PUSH(&module->arena, module->symbols, (Symbol){.name = ""});
+  LIST_PUSH(&module->arena, module->signatures, (Signature){0});
+  LIST_PUSH(&module->arena, module->shapes, (Shape){0});
+}
+
+void module_free(Module *module) { arena_free(&module->arena); }
+
+SymbolId module_find_symbol(const Module *module, const char *name, size_t length) {
+  return name_table_get(&module->symbol_names, name, length);
+}
+
+SymbolId module_symbol(Module *module, const char *name, size_t length) {
+  SymbolId symbol = module_find_symbol(module, name, length);
+  if (symbol) return symbol;
+  const char *copy = arena_string(&module->arena, name, length);
+  LIST_RESERVE(&module->arena, module->symbols, (size_t)module->symbols.count + 1);
+  NameEntry *entry = name_table_insert(&module->arena, &module->symbol_names, copy, length);
+  module->symbols.items[module->symbols.count] = (Symbol){.name = copy};
+  return entry->value = module->symbols.count++;
+}
+
+SymbolId module_library_symbol(Module *module, const char *name, SignatureId signature) {
+  uint32_t known = module->symbols.count;
+  SymbolId symbol = module_symbol(module, name, strlen(name));
+  if (symbol >= known) {
+    symbol_at(module, symbol)->flags = SYMBOL_SYNTHETIC;
+    symbol_at(module, symbol)->signature = signature;
+  }
+  return symbol;
+}
+
+/* A signature is interned as one run of bytes: this, then its arguments, then its results. */
+typedef struct SignatureKey {
+  uint32_t argument_count, result_count, fixed_count, flags;
+  Part parts[];
+} SignatureKey;
+_Static_assert(sizeof(Part) == 16, "parts compare as bytes, so they must have no padding");
+
+SignatureId module_signature(Module *module, const Signature *signature) {
+  uint32_t arguments = signature->argument_count, results = signature->result_count;
+  size_t size = sizeof(SignatureKey) + ((size_t)arguments + results) * sizeof(Part);
+  if (size > module->key_capacity) {
+    module->key = arena_allocate(&module->arena, 2 * size);
+    module->key_capacity = 2 * size;
+  }
+  SignatureKey *key = module->key;
+  *key = (SignatureKey){arguments, results, signature->fixed_count, signature->flags};
+  if (arguments) memcpy(key->parts, signature->arguments, arguments * sizeof(Part));
+  if (results) memcpy(key->parts + arguments, signature->results, results * sizeof(Part));
+  SignatureId known = name_table_get(&module->signature_keys, (const char *)key, size);
+  if (known) return known;
+
+  key = arena_copy(&module->arena, key, size);
+  LIST_RESERVE(&module->arena, module->signatures, (size_t)module->signatures.count + 1);
+  NameEntry *entry =
+      name_table_insert(&module->arena, &module->signature_keys, (const char *)key, size);
+  module->signatures.items[module->signatures.count] = (Signature){
+      key->parts, key->parts + arguments, arguments, results, key->fixed_count, key->flags, 0};
+  return entry->value = module->signatures.count++;
+}
+
+static Function *attach_body(Module *module, SymbolId symbol, Function *body) {
+  body->symbol = symbol;
+  body->signature = symbol_at(module, symbol)->signature;
+  return symbol_at(module, symbol)->body = body;
+}
+
+Function *module_add_body(Module *module, SymbolId symbol) {
+  Function *body = ARENA_ARRAY(&module->arena, Function, 1);
+  function_init(body, module, &module->arena, &module->arena);
+  return attach_body(module, symbol, body);
+}
+
+void module_store_body(Module *module, SymbolId symbol, const Function *built) {
+  Function *body = ARENA_ARRAY(&module->arena, Function, 1);
+  *body = (Function){.arena = &module->arena, .scratch = &module->arena};
+  function_copy(body, built);
+  attach_body(module, symbol, body);
+}

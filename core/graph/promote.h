@@ -1,0 +1,10 @@
+#ifndef LDAG_GRAPH_PROMOTE_H
+#define LDAG_GRAPH_PROMOTE_H
+
+#include "core/graph/graph.h"
+
+/* Turns each local slot that is only loaded and stored, whole and at one type, into SSA values. It
+   may leave phis that nothing uses. */
+void graph_promote_slots(Function *function);
+
+#endif

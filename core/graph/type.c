@@ -1,0 +1,60 @@
+#include "core/graph/type.h"
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+  const char *name;
+  Type type;
+} named_types[] = {{"void", TYPE_VOID},       {"half", TYPE_HALF},   {"float", TYPE_FLOAT},
+                   {"double", TYPE_DOUBLE},   {"ptr", TYPE_POINTER}, {"flags", TYPE_FLAGS},
+                   {"operand", TYPE_OPERAND}, {NULL, TYPE_VOID}};
+
+TypeName type_name(Type type) {
+  char lane[16];
+  (void)snprintf(lane, sizeof lane, type_is_integer(type) ? "i%u" : "class%u", type_bits(type));
+  const char *text = lane;
+  for (unsigned i = 0; named_types[i].name; i++)
+    if (named_types[i].type == type_lane(type)) text = named_types[i].name;
+  TypeName name;
+  if (type_is_vector(type))
+    (void)snprintf(name.text, sizeof name.text, "<%u x %s>", type_lanes(type), text);
+  else
+    memcpy(name.text, text, strlen(text) + 1);
+  return name;
+}
+
+/* A number from 1 to `limit`, or 0. */
+static unsigned parse_count(const char **text, unsigned limit) {
+  if (!isdigit((unsigned char)**text)) return 0;
+  char *end;
+  unsigned long count = strtoul(*text, &end, 10);
+  *text = end;
+  return count <= limit ? (unsigned)count : 0;
+}
+
+static bool parse_lane(const char **text, Type *type) {
+  for (unsigned i = 0; type_kind(named_types[i].type) < KIND_REGISTER; i++) {
+    size_t length = strlen(named_types[i].name);
+    if (strncmp(*text, named_types[i].name, length) != 0) continue;
+    *text += length;
+    *type = named_types[i].type;
+    return true;
+  }
+  if (**text != 'i') return false;
+  ++*text;
+  *type = type_integer(parse_count(text, MAX_INTEGER_BITS));
+  return type_bits(*type) != 0;
+}
+
+bool type_parse(const char *text, Type *type) {
+  if (*text != '<') return parse_lane(&text, type) && !*text;
+  text++;
+  unsigned lanes = parse_count(&text, MAX_LANES);
+  if (!lanes || strncmp(text, " x ", 3) != 0) return false;
+  text += 3;
+  if (!parse_lane(&text, type) || *type == TYPE_VOID || strcmp(text, ">") != 0) return false;
+  *type = type_vector(*type, lanes);
+  return true;
+}
