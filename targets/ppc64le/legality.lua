@@ -1,0 +1,43 @@
+-- The operations that selection takes, by processor. The lower phase expands all others.
+
+local compares = "eq ne ult ule ugt uge slt sle sgt sge"
+local float_compares = "foeq fone folt fole fogt foge ford fueq fune fult fule fugt fuge funo"
+local narrow = "i32 from i8, i32 from i16, i64 from i8, i64 from i16, i64 from i32"
+local atomics = "atomic_xchg atomic_add atomic_sub atomic_and atomic_nand atomic_or atomic_xor "
+  .. "atomic_smin atomic_smax atomic_umin atomic_umax cmpxchg"
+
+---@type ldag.CpuLevel[]
+return {
+  {
+    names = { "pwr8", "power8", "ppc64le" },
+    legal = {
+      "add sub mul udiv sdiv umulh smulh shl lshr ashr rotl ctlz ctpop bswap: i32, i64",
+      "band bor bxor: i1, i32, i64",
+      "ptradd: i64",
+      compares .. ": i32, i64",
+      "select: i1 from i1, i32 from i1, i64 from i1, float from i1, double from i1",
+      "zext sext aext: i64 from i32, i32 from i1, i64 from i1",
+      "trunc: i32 from i64, i1 from i32, i1 from i64",
+      "sext_inreg zload sload xload store: " .. narrow,
+      "load store: i32 from i32, i64 from i64, float from float, double from double",
+      "fload: double from float",
+      atomics .. ": i32 from i32, i64 from i64, " .. narrow,
+
+      "fadd fsub fmul fdiv sqrt fma fneg fabs copysign minnum maxnum: float, double",
+      "ftrunc floor ceil round rint nearbyint: float, double",
+      float_compares .. ": float, double",
+      "fpext: double from float",
+      "fptrunc: float from double",
+      "sitofp uitofp: float from i32, float from i64, double from i32, double from i64",
+      "fptosi fptoui: i32 from float, i64 from float, i32 from double, i64 from double",
+      "bitcast: i32 from float, float from i32, i64 from double, double from i64",
+
+      "br jump_table indirectbr unreachable fence barrier stackrestore trap debugtrap: void",
+      "dynamic_alloca stacksave frameaddress returnaddress stack_guard: i64",
+    },
+  },
+  {
+    names = { "pwr9", "power9", "pwr10", "power10", "pwr11", "power11", "future" },
+    legal = { "cttz urem srem: i32, i64" },
+  },
+}

@@ -1,0 +1,142 @@
+-- Loads, stores, atomic operations and addresses.
+--
+-- An access carries its ordering, and the encoder puts the fences around it. So any rule that
+-- selects a load or a store is right for an atomic one too.
+local Table = require "ldag.targets.ppc64le.table"
+local registers = require "ldag.targets.ppc64le.registers"
+local word = Table.word
+
+local symbol = { name = "symbol", kind = "symbol" }
+-- A symbol is within 2 GB of the TOC; this much beyond it must be too.
+local offset = { name = "offset", kind = "immediate", minimum = -1 << 24, maximum = 1 << 24 }
+-- Left out, it counts as zero.
+local optional_base = { name = "ra", kind = "register", class = "integer", absent = true }
+
+---@param field string the register that is loaded or stored
+---@param properties table
+---@return table
+local function access(field, properties)
+  properties[field:find "S$" and "writes" or "reads"] = true
+  return properties
+end
+
+---@param instructions ldag.ppc64le.Table
+---@param name string
+---@param field string
+---@param extended integer
+local function indexed(instructions, name, field, extended)
+  local properties = access(field, { form = "indexed" })
+  instructions:real(("%s %s,RA,RB"):format(name, field), word(31, extended), nil, properties)
+  local operands = instructions.by_name[name].operands
+  operands[#operands - 1] = optional_base
+end
+
+---Adds `NAME`, `NAMEx` and `NAME_symbol(offset, symbol)`, which needs a symbol of this module.
+---@param instructions ldag.ppc64le.Table
+local function accesses(instructions)
+  for _, row in ipairs {
+    { "lbz", "RT", "D", word(34), 87 },
+    { "lhz", "RT", "D", word(40), 279 },
+    { "lha", "RT", "D", word(42), 343 },
+    { "lwz", "RT", "D", word(32), 23 },
+    { "lwa", "RT", "DS", word(58, 2, 0), 341 },
+    { "ld", "RT", "DS", word(58), 21 },
+    { "lfs", "FRT", "D", word(48), 535 },
+    { "lfd", "FRT", "D", word(50), 599 },
+    { "stb", "RS", "D", word(38), 215 },
+    { "sth", "RS", "D", word(44), 407 },
+    { "stw", "RS", "D", word(36), 151 },
+    { "std", "RS", "DS", word(62), 149 },
+    { "stfs", "FRS", "D", word(52), 663 },
+    { "stfd", "FRS", "D", word(54), 727 },
+  } do
+    local name, field, displacement, encoding, extended = table.unpack(row)
+    local syntax = ("%s %s,%s(BASE)"):format(name, field, displacement)
+    instructions:real(syntax, encoding, nil, access(field, { form = "displaced" }))
+    indexed(instructions, name .. "x", field, extended)
+    local base = instructions.by_name[name]
+    local operands = base.writes and { field, offset, symbol } or { offset, symbol }
+    local properties = access(field, { form = "symbol", partner = name })
+    instructions:pseudo(name .. "_symbol", base.result, operands, properties)
+  end
+  for _, row in ipairs {
+    { "lhbrx", "RT", 790 },
+    { "lwbrx", "RT", 534 },
+    { "ldbrx", "RT", 532 },
+    { "sthbrx", "RS", 918 },
+    { "stwbrx", "RS", 662 },
+    { "stdbrx", "RS", 660 },
+    { "lfiwax", "FRT", 855 },
+    { "lfiwzx", "FRT", 887 },
+    { "stfiwx", "FRS", 983 },
+    { "lvx", "VRT", 103 },
+    { "stvx", "VRS", 231 },
+    { "lxvd2x", "XT", 844 },
+    { "stxvd2x", "XS", 972 },
+    { "lxvdsx", "XT", 332 },
+    -- From POWER9 on.
+    { "lxvx", "XT", 268 },
+    { "stxvx", "XS", 396 },
+  } do
+    indexed(instructions, table.unpack(row))
+  end
+end
+
+-- Each takes its width and its ordering from its access.
+---@param instructions ldag.ppc64le.Table
+local function atomics(instructions)
+  for _, row in ipairs { { "b", 52, 694 }, { "h", 116, 726 }, { "w", 20, 150 }, { "d", 84, 214 } } do
+    instructions:hidden(("l%sarx RT,RA,RB"):format(row[1]), word(31, row[2]))
+    instructions:hidden(("st%scx. RS,RA,RB"):format(row[1]), word(31, row[3]) | 1)
+  end
+  ---@param name string
+  ---@param operands string[]
+  ---@param partner? string
+  local function loop(name, operands, partner)
+    instructions:pseudo(name, "integer", operands, {
+      form = "atomic",
+      partner = partner,
+      writes = true,
+      early_clobber = true,
+      clobbers = { "cr0" },
+    })
+  end
+  for _, name in ipairs { "add", "subf", "and", "nand", "or", "xor" } do
+    loop("atomic_" .. name:gsub("subf", "sub"), { "RA", "RB" }, name)
+  end
+  for _, name in ipairs { "xchg", "smin", "smax", "umin", "umax" } do
+    loop("atomic_" .. name, { "RA", "RB" })
+  end
+  loop("cmpxchg", { "RA", "RB", "RC" })
+  instructions:real("sync", word(31, 598), nil, { effect = true })
+  instructions:real("lwsync", word(31, 598) | 1 << 21, nil, { effect = true })
+  instructions:pseudo("barrier", nil, {}, { effect = true })
+end
+
+---@param instructions ldag.ppc64le.Table
+local function addresses(instructions)
+  local cheap = { form = "linked", rematerializable = true }
+  instructions:pseudo("frame_address", "integer", { offset, "BASE" }, { rematerializable = true })
+  instructions:pseudo("symbol_address", "integer", { offset, symbol }, cheap)
+  instructions:pseudo("got_address", "integer", { symbol }, cheap)
+  instructions:pseudo("tls_local_exec", "integer", { symbol }, cheap)
+  instructions:pseudo("tls_initial_exec", "integer", { symbol }, { form = "linked" })
+  instructions:pseudo("tls_dynamic", "integer", { symbol }, {
+    form = "linked",
+    calls = true,
+    result_fixed = "r3",
+    clobbers = registers.volatile,
+  })
+  -- These read the constant pool, which never changes.
+  for _, name in ipairs { "ld", "lfs", "lfd", "lvx" } do
+    local properties = { form = "linked", rematerializable = true, partner = name }
+    instructions:pseudo(name .. "_pool", instructions.by_name[name].result, { symbol }, properties)
+  end
+end
+
+---@param instructions ldag.ppc64le.Table
+return function(instructions)
+  accesses(instructions)
+  atomics(instructions)
+  addresses(instructions)
+end

@@ -1,0 +1,19 @@
+-- Jumps, fences, traps and the stack.
+target "ppc64le"
+phase "select"
+
+rule "ppc64le-jump-table" [[ jump_table(index) => $jump_table(index) ]]
+rule "ppc64le-jump-indirect" [[ indirectbr(address) => $jump_indirect(address) ]]
+rule "ppc64le-trap" [[ (trap | debugtrap)() => $trap() ]]
+
+-- Only a sequentially consistent fence must keep a store before a later load.
+rule "ppc64le-sync" [[ f:fence() when f.ordering == 6 => $sync() ]]
+rule "ppc64le-lwsync" [[ fence() => $lwsync() ]]
+rule "ppc64le-barrier" [[ barrier() => $barrier() ]]
+
+rule "ppc64le-allocate-stack" [[ dynamic_alloca(bytes) => $allocate_stack(bytes) ]]
+rule "ppc64le-save-stack" [[ stacksave() => $save_stack() ]]
+rule "ppc64le-restore-stack" [[ stackrestore(saved) => $restore_stack(saved) ]]
+rule "ppc64le-stack-guard" [[ stack_guard() => $stack_guard() ]]
+rule "ppc64le-own-frame" [[ frameaddress() => $own_frame() ]]
+rule "ppc64le-return-address" [[ returnaddress() => $return_address() ]]
