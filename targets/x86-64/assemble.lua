@@ -76,10 +76,12 @@ local function form_row(form)
   for index, operand in ipairs(form.operands) do
     local field = parse_field(operand)
     syntax[index] = "FIELD_" .. field.field
-    local sizes = { REG = "reg_bits", OPCODE = "reg_bits", RM = "rm_bits", IMMEDIATE = "immediate_bits" }
+    local sizes =
+      { REG = "reg_bits", OPCODE = "reg_bits", RM = "rm_bits", IMMEDIATE = "immediate_bits" }
     if sizes[field.field] then set(sizes[field.field], field.bits) end
     set("adds_register", field.field == "OPCODE")
     set("adds_condition", field.field == "CONDITION")
+    set("takes_memory", field.takes.memory)
     set("indirect", operand:sub(1, 1) == "*")
   end
   set("syntax", #syntax > 0 and "{" .. table.concat(syntax, ", ") .. "}")
@@ -163,7 +165,9 @@ local function step_row(instruction, text)
     arguments[#arguments + 1] = parse_argument(instruction, word)
   end
   if mnemonic == "label" then return "{.form = STEP_LABEL}" end
-  if mnemonic == "j?" then return ("{.form = STEP_BRANCH, .number = %s}"):format(arguments[1].source) end
+  if mnemonic == "j?" then
+    return ("{.form = STEP_BRANCH, .number = %s}"):format(arguments[1].source)
+  end
   for _, form in ipairs(forms) do
     local row = form.mnemonic == mnemonic and fit(form, arguments)
     if row then return row end

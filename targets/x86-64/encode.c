@@ -123,6 +123,7 @@ void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t 
 
   bool direct = rm.kind == LOCATION_REGISTER, has_modrm = form->has_modrm;
   unsigned opcode = form->opcode, immediate_size = form->immediate_bits / 8;
+  REQUIRE(emitter->context, direct || form->takes_memory);
   if (form->has_reversed && direct) {
     Register other = rm.base;
     rm.base = reg;
@@ -159,8 +160,10 @@ void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t 
   *code++ = (uint8_t)opcode;
   if (has_modrm) {
     unsigned reg_field = (form->reg_bits ? reg & 7 : form->extension) << 3;
-    if (direct) *code++ = (uint8_t)(0xc0 | reg_field | (rm.base & 7));
-    else code = put_memory(code, reg_field, &rm);
+    if (direct)
+      *code++ = (uint8_t)(0xc0 | reg_field | (rm.base & 7));
+    else
+      code = put_memory(code, reg_field, &rm);
   }
   size_t field_end = emitter->code.size + (size_t)(code - start);
   if (form->has_trailer) *code++ = form->trailer;

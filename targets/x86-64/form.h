@@ -25,7 +25,7 @@ typedef struct Form {
   uint8_t reg_bits, rm_bits, immediate_bits;
   uint8_t syntax[3]; /* The fields in the order of the listing. */
   bool locked : 1, wide : 1, escaped : 1, has_modrm : 1, has_trailer : 1, has_reversed : 1;
-  bool adds_register : 1, adds_condition : 1, indirect : 1;
+  bool adds_register : 1, adds_condition : 1, indirect : 1, takes_memory : 1;
 } Form;
 
 typedef enum SourceKind {

@@ -1,0 +1,59 @@
+local toolchain = require "spec.support.toolchain"
+
+describe("the x86-64 encoder", function()
+  local listing, bytes, object
+
+  setup(function()
+    local program, output = toolchain.temporary(), toolchain.temporary ".bin"
+    toolchain.run {
+      { "gcc", "-std=c11", "-I.", "-I" .. toolchain.build, "-o", program },
+      { "spec/targets/x86-64/encode_every_form.c", "targets/x86-64/encode.c" },
+      { "core/support/arena.c", "core/support/buffer.c", "core/support/context.c" },
+      toolchain.build .. "/generated/x86-64/tables.c",
+    }
+    listing = toolchain.run { program, output }
+    bytes, object = toolchain.read(output), toolchain.temporary ".o"
+    toolchain.run { toolchain.tool("x86-64", "as"), toolchain.file(".s", listing), "-o", object }
+  end)
+
+  it("is tried on every mnemonic of the table", function()
+    local seen = {}
+    for mnemonic in listing:gmatch "\t(%l[%w ]*)" do
+      seen[mnemonic] = true
+    end
+    for _, form in ipairs(require "ldag.targets.x86-64.forms") do
+      assert.is_true(seen[form.mnemonic:gsub("?", "ge")], form.mnemonic)
+    end
+  end)
+
+  it("makes the bytes that GNU as makes of its listing", function()
+    local text = toolchain.temporary ".bin"
+    toolchain.run { toolchain.tool("x86-64", "objcopy"), "-Obinary", "-j.text", object, text }
+    local expected, same = toolchain.read(text), 0
+    if expected == bytes then return end
+    while bytes:byte(same + 1) == expected:byte(same + 1) do
+      same = same + 1
+    end
+    local disassembly = toolchain.run {
+      { toolchain.tool("x86-64", "objdump"), "-d", object },
+      { "--start-address=" .. math.max(same - 200, 0), "--stop-address=" .. same + 15 },
+    }
+    error(("the byte at %x is %02x:\n%s"):format(same, bytes:byte(same + 1) or 0, disassembly))
+  end)
+
+  it("makes the relocations that GNU as makes", function()
+    local ours, theirs = {}, {}
+    for offset, kind, addend in listing:gmatch "# relocation (%d+) (%d+) (%S+)" do
+      ours[#ours + 1] = { tonumber(offset), tonumber(kind), tonumber(addend) }
+    end
+    local listed = toolchain.run { toolchain.tool("x86-64", "readelf"), "-rW", object }
+    for offset, kind, addend in listed:gmatch "\n(%x+) +%x+(%x%x) R_X86[^\n]* %- (%x+)" do
+      theirs[#theirs + 1] = { tonumber(offset, 16), tonumber(kind, 16), -tonumber(addend, 16) }
+    end
+    table.sort(theirs, function(a, b)
+      return a[1] < b[1]
+    end)
+    assert.is_true(#ours > 300)
+    assert.same(theirs, ours)
+  end)
+end)
