@@ -1,5 +1,5 @@
-/* Writes allocated instructions. Most are the steps of their template; those whose best form depends
-   on their registers, on the frame or on their neighbours are written here. */
+/* Writes allocated instructions. Most are the steps of their template; those whose best form
+   depends on their registers, on the frame or on their neighbours are written here. */
 #include "core/support/bits.h"
 #include "targets/x86-64/frame.h"
 #include "targets/x86-64/link.h"
@@ -31,7 +31,8 @@ static Location address_location(Emitter *emitter, const MachineInstruction *ins
                                  unsigned first) {
   const MachineOperand *parts = instruction->operands + first;
   int64_t offset = parts[1].value;
-  if (parts->kind == MACHINE_SYMBOL) return symbol_location(emitter, LOCATION_SYMBOL, parts, offset);
+  if (parts->kind == MACHINE_SYMBOL)
+    return symbol_location(emitter, LOCATION_SYMBOL, parts, offset);
   Register base = parts->kind == MACHINE_REGISTER ? (Register)parts->value : NO_REGISTER;
   Location location = parts->kind == MACHINE_FRAME
                           ? x86_slot_location(emitter, (uint32_t)parts->value, offset)
@@ -52,6 +53,14 @@ static Register source_register(const MachineInstruction *instruction, Source so
   }
 }
 
+static Location source_location(Emitter *emitter, const MachineInstruction *instruction,
+                                const Step *step) {
+  if (step->rm.kind == SOURCE_ADDRESS)
+    return address_location(emitter, instruction, step->rm.value);
+  if (step->rm.kind != SOURCE_OPERAND) return in_register(source_register(instruction, step->rm));
+  return operand_location(emitter, &instruction->operands[step->rm.value]);
+}
+
 static void write_template(Emitter *emitter, const MachineInstruction *instruction,
                            const Recipe *recipe) {
   Label label = 0;
@@ -62,14 +71,13 @@ static void write_template(Emitter *emitter, const MachineInstruction *instructi
                          : step->number.value;
     if (UNLIKELY(step->form > FORM_COUNT)) {
       if (!label) label = emit_new_label(emitter);
-      if (step->form == STEP_LABEL) emit_label(emitter, label);
-      else emit_branch(emitter, (unsigned)number, label);
+      if (step->form == STEP_LABEL)
+        emit_label(emitter, label);
+      else
+        emit_branch(emitter, (unsigned)number, label);
       continue;
     }
-    Location rm = step->rm.kind == SOURCE_ADDRESS ? address_location(emitter, instruction, step->rm.value)
-                  : step->rm.kind == SOURCE_OPERAND
-                      ? operand_location(emitter, &instruction->operands[step->rm.value])
-                      : in_register(source_register(instruction, step->rm));
+    Location rm = source_location(emitter, instruction, step);
     x86_encode(emitter, step->form, source_register(instruction, step->reg), rm, number);
   }
 }
@@ -87,11 +95,14 @@ static void clear_register(Emitter *emitter, Register number) {
 static void write_constant(Emitter *emitter, const MachineInstruction *instruction) {
   int64_t value = instruction->operands[0].value;
   Register result = instruction->result;
-  if (value == 0 && !instruction->flags_live) clear_register(emitter, result);
-  else if (value == (uint32_t)value) x86_encode_plain(emitter, FORM_MOVL_IMM32_O32, result, value);
+  if (value == 0 && !instruction->flags_live)
+    clear_register(emitter, result);
+  else if (value == (uint32_t)value)
+    x86_encode_plain(emitter, FORM_MOVL_IMM32_O32, result, value);
   else if (fits_signed(value, 32))
     x86_encode_on(emitter, FORM_MOVQ_IMM32_RM64, in_register(result), value);
-  else x86_encode_plain(emitter, FORM_MOVABSQ_IMM64_O64, result, value);
+  else
+    x86_encode_plain(emitter, FORM_MOVABSQ_IMM64_O64, result, value);
 }
 
 static void write_add(Emitter *emitter, const MachineInstruction *instruction, bool wide) {
@@ -103,7 +114,8 @@ static void write_add(Emitter *emitter, const MachineInstruction *instruction, b
   } else if (left.base != result && right.kind == LOCATION_REGISTER) {
     /* rbp and r13 cost a byte more as a base. */
     bool exchange = (left.base & 7) == RBP;
-    Location sum = exchange ? at_index(right.base, left.base, 0) : at_index(left.base, right.base, 0);
+    Location sum =
+        exchange ? at_index(right.base, left.base, 0) : at_index(left.base, right.base, 0);
     x86_encode(emitter, wide ? FORM_LEAQ_M_R64 : FORM_LEAL_M_R32, result, sum, 0);
     return;
   } else if (left.base != result) {
@@ -196,7 +208,8 @@ static void write_general_dynamic(Emitter *emitter, const MachineOperand *symbol
 
 static void write_call(Emitter *emitter, const MachineOperand *callee, bool jump) {
   if (callee->kind != MACHINE_SYMBOL) {
-    x86_encode_on(emitter, jump ? FORM_JMPQ_RM64 : FORM_CALLQ_RM64, operand_location(emitter, callee), 0);
+    x86_encode_on(emitter, jump ? FORM_JMPQ_RM64 : FORM_CALLQ_RM64,
+                  operand_location(emitter, callee), 0);
     return;
   }
   Reference reference = emit_reference(emitter, (NodeId)callee->value);
@@ -218,7 +231,8 @@ static void write_swap(Emitter *emitter, Register first, Register second) {
 
 static void write_move(Emitter *emitter, Register to, Register from) {
   if (to != from)
-    x86_encode(emitter, to >= XMM0 ? FORM_MOVAPS_XMMM_XMM : FORM_MOVQ_RM64_R64, to, in_register(from), 0);
+    x86_encode(emitter, to >= XMM0 ? FORM_MOVAPS_XMMM_XMM : FORM_MOVQ_RM64_R64, to,
+               in_register(from), 0);
 }
 
 /* The instructions that the convention and the allocator make. */
@@ -233,7 +247,9 @@ static void write_generic(Emitter *emitter, const MachineInstruction *instructio
   const MachineOperand *operands = instruction->operands;
   switch (instruction->op) {
   case OP_MOVE_REGISTER: write_move(emitter, instruction->result, register_of(operands)); break;
-  case OP_SWAP_REGISTERS: write_swap(emitter, register_of(operands), register_of(operands + 1)); break;
+  case OP_SWAP_REGISTERS:
+    write_swap(emitter, register_of(operands), register_of(operands + 1));
+    break;
   case OP_SPILL_REGISTER:
     x86_encode(emitter, by_class[instruction->attribute].spill, register_of(operands),
                x86_slot_location(emitter, (uint32_t)operands[1].value, 0), 0);
@@ -244,10 +260,13 @@ static void write_generic(Emitter *emitter, const MachineInstruction *instructio
     break;
   case OP_ABI_CALL: write_call(emitter, operands, false); break;
   default:
-    REQUIRE(emitter->context, instruction->op == OP_ABI_TAIL_CALL || instruction->op == OP_ABI_RETURN);
+    REQUIRE(emitter->context,
+            instruction->op == OP_ABI_TAIL_CALL || instruction->op == OP_ABI_RETURN);
     x86_end_frame(emitter);
-    if (instruction->op == OP_ABI_TAIL_CALL) write_call(emitter, operands, true);
-    else x86_encode_plain(emitter, FORM_RETQ, RAX, 0);
+    if (instruction->op == OP_ABI_TAIL_CALL)
+      write_call(emitter, operands, true);
+    else
+      x86_encode_plain(emitter, FORM_RETQ, RAX, 0);
     x86_resume_frame(emitter);
   }
 }
@@ -263,7 +282,9 @@ static void write_special(Emitter *emitter, const MachineBlock *block,
   case X86_64_ADDL:
   case X86_64_ADDQ: write_add(emitter, instruction, op == X86_64_ADDQ); break;
   case X86_64_ADDL_IMMEDIATE:
-  case X86_64_ADDQ_IMMEDIATE: write_add_immediate(emitter, instruction, op == X86_64_ADDQ_IMMEDIATE); break;
+  case X86_64_ADDQ_IMMEDIATE:
+    write_add_immediate(emitter, instruction, op == X86_64_ADDQ_IMMEDIATE);
+    break;
   case X86_64_TESTL_RESULT: write_test(emitter, block, instruction, 32); break;
   case X86_64_TESTQ_RESULT: write_test(emitter, block, instruction, 64); break;
   case X86_64_SET_EXTENDED: write_set_extended(emitter, instruction); break;
@@ -273,7 +294,8 @@ static void write_special(Emitter *emitter, const MachineBlock *block,
     x86_encode(emitter, FORM_LEAQ_M_R64, result, address_location(emitter, instruction, 0), 0);
     break;
   case X86_64_GOT_ADDRESS:
-    x86_encode(emitter, FORM_MOVQ_RM64_R64, result, symbol_location(emitter, LOCATION_GOT, operands, 0), 0);
+    x86_encode(emitter, FORM_MOVQ_RM64_R64, result,
+               symbol_location(emitter, LOCATION_GOT, operands, 0), 0);
     break;
   case X86_64_THREAD_INITIAL_EXEC:
     x86_encode(emitter, FORM_MOVQ_RM64_R64, result, at_thread(0), 0);
@@ -287,9 +309,12 @@ static void write_special(Emitter *emitter, const MachineBlock *block,
   case X86_64_RETURN_ADDRESS:
     x86_encode(emitter, FORM_MOVQ_RM64_R64, result, x86_return_address(emitter), 0);
     break;
-  case X86_64_GROW_STACK: x86_grow_stack(emitter, result, register_of(operands), operands[1].value); break;
+  case X86_64_GROW_STACK:
+    x86_grow_stack(emitter, result, register_of(operands), operands[1].value);
+    break;
   default:
-    REQUIRE(emitter->context, target_instruction(&x86_64_target, op)->properties & INSTRUCTION_COPY);
+    REQUIRE(emitter->context,
+            target_instruction(&x86_64_target, op)->properties & INSTRUCTION_COPY);
     if (operands->kind == MACHINE_REGISTER) write_move(emitter, result, register_of(operands));
   }
 }
@@ -300,7 +325,8 @@ static void write_instruction(Emitter *emitter, const MachineBlock *block,
     write_generic(emitter, instruction);
     return;
   }
-  if (instruction + 1 < block->instructions + block->count && instruction[1].op == X86_64_SET_EXTENDED)
+  if (instruction + 1 < block->instructions + block->count &&
+      instruction[1].op == X86_64_SET_EXTENDED)
     clear_before_compare(emitter, instruction);
   const Recipe *recipe = &x86_recipes[instruction->op - OP_COUNT];
   if (!recipe->has_template) {

@@ -25,7 +25,12 @@ for _, suffix in ipairs { "ss", "sd" } do
   declare(move .. "_constant", "float(k: symbol)", move .. " k, result", remade)
   declare(move .. "_store", "(x: float, p: address)", move .. " x, p", writes)
   for _, name in ipairs { "add", "mul", "sub", "div", "min", "max" } do
-    with_sources(name .. suffix, "float(x: float tied, %s)", "float", name == "add" or name == "mul")
+    with_sources(
+      name .. suffix,
+      "float(x: float tied, %s)",
+      "float",
+      name == "add" or name == "mul"
+    )
   end
   for _, predicate in ipairs { "eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord" } do
     with_sources("cmp" .. predicate .. suffix, "float(x: float tied, %s)", "float")
@@ -59,7 +64,71 @@ declare("movd_to_float", "float(x: gpr memory)", "movd x, result")
 declare("movq_to_float", "float(x: gpr)", "movq x, result")
 declare("movd_from_float", "gpr(x: float)", "movd x, result", clears_high)
 declare("movq_from_float", "gpr(x: float)", "movq x, result")
+
+-- Vectors. A source in memory must be aligned, except for `movups`.
+for name in
+  ([[
+  paddb paddw paddd paddq paddsb paddsw paddusb paddusw pmullw pmulhw pmulhuw pmuludq pand por pxor
+  pcmpeqb pcmpeqw pcmpeqd pminub pmaxub pminsw pmaxsw addps addpd mulps mulpd
+]]):gmatch "%w+"
+do
+  with_sources(name, "vector(x: vector tied, %s)", "vector", true)
+end
+for name in
+  ([[
+  psubb psubw psubd psubq psubsb psubsw psubusb psubusw pandn pcmpgtb pcmpgtw pcmpgtd
+  subps subpd divps divpd minps minpd maxps maxpd
+]]):gmatch "%w+"
+do
+  with_sources(name, "vector(x: vector tied, %s)", "vector")
+end
+for name in
+  ([[
+  punpcklbw punpcklwd punpckldq punpcklqdq punpckhbw punpckhwd punpckhdq punpckhqdq packuswb packssdw
+  cmpeqps cmpltps cmpleps cmpunordps cmpneqps cmpnltps cmpnleps cmpordps
+  cmpeqpd cmpltpd cmplepd cmpunordpd cmpneqpd cmpnltpd cmpnlepd cmpordpd
+]]):gmatch "%w+"
+do
+  declare(name, "vector(x: vector tied, y: vector memory)", name .. " y, result")
+end
+for name in ("sqrtps sqrtpd cvtdq2ps cvttps2dq"):gmatch "%w+" do
+  declare(name, "vector(x: vector memory)", name .. " x, result")
+end
+for name in ("psllw pslld psllq psrlw psrld psrlq psraw psrad"):gmatch "%w+" do
+  declare(name, "vector(x: vector tied, n: vector)", name .. " n, result")
+end
+for name in ("psllw pslld psllq psrlw psrld psrlq psraw psrad pslldq psrldq"):gmatch "%w+" do
+  declare(name .. "_immediate", "vector(x: vector tied, n: u8)", name .. " n, result")
+end
+for name in ("pshufd pshuflw pshufhw"):gmatch "%w+" do
+  declare(name, "vector(x: vector memory, order: u8)", name .. " order, x, result")
+end
+declare("shufps", "vector(x: vector tied, y: vector memory, order: u8)", "shufps order, y, result")
+declare("movss_merge", "vector(x: vector tied, y: vector)", "movss y, result")
+declare("movsd_merge", "vector(x: vector tied, y: vector)", "movsd y, result")
+declare("pinsrw", "vector(x: vector tied, y: gpr memory, lane: 0..7)", "pinsrw lane, y, result")
+declare("pextrw", "gpr(x: vector, lane: 0..7)", "pextrw lane, x, result", clears_high)
+
+declare("vector_zero", "vector()", "xorps result, result", remade)
+declare("vector_ones", "vector()", "pcmpeqd result, result", remade)
+declare("movaps_constant", "vector(k: symbol)", "movaps k, result", remade)
+declare("movups_load", "vector(p: address)", "movups p, result", reads)
+declare("movups_store", "(x: vector, p: address)", "movups x, p", writes)
+for _, name in ipairs { "movd", "movq" } do
+  declare(name .. "_lane_load", "vector(p: address)", name .. " p, result", reads)
+  declare(name .. "_lane_store", "(x: vector, p: address)", name .. " x, p", writes)
+  declare(name .. "_to_vector", "vector(x: gpr)", name .. " x, result")
+  declare(name .. "_from_vector", "gpr(x: vector)", name .. " x, result", {
+    clears_high = name == "movd",
+  })
+end
+declare("float_as_vector", "vector(x: float)", nil, { copy = true })
+declare("vector_as_float", "float(x: vector)", nil, { copy = true })
+
 -- x if the condition holds, else y.
-declare("choose_float", "float(x: float tied, y: float, c: condition)", "j? c; movaps y, result; label")
+for _, class in ipairs { "float", "vector" } do
+  local signature = ("%s(x: %s tied, y: %s, c: condition)"):format(class, class, class)
+  declare("choose_" .. class, signature, "j? c; movaps y, result; label")
+end
 
 return list

@@ -13,10 +13,10 @@ local variants = {}
 function variants.table(text)
   local names, rows = nil, {}
   for line in text:gmatch "%S[^\n]*" do
-    local cells = {}
+    local cells, column = {}, 0
     for cell in line:gsub(", ", ","):gmatch "%S+" do
-      cells[names and names[#cells + 1] or #cells + 1] = cell
-      if names then cells[#cells + 1] = cell end
+      column = column + 1
+      cells[names and names[column] or column] = cell
     end
     if names then rows[#rows + 1] = cells end
     names = names or cells
@@ -80,5 +80,31 @@ variants.floats = variants.table [[
   float   32    ss  l        movd
   double  64    sd  q        movq
 ]]
+
+-- The predicates of `cmpss` and its kin, which make a mask.
+variants.float_masks = variants.table [[
+  mask   compare
+  eq     foeq(a, b)
+  lt     folt(a, b)|fogt(b, a)
+  le     fole(a, b)|foge(b, a)
+  unord  funo(a, b)
+  neq    fune(a, b)
+  nlt    fuge(a, b)|fule(b, a)
+  nle    fugt(a, b)|fult(b, a)
+  ord    ford(a, b)
+]]
+
+variants.integer_vectors = {
+  { type = "16 x i8", tag = "v16i8", bits = 8, w = "b" },
+  { type = "8 x i16", tag = "v8i16", bits = 16, w = "w" },
+  { type = "4 x i32", tag = "v4i32", bits = 32, w = "d" },
+  { type = "2 x i64", tag = "v2i64", bits = 64, w = "q" },
+}
+variants.float_vectors = {
+  { type = "4 x float", tag = "v4f32", bits = 32, w = "ps", mask_type = "4 x i32" },
+  { type = "2 x double", tag = "v2f64", bits = 64, w = "pd", mask_type = "2 x i64" },
+}
+variants.vectors =
+  table.move(variants.float_vectors, 1, 2, 5, { table.unpack(variants.integer_vectors) })
 
 return variants

@@ -53,22 +53,7 @@ do
 end
 
 -- A compare gives a mask of its own width, which picks between values that are no wider.
-for fill in
-  variants.of(
-    variants.floats,
-    variants.table [[
-    mask   compare
-    eq     foeq(a, b)
-    lt     folt(a, b)|fogt(b, a)
-    le     fole(a, b)|foge(b, a)
-    unord  funo(a, b)
-    neq    fune(a, b)
-    nlt    fuge(a, b)|fule(b, a)
-    nle    fugt(a, b)|fult(b, a)
-    ord    ford(a, b)
-  ]]
-  )
-do
+for fill in variants.of(variants.floats, variants.float_masks) do
   local guard = "when width(a) == [bits] and is_float(r) and width(r) <= [bits] "
   rule(fill "x86-mask-[mask]-[type]")(
     fill("r:select([compare], x, 0.0) " .. guard .. "=> $andps_scalar($cmp[mask][w](a, b), x)")
