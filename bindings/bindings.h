@@ -15,7 +15,7 @@
 
 /* The user values of a back end. */
 enum {
-  BACKEND_HOOKS = 1, /* A table: `trace`, `warn`, and `walkers`, which maps a rule to its walker. */
+  BACKEND_HOOKS = 1, /* A table: `trace`, `warn`, `miss`, and `walkers`, by rule. */
   BACKEND_RULES,     /* Whatever the loaded rules need to keep alive. */
   BACKEND_VALUE_COUNT = BACKEND_RULES
 };
@@ -26,16 +26,13 @@ enum { MODULE_BACKEND = 1, MODULE_VALUE_COUNT = MODULE_BACKEND };
 typedef struct LuaBackend {
   Backend core;
   lua_State *state; /* The thread inside `bindings_try`, else NULL. */
-  int hooks;        /* While a module is in the pipeline, the stack index of the hooks; else 0. */
+  bool busy;        /* It is in the pipeline, and refuses other work. */
   bool closed;
 
   /* The core allocates through the state's allocator, and the collector is told of the growth. */
   lua_Alloc allocator;
   void *allocator_user;
   size_t unreported_bytes;
-
-  struct Walk *walk; /* The walker or visitor that is running, or NULL. */
-  uint64_t lua_calls, lua_nanoseconds;
 } LuaBackend;
 
 typedef struct LuaModule {
@@ -44,7 +41,8 @@ typedef struct LuaModule {
   bool closed;
 } LuaModule;
 
-/* These two raise an error for a closed object, and while the back end is in the pipeline. */
+/* These three raise an error for a closed object, and while the back end is in the pipeline. */
+void bindings_require_idle(lua_State *state, const LuaBackend *backend);
 LuaBackend *bindings_check_backend(lua_State *state, int index);
 LuaModule *bindings_check_module(lua_State *state, int index);
 /* Pushes an empty module of the back end at `backend_index`. It may raise an error. */
@@ -62,8 +60,11 @@ int bindings_failure(lua_State *state, const LuaBackend *backend);
 void bindings_run(lua_State *state, LuaBackend *backend, void (*work)(void *data), void *data);
 
 /* From inside core work: calls `body` in protected mode, with `data` as a light userdata and the
-   hooks (or nil outside the pipeline) as its arguments. A Lua error becomes a failure of the core. */
+   hooks (or nil outside the pipeline) as its arguments. A Lua error becomes a failure of the core.
+ */
 void bindings_call_lua(LuaBackend *backend, lua_CFunction body, void *data);
+/* The same, but it returns false and leaves the failure in the context's message. */
+bool bindings_try_lua(LuaBackend *backend, lua_CFunction body, void *data);
 
 /* Tells the collector about memory that an object holds outside any arena, such as mapped code. */
 void bindings_report_memory(lua_State *state, size_t bytes);

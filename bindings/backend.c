@@ -1,0 +1,130 @@
+/* Back ends as Lua objects: their lifetime, their options, and the lines that they send to Lua. */
+#include "bindings/walk.h"
+#include "core/target/target.h"
+
+LuaBackend *bindings_check_backend(lua_State *state, int index) {
+  LuaBackend *backend = luaL_checkudata(state, index, BACKEND_TYPE);
+  bindings_require_idle(state, backend);
+  return backend;
+}
+
+void bindings_require_idle(lua_State *state, const LuaBackend *backend) {
+  if (backend->closed) luaL_error(state, "the back end has been collected");
+  if (backend->busy)
+    luaL_error(state, "the back end is busy: a walker, visitor or hook must use another one");
+}
+
+static void *allocate(void *user, void *block, size_t old_size, size_t new_size) {
+  LuaBackend *backend = user;
+  if (new_size > old_size) backend->unreported_bytes += new_size - old_size;
+  return backend->allocator(backend->allocator_user, block, old_size, new_size);
+}
+
+typedef struct Line {
+  const char *hook, *text;
+  size_t size;
+} Line;
+
+static int deliver_line(lua_State *state) {
+  const Line *line = lua_touserdata(state, 1);
+  if (!lua_istable(state, 2) || lua_getfield(state, 2, line->hook) == LUA_TNIL) return 0;
+  lua_pushlstring(state, line->text, line->size);
+  lua_call(state, 1, 0);
+  return 0;
+}
+
+static void send_trace(void *user, const char *text, size_t size) {
+  bindings_call_lua(user, deliver_line, &(Line){"trace", text, size});
+}
+
+static void send_warning(void *user, const char *text, size_t size) {
+  bindings_call_lua(user, deliver_line, &(Line){"warn", text, size});
+}
+
+static int new_backend(lua_State *state) {
+  LuaBackend *backend = lua_newuserdatauv(state, sizeof *backend, BACKEND_VALUE_COUNT);
+  memset(backend, 0, sizeof *backend);
+  backend->allocator = lua_getallocf(state, &backend->allocator_user);
+  backend_init(&backend->core, allocate, backend);
+  backend->core.matcher.host =
+      (MatcherHost){.user = backend, .walk = walk_run_walker, .warn = send_warning};
+  luaL_setmetatable(state, BACKEND_TYPE);
+  return 1;
+}
+
+static bool option_is_set(lua_State *state, const char *name) {
+  lua_getfield(state, 2, name);
+  bool set = lua_toboolean(state, -1);
+  lua_pop(state, 1);
+  return set;
+}
+
+/* The table of options also serves as the hooks. */
+static int backend_configure(lua_State *state) {
+  Backend *backend = &bindings_check_backend(state, 1)->core;
+  luaL_checktype(state, 2, LUA_TTABLE);
+  backend->verify = option_is_set(state, "verify");
+  backend->timing = option_is_set(state, "timing");
+  backend->matcher.host.trace = option_is_set(state, "trace") ? send_trace : NULL;
+  lua_getfield(state, 2, "fuel");
+  backend->matcher.fuel = (uint64_t)luaL_optinteger(state, -1, -1);
+  lua_pushvalue(state, 2);
+  lua_setiuservalue(state, 1, BACKEND_HOOKS);
+  return 0;
+}
+
+static int backend_nanoseconds(lua_State *state) {
+  const Backend *backend = &bindings_check_backend(state, 1)->core;
+  lua_createtable(state, 0, STEP_COUNT);
+  for (unsigned step = 0; step < STEP_COUNT; step++) {
+    lua_pushinteger(state, (lua_Integer)backend->nanoseconds[step]);
+    lua_setfield(state, -2, step_names[step]);
+  }
+  return 1;
+}
+
+static int backend_firings(lua_State *state) {
+  lua_pushinteger(state, (lua_Integer)bindings_check_backend(state, 1)->core.matcher.firings);
+  return 1;
+}
+
+static int backend_collect(lua_State *state) {
+  LuaBackend *backend = luaL_checkudata(state, 1, BACKEND_TYPE);
+  if (!backend->closed) backend_free(&backend->core);
+  backend->closed = true;
+  return 0;
+}
+
+static int find_target(lua_State *state) {
+  const Target *target = target_find(luaL_checkstring(state, 1));
+  lua_pushstring(state, target ? target->tables->name : NULL);
+  return 1;
+}
+
+void bindings_open_backend(lua_State *state) {
+  static const luaL_Reg methods[] = {{"configure", backend_configure},
+                                     {"nanoseconds", backend_nanoseconds},
+                                     {"firings", backend_firings},
+                                     {"__gc", backend_collect},
+                                     {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"new_backend", new_backend}, {"find_target", find_target}, {NULL, NULL}};
+  bindings_add_methods(state, BACKEND_TYPE, methods);
+  luaL_setfuncs(state, functions, 0);
+
+  lua_newtable(state);
+  for (int index = 0; all_targets[index]; index++) {
+    lua_pushstring(state, all_targets[index]->tables->name);
+    lua_rawseti(state, -2, index + 1);
+  }
+  lua_setfield(state, -2, "targets");
+  lua_pushstring(state, target_host() ? target_host()->tables->name : NULL);
+  lua_setfield(state, -2, "host");
+
+  lua_createtable(state, STEP_COUNT, 0);
+  for (int step = 0; step < STEP_COUNT; step++) {
+    lua_pushstring(state, step_names[step]);
+    lua_rawseti(state, -2, step + 1);
+  }
+  lua_setfield(state, -2, "steps");
+}

@@ -1,0 +1,143 @@
+/* Modules as Lua objects, and the ways out of the pipeline. A module keeps its back end alive. */
+#include "bindings/walk.h"
+#include "core/target/target.h"
+
+LuaModule *bindings_check_module(lua_State *state, int index) {
+  LuaModule *module = luaL_checkudata(state, index, MODULE_TYPE);
+  if (module->closed) luaL_error(state, "the module has been collected");
+  bindings_require_idle(state, module->backend);
+  return module;
+}
+
+/* The arguments and the result of one piece of core work. */
+typedef struct Job {
+  LuaModule *module;
+  const char *text;
+  size_t size;
+  Buffer (*produce)(Backend *backend, Module *module);
+  Buffer result;
+  Step step;
+  int visitor;
+} Job;
+
+static void initialize(void *data) {
+  Job *job = data;
+  module_init(&job->module->core, &job->module->backend->core.context, job->text);
+}
+
+LuaModule *bindings_new_module(lua_State *state, int backend_index, const char *name) {
+  backend_index = lua_absindex(state, backend_index);
+  LuaBackend *backend = bindings_check_backend(state, backend_index);
+  LuaModule *module = lua_newuserdatauv(state, sizeof *module, MODULE_VALUE_COUNT);
+  *module = (LuaModule){.backend = backend};
+  lua_pushvalue(state, backend_index);
+  lua_setiuservalue(state, -2, MODULE_BACKEND);
+  luaL_setmetatable(state, MODULE_TYPE);
+  bindings_run(state, backend, initialize, &(Job){.module = module, .text = name});
+  return module;
+}
+
+/* (backend, name, target or nil) */
+static int backend_new_module(lua_State *state) {
+  const char *target_name = luaL_optstring(state, 3, NULL);
+  const Target *target = target_name ? target_find(target_name) : NULL;
+  luaL_argcheck(state, target || !target_name, 3, "unknown target");
+  Module *module = &bindings_new_module(state, 1, luaL_checkstring(state, 2))->core;
+  module->target = target;
+  module->big_endian = target && target->tables->big_endian;
+  return 1;
+}
+
+static void read_text(void *data) {
+  Job *job = data;
+  backend_read(&job->module->backend->core, &job->module->core, job->text, job->size);
+}
+
+static int module_read(lua_State *state) {
+  Job job = {.module = bindings_check_module(state, 1)};
+  job.text = luaL_checklstring(state, 2, &job.size);
+  if (!bindings_try_pipeline(state, 1, read_text, &job))
+    return bindings_failure(state, job.module->backend);
+  lua_pushboolean(state, true);
+  return 1;
+}
+
+static int module_set_big_endian(lua_State *state) {
+  bindings_check_module(state, 1)->core.big_endian = lua_toboolean(state, 2);
+  return 0;
+}
+
+static int module_target(lua_State *state) {
+  const Target *target = bindings_check_module(state, 1)->core.target;
+  lua_pushstring(state, target ? target->tables->name : NULL);
+  return 1;
+}
+
+static void run_producer(void *data) {
+  Job *job = data;
+  job->result = job->produce(&job->module->backend->core, &job->module->core);
+}
+
+static int push_product(lua_State *state, Buffer (*produce)(Backend *backend, Module *module)) {
+  Job job = {.module = bindings_check_module(state, 1), .produce = produce};
+  if (!bindings_try_pipeline(state, 1, run_producer, &job))
+    return bindings_failure(state, job.module->backend);
+  lua_pushlstring(state, job.result.bytes, job.result.size);
+  return 1;
+}
+
+static int module_combine(lua_State *state) { return push_product(state, backend_combine); }
+static int module_object(lua_State *state) { return push_product(state, backend_object); }
+static int module_assembly(lua_State *state) { return push_product(state, backend_assembly); }
+
+static void visit_function(void *data, Function *function) {
+  static const Phase phase_after[STEP_COUNT] = {
+      [STEP_READ] = PHASE_EARLY,      [STEP_PROMOTE] = PHASE_EARLY,    [STEP_EARLY] = PHASE_EARLY,
+      [STEP_LEGALIZE] = PHASE_LOWER,  [STEP_LOWER] = PHASE_LOWER,      [STEP_LATE] = PHASE_LATE,
+      [STEP_SELECT] = PHASE_PEEPHOLE, [STEP_PEEPHOLE] = PHASE_PEEPHOLE};
+  const Job *job = data;
+  walk_run_visitor(job->module->backend, function, phase_after[job->step], job->visitor);
+}
+
+static void visit_functions(void *data) {
+  Job *job = data;
+  backend_visit(&job->module->backend->core, &job->module->core, job->step, visit_function, job);
+}
+
+/* (module, index of a step from 1, visitor) */
+static int module_visit(lua_State *state) {
+  Job job = {.module = bindings_check_module(state, 1)};
+  lua_Integer step = luaL_checkinteger(state, 2) - 1;
+  luaL_argcheck(state, step >= 0 && step <= STEP_PEEPHOLE, 2, "there is no graph after that step");
+  luaL_checktype(state, 3, LUA_TFUNCTION);
+  job.step = (Step)step;
+  lua_settop(state, 3);
+  job.visitor = luaL_ref(state, LUA_REGISTRYINDEX);
+  bool succeeded = bindings_try_pipeline(state, 1, visit_functions, &job);
+  luaL_unref(state, LUA_REGISTRYINDEX, job.visitor);
+  if (!succeeded) return bindings_failure(state, job.module->backend);
+  lua_pushboolean(state, true);
+  return 1;
+}
+
+static int module_collect(lua_State *state) {
+  LuaModule *module = luaL_checkudata(state, 1, MODULE_TYPE);
+  if (!module->closed) module_free(&module->core);
+  module->closed = true;
+  return 0;
+}
+
+void bindings_open_module(lua_State *state) {
+  static const luaL_Reg backend_methods[] = {{"new_module", backend_new_module}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"read", module_read},
+                                     {"set_big_endian", module_set_big_endian},
+                                     {"target", module_target},
+                                     {"combine", module_combine},
+                                     {"object", module_object},
+                                     {"assembly", module_assembly},
+                                     {"visit", module_visit},
+                                     {"__gc", module_collect},
+                                     {NULL, NULL}};
+  bindings_add_methods(state, BACKEND_TYPE, backend_methods);
+  bindings_add_methods(state, MODULE_TYPE, methods);
+}

@@ -1,0 +1,30 @@
+/* The entry point of `ldag.core`, which is the only symbol that the library exports. */
+#include "bindings/bindings.h"
+
+void bindings_add_methods(lua_State *state, const char *type, const luaL_Reg *methods) {
+  if (luaL_newmetatable(state, type)) {
+    lua_newtable(state);
+    lua_setfield(state, -2, "__index");
+    /* Out of reach, so that nobody can call `__gc` on an object that is in use. */
+    lua_pushstring(state, type);
+    lua_setfield(state, -2, "__metatable");
+  }
+  lua_getfield(state, -1, "__index");
+  for (; methods->name; methods++) {
+    bool is_metamethod = methods->name[0] == '_' && methods->name[1] == '_';
+    lua_pushcfunction(state, methods->func);
+    lua_setfield(state, is_metamethod ? -3 : -2, methods->name);
+  }
+  lua_pop(state, 2);
+}
+
+__attribute__((visibility("default"))) int luaopen_ldag_core(lua_State *state);
+
+int luaopen_ldag_core(lua_State *state) {
+  luaL_checkversion(state);
+  lua_newtable(state);
+  bindings_open_backend(state);
+  bindings_open_module(state);
+  bindings_open_walker(state);
+  return 1;
+}

@@ -1,0 +1,232 @@
+-- A back end: the stock rules, a user's scripts and a set of options. It makes modules.
+
+local core = require "ldag.core"
+local files = require "ldag.files"
+local modules = require "ldag.module"
+local rules = require "ldag.rules"
+
+---A file's path, or a script's text with a name for messages.
+---@alias ldag.Script string|{ text: string, name?: string }
+
+---@class ldag.Options
+---@field target? string a name or a triple; by default each module's triple, else the host
+---@field scripts? ldag.Script[] loaded in this order, after the stock ones
+---@field disable? string|string[] globs of rule names, applied after the scripts
+---@field trace? boolean|fun(line: string) gets a line per firing; `true` prints it
+---@field warn? fun(line: string) gets warnings, which are otherwise printed
+---@field stats? boolean keep the times that `backend:statistics` gives
+---@field fuel? integer only this many combines fire in each run over a module
+---@field verify? boolean check the graph after every step
+---@field validate? boolean prove each firing as it happens
+---@field big_endian? boolean combine and interpret in the other byte order
+
+local option_types = {
+  target = "string",
+  scripts = "table",
+  disable = "string or table",
+  trace = "boolean or function",
+  warn = "function",
+  stats = "boolean",
+  fuel = "number",
+  verify = "boolean",
+  validate = "boolean",
+  big_endian = "boolean",
+}
+
+---@class ldag.Backend
+---@field native ldag.core.Backend
+---@field rule_set table the rules, as `ldag.rules` keeps them
+---@field hooks table what the core calls, and its options
+---@field target? string
+---@field big_endian? boolean
+local Backend = { __name = "ldag.Backend" }
+Backend.__index = Backend
+
+---@param script any
+---@return boolean
+local function is_script(script)
+  if type(script) ~= "table" then return type(script) == "string" end
+  return type(script.text) == "string" and type(script.name or "") == "string"
+end
+
+---@param options any
+---@return string? problem
+local function check_options(options)
+  if type(options) ~= "table" then return "the options are a table, not a " .. type(options) end
+  for name, value in pairs(options) do
+    local wanted = option_types[name]
+    if not wanted then return ("unknown option '%s'"):format(name) end
+    if not wanted:find(type(value), 1, true) then
+      return ("option '%s' is a %s, not a %s"):format(name, wanted, type(value))
+    end
+  end
+  if options.fuel and (not math.tointeger(options.fuel) or options.fuel < 0) then
+    return "option 'fuel' is a whole number, 0 or more"
+  end
+  for key, script in pairs(options.scripts or {}) do
+    if math.type(key) ~= "integer" or not is_script(script) then
+      return "option 'scripts' is a list of paths and of { text = ..., name = ... }"
+    end
+  end
+  for key, glob in pairs(type(options.disable) == "table" and options.disable or {}) do
+    if math.type(key) ~= "integer" or type(glob) ~= "string" then
+      return "option 'disable' is a list of strings"
+    end
+  end
+end
+
+---@param line string
+local function print_line(line)
+  io.stderr:write(line .. "\n")
+end
+
+---@param rule_set table
+---@param options ldag.Options
+---@return true?, string?
+local function load_rules(rule_set, options)
+  for _, script in ipairs(options.scripts or {}) do
+    local loaded, problem
+    if type(script) == "string" then
+      loaded, problem = rule_set:load_file(script)
+    else
+      loaded, problem = rule_set:load(script.text, script.name or "script")
+    end
+    if not loaded then return nil, problem end
+  end
+  local globs = options.disable or {}
+  for _, glob in ipairs(type(globs) == "table" and globs or { globs }) do
+    local disabled, problem = rule_set:disable(glob)
+    if not disabled then return nil, problem end
+  end
+  return true
+end
+
+---An unknown target or a mistake in a script gives `nil` and a message.
+---@param options? ldag.Options
+---@return ldag.Backend?, string?
+local function new(options)
+  if options == nil then options = {} end
+  local misuse = check_options(options)
+  if misuse then error(misuse, 2) end
+  local target = options.target and core.find_target(options.target)
+  if options.target and not target then
+    local known = table.concat(core.targets, ", ")
+    return nil, ("unknown target '%s'; the targets are %s"):format(options.target, known)
+  end
+
+  local native = core.new_backend()
+  local rule_set = rules.new(native)
+  local loaded, problem = load_rules(rule_set, options)
+  if not loaded then return nil, problem end
+  local hooks = {
+    trace = options.trace == true and print_line or options.trace or nil,
+    warn = options.warn or print_line,
+    fuel = options.fuel,
+    verify = options.verify,
+    timing = options.stats,
+    walkers = setmetatable({}, {
+      __index = function(walkers, rule)
+        walkers[rule] = rule_set:walker(rule)
+        return rawget(walkers, rule)
+      end,
+    }),
+  }
+  native:configure(hooks)
+  return setmetatable({
+    native = native,
+    rule_set = rule_set,
+    hooks = hooks,
+    target = target,
+    big_endian = options.big_endian,
+  }, Backend)
+end
+
+---Raises an error in the caller of a method.
+---@param self any
+---@param value any
+---@param what string
+local function check_call(self, value, what)
+  if getmetatable(self) ~= Backend then error("call a back end's methods with a colon", 3) end
+  if type(value) ~= "string" then
+    error(("%s is a string, not a %s"):format(what, type(value)), 3)
+  end
+end
+
+---An empty module, for the builder.
+---@param name? string
+---@return ldag.Module
+function Backend:module(name)
+  check_call(self, name or "", "a module's name")
+  local target = self.target or core.host
+  if not target then error("this machine is no target of ldag: give ldag.new a target", 2) end
+  return modules.wrap(self, self.native:new_module(name or "module", target))
+end
+
+---Reads LLVM IR from a string.
+---@param text string
+---@param name? string for messages
+---@return ldag.Module?, string?
+function Backend:parse(text, name)
+  check_call(self, text, "the IR")
+  check_call(self, name or "", "a module's name")
+  local native = self.native:new_module(name or "input", self.target)
+  local read, problem = native:read(text)
+  if not read then return nil, problem end
+  return modules.wrap(self, native)
+end
+
+---Reads LLVM IR from a file.
+---@param path string
+---@return ldag.Module?, string?
+function Backend:read(path)
+  check_call(self, path, "a path")
+  local text, problem = files.read(path)
+  if not text then return nil, problem end
+  return self:parse(text, path)
+end
+
+---@class ldag.RuleInfo
+---@field name string
+---@field kind "rule"|"walker"
+---@field phases string[]
+---@field target? string
+---@field file string
+---@field line integer
+---@field enabled boolean
+---@field firings integer
+
+---The rules whose names match, in the order in which they are tried.
+---@param glob? string
+---@return ldag.RuleInfo[]
+function Backend:rules(glob)
+  check_call(self, glob or "", "a glob")
+  return self.rule_set:list(glob)
+end
+
+---@class ldag.Statistics
+---@field steps { name: string, seconds: number }[] in the order of the pipeline
+---@field seconds number their sum
+---@field lua_calls integer how often a walker ran; no other rule runs any Lua
+---@field lua_seconds number
+---@field firings table<string, integer> by rule name
+
+---Totals since the back end was made. Times are 0 without the option `stats`.
+---@return ldag.Statistics
+function Backend:statistics()
+  check_call(self, "", "")
+  local nanoseconds, counted = self.native:nanoseconds(), self.rule_set:statistics()
+  local steps, total = {}, 0
+  for index, name in ipairs(core.steps) do
+    steps[index] = { name = name, seconds = nanoseconds[name] / 1e9 }
+    total = total + steps[index].seconds
+  end
+  return {
+    steps = steps,
+    seconds = total,
+    lua_calls = counted.walker_calls,
+    lua_seconds = counted.walker_nanoseconds / 1e9,
+    firings = counted.firings,
+  }
+end
+
+return { new = new }

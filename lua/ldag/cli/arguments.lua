@@ -1,0 +1,124 @@
+-- The commands and their options. Only the command that is named has its options declared, since
+-- declaring them all would take longer than compiling a small file.
+
+local argparse = require "argparse"
+local ldag = require "ldag"
+
+local steps = require("ldag.module").steps
+
+---@param text string
+---@return integer?, string?
+local function count(text)
+  local number = text:find "^%d+$" and math.tointeger(tonumber(text))
+  if number then return number end
+  return nil, ("'%s' is not a whole number"):format(text)
+end
+
+---@param command table
+local function rule_options(command)
+  command
+    :option("-s --script", "Load a script after the stock ones. May be repeated.")
+    :argname("SCRIPT")
+    :count "*"
+  command
+    :option("--disable", "Switch off the rules whose names match. May be repeated.")
+    :argname("GLOB")
+    :count "*"
+  local targets = table.concat(ldag.targets, " or ")
+  command
+    :option("--target", targets .. ". The default is the module's triple, else this machine.")
+    :argname "TARGET"
+end
+
+---@param command table
+local function common_options(command)
+  rule_options(command)
+  command:flag("--trace", "Print a line per firing on standard error.")
+  command:flag("--stats", "Print the time per step, the time in Lua and the firings per rule.")
+  command:option("--fuel", "Let only the first N combines fire."):argname("N"):convert(count)
+  command:flag("--verify", "Check the graph after every step.")
+  command:flag("--validate", "Prove each firing as it happens, walkers included. Needs Z3.")
+  command
+    :option("--dump", "Print the graphs after a step: " .. table.concat(steps, ", ") .. ".")
+    :argname("STEP")
+    :choices(steps)
+    :count "*"
+  command:option("--function", "Dump, draw or search only this function."):argname "NAME"
+end
+
+---@param command table
+---@param several? boolean
+local function input(command, several)
+  command
+    :argument("input", "LLVM IR as text; - is standard input.")
+    :argname("IN.ll")
+    :args(several and "+" or 1)
+end
+
+---@param command table
+---@param description string
+---@return table option
+local function output(command, description)
+  return command:option("-o --output", description .. " - is standard output."):argname "OUT"
+end
+
+---@type { name: string, summary: string, declare: fun(command: table) }[]
+local commands = {
+  {
+    name = "compile",
+    summary = "Compile LLVM IR to a position-independent ELF object, or to assembly.",
+    declare = function(command)
+      input(command)
+      output(command, "The file to write; by default IN.o, or IN.s with -S.")
+      command:flag("-S --assembly", "Write text for GNU as.")
+      common_options(command)
+    end,
+  },
+  {
+    name = "opt",
+    summary = "Print the LLVM IR that the early combines leave.",
+    declare = function(command)
+      input(command)
+      output(command, "The file to write. The default")
+      common_options(command)
+    end,
+  },
+  {
+    name = "rules",
+    summary = "List the rules in the order in which they are tried.",
+    declare = function(command)
+      command:argument("glob", "Only names that match, such as 'shl-*'."):argname("GLOB"):args "?"
+      command:flag("--show", "Print each rule's text, ready to edit as an override.")
+      rule_options(command)
+    end,
+  },
+}
+
+local epilog = [[
+'ldag COMMAND --help' lists a command's options. For example:
+
+   clang -O2 -S -emit-llvm hello.c
+   ldag compile hello.ll -o hello.o -s mine.lua --trace
+   cc hello.o -o hello]]
+
+---Exits with the usage where the words are wrong.
+---@param words string[]
+---@return table options
+local function parse(words)
+  local parser = argparse("ldag", "A compiler back end whose combines are Lua scripts.", epilog)
+  parser:command_target("command"):help_max_width(100):usage_max_width(100)
+  parser:flag("--version", "Show the version and exit."):action(function()
+    print("ldag " .. ldag.version)
+    os.exit(0)
+  end)
+  local wanted = commands
+  for _, command in ipairs(commands) do
+    if command.name == words[1] then wanted = { command } end
+  end
+  for _, command in ipairs(wanted) do
+    command.declare(parser:command(command.name, command.summary))
+  end
+  return parser:parse(words)
+end
+
+return { parse = parse }

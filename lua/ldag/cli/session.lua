@@ -1,0 +1,91 @@
+-- What the commands share: a back end from the common options, input, output and reports.
+
+local failure = require "ldag.cli.failure"
+local files = require "ldag.files"
+local ldag = require "ldag"
+
+local check = failure.check
+
+local session = {}
+
+---Past this much input, the garbage of walkers is worth collecting.
+local large_input = 256 * 1024
+
+---@param options table from the command line
+---@param changes? table options of `ldag.new` that take their place
+---@return ldag.Backend
+function session.backend(options, changes)
+  local settings = {
+    target = options.target,
+    scripts = options.script,
+    disable = options.disable,
+    trace = options.trace,
+    stats = options.stats,
+    fuel = options.fuel,
+    verify = options.verify,
+    validate = options.validate,
+  }
+  for name, value in pairs(changes or {}) do
+    settings[name] = value
+  end
+  if #settings.scripts > 0 or settings.validate then collectgarbage "restart" end
+  return check(ldag.new(settings))
+end
+
+---@param path string
+---@return string text, string name
+function session.text(path)
+  local text, name
+  if path == "-" then
+    local content, reason = io.stdin:read "a"
+    text, name = check(content, ("<stdin>: %s"):format(reason)), "<stdin>"
+  else
+    text, name = check(files.read(path)), path
+  end
+  if #text > large_input then collectgarbage "restart" end
+  return text, name
+end
+
+---Reads a module, and prints the dumps that the options ask for.
+---@param options table
+---@param backend ldag.Backend
+---@param path string
+---@return ldag.Module
+function session.module(options, backend, path)
+  local text, name = session.text(path)
+  local module = check(backend:parse(text, name))
+  if #options.dump > 0 then
+    -- On a back end of their own, the dumps add nothing to the trace or the statistics.
+    local quiet = session.backend(options, { trace = false, validate = false })
+    local copy = check(quiet:parse(text, name))
+    for _, step in ipairs(options.dump) do
+      io.stderr:write(
+        ("; after %s\n%s\n"):format(step, check(copy:dump(step, options["function"])))
+      )
+    end
+  end
+  return module
+end
+
+---@param path? string standard output if there is none
+---@param bytes string
+function session.write(path, bytes)
+  if path and path ~= "-" then
+    check(files.write(path, bytes))
+    return
+  end
+  local written, reason = io.stdout:write(bytes)
+  if written then
+    written, reason = io.stdout:flush()
+  end
+  check(written, ("<stdout>: %s"):format(reason))
+end
+
+---Prints what `--stats` asks for.
+---@param options table
+---@param backend ldag.Backend
+function session.report(options, backend)
+  if options.stats then io.stderr:write(require "ldag.cli.statistics"(backend:statistics())) end
+end
+
+return session

@@ -1,0 +1,69 @@
+-- Whole files, in and out. Every failure gives `nil` and "PATH: reason".
+
+local files = {}
+
+---@param path string
+---@return string?, string?
+function files.read(path)
+  local file <close>, problem = io.open(path, "rb")
+  if not file then return nil, problem end
+  -- Reading a known size takes one buffer, where "a" would grow one by copying.
+  local probe, reason = file:read(0)
+  if not probe and reason then return nil, ("%s: %s"):format(path, reason) end
+  local size = file:seek "end"
+  if size then file:seek "set" end
+  local text = size and size > 0 and file:read(size) or ""
+  local rest
+  rest, reason = file:read "a"
+  if not rest then return nil, ("%s: %s"):format(path, reason) end
+  return rest == "" and text or text .. rest
+end
+
+---@param path string
+---@param bytes string
+---@return true?, string? reason
+local function write_in_place(path, bytes)
+  local file, problem = io.open(path, "wb")
+  if not file then return nil, tostring(problem):sub(#path + 3) end
+  local written, write_problem = file:write(bytes)
+  local closed, close_problem = file:close()
+  if written and closed then return true end
+  return nil, write_problem or close_problem
+end
+
+---Replaces a file in one step, so that a failure leaves the old one as it was. A device or a pipe
+---cannot be replaced, and is written to. A symbolic link is followed.
+---@param path string
+---@param bytes string
+---@return true?, string?
+function files.write(path, bytes)
+  local lfs = require "lfs"
+  local mode = lfs.attributes(path, "mode")
+  local written, reason
+  if mode and mode ~= "file" or path:find "^/dev/std" or path:find "^/dev/fd/" then
+    written, reason = write_in_place(path, bytes)
+  else
+    local real = path
+    while mode and lfs.symlinkattributes(real, "mode") == "link" do
+      local target = lfs.symlinkattributes(real, "target")
+      real = target:find "^/" and target or real:match "^(.-)[^/]*$" .. target
+    end
+    local temporary = ("%s.ldag-%x"):format(real:match "^(.-)[^/]*$", math.random(0))
+    written, reason = write_in_place(temporary, bytes)
+    if written then
+      written, reason = os.rename(temporary, real)
+    end
+    if not written then os.remove(temporary) end
+  end
+  if written then return true end
+  return nil, ("%s: %s"):format(path, reason)
+end
+
+---Quotes a word for the POSIX shell.
+---@param word string
+---@return string
+function files.quote(word)
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+return files

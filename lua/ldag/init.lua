@@ -1,0 +1,51 @@
+-- The public face of the package. All that is not needed to compile IR loads on first use, since
+-- start-up is a good part of compiling a small file.
+
+local backend = require "ldag.backend"
+local core = require "ldag.core"
+
+---@class ldag
+---@field struct fun(fields: table): table a C struct, for the builder
+---@field poison table what `module:interpret` gives for poison
+local ldag = {
+  version = "0.1.0",
+  ---The names of the targets that were built in.
+  targets = core.targets,
+  ---The target whose code this machine runs, if there is one.
+  host = core.host,
+  new = backend.new,
+}
+
+---@class ldag.Pattern
+---@field private text string
+---@field private compiled string
+local Pattern = { __name = "ldag.pattern" }
+Pattern.__index = Pattern
+
+---Runs the C matcher on one node.
+---@param node ldag.Node
+---@return ldag.Captures? captures
+function Pattern:match(node)
+  return core.rules_match(self.compiled, node)
+end
+
+---@return string
+function Pattern:__tostring()
+  return self.text
+end
+
+---Compiles a pattern, with any `local` and `when` clauses. A mistake in it is an error.
+---@param text string
+---@return ldag.Pattern
+function ldag.pattern(text)
+  if type(text) ~= "string" then error("a pattern is a string, not a " .. type(text), 2) end
+  local compiled, problem = require("ldag.rules").pattern(text)
+  if not compiled then error(problem, 2) end
+  return setmetatable({ text = text, compiled = compiled }, Pattern)
+end
+
+return setmetatable(ldag, {
+  __index = function(_, name)
+    return require("ldag.embed").exports[name]
+  end,
+})

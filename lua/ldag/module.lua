@@ -1,0 +1,91 @@
+-- A module, read or built, and what can be made of it. Nothing here consumes or changes it.
+
+local core = require "ldag.core"
+
+---@alias ldag.Step "read"|"promote"|"early"|"legalize"|"lower"|"late"|"select"|"peephole"
+
+---@class ldag.Module
+---@field native ldag.core.Module
+---@field backend ldag.Backend
+---@field target string
+local Module = {}
+
+local metatable = {
+  __name = "ldag.Module",
+  -- The builder, the interpreter and the JIT load when one of their methods is first wanted.
+  __index = function(_, name)
+    return Module[name] or require("ldag.embed").module_methods[name]
+  end,
+}
+
+---The steps after which there is a graph, in order, and the number of each.
+local graph_steps, step_numbers = {}, {}
+for number, name in ipairs(core.steps) do
+  graph_steps[number], step_numbers[name] = name, number
+  if name == "peephole" then break end
+end
+
+---@param self any
+---@return ldag.core.Module
+local function native_of(self)
+  if getmetatable(self) ~= metatable then error("call a module's methods with a colon", 3) end
+  return self.native
+end
+
+---@param step any
+---@return integer
+local function number_of(step)
+  if step_numbers[step] then return step_numbers[step] end
+  error(("unknown step '%s'; the steps are %s"):format(step, table.concat(graph_steps, ", ")), 3)
+end
+
+---LLVM IR after the early phase.
+---@return string?, string?
+function Module:combine()
+  return native_of(self):combine()
+end
+
+---The bytes of a position-independent ELF object.
+---@return string?, string?
+function Module:object()
+  return native_of(self):object()
+end
+
+---Text for GNU as.
+---@return string?, string?
+function Module:assembly()
+  return native_of(self):assembly()
+end
+
+---Calls `visitor` with each function as it is after the step. The graph can only be read, and its
+---objects are stale once the visitor returns.
+---@param step ldag.Step
+---@param visitor fun(graph: ldag.Graph)
+---@return true?, string?
+function Module:visit(step, visitor)
+  return native_of(self):visit(number_of(step), visitor)
+end
+
+---Every function, or the one with that name, as text: a line per node.
+---@param step ldag.Step
+---@param name? string
+---@return string?, string?
+function Module:dump(step, name)
+  local texts = {}
+  local visited, problem = native_of(self):visit(number_of(step), function(graph)
+    if not name or graph.name == name then texts[#texts + 1] = tostring(graph) end
+  end)
+  if not visited then return nil, problem end
+  if name and #texts == 0 then return nil, ("no function @%s is defined"):format(name) end
+  return table.concat(texts, "\n")
+end
+
+---@param backend ldag.Backend
+---@param native ldag.core.Module
+---@return ldag.Module
+local function wrap(backend, native)
+  if backend.big_endian ~= nil then native:set_big_endian(backend.big_endian) end
+  return setmetatable({ native = native, backend = backend, target = native:target() }, metatable)
+end
+
+return { wrap = wrap, steps = graph_steps }
