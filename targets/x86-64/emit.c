@@ -213,7 +213,7 @@ static void write_call(Emitter *emitter, const MachineOperand *callee, bool jump
     return;
   }
   Reference reference = emit_reference(emitter, (NodeId)callee->value);
-  bool local = symbol_at(emitter->module, reference.index)->flags & SYMBOL_DSO_LOCAL;
+  bool local = symbol_is_local(emitter->module, symbol_at(emitter->module, reference.index));
   x86_encode_call(emitter, reference, jump, local);
 }
 
