@@ -5,8 +5,8 @@
 #include "core/graph/module.h"
 #include "core/support/buffer.h"
 
-/* Fills an initialised module, or fails with `FILE:LINE:COLUMN: message`. Nothing points into `text`
-   afterwards. Bodies are stored as written: nothing is folded or shared. Each is built in `work`,
+/* Fills an initialised module, or fails with `FILE:LINE:COLUMN: message`. `text[size]` must be zero,
+   and nothing points into `text` afterwards. Bodies are stored as written: nothing is folded or shared. Each is built in `work`,
    whose scratch arena is reset for it; `temporary` is for what lasts the whole file. */
 void llvm_read(Module *module, const char *text, size_t size, Function *work, Arena *temporary);
 

@@ -1,0 +1,150 @@
+/* Floating-point intrinsics that have no opcode: calls of the C library, and tests of bits. */
+#include "core/graph/build.h"
+#include "core/llvm/intrinsics.h"
+#include <stdio.h>
+
+typedef struct RoutineName {
+  char text[32];
+} RoutineName;
+
+static bool is_named(const IntrinsicCall *call, const char *name) {
+  return strlen(name) == call->name_length && memcmp(call->name, name, call->name_length) == 0;
+}
+
+/* The library has nothing for `half`, which goes through `float`. */
+static Type working_type(const IntrinsicCall *call) {
+  intrinsic_require(call, call->count > 0 && type_is_float(call->types[0]) &&
+                              type_lanes(call->types[0]) == type_lanes(call->type));
+  return type_bits(call->types[0]) == 64 ? TYPE_DOUBLE : TYPE_FLOAT;
+}
+
+static RoutineName routine_name(const IntrinsicCall *call, Type type) {
+  RoutineName name;
+  if (is_named(call, "powi")) {
+    (void)snprintf(name.text, sizeof name.text, "__powi%cf2", type == TYPE_DOUBLE ? 'd' : 's');
+  } else {
+    (void)snprintf(name.text, sizeof name.text, "%.*s%s", (int)call->name_length, call->name,
+                   type == TYPE_DOUBLE ? "" : "f");
+  }
+  return name;
+}
+
+static NodeId convert(Reader *reader, NodeId value, Type to) {
+  Type from = node_type(reader->function, value);
+  if (from == to) return value;
+  bool widens = type_bits(from) < type_bits(to);
+  Opcode op = type_is_float(to) ? (widens ? OP_FPEXT : OP_FPTRUNC) : (widens ? OP_SEXT : OP_TRUNC);
+  return reader_unary(reader, op, to, value);
+}
+
+NodeId expand_library_call(IntrinsicCall *call) {
+  Reader *reader = call->reader;
+  Type type = working_type(call);
+  bool takes_integer = is_named(call, "powi") || is_named(call, "ldexp");
+  bool is_binary = takes_integer || is_named(call, "pow") || is_named(call, "atan2");
+  bool gives_integer = is_named(call, "lround") || is_named(call, "llround") ||
+                       is_named(call, "lrint") || is_named(call, "llrint");
+  intrinsic_require(call, call->count == 1U + is_binary &&
+                              (gives_integer ? type_is_integer(call->type)
+                                             : call->type == call->types[0]));
+  if (is_binary)
+    intrinsic_require(call, takes_integer ? type_lane(call->types[1]) == TYPE_I32
+                                          : call->types[1] == call->type);
+  RoutineName name = routine_name(call, type);
+  uint32_t base = reader->stack.count;
+  for (uint32_t lane = 0; lane < type_lanes(call->type); lane++) {
+    NodeId arguments[2];
+    for (uint32_t index = 0; index < call->count; index++)
+      arguments[index] = convert(reader, reader_lane(reader, call->arguments[index], lane),
+                                 index && takes_integer ? TYPE_I32 : type);
+    NodeId result = graph_library_call(reader->function, name.text, gives_integer ? TYPE_I64 : type,
+                                       call->count, arguments);
+    reader_push(reader, convert(reader, result, type_lane(call->type)));
+  }
+  return reader_gather_lanes(reader, call->type, base);
+}
+
+/* The library returns the second result through a pointer, and `sincos` the first as well. */
+NodeId expand_two_results(IntrinsicCall *call) {
+  Reader *reader = call->reader;
+  Type type = working_type(call), stored = is_named(call, "frexp") ? TYPE_I32 : type;
+  uint32_t lanes = type_lanes(call->type), base = reader->stack.count;
+  intrinsic_require(call, call->count == 1 && call->second_type &&
+                              type_lanes(call->second_type) == lanes);
+  bool stores_both = is_named(call, "sincos");
+  RoutineName name = routine_name(call, type);
+  NodeId arguments[3] = {0, reader_slot(reader, 8, 3), stores_both ? reader_slot(reader, 8, 3) : 0};
+  NodeId *seconds = ARENA_ARRAY(reader->function->scratch, NodeId, lanes);
+  for (uint32_t lane = 0; lane < lanes; lane++) {
+    arguments[0] = convert(reader, reader_lane(reader, call->arguments[0], lane), type);
+    NodeId first = graph_library_call(reader->function, name.text, stores_both ? TYPE_VOID : type,
+                                      2U + stores_both, arguments);
+    if (stores_both) first = reader_load(reader, type, arguments[1], 3);
+    reader_push(reader, convert(reader, first, type_lane(call->type)));
+    seconds[lane] = convert(reader, reader_load(reader, stored, arguments[1 + stores_both], 3),
+                            type_lane(call->second_type));
+  }
+  NodeId result = reader_gather_lanes(reader, call->type, base);
+  for (uint32_t lane = 0; lane < lanes; lane++) reader_push(reader, seconds[lane]);
+  call->second = reader_gather_lanes(reader, call->second_type, base);
+  return result;
+}
+
+/* Taken as integers, the magnitudes of floats rise through these classes in order. */
+enum { ZERO, SUBNORMAL, NORMAL, INFINITE, SIGNALING_NAN, QUIET_NAN, CLASS_COUNT };
+
+/* Or-s onto `test` whether `bits` less `sign` lies in one of the classes, a run of them at a time. */
+static NodeId test_classes(Reader *reader, NodeId test, NodeId bits, uint64_t sign,
+                           unsigned classes) {
+  unsigned width = type_bits(node_type(reader->function, bits));
+  uint64_t least_normal = (uint64_t)1 << (width == 64 ? 52 : width == 32 ? 23 : 10);
+  uint64_t end = (uint64_t)1 << (width - 1), infinity = end - least_normal;
+  const uint64_t starts[CLASS_COUNT + 1] = {
+      0, 1, least_normal, infinity, infinity + 1, infinity + least_normal / 2, end};
+  while (classes) {
+    unsigned first = trailing_zeros(classes), after = first + trailing_zeros(~(classes >> first));
+    uint64_t start = sign + starts[first], length = starts[after] - starts[first];
+    classes &= ~0U << after;
+    NodeId inside;
+    if (length == 1) {
+      inside = reader_binary_constant(reader, OP_EQ, bits, (int64_t)start);
+    } else {
+      NodeId offset = start ? reader_binary_constant(reader, OP_ADD, bits, (int64_t)-start) : bits;
+      inside = reader_binary_constant(reader, OP_ULT, offset, (int64_t)length);
+    }
+    test = test ? reader_binary(reader, OP_BOR, test, inside) : inside;
+  }
+  return test;
+}
+
+NodeId expand_float_class(IntrinsicCall *call) {
+  /* The bit of LLVM's mask for each class. */
+  static const uint8_t positive_bits[CLASS_COUNT] = {6, 7, 8, 9, 0, 1};
+  static const uint8_t negative_bits[CLASS_COUNT] = {5, 4, 3, 2, 0, 1};
+  Reader *reader = call->reader;
+  uint64_t mask = intrinsic_immediate(call, 1);
+  intrinsic_require(call, type_is_float(call->types[0]));
+  unsigned positive = 0, negative = 0, width = type_bits(call->types[0]);
+  for (unsigned index = 0; index < CLASS_COUNT; index++) {
+    positive |= (unsigned)(mask >> positive_bits[index] & 1) << index;
+    negative |= (unsigned)(mask >> negative_bits[index] & 1) << index;
+  }
+  Type type = type_with_lane(call->types[0], type_integer(width));
+  NodeId bits = reader_unary(reader, OP_BITCAST, type, call->arguments[0]), test = 0;
+  uint64_t sign = (uint64_t)1 << (width - 1);
+  unsigned both = positive & negative;
+  if (both)
+    test = test_classes(reader, test,
+                        reader_binary_constant(reader, OP_BAND, bits, (int64_t)(sign - 1)), 0, both);
+  test = test_classes(reader, test, bits, 0, positive & ~both);
+  test = test_classes(reader, test, bits, sign, negative & ~both);
+  return test ? test : graph_constant(reader->function, type_with_lane(type, TYPE_I1), 0);
+}
+
+/* All that it changes in these formats is a signaling NaN, to a quiet one. */
+NodeId expand_canonicalize(IntrinsicCall *call) {
+  Reader *reader = call->reader;
+  intrinsic_require(call, call->count == 1);
+  NodeId value = call->arguments[0], is_nan = reader_binary(reader, OP_FUNO, value, value);
+  return reader_select(reader, is_nan, reader_binary(reader, OP_FADD, value, value), value);
+}

@@ -1,0 +1,222 @@
+/* Attributes and calling conventions. Groups come after the bodies that use them, so each use is
+   noted, and all are applied at the end of the file. */
+#include "core/llvm/reader.h"
+#include "core/target/target.h"
+#include <stdlib.h>
+
+enum { USUAL_BUFFER_SIZE = 8 };
+
+/* Any other attribute in quotes only tunes, or permits what need not be done. */
+static const char *const refused_strings[] = {"interrupt",
+                                              "no_caller_saved_registers",
+                                              "no_callee_saved_registers",
+                                              "use-soft-float",
+                                              "stackrealign",
+                                              "split-stack",
+                                              "fentry-call",
+                                              "instrument-function-entry",
+                                              "instrument-function-entry-inlined",
+                                              "instrument-function-exit",
+                                              "instrument-function-exit-inlined",
+                                              "function-instrument",
+                                              "xray-instruction-threshold",
+                                              "patchable-function",
+                                              "patchable-function-entry",
+                                              "patchable-function-prefix",
+                                              "zero-call-used-regs"};
+
+static _Noreturn void refuse_attribute(Reader *reader, const char *position) {
+  READER_FAIL(reader, position, "the attribute %s is not supported", spelling(reader, position));
+}
+
+static void read_hint(Reader *reader) {
+  advance(reader);
+  if (peek(reader)->kind == '(') lexer_skip_brackets(&reader->lexer);
+}
+
+/* Returns the value, which is empty if there is none. */
+static Token read_string_value(Reader *reader) {
+  Token value = {.text = ""};
+  advance(reader);
+  if (take(reader, '=')) {
+    value = *peek(reader);
+    expect(reader, TOKEN_STRING, "a string");
+  }
+  return value;
+}
+
+Part read_part_attributes(Reader *reader) {
+  Part part = {0};
+  int stated_alignment = -1;
+  for (const Token *token = peek(reader);;) {
+    const char *position = token->start;
+    if (token->kind == WORD_PART_ATTRIBUTE) {
+      unsigned flag = (unsigned)token->value;
+      part.flags |= (uint16_t)flag;
+      advance(reader);
+      if (!(flag & (PART_BY_VALUE | PART_STRUCT_RETURN))) continue;
+      expect(reader, '(', "'(' and a type");
+      const IrType *type = read_sized_type(reader);
+      expect(reader, ')', "')'");
+      if (flag != PART_BY_VALUE) continue;
+      if (type->size >> MAX_FRAME_BYTES_LOG2)
+        READER_FAIL(reader, position, "this argument is past the limit of 2^%d bytes",
+                    MAX_FRAME_BYTES_LOG2);
+      part.size = (uint32_t)type->size;
+      part.alignment_log2 = type->alignment_log2;
+    } else if (token->kind == WORD_HINT) {
+      read_hint(reader);
+    } else if (take(reader, WORD_ALIGN)) {
+      bool is_bracketed = take(reader, '(');
+      stated_alignment = (int)read_alignment(reader);
+      if (is_bracketed) expect(reader, ')', "')'");
+    } else if (token->kind == TOKEN_STRING) {
+      read_string_value(reader);
+    } else if (token->kind == WORD_REFUSED_ATTRIBUTE) {
+      refuse_attribute(reader, position);
+    } else {
+      break;
+    }
+  }
+  if (stated_alignment >= 0)
+    part.alignment_log2 = (uint16_t)stated_alignment;
+  return part;
+}
+
+bool read_calling_convention(Reader *reader) {
+  const Token *token = peek(reader);
+  if (token->kind != TOKEN_WORD || take_word(reader, "ccc")) return false;
+  if (take_word(reader, "fastcc") || take_word(reader, "coldcc")) return true;
+  if (token->length >= 2 && (memcmp(token->text + token->length - 2, "cc", 2) == 0 ||
+                             memcmp(token->text, "cc", 2) == 0))
+    READER_FAIL(reader, token->start, "the calling convention %s is not supported",
+                spelling(reader, token->start));
+  return false;
+}
+
+static void read_string_attribute(Reader *reader, FunctionAttributes *attributes) {
+  Token key = *peek(reader), value = read_string_value(reader);
+  if (token_spells(&value, "false") || token_spells(&value, "none")) return;
+  if (token_spells(&key, "frame-pointer")) {
+    attributes->flags |= SYMBOL_FRAME_POINTER;
+  } else if (token_spells(&key, "no-jump-tables")) {
+    attributes->flags |= SYMBOL_NO_JUMP_TABLES;
+  } else if (token_spells(&key, "target-cpu")) {
+    attributes->cpu = value.text;
+    attributes->cpu_length = value.length;
+  } else if (token_spells(&key, "stack-protector-buffer-size")) {
+    attributes->buffer_size =
+        strtoull(arena_string(reader->arena, value.text, value.length), NULL, 10);
+  } else if (!token_spells(&value, "0") && !token_spells(&value, "skip")) {
+    for (size_t index = 0; index < COUNT_OF(refused_strings); index++)
+      if (token_spells(&key, refused_strings[index])) refuse_attribute(reader, key.start);
+  }
+}
+
+static bool read_attribute(Reader *reader, FunctionAttributes *attributes) {
+  const Token *token = peek(reader);
+  switch (token->kind) {
+  case WORD_FUNCTION_ATTRIBUTE: attributes->flags |= (uint32_t)token->value; break;
+  case WORD_PROTECTION: attributes->protection = (Protection)token->value; break;
+  case WORD_HINT: read_hint(reader); return true;
+  case TOKEN_STRING: read_string_attribute(reader, attributes); return true;
+  case WORD_REFUSED_ATTRIBUTE: refuse_attribute(reader, token->start);
+  default: return false;
+  }
+  advance(reader);
+  return true;
+}
+
+/* As in LLVM, a group that is never defined is an empty one. */
+static uint32_t read_group_name(Reader *reader) {
+  const Token *token = peek(reader);
+  if (token->kind != TOKEN_GROUP) reader_expected(reader, "the number of an attribute group");
+  NameEntry *entry =
+      name_table_insert(reader->arena, &reader->group_names, token->text, token->length);
+  if (!entry->value) {
+    LIST_PUSH(reader->arena, reader->groups, (FunctionAttributes){0});
+    entry->value = reader->groups.count;
+  }
+  advance(reader);
+  return entry->value - 1;
+}
+
+static void merge(Reader *reader, SymbolId function, bool at_call, const FunctionAttributes *more) {
+  if (!function) return;
+  FunctionAttributes *attributes = &reader_notes(reader, function)->attributes;
+  if (at_call) {
+    if (more->flags & SYMBOL_RETURNS_TWICE) attributes->flags |= SYMBOL_CALLS_RETURNS_TWICE;
+    return;
+  }
+  attributes->flags |= more->flags;
+  if (more->protection > attributes->protection) attributes->protection = more->protection;
+  if (more->buffer_size) attributes->buffer_size = more->buffer_size;
+  if (more->cpu) {
+    attributes->cpu = more->cpu;
+    attributes->cpu_length = more->cpu_length;
+  }
+}
+
+void read_function_attributes(Reader *reader, SymbolId function, bool at_call) {
+  FunctionAttributes attributes = {0};
+  do {
+    while (peek(reader)->kind == TOKEN_GROUP) {
+      GroupUse use = {function, at_call, read_group_name(reader)};
+      LIST_PUSH(reader->arena, reader->group_uses, use);
+    }
+  } while (read_attribute(reader, &attributes));
+  merge(reader, function, at_call, &attributes);
+}
+
+void read_attribute_group(Reader *reader) {
+  uint32_t group = read_group_name(reader);
+  expect(reader, '=', "'='");
+  expect(reader, '{', "'{'");
+  while (read_attribute(reader, &reader->groups.items[group])) continue;
+  if (peek(reader)->kind >= TOKEN_WORD) refuse_attribute(reader, here(reader));
+  expect(reader, '}', "an attribute or '}'");
+}
+
+/* Whether a slot's address serves for more than to load and store at fixed offsets. */
+static bool has_escaping_slot(const Function *body) {
+  for (NodeId node = 1; body->slots.count && node < body->nodes.count; node++) {
+    const Node *user = node_at(body, node);
+    if (!user->block || user->op == OP_DEAD || user->op == OP_LOAD) continue;
+    if (user->op == OP_PTRADD && node_op(body, node_operand(body, node, 1)) == OP_CONST) continue;
+    for (uint32_t index = 0; index < (user->op == OP_STORE ? 1 : user->count); index++) {
+      int64_t offset = 0;
+      NodeId base = address_base(body, node_operand(body, node, index), &offset);
+      if (node_op(body, base) == OP_FRAME_SLOT) return true;
+    }
+  }
+  return false;
+}
+
+static bool needs_canary(const SymbolNotes *notes, const Function *body) {
+  uint64_t buffer_size = notes->attributes.buffer_size;
+  switch (notes->attributes.protection) {
+  case PROTECT_NEVER: return false;
+  case PROTECT_BUFFERS:
+    return notes->longest_buffer >= (buffer_size ? buffer_size : USUAL_BUFFER_SIZE);
+  case PROTECT_ADDRESSES: return notes->has_array || has_escaping_slot(body);
+  default: return true;
+  }
+}
+
+void reader_apply_attributes(Reader *reader) {
+  Module *module = reader->module;
+  for (uint32_t index = 0; index < reader->group_uses.count; index++) {
+    const GroupUse *use = &reader->group_uses.items[index];
+    merge(reader, use->function, use->at_call, &reader->groups.items[use->group]);
+  }
+  for (SymbolId id = 1; id < reader->notes.count; id++) {
+    const SymbolNotes *notes = &reader->notes.items[id];
+    const FunctionAttributes *attributes = &notes->attributes;
+    Symbol *symbol = symbol_at(module, id);
+    symbol->flags |= attributes->flags;
+    if (attributes->cpu && module->target)
+      symbol->cpu_level =
+          (uint8_t)target_cpu_level(module->target, attributes->cpu, attributes->cpu_length);
+    if (symbol->body && needs_canary(notes, symbol->body)) symbol->flags |= SYMBOL_STACK_PROTECT;
+  }
+}

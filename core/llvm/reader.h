@@ -1,0 +1,454 @@
+/* What the files of the reader share.
+
+   The text is read once, from top to bottom, and nodes are made as instructions go by. Whatever is
+   named before it is defined is noted and settled later: values, labels and phis at the end of their
+   function, and attribute groups, branch weights, aliases and block addresses at the end of the file.
+
+   Each `read_` function starts at the current token and leaves the lexer after what it has read. */
+#ifndef LDAG_LLVM_READER_H
+#define LDAG_LLVM_READER_H
+
+#include "core/graph/access.h"
+#include "core/graph/constant.h"
+#include "core/graph/module.h"
+#include "core/llvm/lexer.h"
+#include "core/llvm/names.h"
+#include "core/support/bits.h"
+#include "core/support/buffer.h"
+
+/* doc/limits.md states these. */
+enum {
+  MAX_NESTING = 256,
+  MAX_PARTS = 256,
+  MAX_ARGUMENTS = 1 << 16,
+  MAX_ALIGNMENT_LOG2 = 24,
+  MAX_TYPE_BYTES_LOG2 = 47,
+  MAX_FRAME_BYTES_LOG2 = 30,
+  MAX_DATA_BYTES_LOG2 = 28,
+  MAX_NODES_LOG2 = 22
+};
+
+typedef enum IrKind {
+  IR_LEAF, /* A type that the graph has. */
+  IR_VOID,
+  IR_ARRAY,
+  IR_STRUCT,
+  IR_FUNCTION,
+  IR_UNSUPPORTED /* It may take room in memory, but no value may have it. */
+} IrKind;
+
+typedef enum LayoutState {
+  LAYOUT_UNDEFINED, /* Only named so far. */
+  LAYOUT_OPAQUE,
+  LAYOUT_DUE,
+  LAYOUT_BUSY,
+  LAYOUT_DONE
+} LayoutState;
+
+typedef struct Leaf {
+  Type type;
+  uint64_t offset;
+} Leaf;
+
+/* A type as LLVM has it. Equal types are one record, and all pointers are one type. */
+typedef struct IrType {
+  Type leaf; /* Void unless the kind is `IR_LEAF`. */
+  uint8_t kind, layout, alignment_log2;
+  bool packed, variadic;
+  uint64_t count; /* Of elements, of fields, or of a function's result and parameters. */
+  struct IrType **members;
+  const char *name;       /* Of a named struct or an unsupported type. */
+  const char *definition; /* Where a named struct is defined. */
+
+  /* Set by `reader_lay_out`. */
+  uint64_t size;
+  uint64_t *offsets;
+  uint64_t longest_buffer; /* The bytes of its longest array of i8. */
+  bool has_array;
+  uint32_t depth;
+  uint32_t weight;     /* How many types it is made of when written out; saturates. */
+  uint32_t leaf_count; /* Saturates. */
+
+  const Leaf *leaves; /* Of an aggregate, set by `reader_require_value_type`. */
+  uint32_t shape;
+} IrType;
+
+typedef struct Value {
+  IrType *type;
+  NodeId node; /* Of an aggregate: where its parts begin in `Body.parts`. */
+} Value;
+
+/* A value or a label of the function being read. */
+typedef struct Local {
+  Value value;   /* A label has no type, and its first block in place of a node. */
+  BlockId block; /* Of the definition, so 0 until then. For a label, its last block. */
+  uint32_t number;
+  const char *mention;
+} Local;
+
+/* A use that dominance may forbid. */
+typedef struct Reference {
+  uint32_t local;
+  BlockId block;
+  bool is_early; /* It comes before the definition in the text. */
+  const char *position;
+} Reference;
+
+typedef struct Jump {
+  BlockId from;
+  uint32_t label;
+} Jump;
+
+typedef struct Incoming {
+  uint32_t label, local;
+  NodeId constant; /* With no local either, it is an expression to be read in the predecessor. */
+  const char *position;
+} Incoming;
+
+typedef struct PendingPhi {
+  Value value;
+  BlockId block;
+  uint32_t first, count; /* In `Body.incoming`. */
+  const char *position;
+} PendingPhi;
+
+typedef struct PendingAddress {
+  NodeId placeholder;
+  uint32_t label;
+} PendingAddress;
+
+/* The lists keep their room from one function to the next. */
+typedef struct Body {
+  SymbolId symbol;
+  IrType *result;
+  bool is_variadic, in_entry;
+  uint32_t label; /* The local that names the block being read. */
+  uint64_t next_number, frame_bytes;
+  const char *instruction; /* Where the one being read begins. */
+  const char *required_tail_call;
+  NameTable names;
+  IndexList numbers; /* An entry counts only if its local has that number. */
+  LIST(Local) locals;
+  IndexList parts, placeholders;
+  LIST(Reference) references;
+  LIST(Jump) jumps;
+  LIST(Incoming) incoming;
+  LIST(PendingPhi) phis;
+  LIST(PendingAddress) addresses;
+} Body;
+
+typedef struct FunctionAttributes {
+  uint32_t flags; /* `SYMBOL_` bits. */
+  Protection protection;
+  uint64_t buffer_size; /* The least that `PROTECT_BUFFERS` guards, or 0 for the usual. */
+  const char *cpu;
+  size_t cpu_length;
+} FunctionAttributes;
+
+/* What the reader knows of a symbol beyond what the module keeps. */
+typedef struct SymbolNotes {
+  const char *mention; /* Its definition, or else its first use. */
+  bool is_declared, has_array, has_labels_indexed;
+  uint64_t longest_buffer;
+  uint32_t first_label, label_count; /* In `Reader.labels`. */
+  FunctionAttributes attributes;
+} SymbolNotes;
+
+typedef struct GroupUse {
+  SymbolId function;
+  bool at_call;
+  uint32_t group;
+} GroupUse;
+
+typedef struct LabelNote {
+  const char *position; /* Of its first token, which need not be a label. */
+  uint32_t number;
+  BlockId block;
+} LabelNote;
+
+typedef struct CallNote {
+  SymbolId caller;
+  NodeId call;
+} CallNote;
+
+typedef struct WeightNote {
+  SymbolId function;
+  BlockId block;
+  const char *metadata;
+  size_t length;
+} WeightNote;
+
+/* A `blockaddress` in an initialiser. */
+typedef struct BlockNote {
+  SymbolId function;
+  Token label;
+} BlockNote;
+
+/* The constant `symbol + addend - minus_symbol`. Until the end of the file, its blocks count from 1
+   in `Reader.block_notes`. */
+typedef DataAddress Relocatable;
+
+typedef struct Reader {
+  Lexer lexer;
+  Module *module;
+  Function *function;
+  Arena *arena;
+  unsigned depth;
+  IndexList stack; /* Operands being gathered; each user pops what it pushed. */
+
+  uint8_t i64_alignment_log2, i128_alignment_log2;
+  LIST(IrType *) types, type_stack;
+  NameTable type_keys, type_names;
+  IrType *integers[129], *floats[3], *pointer, *void_type;
+  bool has_searched_types;
+
+  Body body;
+  LIST(Value) arguments;
+  LIST(Part) argument_parts, result_parts;
+  uint8_t argument_alignments[2]; /* Stated for the first arguments; intrinsics need them. */
+  NameTable intrinsics;
+
+  Buffer data;
+  LIST(DataAddress) data_addresses;
+  uint64_t data_bytes;
+
+  LIST(SymbolNotes) notes;
+  NameTable group_names, weight_names, label_keys;
+  LIST(FunctionAttributes) groups;
+  LIST(GroupUse) group_uses;
+  LIST(LabelNote) labels;
+  LIST(CallNote) calls;
+  LIST(WeightNote) weights;
+  LIST(const char *) weight_lists;
+  LIST(BlockNote) block_notes;
+} Reader;
+
+/* Tokens. */
+
+#define READER_FAIL(reader, position, ...) lexer_fail(&(reader)->lexer, position, __VA_ARGS__)
+
+static inline const Token *peek(const Reader *reader) { return &reader->lexer.at.token; }
+static inline const char *here(const Reader *reader) { return peek(reader)->start; }
+static inline void advance(Reader *reader) { lexer_advance(&reader->lexer); }
+static inline const char *spelling(Reader *reader, const char *position) {
+  return lexer_spelling(&reader->lexer, position);
+}
+_Noreturn void reader_expected(Reader *reader, const char *what);
+
+static inline bool take(Reader *reader, unsigned kind) {
+  if (peek(reader)->kind != kind) return false;
+  advance(reader);
+  return true;
+}
+static inline bool take_word(Reader *reader, const char *word) {
+  return lexer_is(&reader->lexer, word) && take(reader, peek(reader)->kind);
+}
+static inline void expect(Reader *reader, unsigned kind, const char *what) {
+  if (UNLIKELY(!take(reader, kind))) reader_expected(reader, what);
+}
+static inline void expect_comma(Reader *reader) { expect(reader, ',', "','"); }
+/* A number that is not negative. */
+uint64_t read_count(Reader *reader);
+/* After `align`; gives the logarithm. */
+unsigned read_alignment(Reader *reader);
+/* The same for something that is to be placed, where there is a limit. */
+unsigned read_object_alignment(Reader *reader);
+/* A string with no zero in it, kept as long as the module. */
+const char *read_string(Reader *reader);
+/* Brackets a step of recursion. */
+void reader_enter(Reader *reader);
+static inline void reader_leave(Reader *reader) { reader->depth--; }
+
+/* read_types.c */
+
+void reader_init_types(Reader *reader);
+IrType *read_type(Reader *reader);
+void read_type_definition(Reader *reader);
+void read_address_space(Reader *reader);
+IrType *reader_leaf_type(Reader *reader, Type leaf);
+IrType *reader_pair_type(Reader *reader, Type first, Type second);
+const char *reader_type_name(Reader *reader, const IrType *type);
+_Noreturn void reader_refuse_type(Reader *reader, const IrType *type, const char *position);
+/* Looks ahead for named types that are defined further down. */
+void reader_search_types(Reader *reader);
+
+/* read_layout.c */
+
+void read_target(Reader *reader);
+void reader_lay_out_leaf(const Reader *reader, IrType *type);
+/* Fails unless the type has a size. */
+void reader_lay_out(Reader *reader, IrType *type, const char *position);
+void reader_require_value_type(Reader *reader, IrType *type, const char *position);
+IrType *read_sized_type(Reader *reader);
+IrType *read_value_type(Reader *reader);
+/* At the end of the file: checks the structs whose size nothing has asked for. */
+void reader_check_named_types(Reader *reader);
+
+static inline IrType *ir_member(const IrType *type, uint64_t index) {
+  return type->members[type->kind == IR_ARRAY ? 0 : index];
+}
+static inline uint64_t ir_member_offset(const IrType *type, uint64_t index) {
+  return type->kind == IR_ARRAY ? index * type->members[0]->size : type->offsets[index];
+}
+static inline Leaf ir_leaf(const IrType *type, uint32_t index) {
+  return type->leaf ? (Leaf){type->leaf, 0} : type->leaves[index];
+}
+
+/* read_literals.c */
+
+/* Fills as many words as a lane needs, if the token is a number, a boolean or `null`. */
+bool read_literal(Reader *reader, const IrType *type, uint64_t *words);
+/* The bracket that opens a vector, array or struct of this type; gives its number of members. */
+uint64_t read_opening(Reader *reader, const IrType *type);
+/* The comma and the type before a member. */
+IrType *read_member_type(Reader *reader, const IrType *type, uint64_t index);
+void read_closing(Reader *reader, const IrType *type);
+void read_this_type(Reader *reader, const IrType *type);
+/* `c"..."` */
+Token read_bytes(Reader *reader, const IrType *type);
+
+/* read_values.c */
+
+/* The local that a name or label token stands for; it is added if it is new. */
+uint32_t reader_local(Reader *reader, const Token *name);
+/* Adds a local that the text cannot name. */
+uint32_t reader_hidden_local(Reader *reader);
+/* Takes the next number if `name` is NULL. Returns the local, which is not defined yet. */
+uint32_t reader_new_local(Reader *reader, const Token *name);
+void reader_define(Reader *reader, const Token *name, Value value);
+NodeId reader_placeholder(Reader *reader, Type type);
+void reader_settle_placeholders(Reader *reader);
+uint32_t read_label_name(Reader *reader);
+Value read_value(Reader *reader, IrType *type);
+Value read_typed_value(Reader *reader);
+/* A typed value that is no aggregate. */
+Value read_operand(Reader *reader);
+NodeId read_pointer(Reader *reader);
+_Noreturn void reader_wrong_type(Reader *reader, const char *position, const IrType *found,
+                                 const IrType *wanted);
+/* A value whose parts are still to be set. */
+Value reader_new_value(Reader *reader, IrType *type);
+
+/* Valid until the next value is made. */
+static inline NodeId *value_parts(const Reader *reader, Value *value) {
+  return value->type->leaf ? &value->node : reader->body.parts.items + value->node;
+}
+static inline NodeId value_part(const Reader *reader, Value value, uint32_t index) {
+  return value_parts(reader, &value)[index];
+}
+static inline void value_set_part(Reader *reader, Value *value, uint32_t index, NodeId node) {
+  value_parts(reader, value)[index] = node;
+}
+static inline void reader_push(Reader *reader, uint32_t item) {
+  LIST_PUSH(reader->arena, reader->stack, item);
+}
+
+/* read_emit.c: nodes that are checked, and fail at the instruction being read. */
+
+NodeId reader_emit(Reader *reader, Draft draft);
+/* Takes its operands off the stack, from `base` up. */
+NodeId reader_emit_stacked(Reader *reader, Draft draft, uint32_t base);
+NodeId reader_unary(Reader *reader, Opcode op, Type type, NodeId operand);
+/* The type is that of `left`, or its lanes of i1 for a compare or an overflow test. */
+NodeId reader_binary(Reader *reader, Opcode op, NodeId left, NodeId right);
+NodeId reader_binary_constant(Reader *reader, Opcode op, NodeId left, int64_t right);
+NodeId reader_select(Reader *reader, NodeId condition, NodeId if_true, NodeId if_false);
+/* To integer lanes of `bits` bits. */
+NodeId reader_resize(Reader *reader, Opcode extension, NodeId value, unsigned bits);
+NodeId reader_offset(Reader *reader, NodeId address, int64_t offset);
+/* A scalar is its own lane 0. */
+NodeId reader_lane(Reader *reader, NodeId vector, uint32_t lane);
+/* The vector or scalar whose lanes are on the stack, from `base` up. */
+NodeId reader_gather_lanes(Reader *reader, Type type, uint32_t base);
+NodeId reader_load(Reader *reader, Type type, NodeId address, unsigned alignment_log2);
+void reader_store(Reader *reader, NodeId value, NodeId address, unsigned alignment_log2);
+NodeId reader_slot(Reader *reader, uint64_t size, unsigned alignment_log2);
+/* The struct of two values. */
+Value reader_pair(Reader *reader, NodeId first, NodeId second);
+
+/* read_operations.c */
+
+unsigned read_flags(Reader *reader);
+/* An instruction without effects, or the same as a constant expression. */
+Value read_operation(Reader *reader, bool is_constant);
+Value read_freeze(Reader *reader);
+Value read_extract_value(Reader *reader);
+Value read_insert_value(Reader *reader);
+
+/* read_memory.c */
+
+Value read_element_pointer(Reader *reader);
+void read_element_flags(Reader *reader);
+/* One step into `*type` by a constant index; gives the offset. */
+uint64_t reader_step_into(Reader *reader, IrType **type, int64_t index, const char *position);
+Value read_alloca(Reader *reader);
+Value read_load(Reader *reader);
+void read_store(Reader *reader);
+void read_fence(Reader *reader);
+Value read_compare_exchange(Reader *reader);
+Value read_read_modify_write(Reader *reader);
+
+/* read_attributes.c */
+
+/* Those of a parameter or a result, as a part without a type. */
+Part read_part_attributes(Reader *reader);
+/* Returns whether it is one that only a local function may have. */
+bool read_calling_convention(Reader *reader);
+/* Those of a function, or of a call in it. */
+void read_function_attributes(Reader *reader, SymbolId function, bool at_call);
+void read_attribute_group(Reader *reader);
+void reader_apply_attributes(Reader *reader);
+
+/* read_calls.c */
+
+/* A signature is gathered in the reader: its result first, then each argument. */
+void reader_begin_signature(Reader *reader, IrType *result, Part attributes);
+void reader_add_argument(Reader *reader, Value value, Part attributes, const char *position);
+SignatureId reader_end_signature(Reader *reader, uint32_t fixed_count, uint32_t flags);
+/* Adds each argument of a call. */
+void read_arguments(Reader *reader);
+Value read_call(Reader *reader, TailKind tail);
+
+/* read_intrinsics.c */
+
+static inline bool token_names_intrinsic(const Token *token) {
+  return token->kind == TOKEN_GLOBAL && token->length > 5 && memcmp(token->text, "llvm.", 5) == 0;
+}
+/* From the callee on. `flags` are those of the call. */
+Value read_intrinsic(Reader *reader, IrType *result, unsigned flags);
+
+/* read_body.c, read_phis.c */
+
+/* From the opening brace on, once the parameters are defined. */
+void read_body(Reader *reader);
+void reader_begin_body(Reader *reader, SymbolId symbol, IrType *result);
+/* Ends the block with a branch to labels. Without a condition, only the first counts. */
+void reader_branch(Reader *reader, NodeId condition, uint32_t if_true, uint32_t if_false);
+/* Goes on with the same source block in a new one, which a hidden local names. */
+void reader_continue_at(Reader *reader, uint32_t label);
+Value read_phi(Reader *reader);
+void reader_settle_phis(Reader *reader);
+
+/* read_metadata.c */
+
+/* Takes a comma, unless attachments follow it: those it reads, and then returns false. */
+bool read_comma(Reader *reader);
+void read_attachment(Reader *reader);
+void read_metadata_definition(Reader *reader);
+void read_debug_record(Reader *reader);
+void reader_apply_weights(Reader *reader);
+
+/* read_data.c */
+
+void read_initializer(Reader *reader, SymbolId symbol, IrType *type);
+Relocatable read_relocatable(Reader *reader, IrType *type);
+
+/* read_globals.c, read_resolve.c */
+
+SymbolId read_symbol(Reader *reader);
+SymbolNotes *reader_notes(Reader *reader, SymbolId symbol);
+void read_global(Reader *reader);
+void read_function(Reader *reader, bool has_body);
+void reader_resolve(Reader *reader);
+
+#endif
