@@ -3,6 +3,8 @@
 #define LDAG_MATCH_MATCHER_H
 
 #include "core/graph/graph.h"
+#include "core/support/buffer.h"
+#include "core/support/name_table.h"
 
 typedef enum Phase {
   PHASE_BUILD,
@@ -14,12 +16,25 @@ typedef enum Phase {
   PHASE_COUNT
 } Phase;
 
+extern const char *const phase_names[PHASE_COUNT];
+
+enum { MAX_CAPTURES = 64, RECENT_FIRINGS = 256 };
+
 /* What the pattern of a walker, or of `ldag.pattern`, bound to one name. */
 typedef struct Capture {
   const char *name;
   NodeId node; /* Or 0: then it is a number. */
   Int128 number;
 } Capture;
+
+/* Where an attempt got furthest before it failed. */
+typedef struct Miss {
+  uint32_t rule;
+  uint32_t site;      /* As numbered by the rule's compiler. */
+  const char *reason; /* Why a result was refused, or NULL. */
+  const Capture *captures;
+  uint32_t count;
+} Miss;
 
 /* What the engine asks of its host. Any function may be NULL; without `walk`, walkers are skipped.
    They report errors through `context_fail`. */
@@ -32,20 +47,61 @@ typedef struct MatcherHost {
   /* Each gets one line, without a newline. */
   void (*trace)(void *user, const char *line, size_t size);
   void (*warn)(void *user, const char *line, size_t size);
+  /* Around each firing; pairs nest where build rules fire on a result. `result` is 0 if nothing
+     came of it. The root may be removed by then. */
+  void (*before_firing)(void *user, Function *function, uint32_t rule, Phase phase, NodeId root);
+  void (*after_firing)(void *user, Function *function, uint32_t rule, Phase phase, NodeId root,
+                       NodeId result);
+  /* A rule that was compiled for explaining did not fire on a node with its root's opcode. */
+  void (*miss)(void *user, Function *function, Phase phase, NodeId root, const Miss *miss);
 } MatcherHost;
+
+typedef struct Rule {
+  const struct RuleRecord *record; /* image.h */
+  const char *image;               /* What the record's offsets count from. */
+  uint32_t firings;                /* Since it was loaded. */
+  bool disabled;
+  bool stock;
+} Rule;
 
 typedef struct Matcher {
   Context *context;
   MatcherHost host;
-  uint64_t fuel;    /* How many combines may fire in one run; `UINT64_MAX` for no limit. */
-  uint64_t firings; /* Of combines, in this run. Lower and select rules are not counted. */
+  uint64_t fuel;     /* How many combines may fire in one run; `UINT64_MAX` for no limit. */
+  uint64_t firings;  /* Of combines, in this run. Stock lower and select rules are not counted. */
   bool combines_off; /* For the rest of this phase of this function, after a cycle. */
-  struct RuleSet *rules;
+  bool trace_all;    /* Trace the firings that are not counted too. */
+
+  Arena arena;      /* Images, and the three below. */
+  LIST(Rule) rules; /* A rule's number is its index. */
+  IndexList loads;  /* The first rule of each image. */
+  NameTable names;  /* One more than a rule's number; filled when first needed. */
+  uint32_t named_count;
+
+  Arena index_arena;
+  struct Index *index; /* Of the rules of one target. */
+  bool index_stale;
+
+  uint32_t depth; /* Of firings inside firings. */
+  Arena trace_arena;
+  LIST(Buffer) trace_lines; /* Held until the outermost firing ends, to keep them in order. */
+  uint32_t recent[RECENT_FIRINGS], recent_count;
 } Matcher;
 
 /* Cannot fail. */
 void matcher_init(Matcher *matcher, Context *context);
 void matcher_free(Matcher *matcher);
+
+/* Adds a copy of compiled rules, which are tried before all others. The first image is the stock
+   one. An image is trusted, like any code. */
+void matcher_load(Matcher *matcher, const void *image, size_t size);
+void matcher_load_file(Matcher *matcher, const char *path);
+/* Switches off the rules whose names match, except in the lower and select phases. */
+void matcher_disable(Matcher *matcher, const char *glob);
+void matcher_disable_rule(Matcher *matcher, uint32_t rule);
+bool matcher_find_rule(Matcher *matcher, const char *name, uint32_t *rule);
+const char *matcher_rule_name(const Matcher *matcher, uint32_t rule);
+
 /* Starts a run over a module: picks the rules of its target, and counts firings from 0. */
 void matcher_begin(Matcher *matcher, const struct Module *module);
 /* By opcode, selected ones included: whether the phase has a rule with that root. */
@@ -59,5 +115,9 @@ NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId
 /* Warns that the rules which fired last keep undoing each other, and sets `combines_off`. In the
    lower and select phases that is a failure instead. */
 void matcher_report_cycle(Matcher *matcher, const Function *function, Phase phase);
+
+/* Matches the image of a lone pattern. Returns the number of captures, or -1. */
+int matcher_match(Function *function, const void *pattern, NodeId node,
+                  Capture captures[MAX_CAPTURES]);
 
 #endif

@@ -1,0 +1,284 @@
+/* Checking a whole plan, and carrying it out.
+
+   Steps go where the root is, with two exceptions: a load goes where the one that it replaces was,
+   and the replacement of another node must be ready for all of that node's users. Whatever such a
+   step needs is hoisted with it. Steps are in order of dependence, so building them in order, each
+   just before its place, keeps definitions before uses. */
+#include "core/graph/access.h"
+#include "core/graph/build.h"
+#include "core/graph/cfg.h"
+#include "core/graph/constant.h"
+#include "core/graph/module.h"
+#include "core/match/plan.h"
+#include "core/target/target.h"
+
+bool types_are_compatible(const Function *function, Phase phase, Type old, Type value) {
+  if (old == value) return true;
+  if (phase < PHASE_SELECT) return false;
+  unsigned old_class = target_class_of(function->module->target, old);
+  return old_class != NO_REGISTER && old_class == target_class_of(function->module->target, value);
+}
+
+static bool is_effect(const Function *function, const Draft *draft) {
+  return (opcode_traits(function, draft->op) & TRAIT_EFFECT) ||
+         (draft->flags & (FLAG_VOLATILE | FLAG_ATOMIC));
+}
+
+static bool is_selectable(Plan *plan, const PlanStep *step) {
+  const Function *function = plan->function;
+  const Draft *draft = &step->draft;
+  if (!function->types_legal || opcode_is_selected(draft->op)) return true;
+  if (plan->phase == PHASE_PEEPHOLE) return false;
+  if (opcode_info[draft->op].typing == TYPING_OPERAND) return plan->phase == PHASE_SELECT;
+  if (plan->phase == PHASE_LOWER)
+    return draft->type == TYPE_VOID || target_type_is_legal(function->module->target, draft->type);
+  Type operand = draft->count ? plan_type(plan, draft->operands[0]) : TYPE_VOID;
+  return type_kind(operand) == KIND_REGISTER || target_node_is_legal(function, draft, operand);
+}
+
+static bool mark_used(Plan *plan, Value value) {
+  if (value_is_planned(value)) {
+    plan_step(plan, value)->live = true;
+    return true;
+  }
+  const Function *function = plan->function;
+  const Node *node = node_at(function, value);
+  if (node->block) return value != plan->root || plan_refuse(plan, "the result uses the root");
+  return true;
+}
+
+/* Finds the steps that are needed, and checks each. */
+static bool check_steps(Plan *plan) {
+  for (uint32_t i = plan->step_count; i-- > 0;) {
+    PlanStep *step = &plan->steps[i];
+    if (is_effect(plan->function, &step->draft)) step->live = true;
+    if (!step->live) continue;
+    if (!is_selectable(plan, step)) return plan_refuse(plan, "the result is not selectable");
+    for (uint32_t j = 0; j < step->draft.count; j++)
+      if (!mark_used(plan, step->draft.operands[j])) return false;
+  }
+  return true;
+}
+
+/* Nothing may come between phis, parameters or a call and its results. */
+static NodeId place_of(Function *function, NodeId node) {
+  Opcode op = node_op(function, node);
+  if (op != OP_PHI && op != OP_PARAMETER && op != OP_CALL_RESULT && op != OP_ABI_INCOMING)
+    return node;
+  BlockId block = function->cursor_block;
+  NodeId cursor = function->cursor;
+  graph_insert_after(function, node);
+  NodeId place = function->cursor;
+  function->cursor_block = block;
+  function->cursor = cursor;
+  return place;
+}
+
+static bool may_trap(Opcode op) {
+  return op == OP_UDIV || op == OP_SDIV || op == OP_UREM || op == OP_SREM;
+}
+
+/* Arranges for the value to exist before `place`. */
+static bool hoist(Plan *plan, Value value, NodeId place) {
+  const Function *function = plan->function;
+  if (!value_is_planned(value)) return cfg_available(function, value, place);
+  PlanStep *step = plan_step(plan, value);
+  NodeId current = step->place ? step->place : plan->root;
+  if (current == place || cfg_available(function, current, place)) return true;
+  if ((opcode_traits(function, step->draft.op) & (TRAIT_READS | TRAIT_EFFECT | TRAIT_PINNED)) ||
+      may_trap(step->draft.op) || !cfg_available(function, place, current))
+    return false;
+  step->place = place;
+  for (uint32_t i = 0; i < step->draft.count; i++)
+    if (!hoist(plan, step->draft.operands[i], place)) return false;
+  return true;
+}
+
+static bool place_steps(Plan *plan) {
+  bool placed = true;
+  for (const PlanStep *step = plan->steps; step < plan->steps + plan->step_count; step++)
+    for (uint32_t i = 0; step->live && step->place && step->from_count && i < step->draft.count; i++)
+      placed = placed && hoist(plan, step->draft.operands[i], step->place);
+  for (uint32_t i = 0; i < plan->replacement_count; i++) {
+    const Replacement *other = &plan->replacements[i];
+    if (other->old != plan->root && other->value != other->old)
+      placed = placed && hoist(plan, other->value, place_of(plan->function, other->old));
+  }
+  return placed || plan_refuse(plan, "a value would be used before it is made");
+}
+
+/* Whether building the value would only make the node again; at the top, perhaps with other flags. */
+static bool repeats(Plan *plan, Value value, NodeId id, bool with_flags) {
+  if (!value_is_planned(value)) return value == id;
+  const Function *function = plan->function;
+  const PlanStep *step = plan_step(plan, value);
+  const Draft *draft = &step->draft;
+  const Node *node = node_at(function, id);
+  if (draft->op != node->op || draft->type != node->type || draft->count != node->count ||
+      draft->attribute != node->attribute || step->swap || step->library)
+    return false;
+  if (opcode_traits(function, draft->op) & (TRAIT_READS | TRAIT_EFFECT)) {
+    if (id != plan->root && (step->from_count != 1 || step->from[0] != id)) return false;
+    with_flags = true;
+  }
+  if (with_flags && draft->flags != node->flags) return false;
+  for (uint32_t i = 0; i < draft->count; i++)
+    if (!repeats(plan, draft->operands[i], node_operand(function, id, i), true)) return false;
+  return true;
+}
+
+static bool changes_flags_only(Plan *plan, const Replacement *replacement) {
+  return value_is_planned(replacement->value) &&
+         !(opcode_traits(plan->function, node_op(plan->function, replacement->old)) &
+           (TRAIT_READS | TRAIT_EFFECT)) &&
+         repeats(plan, replacement->value, replacement->old, false);
+}
+
+static bool check_replacement(Plan *plan, const Replacement *replacement) {
+  const Function *function = plan->function;
+  NodeId old = replacement->old;
+  Value value = replacement->value;
+  const Node *node = node_at(function, old);
+  unsigned old_traits = opcode_traits(function, node->op);
+  if (old != plan->root && (old_traits & (TRAIT_FLOATING | TRAIT_EFFECT)))
+    return plan_refuse(plan, "such a node can only be replaced as the root");
+  unsigned traits = value && value_is_planned(value)
+                        ? opcode_traits(function, plan_step(plan, value)->draft.op)
+                        : 0;
+  if ((traits ^ old_traits) & TRAIT_TERMINATOR)
+    return plan_refuse(plan, "a terminator must be replaced by one");
+  if (node->type == TYPE_VOID) {
+    if (node->use_count || (value && !(traits & TRAIT_EFFECT)))
+      return plan_refuse(plan, "an effect must be replaced by one");
+  } else if (!value ||
+             !types_are_compatible(function, plan->phase, node->type, plan_type(plan, value))) {
+    return plan_refuse(plan, "the result has another type than what it replaces");
+  } else if (!value_is_planned(value) && plan->phase >= PHASE_SELECT) {
+    if (node->type == TYPE_OPERAND || node->type == TYPE_FLAGS)
+      return plan_refuse(plan, "a bundle or flags cannot have a second user");
+    if (plan->phase == PHASE_PEEPHOLE && !node_at(function, value)->block)
+      return plan_refuse(plan, "the result is not selectable");
+  }
+  return changes_flags_only(plan, replacement) || !value || mark_used(plan, value);
+}
+
+bool plan_check(Plan *plan, Value value) {
+  plan->replacements[plan->replacement_count++] = (Replacement){plan->root, value};
+  bool changes = false, touches_memory = !access_is_plain(node_at(plan->function, plan->root));
+  for (uint32_t i = 0; i < plan->replacement_count; i++) {
+    Replacement *replacement = &plan->replacements[i];
+    for (uint32_t j = 0; j < i; j++)
+      if (plan->replacements[j].old == replacement->old)
+        return plan_refuse(plan, "a node is replaced twice");
+    if (replacement->value && repeats(plan, replacement->value, replacement->old, true) &&
+        !(value_is_planned(replacement->value) && plan->step_count > 1 &&
+          is_effect(plan->function, &plan_step(plan, replacement->value)->draft)))
+      replacement->value = replacement->old;
+    if (replacement->value == replacement->old) continue;
+    if (!check_replacement(plan, replacement)) return false;
+    changes = true;
+  }
+  if (!changes) return plan_refuse(plan, "the result is the root itself");
+  if (!check_steps(plan)) return false;
+  for (uint32_t i = 0; i < plan->step_count; i++) {
+    const PlanStep *step = &plan->steps[i];
+    if (step->from_count) touches_memory = true;
+    if (step->live && (opcode_traits(plan->function, step->draft.op) & TRAIT_TERMINATOR) &&
+        (value != (PLANNED | i) || i + 1 != plan->step_count))
+      return plan_refuse(plan, "a terminator must come last");
+  }
+  if (!touches_memory && plan->replacement_count == 1) return true;
+  return place_steps(plan) && plan_keeps_accesses(plan);
+}
+
+static NodeId built_value(Plan *plan, Value value) {
+  return value_is_planned(value) ? plan_step(plan, value)->built : value;
+}
+
+/* Steps without a place go at the cursor. False if sharing has made one of them the root. */
+static bool build_steps(Plan *plan, Value result) {
+  Function *function = plan->function;
+  BlockId block = function->cursor_block;
+  NodeId cursor = function->cursor;
+  for (uint32_t i = 0; i < plan->step_count; i++) {
+    PlanStep *step = &plan->steps[i];
+    if (!step->live) continue;
+    NodeId operands[MAX_STEP_OPERANDS + 1];
+    Draft draft = step->draft;
+    for (uint32_t j = 0; j < draft.count; j++) operands[j] = built_value(plan, draft.operands[j]);
+    draft.operands = operands;
+    if (step->place) graph_insert_before(function, step->place);
+    step->built = step->library ? graph_library_call(function, step->library, draft.type,
+                                                     draft.count, operands)
+                                : graph_make(function, &draft);
+    function->cursor_block = block;
+    function->cursor = cursor;
+    if (step->swap) cfg_swap_successors(function, block);
+    if (step->built == plan->root && result != (PLANNED | i)) return false;
+  }
+  return true;
+}
+
+/* The constructor may have put a result back into the root's own form. */
+static bool is_same_operation(const Function *function, NodeId first, NodeId second) {
+  const Node *one = node_at(function, first), *other = node_at(function, second);
+  if (one->op != other->op || one->type != other->type || one->flags != other->flags ||
+      one->attribute != other->attribute || one->count != other->count || !one->count ||
+      (node_traits(function, first) & (TRAIT_READS | TRAIT_EFFECT | TRAIT_PINNED)))
+    return false;
+  for (uint32_t i = 0; i < one->count; i++)
+    if (node_operand(function, first, i) != node_operand(function, second, i)) return false;
+  return true;
+}
+
+NodeId plan_commit(Plan *plan) {
+  Function *function = plan->function;
+  NodeId root = plan->root;
+  bool floating = !node_at(function, root)->block;
+  Value value = plan->replacements[plan->replacement_count - 1].value;
+  if (!floating) graph_insert_before(function, place_of(function, root));
+  if (!build_steps(plan, value)) return 0;
+  if (floating) return built_value(plan, value);
+
+  bool changed = false;
+  NodeId result = root;
+  for (uint32_t i = plan->replacement_count; i-- > 0;) {
+    const Replacement *replacement = &plan->replacements[i];
+    NodeId old = replacement->old;
+    if (replacement->value == old) continue;
+    if (changes_flags_only(plan, replacement)) {
+      graph_set_flags(function, old, plan_step(plan, replacement->value)->draft.flags);
+      changed = true;
+      continue;
+    }
+    NodeId built = built_value(plan, replacement->value);
+    if (built == old ||
+        (value_is_planned(replacement->value) && is_same_operation(function, built, old)))
+      continue;
+    if (node_type(function, old) != TYPE_VOID) graph_replace(function, old, built);
+    if (old == result) result = built;
+    changed = true;
+  }
+  if (result != root) graph_remove(function, root);
+  plan_remove_accesses(plan);
+  return !changed ? 0 : result ? result : root;
+}
+
+NodeId plan_build_one(Function *function, Phase phase, const Draft *draft, const Options *options,
+                      const char **refusal) {
+  Plan plan;
+  plan_init(&plan, function, phase, function->cursor);
+  Value value = plan_add(&plan, draft, options);
+  for (uint32_t i = 0; value && i < options->from_count; i++)
+    if (!access_is_plain(node_at(function, options->from[i])) && options->from[i] != plan.root)
+      value = plan_refuse(&plan, "it would duplicate a volatile or atomic access");
+  NodeId built = 0;
+  if (value && value_is_planned(value)) plan_step(&plan, value)->live = true;
+  if (value && check_steps(&plan) && place_steps(&plan)) {
+    build_steps(&plan, value);
+    plan_remove_accesses(&plan);
+    built = built_value(&plan, value);
+  }
+  *refusal = plan.refusal;
+  return built;
+}

@@ -1,0 +1,187 @@
+/* General facts for guards. None of them knows of any particular combine. */
+#include "core/match/facts.h"
+#include "core/graph/access.h"
+#include "core/graph/constant.h"
+#include "core/graph/evaluate.h"
+#include "core/graph/known.h"
+#include "core/graph/module.h"
+#include "core/match/image.h"
+#include "core/match/numbers.h"
+#include "core/match/plan.h"
+#include "core/target/target.h"
+
+/* Facts are never negative, so this can stand for none. */
+enum { NO_ANSWER = -1 };
+
+bool float_narrow_exactly(uint64_t bits, unsigned width, uint64_t *result) {
+  *result = float_to_bits(float_from_bits(bits, 64), width);
+  return float_to_bits(float_from_bits(*result, width), 64) == bits;
+}
+
+static bool holds_data(Type type) {
+  return type_is_integer(type) || type_is_float(type) || type_is_pointer(type);
+}
+
+static bool is_undefined(const Function *function, NodeId node) {
+  return node_op(function, node) == OP_UNDEF;
+}
+
+/* Each use of `undef` may differ, so a result cannot use one twice. Where not matching is no
+   option, choosing zero for it is always allowed. */
+static Int128 defined_value(Function *function, Phase phase, NodeId node) {
+  Type type = node_type(function, node);
+  if (is_undefined(function, node))
+    return phase_is_required(phase) ? (Int128)graph_constant(function, type, 0) : NO_ANSWER;
+  if (node_op(function, node) != OP_CONST_VECTOR) return node;
+  NodeId *lanes = NULL;
+  for (uint32_t i = 0; i < type_lanes(type); i++) {
+    if (!is_undefined(function, node_operand(function, node, i))) continue;
+    if (!phase_is_required(phase)) return NO_ANSWER;
+    if (!lanes) {
+      lanes = ARENA_ARRAY(function->scratch, NodeId, type_lanes(type));
+      for (uint32_t j = 0; j < type_lanes(type); j++) lanes[j] = node_operand(function, node, j);
+    }
+    lanes[i] = graph_constant(function, type_lane(type), 0);
+  }
+  return lanes ? graph_constant_vector(function, type, lanes) : node;
+}
+
+static Int128 symbol_fact(const Function *function, Instruction instruction, const Node *node) {
+  if (node->op != OP_GLOBAL_ADDRESS) return NO_ANSWER;
+  const Symbol *symbol = symbol_at(function->module, node->attribute);
+  switch (instruction) {
+  case DO_ALIGNMENT: return (Int128)1 << symbol->alignment_log2;
+  case DO_DSO_LOCAL: return (symbol->flags & SYMBOL_DSO_LOCAL) != 0;
+  case DO_THREAD_MODEL: return symbol->thread_model;
+  case DO_IS_FUNCTION: return symbol->kind == SYMBOL_FUNCTION;
+  case DO_IS_DEFINED: return (symbol->flags & SYMBOL_DEFINED) != 0;
+  default: return symbol->linkage == LINKAGE_WEAK;
+  }
+}
+
+static Int128 attribute_fact(const Function *function, Instruction instruction, NodeId id) {
+  const Node *node = node_at(function, id);
+  if (opcode_has_access(function, node->op)) {
+    if (instruction == DO_ATTRIBUTE_BITS) return access_bits(node->attribute);
+    if (instruction == DO_ORDERING) return access_ordering(node->attribute);
+    return (Int128)1 << access_alignment_log2(node->attribute);
+  }
+  if (instruction == DO_ATTRIBUTE_BITS && (node_traits(function, id) & TRAIT_BITS))
+    return node->attribute;
+  if (instruction != DO_ALIGNMENT) return NO_ANSWER;
+  if (node->op == OP_FRAME_SLOT)
+    return (Int128)1 << function->slots.items[node->attribute].alignment_log2;
+  return symbol_fact(function, instruction, node);
+}
+
+static bool is_legal(const Function *function, NodeId id) {
+  const Node *node = node_at(function, id);
+  if (opcode_is_selected(node->op)) return true;
+  Draft draft = {node->op, node->flags, node->type, node->attribute, node->count, NULL};
+  Type operand = node->count ? node_type(function, node_operand(function, id, 0)) : TYPE_VOID;
+  return target_node_is_legal(function, &draft, operand);
+}
+
+static Int128 node_fact(Function *function, Phase phase, Instruction instruction, NodeId id,
+                        Int128 second) {
+  const Node *node = node_at(function, id);
+  switch (instruction) {
+  case DO_FLOAT_BITS:
+    return node->op == OP_CONST && type_is_float(node->type) ? (Int128)node->bits : NO_ANSWER;
+  case DO_OPCODE: return node->op;
+  case DO_KNOWN_ZERO: return known_bits(function, id).zero;
+  case DO_KNOWN_ONE: return known_bits(function, id).one;
+  case DO_SIGN_BITS: return known_sign_bits(function, id);
+  case DO_USES: return node->use_count;
+  case DO_OPERAND_COUNT: return node->count;
+  case DO_WELL_DEFINED: return known_well_defined(function, id);
+  case DO_FLAGS: return node->flags & second;
+  case DO_ATTRIBUTE_BITS:
+  case DO_ALIGNMENT:
+  case DO_ORDERING: return attribute_fact(function, instruction, id);
+  case DO_INDEX:
+    return node->op == OP_PARAMETER || node->op == OP_CALL_RESULT ? (Int128)node->attribute
+                                                                  : NO_ANSWER;
+  case DO_IS_CONSTANT: return node_is_constant(function, id);
+  case DO_IS_LEGAL: return is_legal(function, id);
+  case DO_PREVIOUS_STORE: {
+    NodeId effect = node->block ? access_previous_effect(function, id) : 0;
+    return effect && node_op(function, effect) == OP_STORE ? (Int128)effect : NO_ANSWER;
+  }
+  case DO_LANE:
+    if (!node_is_constant(function, id) || second < 0 || second >= type_lanes(node->type))
+      return NO_ANSWER;
+    return type_is_vector(node->type) ? constant_lane(function, id, (uint32_t)second) : id;
+  case DO_DEFINED: return defined_value(function, phase, id);
+  case DO_SAME_BLOCK:
+    return node->block && node->block == node_at(function, (NodeId)second)->block;
+  case DO_MAY_ALIAS: return access_may_alias(function, id, (NodeId)second);
+  default: return symbol_fact(function, instruction, node);
+  }
+}
+
+static Int128 opcode_fact(Instruction instruction, Opcode op) {
+  if (opcode_is_selected(op)) return instruction == DO_ALLOWED_FLAGS ? 0 : NO_ANSWER;
+  const OpcodeInfo *info = &opcode_info[op];
+  if (instruction == DO_ALLOWED_FLAGS) return info->flags;
+  Opcode other = instruction == DO_SWAPPED ? info->swapped : info->inverse;
+  return other ? (Int128)other : NO_ANSWER;
+}
+
+static Int128 vector_type(Int128 lanes, Type lane) {
+  if (lanes < 1 || lanes > MAX_LANES || !holds_data(lane)) return NO_ANSWER;
+  return type_vector(type_lane(lane), (unsigned)lanes);
+}
+
+static Int128 type_fact(Instruction instruction, Type type, Type other) {
+  switch (instruction) {
+  case DO_WIDTH: return holds_data(type) ? (Int128)type_bits(type) : NO_ANSWER;
+  case DO_LANES: return type_lanes(type);
+  case DO_KIND: return type_kind(type);
+  case DO_IS_VECTOR: return type_is_vector(type);
+  case DO_LANE_TYPE: return type_lane(type);
+  case DO_WITH_LANE: return holds_data(other) ? type_with_lane(type, type_lane(other)) : other;
+  default: {
+    if (!holds_data(type) || !holds_data(other)) return NO_ANSWER;
+    uint32_t lanes = type_total_bits(type) / type_bits(other);
+    return lanes > 1 ? vector_type(lanes, other) : type_lane(other);
+  }
+  }
+}
+
+static Int128 general_fact(const Function *function, Instruction instruction, Int128 first,
+                           Int128 second) {
+  const Symbol *symbol = symbol_at(function->module, function->symbol);
+  switch (instruction) {
+  case DO_VECTOR_TYPE: return vector_type(first, (Type)second);
+  case DO_INTEGER_TYPE:
+    return first >= 1 && first <= MAX_INTEGER_BITS ? (Int128)type_integer((unsigned)first)
+                                                   : NO_ANSWER;
+  case DO_POINTER_TYPE: return graph_pointer_type(function);
+  case DO_IS_LATE: return function->types_legal;
+  case DO_BIG_ENDIAN_TARGET: return function->module->big_endian;
+  case DO_OPTIMIZE_SIZE: return (symbol->flags & SYMBOL_OPTIMIZE_SIZE) != 0;
+  default: return symbol->cpu_level;
+  }
+}
+
+bool fact_compute(Function *function, Phase phase, Instruction instruction, Int128 first,
+                  Int128 second, Int128 *result) {
+  if (instruction <= DO_SIGNED_VALUE)
+    return number_of_constant(function, (NodeId)first, instruction == DO_SIGNED_VALUE, result);
+  if (instruction == DO_DISTANCE) {
+    int64_t distance = 0;
+    bool known = address_distance(function, (NodeId)first, (NodeId)second, &distance);
+    *result = distance;
+    return known;
+  }
+  if (instruction < DO_SWAPPED)
+    *result = node_fact(function, phase, instruction, (NodeId)first, second);
+  else if (instruction < DO_WIDTH)
+    *result = opcode_fact(instruction, (Opcode)first);
+  else if (instruction < DO_VECTOR_TYPE)
+    *result = type_fact(instruction, (Type)first, (Type)second);
+  else
+    *result = general_fact(function, instruction, first, second);
+  return *result != NO_ANSWER;
+}

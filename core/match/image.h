@@ -1,0 +1,56 @@
+/* Compiled rules, as lua/ldag/rules/image.lua writes them. An image holds no pointers: a header, a
+   record per rule in the order in which they are tried, then what the records' offsets point to.
+   Whatever follows `size` bytes belongs to the Lua package. */
+#ifndef LDAG_MATCH_IMAGE_H
+#define LDAG_MATCH_IMAGE_H
+
+#include "core/match/bytecode.h"
+#include "core/match/matcher.h"
+
+enum {
+  IMAGE_MAGIC = 0x6761646c,
+  /* Changes with either numbering, which catches most images of another build. */
+  IMAGE_FINGERPRINT = OP_COUNT << 16 | INSTRUCTION_COUNT
+};
+
+typedef struct ImageHeader {
+  uint32_t magic, fingerprint, size, rule_count;
+} ImageHeader;
+
+enum {
+  RECORD_WALKER = 1,
+  RECORD_DISABLED = 2,
+  RECORD_OVERRIDE = 4, /* Takes the place of the rule with its name. */
+  RECORD_EXPLAINED = 8
+};
+
+typedef struct RuleRecord {
+  uint32_t name;
+  uint32_t target; /* Its name, or 0 for every target. */
+  uint32_t code;
+  /* Words: how many root opcodes, and those; how many variants, and for each how many keys, and
+     those. The rule can only match a node for which all keys of some variant hold. */
+  uint32_t keys;
+  uint32_t source; /* For the Lua package. */
+  uint16_t phases; /* A bit each. */
+  uint16_t flags;
+} RuleRecord;
+
+typedef enum KeyKind { KEY_OPCODE, KEY_LANE_TYPE, KEY_UNSIGNED, KEY_SIGNED } KeyKind;
+
+/* A fact about the node at `path`, whose hexadecimal digits, lowest first, are operand numbers from
+   1. A pointer's type counts as i64, and only the low 32 bits of a constant count. */
+typedef struct Key {
+  uint16_t path, kind, value_low, value_high;
+} Key;
+
+static inline const Word *rule_words(const Rule *rule, uint32_t offset) {
+  return (const Word *)(const void *)(rule->image + offset);
+}
+
+/* Whether compiling would fail without the phase's rules. */
+static inline bool phase_is_required(Phase phase) {
+  return phase == PHASE_LOWER || phase == PHASE_SELECT;
+}
+
+#endif

@@ -1,0 +1,329 @@
+/* The matching machine: a register machine that backtracks. bytecode.h says what each instruction
+   does. Register 0 holds the root. The code comes from the rule compiler and is trusted. */
+#include "core/match/machine.h"
+#include "core/graph/cfg.h"
+#include "core/graph/constant.h"
+#include "core/graph/module.h"
+#include "core/match/facts.h"
+#include "core/match/numbers.h"
+#include "core/target/target.h"
+
+typedef struct Choice {
+  const Word *resume;
+  Word exchanged; /* The first of two registers to exchange, or 0. */
+  Word step_count;
+} Choice;
+
+static inline Int128 read_number(const Machine *machine, Word word) {
+  return word < REGISTER_COUNT ? machine->registers[word] : (Int128)word - SMALL_NUMBER_BIAS;
+}
+
+/* For a node, a value, a type, an opcode or flags. */
+static inline uint32_t read_small(const Machine *machine, Word word) {
+  return word < REGISTER_COUNT ? (uint32_t)machine->registers[word]
+                               : (uint32_t)word - SMALL_NUMBER_BIAS;
+}
+
+static inline Node *read_node(const Machine *machine, const Function *function, Word word) {
+  return node_at(function, (NodeId)machine->registers[word]);
+}
+
+static const Word *read_captures(const Machine *machine, const Word *words, Capture *captures,
+                                 uint32_t *count) {
+  *count = *words++;
+  for (uint32_t i = 0; i < *count; i++, words += 3 + words[2]) {
+    Int128 value = read_number(machine, words[0]);
+    captures[i] = (Capture){(const char *)&words[3], words[1] ? (NodeId)value : 0, value};
+  }
+  return words;
+}
+
+uint32_t machine_captures(const Machine *machine, Capture captures[MAX_CAPTURES]) {
+  uint32_t count;
+  read_captures(machine, machine->yielded, captures, &count);
+  return count;
+}
+
+static const Word *note_site(Machine *machine, const Word *words) {
+  Miss *miss = &machine->progress->miss;
+  Capture ignored[MAX_CAPTURES];
+  uint32_t count;
+  machine->plan.refusal = NULL;
+  if (words[0] < miss->site) return read_captures(machine, words + 1, ignored, &count);
+  miss->site = words[0];
+  miss->reason = NULL;
+  return read_captures(machine, words + 1, machine->progress->captures, &miss->count);
+}
+
+static bool is_integer_constant(const Node *node) {
+  return node->op == OP_CONST && type_is_integer(node->type);
+}
+
+static bool same_number(const Function *function, NodeId first, NodeId second) {
+  Int128 number;
+  return first == second || (number_of_constant(function, first, false, &number) &&
+                             number_is_constant(function, second, number));
+}
+
+static bool is_above(const Function *function, NodeId value, NodeId below) {
+  BlockId block = node_at(function, value)->block, other = node_at(function, below)->block;
+  return !block || (block != other && cfg_dominates(function, block, other));
+}
+
+static bool is_float(const Node *node, Int128 double_bits) {
+  uint64_t bits;
+  return node->op == OP_CONST && type_is_float(node->type) &&
+         float_narrow_exactly((uint64_t)double_bits, type_bits(node->type), &bits) &&
+         bits == node->bits;
+}
+
+static Value make_constant(Plan *plan, Instruction instruction, Int128 number, Type type) {
+  Function *function = plan->function;
+  bool is_whole = type_is_integer(type) || type_is_pointer(type);
+  uint64_t bits;
+  NodeId made = 0;
+  switch (instruction) {
+  case DO_RETYPE:
+    if (node_type(function, (NodeId)number) == type) return (NodeId)number;
+    if (is_whole && number_of_constant(function, (NodeId)number, false, &number))
+      made = number_to_constant(function, number, type);
+    break;
+  case DO_CONSTANT:
+    if (is_whole) made = number_to_constant(function, number, type);
+    break;
+  case DO_TRUTH:
+    if (type == TYPE_I1 || (type_is_integer(type) && type_is_vector(type)))
+      made = graph_constant(function, type, number ? -1 : 0);
+    break;
+  case DO_FLOAT:
+    if (type_is_float(type) && float_narrow_exactly((uint64_t)number, type_bits(type), &bits))
+      made = graph_constant(function, type, (int64_t)bits);
+    break;
+  case DO_FLOAT_OF_BITS:
+    if (type_is_float(type)) made = number_to_constant(function, number, type);
+    break;
+  default:
+    if (is_whole || type_is_float(type))
+      made = number == OP_UNDEF ? graph_undef(function, type) : graph_poison(function, type);
+  }
+  return made ? made : plan_refuse(plan, "a constant does not fit its place");
+}
+
+static bool set_option(Machine *machine, Option option, Int128 number) {
+  Options *options = &machine->options;
+  options->given |= 1u << option;
+  if (option == OPTION_FROM)
+    options->from[options->from_count++] = (NodeId)number;
+  else
+    options->values[option] = (int64_t)number;
+  return number == (int64_t)number || plan_refuse(&machine->plan, "an attribute is out of range");
+}
+
+static inline void clear_options(Machine *machine) {
+  machine->options.given = machine->options.from_count = 0;
+  machine->options.library = NULL;
+}
+
+static Value make_node(Machine *machine, const Word *words) {
+  Value operands[MAX_STEP_OPERANDS];
+  Draft draft = {.op = (uint16_t)read_small(machine, words[0]),
+                 .type = read_small(machine, words[1]),
+                 .flags = (uint16_t)read_small(machine, words[2]),
+                 .count = words[3],
+                 .operands = operands};
+  for (uint32_t i = 0; i < draft.count; i++) operands[i] = (Value)machine->registers[words[4 + i]];
+  Value value = plan_add(&machine->plan, &draft, &machine->options);
+  clear_options(machine);
+  return value;
+}
+
+/* Runs one of `RESULT_INSTRUCTIONS` other than the last. Returns the next, or NULL to fail. */
+static const Word *plan_instruction(Machine *machine, const Word *at) {
+  Plan *plan = &machine->plan;
+  const Word *next = at + 4;
+  Value value;
+  switch ((Instruction)at[0]) {
+  case DO_MARK: machine->registers[at[1]] = plan->step_count; return next;
+  case DO_FOLD: value = plan_fold(plan, read_small(machine, at[2])); break;
+  case DO_SIMPLIFY:
+    value = plan_simplify(plan, read_small(machine, at[2]));
+    plan_cut(plan, read_small(machine, at[3]));
+    break;
+  case DO_RESIZE:
+    value = plan_resize(plan, read_small(machine, at[3]), read_small(machine, at[4]),
+                        read_small(machine, at[2]));
+    next++;
+    break;
+  case DO_COPY:
+    value = plan_copy(plan, read_small(machine, at[2]), read_small(machine, at[3]));
+    break;
+  case DO_OPTION:
+    return set_option(machine, (Option)at[1], read_number(machine, at[2])) ? at + 3 : NULL;
+  case DO_LIBRARY: machine->options.library = (const char *)&at[2]; return at + 2 + at[1];
+  case DO_MAKE:
+    value = make_node(machine, at + 2);
+    next = at + 6 + at[5];
+    break;
+  case DO_REPLACE:
+    plan->replacements[plan->replacement_count++] =
+        (Replacement){read_small(machine, at[1]), read_small(machine, at[2])};
+    return at + 3;
+  default:
+    value = make_constant(plan, (Instruction)at[0], read_number(machine, at[2]),
+                          read_small(machine, at[3]));
+  }
+  machine->registers[at[1]] = value;
+  return value ? next : NULL;
+}
+
+static bool ask_target(const Machine *machine, const Function *function, const Word *at) {
+  Opcode op = read_small(machine, at[2]);
+  Type first = read_small(machine, at[3]), second = read_small(machine, at[4]);
+  if (opcode_is_selected(op)) return at[0] == DO_LEGAL;
+  return at[0] == DO_LEGAL ? target_is_legal(function, op, first, second)
+                           : target_cast_is_free(function->module->target, op, first, second);
+}
+
+static Int128 load_wide(const Word *words) {
+  Unsigned128 number = 0;
+  for (unsigned i = 8; i-- > 0;) number = number << 16 | words[i];
+  return (Int128)number;
+}
+
+static bool is_any_opcode(const Node *node, const Word *list) {
+  for (unsigned i = 1; i <= list[0]; i++)
+    if (list[i] == node->op) return true;
+  return false;
+}
+
+static inline const Word *next_if(bool holds, const Word *next) { return holds ? next : NULL; }
+
+static inline const Word *jump_unless(bool holds, const Word *code, const Word *at) {
+  return holds ? at + 4 : at[3] ? code + at[3] : NULL;
+}
+
+/* Runs an instruction that neither makes a choice nor ends the rule. Returns the next, or NULL to
+   fail. */
+static inline const Word *execute(Machine *machine, Function *function, const Word *code,
+                                  const Word *at) {
+  Int128 *registers = machine->registers;
+  switch ((Instruction)at[0]) {
+  case DO_JUMP: return at[1] ? code + at[1] : NULL;
+  case DO_UNLESS_EQUAL:
+    return jump_unless(read_number(machine, at[1]) == read_number(machine, at[2]), code, at);
+  case DO_UNLESS_DIFFERENT:
+    return jump_unless(read_number(machine, at[1]) != read_number(machine, at[2]), code, at);
+  case DO_UNLESS_LESS:
+    return jump_unless(read_number(machine, at[1]) < read_number(machine, at[2]), code, at);
+  case DO_UNLESS_AT_MOST:
+    return jump_unless(read_number(machine, at[1]) <= read_number(machine, at[2]), code, at);
+  case DO_MOVE: registers[at[1]] = read_number(machine, at[2]); return at + 3;
+  case DO_LOAD_32: registers[at[1]] = (uint32_t)at[3] << 16 | at[2]; return at + 4;
+  case DO_LOAD_128: registers[at[1]] = load_wide(at + 2); return at + 10;
+  case DO_SITE: return note_site(machine, at + 1);
+
+  case DO_IS_OPCODE: return next_if(read_node(machine, function, at[1])->op == at[2], at + 3);
+  case DO_IS_ANY_OPCODE:
+    return next_if(is_any_opcode(read_node(machine, function, at[1]), at + 2), at + 3 + at[2]);
+  case DO_HAS_OPERANDS: return next_if(read_node(machine, function, at[1])->count == at[2], at + 3);
+  case DO_HAS_FLAGS:
+    return next_if((read_node(machine, function, at[1])->flags & at[2]) == at[2], at + 3);
+  case DO_HAS_ONE_USE: return next_if(read_node(machine, function, at[1])->use_count == 1, at + 2);
+  case DO_HAS_TYPE: {
+    Type type = read_node(machine, function, at[1])->type, wanted = read_small(machine, at[2]);
+    return next_if(type == wanted || type_lane(type) == wanted, at + 3);
+  }
+  case DO_IS_INTEGER:
+    return next_if(is_integer_constant(read_node(machine, function, at[1])), at + 2);
+  case DO_IS_NUMBER: {
+    const Node *node = read_node(machine, function, at[1]);
+    return next_if(node->op == OP_CONST && !type_is_float(node->type) &&
+                       number_is_constant(function, (NodeId)registers[at[1]],
+                                          read_number(machine, at[2])),
+                   at + 3);
+  }
+  case DO_IS_FLOAT:
+    return next_if(is_float(read_node(machine, function, at[1]), read_number(machine, at[2])),
+                   at + 3);
+  case DO_SAME_NUMBER:
+    return next_if(same_number(function, (NodeId)registers[at[1]], (NodeId)registers[at[2]]),
+                   at + 3);
+  case DO_IS_ABOVE:
+    return next_if(is_above(function, (NodeId)registers[at[1]], (NodeId)registers[at[2]]), at + 3);
+  case DO_OPERAND: {
+    const Node *node = read_node(machine, function, at[2]);
+    if (at[3] >= node->count) return NULL;
+    registers[at[1]] = function->uses.items[node->first + at[3]].value;
+    return at + 4;
+  }
+
+  case DO_TYPE:
+    registers[at[1]] = plan_type(&machine->plan, (Value)registers[at[2]]);
+    return at + 3;
+  case DO_LEGAL:
+  case DO_FREE: registers[at[1]] = ask_target(machine, function, at); return at + 5;
+
+#define INSTRUCTION_CASE(name) case DO_##name:
+    NUMBER_INSTRUCTIONS(INSTRUCTION_CASE)
+    return next_if(number_compute((Instruction)at[0], read_number(machine, at[2]),
+                                  read_number(machine, at[3]), &registers[at[1]]),
+                   at + 4);
+    FACT_INSTRUCTIONS(INSTRUCTION_CASE)
+    return next_if(fact_compute(function, machine->plan.phase, (Instruction)at[0],
+                                read_number(machine, at[2]), read_number(machine, at[3]),
+                                &registers[at[1]]),
+                   at + 4);
+#undef INSTRUCTION_CASE
+  default: return plan_instruction(machine, at);
+  }
+}
+
+static const Word *backtrack(Machine *machine, const Choice *choice) {
+  if (choice->exchanged) {
+    Int128 *pair = &machine->registers[choice->exchanged], first = pair[0];
+    pair[0] = pair[1];
+    pair[1] = first;
+  }
+  plan_cut(&machine->plan, choice->step_count);
+  machine->plan.replacement_count = 0;
+  clear_options(machine);
+  return choice->resume;
+}
+
+Verdict machine_run(Machine *machine, Function *function, Phase phase, const Word *code,
+                    NodeId root) {
+  Choice choices[MAX_CHOICES];
+  unsigned choice_count = 0;
+  Plan *plan = &machine->plan;
+  plan_init(plan, function, phase, root);
+  clear_options(machine);
+  machine->registers[0] = root;
+  for (const Word *at = code;;) {
+    switch (at[0]) {
+    case DO_CHOICE:
+      choices[choice_count++] = (Choice){code + at[1], 0, (Word)plan->step_count};
+      at += 2;
+      continue;
+    case DO_PAIR: {
+      const Node *node = read_node(machine, function, at[2]);
+      const Use *uses = &function->uses.items[node->first];
+      machine->registers[at[1]] = uses[0].value;
+      machine->registers[at[1] + 1] = uses[1].value;
+      if (uses[0].value != uses[1].value && (opcode_traits(function, node->op) & TRAIT_COMMUTATIVE))
+        choices[choice_count++] = (Choice){at + 3, at[1], (Word)plan->step_count};
+      at += 3;
+      continue;
+    }
+    case DO_YIELD: machine->yielded = at + 1; return VERDICT_YIELDED;
+    case DO_COMMIT:
+      if (plan_check(plan, read_small(machine, at[1]))) return VERDICT_PLANNED;
+      break;
+    default:
+      at = execute(machine, function, code, at);
+      if (at) continue;
+    }
+    if (UNLIKELY(machine->progress) && plan->refusal) machine->progress->miss.reason = plan->refusal;
+    if (!choice_count) return VERDICT_FAILED;
+    at = backtrack(machine, &choices[--choice_count]);
+  }
+}

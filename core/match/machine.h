@@ -1,0 +1,32 @@
+/* Runs the code of one rule on one node. */
+#ifndef LDAG_MATCH_MACHINE_H
+#define LDAG_MATCH_MACHINE_H
+
+#include "core/match/bytecode.h"
+#include "core/match/plan.h"
+
+typedef enum Verdict {
+  VERDICT_FAILED,
+  VERDICT_PLANNED, /* The plan is checked, and ready to be committed. */
+  VERDICT_YIELDED  /* A walker's or a lone pattern matched: see `machine_captures`. */
+} Verdict;
+
+/* The furthest that a rule which is being explained has come. */
+typedef struct Progress {
+  Miss miss;
+  Capture captures[MAX_CAPTURES];
+} Progress;
+
+typedef struct Machine {
+  const Word *yielded;
+  Progress *progress; /* Only a rule that is being explained needs it. */
+  Options options;    /* Of the next node to be planned. */
+  Int128 registers[REGISTER_COUNT];
+  Plan plan;
+} Machine;
+
+Verdict machine_run(Machine *machine, Function *function, Phase phase, const Word *code,
+                    NodeId root);
+uint32_t machine_captures(const Machine *machine, Capture captures[MAX_CAPTURES]);
+
+#endif

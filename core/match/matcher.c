@@ -1,0 +1,247 @@
+/* One attempt to rewrite one node: find the candidates, run each until one fires, and keep the
+   accounts of fuel, traces and cycles.
+
+   Building a result runs the build phase's rules, so firings nest. A firing takes its number when
+   it begins, so that the first N firings are the same whatever the fuel. */
+#include "core/graph/access.h"
+#include "core/graph/describe.h"
+#include "core/graph/module.h"
+#include "core/match/image.h"
+#include "core/match/index.h"
+#include "core/match/machine.h"
+#include "core/target/target.h"
+
+enum { MAX_NESTED_FIRINGS = 32, TRACE_DEPTH = 3, MAX_NAMED_IN_CYCLE = 12 };
+
+const char *const phase_names[PHASE_COUNT] = {"build", "early",  "lower",
+                                              "late",  "select", "peephole"};
+
+typedef struct Firing {
+  Matcher *matcher;
+  Function *function;
+  Phase phase;
+  NodeId root;
+  uint32_t rule;
+  bool counted;
+  uint64_t number;
+  uint32_t line; /* One more than its index in `trace_lines`, or 0. */
+} Firing;
+
+void matcher_begin(Matcher *matcher, const Module *module) {
+  index_prepare(matcher, module->target);
+  matcher->firings = 0;
+  matcher->combines_off = false;
+  matcher->depth = matcher->recent_count = matcher->trace_lines.count = 0;
+}
+
+const bool *matcher_wanted(const Matcher *matcher, Phase phase) {
+  return matcher->index->wanted[phase];
+}
+
+static void begin_trace(Firing *firing) {
+  Matcher *matcher = firing->matcher;
+  const Function *function = firing->function;
+  Buffer line = {.arena = &matcher->trace_arena};
+  if (firing->counted)
+    buffer_format(&line, "#%llu", (unsigned long long)firing->number);
+  else
+    buffer_text(&line, "#-");
+  buffer_format(&line, " @%s %s: ", symbol_at(function->module, function->symbol)->name,
+                matcher_rule_name(matcher, firing->rule));
+  describe_node(function, firing->root, TRACE_DEPTH, &line);
+  buffer_text(&line, " => ");
+  LIST_PUSH(&matcher->arena, matcher->trace_lines, line);
+  firing->line = matcher->trace_lines.count;
+}
+
+static void end_trace(const Firing *firing, NodeId result) {
+  Buffer *line = &firing->matcher->trace_lines.items[firing->line - 1];
+  if (!result)
+    line->size = 0;
+  else if (node_op(firing->function, result) == OP_DEAD)
+    buffer_text(line, "nothing");
+  else
+    describe_node(firing->function, result, TRACE_DEPTH, line);
+}
+
+static void flush_trace(Matcher *matcher) {
+  for (uint32_t i = 0; i < matcher->trace_lines.count; i++) {
+    Buffer *line = &matcher->trace_lines.items[i];
+    if (line->size) matcher->host.trace(matcher->host.user, buffer_string(line), line->size);
+  }
+  matcher->trace_lines.count = 0;
+  arena_reset(&matcher->trace_arena);
+}
+
+static void begin_firing(Firing *firing) {
+  Matcher *matcher = firing->matcher;
+  if (firing->counted) firing->number = ++matcher->firings;
+  matcher->depth++;
+  matcher->recent[matcher->recent_count++ % RECENT_FIRINGS] = firing->rule;
+  firing->line = 0;
+  if (matcher->host.trace && (firing->counted || matcher->trace_all)) begin_trace(firing);
+  if (matcher->host.before_firing)
+    matcher->host.before_firing(matcher->host.user, firing->function, firing->rule, firing->phase,
+                                firing->root);
+}
+
+static NodeId end_firing(const Firing *firing, NodeId result) {
+  Matcher *matcher = firing->matcher;
+  if (result) {
+    matcher->rules.items[firing->rule].firings++;
+  } else {
+    if (firing->counted && matcher->firings == firing->number) matcher->firings--;
+    if (matcher->recent[(matcher->recent_count - 1) % RECENT_FIRINGS] == firing->rule)
+      matcher->recent_count--;
+  }
+  if (firing->line) end_trace(firing, result);
+  if (--matcher->depth == 0 && matcher->trace_lines.count) flush_trace(matcher);
+  if (matcher->host.after_firing)
+    matcher->host.after_firing(matcher->host.user, firing->function, firing->rule, firing->phase,
+                               firing->root, result);
+  return result;
+}
+
+static const char *check_walker_result(const Firing *firing, NodeId result) {
+  const Function *function = firing->function;
+  const Node *root = node_at(function, firing->root);
+  unsigned traits = node_traits(function, result), old_traits = node_traits(function, firing->root);
+  if (!types_are_compatible(function, firing->phase, root->type, node_type(function, result)))
+    return "a value of another type than its root";
+  if ((traits ^ old_traits) & TRAIT_TERMINATOR) return "no terminator for a terminator";
+  if (!access_is_plain(root) && !(traits & TRAIT_EFFECT))
+    return "a value that drops a volatile or atomic access";
+  return NULL;
+}
+
+static NodeId run_walker(const Firing *firing, const Machine *machine) {
+  Matcher *matcher = firing->matcher;
+  Function *function = firing->function;
+  Capture captures[MAX_CAPTURES];
+  uint32_t count = machine_captures(machine, captures);
+  NodeId root = firing->root;
+  NodeId result = matcher->host.walk(matcher->host.user, function, firing->rule, firing->phase,
+                                     root, captures, count);
+  if (!result || result == root || node_op(function, root) == OP_DEAD) return result;
+  const char *problem = check_walker_result(firing, result);
+  if (problem)
+    function_fail(function, "the walker '%s' returned %s", matcher_rule_name(matcher, firing->rule),
+                  problem);
+  if (!node_at(function, root)->block) return result;
+  graph_replace(function, root, result);
+  if (node_at(function, root)->use_count) return root;
+  graph_remove(function, root);
+  return result;
+}
+
+static Verdict run_explained(const Firing *firing, Machine *machine, const Word *code) {
+  Progress progress;
+  progress.miss = (Miss){.rule = firing->rule, .captures = progress.captures};
+  machine->progress = &progress;
+  Verdict verdict = machine_run(machine, firing->function, firing->phase, code, firing->root);
+  machine->progress = NULL;
+  const MatcherHost *host = &firing->matcher->host;
+  if (verdict == VERDICT_FAILED && host->miss)
+    host->miss(host->user, firing->function, firing->phase, firing->root, &progress.miss);
+  return verdict;
+}
+
+static NodeId try_rule(Firing *firing, Machine *machine) {
+  Matcher *matcher = firing->matcher;
+  const Rule *rule = &matcher->rules.items[firing->rule];
+  unsigned flags = rule->record->flags;
+  firing->counted = !rule->stock || !phase_is_required(firing->phase);
+  if (firing->counted && (matcher->combines_off || matcher->firings >= matcher->fuel)) return 0;
+  if ((flags & RECORD_WALKER) && !matcher->host.walk) return 0;
+  const Word *code = rule_words(rule, rule->record->code);
+  Verdict verdict = UNLIKELY(flags & RECORD_EXPLAINED)
+                        ? run_explained(firing, machine, code)
+                        : machine_run(machine, firing->function, firing->phase, code, firing->root);
+  if (verdict == VERDICT_FAILED) return 0;
+  if (matcher->depth == MAX_NESTED_FIRINGS) {
+    matcher_report_cycle(matcher, firing->function, firing->phase);
+    return 0;
+  }
+  Function *function = firing->function;
+  BlockId block = function->cursor_block;
+  NodeId cursor = function->cursor;
+  begin_firing(firing);
+  NodeId result =
+      verdict == VERDICT_PLANNED ? plan_commit(&machine->plan) : run_walker(firing, machine);
+  while (cursor && node_op(function, cursor) == OP_DEAD) cursor = node_next(function, cursor);
+  function->cursor_block = block;
+  function->cursor = cursor;
+  return end_firing(firing, result);
+}
+
+/* Apart from its caller, which most nodes leave without needing this large frame. */
+__attribute__((noinline)) static NodeId try_candidates(Firing *firing, uint32_t first) {
+  const Index *index = firing->matcher->index;
+  Machine machine;
+  machine.progress = NULL;
+  for (uint32_t i = first, end = index->candidates.count; i < end; i++) {
+    firing->rule = index->rule_of_rank[index->candidates.items[i]];
+    NodeId result = try_rule(firing, &machine);
+    if (result) return result;
+  }
+  return 0;
+}
+
+NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId root) {
+  IndexList *candidates = &matcher->index->candidates;
+  uint32_t first = candidates->count;
+  index_find(matcher, function, phase, root);
+  if (candidates->count == first) return 0;
+  Firing firing = {.matcher = matcher, .function = function, .phase = phase, .root = root};
+  NodeId result = try_candidates(&firing, first);
+  candidates->count = first;
+  return result;
+}
+
+/* Those that fired more than once among the latest firings, in the order of their first. */
+static void name_recent_rules(const Matcher *matcher, Buffer *text) {
+  uint32_t end = matcher->recent_count, named = 0;
+  uint32_t span = matcher->depth ? matcher->depth : RECENT_FIRINGS;
+  uint32_t start = end > span ? end - span : 0;
+  for (uint32_t i = start; i < end && named < MAX_NAMED_IN_CYCLE; i++) {
+    uint32_t rule = matcher->recent[i % RECENT_FIRINGS], before = 0, after = 0;
+    for (uint32_t j = start; j < end; j++)
+      if (matcher->recent[j % RECENT_FIRINGS] == rule && j != i) ++*(j < i ? &before : &after);
+    if (!before && after)
+      buffer_format(text, "%s%s", named++ ? ", " : "", matcher_rule_name(matcher, rule));
+  }
+}
+
+void matcher_report_cycle(Matcher *matcher, const Function *function, Phase phase) {
+  Buffer text = {.arena = function->scratch};
+  buffer_format(&text, "a cycle in the %s phase: these rules keep undoing each other: ",
+                phase_names[phase]);
+  name_recent_rules(matcher, &text);
+  if (phase_is_required(phase)) function_fail(function, "%s", buffer_string(&text));
+  matcher->combines_off = true;
+  if (!matcher->host.warn) return;
+  const Symbol *symbol = symbol_at(function->module, function->symbol);
+  Buffer line = {.arena = function->scratch};
+  buffer_format(&line, "%s:%u:%u: warning: in @%s: %s", function->module->name, symbol->line,
+                symbol->column, symbol->name, buffer_string(&text));
+  matcher->host.warn(matcher->host.user, buffer_string(&line), line.size);
+}
+
+int matcher_match(Function *function, const void *pattern, NodeId node,
+                  Capture captures[MAX_CAPTURES]) {
+  const ImageHeader *header = pattern;
+  const RuleRecord *records = (const RuleRecord *)(header + 1);
+  const Target *target = function->module->target;
+  for (uint32_t i = 0; i < header->rule_count; i++) {
+    Rule rule = {.record = &records[i], .image = pattern};
+    if (records[i].target &&
+        (!target || strcmp(rule.image + records[i].target, target->tables->name) != 0))
+      continue;
+    Machine machine;
+    machine.progress = NULL;
+    Phase phase = function->types_legal ? PHASE_LATE : PHASE_EARLY;
+    if (machine_run(&machine, function, phase, rule_words(&rule, records[i].code), node))
+      return (int)machine_captures(&machine, captures);
+  }
+  return -1;
+}

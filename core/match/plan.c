@@ -1,0 +1,261 @@
+/* Adding nodes to a plan. A step that is added is well typed, or for a selected instruction has
+   operands of the right kinds, classes and ranges. Whether it is legal is asked later, since a step
+   may be planned only to be simplified. */
+#include "core/match/plan.h"
+#include "core/graph/check.h"
+#include "core/graph/constant.h"
+#include "core/graph/evaluate.h"
+#include "core/graph/module.h"
+#include "core/target/target.h"
+
+static const Options no_options;
+
+unsigned opcode_traits(const Function *function, Opcode op) {
+  return opcode_is_selected(op) ? target_instruction(function->module->target, op)->traits
+                                : opcode_info[op].traits;
+}
+
+bool opcode_has_access(const Function *function, Opcode op) {
+  unsigned traits = opcode_traits(function, op);
+  if (!opcode_is_selected(op)) return traits & TRAIT_ACCESS;
+  return (traits & (TRAIT_ACCESS | TRAIT_READS | TRAIT_EFFECT)) && !(traits & TRAIT_TERMINATOR);
+}
+
+static const Value *store_values(Plan *plan, const Value *values, uint32_t count) {
+  Value *stored = &plan->pool[plan->pool_size];
+  for (uint32_t i = 0; i < count; i++) stored[i] = values[i];
+  plan->pool_size += count;
+  return stored;
+}
+
+static Value push_step(Plan *plan, const PlanStep *step) {
+  if (plan->step_count == MAX_STEPS ||
+      plan->pool_size + step->draft.count + step->from_count > PLAN_POOL_SIZE)
+    return plan_refuse(plan, "the result is too large");
+  PlanStep *stored = &plan->steps[plan->step_count];
+  *stored = *step;
+  stored->draft.operands = store_values(plan, step->draft.operands, step->draft.count);
+  stored->from = store_values(plan, step->from, step->from_count);
+  return PLANNED | plan->step_count++;
+}
+
+void plan_cut(Plan *plan, uint32_t step_count) {
+  if (step_count < plan->step_count)
+    plan->pool_size = (uint32_t)(plan->steps[step_count].draft.operands - plan->pool);
+  plan->step_count = step_count;
+}
+
+/* `operands` has room for `MAX_STEP_OPERANDS`. */
+static bool read_node(Plan *plan, NodeId id, Draft *draft, Value *operands) {
+  const Node *node = node_at(plan->function, id);
+  if (node->count > MAX_STEP_OPERANDS) return plan_refuse(plan, "the result is too large");
+  *draft = (Draft){node->op, node->flags, node->type, node->attribute, node->count, operands};
+  for (uint32_t i = 0; i < node->count; i++) operands[i] = node_operand(plan->function, id, i);
+  return true;
+}
+
+static bool passes_to_one_user(Type type) { return type == TYPE_OPERAND || type == TYPE_FLAGS; }
+
+static bool plan_uses(const Plan *plan, Value value) {
+  for (uint32_t i = 0; i < plan->pool_size; i++)
+    if (plan->pool[i] == value) return true;
+  return false;
+}
+
+/* A bundle or a value of type `flags` has one user, so a second one gets a copy. The root's own
+   are free, since the root goes. */
+static Value unshared(Plan *plan, Value value) {
+  const Function *function = plan->function;
+  Value operands[MAX_STEP_OPERANDS];
+  PlanStep step = {0};
+  if (value_is_planned(value)) {
+    if (!plan_uses(plan, value)) return value;
+    step = *plan_step(plan, value);
+    memcpy(operands, step.draft.operands, step.draft.count * sizeof *operands);
+    step.draft.operands = operands;
+  } else {
+    const Node *node = node_at(function, value);
+    bool is_free = !node->use_count || (node->use_count == 1 &&
+                                        function->uses.items[node->first_use].user == plan->root);
+    if (is_free && !plan_uses(plan, value)) return value;
+    if (!read_node(plan, value, &step.draft, operands)) return 0;
+  }
+  if (opcode_traits(function, step.draft.op) & (TRAIT_READS | TRAIT_EFFECT))
+    return plan_refuse(plan, "it would repeat an access");
+  for (uint32_t i = 0; i < step.draft.count; i++) {
+    if (!passes_to_one_user(plan_type(plan, operands[i]))) continue;
+    operands[i] = unshared(plan, operands[i]);
+    if (!operands[i]) return 0;
+  }
+  return push_step(plan, &step);
+}
+
+static bool is_symbol(Opcode op) {
+  return op == OP_GLOBAL_ADDRESS || op == OP_POOL_ADDRESS || op == OP_BLOCK_ADDRESS;
+}
+
+/* Why the value cannot be this operand of an instruction, or NULL. */
+static const char *check_operand(Plan *plan, const OperandInfo *info, Value value) {
+  const Node *node = value_is_planned(value) ? NULL : node_at(plan->function, value);
+  Opcode op = node ? node->op : plan_step(plan, value)->draft.op;
+  Type type = plan_type(plan, value);
+  switch (info->kind) {
+  case OPERAND_REGISTER:
+    if ((op == OP_UNDEF && (info->accepts & ACCEPTS_ABSENT)) ||
+        (op == OP_FRAME_SLOT && (info->accepts & ACCEPTS_FRAME)) ||
+        (is_symbol(op) && (info->accepts & ACCEPTS_SYMBOL)))
+      return NULL;
+    if (target_class_of(plan->function->module->target, type) != info->register_class)
+      return "an operand is in the wrong register class";
+    if (plan->phase == PHASE_PEEPHOLE && (opcode_traits(plan->function, op) & TRAIT_FLOATING))
+      return "an operand would have to be selected";
+    return NULL;
+  case OPERAND_IMMEDIATE: {
+    if (!node || op != OP_CONST || type != TYPE_I64) return "an immediate is not a number";
+    int64_t number = (int64_t)node->bits;
+    bool fits = number >= info->minimum && number <= info->maximum &&
+                (info->multiple <= 1 || number % info->multiple == 0);
+    return fits ? NULL : "an immediate does not fit its field";
+  }
+  case OPERAND_SYMBOL: return is_symbol(op) ? NULL : "an operand is not a symbol";
+  case OPERAND_BUNDLE: return type == TYPE_OPERAND ? NULL : "an operand is not a bundle";
+  default: return type == TYPE_FLAGS ? NULL : "an operand is not of type flags";
+  }
+}
+
+static bool check_instruction(Plan *plan, Draft *draft, Value *operands) {
+  const InstructionInfo *info = target_instruction(plan->function->module->target, draft->op);
+  if (plan->phase < PHASE_SELECT) return plan_refuse(plan, "instructions are not selected yet");
+  if (draft->count != info->operand_count)
+    return plan_refuse(plan, "the instruction has another number of operands");
+  draft->type = info->result;
+  for (uint32_t i = 0; i < draft->count; i++) {
+    const char *problem = check_operand(plan, &info->operands[i], operands[i]);
+    if (problem) return plan_refuse(plan, problem);
+    if (info->operands[i].kind < OPERAND_BUNDLE) continue;
+    operands[i] = unshared(plan, operands[i]);
+    if (!operands[i]) return false;
+  }
+  return true;
+}
+
+/* A selected value has lost its type. It passes for the node's own, or else an address, if the
+   class is right. */
+static Type apparent_type(Plan *plan, const Draft *draft, Value operand) {
+  Type type = plan_type(plan, operand);
+  if (LIKELY(type_kind(type) != KIND_REGISTER)) return type;
+  const Target *target = plan->function->module->target;
+  bool is_address = opcode_is_load(draft->op) || draft->op == OP_PTRADD;
+  if (!is_address && target_class_of(target, draft->type) == type_bits(type)) return draft->type;
+  return target_class_of(target, TYPE_I64) == type_bits(type) ? TYPE_I64 : type;
+}
+
+static bool check_operation(Plan *plan, const Draft *draft) {
+  Type types[MAX_STEP_OPERANDS + 1];
+  for (uint32_t i = 0; i < draft->count; i++)
+    types[i] = apparent_type(plan, draft, draft->operands[i]);
+  const char *problem = check_types(plan->function, draft, types);
+  return problem ? plan_refuse(plan, problem) : true;
+}
+
+static bool has_constant_operands(const Plan *plan, const Draft *draft) {
+  for (uint32_t i = 0; i < draft->count; i++)
+    if (value_is_planned(draft->operands[i]) ||
+        !node_is_constant(plan->function, draft->operands[i]))
+      return false;
+  return draft->count > 0;
+}
+
+static Value add_terminator(Plan *plan, PlanStep *step, const Options *options) {
+  const Function *function = plan->function;
+  const Node *root = node_at(function, plan->root);
+  if (!(opcode_traits(function, root->op) & TRAIT_TERMINATOR))
+    return plan_refuse(plan, "only a terminator can be replaced by one");
+  if (!opcode_is_selected(step->draft.op) &&
+      (step->draft.op != root->op || step->draft.count != root->count))
+    return plan_refuse(plan, "the terminator would need other successors");
+  step->draft.attribute = root->attribute;
+  step->swap = option_is_given(options, OPTION_SWAP) && options->values[OPTION_SWAP];
+  if (step->swap && block_at(function, root->block)->successors.count != 2)
+    return plan_refuse(plan, "only two successors can be swapped");
+  return push_step(plan, step);
+}
+
+static Value add_library_call(Plan *plan, PlanStep *step, const char *name) {
+  if (plan->phase > PHASE_LOWER || (plan->phase == PHASE_BUILD && plan->function->types_legal))
+    return plan_refuse(plan, "it is too late for a new call");
+  step->library = name;
+  return push_step(plan, step);
+}
+
+static Value add_pool_address(Plan *plan, const Draft *draft) {
+  if (draft->count != 1 || !has_constant_operands(plan, draft))
+    return plan_refuse(plan, "only a constant has a place in the pool");
+  return graph_pool_address(plan->function, draft->operands[0]);
+}
+
+Value plan_add(Plan *plan, const Draft *draft, const Options *options) {
+  if (draft->count > MAX_STEP_OPERANDS) return plan_refuse(plan, "the result is too large");
+  Value operands[MAX_STEP_OPERANDS + 1];
+  for (uint32_t i = 0; i < draft->count; i++) operands[i] = draft->operands[i];
+  PlanStep step = {.draft = {draft->op, draft->flags, draft->type, 0, draft->count, operands}};
+  if (options->library) return add_library_call(plan, &step, options->library);
+  if (draft->op == OP_POOL_ADDRESS) return add_pool_address(plan, draft);
+
+  bool selected = opcode_is_selected(draft->op);
+  unsigned traits = opcode_traits(plan->function, draft->op);
+  if (selected && !check_instruction(plan, &step.draft, operands)) return 0;
+  if (traits & TRAIT_BITS) {
+    int64_t bits = option_is_given(options, OPTION_BITS) ? options->values[OPTION_BITS] : 0;
+    if (bits < 1 || bits > MAX_INTEGER_BITS) return plan_refuse(plan, "`bits` is out of range");
+    step.draft.attribute = (uint32_t)bits;
+  } else if ((traits & (TRAIT_ACCESS | TRAIT_READS | TRAIT_EFFECT)) &&
+             opcode_has_access(plan->function, draft->op) &&
+             !plan_access(plan, &step, operands, options)) {
+    return 0;
+  }
+  if (!selected && !check_operation(plan, &step.draft)) return 0;
+  if (traits & TRAIT_TERMINATOR) return add_terminator(plan, &step, options);
+  if (!selected && !(traits & (TRAIT_READS | TRAIT_EFFECT | TRAIT_PINNED)) &&
+      has_constant_operands(plan, &step.draft)) {
+    NodeId folded = graph_fold(plan->function, &step.draft);
+    if (folded) return folded;
+  }
+  return push_step(plan, &step);
+}
+
+Value plan_copy(Plan *plan, NodeId node, unsigned flags) {
+  const Function *function = plan->function;
+  Opcode op = node_op(function, node);
+  if (opcode_is_selected(op)) return node;
+  flags &= opcode_info[op].flags;
+  if (flags == node_at(function, node)->flags) return node;
+  if (opcode_info[op].traits & (TRAIT_READS | TRAIT_EFFECT | TRAIT_PINNED | TRAIT_FLOATING))
+    return plan_refuse(plan, "the flags of such a node cannot change");
+  Value operands[MAX_STEP_OPERANDS];
+  PlanStep step = {0};
+  if (!read_node(plan, node, &step.draft, operands)) return 0;
+  step.draft.flags = (uint16_t)flags;
+  return push_step(plan, &step);
+}
+
+Value plan_resize(Plan *plan, Opcode extension, Type type, Value value) {
+  Type source = plan_type(plan, value);
+  if (source == type) return value;
+  Opcode narrowing = extension == OP_FPEXT ? OP_FPTRUNC : OP_TRUNC;
+  Opcode op = type_bits(type) < type_bits(source) ? narrowing : extension;
+  return plan_add(plan, &(Draft){(uint16_t)op, 0, type, 0, 1, &value}, &no_options);
+}
+
+Value plan_fold(Plan *plan, Value value) {
+  NodeId folded = 0;
+  if (!value_is_planned(value)) {
+    Value operands[MAX_STEP_OPERANDS];
+    Draft draft;
+    if (node_is_constant(plan->function, value)) return value;
+    if (!read_node(plan, value, &draft, operands)) return 0;
+    if (!opcode_is_selected(draft.op) && has_constant_operands(plan, &draft))
+      folded = graph_fold(plan->function, &draft);
+  }
+  return folded ? folded : plan_refuse(plan, "it does not fold to a constant");
+}
