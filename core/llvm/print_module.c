@@ -1,0 +1,225 @@
+/* All that is not a function's body. A variable has lost its type, and is printed as the bytes and
+   addresses that it holds. */
+#include "core/llvm/printer.h"
+#include "core/target/target.h"
+
+LlvmPrinter *llvm_print_begin(Module *module, Buffer *text) {
+  LlvmPrinter *printer = ARENA_ARRAY(text->arena, LlvmPrinter, 1);
+  *printer = (LlvmPrinter){.module = module, .text = text, .declarations.arena = text->arena};
+  if (module->source_name) print_text(printer, "source_filename = $q\n", module->source_name);
+  if (!module->target) return printer;
+  const TargetTables *tables = module->target->tables;
+  /* A data layout begins with its byte order. */
+  print_text(printer, "target datalayout = \"$s$s\"\n", module->big_endian ? "E" : "e",
+             tables->data_layout + 1);
+  print_text(printer, "target triple = $q\n", tables->triple);
+  return printer;
+}
+
+static void print_linkage(LlvmPrinter *printer, const Symbol *symbol) {
+  static const char *const defined[] = {"", "internal ", "private ", "weak ", "common "};
+  if (symbol->flags & SYMBOL_DEFINED) {
+    print_text(printer, defined[symbol->linkage]);
+  } else if (symbol->linkage == LINKAGE_WEAK) {
+    print_text(printer, "extern_weak ");
+  } else if (symbol->kind == SYMBOL_VARIABLE) {
+    print_text(printer, "external ");
+  }
+  if (symbol->linkage == LINKAGE_INTERNAL || symbol->linkage == LINKAGE_PRIVATE) return;
+  if (symbol->flags & SYMBOL_DSO_LOCAL) print_text(printer, "dso_local ");
+  if (symbol->visibility == VISIBILITY_HIDDEN) print_text(printer, "hidden ");
+  if (symbol->visibility == VISIBILITY_PROTECTED) print_text(printer, "protected ");
+}
+
+/* `separator` goes before each property. */
+static void print_placement(LlvmPrinter *printer, const Symbol *symbol, const char *separator) {
+  if (symbol->section) print_text(printer, "$ssection $q", separator, symbol->section);
+  if (symbol->comdat && symbol->flags & SYMBOL_DEFINED)
+    print_text(printer, "$scomdat($$$n)", separator, symbol->comdat);
+  if (symbol->alignment_log2 || symbol->kind == SYMBOL_VARIABLE)
+    print_text(printer, "$salign $u", separator, 1U << symbol->alignment_log2);
+}
+
+static void print_function_attributes(LlvmPrinter *printer, const Symbol *symbol) {
+  static const struct {
+    uint32_t flag;
+    const char *text;
+  } attributes[] = {{SYMBOL_UNNAMED_ADDRESS, "unnamed_addr"},
+                    {SYMBOL_NO_RETURN, "noreturn"},
+                    {SYMBOL_COLD, "cold"},
+                    {SYMBOL_RETURNS_TWICE, "returns_twice"},
+                    {SYMBOL_NO_RED_ZONE, "noredzone"},
+                    {SYMBOL_NO_IMPLICIT_FLOAT, "noimplicitfloat"},
+                    {SYMBOL_OPTIMIZE_SIZE, "optsize"},
+                    {SYMBOL_STACK_PROTECT, "sspreq"},
+                    {SYMBOL_FRAME_POINTER, "\"frame-pointer\"=\"all\""},
+                    {SYMBOL_NO_JUMP_TABLES, "\"no-jump-tables\"=\"true\""}};
+  for (size_t index = 0; index < COUNT_OF(attributes); index++)
+    if (symbol->flags & attributes[index].flag) print_text(printer, " $s", attributes[index].text);
+  if (symbol->cpu_level)
+    print_text(printer, " \"target-cpu\"=$q",
+               printer->module->target->tables->cpu_levels[symbol->cpu_level].names[0]);
+}
+
+void print_function_header(LlvmPrinter *printer, SymbolId id) {
+  const Symbol *symbol = symbol_at(printer->module, id);
+  const Signature *signature = signature_at(printer->module, symbol->signature);
+  PartGroup result = result_group(signature);
+  print_text(printer, symbol->body ? "define " : "declare ");
+  print_linkage(printer, symbol);
+  if (result.count) print_part_attributes(printer, result.parts);
+  print_text(printer, "$G $g(", &result, id);
+  for (uint32_t first = 0; first < signature->fixed_count;) {
+    PartGroup group = argument_group(signature, first);
+    print_text(printer, "$s$G ", first ? ", " : "", &group);
+    print_part_attributes(printer, group.parts);
+    if (symbol->body) {
+      print_text(printer, "%a$u", first);
+    } else {
+      printer->text->size--;
+    }
+    first += group.count;
+  }
+  if (signature->flags & SIGNATURE_VARIADIC)
+    print_text(printer, signature->fixed_count ? ", ..." : "...");
+  print_text(printer, ")");
+  print_function_attributes(printer, symbol);
+  print_placement(printer, symbol, " ");
+}
+
+static void print_address(LlvmPrinter *printer, SymbolId symbol, BlockId block, int64_t addend) {
+  if (addend) print_text(printer, "getelementptr (i8, ptr ");
+  print_text(printer, block ? "blockaddress($g, %b$u)" : "$g", symbol, block);
+  if (addend) print_text(printer, ", i64 $d)", addend);
+}
+
+static void print_data_address(LlvmPrinter *printer, const DataAddress *address, bool with_value) {
+  Type type = address->minus_symbol ? type_integer(8 * address->size) : TYPE_POINTER;
+  print_text(printer, with_value ? "$t " : "$t", type);
+  if (!with_value) return;
+  if (address->size < 8) print_text(printer, "trunc (i64 ");
+  if (address->minus_symbol) print_text(printer, "sub (i64 ptrtoint (ptr ");
+  print_address(printer, address->symbol, address->block, address->addend);
+  if (address->minus_symbol) {
+    print_text(printer, " to i64), i64 ptrtoint (ptr ");
+    print_address(printer, address->minus_symbol, address->minus_block, 0);
+    print_text(printer, " to i64))");
+  }
+  if (address->size < 8) print_text(printer, " to $t)", type);
+}
+
+/* The type of a variable's contents, or their value. */
+static void print_contents(LlvmPrinter *printer, const Symbol *symbol, bool with_values) {
+  uint32_t next = 0;
+  print_text(printer, "<{");
+  for (uint64_t offset = 0, end; offset < symbol->size; offset = end) {
+    print_text(printer, offset ? ", " : " ");
+    end = next < symbol->address_count ? symbol->addresses[next].offset : symbol->size;
+    if (offset == end) {
+      print_data_address(printer, &symbol->addresses[next], with_values);
+      end += symbol->addresses[next++].size;
+      continue;
+    }
+    if (offset < symbol->stored && symbol->stored < end) end = symbol->stored;
+    print_text(printer, "[$U x i8]", end - offset);
+    if (!with_values) continue;
+    print_text(printer, offset < symbol->stored ? " c" : " zeroinitializer");
+    if (offset < symbol->stored) print_bytes(printer, symbol->bytes + offset, end - offset);
+  }
+  print_text(printer, " }>");
+}
+
+static void print_variable(LlvmPrinter *printer, const Symbol *symbol) {
+  print_text(printer, symbol->flags & SYMBOL_CONSTANT ? "constant " : "global ");
+  if (!(symbol->flags & SYMBOL_DEFINED)) {
+    print_text(printer, "[$U x i8]", symbol->size);
+  } else if (!symbol->address_count && !symbol->stored) {
+    print_text(printer, "[$U x i8] zeroinitializer", symbol->size);
+  } else if (!symbol->address_count && symbol->stored == symbol->size) {
+    print_text(printer, "[$U x i8] c", symbol->size);
+    print_bytes(printer, symbol->bytes, symbol->size);
+  } else {
+    print_contents(printer, symbol, false);
+    print_text(printer, " ");
+    print_contents(printer, symbol, true);
+  }
+  print_placement(printer, symbol, ", ");
+}
+
+static void print_global(LlvmPrinter *printer, SymbolId id) {
+  const Symbol *symbol = symbol_at(printer->module, id);
+  print_text(printer, "$g = ", id);
+  print_linkage(printer, symbol);
+  if (symbol->thread_model)
+    print_text(printer,
+               symbol->thread_model == THREAD_GENERAL_DYNAMIC ? "thread_local "
+                                                              : "thread_local($s) ",
+               llvm_thread_model_names[symbol->thread_model]);
+  if (symbol->flags & SYMBOL_UNNAMED_ADDRESS) print_text(printer, "unnamed_addr ");
+  if (symbol->kind == SYMBOL_VARIABLE) {
+    print_variable(printer, symbol);
+    return;
+  }
+  bool is_function = symbol_at(printer->module, symbol->aliasee)->kind == SYMBOL_FUNCTION;
+  print_text(printer, is_function ? "alias void (), ptr " : "alias [$U x i8], ptr ", symbol->size);
+  print_address(printer, symbol->aliasee, 0, symbol->alias_offset);
+}
+
+static void print_constructors(LlvmPrinter *printer, bool are_destructors) {
+  const Module *module = printer->module;
+  uint32_t count = 0;
+  for (uint32_t index = 0; index < module->constructors.count; index++)
+    count += module->constructors.items[index].is_destructor == are_destructors;
+  if (!count) return;
+  print_text(printer, "@llvm.global_$s = appending global [$u x { i32, ptr, ptr }] [",
+             are_destructors ? "dtors" : "ctors", count);
+  for (uint32_t index = 0; index < module->constructors.count; index++) {
+    const Constructor *constructor = &module->constructors.items[index];
+    if (constructor->is_destructor == are_destructors)
+      print_text(printer, "{ i32, ptr, ptr } { i32 $u, ptr $g, ptr null }$s", constructor->priority,
+                 constructor->function, --count ? ", " : "]\n");
+  }
+}
+
+static void print_retained(LlvmPrinter *printer) {
+  const Module *module = printer->module;
+  uint32_t count = 0;
+  for (SymbolId id = 1; id < module->symbols.count; id++)
+    count += (symbol_at(module, id)->flags & SYMBOL_RETAIN) != 0;
+  if (!count) return;
+  print_text(printer, "@llvm.used = appending global [$u x ptr] [", count);
+  for (SymbolId id = 1; id < module->symbols.count; id++)
+    if (symbol_at(module, id)->flags & SYMBOL_RETAIN)
+      print_text(printer, "ptr $g$s", id, --count ? ", " : "], section \"llvm.metadata\"\n");
+}
+
+static void print_comdats(LlvmPrinter *printer) {
+  NameTable printed = {0};
+  for (SymbolId id = 1; id < printer->module->symbols.count; id++) {
+    const char *name = symbol_at(printer->module, id)->comdat;
+    if (name && !name_table_insert(printer->text->arena, &printed, name, strlen(name))->value++)
+      print_text(printer, "$$$n = comdat any\n", name);
+  }
+}
+
+void llvm_print_end(LlvmPrinter *printer) {
+  const Module *module = printer->module;
+  size_t start = printer->text->size;
+  print_text(printer, "\n");
+  print_comdats(printer);
+  for (SymbolId id = 1; id < module->symbols.count; id++) {
+    if (symbol_at(module, id)->kind == SYMBOL_FUNCTION) continue;
+    print_global(printer, id);
+    print_text(printer, "\n");
+  }
+  print_constructors(printer, false);
+  print_constructors(printer, true);
+  print_retained(printer);
+  for (SymbolId id = 1; id < module->symbols.count; id++) {
+    if (symbol_at(module, id)->kind != SYMBOL_FUNCTION || symbol_at(module, id)->body) continue;
+    print_function_header(printer, id);
+    print_text(printer, "\n");
+  }
+  buffer_append(printer->text, printer->declarations.bytes, printer->declarations.size);
+  if (printer->text->size == start + 1) printer->text->size = start;
+}

@@ -1,0 +1,72 @@
+/* What the files of the printer share. */
+#ifndef LDAG_LLVM_PRINTER_H
+#define LDAG_LLVM_PRINTER_H
+
+#include "core/graph/constant.h"
+#include "core/llvm/llvm.h"
+#include "core/llvm/names.h"
+
+struct LlvmPrinter {
+  Module *module;
+  Buffer *text;
+  NameTable intrinsic_names;
+  Buffer declarations; /* Of the intrinsics that were called. */
+
+  Function *function;
+  uint32_t *numbers; /* By node: the number in its name, or 0 if it is printed within its users. */
+  uint32_t temporary_count;
+};
+
+/* The parts of a signature that were one value in LLVM. */
+typedef struct PartGroup {
+  const Part *parts;
+  uint32_t count;
+} PartGroup;
+
+/* print_values.c */
+
+/* Appends text with these escapes, each of which takes an argument:
+     $s  a string                $u  an `unsigned`          $U  a `uint64_t`     $d  an `int64_t`
+     $t  a type                  $v  a node                 $V  its type, then the node
+     $g  a symbol                $q  a string, in quotes    $n  a string as a name, quoted if need
+   be $G  the type of a `const PartGroup *`                                                      */
+void print_text(LlvmPrinter *printer, const char *format, ...);
+void print_bytes(LlvmPrinter *printer, const uint8_t *bytes, size_t count);
+/* The indexes, each after a comma, that lead to one part of an aggregate. */
+void print_part_path(LlvmPrinter *printer, const PartGroup *group, uint32_t part);
+/* Each is followed by a space. */
+void print_part_attributes(LlvmPrinter *printer, const Part *part);
+/* The argument that begins at this part. */
+PartGroup argument_group(const Signature *signature, uint32_t first);
+static inline PartGroup result_group(const Signature *signature) {
+  return (PartGroup){signature->results, signature->result_count};
+}
+static inline bool group_is_aggregate(const PartGroup *group) {
+  return group->count > 1 || (group->count == 1 && group->parts[0].shape);
+}
+
+/* print_rewrite.c */
+
+/* Replaces each node that LLVM has no instruction or intrinsic for. */
+void rewrite_for_llvm(Function *function);
+
+/* print_instructions.c, print_calls.c */
+
+/* Begins a line, with the node's name if it has a value. */
+void print_start(LlvmPrinter *printer, NodeId node);
+void print_flags(LlvmPrinter *printer, NodeId node);
+void print_intrinsic(LlvmPrinter *printer, NodeId node);
+/* Returns true if it has also ended the block, as a call that must be a tail call does. */
+bool print_call(LlvmPrinter *printer, NodeId node);
+void print_call_result(LlvmPrinter *printer, NodeId node);
+void print_parameter(LlvmPrinter *printer, NodeId node);
+void print_return(LlvmPrinter *printer, NodeId node);
+/* The node that a `getelementptr` takes as its index in place of this offset, with its stride. */
+NodeId scaled_index(const Function *function, NodeId offset, uint64_t *stride);
+
+/* print_module.c */
+
+/* From `define` or `declare` to the last attribute. */
+void print_function_header(LlvmPrinter *printer, SymbolId id);
+
+#endif
