@@ -19,7 +19,7 @@ typedef struct Section {
   const char *name;
 
   uint32_t type, flags; /* ELF's `SHT_` and `SHF_`. */
-  uint32_t entry_size;
+
   uint8_t alignment_log2;
   Buffer bytes;   /* Empty for `SHT_NOBITS`. */
   uint64_t zeros; /* The size of that. */
@@ -30,6 +30,7 @@ typedef struct Section {
 typedef struct Definition {
   uint32_t section;
   uint64_t offset, size;
+  const uint32_t *block_offsets; /* From `offset`, by block, where its address is taken. */
   uint8_t other;
   bool referenced;
 } Definition;

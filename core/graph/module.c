@@ -67,6 +67,7 @@ SignatureId module_signature(Module *module, const Signature *signature) {
 }
 
 static Function *attach_body(Module *module, SymbolId symbol, Function *body) {
+  if (!symbol_at(module, symbol)->body) LIST_PUSH(&module->arena, module->bodies, symbol);
   body->symbol = symbol;
   body->signature = symbol_at(module, symbol)->signature;
   return symbol_at(module, symbol)->body = body;

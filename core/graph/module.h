@@ -147,6 +147,7 @@ typedef struct Module {
   bool in_memory;  /* It is being compiled for the JIT. */
   LIST(Symbol) symbols;
   LIST(Signature) signatures;
+  IndexList bodies; /* The symbols that have one, in the order of their definitions. */
   LIST(Shape) shapes;
   LIST(Constructor) constructors;
   NameTable symbol_names, signature_keys;

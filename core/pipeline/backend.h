@@ -28,7 +28,7 @@ typedef struct Backend {
   Matcher matcher;
   bool verify; /* Check the graph after every step, and each register allocation. */
   bool timing; /* Add to `nanoseconds`. */
-  uint64_t nanoseconds[STEP_COUNT];
+  uint64_t nanoseconds[STEP_COUNT], clock;
 
   Arena arena;   /* As long as the back end. */
   Arena scratch; /* For one function. */

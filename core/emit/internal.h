@@ -1,0 +1,104 @@
+/* What the files of this folder share. */
+#ifndef LDAG_EMIT_INTERNAL_H
+#define LDAG_EMIT_INTERNAL_H
+
+#include "core/emit/emitter.h"
+#include "core/emit/output.h"
+
+typedef struct PoolEntry {
+  uint32_t section;
+  uint64_t offset;
+} PoolEntry;
+
+struct Output {
+  Object object;
+  const Encoder *encoder;
+  Buffer *listing;
+  Buffer tables; /* The listing of pool entries and jump tables, which comes after the code. */
+  LIST(PoolEntry) pool;
+  NameTable pool_index; /* From an entry's bytes to its index plus 1. */
+  uint32_t unwind;      /* Its section, or 0 until it is needed. */
+};
+
+/* A place in a function's code: so many bytes in, and after so many gaps. */
+typedef struct Spot {
+  uint32_t offset, gaps;
+} Spot;
+
+/* Room whose size depends on the layout: a branch, or with `NO_LABEL` the padding before a loop. */
+typedef struct Gap {
+  uint32_t offset;    /* In the code. */
+  uint32_t size, end; /* `end` is the size of all gaps up to and with this one. */
+  Label label;
+  unsigned condition;
+  size_t text_offset;
+} Gap;
+#define NO_LABEL UINT32_MAX
+
+typedef struct Fixup {
+  uint32_t offset, type;
+  Reference reference;
+  int64_t addend;
+} Fixup;
+
+typedef struct UnwindStep {
+  Spot spot;
+  Unwind kind;
+  unsigned column;
+  int64_t offset;
+} UnwindStep;
+
+typedef struct TableUse {
+  const BlockId *targets;
+  JumpTable table;
+  uint64_t offset; /* In the read-only section, once it is written. */
+} TableUse;
+
+typedef struct EmitterState {
+  Output *output;
+  Buffer text;
+  LIST(Spot) labels; /* An offset of `UINT32_MAX` until placed. */
+  LIST(Gap) gaps;
+  LIST(Fixup) fixups;
+  LIST(UnwindStep) unwind;
+  LIST(TableUse) tables;
+  uint8_t other;
+} EmitterState;
+
+/* From the function's start, once the gaps have their sizes. */
+static inline uint32_t spot_address(const EmitterState *state, Spot spot) {
+  return spot.offset + (spot.gaps ? state->gaps.items[spot.gaps - 1].end : 0);
+}
+
+/* object.c */
+
+/* Finds or adds the section, and adds the flags to it. */
+uint32_t object_section(Object *object, const char *name, uint32_t type, uint32_t flags);
+uint32_t object_read_only(Object *object);
+/* Pads the section with zeros, and returns its size. */
+uint64_t object_align(Object *object, uint32_t section, unsigned alignment_log2);
+Definition *object_definition(Object *object, SymbolId symbol);
+void object_relocate(Object *object, uint32_t section, Relocation relocation);
+
+/* data.c */
+
+void emit_data(Output *output);
+
+/* unwind.c */
+
+/* Adds the function's entry to `.eh_frame`. */
+void unwind_write(const Emitter *emitter, const Definition *definition);
+void unwind_print(Buffer *text, const UnwindStep *step);
+
+/* listing.c */
+
+void listing_symbol(Buffer *text, const Module *module, SymbolId symbol);
+void listing_label(Buffer *text, SymbolId function, Label label);
+void listing_section(Buffer *text, const Section *section);
+/* The directives that give a symbol its binding, visibility and type. */
+void listing_declare(Buffer *text, const Module *module, SymbolId symbol);
+void listing_bytes(Buffer *text, const uint8_t *bytes, size_t size);
+/* `format` may hold `%s` any number of times, for the symbol's name. */
+void listing_about(Buffer *text, const Module *module, SymbolId symbol, const char *format);
+
+#endif

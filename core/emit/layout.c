@@ -1,0 +1,273 @@
+/* Emits one function: has the target encode its blocks, sizes the branches, and copies the result
+   into its section.
+
+   Branches start at their shortest and only grow, so the sizing ends. A chain of branches that each
+   push the next out of reach would take a round apiece, so after a few all take their longest form.
+ */
+#include "core/emit/internal.h"
+#include "core/support/bits.h"
+#include <elf.h>
+
+enum { SIZING_ROUNDS = 12, FARTHEST_BRANCH = 1 << 24 };
+
+static void encode_exit(Emitter *emitter, const MachineBlock *block, Label next) {
+  const Encoder *encoder = emitter->state->output->encoder;
+  if (block->exit != EXIT_JUMP && block->exit != EXIT_BRANCH) return;
+  Label otherwise = block->targets[0];
+  if (block->exit == EXIT_BRANCH) {
+    bool when = block->targets[0] != next;
+    encoder->branch(emitter, &block->instructions[block->count - 1], when, block->targets[!when]);
+    otherwise = block->targets[when];
+  }
+  if (otherwise != next) emit_branch(emitter, BRANCH_ALWAYS, otherwise);
+}
+
+static void encode_blocks(Emitter *emitter) {
+  const MachineFunction *machine = emitter->machine;
+  const Encoder *encoder = emitter->state->output->encoder;
+  Function *function = emitter->function;
+  LIST_RESERVE(function->scratch, emitter->state->labels, machine->label_count + 8);
+  while (emitter->state->labels.count < machine->label_count) emit_new_label(emitter);
+  encoder->begin(emitter);
+  for (uint32_t i = 0; i < machine->block_count; i++) {
+    const MachineBlock *block = &machine->blocks[i];
+    if (block->hot_loop_head && encoder->loop_alignment_log2) emit_branch(emitter, 0, NO_LABEL);
+    emit_label(emitter, block->label);
+    uint32_t count = block->count - (block->exit == EXIT_BRANCH);
+    for (uint32_t k = 0; k < count; k++)
+      encoder->instruction(emitter, block, &block->instructions[k]);
+    encode_exit(emitter, block, i + 1 < machine->block_count ? block[1].label : NO_LABEL);
+  }
+  /* A block that cannot be reached has no code, but its address may still be asked for. */
+  for (BlockId block = ENTRY_BLOCK; block < function->blocks.count; block++)
+    if (block_at(function, block)->address_taken &&
+        emitter->state->labels.items[block].offset == UINT32_MAX)
+      emit_label(emitter, block);
+  if (emitter->code.size > INT32_MAX / 2) function_fail(function, "the code is too large");
+}
+
+static int64_t branch_distance(const EmitterState *state, const Gap *gap) {
+  return (int64_t)spot_address(state, state->labels.items[gap->label]) -
+         (gap->offset + gap->end - gap->size);
+}
+
+static void sum_gaps(EmitterState *state, uint64_t start) {
+  uint64_t alignment = (uint64_t)1 << state->output->encoder->loop_alignment_log2;
+  uint32_t total = 0;
+  for (Gap *gap = state->gaps.items, *end = gap + state->gaps.count; gap < end; gap++) {
+    if (gap->label == NO_LABEL)
+      gap->size = (uint32_t)(-(start + gap->offset + total) & (alignment - 1));
+    gap->end = total += gap->size;
+  }
+}
+
+static void size_gaps(const Emitter *emitter, uint64_t start) {
+  EmitterState *state = emitter->state;
+  const Encoder *encoder = state->output->encoder;
+  if (!state->gaps.count) return;
+  Gap *first = state->gaps.items, *end = first + state->gaps.count;
+  for (Gap *gap = first; gap < end; gap++) {
+    if (gap->label == NO_LABEL) continue;
+    REQUIRE(emitter->context, state->labels.items[gap->label].offset != UINT32_MAX);
+    gap->size = encoder->branch_size(gap->condition, 0);
+  }
+  for (unsigned round = 0, grown = 1; grown; round++) {
+    sum_gaps(state, start);
+    grown = 0;
+    for (Gap *gap = first; gap < end; gap++) {
+      if (gap->label == NO_LABEL) continue;
+      int64_t distance = round == SIZING_ROUNDS ? FARTHEST_BRANCH : branch_distance(state, gap);
+      unsigned size = encoder->branch_size(gap->condition, distance);
+      if (size > gap->size) gap->size = grown = size;
+    }
+  }
+}
+
+static void copy_code(const Emitter *emitter, Buffer *section) {
+  const EmitterState *state = emitter->state;
+  const Encoder *encoder = state->output->encoder;
+  size_t copied = 0;
+  for (uint32_t i = 0; i < state->gaps.count; i++) {
+    const Gap *gap = &state->gaps.items[i];
+    buffer_append(section, emitter->code.bytes + copied, gap->offset - copied);
+    copied = gap->offset;
+    uint8_t *room = (uint8_t *)buffer_reserve(section, gap->size);
+    if (gap->label == NO_LABEL)
+      encoder->fill(room, gap->size);
+    else
+      encoder->encode_branch(room, gap->condition, branch_distance(state, gap), gap->size);
+    section->size += gap->size;
+  }
+  buffer_append(section, emitter->code.bytes + copied, emitter->code.size - copied);
+}
+
+static uint64_t label_offset(const EmitterState *state, const Definition *definition, Label label) {
+  return definition->offset + spot_address(state, state->labels.items[label]);
+}
+
+static void write_jump_tables(Emitter *emitter, const Definition *definition) {
+  EmitterState *state = emitter->state;
+  Output *output = state->output;
+  Object *object = &output->object;
+  for (uint32_t i = 0; i < state->tables.count; i++) {
+    TableUse *use = &state->tables.items[i];
+    uint32_t section = object_read_only(object);
+    use->offset = object_align(object, section, 2);
+    buffer_fill(&object->sections.items[section].bytes, 0, 4 * (size_t)use->table.count);
+    const char *name = emit_name(emitter, (Reference){REFERENCE_JUMP_TABLE, i});
+    if (output->listing) buffer_format(&output->tables, "\t.p2align 2\n%s:\n", name);
+    for (uint64_t k = 0; k < use->table.count; k++) {
+      Label label = use->targets[use->table.entries[k]];
+      object_relocate(object, section,
+                      (Relocation){use->offset + 4 * k,
+                                   (int64_t)(label_offset(state, definition, label) + 4 * k),
+                                   output->encoder->relocation_relative32, 0, definition->section});
+      if (output->listing)
+        buffer_format(&output->tables, "\t.long %s-%s\n",
+                      emit_name(emitter, (Reference){REFERENCE_LABEL, label}), name);
+    }
+  }
+}
+
+static void write_relocations(const Emitter *emitter, const Definition *definition) {
+  const EmitterState *state = emitter->state;
+  Output *output = state->output;
+  Spot spot = {0, 0};
+  for (uint32_t i = 0; i < state->fixups.count; i++) {
+    const Fixup *fixup = &state->fixups.items[i];
+    uint32_t index = fixup->reference.index;
+    spot.offset = fixup->offset;
+    while (spot.gaps < state->gaps.count && state->gaps.items[spot.gaps].offset <= spot.offset)
+      spot.gaps++;
+    Relocation relocation = {definition->offset + spot_address(state, spot), fixup->addend,
+                             fixup->type, 0, 0};
+    switch (fixup->reference.kind) {
+    case REFERENCE_SYMBOL: relocation.symbol = index; break;
+    case REFERENCE_LABEL:
+      relocation.section = definition->section;
+      relocation.addend += (int64_t)label_offset(state, definition, index);
+      break;
+    case REFERENCE_POOL:
+      relocation.section = output->pool.items[index].section;
+      relocation.addend += (int64_t)output->pool.items[index].offset;
+      break;
+    case REFERENCE_JUMP_TABLE:
+      relocation.section = object_read_only(&output->object);
+      relocation.addend += (int64_t)state->tables.items[index].offset;
+      break;
+    }
+    object_relocate(&output->object, definition->section, relocation);
+  }
+}
+
+static const uint32_t *block_offsets(const Emitter *emitter) {
+  const Function *function = emitter->function;
+  const EmitterState *state = emitter->state;
+  uint32_t *offsets = NULL;
+  for (BlockId block = ENTRY_BLOCK; block < function->blocks.count; block++) {
+    if (!block_at(function, block)->address_taken) continue;
+    if (!offsets)
+      offsets = ARENA_ZEROED(state->output->object.arena, uint32_t, function->blocks.count);
+    offsets[block] = spot_address(state, state->labels.items[block]);
+  }
+  return offsets;
+}
+
+static void print_function(Emitter *emitter, const Definition *definition,
+                           unsigned alignment_log2) {
+  const EmitterState *state = emitter->state;
+  const Output *output = state->output;
+  Buffer *listing = output->listing;
+  SymbolId symbol = emitter->function->symbol;
+  listing_section(listing, &output->object.sections.items[definition->section]);
+  listing_declare(listing, emitter->module, symbol);
+  buffer_format(listing, "\t.p2align %u\n", alignment_log2);
+  listing_about(listing, emitter->module, symbol, "%s:\n\t.cfi_startproc\n");
+  size_t copied = 0;
+  for (uint32_t i = 0; i < state->gaps.count; i++) {
+    const Gap *gap = &state->gaps.items[i];
+    buffer_append(listing, state->text.bytes + copied, gap->text_offset - copied);
+    copied = gap->text_offset;
+    if (gap->label == NO_LABEL)
+      buffer_format(listing, "\t.p2align %u\n", output->encoder->loop_alignment_log2);
+    else
+      output->encoder->print_branch(listing, gap->condition,
+                                    emit_name(emitter, (Reference){REFERENCE_LABEL, gap->label}),
+                                    gap->size);
+  }
+  buffer_append(listing, state->text.bytes + copied, state->text.size - copied);
+  listing_about(listing, emitter->module, symbol, "\t.cfi_endproc\n\t.size %s, .-%s\n\n");
+}
+
+/* Pads the function's section up to where it starts. */
+static Definition open_definition(Output *output, const Symbol *symbol, unsigned alignment_log2) {
+  Object *object = &output->object;
+  const char *name = symbol->section ? symbol->section : ".text";
+  Definition definition = {
+      .section = object_section(object, name, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR)};
+  Section *section = &object->sections.items[definition.section];
+  size_t end = section->bytes.size;
+  definition.offset = object_align(object, definition.section, alignment_log2);
+  output->encoder->fill((uint8_t *)section->bytes.bytes + end, definition.offset - end);
+  if (section->alignment_log2 < output->encoder->loop_alignment_log2)
+    section->alignment_log2 = output->encoder->loop_alignment_log2;
+  return definition;
+}
+
+void output_function(Output *output, const MachineFunction *machine) {
+  Function *function = machine->function;
+  Module *module = function->module;
+  EmitterState state = {.output = output, .text = {.arena = function->scratch}};
+  Emitter emitter = {.context = function->context,
+                     .module = module,
+                     .machine = machine,
+                     .function = function,
+                     .code = {.arena = function->scratch},
+                     .listing = output->listing,
+                     .in_memory = module->in_memory,
+                     .state = &state};
+  buffer_reserve(&emitter.code, 2 * (size_t)function->nodes.count);
+  buffer_reserve(&state.text, 0);
+  encode_blocks(&emitter);
+
+  const Symbol *symbol = symbol_at(module, function->symbol);
+  unsigned alignment_log2 = output->encoder->function_alignment_log2;
+  if (alignment_log2 < symbol->alignment_log2) alignment_log2 = symbol->alignment_log2;
+  Definition definition = open_definition(output, symbol, alignment_log2);
+  size_gaps(&emitter, definition.offset);
+  Buffer *section = &output->object.sections.items[definition.section].bytes;
+  copy_code(&emitter, section);
+  definition.size = section->size - definition.offset;
+  definition.other = state.other;
+  definition.block_offsets = block_offsets(&emitter);
+  write_jump_tables(&emitter, &definition);
+  write_relocations(&emitter, &definition);
+  if (!module->in_memory) unwind_write(&emitter, &definition);
+  if (output->listing) print_function(&emitter, &definition, alignment_log2);
+  Definition *entry = object_definition(&output->object, function->symbol);
+  definition.referenced = entry->referenced;
+  *entry = definition;
+}
+
+Output *output_begin(Module *module, Arena *arena, Buffer *listing) {
+  Output *output = ARENA_ARRAY(arena, Output, 1);
+  *output = (Output){.object = {.module = module, .arena = arena},
+                     .encoder = module->target->encoder,
+                     .listing = listing,
+                     .tables = {.arena = arena}};
+  LIST_PUSH(arena, output->object.sections, (Section){0});
+  if (listing && output->encoder->file_directives)
+    buffer_text(listing, output->encoder->file_directives);
+  return output;
+}
+
+Object *output_end(Output *output) {
+  Object *object = &output->object;
+  if (output->tables.size) {
+    listing_section(output->listing, &object->sections.items[object_read_only(object)]);
+    buffer_append(output->listing, output->tables.bytes, output->tables.size);
+  }
+  emit_data(output);
+  if (output->listing) buffer_text(output->listing, "\t.section .note.GNU-stack,\"\",@progbits\n");
+  return object;
+}

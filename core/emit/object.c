@@ -1,0 +1,43 @@
+#include "core/emit/internal.h"
+#include "core/support/bits.h"
+#include <elf.h>
+
+uint32_t object_section(Object *object, const char *name, uint32_t type, uint32_t flags) {
+  size_t length = strlen(name);
+  uint32_t index = name_table_get(&object->section_names, name, length);
+  if (!index) {
+    name = arena_string(object->arena, name, length);
+    LIST_PUSH(object->arena, object->sections,
+              (Section){.name = name, .type = type, .bytes = {.arena = object->arena}});
+    index = object->sections.count - 1;
+    name_table_insert(object->arena, &object->section_names, name, length)->value = index;
+  }
+  object->sections.items[index].flags |= flags;
+  return index;
+}
+
+uint32_t object_read_only(Object *object) {
+  return object_section(object, ".rodata", SHT_PROGBITS, SHF_ALLOC);
+}
+
+uint64_t object_align(Object *object, uint32_t index, unsigned alignment_log2) {
+  Section *section = &object->sections.items[index];
+  uint64_t size = align_up(section_size(section), (uint64_t)1 << alignment_log2);
+  if (section->alignment_log2 < alignment_log2) section->alignment_log2 = (uint8_t)alignment_log2;
+  if (section->type == SHT_NOBITS)
+    section->zeros = size;
+  else
+    buffer_fill(&section->bytes, 0, size - section->bytes.size);
+  return size;
+}
+
+Definition *object_definition(Object *object, SymbolId symbol) {
+  while (object->definitions.count < object->module->symbols.count)
+    LIST_PUSH(object->arena, object->definitions, (Definition){0});
+  return &object->definitions.items[symbol];
+}
+
+void object_relocate(Object *object, uint32_t section, Relocation relocation) {
+  if (relocation.symbol) object_definition(object, relocation.symbol)->referenced = true;
+  LIST_PUSH(object->arena, object->sections.items[section].relocations, relocation);
+}

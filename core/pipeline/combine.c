@@ -1,0 +1,156 @@
+/* One pass in reverse postorder meets operands before their users. After each node it revisits what
+   the graph has queued: new nodes, the users of a replaced one, and a value's last remaining user.
+
+   Rules that undo each other would keep that queue alive for ever, so a pass has a budget of
+   firings that is linear in the function's size. */
+#include "core/pipeline/combine.h"
+#include "core/graph/build.h"
+#include "core/graph/cfg.h"
+#include "core/graph/constant.h"
+#include "core/target/target.h"
+
+enum {
+  BUDGET_BASE = 500,
+  BUDGET_PER_NODE = 16,
+  LOWERING_FACTOR = 16, /* An expansion may be long, and be expanded in turn. */
+  DEEPEST_BUILD = 48,
+  BRANCH_ROUNDS = 4 /* Each analyses the whole function again. */
+};
+
+typedef struct Pass {
+  Matcher *matcher;
+  Function *function;
+  Phase phase;
+  const bool *wanted;
+  uint64_t budget;
+  unsigned build_depth;
+  bool fired;
+  IndexList decided; /* Blocks that may branch on a constant. */
+} Pass;
+
+static NodeId try_rules(Pass *pass, Phase phase, NodeId node) {
+  NodeId result = matcher_rewrite(pass->matcher, pass->function, phase, node);
+  if (!result) return 0;
+  pass->fired = true;
+  if (!pass->budget--) {
+    matcher_report_cycle(pass->matcher, pass->function, phase);
+    pass->budget =
+        BUDGET_BASE + (uint64_t)BUDGET_PER_NODE * LOWERING_FACTOR * pass->function->nodes.count;
+  }
+  return result;
+}
+
+/* A node that lies too deep is queued, like every new one, and gets its turn then. */
+static NodeId try_build_rules(void *user, Function *function, NodeId node) {
+  Pass *pass = user;
+  (void)function;
+  if (pass->build_depth == DEEPEST_BUILD) return 0;
+  pass->build_depth++;
+  NodeId result = try_rules(pass, PHASE_BUILD, node);
+  pass->build_depth--;
+  return result;
+}
+
+static inline bool is_legal(const Function *function, NodeId node) {
+  const Node *record = node_at(function, node);
+  Draft draft = {record->op, record->flags, record->type, record->attribute, record->count, NULL};
+  Type operand = record->count ? node_type(function, node_operand(function, node, 0)) : TYPE_VOID;
+  return target_node_is_legal(function, &draft, operand);
+}
+
+static inline void visit(Pass *pass, NodeId node) {
+  Function *function = pass->function;
+  Node *record = node_at(function, node);
+  record->marks = (record->marks & MARK_KNOWN) | MARK_VISITED;
+  if (pass->phase == PHASE_EARLY || pass->phase == PHASE_LATE) {
+    graph_insert_before(function, node);
+    if (graph_simplify(function, node) != node) return;
+    record = node_at(function, node);
+    if ((record->op == OP_BR || record->op == OP_SWITCH) &&
+        node_is_constant(function, node_operand(function, node, 0)))
+      LIST_PUSH(function->scratch, pass->decided, record->block);
+  }
+  if (!pass->wanted[record->op] || (pass->phase == PHASE_LOWER && is_legal(function, node))) return;
+  graph_insert_before(function, node);
+  /* A node that changed in place gets another turn. */
+  if (try_rules(pass, pass->phase, node) == node) graph_touch(function, node);
+}
+
+static inline void settle(Pass *pass) {
+  Function *function = pass->function;
+  if (function->orphans.count) graph_sweep(function);
+  for (uint32_t next = 0; next < function->queue.count; next++) {
+    NodeId node = function->queue.items[next];
+    if (!node_at(function, node)->block) continue;
+    visit(pass, node);
+    graph_sweep(function);
+  }
+  function->queue.count = 0;
+}
+
+static void visit_block(Pass *pass, BlockId block) {
+  Function *function = pass->function;
+  FOR_EACH_NODE(function, block, node) {
+    const Node *record = node_at(function, node);
+    if (record->op == OP_DEAD || record->marks & MARK_VISITED) continue;
+    visit(pass, node);
+    settle(pass);
+  }
+}
+
+/* The successor that a branch on a constant takes. For `undef` any will do. */
+static uint32_t taken_successor(const Function *function, NodeId branch) {
+  NodeId value = node_operand(function, branch, 0);
+  if (node_op(function, value) != OP_CONST) return 0;
+  if (node_op(function, branch) == OP_BR) return !node_at(function, value)->bits;
+  for (uint32_t i = 1; i < node_at(function, branch)->count; i++)
+    if (node_operand(function, branch, i) == value) return i;
+  return 0;
+}
+
+/* Edges go only between passes: rules must never see a block that cannot be reached, where a value
+   may depend on itself. */
+static void fold_branches(Pass *pass) {
+  Function *function = pass->function;
+  for (unsigned round = 0; pass->decided.count && round < BRANCH_ROUNDS; round++) {
+    while (pass->decided.count) {
+      BlockId block = pass->decided.items[--pass->decided.count];
+      NodeId branch = block_at(function, block)->last;
+      Opcode op = node_op(function, branch);
+      if ((op == OP_BR || op == OP_SWITCH) &&
+          node_is_constant(function, node_operand(function, branch, 0)))
+        cfg_keep_successor(function, block, taken_successor(function, branch));
+    }
+    cfg_analyze(function);
+    settle(pass);
+  }
+}
+
+bool combine_function(Matcher *matcher, Function *function, Phase phase) {
+  Pass pass = {.matcher = matcher,
+               .function = function,
+               .phase = phase,
+               .wanted = matcher_wanted(matcher, phase)};
+  pass.budget = BUDGET_BASE + (uint64_t)BUDGET_PER_NODE * function->nodes.count;
+  if (phase == PHASE_LOWER) pass.budget *= LOWERING_FACTOR;
+  cfg_analyze(function);
+  graph_sweep(function);
+  for (NodeId node = 1; node < function->nodes.count; node++)
+    node_at(function, node)->marks &= MARK_KNOWN;
+  matcher->combines_off = false;
+  function->build_hook = phase == PHASE_PEEPHOLE ? NULL : try_build_rules;
+  function->build_user = &pass;
+  function->build_wanted = matcher_wanted(matcher, PHASE_BUILD);
+  /* Selection has chosen what to share and what to repeat. */
+  function->share_from = phase == PHASE_PEEPHOLE ? SHARE_NOTHING : 0;
+  function->watching = true;
+  for (uint32_t rank = 0; rank < function->order.count; rank++) {
+    if (phase == PHASE_LATE) graph_renumber(function, function->order.items[rank]);
+    visit_block(&pass, function->order.items[rank]);
+  }
+  fold_branches(&pass);
+  function->watching = false;
+  function->build_hook = NULL;
+  function->build_user = NULL;
+  return pass.fired;
+}

@@ -1,0 +1,13 @@
+/* The passes that run rules over a function. */
+#ifndef LDAG_PIPELINE_COMBINE_H
+#define LDAG_PIPELINE_COMBINE_H
+
+#include "core/match/matcher.h"
+
+/* Runs any phase but build and select until no rule fires. Returns whether one did. */
+bool combine_function(Matcher *matcher, Function *function, Phase phase);
+
+/* Selects every node, and leaves the function as `allocate_function` wants it. */
+void select_function(Matcher *matcher, Function *function);
+
+#endif

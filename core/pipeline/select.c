@@ -1,0 +1,207 @@
+/* Instruction selection, in two passes.
+
+   The first goes backward, so that each rule sees operands that are not selected yet and whatever
+   it absorbs dies before its turn. The second goes forward and finishes each instruction: it
+   selects the constants and addresses that need a register, shares equal instructions, and brings
+   bundles and flags next to their user. Nothing is shared across a call, since it is cheaper to
+   make again. */
+#include "core/graph/build.h"
+#include "core/graph/cfg.h"
+#include "core/graph/constant.h"
+#include "core/graph/describe.h"
+#include "core/pipeline/combine.h"
+#include "core/target/convention.h"
+
+enum { DEEPEST_CONSTANT = 16, BUDGET_BASE = 1000, BUDGET_PER_NODE = 64 };
+
+/* A floating node's value in a register, and the run of code without calls that it serves. */
+typedef struct Made {
+  NodeId value;
+  uint32_t run;
+} Made;
+
+typedef struct Selection {
+  Matcher *matcher;
+  Function *function;
+  const Target *target;
+  uint64_t budget;
+  Made *made; /* By floating node. */
+  uint32_t made_count, run;
+} Selection;
+
+static void finish_node(Selection *selection, NodeId node, unsigned depth);
+
+static inline bool needs_selection(Opcode op) {
+  return !opcode_is_selected(op) && op != OP_PHI && op != OP_JUMP && op != OP_UNREACHABLE &&
+         (op < OP_ABI_CALL || op > OP_ABI_INCOMING);
+}
+
+static inline NodeId select_node(Selection *selection, NodeId node) {
+  Function *function = selection->function;
+  NodeId result = matcher_rewrite(selection->matcher, function, PHASE_SELECT, node);
+  if (UNLIKELY(!result)) {
+    Buffer text = {.arena = function->scratch};
+    describe_node(function, node, 2, &text);
+    function_fail(function, "no %s instruction is selected for %s of type %s",
+                  selection->target->tables->name, buffer_string(&text),
+                  describe_type(function, node_type(function, node)).text);
+  }
+  if (!selection->budget--) matcher_report_cycle(selection->matcher, function, PHASE_SELECT);
+  return result;
+}
+
+/* Selects the nodes after `start` and before `end`. A 0 stands for that end of the block. */
+static void select_range(Selection *selection, BlockId block, NodeId start, NodeId end) {
+  Function *function = selection->function;
+  for (;;) {
+    NodeId node = end ? node_previous(function, end) : block_at(function, block)->last;
+    if (node == start) return;
+    if (!needs_selection(node_op(function, node))) {
+      end = node;
+      continue;
+    }
+    graph_insert_before(function, node);
+    select_node(selection, node);
+    graph_sweep(function);
+    /* What was after the node can be swept too, if the result was a value that already existed. */
+    while (end && node_op(function, end) == OP_DEAD) end = node_next(function, end);
+  }
+}
+
+/* Selects the floating operand of `user` for it alone, before `place`. */
+static void materialize(Selection *selection, NodeId user, uint32_t index, NodeId place,
+                        unsigned depth) {
+  Function *function = selection->function;
+  BlockId block = node_at(function, place)->block;
+  NodeId start = node_previous(function, place), value;
+  uint32_t share_from = function->share_from;
+  function->share_from = SHARE_NOTHING;
+  while (node_is_floating(function, value = node_operand(function, user, index)) &&
+         node_op(function, value) != OP_UNDEF) {
+    if (++depth > DEEPEST_CONSTANT)
+      matcher_report_cycle(selection->matcher, function, PHASE_SELECT);
+    graph_insert_before(function, place);
+    value = node_op(function, value) == OP_POISON
+                ? graph_undef(function, node_type(function, value))
+                : select_node(selection, value);
+    graph_set_operand(function, user, index, value);
+    select_range(selection, block, start, place);
+  }
+  function->share_from = share_from;
+  NodeId node = start ? node_next(function, start) : block_at(function, block)->first;
+  for (NodeId next; node != place; node = next) {
+    next = node_next(function, node);
+    finish_node(selection, node, depth);
+  }
+}
+
+static void materialize_shared(Selection *selection, NodeId user, uint32_t index, unsigned depth) {
+  Function *function = selection->function;
+  NodeId value = node_operand(function, user, index);
+  Made *made = value < selection->made_count ? &selection->made[value] : NULL;
+  if (made && made->run == selection->run && node_at(function, made->value)->block) {
+    graph_set_operand(function, user, index, made->value);
+    return;
+  }
+  materialize(selection, user, index, user, depth);
+  if (made) *made = (Made){node_operand(function, user, index), selection->run};
+}
+
+static inline bool takes_as_it_is(const OperandInfo *operand, Opcode op) {
+  if (operand->kind != OPERAND_REGISTER || op == OP_UNDEF) return true;
+  if (op == OP_FRAME_SLOT) return operand->accepts & ACCEPTS_FRAME;
+  return op >= OP_GLOBAL_ADDRESS && operand->accepts & ACCEPTS_SYMBOL;
+}
+
+static inline bool is_attached(const Function *function, NodeId node) {
+  return type_kind(node_type(function, node)) >= KIND_OPERAND;
+}
+
+static void gather_attached(Function *function, NodeId user) {
+  for (uint32_t i = 0; i < node_at(function, user)->count; i++) {
+    NodeId operand = node_operand(function, user, i);
+    if (!is_attached(function, operand)) continue;
+    if (node_at(function, operand)->use_count != 1)
+      function_fail(function, "the result of $%s must have exactly one user",
+                    describe_opcode(function, node_op(function, operand)));
+    if (node_next(function, operand) != user) {
+      graph_insert_before(function, user);
+      graph_move(function, operand);
+    }
+    gather_attached(function, operand);
+  }
+}
+
+static void finish_site(Selection *selection, NodeId site) {
+  Function *function = selection->function;
+  const Register *registers =
+      function->frame->sites.items[node_at(function, site)->attribute].registers;
+  for (uint32_t i = 0; i < node_at(function, site)->count; i++) {
+    Opcode op = node_op(function, node_operand(function, site, i));
+    if (opcode_is_floating(op) && !(op == OP_GLOBAL_ADDRESS && registers[i] == NO_REGISTER))
+      materialize(selection, site, i, site, 0);
+  }
+  selection->run++;
+  function->share_from = function->places[site].position + 1;
+}
+
+static void finish_node(Selection *selection, NodeId node, unsigned depth) {
+  Function *function = selection->function;
+  Opcode op = node_op(function, node);
+  if (op >= OP_ABI_CALL && op <= OP_ABI_RETURN) finish_site(selection, node);
+  if (!opcode_is_selected(op)) return;
+  const InstructionInfo *info = target_instruction(selection->target, op);
+  bool has_attached = false;
+  for (uint32_t i = 0; i < info->operand_count; i++) {
+    Opcode operand = node_op(function, node_operand(function, node, i));
+    if (!opcode_is_floating(operand))
+      has_attached |= info->operands[i].kind >= OPERAND_BUNDLE;
+    else if (!takes_as_it_is(&info->operands[i], operand))
+      materialize_shared(selection, node, i, depth);
+  }
+  if (is_attached(function, node)) return;
+  if (has_attached)
+    gather_attached(function, node);
+  else if (!depth && !(info->properties & INSTRUCTION_REMATERIALIZABLE))
+    graph_simplify(function, node);
+}
+
+/* Gives each floating operand of the successors' phis a value of its own, which can then take the
+   phi's register. It goes before the terminator and what is attached to that. */
+static void finish_edges(Selection *selection, BlockId block) {
+  Function *function = selection->function;
+  NodeId place = block_at(function, block)->last;
+  while (is_attached(function, node_previous(function, place)))
+    place = node_previous(function, place);
+  for (uint32_t i = 0; i < block_at(function, block)->successors.count; i++) {
+    Edge edge = block_at(function, block)->successors.items[i];
+    FOR_EACH_NODE(function, edge.block, phi) {
+      if (node_op(function, phi) != OP_PHI) break;
+      if (!node_is_floating(function, node_operand(function, phi, edge.index))) continue;
+      selection->run++;
+      materialize(selection, phi, edge.index, place, 0);
+    }
+  }
+}
+
+void select_function(Matcher *matcher, Function *function) {
+  Selection selection = {
+      .matcher = matcher, .function = function, .target = function->module->target};
+  selection.budget = BUDGET_BASE + (uint64_t)BUDGET_PER_NODE * function->uses.count;
+  cfg_analyze(function);
+  graph_sweep(function);
+  function->share_from = SHARE_NOTHING;
+  for (uint32_t rank = function->order.count; rank--;)
+    select_range(&selection, function->order.items[rank], 0, 0);
+
+  selection.made_count = function->nodes.count;
+  selection.made = ARENA_ZEROED(function->scratch, Made, selection.made_count);
+  for (uint32_t rank = 0; rank < function->order.count; rank++) {
+    BlockId block = function->order.items[rank];
+    selection.run++;
+    function->share_from = 0;
+    FOR_EACH_NODE(function, block, node) finish_node(&selection, node, 0);
+    finish_edges(&selection, block);
+  }
+  graph_sweep(function);
+}
