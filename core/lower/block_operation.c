@@ -1,0 +1,105 @@
+/* `memcpy`, `memmove` and `memset`: a few loads and stores where the size is small and constant,
+   else a call of the C library. The last piece may overlap the one before it. */
+#include "core/graph/access.h"
+#include "core/graph/constant.h"
+#include "core/lower/steps.h"
+#include "core/support/bits.h"
+#include "core/target/target.h"
+
+/* `memmove` holds all its pieces in registers at once. */
+enum { MAX_COPY_PIECES = 8, MAX_MOVE_PIECES = 4, MAX_SET_PIECES = 16, VECTOR_BYTES = 16 };
+
+typedef struct Piece {
+  uint32_t offset, bytes;
+} Piece;
+
+static Type piece_type(uint32_t bytes) {
+  return bytes == VECTOR_BYTES ? type_vector(TYPE_I64, 2) : bytes == 8 ? TYPE_I64 : TYPE_I32;
+}
+
+static uint32_t piece_access(uint32_t access, Piece piece) {
+  return access_part(access, piece.offset, piece.bytes == VECTOR_BYTES ? 64 : piece.bytes * 8);
+}
+
+static uint32_t widest_piece(const Function *function, NodeId node) {
+  if (symbol_at(function->module, function->symbol)->flags & SYMBOL_NO_IMPLICIT_FLOAT) return 8;
+  if (node_op(function, node) == OP_MEMSET &&
+      node_op(function, node_operand(function, node, 1)) != OP_CONST)
+    return 8;
+  return target_type_is_legal(function->module->target, piece_type(VECTOR_BYTES)) ? VECTOR_BYTES
+                                                                                  : 8;
+}
+
+/* Returns false if there would be too many. */
+static bool plan_pieces(const Function *function, NodeId node, Piece *pieces, uint32_t *count) {
+  const Node *size = node_at(function, node_operand(function, node, 2));
+  Opcode op = node_op(function, node);
+  uint32_t limit = op == OP_MEMSET    ? MAX_SET_PIECES
+                   : op == OP_MEMMOVE ? MAX_MOVE_PIECES
+                                      : MAX_COPY_PIECES;
+  uint32_t bytes = widest_piece(function, node);
+  if (size->op != OP_CONST || size->bits > (uint64_t)limit * bytes) return false;
+  bool may_overlap = !(node_at(function, node)->flags & FLAG_VOLATILE);
+  uint32_t total = (uint32_t)size->bits;
+  *count = 0;
+  for (uint32_t offset = 0; offset < total; offset += bytes) {
+    uint32_t rest = total - offset;
+    if (rest < bytes && offset > 0 && may_overlap) {
+      while (bytes / 2 >= rest) bytes /= 2;
+      offset = total - bytes;
+    }
+    while (offset + bytes > total) bytes /= 2;
+    if (*count == limit) return false;
+    pieces[(*count)++] = (Piece){offset, bytes};
+  }
+  return true;
+}
+
+static NodeId repeated_byte(Function *function, NodeId byte, Type type) {
+  const uint64_t every_byte = UINT64_MAX / 0xff;
+  if (node_op(function, byte) == OP_CONST)
+    return graph_constant(function, type, (int64_t)(node_at(function, byte)->bits * every_byte));
+  NodeId wide = graph_resize(function, OP_ZEXT, type, byte);
+  return graph_binary_constant(function, OP_MUL, wide, (int64_t)every_byte);
+}
+
+static void move_pieces(Function *function, NodeId node, const Piece *pieces, uint32_t count) {
+  Node old = *node_at(function, node);
+  NodeId to = node_operand(function, node, 0), from = node_operand(function, node, 1);
+  NodeId values[MAX_SET_PIECES];
+  /* Loading ahead of the stores lets the pieces overlap in time as well. */
+  uint32_t batch = old.op == OP_MEMSET ? 1 : MAX_MOVE_PIECES;
+  for (uint32_t first = 0; first < count; first += batch) {
+    uint32_t end = first + batch < count ? first + batch : count;
+    for (uint32_t index = first; index < end; index++) {
+      Piece piece = pieces[index];
+      Type type = piece_type(piece.bytes);
+      values[index] = old.op == OP_MEMSET
+                          ? repeated_byte(function, from, type)
+                          : make_load(function, piece.bytes < 4 ? OP_ZLOAD : OP_LOAD, type,
+                                      graph_offset(function, from, piece.offset),
+                                      piece_access(old.attribute, piece), old.flags);
+    }
+    for (uint32_t index = first; index < end; index++)
+      make_store(function, values[index], graph_offset(function, to, pieces[index].offset),
+                 piece_access(old.attribute, pieces[index]), old.flags);
+  }
+}
+
+void lower_block_operation(Function *function, NodeId node) {
+  Piece pieces[MAX_SET_PIECES];
+  uint32_t count;
+  graph_insert_before(function, node);
+  if (plan_pieces(function, node, pieces, &count)) {
+    move_pieces(function, node, pieces, count);
+  } else {
+    NodeId arguments[3];
+    for (uint32_t index = 0; index < 3; index++)
+      arguments[index] = node_operand(function, node, index);
+    if (node_op(function, node) == OP_MEMSET)
+      arguments[1] = graph_resize(function, OP_ZEXT, TYPE_I32, arguments[1]);
+    graph_library_call(function, opcode_info[node_op(function, node)].name, TYPE_VOID, 3,
+                       arguments);
+  }
+  graph_remove(function, node);
+}

@@ -1,0 +1,83 @@
+/* The steps of `lower_types` and `lower_convention`, and what they share. Private to core/lower. */
+#ifndef LDAG_LOWER_STEPS_H
+#define LDAG_LOWER_STEPS_H
+
+#include "core/graph/build.h"
+#include "core/graph/module.h"
+
+/* The integer that holds a pointer, or the type itself. */
+static inline Type lower_address_type(Type type) {
+  return type_is_pointer(type) ? type_with_lane(type, TYPE_I64) : type;
+}
+
+/* In the order in which they run. Each may make what only a later one can handle. */
+
+/* Leaves only the vectors that the target has registers and instructions for. */
+void lower_vectors(Function *function);
+void lower_aligned_slots(Function *function);
+void lower_stack_protector(Function *function);
+/* These replace one node, and may split its block. */
+void lower_switch(Function *function, NodeId node);
+void lower_atomic(Function *function, NodeId node);
+void lower_wide_division(Function *function, NodeId node);
+void lower_block_operation(Function *function, NodeId node);
+void lower_aligned_alloca(Function *function, NodeId node);
+/* Leaves only i1, i32 and i64. */
+void lower_integers(Function *function);
+
+/* identity.c: the node's value from simpler operations, made at the cursor, or 0 if there is no
+   such identity. The type may be any integer type, or a vector. */
+NodeId lower_by_identity(Function *function, NodeId node);
+/* The same for a conversion between a float and an integer of more than 64 bits. */
+NodeId lower_wide_conversion(Function *function, NodeId node);
+
+/* call.c */
+
+/* Makes a call at the cursor, and gives the value of each result part. */
+NodeId lower_make_call(Function *function, unsigned flags, SignatureId signature,
+                       const NodeId *operands, NodeId *results);
+/* The `ret` that directly follows a call marked `tail`, if it returns the call's results or
+   nothing. */
+NodeId lower_tail_return(const Function *function, NodeId call);
+/* Where a call marked `tail` is followed by a jump to a bare return, returns at once instead. */
+void lower_expose_tail_call(Function *function, NodeId call);
+
+/* Shorthands for making nodes at the cursor. */
+
+static inline NodeId make_unary(Function *function, Opcode op, NodeId value) {
+  return graph_unary(function, op, node_type(function, value), value);
+}
+static inline NodeId make_narrowed(Function *function, Opcode op, NodeId value, unsigned bits) {
+  return graph_make(function, &(Draft){.op = (uint16_t)op,
+                                       .type = node_type(function, value),
+                                       .attribute = bits,
+                                       .count = 1,
+                                       .operands = &value});
+}
+static inline NodeId make_ternary(Function *function, Opcode op, NodeId first, NodeId second,
+                                  NodeId third) {
+  return graph_make(function, &(Draft){.op = (uint16_t)op,
+                                       .type = node_type(function, first),
+                                       .count = 3,
+                                       .operands = (NodeId[]){first, second, third}});
+}
+static inline NodeId make_load(Function *function, Opcode op, Type type, NodeId address,
+                               uint32_t access, unsigned flags) {
+  return graph_make(function, &(Draft){(uint16_t)op, (uint16_t)flags, type, access, 1, &address});
+}
+static inline NodeId make_store(Function *function, NodeId value, NodeId address, uint32_t access,
+                                unsigned flags) {
+  return graph_make(function, &(Draft){OP_STORE, (uint16_t)flags, TYPE_VOID, access, 2,
+                                       (NodeId[]){value, address}});
+}
+/* Ends the cursor's block, or leaves its successors to the caller. */
+static inline NodeId make_terminator(Function *function, Opcode op, NodeId operand) {
+  return graph_append(function,
+                      &(Draft){.op = (uint16_t)op, .count = operand != 0, .operands = &operand});
+}
+
+static inline bool node_is_undefined(const Function *function, NodeId node) {
+  return node_op(function, node) == OP_UNDEF || node_op(function, node) == OP_POISON;
+}
+
+#endif

@@ -1,0 +1,15 @@
+-- Extending loads and narrowing stores that a target lacks. Each still touches the same bytes once.
+phase "lower"
+
+rule "lower-zload-32" [[ l:zload<i64>(_) when l.bits == 32 => zext<i64>(load{from = l}<i32>()) ]]
+rule "lower-xload" [[ l:xload(_) => zload{from = l}() ]]
+for _, bits in ipairs { 8, 16, 32 } do
+  rule("lower-sload-" .. bits)(([[
+    l:sload(_) when l.bits == %d => sext_inreg{bits = %d}(zload{from = l}<type(l)>())
+  ]]):format(bits, bits))
+end
+
+rule "lower-fload" [[ l:fload<double>(_) => fpext<double>(load{from = l}<float>()) ]]
+rule "lower-float-store" [[
+  s:store(x<double>, _) when s.bits == 32 => store{from = s}(fptrunc<float>(x))
+]]
