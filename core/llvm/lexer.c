@@ -1,10 +1,17 @@
-/* A hand-written scanner. The zero byte after the text ends every loop, so none tests a bound. */
+/* A hand-written scanner. The zero byte after the text ends every loop, so none tests a bound.
+
+   Most of a scanner's time goes to mispredicting where a token ends. So `lexer_advance` measures
+   the commonest tokens eight bytes at a time, without a loop, and leaves the rest to `scan_any`. */
 #include "core/llvm/lexer.h"
+#include "core/support/bits.h"
+#include <endian.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { LONGEST_SPELLING = 60 };
+enum { LONGEST_SPELLING = 60, LOOKAHEAD = 32 };
+
+#define EACH_BYTE(byte) (UINT64_MAX / 255 * (byte))
 
 static inline bool is_digit(unsigned char byte) { return (unsigned)(byte - '0') < 10; }
 
@@ -67,40 +74,50 @@ void lexer_init(Lexer *lexer, Arena *arena, const char *file_name, const char *t
   *lexer = (Lexer){.text = text, .end = text + size, .file_name = file_name, .arena = arena};
   if (strncmp(text, byte_order_mark, 3) == 0) lexer->text += 3;
   lexer->at = (LexerState){.next = lexer->text, .line_start = lexer->text, .line = 1};
+  lexer->fast_end = size > LOOKAHEAD ? lexer->end - LOOKAHEAD : text;
+  LIST_PUSH(arena, lexer->keywords, (Keyword){0});
 }
 
-static inline uint32_t keyword_slot(const char *text, size_t length) {
-  const unsigned char *bytes = (const unsigned char *)text;
-  uint32_t sample = (uint32_t)bytes[0] << 24 | (uint32_t)bytes[length / 2] << 16 |
-                    (uint32_t)bytes[length - 1] << 8;
-  return ((sample + (uint32_t)length) * 0x9e3779b1U >> 16) % KEYWORD_SLOTS;
+/* The first byte is the lowest. */
+static inline uint64_t load_eight(const char *at) {
+  uint64_t bytes;
+  memcpy(&bytes, at, sizeof bytes);
+  return le64toh(bytes);
+}
+
+static uint64_t load_some(const char *at, size_t count) {
+  char padded[8] = {0};
+  memcpy(padded, at, count < 8 ? count : 8);
+  return load_eight(padded);
+}
+
+static inline uint32_t keyword_slot(uint64_t head) {
+  return (uint32_t)(head * 0x9e3779b97f4a7c15 >> 40) % KEYWORD_SLOTS;
 }
 
 void lexer_add_keywords(Lexer *lexer, const char *words, unsigned kind, uint32_t value) {
   while (*words) {
     size_t length = strcspn(words, " ");
-    LIST_PUSH(lexer->arena, lexer->keywords,
-              (Keyword){words, (uint16_t)length, (uint16_t)kind, value});
-    uint32_t slot = keyword_slot(words, length);
+    Keyword keyword = {load_some(words, length),
+                       length > 8 ? load_some(words + 8, length - 8) : 0,
+                       words,
+                       (uint16_t)length,
+                       (uint16_t)kind,
+                       value};
+    LIST_PUSH(lexer->arena, lexer->keywords, keyword);
+    uint32_t slot = keyword_slot(keyword.head);
     while (lexer->keyword_slots[slot]) slot = (slot + 1) % KEYWORD_SLOTS;
-    lexer->keyword_slots[slot] = (uint16_t)lexer->keywords.count;
+    lexer->keyword_slots[slot] = (uint16_t)(lexer->keywords.count - 1);
     words += length + (words[length] == ' ');
   }
 }
 
-/* Cheaper than a call of `memcmp` for words of two bytes or more, most of which are short. */
-static inline bool same_word(const char *left, const char *right, size_t length) {
-  if (length > 8) return memcmp(left, right, length) == 0;
-  if (length >= 4)
-    return memcmp(left, right, 4) == 0 && memcmp(left + length - 4, right + length - 4, 4) == 0;
-  return memcmp(left, right, 2) == 0 && left[length - 1] == right[length - 1];
-}
-
-static inline void classify_word(const Lexer *lexer, Token *token) {
-  for (uint32_t slot = keyword_slot(token->text, token->length); lexer->keyword_slots[slot];
-       slot = (slot + 1) % KEYWORD_SLOTS) {
-    const Keyword *keyword = &lexer->keywords.items[lexer->keyword_slots[slot] - 1];
-    if (keyword->length == token->length && same_word(keyword->text, token->text, token->length)) {
+static void classify_word(const Lexer *lexer, Token *token) {
+  for (uint32_t slot = keyword_slot(load_some(token->text, token->length));
+       lexer->keyword_slots[slot]; slot = (slot + 1) % KEYWORD_SLOTS) {
+    const Keyword *keyword = &lexer->keywords.items[lexer->keyword_slots[slot]];
+    if (keyword->length == token->length &&
+        memcmp(keyword->text, token->text, token->length) == 0) {
       token->kind = keyword->kind;
       token->value = keyword->value;
       return;
@@ -244,8 +261,7 @@ static const char *scan_other(Lexer *lexer, const char *at) {
     if (*skip_name(at) == ':') return scan_word(lexer, at);
     token->kind = TOKEN_COMDAT;
     return scan_name(lexer, at + 1);
-  case '-':
-    return is_digit((unsigned char)at[1]) ? scan_number(lexer, at) : scan_word(lexer, at);
+  case '-': return is_digit((unsigned char)at[1]) ? scan_number(lexer, at) : scan_word(lexer, at);
   case '.':
     if (strncmp(at, "...", 3) != 0 || *skip_name(at) == ':') return scan_word(lexer, at);
     token->kind = TOKEN_ELLIPSIS;
@@ -264,6 +280,7 @@ static const char *scan_other(Lexer *lexer, const char *at) {
 
 static const char *skip_blanks(Lexer *lexer, const char *at) {
   for (;;) {
+    while (at < lexer->fast_end && load_eight(at) == EACH_BYTE(' ')) at += 8;
     while (*at == ' ') at++;
     if (*at == '\n') {
       lexer->at.line++;
@@ -278,17 +295,12 @@ static const char *skip_blanks(Lexer *lexer, const char *at) {
   }
 }
 
-void lexer_advance(Lexer *lexer) {
+__attribute__((noinline)) static void scan_any(Lexer *lexer, const char *at) {
   Token *token = &lexer->at.token;
-  const char *at = lexer->at.next;
-  at += *at == ' ';
   if ((unsigned char)*at <= ' ' || *at == ';') at = skip_blanks(lexer, at);
   token->start = at;
   unsigned char first = (unsigned char)*at;
-  if (first == ',' || first == '=') {
-    token->kind = first;
-    at++;
-  } else if (first == '%' || first == '@' || first == '!') {
+  if (first == '%' || first == '@' || first == '!') {
     token->kind = first == '%' ? TOKEN_LOCAL : first == '@' ? TOKEN_GLOBAL : TOKEN_METADATA;
     at = scan_name(lexer, at + 1);
   } else if (is_digit(first)) {
@@ -306,6 +318,105 @@ void lexer_advance(Lexer *lexer) {
     at = scan_other(lexer, at);
   }
   lexer->at.next = at;
+}
+
+/* How many bytes come before the first whose top bit is set; 8 if there is none. */
+static inline unsigned bytes_before(uint64_t marks) {
+  return trailing_zeros(marks & EACH_BYTE(0x80)) / 8;
+}
+
+static inline uint64_t first_bytes(uint64_t bytes, unsigned count) {
+  return bytes & ~(UINT64_MAX << 4 * count << 4 * count);
+}
+
+/* Counts anything from `a` up as a letter, which is safe: only a keyword is accepted in the end. */
+static inline unsigned count_letters(uint64_t bytes) {
+  return bytes_before(~(bytes + EACH_BYTE(0x80 - 'a')));
+}
+
+static inline bool ends_token(char byte) {
+  return !is_name_byte((unsigned char)byte) && byte != ':';
+}
+
+/* Each `quick_` function is true if it has made the token. */
+static inline bool quick_keyword(Lexer *lexer, const char *at) {
+  uint64_t head = load_eight(at), tail = 0;
+  unsigned length = count_letters(head);
+  head = first_bytes(head, length);
+  if (length == 8) {
+    tail = load_eight(at + 8);
+    length += count_letters(tail);
+    tail = first_bytes(tail, length - 8);
+  }
+  const Keyword *keyword = &lexer->keywords.items[lexer->keyword_slots[keyword_slot(head)]];
+  if (keyword->head != head || keyword->tail != tail || keyword->length != length ||
+      !ends_token(at[length]))
+    return false;
+  Token *token = &lexer->at.token;
+  token->kind = keyword->kind;
+  token->value = keyword->value;
+  token->text = at;
+  token->length = length;
+  lexer->at.next = at + length;
+  return true;
+}
+
+/* From one to seven digits. They are summed in pairs, then fours, then eights. */
+static inline bool quick_digits(Lexer *lexer, const char *at, unsigned kind) {
+  uint64_t digits = load_eight(at) ^ EACH_BYTE('0');
+  unsigned length = bytes_before((digits + EACH_BYTE(0x80 - 10)) | digits);
+  if (length - 1 > 6 || !ends_token(at[length])) return false;
+  digits <<= 64 - 8 * length;
+  digits = (digits * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
+  digits = (digits * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
+  Token *token = &lexer->at.token;
+  token->kind = kind;
+  token->numbered = true;
+  token->value = digits * ((uint64_t)10000 << 32 | 1) >> 32;
+  token->text = at;
+  token->length = length;
+  lexer->at.next = at + length;
+  return true;
+}
+
+static inline bool quick_token(Lexer *lexer, const char *at) {
+  unsigned char first = (unsigned char)*at;
+  lexer->at.token.start = at;
+  if (first >= 'a')
+    return first == 'i' && is_digit((unsigned char)at[1])
+               ? quick_digits(lexer, at + 1, TOKEN_INTEGER_TYPE)
+               : quick_keyword(lexer, at);
+  if (first == '%') return quick_digits(lexer, at + 1, TOKEN_LOCAL);
+  if (is_digit(first)) return quick_digits(lexer, at, TOKEN_INTEGER);
+  if (first != '=' && (first | 1) != ')' && first != '[' && first != ']') return false;
+  lexer->at.token.kind = first;
+  lexer->at.next = at + 1;
+  return true;
+}
+
+void lexer_advance(Lexer *lexer) {
+  const char *at = lexer->at.next;
+  if (LIKELY(at < lexer->fast_end)) {
+    if (*at == '\n' && at[1] == ' ' && at[2] == ' ') {
+      lexer->at.line++;
+      lexer->at.line_start = at + 1;
+      at += 2;
+    }
+    at += *at == ' ';
+    if (LIKELY(quick_token(lexer, at))) return;
+  }
+  scan_any(lexer, at);
+}
+
+bool lexer_skip_attachments(Lexer *lexer) {
+  const char *start = lexer->at.token.start, *at = start;
+  while (at[0] == ',' && at[1] == ' ' && at[2] == '!' && at[3] != 'p') {
+    const char *node = skip_name(at + 3);
+    if (node[0] != ' ' || node[1] != '!' || !is_digit((unsigned char)node[2])) break;
+    for (at = node + 3; is_digit((unsigned char)*at);) at++;
+  }
+  if (at != start) lexer_jump(lexer, at);
+  return at != start;
 }
 
 void lexer_jump(Lexer *lexer, const char *position) {

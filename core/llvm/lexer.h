@@ -101,6 +101,7 @@ typedef struct LexerState {
 } LexerState;
 
 typedef struct Keyword {
+  uint64_t head, tail; /* Its first sixteen bytes, padded with zeros. */
   const char *text;
   uint16_t length, kind;
   uint32_t value;
@@ -111,9 +112,10 @@ enum { KEYWORD_SLOTS = 2048 };
 typedef struct Lexer {
   LexerState at;
   const char *text, *end, *file_name;
+  const char *fast_end; /* Before it, there is text enough to read ahead. */
   Arena *arena;
   LIST(Keyword) keywords;
-  uint16_t keyword_slots[KEYWORD_SLOTS]; /* 1 + an index into `keywords`. */
+  uint16_t keyword_slots[KEYWORD_SLOTS]; /* Indexes into `keywords`, whose first is no word. */
 } Lexer;
 
 /* `text[size]` is zero. Reads no token yet. */
@@ -128,6 +130,8 @@ void lexer_advance(Lexer *lexer);
 void lexer_jump(Lexer *lexer, const char *position);
 /* From an opening bracket of any kind to the token after its partner. */
 void lexer_skip_brackets(Lexer *lexer);
+/* At a comma: skips the attachments that are spaced as LLVM does it and cannot be `!prof`. */
+bool lexer_skip_attachments(Lexer *lexer);
 /* Skips the rest of the line unread, if it ends in a closing bracket. */
 bool lexer_skip_bracketed_line(Lexer *lexer);
 

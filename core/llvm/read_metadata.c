@@ -25,7 +25,9 @@ void read_attachment(Reader *reader) {
 }
 
 bool read_comma(Reader *reader) {
-  while (take(reader, ',')) {
+  while (peek(reader)->kind == ',') {
+    if (lexer_skip_attachments(&reader->lexer)) continue;
+    advance(reader);
     if (peek(reader)->kind != TOKEN_METADATA) return true;
     read_attachment(reader);
   }
@@ -87,6 +89,7 @@ void reader_apply_weights(Reader *reader) {
     const Function *body = symbol_at(reader->module, note->function)->body;
     uint32_t list = name_table_get(&reader->weight_names, note->metadata, note->length);
     if (body && list)
-      apply_weights(reader, body, block_at(body, note->block), reader->weight_lists.items[list - 1]);
+      apply_weights(reader, body, block_at(body, note->block),
+                    reader->weight_lists.items[list - 1]);
   }
 }

@@ -1,8 +1,9 @@
 /* What the files of the reader share.
 
    The text is read once, from top to bottom, and nodes are made as instructions go by. Whatever is
-   named before it is defined is noted and settled later: values, labels and phis at the end of their
-   function, and attribute groups, branch weights, aliases and block addresses at the end of the file.
+   named before it is defined is noted and settled later: values, labels and phis at the end of
+   their function, and attribute groups, branch weights, aliases and block addresses at the end of
+   the file.
 
    Each `read_` function starts at the current token and leaves the lexer after what it has read. */
 #ifndef LDAG_LLVM_READER_H
@@ -229,7 +230,16 @@ typedef struct Reader {
 
 static inline const Token *peek(const Reader *reader) { return &reader->lexer.at.token; }
 static inline const char *here(const Reader *reader) { return peek(reader)->start; }
-static inline void advance(Reader *reader) { lexer_advance(&reader->lexer); }
+/* Whether a comma is next depends on the caller, so this test is best predicted there. */
+static inline void advance(Reader *reader) {
+  LexerState *at = &reader->lexer.at;
+  if (*at->next == ',') {
+    at->token.kind = ',';
+    at->token.start = at->next++;
+  } else {
+    lexer_advance(&reader->lexer);
+  }
+}
 static inline const char *spelling(Reader *reader, const char *position) {
   return lexer_spelling(&reader->lexer, position);
 }
