@@ -78,8 +78,7 @@ Part read_part_attributes(Reader *reader) {
       break;
     }
   }
-  if (stated_alignment >= 0)
-    part.alignment_log2 = (uint16_t)stated_alignment;
+  if (stated_alignment >= 0) part.alignment_log2 = (uint16_t)stated_alignment;
   return part;
 }
 
@@ -87,8 +86,8 @@ bool read_calling_convention(Reader *reader) {
   const Token *token = peek(reader);
   if (token->kind != TOKEN_WORD || take_word(reader, "ccc")) return false;
   if (take_word(reader, "fastcc") || take_word(reader, "coldcc")) return true;
-  if (token->length >= 2 && (memcmp(token->text + token->length - 2, "cc", 2) == 0 ||
-                             memcmp(token->text, "cc", 2) == 0))
+  if (token->length >= 2 &&
+      (memcmp(token->text + token->length - 2, "cc", 2) == 0 || memcmp(token->text, "cc", 2) == 0))
     READER_FAIL(reader, token->start, "the calling convention %s is not supported",
                 spelling(reader, token->start));
   return false;
@@ -104,6 +103,9 @@ static void read_string_attribute(Reader *reader, FunctionAttributes *attributes
   } else if (token_spells(&key, "target-cpu")) {
     attributes->cpu = value.text;
     attributes->cpu_length = value.length;
+  } else if (token_spells(&key, "target-features")) {
+    attributes->has_wide_registers =
+        strstr(arena_string(reader->arena, value.text, value.length), "+avx") != NULL;
   } else if (token_spells(&key, "stack-protector-buffer-size")) {
     attributes->buffer_size =
         strtoull(arena_string(reader->arena, value.text, value.length), NULL, 10);
@@ -149,6 +151,7 @@ static void merge(Reader *reader, SymbolId function, bool at_call, const Functio
     return;
   }
   attributes->flags |= more->flags;
+  attributes->has_wide_registers |= more->has_wide_registers;
   if (more->protection > attributes->protection) attributes->protection = more->protection;
   if (more->buffer_size) attributes->buffer_size = more->buffer_size;
   if (more->cpu) {
@@ -203,6 +206,21 @@ static bool needs_canary(const SymbolNotes *notes, const Function *body) {
   }
 }
 
+static bool has_wide_vector(const Part *parts, uint32_t count) {
+  for (uint32_t index = 0; index < count; index++)
+    if (type_is_vector(parts[index].type) && type_total_bits(parts[index].type) > 128) return true;
+  return false;
+}
+
+/* Other code would look for such a vector in a register that no target has. */
+static void check_wide_vectors(Reader *reader, const Symbol *symbol, const char *position) {
+  const Signature *signature = signature_at(reader->module, symbol->signature);
+  if (symbol->linkage != LINKAGE_INTERNAL && symbol->linkage != LINKAGE_PRIVATE &&
+      (has_wide_vector(signature->arguments, signature->argument_count) ||
+       has_wide_vector(signature->results, signature->result_count)))
+    READER_FAIL(reader, position, "passing vectors in AVX registers is not supported");
+}
+
 void reader_apply_attributes(Reader *reader) {
   Module *module = reader->module;
   for (uint32_t index = 0; index < reader->group_uses.count; index++) {
@@ -214,6 +232,7 @@ void reader_apply_attributes(Reader *reader) {
     const FunctionAttributes *attributes = &notes->attributes;
     Symbol *symbol = symbol_at(module, id);
     symbol->flags |= attributes->flags;
+    if (attributes->has_wide_registers) check_wide_vectors(reader, symbol, notes->mention);
     if (attributes->cpu && module->target)
       symbol->cpu_level =
           (uint8_t)target_cpu_level(module->target, attributes->cpu, attributes->cpu_length);

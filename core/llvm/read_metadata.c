@@ -14,7 +14,11 @@ static void skip_node(Reader *reader) {
 
 void read_attachment(Reader *reader) {
   const Token *token = peek(reader);
-  bool is_profile = reader->body.symbol && token_spells(token, "prof");
+  const Function *function = reader->function;
+  /* A `select` may have weights too. */
+  bool is_profile =
+      reader->body.symbol && token_spells(token, "prof") &&
+      node_traits(function, block_at(function, function->cursor_block)->last) & TRAIT_TERMINATOR;
   advance(reader);
   if (is_profile && token->kind == TOKEN_METADATA && token->numbered) {
     WeightNote note = {reader->body.symbol, reader->function->cursor_block, token->text,

@@ -1,5 +1,6 @@
-/* The syntax of types. Each is kept once, under a key made of its members' addresses. A typed pointer,
-   as clang 14 writes it, is just `ptr`: its pointee needs no definition and may be anything. */
+/* The syntax of types. Each is kept once, under a key made of its members' addresses. A typed
+   pointer, as clang 14 writes it, is just `ptr`: its pointee needs no definition and may be
+   anything. */
 #include "core/llvm/reader.h"
 
 typedef struct ForeignType {
@@ -142,7 +143,7 @@ static IrType *read_foreign_type(Reader *reader) {
         intern(reader, (IrType){.kind = IR_UNSUPPORTED, .count = index}, reader->type_stack.count);
     type->name = foreign->description;
     type->size = foreign->bytes;
-    type->alignment_log2 = (uint8_t)trailing_zeros(foreign->bytes);
+    type->alignment_log2 = (uint8_t)bit_length(foreign->bytes / 2);
     type->weight = type->leaf_count = 1;
     type->layout = foreign->bytes ? LAYOUT_DONE : LAYOUT_OPAQUE;
     return type;
