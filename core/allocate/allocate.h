@@ -9,9 +9,10 @@
 
    The function holds only selected instructions, phis, `jump`, `unreachable` and the `abi_` nodes.
    A value's class is `target_class_of` its type. A node of type `operand` or `flags` has one user,
-   and only such nodes stand between the two. An operand is floating only where its table entry takes
-   that, as a callee, or as `undef`, which any register will do for. A selected terminator with two
-   successors and a bundle or flags operand is a branch; with a register operand, an indirect one. */
+   and only such nodes stand between the two. An operand is floating only where its table entry
+   takes that, as a callee, or as `undef`, which any register will do for. A selected terminator
+   with two successors and a bundle or flags operand is a branch; with a register operand, an
+   indirect one. */
 MachineFunction *allocate_function(Function *function, bool check);
 
 #endif

@@ -1,0 +1,113 @@
+/* Static estimates of how often blocks and edges run.
+
+   A branch shares its block's frequency among its successors, with little for one that leaves a
+   loop and next to nothing for a cold one. A loop's exits must give back exactly what entered it,
+   or errors would multiply along a run of loops. So there are two passes: the first measures what
+   each loop gives back, and the second corrects by that. */
+#include "core/allocate/flow.h"
+#include "core/graph/module.h"
+
+static const float cold_share = 1.0F / 2048, exit_share = 1.0F / 15;
+static const float least_trips = 16, most_trips = 128;
+static const float least_frequency = 1e-6F, most_frequency = 1e12F;
+
+typedef struct LoopFlow {
+  float entering, leaving, trips, exit_scale;
+} LoopFlow;
+
+static float clamp(float value, float least, float most) {
+  return value > least ? (value < most ? value : most) : least;
+}
+
+/* A block is cold if it says so, gives up, or lies only on paths to or from cold blocks. */
+static void find_cold(const Function *function, bool *cold) {
+  const IndexList *order = &function->order;
+  for (uint32_t rank = order->count; rank--;) {
+    const Block *block = block_at(function, order->items[rank]);
+    bool doomed = block->successors.count || node_op(function, block->last) == OP_UNREACHABLE;
+    for (uint32_t i = 0; doomed && i < block->successors.count; i++)
+      doomed = cold[block->successors.items[i].block];
+    cold[order->items[rank]] = doomed || block->cold;
+  }
+  cold[ENTRY_BLOCK] = false;
+  for (uint32_t rank = 1; rank < order->count; rank++) {
+    const Block *block = block_at(function, order->items[rank]);
+    bool remote = true;
+    for (uint32_t i = 0; remote && i < block->predecessors.count; i++) {
+      BlockId from = block->predecessors.items[i].block;
+      remote = cold[from] || block_at(function, from)->rank >= rank;
+    }
+    cold[order->items[rank]] |= remote;
+  }
+}
+
+static bool leaves_loop(const Function *function, const Block *from, BlockId to) {
+  const Block *target = block_at(function, to);
+  if (!from->loop || target->loop == from->loop) return false;
+  return target->loop != to || target->outer_loop != from->loop;
+}
+
+static void propagate(const Function *function, const Frequencies *result, LoopFlow *loops) {
+  const IndexList *order = &function->order;
+  for (uint32_t rank = 0; rank < order->count; rank++) result->of_block[order->items[rank]] = 0;
+  result->of_block[ENTRY_BLOCK] = 1;
+  for (uint32_t rank = 0; rank < order->count; rank++) {
+    BlockId id = order->items[rank];
+    const Block *block = block_at(function, id);
+    float frequency = result->of_block[id];
+    if (block->loop == id) {
+      loops[id].entering = clamp(frequency, least_frequency, most_frequency);
+      frequency *= loops[id].trips;
+    }
+    frequency = result->of_block[id] = clamp(frequency, least_frequency, most_frequency);
+
+    float *edges = &result->of_edge[result->first_edge[id]], total = 0;
+    for (uint32_t i = 0; i < block->successors.count; i++) {
+      BlockId to = block->successors.items[i].block;
+      edges[i] = result->cold[to] && !result->cold[id] ? cold_share
+                 : leaves_loop(function, block, to)    ? exit_share
+                                                       : 1;
+      total += edges[i];
+    }
+    for (uint32_t i = 0; i < block->successors.count; i++) {
+      BlockId to = block->successors.items[i].block;
+      edges[i] *= frequency / total;
+      if (leaves_loop(function, block, to)) {
+        loops[block->loop].leaving += edges[i];
+        edges[i] *= loops[block->loop].exit_scale;
+      }
+      if (block_at(function, to)->rank > rank) result->of_block[to] += edges[i];
+    }
+  }
+}
+
+Frequencies frequencies_estimate(Function *function) {
+  Arena *arena = function->scratch;
+  uint32_t count = function->blocks.count, edges = 0;
+  Frequencies result = {.of_block = ARENA_ARRAY(arena, float, count),
+                        .first_edge = ARENA_ARRAY(arena, uint32_t, count),
+                        .cold = ARENA_ZEROED(arena, bool, count)};
+  LoopFlow *loops = ARENA_ARRAY(arena, LoopFlow, count);
+  bool has_loops = false;
+  for (BlockId block = ENTRY_BLOCK; block < count; block++) {
+    result.first_edge[block] = edges;
+    edges += block_at(function, block)->successors.count;
+    if (block_at(function, block)->loop != block) continue;
+    loops[block] = (LoopFlow){.trips = least_trips, .exit_scale = 1};
+    has_loops = true;
+  }
+  result.of_edge = ARENA_ARRAY(arena, float, edges + 1);
+  find_cold(function, result.cold);
+  propagate(function, &result, loops);
+  if (!has_loops) return result;
+
+  for (BlockId block = ENTRY_BLOCK; block < count; block++) {
+    if (block_at(function, block)->loop != block) continue;
+    LoopFlow *loop = &loops[block];
+    float given_back = clamp(loop->leaving / loop->entering, least_trips / most_trips, 1024);
+    loop->trips = clamp(least_trips / given_back, least_trips / 2, most_trips);
+    loop->exit_scale = least_trips / (given_back * loop->trips);
+  }
+  propagate(function, &result, loops);
+  return result;
+}

@@ -1,0 +1,431 @@
+/* Turns the graph into steps, in one pass in block order. Bundles dissolve into their users, and
+   each constraint on an operand becomes a copy or a reservation: see allocation.h. */
+#include "core/allocate/allocation.h"
+#include "core/target/convention.h"
+
+enum { MAX_STEP_OPERANDS = 32, OPERAND_CHUNK = 512 };
+
+typedef struct Gatherer {
+  Allocation *allocation;
+  Function *function;
+  const Target *target;
+  /* By node. For flags, the step that sets them instead. */
+  ValueId *value_of;
+  MachineOperand *operands, *operands_end;
+  uint32_t block, block_start;
+
+  /* Of the step that is being made. */
+  uint32_t step;
+  RegisterSet reserved;
+  MentionId result, first_read;
+  NodeId tied_node;
+} Gatherer;
+
+static ValueId add_value(Gatherer *gatherer, unsigned register_class) {
+  Allocation *allocation = gatherer->allocation;
+  REQUIRE(gatherer->function->context, register_class < MAX_CLASSES);
+  ValueId id = allocation->values.count;
+  LIST_PUSH(allocation->arena, allocation->values,
+            (Value){.web = id,
+                    .register_class = register_class,
+                    .fixed = NO_REGISTER,
+                    .recent = NO_REGISTER});
+  allocation->classes_used |= 1U << register_class;
+  return id;
+}
+
+static ValueId value_for(Gatherer *gatherer, NodeId node) {
+  if (!gatherer->value_of[node]) {
+    Type type = node_type(gatherer->function, node);
+    gatherer->value_of[node] = add_value(gatherer, type_kind(type) == KIND_REGISTER
+                                                       ? type_bits(type)
+                                                       : target_class_of(gatherer->target, type));
+  }
+  return gatherer->value_of[node];
+}
+
+static inline MentionId add_mention(Gatherer *gatherer, ValueId value, MentionKind kind,
+                                    uint32_t position, MentionId partner) {
+  Allocation *allocation = gatherer->allocation;
+  LIST_PUSH(allocation->arena, allocation->mentions,
+            (Mention){.position = position,
+                      .value = value,
+                      .partner = partner,
+                      .kind = kind,
+                      .constraint = value_at(allocation, value)->register_class});
+  return allocation->mentions.count - 1;
+}
+
+static inline MentionId define(Gatherer *gatherer, ValueId id, MentionKind kind,
+                               uint32_t position) {
+  MentionId mention = add_mention(gatherer, id, kind, position, NO_MENTION);
+  Value *value = value_at(gatherer->allocation, id);
+  value->definition = mention;
+  value->start = position;
+  value->end = kind == MENTION_RESULT ? position : (position | 1) + 1;
+  return mention;
+}
+
+static inline MentionId use(Gatherer *gatherer, ValueId id, MentionKind kind, uint32_t position) {
+  Value *value = value_at(gatherer->allocation, id);
+  REQUIRE(gatherer->function->context, value->definition);
+  if (value->end <= position) value->end = position + 1;
+  if (value->start < gatherer->block_start) value->global = true;
+  return add_mention(gatherer, id, kind, position, NO_MENTION);
+}
+
+static void add_copy(Gatherer *gatherer, uint32_t step, MentionId from, MentionId to) {
+  Allocation *allocation = gatherer->allocation;
+  LIST_PUSH(allocation->arena, allocation->copies, (Copy){step, from, to});
+  if (from >= FIRST_MENTION) mention_at(allocation, from)->partner = to;
+  if (to >= FIRST_MENTION) mention_at(allocation, to)->partner = from;
+}
+
+static void reserve(Gatherer *gatherer, uint32_t position, RegisterSet registers) {
+  Allocation *allocation = gatherer->allocation;
+  LIST_PUSH(allocation->arena, allocation->reservations, (Reservation){registers, position});
+}
+
+static bool is_fresh_result(const Gatherer *gatherer, NodeId node) {
+  const Value *value = value_at(gatherer->allocation, gatherer->value_of[node]);
+  return value->fixed != NO_REGISTER && value->start == 2 * gatherer->step;
+}
+
+/* Copies the node's value in the gap of this step. Returns the mention that reads it, if any. */
+static MentionId copy_node(Gatherer *gatherer, NodeId node, MentionId to, bool may_remake) {
+  ValueId id = gatherer->value_of[node];
+  if (!id) return NO_MENTION;
+  const Value *value = value_at(gatherer->allocation, id);
+  uint32_t position = 2 * gatherer->step - 1;
+  MentionId from;
+  if (value->remade && may_remake)
+    from = add_mention(gatherer, id, MENTION_REMAKE, position, to);
+  else if (is_fresh_result(gatherer, node)) {
+    from = add_mention(gatherer, id, MENTION_FRESH, position, to);
+    add_copy(gatherer, gatherer->step, from, to);
+    if (to >= FIRST_MENTION) mention_at(gatherer->allocation, to)->partner = value->fixed;
+    return NO_MENTION;
+  } else
+    from = use(gatherer, id, MENTION_SOURCE, position);
+  add_copy(gatherer, gatherer->step, from, to);
+  return value->remade && may_remake ? NO_MENTION : from;
+}
+
+static void define_fixed(Gatherer *gatherer, NodeId node, uint32_t step, Register where) {
+  if (!node_at(gatherer->function, node)->use_count) return;
+  ValueId value = value_for(gatherer, node);
+  value_at(gatherer->allocation, value)->fixed = where;
+  add_copy(gatherer, step + 1, where, define(gatherer, value, MENTION_RESULT, 2 * step + 2));
+}
+
+static Step *begin_step(Gatherer *gatherer, NodeId node) {
+  Allocation *allocation = gatherer->allocation;
+  gatherer->step = allocation->steps.count;
+  LIST_PUSH(allocation->arena, allocation->steps,
+            (Step){.node = node, .block = gatherer->block, .result = NO_MENTION});
+  Step *step = &allocation->steps.items[gatherer->step];
+  if (!node) return step;
+  if (gatherer->operands_end - gatherer->operands < MAX_STEP_OPERANDS) {
+    gatherer->operands = ARENA_ARRAY(allocation->arena, MachineOperand, OPERAND_CHUNK);
+    gatherer->operands_end = gatherer->operands + OPERAND_CHUNK;
+  }
+  step->operands = gatherer->operands;
+  gatherer->reserved = 0;
+  gatherer->first_read = NO_MENTION;
+  gatherer->tied_node = 0;
+  return step;
+}
+
+static inline void add_operand(Gatherer *gatherer, MachineOperandKind kind, int64_t value) {
+  REQUIRE(gatherer->function->context, gatherer->operands < gatherer->operands_end);
+  *gatherer->operands++ = (MachineOperand){value, kind};
+}
+
+static void end_step(Gatherer *gatherer, Step *step) {
+  step->operand_count = gatherer->operands - step->operands;
+  if (!gatherer->reserved) return;
+  reserve(gatherer, 2 * gatherer->step, gatherer->reserved);
+  gatherer->allocation->written |= gatherer->reserved;
+}
+
+static void pass_fixed(Gatherer *gatherer, NodeId node, Register where) {
+  REQUIRE(gatherer->function->context, gatherer->value_of[node] ||
+                                           node_op(gatherer->function, node) == OP_UNDEF ||
+                                           node_op(gatherer->function, node) == OP_POISON);
+  gatherer->reserved |= REGISTER_BIT(where);
+  copy_node(gatherer, node, where, true);
+}
+
+static void gather_floating(Gatherer *gatherer, NodeId id, const OperandInfo *info) {
+  const Node *node = node_at(gatherer->function, id);
+  if (node->op == OP_FRAME_SLOT)
+    add_operand(gatherer, MACHINE_FRAME, node->attribute);
+  else if (node->op != OP_UNDEF && node->op != OP_POISON) {
+    REQUIRE(gatherer->function->context, node->op > OP_CONST_VECTOR);
+    add_operand(gatherer, MACHINE_SYMBOL, id);
+  } else if (info->accepts & ACCEPTS_ABSENT)
+    add_operand(gatherer, MACHINE_ABSENT, 0);
+  else
+    add_operand(gatherer, MACHINE_REGISTER,
+                gatherer->allocation->tables->classes[info->register_class].order[0]);
+}
+
+static inline void gather_register(Gatherer *gatherer, NodeId node, const OperandInfo *info,
+                                   bool foldable) {
+  ValueId value = gatherer->value_of[node];
+  if (info->fixed != NO_REGISTER) {
+    pass_fixed(gatherer, node, info->fixed);
+    add_operand(gatherer, MACHINE_REGISTER, info->fixed);
+  } else if (!value) {
+    REQUIRE(gatherer->function->context, node_is_floating(gatherer->function, node));
+    gather_floating(gatherer, node, info);
+  } else if (node == gatherer->tied_node)
+    add_operand(gatherer, MACHINE_REGISTER, gatherer->result);
+  else {
+    MentionId id =
+        use(gatherer, value, foldable ? MENTION_FOLDABLE : MENTION_READ, 2 * gatherer->step);
+    mention_at(gatherer->allocation, id)->constraint = info->register_class;
+    if (gatherer->first_read == NO_MENTION) gatherer->first_read = id;
+    add_operand(gatherer, MACHINE_REGISTER, id);
+  }
+}
+
+static void mark_flags_live(Gatherer *gatherer, uint32_t setter) {
+  Step *steps = gatherer->allocation->steps.items;
+  for (uint32_t step = setter + 1; step <= gatherer->step; step++) {
+    steps[step].gap_flags_live = true;
+    steps[step].flags_live = step < gatherer->step;
+  }
+}
+
+/* Bundles nest only as deep as the target's table lets them. */
+static void gather_operands(Gatherer *gatherer, NodeId node, const InstructionInfo *info,
+                            bool swapped) {
+  const Function *function = gatherer->function;
+  const Use *uses = &function->uses.items[node_at(function, node)->first];
+  for (unsigned i = 0; i < info->operand_count; i++) {
+    NodeId operand = uses[i < 2 ? i ^ swapped : i].value;
+    const OperandInfo *wanted = &info->operands[i];
+    switch (wanted->kind) {
+    case OPERAND_REGISTER:
+      if (i == info->tied)
+        add_operand(gatherer, MACHINE_REGISTER, gatherer->result);
+      else
+        gather_register(gatherer, operand, wanted, info->memory_operands >> i & 1);
+      break;
+    case OPERAND_IMMEDIATE:
+      add_operand(gatherer, MACHINE_IMMEDIATE, (int64_t)node_at(function, operand)->bits);
+      break;
+    case OPERAND_SYMBOL: add_operand(gatherer, MACHINE_SYMBOL, operand); break;
+    case OPERAND_BUNDLE:
+      gather_operands(gatherer, operand,
+                      target_instruction(gatherer->target, node_op(function, operand)), false);
+      break;
+    default: mark_flags_live(gatherer, gatherer->value_of[operand]);
+    }
+  }
+}
+
+static bool can_commute(const Gatherer *gatherer, NodeId node, const InstructionInfo *info) {
+  if (!(info->traits & TRAIT_COMMUTATIVE) || info->tied != 0) return false;
+  const OperandInfo *other = &info->operands[1];
+  return other->kind == OPERAND_REGISTER && other->fixed == NO_REGISTER &&
+         gatherer->value_of[node_operand(gatherer->function, node, 1)];
+}
+
+/* Whether the other operand is the better one to overwrite, whatever the liveness. */
+static bool should_commute(const Gatherer *gatherer, NodeId node) {
+  NodeId left = node_operand(gatherer->function, node, 0);
+  NodeId right = node_operand(gatherer->function, node, 1);
+  return gatherer->value_of[left] && is_fresh_result(gatherer, right) &&
+         node_at(gatherer->function, right)->use_count == 1;
+}
+
+/* Without a tie, a result still does best in the register of an operand that dies. */
+static void suggest_reuse(Gatherer *gatherer, bool is_copy) {
+  Allocation *allocation = gatherer->allocation;
+  Mention *read = mention_at(allocation, gatherer->first_read);
+  Mention *result = mention_at(allocation, gatherer->result);
+  result->partner = gatherer->first_read;
+  result->suggested = read->suggested = !is_copy;
+  read->partner = gatherer->result;
+}
+
+static bool can_repeat(const InstructionInfo *info) {
+  unsigned properties = INSTRUCTION_REMATERIALIZABLE | INSTRUCTION_CLOBBERS_FLAGS;
+  return (info->properties & properties) == INSTRUCTION_REMATERIALIZABLE && !info->clobbers &&
+         !info->temporary_count && info->tied == NO_OPERAND;
+}
+
+static void gather_instruction(Gatherer *gatherer, NodeId node) {
+  Allocation *allocation = gatherer->allocation;
+  Function *function = gatherer->function;
+  const InstructionInfo *info = target_instruction(gatherer->target, node_op(function, node));
+  if (info->result == TYPE_OPERAND) return;
+  Step *step = begin_step(gatherer, node);
+  uint32_t position = 2 * gatherer->step;
+  bool early = info->properties & INSTRUCTION_EARLY_CLOBBER, tied = info->tied != NO_OPERAND;
+  bool has_result = type_kind(info->result) == KIND_REGISTER;
+  Register fixed = has_result ? info->result_fixed : NO_REGISTER;
+  if (tied && fixed == NO_REGISTER) fixed = info->operands[info->tied].fixed;
+
+  if (fixed != NO_REGISTER)
+    step->result = fixed;
+  else if (has_result)
+    step->result =
+        define(gatherer, value_for(gatherer, node), MENTION_WRITE, position + !(early || tied));
+  gatherer->result = step->result;
+  step->temporary_count = info->temporary_count;
+  step->is_copy = info->properties & INSTRUCTION_COPY;
+  for (unsigned i = 0; i < info->temporary_count; i++) {
+    MentionId temporary =
+        define(gatherer, add_value(gatherer, info->temporary_classes[i]), MENTION_WRITE, position);
+    if (!i) step->first_temporary = temporary;
+  }
+
+  bool commutable = tied && can_commute(gatherer, node, info);
+  bool swapped = step->swapped = commutable && should_commute(gatherer, node);
+  uint32_t tie = allocation->copies.count;
+  MentionId source = NO_MENTION;
+  if (tied) {
+    NodeId operand = node_operand(function, node, info->tied ^ swapped);
+    source = copy_node(gatherer, operand, step->result, true);
+    if (fixed != NO_REGISTER) gatherer->reserved |= REGISTER_BIT(fixed);
+    if (!early) gatherer->tied_node = operand;
+  }
+  gather_operands(gatherer, node, info, swapped);
+  if (commutable && source != NO_MENTION && step->operands[1].value != step->result)
+    LIST_PUSH(allocation->arena, allocation->commutables,
+              (Commutable){tie, (MentionId)step->operands[1].value});
+
+  RegisterSet destroyed = info->clobbers | (fixed != NO_REGISTER ? REGISTER_BIT(fixed) : 0);
+  if (destroyed) {
+    if (early) gatherer->reserved |= destroyed;
+    reserve(gatherer, position + 1, destroyed);
+    allocation->written |= destroyed;
+  }
+  end_step(gatherer, step);
+  if (info->properties & INSTRUCTION_CALLS) function->frame->has_calls = true;
+  if (info->result == TYPE_FLAGS) gatherer->value_of[node] = gatherer->step;
+  if (fixed != NO_REGISTER)
+    define_fixed(gatherer, node, gatherer->step, fixed);
+  else if (has_result && !tied && gatherer->first_read != NO_MENTION)
+    suggest_reuse(gatherer, info->properties & INSTRUCTION_COPY);
+  else if (can_repeat(info) && !gatherer->reserved && gatherer->first_read == NO_MENTION)
+    value_at(allocation, gatherer->value_of[node])->remade = true;
+}
+
+static void gather_site(Gatherer *gatherer, NodeId id) {
+  Allocation *allocation = gatherer->allocation;
+  Function *function = gatherer->function;
+  const Node *node = node_at(function, id);
+  const Register *registers = function->frame->sites.items[node->attribute].registers;
+  Step *step = begin_step(gatherer, id);
+  bool is_call = node->op != OP_ABI_RETURN;
+  if (is_call) {
+    OperandInfo callee = {.register_class = target_class_of(gatherer->target, TYPE_I64),
+                          .fixed = registers[0]};
+    gather_register(gatherer, node_operand(function, id, 0), &callee, false);
+    if (node->op == OP_ABI_TAIL_CALL && gatherer->first_read != NO_MENTION)
+      mention_at(allocation, gatherer->first_read)->constraint += MAX_CLASSES;
+  }
+  for (uint32_t i = is_call; i < node->count; i++)
+    pass_fixed(gatherer, node_operand(function, id, i), registers[i]);
+  end_step(gatherer, step);
+  if (node->op != OP_ABI_CALL) return;
+  reserve(gatherer, 2 * gatherer->step + 1, ~allocation->tables->callee_saved);
+  function->frame->has_calls = true;
+}
+
+static void gather_incoming(Gatherer *gatherer, NodeId id) {
+  const Node *node = node_at(gatherer->function, id);
+  NodeId before = gatherer->allocation->steps.items[gatherer->step].node;
+  REQUIRE(gatherer->function->context,
+          node->count ? before == node_operand(gatherer->function, id, 0) : !gatherer->step);
+  reserve(gatherer, 2 * gatherer->step + 1, REGISTER_BIT(node->attribute));
+  define_fixed(gatherer, id, gatherer->step, node->attribute);
+}
+
+/* What `flow_demote_phis` made. */
+static void gather_slot_access(Gatherer *gatherer, NodeId id) {
+  const Node *node = node_at(gatherer->function, id);
+  OperandInfo info = {.register_class = node->attribute, .fixed = NO_REGISTER};
+  Step *step = begin_step(gatherer, id);
+  for (uint32_t i = 0; i < node->count; i++)
+    gather_register(gatherer, node_operand(gatherer->function, id, i), &info, false);
+  if (node->op == OP_RELOAD_REGISTER)
+    step->result = define(gatherer, value_for(gatherer, id), MENTION_WRITE, 2 * gatherer->step + 1);
+  end_step(gatherer, step);
+}
+
+/* A constant for an edge block is left to the coalescer, which may make that block needless. */
+static void gather_jump(Gatherer *gatherer, const FlowBlock *block) {
+  Function *function = gatherer->function;
+  begin_step(gatherer, 0);
+  Edge edge = block_at(function, block->source)->successors.items[block->edge];
+  FOR_EACH_NODE(function, edge.block, phi) {
+    if (node_op(function, phi) != OP_PHI) break;
+    NodeId operand = node_operand(function, phi, edge.index);
+    if (!node_at(function, phi)->use_count) continue;
+    if (!gatherer->value_of[operand]) {
+      Opcode op = node_op(function, operand);
+      REQUIRE(function->context, op == OP_UNDEF || op == OP_POISON);
+      continue;
+    }
+    ValueId value = value_for(gatherer, phi);
+    value_at(gatherer->allocation, value)->global = true;
+    MentionId to = add_mention(gatherer, value, MENTION_INCOMING, 2 * gatherer->step, NO_MENTION);
+    copy_node(gatherer, operand, to, !block->is_edge || node_at(function, operand)->use_count > 1);
+  }
+}
+
+static void gather_block(Gatherer *gatherer, const FlowBlock *block) {
+  Function *function = gatherer->function;
+  FOR_EACH_NODE(function, block->source, node) {
+    Opcode op = node_op(function, node);
+    if (opcode_is_selected(op)) {
+      gather_instruction(gatherer, node);
+      continue;
+    }
+    switch (op) {
+    case OP_PHI:
+      if (node_at(function, node)->use_count)
+        define(gatherer, value_for(gatherer, node), MENTION_PHI, gatherer->block_start);
+      break;
+    case OP_JUMP: gather_jump(gatherer, block); break;
+    case OP_UNREACHABLE: begin_step(gatherer, 0); break;
+    case OP_ABI_INCOMING: gather_incoming(gatherer, node); break;
+    case OP_SPILL_REGISTER:
+    case OP_RELOAD_REGISTER: gather_slot_access(gatherer, node); break;
+    default:
+      REQUIRE(function->context, op >= OP_ABI_CALL && op <= OP_ABI_RETURN);
+      gather_site(gatherer, node);
+    }
+  }
+}
+
+void allocation_gather(Allocation *allocation) {
+  Function *function = allocation->function;
+  Arena *arena = allocation->arena;
+  Gatherer gatherer = {.allocation = allocation,
+                       .function = function,
+                       .target = function->module->target,
+                       .value_of = ARENA_ZEROED(arena, ValueId, function->nodes.count)};
+  size_t estimate = function->nodes.count / 2 + 2 * allocation->flow.count;
+  LIST_RESERVE(arena, allocation->steps, estimate);
+  LIST_RESERVE(arena, allocation->values, estimate / 2);
+  LIST_RESERVE(arena, allocation->mentions, FIRST_MENTION + 2 * estimate);
+  allocation->mentions.count = FIRST_MENTION;
+  LIST_PUSH(arena, allocation->values, (Value){.fixed = NO_REGISTER});
+  for (; gatherer.block < allocation->flow.count; gatherer.block++) {
+    FlowBlock *block = &allocation->flow.blocks[gatherer.block];
+    begin_step(&gatherer, 0);
+    block->first = gatherer.step;
+    gatherer.block_start = 2 * block->first;
+    if (block->is_edge)
+      gather_jump(&gatherer, block);
+    else
+      gather_block(&gatherer, block);
+    block->end = allocation->steps.count;
+  }
+}
