@@ -75,7 +75,7 @@ void lexer_init(Lexer *lexer, Arena *arena, const char *file_name, const char *t
   if (strncmp(text, byte_order_mark, 3) == 0) lexer->text += 3;
   lexer->at = (LexerState){.next = lexer->text, .line_start = lexer->text, .line = 1};
   lexer->fast_end = size > LOOKAHEAD ? lexer->end - LOOKAHEAD : text;
-  LIST_PUSH(arena, lexer->keywords, (Keyword){0});
+  LIST_PUSH(arena, lexer->keywords, (Keyword){.length = UINT16_MAX}); /* Matches nothing. */
 }
 
 /* The first byte is the lowest. */

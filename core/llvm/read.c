@@ -64,6 +64,9 @@ static void refuse_other_formats(Reader *reader) {
                 "this is an object file, not IR text; compile with `clang -S -emit-llvm`");
   if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff"))
     READER_FAIL(reader, text, "this file is in UTF-16; save it as UTF-8");
+  const char *line_end = text + strcspn(text, "\r\n");
+  if (*line_end == '\r' && line_end[strspn(line_end, "\r")] != '\n')
+    READER_FAIL(reader, line_end, "lines end in a bare carriage return; save them with LF or CRLF");
 }
 
 static void read_comdat_definition(Reader *reader) {
