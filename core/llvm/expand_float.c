@@ -44,9 +44,9 @@ NodeId expand_library_call(IntrinsicCall *call) {
   bool is_binary = takes_integer || is_named(call, "pow") || is_named(call, "atan2");
   bool gives_integer = is_named(call, "lround") || is_named(call, "llround") ||
                        is_named(call, "lrint") || is_named(call, "llrint");
-  intrinsic_require(call, call->count == 1U + is_binary &&
-                              (gives_integer ? type_is_integer(call->type)
-                                             : call->type == call->types[0]));
+  intrinsic_require(
+      call, call->count == 1U + is_binary &&
+                (gives_integer ? type_is_integer(call->type) : call->type == call->types[0]));
   if (is_binary)
     intrinsic_require(call, takes_integer ? type_lane(call->types[1]) == TYPE_I32
                                           : call->types[1] == call->type);
@@ -93,7 +93,8 @@ NodeId expand_two_results(IntrinsicCall *call) {
 /* Taken as integers, the magnitudes of floats rise through these classes in order. */
 enum { ZERO, SUBNORMAL, NORMAL, INFINITE, SIGNALING_NAN, QUIET_NAN, CLASS_COUNT };
 
-/* Or-s onto `test` whether `bits` less `sign` lies in one of the classes, a run of them at a time. */
+/* Or-s onto `test` whether `bits` less `sign` lies in one of the classes, a run of them at a time.
+ */
 static NodeId test_classes(Reader *reader, NodeId test, NodeId bits, uint64_t sign,
                            unsigned classes) {
   unsigned width = type_bits(node_type(reader->function, bits));
@@ -134,8 +135,8 @@ NodeId expand_float_class(IntrinsicCall *call) {
   uint64_t sign = (uint64_t)1 << (width - 1);
   unsigned both = positive & negative;
   if (both)
-    test = test_classes(reader, test,
-                        reader_binary_constant(reader, OP_BAND, bits, (int64_t)(sign - 1)), 0, both);
+    test = test_classes(
+        reader, test, reader_binary_constant(reader, OP_BAND, bits, (int64_t)(sign - 1)), 0, both);
   test = test_classes(reader, test, bits, 0, positive & ~both);
   test = test_classes(reader, test, bits, sign, negative & ~both);
   return test ? test : graph_constant(reader->function, type_with_lane(type, TYPE_I1), 0);

@@ -32,8 +32,9 @@ NodeId expand_masked_store(IntrinsicCall *call) {
   take_alignment(call, 1);
   Type type = call->types[0];
   bool is_scatter = call->types[1] != TYPE_POINTER;
-  intrinsic_require(call, is_mask_for(call->types[2], type) && type_bits(type) % 8 == 0 &&
-                              (!is_scatter || call->types[1] == type_with_lane(type, TYPE_POINTER)));
+  intrinsic_require(call,
+                    is_mask_for(call->types[2], type) && type_bits(type) % 8 == 0 &&
+                        (!is_scatter || call->types[1] == type_with_lane(type, TYPE_POINTER)));
   unsigned bytes = type_bits(type) / 8;
   NodeId unread = reader_slot(reader, bytes, 0);
   for (uint32_t lane = 0; lane < type_lanes(type); lane++) {
@@ -99,7 +100,8 @@ NodeId expand_first_set_lane(IntrinsicCall *call) {
   NodeId first = graph_constant(reader->function, call->type, lane);
   while (lane--) {
     NodeId is_set = reader_lane(reader, call->arguments[0], lane);
-    first = reader_select(reader, is_set, graph_constant(reader->function, call->type, lane), first);
+    first =
+        reader_select(reader, is_set, graph_constant(reader->function, call->type, lane), first);
   }
   return first;
 }

@@ -13,8 +13,8 @@ typedef struct IntrinsicCall {
   const char *position;
   Opcode op;
   unsigned flags;
-  Type type;          /* Of its first result. */
-  Type second_type;   /* Of its second, which the expansion leaves in `second`. */
+  Type type;        /* Of its first result. */
+  Type second_type; /* Of its second, which the expansion leaves in `second`. */
   NodeId second;
   uint32_t count;
   NodeId arguments[MAX_INTRINSIC_ARGUMENTS];

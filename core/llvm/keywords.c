@@ -10,8 +10,7 @@ typedef struct Words {
 } Words;
 
 enum {
-  FAST_MATH =
-      FLAG_NNAN | FLAG_NINF | FLAG_NSZ | FLAG_ARCP | FLAG_CONTRACT | FLAG_AFN | FLAG_REASSOC
+  FAST_MATH = FLAG_NNAN | FLAG_NINF | FLAG_NSZ | FLAG_ARCP | FLAG_CONTRACT | FLAG_AFN | FLAG_REASSOC
 };
 
 /* The commonest come first, so that they win their slots in the hash table. */

@@ -74,6 +74,7 @@ void lexer_init(Lexer *lexer, Arena *arena, const char *file_name, const char *t
   *lexer = (Lexer){.text = text, .end = text + size, .file_name = file_name, .arena = arena};
   if (strncmp(text, byte_order_mark, 3) == 0) lexer->text += 3;
   lexer->at = (LexerState){.next = lexer->text, .line_start = lexer->text, .line = 1};
+  lexer->searched_line_end = text;
   lexer->fast_end = size > LOOKAHEAD ? lexer->end - LOOKAHEAD : text;
   LIST_PUSH(arena, lexer->keywords, (Keyword){.length = UINT16_MAX}); /* Matches nothing. */
 }
@@ -442,7 +443,9 @@ void lexer_skip_brackets(Lexer *lexer) {
 }
 
 bool lexer_skip_bracketed_line(Lexer *lexer) {
+  if (lexer->at.next < lexer->searched_line_end) return false;
   const char *end = line_end(lexer, lexer->at.next), *last = end - 1;
+  lexer->searched_line_end = end;
   if (*last == '\r') last--;
   if (*last != ')' && (*last != '}' || lexer->at.token.kind != TOKEN_METADATA)) return false;
   lexer_jump(lexer, end);

@@ -112,7 +112,8 @@ enum { KEYWORD_SLOTS = 2048 };
 typedef struct Lexer {
   LexerState at;
   const char *text, *end, *file_name;
-  const char *fast_end; /* Before it, there is text enough to read ahead. */
+  const char *fast_end;          /* Before it, there is text enough to read ahead. */
+  const char *searched_line_end; /* So that a long line is searched only once. */
   Arena *arena;
   LIST(Keyword) keywords;
   uint16_t keyword_slots[KEYWORD_SLOTS]; /* Indexes into `keywords`, whose first is no word. */

@@ -1,5 +1,5 @@
-/* Initialisers, written straight to bytes. Zeros at the end take no room. An expression must come to
-   what a linker can compute: an address, perhaps less another, plus a number. */
+/* Initialisers, written straight to bytes. Zeros at the end take no room. An expression must come
+   to what a linker can compute: an address, perhaps less another, plus a number. */
 #include "core/graph/evaluate.h"
 #include "core/llvm/reader.h"
 
@@ -166,8 +166,8 @@ static void read_scalar(Reader *reader, IrType *type, Field field) {
         refuse_expression(reader, position);
       value.size = bits / 8;
       uint32_t byte = field.first_bit / 8;
-      value.offset = field.offset +
-                     (reader->module->big_endian ? field.leaf_bytes - value.size - byte : byte);
+      value.offset =
+          field.offset + (reader->module->big_endian ? field.leaf_bytes - value.size - byte : byte);
       reach(reader, value.offset, value.size);
       LIST_PUSH(reader->arena, reader->data_addresses, value);
       return;

@@ -236,7 +236,8 @@ static void read_alias(Reader *reader, const LexerState *place, Prefix *prefix) 
 static void read_variable(Reader *reader, const LexerState *place, Prefix *prefix) {
   const char *position = here(reader);
   IrType *type = read_type(reader);
-  if (type->kind == IR_FUNCTION || type->kind == IR_VOID) reader_refuse_type(reader, type, position);
+  if (type->kind == IR_FUNCTION || type->kind == IR_VOID)
+    reader_refuse_type(reader, type, position);
   if (!prefix->is_declaration || type->layout != LAYOUT_OPAQUE)
     reader_lay_out(reader, type, position);
   if (token_names_intrinsic(&place->token)) {

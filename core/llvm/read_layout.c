@@ -12,7 +12,7 @@ static unsigned ceiling_log2(uint64_t value) { return bit_length(value - 1); }
 
 /* Whether objects in the ELF format and a Unix calling convention serve the triple's system. */
 static bool system_is_supported(const char *triple) {
-  static const char *const others[] = {"windows", "mingw", "cygwin", "uefi",  "apple",
+  static const char *const others[] = {"windows", "mingw", "cygwin", "uefi",   "apple",
                                        "darwin",  "macos", "aix",    "gnux32", "muslx32"};
   for (size_t index = 0; index < COUNT_OF(others); index++)
     if (strstr(triple, others[index])) return false;
@@ -55,8 +55,7 @@ static bool apply_layout_entry(Reader *reader, const char *entry) {
   case 'G':
   case 'P': return numbers[0] == 0;
   case 'a': return alignment <= 8;
-  case 'p':
-    return numbers[0] || (numbers[1] == 64 && numbers[2] == 64 && (numbers[4] | 64) == 64);
+  case 'p': return numbers[0] || (numbers[1] == 64 && numbers[2] == 64 && (numbers[4] | 64) == 64);
   case 'i':
     if ((bits != 64 && bits != 128) || alignment < 32 || alignment > bits)
       return bits <= 32 && alignment == (bits < 8 ? 8 : bits);

@@ -30,11 +30,9 @@ static NodeId spread(Reader *reader, NodeId value, Type shape) {
 static NodeId add_scaled(Reader *reader, NodeId address, NodeId index, uint64_t stride) {
   if (!stride) return address;
   index = reader_resize(reader, OP_SEXT, index, 64);
-  if (!is_power_of_two(stride)) {
-    index = reader_binary_constant(reader, OP_MUL, index, (int64_t)stride);
-  } else if (stride > 1) {
-    index = reader_binary_constant(reader, OP_SHL, index, trailing_zeros(stride));
-  }
+  /* Not a shift, which early combines would merge with others, out of the addressing mode's reach.
+   */
+  if (stride > 1) index = reader_binary_constant(reader, OP_MUL, index, (int64_t)stride);
   index = spread(reader, index, node_type(reader->function, address));
   return reader_binary(reader, OP_PTRADD, address, index);
 }
@@ -89,7 +87,8 @@ Value read_alloca(Reader *reader) {
       read_address_space(reader);
     } else {
       count = read_operand(reader).node;
-      if (!type_is_integer(node_type(function, count)) || type_is_vector(node_type(function, count)))
+      if (!type_is_integer(node_type(function, count)) ||
+          type_is_vector(node_type(function, count)))
         READER_FAIL(reader, position, "the count of an alloca must be an integer");
     }
   }
@@ -105,7 +104,8 @@ Value read_alloca(Reader *reader) {
   if (is_static) return (Value){reader->pointer, reader_slot(reader, size, alignment_log2)};
 
   NodeId bytes = graph_constant(function, TYPE_I64, (int64_t)size);
-  if (count) bytes = reader_binary(reader, OP_MUL, reader_resize(reader, OP_ZEXT, count, 64), bytes);
+  if (count)
+    bytes = reader_binary(reader, OP_MUL, reader_resize(reader, OP_ZEXT, count, 64), bytes);
   uint32_t access = access_make(8, alignment_log2, ORDERING_NONE);
   Draft draft = {OP_DYNAMIC_ALLOCA, 0, TYPE_POINTER, access, 1, &bytes};
   return (Value){reader->pointer, reader_emit(reader, draft)};
@@ -180,8 +180,7 @@ Value read_load(Reader *reader) {
   expect_comma(reader);
   NodeId base = read_pointer(reader);
   if (access.flags & FLAG_ATOMIC)
-    access.ordering =
-        read_ordering(reader, 1 << ORDERING_RELEASE | 1 << ORDERING_ACQUIRE_RELEASE);
+    access.ordering = read_ordering(reader, 1 << ORDERING_RELEASE | 1 << ORDERING_ACQUIRE_RELEASE);
   read_access_alignment(reader, type, &access);
   if (LIKELY(type->leaf && !access.ordering))
     return (Value){type, emit_access(reader, OP_LOAD, type->leaf, &access, 1, &base)};
@@ -203,8 +202,7 @@ void read_store(Reader *reader) {
   expect_comma(reader);
   NodeId base = read_pointer(reader);
   if (access.flags & FLAG_ATOMIC)
-    access.ordering =
-        read_ordering(reader, 1 << ORDERING_ACQUIRE | 1 << ORDERING_ACQUIRE_RELEASE);
+    access.ordering = read_ordering(reader, 1 << ORDERING_ACQUIRE | 1 << ORDERING_ACQUIRE_RELEASE);
   read_access_alignment(reader, value.type, &access);
   for (uint32_t part = 0; part < value.type->leaf_count; part++) {
     Leaf leaf = ir_leaf(value.type, part);

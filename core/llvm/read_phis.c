@@ -1,5 +1,5 @@
-/* Phis. The graph wants an operand per edge, in the order of the edges, so they are filled in at the
-   end of the function. A constant that may need instructions is passed over at first, and read
+/* Phis. The graph wants an operand per edge, in the order of the edges, so they are filled in at
+   the end of the function. A constant that may need instructions is passed over at first, and read
    then, at the end of the block that it comes from. */
 #include "core/llvm/reader.h"
 
@@ -10,7 +10,9 @@ typedef struct Source {
   Value value;
 } Source;
 
-static bool opens(unsigned kind) { return kind == '(' || kind == '[' || kind == '{' || kind == '<'; }
+static bool opens(unsigned kind) {
+  return kind == '(' || kind == '[' || kind == '{' || kind == '<';
+}
 
 static Incoming read_incoming(Reader *reader, IrType *type) {
   const Token *token = peek(reader);

@@ -29,8 +29,8 @@ static void resolve_alias(Reader *reader, SymbolId id) {
   if (!(aliasee->flags & SYMBOL_DEFINED) || aliasee->linkage == LINKAGE_COMMON)
     READER_FAIL(reader, position, "an alias must name something that this file defines");
   alias->signature = aliasee->signature;
-  alias->thread_model = aliasee->thread_model && alias->thread_model ? alias->thread_model
-                                                                     : aliasee->thread_model;
+  alias->thread_model =
+      aliasee->thread_model && alias->thread_model ? alias->thread_model : aliasee->thread_model;
 }
 
 static NameEntry *label_entry(Reader *reader, SymbolId function, const Token *label) {
