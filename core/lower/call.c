@@ -2,6 +2,14 @@
 #include "core/graph/cfg.h"
 #include "core/lower/steps.h"
 
+bool lower_passes_vectors(const Signature *signature) {
+  for (uint32_t index = 0; index < signature->argument_count; index++)
+    if (type_is_vector(signature->arguments[index].type)) return true;
+  for (uint32_t index = 0; index < signature->result_count; index++)
+    if (type_is_vector(signature->results[index].type)) return true;
+  return false;
+}
+
 NodeId lower_make_call(Function *function, unsigned flags, SignatureId signature,
                        const NodeId *operands, NodeId *results) {
   const Signature *parts = signature_at(function->module, signature);

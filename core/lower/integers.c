@@ -90,22 +90,14 @@ static const NodeId *incoming_words(Rewriter *rewriter, NodeId value, const Pend
   return words;
 }
 
-static const Stage integer_stage = {split_part, pass_value, receive_value, incoming_words};
-
-static bool has_vector(const Part *parts, uint32_t count) {
-  for (uint32_t index = 0; index < count; index++)
-    if (type_is_vector(parts[index].type)) return true;
-  return false;
-}
+static const Stage integer_stage = {split_part, pass_value, receive_value, incoming_words, false};
 
 static SignatureId lowered_signature(Rewriter *rewriter, SignatureId id) {
   Module *module = rewriter->function->module;
   if (signature_at(module, id)->lowered) return signature_at(module, id)->lowered;
   SignatureId lowered = rewriter_signature(rewriter, id);
   Signature *signature = &module->signatures.items[id];
-  if (!has_vector(signature->arguments, signature->argument_count) &&
-      !has_vector(signature->results, signature->result_count))
-    signature->lowered = lowered;
+  if (!lower_passes_vectors(signature)) signature->lowered = lowered;
   return lowered;
 }
 

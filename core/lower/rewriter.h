@@ -46,6 +46,7 @@ typedef struct Stage {
                   bool is_result);
   /* What the new phis take for an old value, made at the cursor. */
   const NodeId *(*incoming)(Rewriter *rewriter, NodeId value, const PendingPhi *phi);
+  bool replaces_vectors; /* Even those whose type stays. */
 } Stage;
 
 struct Rewriter {

@@ -44,11 +44,16 @@ SignatureId rewriter_signature(Rewriter *rewriter, SignatureId old) {
                                                .flags = signature.flags});
 }
 
+static bool stays(const Rewriter *rewriter, Type type, const Part *new) {
+  return lower_address_type(type) == new->type &&
+         !(rewriter->stage->replaces_vectors && type_is_vector(type));
+}
+
 void rewriter_parameters(Rewriter *rewriter, SignatureId lowered) {
   Function *function = rewriter->function;
   Signature old = *signature_at(function->module, function->signature);
   Signature new = *signature_at(function->module, lowered);
-  if (function->signature == lowered) return;
+  if (function->signature == lowered && !lower_passes_vectors(&old)) return;
   function->signature = lowered;
   const uint32_t *starts =
       part_starts(rewriter, old.arguments, old.argument_count, new.argument_count);
@@ -61,7 +66,7 @@ void rewriter_parameters(Rewriter *rewriter, SignatureId lowered) {
     NodeId parameter = parameters.items[number];
     uint32_t index = node_at(function, parameter)->attribute;
     uint32_t start = start_of(starts, index), count = start_of(starts, index + 1) - start;
-    if (count == 1 && new.arguments[start].type == node_type(function, parameter)) {
+    if (count == 1 && stays(rewriter, node_type(function, parameter), &new.arguments[start])) {
       node_at(function, parameter)->attribute = start;
       continue;
     }
@@ -133,12 +138,10 @@ static void receive_results(Rewriter *rewriter, NodeId call, const Signature *ol
   }
 }
 
-static bool results_stay(const Function *function, NodeId call, const Signature *old,
-                         const Signature *new) {
+static bool results_stay(const Rewriter *rewriter, const Signature *old, const Signature *new) {
   if (old->result_count != new->result_count) return false;
-  if (old->result_count == 1) return node_type(function, call) == new->results[0].type;
   for (uint32_t index = 0; index < old->result_count; index++)
-    if (lower_address_type(old->results[index].type) != new->results[index].type) return false;
+    if (!stays(rewriter, old->results[index].type, &new->results[index])) return false;
   return true;
 }
 
@@ -148,7 +151,7 @@ void rewriter_call(Rewriter *rewriter, NodeId call, SignatureId lowered) {
   Signature new = *signature_at(function->module, lowered);
   const NodeId *operands =
       pass_operands(rewriter, call, 1, old.arguments, old.argument_count, new.argument_count);
-  if (old.argument_count == new.argument_count && results_stay(function, call, &old, &new)) {
+  if (old.argument_count == new.argument_count && results_stay(rewriter, &old, &new)) {
     set_operands(function, call, operands);
     node_at(function, call)->attribute = lowered;
     return;

@@ -33,6 +33,7 @@ NodeId lower_wide_conversion(Function *function, NodeId node);
 
 /* call.c */
 
+bool lower_passes_vectors(const Signature *signature);
 /* Makes a call at the cursor, and gives the value of each result part. */
 NodeId lower_make_call(Function *function, unsigned flags, SignatureId signature,
                        const NodeId *operands, NodeId *results);

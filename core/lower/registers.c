@@ -1,0 +1,219 @@
+/* Moving lanes into, out of and between 128-bit registers, with the operations that every target
+   that has such registers must select. A lane of 8 or 16 bits travels in an i32. */
+#include "core/lower/vectors.h"
+
+#include "core/graph/constant.h"
+#include "core/target/target.h"
+
+static Type carrier(Type lane) { return type_bits(lane) < 32 ? TYPE_I32 : lane; }
+
+static NodeId carried(Function *function, NodeId scalar) {
+  return graph_resize(function, OP_AEXT, carrier(node_type(function, scalar)), scalar);
+}
+
+NodeId register_cast(Function *function, NodeId value, Type lane) {
+  Type type = register_type(lane);
+  if (node_op(function, value) == OP_BITCAST) value = node_operand(function, value, 0);
+  if (node_type(function, value) == type) return value;
+  if (node_is_undefined(function, value)) return graph_undef(function, type);
+  return graph_unary(function, OP_BITCAST, type, value);
+}
+
+NodeId register_extract(Function *function, NodeId value, uint32_t lane) {
+  Type type = type_lane(node_type(function, value));
+  if (node_is_constant(function, value)) return constant_lane(function, value, lane);
+  NodeId operands[] = {value, graph_constant(function, TYPE_I32, lane)};
+  NodeId scalar =
+      graph_make(function, &(Draft){OP_EXTRACTELEMENT, 0, carrier(type), 0, 2, operands});
+  return graph_resize(function, OP_AEXT, type, scalar);
+}
+
+NodeId register_insert(Function *function, NodeId value, NodeId scalar, uint32_t lane) {
+  Type type = register_type(node_type(function, scalar));
+  if (node_is_undefined(function, scalar)) return value ? value : graph_undef(function, type);
+  scalar = carried(function, scalar);
+  if (!value) return graph_unary(function, OP_SCALAR_TO_VECTOR, type, scalar);
+  return make_ternary(function, OP_INSERTELEMENT, value, scalar,
+                      graph_constant(function, TYPE_I32, lane));
+}
+
+/* A negative index leaves the lane arbitrary. */
+static NodeId shuffle(Function *function, NodeId first, NodeId second, const int32_t *indexes) {
+  uint32_t count = type_lanes(node_type(function, first));
+  NodeId mask[MAX_REGISTER_LANES];
+  bool is_identity = true;
+  for (uint32_t lane = 0; lane < count; lane++) {
+    is_identity &= indexes[lane] < 0 || indexes[lane] == (int32_t)lane;
+    mask[lane] = indexes[lane] < 0 ? graph_undef(function, TYPE_I32)
+                                   : graph_constant(function, TYPE_I32, indexes[lane]);
+  }
+  if (is_identity) return first;
+  return make_ternary(function, OP_SHUFFLEVECTOR, first, second,
+                      graph_constant_vector(function, type_vector(TYPE_I32, count), mask));
+}
+
+/* One shuffle takes the first two sources, and one more each of the others. */
+NodeId register_permute(Function *function, Type lane, const Pick *picks) {
+  uint32_t count = lanes_per_register(lane), placed = 0;
+  int32_t indexes[MAX_REGISTER_LANES];
+  NodeId result = 0;
+  bool is_pending = false;
+  for (uint32_t index = 0; index < count; index++) indexes[index] = -1;
+  for (uint32_t first = 0; first < count; first++) {
+    NodeId source = picks[first].source;
+    if (!source || placed >> first & 1) continue;
+    for (uint32_t index = first; index < count; index++) {
+      if (picks[index].source != source) continue;
+      indexes[index] = (int32_t)(picks[index].lane + (result ? count : 0));
+      placed |= 1u << index;
+    }
+    is_pending = !result;
+    result = result ? shuffle(function, result, source, indexes) : source;
+    for (uint32_t index = 0; !is_pending && index < count; index++)
+      if (indexes[index] >= 0) indexes[index] = (int32_t)index;
+  }
+  if (!result) return graph_undef(function, register_type(lane));
+  return is_pending ? shuffle(function, result, result, indexes) : result;
+}
+
+/* Alternates the lanes of two registers from `start` on, until `used` lanes are filled. */
+static NodeId interleave(Function *function, NodeId even, NodeId odd, uint32_t start,
+                         uint32_t used) {
+  Type type = node_type(function, even);
+  Pick picks[MAX_REGISTER_LANES] = {0};
+  for (uint32_t lane = 0; lane < type_lanes(type) && lane < used; lane++) {
+    NodeId source = lane % 2 ? odd : even;
+    if (!node_is_undefined(function, source)) picks[lane] = (Pick){source, start + lane / 2};
+  }
+  return register_permute(function, type_lane(type), picks);
+}
+
+/* A register that starts with every `stride`th of the scalars. */
+static NodeId interleave_scalars(Function *function, const NodeId *scalars, uint32_t count,
+                                 uint32_t stride) {
+  if (count == 1) return register_insert(function, 0, scalars[0], 0);
+  NodeId even = interleave_scalars(function, scalars, count / 2, stride * 2);
+  NodeId odd = interleave_scalars(function, scalars + stride, count / 2, stride * 2);
+  return interleave(function, even, odd, 0, MAX_REGISTER_LANES);
+}
+
+/* There is a scalar, perhaps undefined, for each lane. */
+static NodeId pack_register(Function *function, Type lane, const NodeId *scalars) {
+  Type type = register_type(lane);
+  uint32_t count = type_lanes(type), variables = 0, constants = 0;
+  NodeId base[MAX_REGISTER_LANES], common = 0;
+  bool is_uniform = true;
+  for (uint32_t index = 0; index < count; index++) {
+    bool is_constant = node_op(function, scalars[index]) == OP_CONST;
+    base[index] = is_constant ? scalars[index] : graph_constant(function, lane, 0);
+    if (node_is_undefined(function, scalars[index])) continue;
+    is_uniform &= !common || common == scalars[index];
+    common = scalars[index];
+    constants += is_constant;
+    variables += !is_constant;
+  }
+  if (!common) return graph_undef(function, type);
+  if (variables == 1 && !constants && common == scalars[0])
+    return register_insert(function, 0, common, 0);
+  if (is_uniform) return graph_unary(function, OP_SPLAT, type, carried(function, common));
+  if (type_bits(lane) >= 32 && variables > 1) {
+    if (target_is_legal(function, OP_BUILD_VECTOR, type, TYPE_VOID))
+      return graph_make(function, &(Draft){OP_BUILD_VECTOR, 0, type, 0, count, scalars});
+    return interleave_scalars(function, scalars, count, 1);
+  }
+  NodeId result = constants || node_is_undefined(function, scalars[0])
+                      ? graph_constant_vector(function, type, base)
+                      : 0;
+  for (uint32_t index = 0; index < count; index++)
+    if (!node_is_constant(function, scalars[index]))
+      result = register_insert(function, result, scalars[index], index);
+  return result;
+}
+
+Registers registers_pack(Rewriter *rewriter, const NodeId *scalars, uint32_t lanes) {
+  Function *function = rewriter->function;
+  Type lane = node_type(function, scalars[0]);
+  uint32_t count = register_count(lane, lanes), per_register = lanes_per_register(lane);
+  NodeId *items = rewriter_array(rewriter, count);
+  bool is_uniform = true;
+  for (uint32_t index = 1; index < lanes; index++) is_uniform &= scalars[index] == scalars[0];
+  for (uint32_t item = 0; item < count; item++) {
+    NodeId padded[MAX_REGISTER_LANES];
+    for (uint32_t index = 0; index < per_register; index++) {
+      uint32_t from = item * per_register + index;
+      padded[index] = from < lanes              ? scalars[from]
+                      : is_uniform && lanes > 1 ? scalars[0]
+                                                : graph_undef(function, lane);
+    }
+    items[item] = is_uniform && item > 0 ? items[0] : pack_register(function, lane, padded);
+  }
+  return (Registers){items, lane, lanes};
+}
+
+Registers registers_cast(Rewriter *rewriter, Registers source, Type lane) {
+  uint32_t count = register_count(source.lane, source.lanes);
+  NodeId *items = rewriter_array(rewriter, count);
+  for (uint32_t item = 0; item < count; item++)
+    items[item] = register_cast(rewriter->function, source.items[item], lane);
+  return (Registers){items, lane, source.lanes * type_bits(source.lane) / type_bits(lane)};
+}
+
+/* Each lane gets a high half: zeros, its sign, or itself again. */
+static Registers double_lanes(Rewriter *rewriter, Registers source, Opcode extension) {
+  Function *function = rewriter->function;
+  Type lane = type_integer(2 * type_bits(source.lane));
+  uint32_t count = register_count(lane, source.lanes), per_register = lanes_per_register(lane);
+  NodeId *items = rewriter_array(rewriter, count), high = 0;
+  for (uint32_t item = 0; item < count; item++) {
+    NodeId low = source.items[item / 2];
+    if (item % 2 == 0)
+      high = extension == OP_ZEXT ? graph_constant(function, register_type(source.lane), 0)
+             : extension == OP_SEXT
+                 ? graph_binary_constant(function, OP_ASHR, low, type_bits(source.lane) - 1)
+                 : low;
+    NodeId paired = interleave(function, low, high, item % 2 * per_register, MAX_REGISTER_LANES);
+    items[item] = register_cast(function, paired, lane);
+  }
+  return (Registers){items, lane, source.lanes};
+}
+
+static Registers halve_lanes(Rewriter *rewriter, Registers source) {
+  Type lane = type_integer(type_bits(source.lane) / 2);
+  Registers halves = registers_cast(rewriter, source, lane);
+  uint32_t count = register_count(lane, source.lanes), per_register = lanes_per_register(lane);
+  NodeId *items = rewriter_array(rewriter, count);
+  for (uint32_t item = 0; item < count; item++) {
+    Pick picks[MAX_REGISTER_LANES] = {0};
+    for (uint32_t index = 0; index < per_register; index++) {
+      uint32_t from = 2 * (item * per_register + index);
+      if (from < halves.lanes)
+        picks[index] = (Pick){halves.items[from / per_register], from % per_register};
+    }
+    items[item] = register_permute(rewriter->function, lane, picks);
+  }
+  return (Registers){items, lane, source.lanes};
+}
+
+/* Up to 32 bits, a lane is repeated and then shifted down once. */
+static Registers extend_sign(Rewriter *rewriter, Registers source, Type lane) {
+  Type middle = type_bits(lane) > 32 ? TYPE_I32 : lane;
+  int64_t spare = type_bits(middle) - type_bits(source.lane);
+  if (spare > 0) {
+    source = registers_resize(rewriter, source, OP_AEXT, middle);
+    uint32_t count = register_count(middle, source.lanes);
+    NodeId *items = rewriter_array(rewriter, count);
+    for (uint32_t item = 0; item < count; item++)
+      items[item] = graph_binary_constant(rewriter->function, OP_ASHR, source.items[item], spare);
+    source.items = items;
+  }
+  return middle == lane ? source : double_lanes(rewriter, source, OP_SEXT);
+}
+
+Registers registers_resize(Rewriter *rewriter, Registers source, Opcode extension, Type lane) {
+  if (extension == OP_SEXT && type_bits(source.lane) < type_bits(lane))
+    return extend_sign(rewriter, source, lane);
+  while (type_bits(source.lane) < type_bits(lane))
+    source = double_lanes(rewriter, source, extension);
+  while (type_bits(source.lane) > type_bits(lane)) source = halve_lanes(rewriter, source);
+  return source;
+}

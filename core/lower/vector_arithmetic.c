@@ -1,0 +1,297 @@
+/* Operations that work lane by lane: on whole registers where the target can, else on scalars. */
+#include "core/lower/vectors.h"
+
+#include "core/graph/constant.h"
+#include "core/target/target.h"
+
+static bool is_comparison(Opcode op) {
+  unsigned typing = opcode_info[op].typing;
+  return typing == TYPING_COMPARE || typing == TYPING_FLOAT_COMPARE || typing == TYPING_OVERFLOW;
+}
+
+static bool is_legal(const Function *function, Opcode op, Type lane) {
+  return target_is_legal(function, op, register_type(lane), TYPE_VOID);
+}
+
+static void scalarize(Rewriter *rewriter, NodeId node) {
+  Function *function = rewriter->function;
+  Node old = *node_at(function, node);
+  Type lane = type_lane(old.type);
+  NodeId *lanes = rewriter_array(rewriter, type_lanes(old.type));
+  for (uint32_t index = 0; index < type_lanes(old.type); index++) {
+    NodeId operands[3];
+    for (uint32_t operand = 0; operand < old.count; operand++)
+      operands[operand] = vector_lane(rewriter, node_operand(function, node, operand), index);
+    if (old.op == OP_SELECT) operands[0] = graph_resize(function, OP_ZEXT, TYPE_I1, operands[0]);
+    Draft draft = {old.op,        old.flags, is_comparison(old.op) ? TYPE_I1 : lane,
+                   old.attribute, old.count, operands};
+    lanes[index] = graph_resize(function, OP_SEXT, lane, graph_make(function, &draft));
+  }
+  vector_define_lanes(rewriter, node, lanes);
+}
+
+/* Applies `op` to each register of the operands; the result has lanes of type `lane`. */
+static Progress map_registers(Rewriter *rewriter, NodeId node, Opcode op, Type lane,
+                              const Registers *operands) {
+  Function *function = rewriter->function;
+  Node old = *node_at(function, node);
+  uint32_t count = register_count(lane, type_lanes(old.type));
+  NodeId *items = rewriter_array(rewriter, count);
+  /* A promise about the lanes in use does not hold for the others, nor for a mask's bits. */
+  bool is_exact = type_total_bits(old.type) == count * REGISTER_BITS;
+  for (uint32_t item = 0; item < count; item++) {
+    NodeId inputs[3];
+    for (uint32_t index = 0; index < old.count; index++)
+      inputs[index] = operands[index].items[item];
+    Draft draft = {(uint16_t)op,        is_exact ? old.flags : 0,
+                   register_type(lane), old.attribute,
+                   old.count,           inputs};
+    items[item] = graph_make(function, &draft);
+  }
+  vector_define_registers(rewriter, node, items);
+  return PROGRESS_DONE;
+}
+
+/* Compares. */
+
+typedef struct Comparison {
+  Opcode op; /* 0 if the target has nothing that serves. */
+  bool swap, invert, flip_signs;
+} Comparison;
+
+static Comparison plan_comparison(const Function *function, Opcode wanted, Type lane) {
+  bool is_unsigned = wanted >= OP_ULT && wanted <= OP_UGE;
+  for (unsigned choice = 0; choice < (is_unsigned ? 8u : 4u); choice++) {
+    Comparison plan = {wanted, choice & 1, choice & 2, choice & 4};
+    if (plan.flip_signs) plan.op += OP_SLT - OP_ULT;
+    if (plan.swap) plan.op = opcode_info[plan.op].swapped;
+    if (plan.invert) plan.op = opcode_info[plan.op].inverse;
+    if (is_legal(function, plan.op, lane)) return plan;
+  }
+  return (Comparison){0};
+}
+
+static Progress compare(Rewriter *rewriter, NodeId node) {
+  Function *function = rewriter->function;
+  Node old = *node_at(function, node);
+  Type lane = type_lane(node_type(function, node_operand(function, node, 0)));
+  Comparison plan = plan_comparison(function, old.op, lane);
+  if (!plan.op) return PROGRESS_NONE;
+  Registers left = vector_registers(rewriter, node_operand(function, node, plan.swap));
+  Registers right = vector_registers(rewriter, node_operand(function, node, !plan.swap));
+  uint32_t count = register_count(lane, left.lanes);
+  NodeId *items = rewriter_array(rewriter, count);
+  for (uint32_t item = 0; item < count; item++) {
+    NodeId inputs[] = {left.items[item], right.items[item]};
+    for (uint32_t index = 0; plan.flip_signs && index < 2; index++)
+      inputs[index] = graph_binary_constant(function, OP_BXOR, inputs[index],
+                                            (int64_t)((uint64_t)1 << (type_bits(lane) - 1)));
+    Draft draft = {(uint16_t)plan.op, 0, register_type(integer_lane(lane)), 0, 2, inputs};
+    items[item] = graph_make(function, &draft);
+    if (plan.invert) items[item] = graph_binary_constant(function, OP_BXOR, items[item], -1);
+  }
+  Registers mask = {items, integer_lane(lane), left.lanes};
+  if (!type_is_mask(old.type))
+    mask = registers_resize(rewriter, mask, OP_AEXT, type_lane(old.type));
+  vector_define_registers(rewriter, node, mask.items);
+  return PROGRESS_DONE;
+}
+
+/* The width at which to work on the node's masks: that of the first one that has a width. */
+static Type working_lane(const Rewriter *rewriter, NodeId node) {
+  const Function *function = rewriter->function;
+  Type type = node_type(function, node);
+  for (uint32_t index = 0; type_is_mask(type) && index < node_at(function, node)->count; index++) {
+    NodeId operand = node_operand(function, node, index);
+    Type lane = type_is_vector(node_type(function, operand)) ? vector_mask_lane(rewriter, operand)
+                                                             : TYPE_VOID;
+    if (lane) return lane;
+  }
+  return vector_natural_lane(type);
+}
+
+static NodeId blend(Function *function, NodeId mask, NodeId if_true, NodeId if_false) {
+  Type type = node_type(function, if_true), mask_type = node_type(function, mask);
+  if (target_is_legal(function, OP_SELECT, type, mask_type))
+    return graph_select(function, mask, if_true, if_false);
+  NodeId kept =
+      graph_binary(function, OP_BAND, mask, register_cast(function, if_true, type_lane(mask_type)));
+  NodeId others =
+      graph_binary(function, OP_BAND, graph_binary_constant(function, OP_BXOR, mask, -1),
+                   register_cast(function, if_false, type_lane(mask_type)));
+  return register_cast(function, graph_binary(function, OP_BOR, kept, others), type_lane(type));
+}
+
+static Progress choose(Rewriter *rewriter, NodeId node) {
+  Function *function = rewriter->function;
+  Type type = node_type(function, node), lane = working_lane(rewriter, node);
+  NodeId condition = node_operand(function, node, 0);
+  NodeId if_true = node_operand(function, node, 1), if_false = node_operand(function, node, 2);
+  if (!type_is_vector(node_type(function, condition))) {
+    condition = graph_unary(function, OP_SPLAT, type_with_lane(type, TYPE_I1), condition);
+    return vector_restate(rewriter, node, graph_select(function, condition, if_true, if_false));
+  }
+  Registers mask = vector_mask(rewriter, condition, integer_lane(lane));
+  Registers first = vector_mask(rewriter, if_true, lane);
+  Registers second = vector_mask(rewriter, if_false, lane);
+  uint32_t count = register_count(lane, mask.lanes);
+  NodeId *items = rewriter_array(rewriter, count);
+  for (uint32_t item = 0; item < count; item++)
+    items[item] = blend(function, mask.items[item], first.items[item], second.items[item]);
+  vector_define_registers(rewriter, node, items);
+  return PROGRESS_DONE;
+}
+
+/* Casts. */
+
+static Progress resize(Rewriter *rewriter, NodeId node) {
+  Function *function = rewriter->function;
+  Node old = *node_at(function, node);
+  NodeId source = node_operand(function, node, 0);
+  Type from = node_type(function, source), lane = type_lane(old.type);
+  if (from == old.type) return vector_restate(rewriter, node, source);
+  if (type_is_mask(old.type)) {
+    NodeId bit = graph_binary_constant(function, OP_BAND, source, 1);
+    return vector_restate(rewriter, node, graph_binary_constant(function, OP_EQ, bit, 1));
+  }
+  bool is_signed = old.op == OP_SEXT;
+  if (type_is_mask(from) && !is_signed) {
+    NodeId mask = graph_unary(function, OP_SEXT, old.type, source);
+    return vector_restate(rewriter, node, graph_binary_constant(function, OP_BAND, mask, 1));
+  }
+  if (vector_has_lanes(rewriter, source)) return PROGRESS_NONE;
+  Registers result = type_is_mask(from)
+                         ? vector_mask(rewriter, source, lane)
+                         : registers_resize(rewriter, vector_registers(rewriter, source),
+                                            is_signed ? OP_SEXT : OP_ZEXT, lane);
+  vector_define_registers(rewriter, node, result.items);
+  return PROGRESS_DONE;
+}
+
+/* Targets convert between lanes of one width, so a narrower integer goes by way of that. */
+static Progress convert(Rewriter *rewriter, NodeId node) {
+  Function *function = rewriter->function;
+  Node old = *node_at(function, node);
+  NodeId source = node_operand(function, node, 0);
+  Type from = node_type(function, source);
+  bool to_float = type_is_float(old.type);
+  Type real = to_float ? old.type : from, integer = to_float ? from : old.type;
+  Type peer = type_with_lane(real, integer_lane(real));
+  if (type_bits(integer) > type_bits(real)) return PROGRESS_NONE;
+  Opcode op = old.op;
+  if (integer != peer || old.flags & FLAG_NNEG) op = to_float ? OP_SITOFP : OP_FPTOSI;
+  Type result = type_lane(to_float ? real : peer), operand = type_lane(to_float ? peer : real);
+  if (!target_is_legal(function, op, register_type(result), register_type(operand)))
+    return PROGRESS_NONE;
+  if (integer == peer && op == old.op) {
+    Registers registers = vector_registers(rewriter, source);
+    return map_registers(rewriter, node, op, result, &registers);
+  }
+  if (to_float) {
+    source = graph_resize(function, old.op == OP_SITOFP ? OP_SEXT : OP_ZEXT, peer, source);
+    return vector_restate(rewriter, node, graph_unary(function, op, real, source));
+  }
+  return vector_restate(
+      rewriter, node,
+      graph_unary(function, OP_TRUNC, integer, graph_unary(function, op, peer, source)));
+}
+
+/* Operations whose operands have the result's type. */
+
+static bool is_uniform(Rewriter *rewriter, NodeId value) {
+  const Function *function = rewriter->function;
+  if (!vector_has_lanes(rewriter, value)) return false;
+  NodeId first = vector_lane(rewriter, value, 0);
+  for (uint32_t lane = 1; lane < type_lanes(node_type(function, value)); lane++)
+    if (vector_lane(rewriter, value, lane) != first) return false;
+  return true;
+}
+
+/* A target that lists a shift "from" its lane type only takes one amount for all lanes. */
+static bool takes_whole(Rewriter *rewriter, NodeId node, Opcode op, Type lane) {
+  Function *function = rewriter->function;
+  if (!is_legal(function, op, lane)) return false;
+  switch (op) {
+  case OP_SHL:
+  case OP_LSHR:
+  case OP_ASHR:
+  case OP_ROTL:
+  case OP_ROTR:
+    return target_is_legal(function, op, register_type(lane), register_type(lane)) ||
+           is_uniform(rewriter, node_operand(function, node, 1));
+  case OP_UDIV:
+  case OP_SDIV:
+  case OP_UREM:
+  case OP_SREM: return type_total_bits(node_type(function, node)) % REGISTER_BITS == 0;
+  case OP_SEXT_INREG:
+  case OP_ASSERT_ZEXT:
+  case OP_ASSERT_SEXT: return false;
+  default: return true;
+  }
+}
+
+static Progress operate(Rewriter *rewriter, NodeId node) {
+  Function *function = rewriter->function;
+  Node old = *node_at(function, node);
+  Type lane = working_lane(rewriter, node);
+  Opcode op = old.op == OP_PTRADD                                        ? OP_ADD
+              : old.op == OP_FMULADD && is_legal(function, OP_FMA, lane) ? OP_FMA
+                                                                         : old.op;
+  bool is_bitwise = op == OP_BAND || op == OP_BOR || op == OP_BXOR || op == OP_FREEZE;
+  if (type_is_mask(old.type) && !is_bitwise) return PROGRESS_NONE;
+  /* What is the same in every lane is worked out once, and stays fit to be a shift's amount. */
+  bool all_uniform = true;
+  for (uint32_t index = 0; index < old.count; index++)
+    all_uniform = all_uniform && is_uniform(rewriter, node_operand(function, node, index));
+  if (all_uniform) {
+    NodeId scalars[3];
+    for (uint32_t index = 0; index < old.count; index++)
+      scalars[index] = vector_lane(rewriter, node_operand(function, node, index), 0);
+    Draft draft = {old.op, old.flags, type_lane(old.type), old.attribute, old.count, scalars};
+    return vector_restate(rewriter, node,
+                          graph_unary(function, OP_SPLAT, old.type, graph_make(function, &draft)));
+  }
+  if (!takes_whole(rewriter, node, op, lane)) {
+    bool needs_wider = (op == OP_UMULH || op == OP_SMULH) && type_bits(lane) == 64;
+    return vector_restate(rewriter, node, needs_wider ? 0 : lower_by_identity(function, node));
+  }
+  Registers operands[3];
+  for (uint32_t index = 0; index < old.count; index++)
+    operands[index] = vector_mask(rewriter, node_operand(function, node, index), lane);
+  return map_registers(rewriter, node, op, lane, operands);
+}
+
+static Progress in_registers(Rewriter *rewriter, NodeId node) {
+  Function *function = rewriter->function;
+  Node old = *node_at(function, node);
+  Type first = node_type(function, node_operand(function, node, 0));
+  if (!vector_fits_registers(function, old.type) ||
+      (type_is_vector(first) && !vector_fits_registers(function, first)))
+    return PROGRESS_NONE;
+  switch (opcode_info[old.op].typing) {
+  case TYPING_COMPARE:
+  case TYPING_FLOAT_COMPARE: return type_is_mask(first) ? PROGRESS_NONE : compare(rewriter, node);
+  case TYPING_OVERFLOW:
+    if (type_is_mask(first) || !type_is_mask(old.type)) return PROGRESS_NONE;
+    return vector_restate(rewriter, node, lower_by_identity(function, node));
+  case TYPING_SELECT: return choose(rewriter, node);
+  case TYPING_EXTEND:
+  case TYPING_TRUNCATE:
+  case TYPING_TO_POINTER:
+  case TYPING_FROM_POINTER: return resize(rewriter, node);
+  case TYPING_TO_FLOAT:
+  case TYPING_FROM_FLOAT:
+    if (old.op == OP_FPTOSI_SAT || old.op == OP_FPTOUI_SAT) return PROGRESS_NONE;
+    return convert(rewriter, node);
+  case TYPING_FLOAT_EXTEND:
+  case TYPING_FLOAT_TRUNCATE: return PROGRESS_NONE;
+  default: return operate(rewriter, node);
+  }
+}
+
+Progress vector_arithmetic(Rewriter *rewriter, NodeId node) {
+  Progress progress = in_registers(rewriter, node);
+  if (progress != PROGRESS_NONE) return progress;
+  scalarize(rewriter, node);
+  return PROGRESS_DONE;
+}
