@@ -1,0 +1,51 @@
+/* Scalars and pointers between Lua and machine words, for the interpreter, the JIT and the builder. */
+#ifndef LDAG_BINDINGS_VALUES_H
+#define LDAG_BINDINGS_VALUES_H
+
+#include "bindings/bindings.h"
+
+#define POINTER_TYPE "ldag.pointer"
+
+/* An address. Its one user value keeps alive whatever owns the memory. */
+typedef struct LuaPointer {
+  uint8_t *address;
+  uint8_t *start; /* Of the `size` bytes that it may reach; NULL if they are not known. */
+  size_t size;
+  bool writable;
+  struct CodeLife *life; /* Of the compiled code that it points into, or NULL. */
+} LuaPointer;
+
+/* Closed code keeps its memory while other code is linked against it. */
+typedef struct CodeLife {
+  bool closed;
+  uint32_t holders;
+} CodeLife;
+
+/* These two give NULL, or push and return why the value at `index` will not do. */
+/* For a float, or an integer of up to 64 bits. The word is zero-extended. */
+const char *values_to_word(lua_State *state, int index, Type type, uint64_t *word);
+/* From nil, a pointer object, a string, a light userdata or an integer address. */
+const char *values_to_pointer(lua_State *state, int index, LuaPointer *pointer);
+
+/* An i1 is a boolean. Only the low bits of the word count. */
+void values_push_word(lua_State *state, Type type, bool is_unsigned, uint64_t word);
+/* Null is nil. `owner_index` is 0 for none. */
+void values_push_pointer(lua_State *state, LuaPointer pointer, int owner_index);
+/* Pushes a new buffer of zeros. */
+LuaPointer *values_push_buffer(lua_State *state, size_t size);
+
+static inline bool pointer_reaches(const LuaPointer *pointer, const uint8_t *address) {
+  return pointer->start && (uintptr_t)address - (uintptr_t)pointer->start <= pointer->size;
+}
+
+/* The one place where a number becomes an address. */
+static inline uint8_t *address_from_word(uint64_t word) {
+  uint8_t *address;
+  memcpy((void *)&address, &word, sizeof address);
+  return address;
+}
+
+/* Adds `buffer` to the table of `ldag.core`, and makes the type of pointers. */
+void values_open(lua_State *state);
+
+#endif

@@ -1,0 +1,32 @@
+/* An object, linked into the memory of this process. No page is ever both writable and executable. */
+#ifndef LDAG_JIT_IMAGE_H
+#define LDAG_JIT_IMAGE_H
+
+#include "core/emit/object.h"
+#include "core/jit/threads.h"
+
+/* All zeros is an empty one. It must not move once it is linked. */
+typedef struct Image {
+  uint8_t *mapping;
+  size_t size;
+  ThreadStorage threads;
+  uint8_t *host_code; /* Room that the host asked for. It may write there while it resolves. */
+} Image;
+
+typedef struct LinkRequest {
+  const Object *object;
+  Arena *arena; /* Lasts as long as the image. */
+  size_t host_code_size;
+  /* The address of an undefined symbol that is used, or NULL. It is asked for once. */
+  void *(*resolve)(void *user, SymbolId symbol);
+  void *user;
+} LinkRequest;
+
+/* Fails unless this process can run the module's code. */
+void image_check_target(const Module *module);
+/* Returns the address of each symbol, in the object's arena; for a thread-local that is defined, its
+   address in `threads.initial`. After this, even if it fails, `image_free` is due. */
+uint8_t *const *image_link(Image *image, const LinkRequest *request);
+void image_free(Image *image);
+
+#endif
