@@ -39,7 +39,12 @@ typedef struct LuaModule {
   Module core;
   LuaBackend *backend;
   bool closed;
+  bool unchecked; /* The builder has changed it since `bindings_check_built`. */
+  bool damaged;   /* The builder failed half way through a change. */
 } LuaModule;
+
+/* Core work on a `LuaModule`: fails unless every body that the builder made is complete. */
+void bindings_check_built(void *module);
 
 /* These three raise an error for a closed object, and while the back end is in the pipeline. */
 void bindings_require_idle(lua_State *state, const LuaBackend *backend);

@@ -5,8 +5,6 @@
    pointer comes back as one into the buffer that was lent, or else into a copy of its object. */
 #include "bindings/values.h"
 #include "core/interpret/interpret.h"
-#include "core/support/bits.h"
-#include <ctype.h>
 
 #define INTERPRETER_TYPE "ldag.interpreter"
 #define POISON_TYPE "ldag.poison"
@@ -69,20 +67,6 @@ static const char *to_address(lua_State *state, int index, uint64_t *address) {
   return NULL;
 }
 
-static const char *from_hexadecimal(lua_State *state, const char *text, Type type, uint64_t *lane) {
-  static const char digits[] = "0123456789abcdef";
-  bool valid = strncmp(text, "0x", 2) == 0 && text[2];
-  size_t place = 0;
-  for (size_t i = strlen(text); valid && i-- > 2; place += 4) {
-    const char *found = strchr(digits, tolower((unsigned char)text[i]));
-    uint64_t digit = found ? (uint64_t)(found - digits) : 0;
-    valid = found && (!digit || place + bit_length(digit) <= type_bits(type));
-    if (valid && digit) lane[place / 64] |= digit << place % 64;
-  }
-  if (valid) return NULL;
-  return lua_pushfstring(state, "'%s' is not an %s in hexadecimal", text, type_name(type).text);
-}
-
 static const char *to_lane(lua_State *state, int index, Type type, uint64_t *lane) {
   const LuaInterpreter *self = lua_touserdata(state, SELF);
   memset(lane, 0, lane_words(type) * sizeof *lane);
@@ -91,15 +75,7 @@ static const char *to_lane(lua_State *state, int index, Type type, uint64_t *lan
     return NULL;
   }
   if (type_is_pointer(type)) return to_address(state, index, lane);
-  if (type_bits(type) <= 64)
-    return values_to_word(state, index, self->raw ? type_integer(type_bits(type)) : type, lane);
-  if (lua_type(state, index) == LUA_TSTRING)
-    return from_hexadecimal(state, lua_tostring(state, index), type, lane);
-  const char *fault = values_to_word(state, index, TYPE_I64, lane);
-  Wide extended;
-  wide_set(&extended, type_bits(type), (int64_t)*lane);
-  wide_store(&extended, lane);
-  return fault;
+  return values_to_lane(state, index, self->raw ? type_integer(type_bits(type)) : type, lane);
 }
 
 /* Anything but a list stands for a vector of equal lanes. */
@@ -351,7 +327,7 @@ static int interpreter_count_choices(lua_State *state) {
 
 static int interpreter_close(lua_State *state) {
   LuaInterpreter *self = luaL_checkudata(state, SELF, INTERPRETER_TYPE);
-  if (lua_rawgetp(state, LUA_REGISTRYINDEX, self) != LUA_TNIL && self->module->backend->state)
+  if (lua_rawgetp(state, LUA_REGISTRYINDEX, self) != LUA_TNIL)
     return luaL_error(state, "the interpreter is running");
   self->core = NULL;
   arena_free(&self->arena);

@@ -26,5 +26,8 @@ int luaopen_ldag_core(lua_State *state) {
   bindings_open_backend(state);
   bindings_open_module(state);
   bindings_open_walker(state);
+  bindings_open_interpret(state);
+  bindings_open_jit(state);
+  bindings_open_builder(state);
   return 1;
 }

@@ -2,7 +2,9 @@
    are known checks every access; one that came from native code is trusted as C would trust it. */
 #include "bindings/values.h"
 #include "core/graph/evaluate.h"
+#include "core/graph/wide.h"
 #include "core/support/bits.h"
+#include <ctype.h>
 
 enum { BUFFER_ALIGNMENT = 64 };
 
@@ -29,6 +31,32 @@ const char *values_to_word(lua_State *state, int index, Type type, uint64_t *wor
   *word = (uint64_t)value & low_mask(bits);
   if (*word == (uint64_t)value || fits_signed(value, bits)) return NULL;
   return lua_pushfstring(state, "%I does not fit %s", value, type_name(type).text);
+}
+
+static const char *from_hexadecimal(lua_State *state, const char *text, Type type, uint64_t *lane) {
+  static const char digits[] = "0123456789abcdef";
+  bool valid = strncmp(text, "0x", 2) == 0 && text[2];
+  size_t place = 0;
+  for (size_t i = strlen(text); valid && i-- > 2; place += 4) {
+    const char *found = strchr(digits, tolower((unsigned char)text[i]));
+    uint64_t digit = found ? (uint64_t)(found - digits) : 0;
+    valid = found && (!digit || place + bit_length(digit) <= type_bits(type));
+    if (valid && digit) lane[place / 64] |= digit << place % 64;
+  }
+  if (valid) return NULL;
+  return lua_pushfstring(state, "'%s' is not an %s in hexadecimal", text, type_name(type).text);
+}
+
+const char *values_to_lane(lua_State *state, int index, Type type, uint64_t *words) {
+  memset(words, 0, words_for_bits(type_bits(type)) * sizeof *words);
+  if (type_bits(type) <= 64) return values_to_word(state, index, type, words);
+  if (lua_type(state, index) == LUA_TSTRING)
+    return from_hexadecimal(state, lua_tostring(state, index), type, words);
+  const char *fault = values_to_word(state, index, TYPE_I64, words);
+  Wide extended;
+  wide_set(&extended, type_bits(type), (int64_t)*words);
+  wide_store(&extended, words);
+  return fault;
 }
 
 const char *values_to_pointer(lua_State *state, int index, LuaPointer *pointer) {

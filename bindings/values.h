@@ -21,9 +21,11 @@ typedef struct CodeLife {
   uint32_t holders;
 } CodeLife;
 
-/* These two give NULL, or push and return why the value at `index` will not do. */
+/* These three give NULL, or push and return why the value at `index` will not do. */
 /* For a float, or an integer of up to 64 bits. The word is zero-extended. */
 const char *values_to_word(lua_State *state, int index, Type type, uint64_t *word);
+/* The same at any width. Above 64 bits it takes a string such as "0x1f" too. */
+const char *values_to_lane(lua_State *state, int index, Type type, uint64_t *words);
 /* From nil, a pointer object, a string, a light userdata or an integer address. */
 const char *values_to_pointer(lua_State *state, int index, LuaPointer *pointer);
 

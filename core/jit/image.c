@@ -214,6 +214,7 @@ uint8_t *const *image_link(Image *image, const LinkRequest *request) {
   plan(&link);
   Spot host_code = reserve(&link, SEGMENT_CODE, request->host_code_size, CODE_ALIGNMENT_LOG2);
   map(&link);
+  image->data = link.starts[SEGMENT_DATA];
   image->host_code = address_of(&link, host_code);
   for (SymbolId id = 1; id < module->symbols.count; id++) place_symbol(&link, id);
   for (uint32_t i = 1; i < object->sections.count; i++) {

@@ -9,6 +9,7 @@
 typedef struct Image {
   uint8_t *mapping;
   size_t size;
+  uint8_t *data; /* From here to the end, the mapping is writable. */
   ThreadStorage threads;
   uint8_t *host_code; /* Room that the host asked for. It may write there while it resolves. */
 } Image;

@@ -1,0 +1,161 @@
+-- The builder's methods on a module: functions, externals and data.
+
+local calls = require "ldag.builder.calls"
+local func = require "ldag.builder.func"
+local misuse = require "ldag.builder.misuse"
+local types = require "ldag.builder.types"
+require "ldag.builder.operations"
+
+local builder = {}
+
+---@class ldag.Module
+---@field signatures? table<string, ldag.Signature> those that the builder made, by key
+---@field declared? table<string, ldag.Signature> the signature of each function that it named
+---@field strings? table<string, ldag.Symbol>
+
+---@param module ldag.Module
+---@param name any
+---@param properties table for `build_symbol` of bindings/builder.c
+---@param bytes? string
+---@param addresses? integer[]
+---@return ldag.Symbol
+local function add_symbol(module, name, properties, bytes, addresses)
+  if type(name) ~= "string" or name == "" or name:find "%z" then
+    misuse.raise("%s cannot be the name of a symbol", misuse.describe(name))
+  end
+  local id, complaint = module.native:build_symbol(name, bytes or "", addresses or {}, properties)
+  if not id then misuse.raise("@%s %s", name, complaint) end
+  return setmetatable({ module = module, name = name, id = id }, func.Symbol)
+end
+
+---@param module ldag.Module
+---@param name any
+---@param signature ldag.Signature
+---@param properties table
+---@return ldag.Symbol
+local function add_function(module, name, signature, properties)
+  module.declared = rawget(module, "declared") or {}
+  if module.declared[name] and module.declared[name] ~= signature then
+    misuse.raise("@%s has another signature already", name)
+  end
+  properties.signature = signature.id
+  local symbol = add_symbol(module, name, properties)
+  symbol.signature, module.declared[name] = signature, signature
+  return symbol
+end
+
+---Defines a function, and returns it and its parameters. Its first block is the current one.
+---@param module ldag.Module
+---@param name string
+---@param result? ldag.TypeSpelling
+---@param parameters? ldag.TypeSpelling[]
+---@param options? { internal: boolean?, cold: boolean? }
+---@return ldag.Function
+---@return ldag.Value ...
+function builder.func(module, name, result, parameters, options)
+  options = misuse.check_options(options, { internal = "boolean", cold = "boolean" })
+  local properties = { defined = true, internal = options.internal, cold = options.cold }
+  local symbol = add_function(module, name, calls.signature(module, result, parameters), properties)
+  local f = func.new(module, symbol)
+  return f, table.unpack(calls.receive(f))
+end
+
+---Declares a function that is defined elsewhere, or later; with only a name, a variable.
+---@param module ldag.Module
+---@param name string
+---@param result? ldag.TypeSpelling
+---@param parameters? ldag.TypeSpelling[]
+---@return ldag.Symbol
+function builder.external(module, name, result, parameters)
+  if result == nil and parameters == nil then return add_symbol(module, name, {}) end
+  return add_function(module, name, calls.signature(module, result, parameters), {})
+end
+
+local float_formats = { float = "f", double = "d" }
+
+---@param layout ldag.Layout
+---@param item any
+---@param order string
+---@return string
+local function encode(layout, item, order)
+  local float = float_formats[layout.name]
+  if float and type(item) == "number" then return string.pack(order .. float, item) end
+  local is_word = layout.kind ~= "float" and not layout.lanes and layout.size <= 16
+  local integer = is_word and type(item) == "number" and math.tointeger(item)
+  if integer and (layout.bits >= 64 or integer >> layout.bits == 0 or ~integer >> layout.bits - 1 == 0) then
+    local mask = layout.bits < 64 and (1 << layout.bits) - 1 or -1
+    return string.pack(order .. (layout.bits < 64 and "I" or "i") .. layout.size, integer & mask)
+  end
+  return misuse.raise("type clash: %s cannot be data of type %s", misuse.describe(item), layout.name)
+end
+
+---Lays out a list such as `{ "i32", 1, 2, "double", 0.5, symbol }` like the fields of a struct.
+---@param module ldag.Module
+---@param items any[]
+---@return string bytes
+---@return integer[] addresses
+local function encode_list(module, items)
+  local order = module.native:is_big_endian() and ">" or "<"
+  local chunks, addresses, size, layout = {}, {}, 0, types.check "i64"
+  for _, item in ipairs(items) do
+    if type(item) == "string" then
+      layout = types.check_value(item)
+    else
+      local is_symbol = func.is_symbol(item)
+      local bytes = is_symbol and ("\0"):rep(8) or encode(layout, item, order)
+      local offset = types.align_up(size, #bytes)
+      chunks[#chunks + 1], size = ("\0"):rep(offset - size) .. bytes, offset + #bytes
+      if is_symbol and item.module ~= module then misuse.raise("@%s is of another module", item.name) end
+      if is_symbol then table.move({ offset, item.id }, 1, 2, #addresses + 1, addresses) end
+    end
+  end
+  return table.concat(chunks), addresses
+end
+
+local data_options =
+  { constant = "boolean", internal = "boolean", thread_local = "boolean", align = "integer" }
+
+---Defines a variable.
+---@param module ldag.Module
+---@param name string
+---@param contents string|integer|ldag.Layout|table its bytes; a size or a layout, for zeros; or a list
+---@param options? { constant: boolean?, internal: boolean?, thread_local: boolean?, align: integer? }
+---@return ldag.Symbol
+function builder.data(module, name, contents, options)
+  local properties = { defined = true }
+  for key, value in pairs(misuse.check_options(options, data_options)) do
+    properties[key] = value
+  end
+  local bytes, addresses = "", nil
+  if type(contents) == "string" then
+    bytes, properties.size = contents, #contents + 1
+  elseif type(contents) == "table" and not getmetatable(contents) then
+    bytes, addresses = encode_list(module, contents)
+    properties.size = #bytes
+  elseif math.type(contents) == "integer" then
+    properties.size = types.array("i8", contents).size
+  else
+    properties.size = types.check(contents).size
+  end
+  local natural = math.min(types.size_of_bits(8 * properties.size), 16)
+  properties.alignment_log2 = types.alignment_log2(properties.align or natural)
+  return add_symbol(module, name, properties, bytes, addresses)
+end
+
+---A constant C string. Equal ones are one symbol.
+---@param module ldag.Module
+---@param text string
+---@return ldag.Symbol
+function builder.string(module, text)
+  if type(text) ~= "string" then misuse.raise("%s is not a string", misuse.describe(text)) end
+  module.strings = rawget(module, "strings") or {}
+  if not module.strings[text] then
+    local properties = { defined = true, private = true, constant = true, size = #text + 1 }
+    local name = ("ldag.string.%d"):format(#module.strings + 1)
+    local symbol = add_symbol(module, name, properties, text)
+    module.strings[text], module.strings[#module.strings + 1] = symbol, symbol
+  end
+  return module.strings[text]
+end
+
+return builder

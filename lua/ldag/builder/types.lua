@@ -1,0 +1,201 @@
+-- Types as the builder's users spell them, with the layout that C gives them on both targets.
+
+local misuse = require "ldag.builder.misuse"
+
+---@class ldag.Layout
+---@field kind "void"|"integer"|"float"|"pointer"|"struct"|"array" that of the lanes, for a vector
+---@field name string as LLVM spells it
+---@field size integer
+---@field align integer
+---@field bits integer of one lane
+---@field lanes? integer
+---@field lane ldag.Layout itself, for a scalar
+---@field unsigned? boolean spelt `uN`: the same type as `iN`, but zero-extended in calls
+---@field fields ldag.Layout[]
+---@field offsets table<integer|string, integer> by a field's position and by its name
+---@field element ldag.Layout
+---@field count integer
+
+---@alias ldag.TypeSpelling string|ldag.Layout
+
+local types = {}
+
+local Layout = { __name = "ldag.type" }
+
+---@param layout ldag.Layout
+---@return string
+function Layout.__tostring(layout)
+  return layout.name
+end
+
+local max_width, max_size = 4096, (1 << 31) - 2
+
+---@param value integer
+---@param alignment integer
+---@return integer
+function types.align_up(value, alignment)
+  return (value + alignment - 1) // alignment * alignment
+end
+
+---@param alignment any
+---@return integer
+function types.alignment_log2(alignment)
+  for log2 = 0, 30 do
+    if alignment == 1 << log2 then return log2 end
+  end
+  return misuse.raise("an alignment is a power of two, not %s", misuse.describe(alignment))
+end
+
+---@param bits integer
+---@return integer
+function types.size_of_bits(bits)
+  local size = 1
+  while size * 8 < bits do
+    size = size * 2
+  end
+  return size
+end
+
+local named = {
+  void = { "void", 0 },
+  half = { "float", 16 },
+  float = { "float", 32 },
+  double = { "float", 64 },
+  ptr = { "pointer", 64 },
+}
+
+---@param text string
+---@return table?
+local function parse(text)
+  local count, lane_text = text:match "^<(%d+) x (%w+)>$"
+  local lanes, lane = math.tointeger(count), lane_text and types.find(lane_text)
+  if lanes and lanes >= 1 and lanes <= max_width and lane and lane.bits > 0 then
+    local name = ("<%d x %s>"):format(lanes, lane.name)
+    return { kind = lane.kind, name = name, bits = lane.bits, lanes = lanes, lane = lane }
+  end
+  if named[text] then return { kind = named[text][1], name = text, bits = named[text][2] } end
+  local letter, digits = text:match "^([iu])([1-9]%d*)$"
+  local bits = math.tointeger(digits)
+  if bits and bits <= max_width then
+    return { kind = "integer", name = "i" .. bits, bits = bits, unsigned = letter == "u" }
+  end
+end
+
+---@type table<string, ldag.Layout>
+local parsed = {}
+
+---@param spelling any
+---@return ldag.Layout? layout nil for anything that is no type
+function types.find(spelling)
+  if getmetatable(spelling) == Layout then return spelling end
+  if type(spelling) ~= "string" or parsed[spelling] then return parsed[spelling] end
+  local layout = parse(spelling)
+  if not layout then return nil end
+  layout.lane = layout.lane or layout
+  layout.size = types.size_of_bits(layout.bits * (layout.lanes or 1))
+  layout.align = math.min(layout.size, 16)
+  parsed[spelling] = setmetatable(layout, Layout)
+  return layout
+end
+
+---Anything that can be in memory.
+---@param spelling any
+---@return ldag.Layout
+function types.check(spelling)
+  local layout = types.find(spelling)
+  if layout and layout.kind ~= "void" then return layout end
+  return misuse.raise("%s is not a type", misuse.describe(spelling))
+end
+
+---@param layout ldag.Layout
+---@return boolean
+function types.is_aggregate(layout)
+  return layout.kind == "struct" or layout.kind == "array"
+end
+
+---The type of a value: a scalar or a vector.
+---@param spelling any
+---@return ldag.Layout
+function types.check_value(spelling)
+  local layout = types.check(spelling)
+  if types.is_aggregate(layout) then
+    misuse.raise("%s is not the type of a value; it lives in memory", layout.name)
+  end
+  return layout
+end
+
+---The scalar or vector `shape`, with lanes of another type.
+---@param shape string
+---@param lane string
+---@return string
+function types.with_lane(shape, lane)
+  local lanes = types.check(shape).lanes
+  return lanes and ("<%d x %s>"):format(lanes, lane) or lane
+end
+
+---A C struct. A field is a type, or `{ name, type }`.
+---@param fields table[]|ldag.TypeSpelling[]
+---@return ldag.Layout
+function types.struct(fields)
+  if type(fields) ~= "table" or #fields == 0 then
+    misuse.raise("a struct is a list of one or more fields, not %s", misuse.describe(fields))
+  end
+  local struct, names = { kind = "struct", fields = {}, offsets = {}, size = 0, align = 1 }, {}
+  for index, field in ipairs(fields) do
+    local is_named = type(field) == "table" and not getmetatable(field)
+    local layout = types.check(is_named and field[2] or field)
+    local offset = types.align_up(struct.size, layout.align)
+    struct.fields[index], struct.offsets[index], names[index] = layout, offset, layout.name
+    if is_named then
+      if type(field[1]) ~= "string" or struct.offsets[field[1]] then
+        misuse.raise("field %d needs a name of its own", index)
+      end
+      struct.fields[field[1]], struct.offsets[field[1]] = layout, offset
+    end
+    struct.size, struct.align = offset + layout.size, math.max(struct.align, layout.align)
+  end
+  struct.size = types.align_up(struct.size, struct.align)
+  if struct.size > max_size then misuse.raise "a struct must be smaller than 2 GB" end
+  struct.name = "{ " .. table.concat(names, ", ") .. " }"
+  return setmetatable(struct, Layout)
+end
+
+---A C array.
+---@param element ldag.TypeSpelling
+---@param count integer
+---@return ldag.Layout
+function types.array(element, count)
+  local layout = types.check(element)
+  if math.type(count) ~= "integer" or count < 1 or count > max_size // layout.size then
+    misuse.raise("an array cannot have %s elements", misuse.describe(count))
+  end
+  return setmetatable({
+    kind = "array",
+    name = ("[%d x %s]"):format(count, layout.name),
+    element = layout,
+    count = count,
+    size = layout.size * count,
+    align = layout.align,
+  }, Layout)
+end
+
+---Calls `visit` with each scalar or vector in the layout, in order.
+---@param layout ldag.Layout
+---@param visit fun(leaf: ldag.Layout, offset: integer)
+---@param offset? integer
+function types.each_leaf(layout, visit, offset)
+  offset = offset or 0
+  if layout.kind == "struct" then
+    for index, field in ipairs(layout.fields) do
+      types.each_leaf(field, visit, offset + layout.offsets[index])
+    end
+  elseif layout.kind == "array" then
+    for index = 0, layout.count - 1 do
+      types.each_leaf(layout.element, visit, offset + index * layout.element.size)
+    end
+  else
+    visit(layout, offset)
+  end
+end
+
+return types

@@ -1,0 +1,93 @@
+-- What a program that hosts a compiler needs: the JIT, the interpreter and the builder.
+-- lua/ldag/init.lua and lua/ldag/module.lua look here for the names that they lack.
+
+local core = require "ldag.core"
+local misuse = require "ldag.builder.misuse"
+local types = require "ldag.builder.types"
+
+local exports = {
+  poison = core.poison,
+  buffer = core.buffer,
+  address = core.address,
+  run = core.run,
+  struct = types.struct,
+  array = types.array,
+}
+
+local methods = {}
+
+---@param module any
+local function check_module(module)
+  local metatable = getmetatable(module)
+  if type(metatable) ~= "table" or metatable.__name ~= "ldag.Module" then
+    misuse.raise "call a module's methods with a colon"
+  end
+end
+
+---@param symbols table?
+---@return table
+local function copy_of(symbols)
+  local copy = {}
+  for name, value in pairs(symbols or {}) do
+    copy[name] = value
+  end
+  return copy
+end
+
+---Compiles the module into the memory of this process, and runs its constructors.
+---@param module ldag.Module
+---@param options? { symbols: table<string, any>?, libraries: string[]? }
+---@return any code a field for each symbol that is not internal
+---@return string? problem
+function methods.jit(module, options)
+  check_module(module)
+  options = misuse.check_options(options, { symbols = "table", libraries = "table" })
+  return module.native:jit(copy_of(options.symbols), options.libraries or {})
+end
+
+local interpreter_options =
+  { after = "string", steps = "integer", choice = "integer", raw = "boolean", symbols = "table" }
+local stages = { read = true, promote = true, early = true }
+local default_steps = 100000000
+
+---An interpreter whose variables keep their values from one call to the next.
+---@param module ldag.Module
+---@param options? { after: string?, steps: integer?, choice: integer?, raw: boolean?, symbols: table? }
+---@return any interpreter
+---@return string? problem
+function methods.interpreter(module, options)
+  check_module(module)
+  options = misuse.check_options(options, interpreter_options)
+  local after = options.after or "read"
+  if not stages[after] then misuse.raise "option 'after' is 'read', 'promote' or 'early'" end
+  local rules = require(("ldag.targets.%s.structs"):format(module.target))
+  return module.native:interpreter(
+    after,
+    options.steps or default_steps,
+    options.choice or 0,
+    options.raw,
+    copy_of(options.symbols),
+    rules.list_bytes,
+    rules.list_area
+  )
+end
+
+---Runs one function by the reference semantics. Undefined behaviour gives nil and a message.
+---@param module ldag.Module
+---@param name string
+---@param ... any
+---@return any ...
+function methods.interpret(module, name, ...)
+  local interpreter <close>, problem = methods.interpreter(module)
+  if not interpreter then return nil, problem end
+  return interpreter:call(name, ...)
+end
+
+for _, name in ipairs { "func", "external", "data", "string" } do
+  methods[name] = function(module, ...)
+    check_module(module)
+    return require("ldag.builder")[name](module, ...)
+  end
+end
+
+return { exports = exports, module_methods = methods }
