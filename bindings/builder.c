@@ -31,7 +31,8 @@ typedef struct Change {
 /* Gives the number of what was made, or nil and a complaint. */
 static int apply(lua_State *state, Change *change, void (*work)(void *data)) {
   LuaModule *module = change->module;
-  if (module->damaged) return luaL_error(state, "the module is damaged: building it ran out of memory");
+  if (module->damaged)
+    return luaL_error(state, "the module is damaged: building it ran out of memory");
   module->unchecked = module->damaged = true;
   bindings_run(state, module->backend, work, change);
   module->damaged = false;
@@ -80,7 +81,8 @@ static const uint32_t *check_numbers(lua_State *state, int index, uint32_t limit
 /* A field of the table on top of the stack. True counts as 1, and false or nil as 0. */
 static uint64_t field(lua_State *state, const char *name) {
   lua_getfield(state, -1, name);
-  lua_Integer value = lua_isinteger(state, -1) ? lua_tointeger(state, -1) : lua_toboolean(state, -1);
+  lua_Integer value =
+      lua_isinteger(state, -1) ? lua_tointeger(state, -1) : lua_toboolean(state, -1);
   lua_pop(state, 1);
   return (uint64_t)value;
 }
@@ -97,7 +99,8 @@ static void join_parts(Module *module, Part *parts, uint32_t count, bool is_arra
     members[i] = add_shape(module, (Shape){.leaf = parts[i].type});
     parts[i].flags |= (i ? PART_CONTINUES : 0) | (is_array ? PART_IN_ARRAY : 0);
   }
-  parts->shape = add_shape(module, (Shape){.is_array = is_array, .count = count, .members = members});
+  parts->shape =
+      add_shape(module, (Shape){.is_array = is_array, .count = count, .members = members});
 }
 
 static void signature_work(void *data) {
@@ -118,11 +121,11 @@ static int build_signature(lua_State *state) {
   luaL_checktype(state, 2, LUA_TTABLE);
   uint32_t count = (uint32_t)lua_rawlen(state, 2), arguments = check_number(state, 3, count + 1);
   bool variadic = !lua_isnoneornil(state, 4);
-  change.signature = (Signature){
-      .argument_count = arguments,
-      .result_count = count - arguments,
-      .fixed_count = variadic ? check_number(state, 4, arguments + 1) : arguments,
-      .flags = variadic ? SIGNATURE_VARIADIC : 0};
+  change.signature =
+      (Signature){.argument_count = arguments,
+                  .result_count = count - arguments,
+                  .fixed_count = variadic ? check_number(state, 4, arguments + 1) : arguments,
+                  .flags = variadic ? SIGNATURE_VARIADIC : 0};
   Part *parts = lua_newuserdatauv(state, count * sizeof *parts, 0);
   uint32_t *lengths = lua_newuserdatauv(state, count * sizeof *lengths, 0);
   for (uint32_t i = 0; i < count; i++, lua_pop(state, 1)) {
@@ -290,7 +293,8 @@ static void node_work(void *data) {
   if (change->draft.op != OP_CALL) return;
   const Node *callee = node_at(function, change->draft.operands[0]);
   Module *module = function->module;
-  if (callee->op == OP_GLOBAL_ADDRESS && strstr(symbol_at(module, callee->attribute)->name, "setjmp"))
+  if (callee->op == OP_GLOBAL_ADDRESS &&
+      strstr(symbol_at(module, callee->attribute)->name, "setjmp"))
     symbol_at(module, function->symbol)->flags |= SYMBOL_CALLS_RETURNS_TWICE;
 }
 
@@ -314,7 +318,8 @@ static void check_ends(const Function *function) {
     const Block *block = block_at(function, id);
     bool is_used = id == ENTRY_BLOCK || block->last || block->predecessors.count;
     if (is_used && !(block->last && node_traits(function, block->last) & TRAIT_TERMINATOR))
-      function_fail(function, "block %u is unfinished: it needs a terminator, such as br or ret", id);
+      function_fail(function, "block %u is unfinished: it needs a terminator, such as br or ret",
+                    id);
   }
 }
 

@@ -1,10 +1,10 @@
-/* The interpreter as a Lua object. A vector is a list of lanes, an integer of over 64 bits is a string
-   of hexadecimal digits, and any lane may be `ldag.poison`.
+/* The interpreter as a Lua object. A vector is a list of lanes, an integer of over 64 bits is a
+   string of hexadecimal digits, and any lane may be `ldag.poison`.
 
    The interpreter has an address space of its own. Buffers and strings are lent to it for a call; a
    pointer comes back as one into the buffer that was lent, or else into a copy of its object. */
-#include "bindings/values.h"
 #include "core/interpret/interpret.h"
+#include "bindings/values.h"
 
 #define INTERPRETER_TYPE "ldag.interpreter"
 #define POISON_TYPE "ldag.poison"
@@ -96,8 +96,8 @@ static const char *to_value(lua_State *state, int index, Type type, uint64_t *va
 }
 
 /* Converts the values from `first` on. A fault is raised as `what N of @name: why`. */
-static void to_parts(lua_State *state, int first, const Part *parts, uint32_t count, uint64_t *words,
-                     const char *what, const char *name) {
+static void to_parts(lua_State *state, int first, const Part *parts, uint32_t count,
+                     uint64_t *words, const char *what, const char *name) {
   for (uint32_t i = 0; i < count; words += value_words(parts[i++].type)) {
     const char *fault = to_value(state, first + (int)i, parts[i].type, words);
     if (fault) luaL_error(state, "%s %d of @%s: %s", what, (int)i + 1, name, fault);
@@ -184,7 +184,8 @@ static int external_body(lua_State *state) {
 
 static bool call_external(void *user, SymbolId callee, const Signature *signature,
                           const uint64_t *arguments, uint64_t *results) {
-  Request request = {.self = user, .symbol = callee, .signature = signature, .arguments = arguments};
+  Request request = {
+      .self = user, .symbol = callee, .signature = signature, .arguments = arguments};
   request.results = results;
   bindings_call_lua(request.self->module->backend, external_body, &request);
   return request.found;
@@ -293,7 +294,8 @@ static int interpreter_run(lua_State *state) {
   return (int)signature.result_count;
 }
 
-/* interpreter:bytes(buffer or name): a list of numbers, `ldag.poison`, and false for "not written". */
+/* interpreter:bytes(buffer or name): a list of numbers, `ldag.poison`, and false for "not written".
+ */
 static int interpreter_bytes(lua_State *state) {
   luaL_checkany(state, 2);
   Request request = {.self = check_interpreter(state)};

@@ -55,7 +55,8 @@ static void *resolve(void *user, SymbolId id) {
   }
   if (strcmp(name, "exit") == 0) return (void *)jit_exit;
   bool is_atexit = strcmp(name, "atexit") == 0;
-  if (!is_atexit && strcmp(name, "__dso_handle") != 0) return libraries_find(&code->libraries, name);
+  if (!is_atexit && strcmp(name, "__dso_handle") != 0)
+    return libraries_find(&code->libraries, name);
   code->has_exit_handlers = true;
   return is_atexit ? jit_make_atexit(code) : code;
 }
@@ -115,7 +116,8 @@ static void link_work(void *data) {
                          .host_code_size = JIT_CLOSURE_SIZE,
                          .resolve = resolve,
                          .user = job};
-  for (size_t i = 0; i < job->library_count; i++) libraries_add(&code->libraries, job->libraries[i]);
+  for (size_t i = 0; i < job->library_count; i++)
+    libraries_add(&code->libraries, job->libraries[i]);
   for (uint32_t i = 0; i < job->supplied_count; i++) {
     const Supplied *supplied = &job->supplied[i];
     name_table_insert(request.object->arena, &job->supplied_names, supplied->name,
@@ -217,7 +219,8 @@ static int finish_once(lua_State *state) {
 }
 
 /* Runs every handler of the code at index 1, even past one that fails or exits: a handler that was
-   left in the list would be called when the process ends. Pushes the first error, if there is one. */
+   left in the list would be called when the process ends. Pushes the first error, if there is one.
+ */
 static bool run_handlers(lua_State *state, int *status) {
   enum { MAX_FAILURES = 1000 };
   const LuaCode *code = lua_touserdata(state, 1);
@@ -258,10 +261,12 @@ static void push_address(lua_State *state, const Export *export) {
     address = threads_address(&(ThreadIndex){storage, {(size_t)(address - storage->initial)}});
   }
   bool writable = export->writable && !export->is_function;
-  values_push_pointer(state, (LuaPointer){address, address, export->size, writable, &code->life}, 1);
+  values_push_pointer(state, (LuaPointer){address, address, export->size, writable, &code->life},
+                      1);
 }
 
-/* A function for a function, and a pointer for a variable. `close` yields to a symbol of that name. */
+/* A function for a function, and a pointer for a variable. `close` yields to a symbol of that name.
+ */
 static int code_index(lua_State *state) {
   const LuaCode *code = luaL_checkudata(state, 1, CODE_TYPE);
   if (lua_type(state, 2) != LUA_TSTRING) return 0;

@@ -1,5 +1,5 @@
-/* Compiled code as a Lua object: what jit.c, which makes and frees it, shares with jit_call.c, which
-   calls into it and lets it call back. */
+/* Compiled code as a Lua object: what jit.c, which makes and frees it, shares with jit_call.c,
+   which calls into it and lets it call back. */
 #ifndef LDAG_BINDINGS_JIT_H
 #define LDAG_BINDINGS_JIT_H
 
@@ -52,7 +52,8 @@ bool jit_is_running(const LuaCode *code);
 /* Pushes a Lua function that calls the export. */
 void jit_push_function(lua_State *state, int code_index, const Export *export);
 
-/* Core work while linking. Each takes `JIT_CLOSURE_SIZE` bytes of the image's room for host code. */
+/* Core work while linking. Each takes `JIT_CLOSURE_SIZE` bytes of the image's room for host code.
+ */
 enum { JIT_CLOSURE_SIZE = (sizeof(ffi_closure) + 15) / 16 * 16 };
 /* Native code that calls the Lua function of this name in `CODE_SYMBOLS`. */
 void *jit_make_callback(LuaCode *code, const char *name, const Signature *signature);

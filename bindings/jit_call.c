@@ -273,7 +273,8 @@ static void run_callback(ffi_cif *cif, void *results, void **arguments, void *da
   lua_call(state, (int)signature->argument_count, (int)signature->result_count);
   for (int i = 0; i < (int)signature->result_count; i++) {
     const char *fault = to_native(state, first + i, &signature->results[i], &words[i]);
-    if (fault) luaL_error(state, "the result of the Lua function for @%s: %s", callback->name, fault);
+    if (fault)
+      luaL_error(state, "the result of the Lua function for @%s: %s", callback->name, fault);
     if (signature->results[i].type == TYPE_POINTER) keep_result(state, first + i);
   }
   lua_settop(state, ENTRY_KEPT);
@@ -293,7 +294,8 @@ static void *make_closure(LuaCode *code, const char *name, const Signature *sign
   if (!is_convertible(signature) ||
       !prepare(&callback->interface, signature, types, signature->argument_count) ||
       ffi_prep_closure_loc(closure, &callback->interface.cif, handler, callback, closure) != FFI_OK)
-    context_fail(arena->context, "@%s cannot be a Lua function: its signature has no Lua form", name);
+    context_fail(arena->context, "@%s cannot be a Lua function: its signature has no Lua form",
+                 name);
   return closure;
 }
 

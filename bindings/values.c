@@ -1,5 +1,6 @@
-/* Conversions, and pointer objects. A buffer is a pointer that owns its bytes. A pointer whose bounds
-   are known checks every access; one that came from native code is trusted as C would trust it. */
+/* Conversions, and pointer objects. A buffer is a pointer that owns its bytes. A pointer whose
+   bounds are known checks every access; one that came from native code is trusted as C would trust
+   it. */
 #include "bindings/values.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/wide.h"
@@ -149,7 +150,8 @@ static size_t room_at(const LuaPointer *pointer, const uint8_t *address) {
   return pointer_reaches(pointer, address) ? (size_t)(pointer->start + pointer->size - address) : 0;
 }
 
-static uint8_t *reach(lua_State *state, const LuaPointer *pointer, lua_Integer offset, size_t size) {
+static uint8_t *reach(lua_State *state, const LuaPointer *pointer, lua_Integer offset,
+                      size_t size) {
   uint8_t *address = moved(pointer, offset);
   if (pointer->start && size > room_at(pointer, address))
     luaL_error(state, "%I bytes at offset %I are out of the bounds of a block of %I bytes",
@@ -176,7 +178,8 @@ static int pointer_read(lua_State *state) {
   size_t size = type_bytes(type);
   memcpy(&word, reach(state, &pointer, luaL_optinteger(state, 3, 0), size), size);
   if (type == TYPE_POINTER)
-    values_push_pointer(state, (LuaPointer){.address = address_from_word(word), .writable = true}, 0);
+    values_push_pointer(state, (LuaPointer){.address = address_from_word(word), .writable = true},
+                        0);
   else
     values_push_word(state, type, is_unsigned, word);
   return 1;
@@ -203,7 +206,8 @@ static int pointer_string(lua_State *state) {
   LuaPointer pointer = check_pointer(state);
   const char *text = (const char *)pointer.address;
   if (lua_isnoneornil(state, 2)) {
-    size_t length = pointer.start ? strnlen(text, room_at(&pointer, pointer.address)) : strlen(text);
+    size_t length =
+        pointer.start ? strnlen(text, room_at(&pointer, pointer.address)) : strlen(text);
     lua_pushlstring(state, text, length);
     return 1;
   }
@@ -246,15 +250,10 @@ static int pointer_describe(lua_State *state) {
 }
 
 void values_open(lua_State *state) {
-  static const luaL_Reg methods[] = {{"read", pointer_read},
-                                     {"write", pointer_write},
-                                     {"string", pointer_string},
-                                     {"address", pointer_address},
-                                     {"__add", pointer_add},
-                                     {"__len", pointer_length},
-                                     {"__eq", pointer_equals},
-                                     {"__tostring", pointer_describe},
-                                     {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"read", pointer_read},       {"write", pointer_write},         {"string", pointer_string},
+      {"address", pointer_address}, {"__add", pointer_add},           {"__len", pointer_length},
+      {"__eq", pointer_equals},     {"__tostring", pointer_describe}, {NULL, NULL}};
   bindings_add_methods(state, POINTER_TYPE, methods);
   lua_pushcfunction(state, new_buffer);
   lua_setfield(state, -2, "buffer");

@@ -1,4 +1,5 @@
-/* Scalars and pointers between Lua and machine words, for the interpreter, the JIT and the builder. */
+/* Scalars and pointers between Lua and machine words, for the interpreter, the JIT and the builder.
+ */
 #ifndef LDAG_BINDINGS_VALUES_H
 #define LDAG_BINDINGS_VALUES_H
 

@@ -1,8 +1,8 @@
 /* Integer lanes, as LLVM's language reference defines them.
 
-   The general path works at any width: it computes the mathematical result in a `Wide` of over twice
-   the width, and then asks whether that fits. The commonest operations on one word take a short cut,
-   which gives up wherever a flag or an edge case would need thought. */
+   The general path works at any width: it computes the mathematical result in a `Wide` of over
+   twice the width, and then asks whether that fits. The commonest operations on one word take a
+   short cut, which gives up wherever a flag or an edge case would need thought. */
 #include "core/graph/evaluate.h"
 #include "core/graph/evaluate_float.h"
 #include "core/graph/wide.h"
@@ -29,7 +29,8 @@ static bool compare_holds(Opcode op, int order) {
 
 Outcome evaluate_truth(const Draft *draft, bool holds, uint64_t *result) {
   unsigned bits = type_bits(draft->type);
-  for (unsigned i = 0; i < words_for_bits(bits); i++) result[i] = holds ? low_mask(bits - i * 64) : 0;
+  for (unsigned i = 0; i < words_for_bits(bits); i++)
+    result[i] = holds ? low_mask(bits - i * 64) : 0;
   return OUTCOME_VALUE;
 }
 
@@ -44,7 +45,8 @@ static bool short_cut(const Draft *draft, unsigned bits, uint64_t x, uint64_t y,
   }
 
   bool small = x <= low_mask((bits - 1) / 2) && y <= low_mask((bits - 1) / 2);
-  bool wraps_safely = !draft->flags || (small && bits > 2), shifts_safely = !draft->flags && y < bits;
+  bool wraps_safely = !draft->flags || (small && bits > 2),
+       shifts_safely = !draft->flags && y < bits;
   bool safe = !draft->flags;
   uint64_t value = 0;
   switch (draft->op) {

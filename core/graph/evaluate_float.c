@@ -1,8 +1,8 @@
-/* Floating-point lanes. Narrow floats are computed as doubles and rounded once more, which gives the
-   correctly rounded result because a double has over twice their precision (Figueroa, 1995).
+/* Floating-point lanes. Narrow floats are computed as doubles and rounded once more, which gives
+   the correctly rounded result because a double has over twice their precision (Figueroa, 1995).
 
-   No answer depends on how the host treats NaNs. Arithmetic gives its first NaN operand, made quiet,
-   or else the positive quiet NaN; operations on the sign touch no other bit. */
+   No answer depends on how the host treats NaNs. Arithmetic gives its first NaN operand, made
+   quiet, or else the positive quiet NaN; operations on the sign touch no other bit. */
 #include "core/graph/evaluate_float.h"
 #include "core/graph/wide.h"
 #include "core/support/bits.h"
@@ -176,7 +176,8 @@ static uint64_t arithmetic(const Draft *draft, unsigned from, const uint64_t *co
 
   double values[3] = {0};
   for (int i = 0; i < opcode_info[op].operands; i++) {
-    if (is_nan(*operands[i], from)) return convert_nan(*operands[i], from, width) | quiet_bit(width);
+    if (is_nan(*operands[i], from))
+      return convert_nan(*operands[i], from, width) | quiet_bit(width);
     values[i] = float_from_bits(*operands[i], from);
   }
   double value = compute(op, width, values);

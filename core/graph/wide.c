@@ -116,7 +116,8 @@ void wide_multiply(Wide *result, const Wide *left, const Wide *right) {
   wide_load(result, left->bits, product.words);
 }
 
-/* A bit at a time. The remainder never exceeds the dividend's leading bits, so it cannot overflow. */
+/* A bit at a time. The remainder never exceeds the dividend's leading bits, so it cannot overflow.
+ */
 void wide_divide(Wide *quotient, Wide *remainder, const Wide *dividend, const Wide *divisor) {
   wide_set(quotient, dividend->bits, 0);
   wide_set(remainder, dividend->bits, 0);

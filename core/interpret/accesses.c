@@ -1,6 +1,6 @@
-/* Values to and from memory. As in LLVM, a vector is stored as the one integer that it casts to: its
-   first lane is the least significant on a little-endian machine, and the most on a big-endian one.
-   A `bitcast` is then a store and a load. */
+/* Values to and from memory. As in LLVM, a vector is stored as the one integer that it casts to:
+   its first lane is the least significant on a little-endian machine, and the most on a big-endian
+   one. A `bitcast` is then a store and a load. */
 #include "core/graph/access.h"
 #include "core/interpret/state.h"
 #include "core/support/bits.h"
@@ -13,7 +13,8 @@ typedef struct Run {
 
 static Run locate(const Interpreter *interpreter, Type type, unsigned lane, unsigned bit) {
   bool big_endian = interpreter->module->big_endian;
-  size_t position = (size_t)(big_endian ? type_lanes(type) - 1 - lane : lane) * type_bits(type) + bit;
+  size_t position =
+      (size_t)(big_endian ? type_lanes(type) - 1 - lane : lane) * type_bits(type) + bit;
   Run run = {big_endian ? type_bytes(type) - 1 - position / 8 : position / 8, position % 8, 0};
   run.length = 8 - (run.shift > bit % 8 ? run.shift : bit % 8);
   if (run.length > type_bits(type) - bit) run.length = type_bits(type) - bit;

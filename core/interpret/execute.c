@@ -1,6 +1,6 @@
 /* Control: frames, branches, calls and returns. Frames are on a stack of the interpreter's own, so
-   deep recursion in a program costs no C stack. A frame holds the arguments, and then a place for the
-   value of every node; that of a call holds all its results. */
+   deep recursion in a program costs no C stack. A frame holds the arguments, and then a place for
+   the value of every node; that of a call holds all its results. */
 #include "core/graph/access.h"
 #include "core/graph/describe.h"
 #include "core/interpret/state.h"
@@ -94,8 +94,10 @@ static void check_defined(Interpreter *interpreter, const Part *parts, uint32_t 
 }
 
 /* Lays out the arguments after the fixed ones as both ABIs do in memory: in units of 8 bytes, with
-   the members of an array close together. Returns their size; with no `area`, that is all it does. */
-static uint64_t place_variadic(Interpreter *interpreter, const Signature *signature, uint64_t area) {
+   the members of an array close together. Returns their size; with no `area`, that is all it does.
+ */
+static uint64_t place_variadic(Interpreter *interpreter, const Signature *signature,
+                               uint64_t area) {
   const uint64_t *value =
       interpreter->passing.items + parts_words(signature->arguments, signature->fixed_count);
   uint64_t end = 0;
@@ -103,7 +105,8 @@ static uint64_t place_variadic(Interpreter *interpreter, const Signature *signat
     const Part *part = &signature->arguments[i];
     bool by_value = part->flags & PART_BY_VALUE, in_array = part->flags & PART_IN_ARRAY;
     uint64_t size = by_value ? part->size : type_bytes(part->type);
-    bool is_wide = by_value ? part->alignment_log2 >= VARIADIC_ALIGNMENT_LOG2 : size > VARIADIC_UNIT;
+    bool is_wide =
+        by_value ? part->alignment_log2 >= VARIADIC_ALIGNMENT_LOG2 : size > VARIADIC_UNIT;
     if (!in_array || !(part->flags & PART_CONTINUES))
       end = align_up(end, is_wide ? 2 * VARIADIC_UNIT : VARIADIC_UNIT);
     if (interpreter->module->big_endian && !in_array && size < VARIADIC_UNIT)
@@ -111,7 +114,8 @@ static uint64_t place_variadic(Interpreter *interpreter, const Signature *signat
     if (area && by_value)
       memory_copy(interpreter, area + end, *value, size);
     else if (area)
-      value_store(interpreter, memory_access(interpreter, area + end, size, 0, true), value, part->type);
+      value_store(interpreter, memory_access(interpreter, area + end, size, 0, true), value,
+                  part->type);
     end += size;
     value += value_words(part->type);
   }
@@ -164,7 +168,8 @@ static bool same_types(const Part *left, const Part *right, uint32_t count) {
 }
 
 static bool call_fits(const Signature *call, const Signature *callee) {
-  return call->fixed_count == callee->argument_count && call->result_count == callee->result_count &&
+  return call->fixed_count == callee->argument_count &&
+         call->result_count == callee->result_count &&
          same_types(call->arguments, callee->arguments, callee->argument_count) &&
          same_types(call->results, callee->results, callee->result_count);
 }
@@ -192,8 +197,9 @@ static void run_call(const Operation *operation) {
     return;
   }
   const InterpreterOptions *options = &interpreter->options;
-  if (!options->call_external || !options->call_external(options->user, callee, signature,
-                                                         interpreter->passing.items, operation->result))
+  if (!options->call_external ||
+      !options->call_external(options->user, callee, signature, interpreter->passing.items,
+                              operation->result))
     interpreter_fail(interpreter, "@%s is not defined in this module",
                      symbol_at(interpreter->module, callee)->name);
   advance(interpreter);
@@ -245,7 +251,8 @@ static uint32_t choose_successor(const Operation *operation) {
   if (node->op == OP_BR) return !*value;
   if (node->op == OP_SWITCH) {
     for (uint32_t i = 1; i < node->count; i++)
-      if (memcmp(value, operand_value(operation, i), lane_words(type) * sizeof *value) == 0) return i;
+      if (memcmp(value, operand_value(operation, i), lane_words(type) * sizeof *value) == 0)
+        return i;
     return 0;
   }
   if (node->op == OP_JUMP_TABLE) {
@@ -341,7 +348,8 @@ void interpreter_adopt(void *user, Function *function) {
   function_copy(copy, function);
   interpreter->layouts[function->symbol] = (Layout){.function = copy};
 
-  /* Rules may have declared library functions. Nothing has run yet, so the tables are empty there. */
+  /* Rules may have declared library functions. Nothing has run yet, so the tables are empty there.
+   */
   uint32_t count = interpreter->module->symbols.count, known = interpreter->symbol_count;
   if (count == known) return;
   Layout *layouts = ARENA_ZEROED(interpreter->arena, Layout, count);

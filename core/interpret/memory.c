@@ -62,7 +62,8 @@ static Region make_variable(Interpreter *interpreter, SymbolId id) {
 static bool find_variable(Interpreter *interpreter, SymbolId id, Region *region) {
   const Symbol *symbol = symbol_at(interpreter->module, id);
   if (symbol->kind != SYMBOL_VARIABLE || !(symbol->flags & SYMBOL_DEFINED)) return false;
-  if (!interpreter->variables[id].bytes) interpreter->variables[id] = make_variable(interpreter, id);
+  if (!interpreter->variables[id].bytes)
+    interpreter->variables[id] = make_variable(interpreter, id);
   *region = interpreter->variables[id];
   return true;
 }
@@ -94,7 +95,8 @@ bool interpreter_region(Interpreter *interpreter, uint64_t address, Region *regi
   return found && address - region->address <= region->size;
 }
 
-static uint64_t push_allocation(Interpreter *interpreter, Allocation made, unsigned alignment_log2) {
+static uint64_t push_allocation(Interpreter *interpreter, Allocation made,
+                                unsigned alignment_log2) {
   if (made.size > INTERPRETER_MEMORY_LIMIT / 2 ||
       interpreter->stack.size + 2 * made.size > INTERPRETER_MEMORY_LIMIT ||
       interpreter->allocations.count > INTERPRETER_MEMORY_LIMIT / sizeof made ||

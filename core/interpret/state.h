@@ -27,7 +27,7 @@ typedef struct Activation {
 
 typedef struct Allocation {
   uint64_t address, size;
-  size_t start;  /* In `Interpreter.stack`: its unknown bits, and then its bytes unless lent. */
+  size_t start; /* In `Interpreter.stack`: its unknown bits, and then its bytes unless lent. */
   uint8_t *lent;
   bool writable;
 } Allocation;

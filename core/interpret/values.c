@@ -1,5 +1,5 @@
-/* Operations that only compute: `evaluate_lane` lifted to poison and to vectors, and those that move
-   lanes about. The words of a lane that is poison are zeros. */
+/* Operations that only compute: `evaluate_lane` lifted to poison and to vectors, and those that
+   move lanes about. The words of a lane that is poison are zeros. */
 #include "core/graph/constant.h"
 #include "core/graph/evaluate.h"
 #include "core/interpret/state.h"
@@ -29,7 +29,8 @@ static bool is_division(Opcode op) {
   return op == OP_UDIV || op == OP_SDIV || op == OP_UREM || op == OP_SREM;
 }
 
-/* Poison stands for whatever is worst: zero as a divisor, the most negative number as a dividend. */
+/* Poison stands for whatever is worst: zero as a divisor, the most negative number as a dividend.
+ */
 static bool division_is_undefined(const Draft *draft, const uint64_t *const *operands) {
   Wide lowest;
   wide_set(&lowest, type_bits(draft->type), 0);
@@ -50,7 +51,8 @@ void lane_compute(Interpreter *interpreter, const Draft *draft, Type from,
     outcome = OUTCOME_UNDEFINED;
 
   switch (outcome) {
-  case OUTCOME_UNDEFINED: undefined_behaviour(interpreter, "a division by zero, or one that overflows");
+  case OUTCOME_UNDEFINED:
+    undefined_behaviour(interpreter, "a division by zero, or one that overflows");
   case OUTCOME_UNKNOWN: interpreter_fail(interpreter, "this operation cannot be interpreted");
   case OUTCOME_POISON: lane_poison(result, draft->type); break;
   case OUTCOME_VALUE:
@@ -78,12 +80,15 @@ static void make_constant(Interpreter *interpreter, const Function *function, No
 }
 
 /* The copy lasts as long as the frame does. */
-static uint64_t make_pool_entry(Interpreter *interpreter, const Function *function, NodeId constant) {
+static uint64_t make_pool_entry(Interpreter *interpreter, const Function *function,
+                                NodeId constant) {
   Type type = node_type(function, constant);
   uint64_t *value = value_of(interpreter, constant);
   make_constant(interpreter, function, constant, value);
-  uint64_t address = memory_allocate(interpreter, type_bytes(type), bit_length(type_bytes(type) - 1));
-  value_store(interpreter, memory_access(interpreter, address, type_bytes(type), 0, true), value, type);
+  uint64_t address =
+      memory_allocate(interpreter, type_bytes(type), bit_length(type_bytes(type) - 1));
+  value_store(interpreter, memory_access(interpreter, address, type_bytes(type), 0, true), value,
+              type);
   return address;
 }
 
@@ -216,7 +221,8 @@ static void run_assemble(const Operation *operation) {
   size_t words = value_words(operand_type(operation, 0));
   poison_all(operation);
   for (uint32_t i = 0; i < count; i++) {
-    const uint64_t *part = node->op == OP_SPLAT && i ? operation->result : operand_value(operation, i);
+    const uint64_t *part =
+        node->op == OP_SPLAT && i ? operation->result : operand_value(operation, i);
     memcpy(operation->result + i * words, part, words * sizeof *part);
   }
 }

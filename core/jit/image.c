@@ -1,5 +1,6 @@
 /* The linker. One walk over the relocations finds the slots and stubs that are needed; then one
-   mapping is made, filled and patched while it is writable, and its segments get their protection. */
+   mapping is made, filled and patched while it is writable, and its segments get their protection.
+ */
 #include "core/jit/image.h"
 #include "core/emit/emitter.h"
 #include "core/jit/libraries.h"
@@ -80,7 +81,8 @@ static void plan_relocation(Link *link, const Relocation *relocation) {
   LinkKind kind = link->linker->classify(relocation->type);
   SymbolSpots *spots = &link->symbols[relocation->symbol];
   REQUIRE(link->module->context, kind != LINK_UNSUPPORTED);
-  REQUIRE(link->module->context, relocation->symbol || (kind != LINK_SLOT32 && kind != LINK_THREAD_INDEX32));
+  REQUIRE(link->module->context,
+          relocation->symbol || (kind != LINK_SLOT32 && kind != LINK_THREAD_INDEX32));
   spots->used = true;
   bool needs_stub = kind == LINK_CALL32 && is_external(link, relocation->symbol);
   if (needs_stub && !spots->stub.exists)
@@ -88,7 +90,8 @@ static void plan_relocation(Link *link, const Relocation *relocation) {
   if ((needs_stub || kind == LINK_SLOT32) && !spots->slot.exists)
     spots->slot = reserve(link, SEGMENT_CONSTANTS, sizeof(void *), WORD_ALIGNMENT_LOG2);
   if (kind == LINK_THREAD_INDEX32 && !spots->thread_index.exists)
-    spots->thread_index = reserve(link, SEGMENT_CONSTANTS, sizeof(ThreadIndex), WORD_ALIGNMENT_LOG2);
+    spots->thread_index =
+        reserve(link, SEGMENT_CONSTANTS, sizeof(ThreadIndex), WORD_ALIGNMENT_LOG2);
 }
 
 static Segment segment_of(const Section *section) {
@@ -101,8 +104,9 @@ static void plan(Link *link) {
   for (SymbolId id = 1; id < link->module->symbols.count; id++) {
     const Symbol *symbol = symbol_at(link->module, id);
     if (symbol->linkage == LINKAGE_COMMON && is_external(link, id))
-      link->symbols[id].common = reserve(link, symbol->thread_model ? SEGMENT_THREADS : SEGMENT_DATA,
-                                         symbol->size, symbol->alignment_log2);
+      link->symbols[id].common =
+          reserve(link, symbol->thread_model ? SEGMENT_THREADS : SEGMENT_DATA, symbol->size,
+                  symbol->alignment_log2);
   }
   for (uint32_t i = 1; i < link->object->sections.count; i++) {
     const Section *section = &link->object->sections.items[i];
@@ -165,22 +169,25 @@ static void place_symbol(Link *link, SymbolId id) {
   if (is_external(link, id))
     index.name = arena_string(link->request->arena, name, strlen(name));
   else
-    index = (ThreadIndex){&link->image->threads, {(size_t)(*address - link->starts[SEGMENT_THREADS])}};
+    index =
+        (ThreadIndex){&link->image->threads, {(size_t)(*address - link->starts[SEGMENT_THREADS])}};
   memcpy(address_of(link, spots->thread_index), &index, sizeof index);
 }
 
 static void apply(const Link *link, uint8_t *section, const Relocation *relocation) {
   LinkKind kind = link->linker->classify(relocation->type);
   const SymbolSpots *spots = &link->symbols[relocation->symbol];
-  const uint8_t *target = relocation->symbol ? link->addresses[relocation->symbol]
-                                             : address_of(link, link->sections[relocation->section]);
+  const uint8_t *target = relocation->symbol
+                              ? link->addresses[relocation->symbol]
+                              : address_of(link, link->sections[relocation->section]);
   if (kind == LINK_SLOT32) target = address_of(link, spots->slot);
   if (kind == LINK_THREAD_INDEX32) target = address_of(link, spots->thread_index);
   if (kind == LINK_CALL32 && spots->stub.exists) target = address_of(link, spots->stub);
 
   uint8_t *field = section + relocation->offset;
   bool absolute = kind == LINK_ABSOLUTE64 || kind == LINK_ABSOLUTE32;
-  uint64_t value = (uintptr_t)target + (uint64_t)relocation->addend - (absolute ? 0 : (uintptr_t)field);
+  uint64_t value =
+      (uintptr_t)target + (uint64_t)relocation->addend - (absolute ? 0 : (uintptr_t)field);
   if (kind == LINK_ABSOLUTE64 || kind == LINK_RELATIVE64) {
     memcpy(field, &value, sizeof value);
     return;

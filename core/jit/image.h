@@ -1,4 +1,5 @@
-/* An object, linked into the memory of this process. No page is ever both writable and executable. */
+/* An object, linked into the memory of this process. No page is ever both writable and executable.
+ */
 #ifndef LDAG_JIT_IMAGE_H
 #define LDAG_JIT_IMAGE_H
 
@@ -25,8 +26,8 @@ typedef struct LinkRequest {
 
 /* Fails unless this process can run the module's code. */
 void image_check_target(const Module *module);
-/* Returns the address of each symbol, in the object's arena; for a thread-local that is defined, its
-   address in `threads.initial`. After this, even if it fails, `image_free` is due. */
+/* Returns the address of each symbol, in the object's arena; for a thread-local that is defined,
+   its address in `threads.initial`. After this, even if it fails, `image_free` is due. */
 uint8_t *const *image_link(Image *image, const LinkRequest *request);
 void image_free(Image *image);
 

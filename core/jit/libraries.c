@@ -1,5 +1,5 @@
-/* A linker gives every program the compiler's runtime, for wide division, wide atomics and the like.
-   The host may not have loaded it, so it is loaded when a name is found nowhere else. */
+/* A linker gives every program the compiler's runtime, for wide division, wide atomics and the
+   like. The host may not have loaded it, so it is loaded when a name is found nowhere else. */
 #include "core/jit/libraries.h"
 #include <dlfcn.h>
 

@@ -16,7 +16,8 @@ void *process_symbol(const char *name);
 
 /* Loads a shared library, by the dynamic linker's rules for its name, or fails. */
 void libraries_add(Libraries *libraries, const char *name);
-/* Looks in the libraries, then in the process, then in the C compiler's runtime. NULL if in none. */
+/* Looks in the libraries, then in the process, then in the C compiler's runtime. NULL if in none.
+ */
 void *libraries_find(Libraries *libraries, const char *name);
 void libraries_free(Libraries *libraries);
 

@@ -1,8 +1,9 @@
 /* What the JIT needs from a target to link its code in memory.
 
-   The image is one mapping of under 2 GB, so distances within it always fit 32 bits. A symbol outside
-   it may be anywhere: code reaches it through a slot in the image that holds its address, or through
-   a stub that jumps through that slot. The four data relocations of `Encoder` count as well. */
+   The image is one mapping of under 2 GB, so distances within it always fit 32 bits. A symbol
+   outside it may be anywhere: code reaches it through a slot in the image that holds its address,
+   or through a stub that jumps through that slot. The four data relocations of `Encoder` count as
+   well. */
 #ifndef LDAG_JIT_LINKER_H
 #define LDAG_JIT_LINKER_H
 
@@ -19,8 +20,8 @@ typedef enum LinkKind {
   LINK_RELATIVE32,
   LINK_CALL32, /* The symbol, or its stub if it is outside the image. */
   LINK_SLOT32, /* The symbol's slot. */
-  /* Two words that describe a thread-local symbol, to pass to `thread_lookup`. Code for the JIT must
-     use this general-dynamic model for every thread-local, whatever the symbol asks for. */
+  /* Two words that describe a thread-local symbol, to pass to `thread_lookup`. Code for the JIT
+     must use this general-dynamic model for every thread-local, whatever the symbol asks for. */
   LINK_THREAD_INDEX32
 } LinkKind;
 

@@ -1,4 +1,5 @@
-/* Copies are mapped, since a context's allocator belongs to one thread. Each ends in its list link. */
+/* Copies are mapped, since a context's allocator belongs to one thread. Each ends in its list link.
+ */
 #include "core/jit/threads.h"
 #include "core/jit/libraries.h"
 #include "core/support/bits.h"

@@ -1,5 +1,5 @@
-/* Thread-local variables of code in memory, of which the dynamic linker knows nothing. A thread gets
-   its copy when it first asks, and loses it when it ends or the storage is freed. */
+/* Thread-local variables of code in memory, of which the dynamic linker knows nothing. A thread
+   gets its copy when it first asks, and loses it when it ends or the storage is freed. */
 #ifndef LDAG_JIT_THREADS_H
 #define LDAG_JIT_THREADS_H
 

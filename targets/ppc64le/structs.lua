@@ -39,7 +39,9 @@ end
 
 function structs.classify(result, arguments, fixed)
   local passages = {}
-  if result and result.kind == "struct" then passages[0] = passage_of(result, max_result_words, true) end
+  if result and result.kind == "struct" then
+    passages[0] = passage_of(result, max_result_words, true)
+  end
   for index, argument in ipairs(arguments) do
     if argument.kind == "struct" then
       passages[index] = passage_of(argument, max_argument_words, index <= fixed)

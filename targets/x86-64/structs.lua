@@ -73,7 +73,11 @@ function structs.next_argument(f, list, layout)
   local copy = f:slot(8 * #pieces)
   local address, in_registers, on_stack, done = f:var(copy), f:block(), f:block(), f:block()
   local integers_fit = has_room("i64", floats_start - 8 * counts.i64)
-  f:br(f:band(integers_fit, has_room("double", floats_end - 16 * counts.double)), in_registers, on_stack)
+  f:br(
+    f:band(integers_fit, has_room("double", floats_end - 16 * counts.double)),
+    in_registers,
+    on_stack
+  )
 
   f:enter(in_registers)
   for index, piece in ipairs(pieces) do

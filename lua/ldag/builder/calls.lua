@@ -53,7 +53,9 @@ end
 ---@return ldag.Layout
 local function passable(spelling)
   local layout = types.check(spelling)
-  if layout.kind == "array" then misuse.raise "an array is passed by its address, or in a struct" end
+  if layout.kind == "array" then
+    misuse.raise "an array is passed by its address, or in a struct"
+  end
   if layout.kind == "struct" then check_by_value(layout) end
   return layout
 end
@@ -246,7 +248,9 @@ local function call(f, name, signature, callee, operands)
   local values = { callee, result_address }
   for index, layout in ipairs(signature.arguments) do
     local passage, operand = signature.passages[index], operands[index]
-    if type(operand) == "string" and layout.name == "ptr" then operand = f.module:string(operand) end
+    if type(operand) == "string" and layout.name == "ptr" then
+      operand = f.module:string(operand)
+    end
     local place = ("argument %d of %s"):format(index, name)
     local value = func.typed_value(f, operand, passage and "ptr" or layout.name, place)
     if passage and passage.pieces then

@@ -191,7 +191,9 @@ end
 ---@return ldag.Value
 function Function:const(spelling, literal)
   func.check_self(self)
-  if type(spelling) ~= "string" and types.find(literal) then return self:const(literal, spelling) end
+  if type(spelling) ~= "string" and types.find(literal) then
+    return self:const(literal, spelling)
+  end
   return constant(self, types.check_value(spelling), literal)
 end
 
@@ -255,7 +257,9 @@ end
 function Function:var(...)
   func.check_self(self)
   local initial, spelling = ...
-  if type(initial) == "string" then spelling, initial = ... end
+  if type(initial) == "string" then
+    spelling, initial = ...
+  end
   local type_name = spelling and types.check_value(spelling).name
   local value = func.value(self, initial, type_name)
   type_name = type_name or value.type
@@ -339,7 +343,9 @@ end
 ---@param blocks ldag.Block[] every block that the address may be of
 function Function:indirectbr(address, blocks)
   func.check_self(self)
-  if type(blocks) ~= "table" or #blocks == 0 then misuse.raise "indirectbr takes a list of blocks" end
+  if type(blocks) ~= "table" or #blocks == 0 then
+    misuse.raise "indirectbr takes a list of blocks"
+  end
   branch(self, "indirectbr", { func.value(self, address, "ptr") }, blocks)
 end
 

@@ -82,11 +82,18 @@ local function encode(layout, item, order)
   if float and type(item) == "number" then return string.pack(order .. float, item) end
   local is_word = layout.kind ~= "float" and not layout.lanes and layout.size <= 16
   local integer = is_word and type(item) == "number" and math.tointeger(item)
-  if integer and (layout.bits >= 64 or integer >> layout.bits == 0 or ~integer >> layout.bits - 1 == 0) then
+  if
+    integer
+    and (layout.bits >= 64 or integer >> layout.bits == 0 or ~integer >> layout.bits - 1 == 0)
+  then
     local mask = layout.bits < 64 and (1 << layout.bits) - 1 or -1
     return string.pack(order .. (layout.bits < 64 and "I" or "i") .. layout.size, integer & mask)
   end
-  return misuse.raise("type clash: %s cannot be data of type %s", misuse.describe(item), layout.name)
+  return misuse.raise(
+    "type clash: %s cannot be data of type %s",
+    misuse.describe(item),
+    layout.name
+  )
 end
 
 ---Lays out a list such as `{ "i32", 1, 2, "double", 0.5, symbol }` like the fields of a struct.
@@ -105,7 +112,9 @@ local function encode_list(module, items)
       local bytes = is_symbol and ("\0"):rep(8) or encode(layout, item, order)
       local offset = types.align_up(size, #bytes)
       chunks[#chunks + 1], size = ("\0"):rep(offset - size) .. bytes, offset + #bytes
-      if is_symbol and item.module ~= module then misuse.raise("@%s is of another module", item.name) end
+      if is_symbol and item.module ~= module then
+        misuse.raise("@%s is of another module", item.name)
+      end
       if is_symbol then table.move({ offset, item.id }, 1, 2, #addresses + 1, addresses) end
     end
   end

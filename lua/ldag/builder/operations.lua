@@ -157,10 +157,12 @@ end
 function inferences.concat(given, known, operands)
   local part = types.find(common_type(known, operands))
   local lanes = part and (part.lanes or 1) * #operands
-  return given or part and ("<%d x %s>"):format(lanes, part.lane.name), everywhere(part and part.name)
+  return given or part and ("<%d x %s>"):format(lanes, part.lane.name),
+    everywhere(part and part.name)
 end
 
-local orderings = { unordered = 1, monotonic = 2, acquire = 3, release = 4, acq_rel = 5, seq_cst = 6 }
+local orderings =
+  { unordered = 1, monotonic = 2, acquire = 3, release = 4, acq_rel = 5, seq_cst = 6 }
 local flag_bits = {}
 for index, name in ipairs(opcodes.flags) do
   flag_bits[name] = 1 << index - 1
@@ -178,7 +180,9 @@ local narrow_loads = { zload = true, sload = true, xload = true, fload = true }
 local function access(opcode, accessed, options)
   local is_atomic = options.atomic or always_atomic[opcode.typing] or always_atomic[opcode.name]
   local ordering = orderings[options.ordering or is_atomic and "seq_cst"]
-  if options.ordering and not ordering then misuse.raise("unknown ordering '%s'", options.ordering) end
+  if options.ordering and not ordering then
+    misuse.raise("unknown ordering '%s'", options.ordering)
+  end
   if not options.bits and narrow_loads[opcode.name] then
     misuse.raise("%s needs the option 'bits': the width that is in memory", opcode.name)
   end
@@ -224,7 +228,9 @@ local function split_arguments(opcode, arguments)
   if opcode.attribute == "bits" and not options and math.type(arguments[2]) then
     options = { bits = table.remove(arguments, 2) }
   end
-  if opcode.operands >= 0 and #arguments ~= opcode.operands or opcode.operands < 0 and count < 1 then
+  if
+    opcode.operands >= 0 and #arguments ~= opcode.operands or opcode.operands < 0 and count < 1
+  then
     misuse.raise("%s takes %d operands, got %d", opcode.name, math.abs(opcode.operands), #arguments)
   end
   return given, options
@@ -249,7 +255,9 @@ local function method_for(opcode)
     for index, operand in ipairs(operands) do
       operands[index] = func.value(self, operand, hints[index])
     end
-    if opcode.typing == "store" and given then func.typed_value(self, operands[1], given, "store") end
+    if opcode.typing == "store" and given then
+      func.typed_value(self, operands[1], given, "store")
+    end
 
     local details = { flags = 0, attribute = math.max(0, math.min(options.bits or 0, 1 << 14)) }
     if opcode.attribute == "access" then
