@@ -22,7 +22,6 @@ local function body(text)
   return "define i32 @f(i32 %x, ptr %p, i1 %c) {\n" .. text .. "\n}"
 end
 
--- stylua: ignore
 describe("the reader refuses malformed IR:", function()
   refuses("an unknown instruction", body "%y = ^frob i32 %x", "unknown instruction 'frob'")
   refuses("a missing comma", body "%y = add i32 %x ^1", "expected ','")
@@ -42,16 +41,27 @@ describe("the reader refuses malformed IR:", function()
   refuses("a block without an end", body "add i32 1, 2\n^next: ret i32 0", "no terminator")
   refuses("a branch to the entry", body "^start: br label %start", "entry block")
   refuses("a value as a label", "define void @f(i8 ^%x) { br label %x }", "used as a label")
-  refuses("two equal cases", body "switch i32 %x, label %a [i32 1, label %a i32 ^1, label %a]", "two cases")
+  refuses(
+    "two equal cases",
+    body "switch i32 %x, label %a [i32 1, label %a i32 ^1, label %a]",
+    "two cases"
+  )
   refuses("a struct that contains itself", "^%a = type { [2 x %b] }\n%b = type { %a }", "recursive")
   refuses("a ring of aliases", "^@a = alias i8, ptr @b\n@b = alias i8, ptr @a", "back to itself")
-  refuses("a stray musttail", body "^musttail call i32 @f(i32 1, ptr %p, i1 %c) unreachable", "before a ret")
+  refuses(
+    "a stray musttail",
+    body "^musttail call i32 @f(i32 1, ptr %p, i1 %c) unreachable",
+    "before a ret"
+  )
 end)
 
--- stylua: ignore
 describe("the reader refuses ill-typed IR:", function()
   refuses("an operand of another type", body "add i64 ^%x, 1", "has the type i32, but i64")
-  refuses("the same before its definition", body "br label %b a: ret i32 ^%y b: %y = add i8 1, 1", "type i8")
+  refuses(
+    "the same before its definition",
+    body "br label %b a: ret i32 ^%y b: %y = add i8 1, 1",
+    "type i8"
+  )
   refuses("a wrong result", body "ret ^i64 1", "returns i32")
   refuses("float arithmetic on integers", body "^fadd i32 %x, %x", "must be floats")
   refuses("an extension that narrows", body "^zext i32 %x to i8", "narrower")
@@ -59,26 +69,52 @@ describe("the reader refuses ill-typed IR:", function()
   refuses("an integer as a float", body "fadd float ^1, 2.0", "not a constant of type float")
   refuses("an inexact float", "@a = global float ^0.1", "exactly")
   refuses("a wrong flag", body "udiv ^nsw i32 %x, 1", "flags")
-  refuses("a field that is not there", body "getelementptr {i8}, ptr %p, i32 0, ^i32 1", "no member")
+  refuses(
+    "a field that is not there",
+    body "getelementptr {i8}, ptr %p, i32 0, ^i32 1",
+    "no member"
+  )
   refuses("a short array", "@a = global [2 x i8] [i8 1^]", "as many elements")
-  refuses("a mask out of range", body "shufflevector <1 x i8> undef, <1 x i8> undef, ^<1 x i32> <i32 2>", "mask")
+  refuses(
+    "a mask out of range",
+    body "shufflevector <1 x i8> undef, <1 x i8> undef, ^<1 x i32> <i32 2>",
+    "mask"
+  )
   refuses("wrong arguments", body "^call i32 (i64, ...) %p(i32 1)", "do not match")
   refuses("a misused intrinsic", body "call i32 ^@llvm.ctlz.i32(i32 %x, i1 %c)", "wrong types")
 end)
 
--- stylua: ignore
 describe("the reader refuses broken SSA:", function()
   local diamond = "e: br i1 %c, label %a, label %b\na: %y = add i32 %x, 1 br label %b\nb: "
   refuses("a use before the definition", body "%y = add i32 ^%y, 1 ret i32 %y", "does not dominate")
   refuses("a use on a path without it", body(diamond .. "ret i32 ^%y"), "does not dominate")
-  refuses("the same through a phi", body(diamond .. "phi i32 [0, %a], [^%y, %e] ret i32 0"), "dominate")
-  refuses("a definition in dead code", body "ret i32 ^%y\ndead: %y = add i32 1, 1 ret i32 0", "dominate")
-  refuses("a phi with too few values", body(diamond .. "^phi i32 [0, %a] ret i32 0"), "2 predecessors")
-  refuses("a phi from elsewhere", body(diamond .. "^phi i32 [0, %a], [1, %b] ret i32 0"), "lacks a value")
-  refuses("a late phi", body(diamond .. "add i8 1, 1 ^phi i32 [0, %a], [1, %e]"), "must come before")
+  refuses(
+    "the same through a phi",
+    body(diamond .. "phi i32 [0, %a], [^%y, %e] ret i32 0"),
+    "dominate"
+  )
+  refuses(
+    "a definition in dead code",
+    body "ret i32 ^%y\ndead: %y = add i32 1, 1 ret i32 0",
+    "dominate"
+  )
+  refuses(
+    "a phi with too few values",
+    body(diamond .. "^phi i32 [0, %a] ret i32 0"),
+    "2 predecessors"
+  )
+  refuses(
+    "a phi from elsewhere",
+    body(diamond .. "^phi i32 [0, %a], [1, %b] ret i32 0"),
+    "lacks a value"
+  )
+  refuses(
+    "a late phi",
+    body(diamond .. "add i8 1, 1 ^phi i32 [0, %a], [1, %e]"),
+    "must come before"
+  )
 end)
 
--- stylua: ignore
 describe("the reader names what is not supported:", function()
   refuses("inline assembly", body 'call void ^asm "nop", ""()', "inline assembly")
   refuses("a register variable", body 'call i64 ^asm "", "={rsp}"()', "inline assembly")
@@ -110,7 +146,6 @@ describe("the reader names what is not supported:", function()
   end)
 end)
 
--- stylua: ignore
 describe("the reader refuses input past a limit:", function()
   refuses("a wide integer", "@a = global ^i4097 0", "4096 bits")
   refuses("a long vector", "@a = global ^<4097 x i8> undef", "4096 lanes")
