@@ -43,6 +43,8 @@ static bool apply_layout_entry(Reader *reader, const char *entry) {
     numbers[count] = *at == '-' ? 0 : strtoul(at, &end, 10);
     if (*at == '-' || *end != ':') break;
   }
+  bool is_numeric = strspn(entry + 1, "0123456789:") == strcspn(entry + 1, "-");
+  if (!is_numeric && !strchr("mnF", *entry)) return false;
   unsigned long bits = numbers[0], alignment = numbers[1];
   switch (*entry) {
   case 'E': reader->module->big_endian = true; return true;

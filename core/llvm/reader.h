@@ -451,7 +451,7 @@ void reader_apply_weights(Reader *reader);
 
 /* read_data.c */
 
-void read_initializer(Reader *reader, SymbolId symbol, IrType *type);
+void read_initializer(Reader *reader, SymbolId id, IrType *type);
 Relocatable read_relocatable(Reader *reader, IrType *type);
 
 /* read_globals.c, read_resolve.c */

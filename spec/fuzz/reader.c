@@ -44,10 +44,15 @@ static void compile(void *data) {
   read_text(trial);
 }
 
-static bool is_located_refusal(const char *message) {
-  const char *prefix = "input.ll:";
+/* Messages quote the input, and the fuzzer soon learns to put these very words into it. */
+static bool says(const Trial *trial, const char *words) {
+  return strstr(trial->backend.context.message, words) && !strstr(trial->text, words);
+}
+
+static bool is_located_refusal(const Trial *trial) {
+  const char *message = trial->backend.context.message, *prefix = "input.ll:";
   return strncmp(message, prefix, strlen(prefix)) == 0 && message[strlen(prefix)] != ' ' &&
-         !strstr(message, "graph is broken") && !strstr(message, "internal error");
+         !says(trial, "graph is broken") && !says(trial, "internal error");
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -59,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     set_text(&trial, data, size);
     const char *message = trial.backend.context.message;
     if (!context_protect(&trial.backend.context, compile, &trial) &&
-        (!is_located_refusal(message) || (trial.must_read && !strstr(message, "the limit")))) {
+        (!is_located_refusal(&trial) || (trial.must_read && !strstr(message, "the limit")))) {
       (void)fprintf(stderr, "%s: %s\n", (*target)->tables->name, message);
       abort();
     }
