@@ -46,7 +46,8 @@ static void compile(void *data) {
 
 /* Messages quote the input, and the fuzzer soon learns to put these very words into it. */
 static bool says(const Trial *trial, const char *words) {
-  return strstr(trial->backend.context.message, words) && !strstr(trial->text, words);
+  const char *in_function = strstr(trial->backend.context.message, ": in @");
+  return in_function && strstr(in_function, words) && !strstr(trial->text, words);
 }
 
 static bool is_located_refusal(const Trial *trial) {
