@@ -1,0 +1,185 @@
+/* The rule engine for lua/ldag/rules: loading images, what is known of each rule, and matching a
+   lone pattern. Rules are known by their numbers. */
+#include "bindings/bindings.h"
+#include "core/match/image.h"
+#include "core/target/target.h"
+#include <fnmatch.h>
+
+typedef struct Request {
+  Matcher *matcher;
+  const char *text;
+  size_t size;
+  uint32_t rule;
+  bool found;
+} Request;
+
+/* A walker's function is looked up while the back end is busy, so reading must not refuse then. */
+static LuaBackend *check_readable(lua_State *state) {
+  LuaBackend *backend = luaL_checkudata(state, 1, BACKEND_TYPE);
+  luaL_argcheck(state, !backend->closed, 1, "the back end is closed");
+  return backend;
+}
+
+static uint32_t check_rule(lua_State *state, const Matcher *matcher) {
+  lua_Integer rule = luaL_checkinteger(state, 2);
+  luaL_argcheck(state, rule >= 0 && rule < matcher->rules.count, 2, "no such rule");
+  return (uint32_t)rule;
+}
+
+static Request run_on_text(lua_State *state, void (*work)(void *data)) {
+  LuaBackend *backend = bindings_check_backend(state, 1);
+  Request request = {.matcher = &backend->core.matcher};
+  request.text = luaL_checklstring(state, 2, &request.size);
+  bindings_run(state, backend, work, &request);
+  return request;
+}
+
+static void load_image(void *data) {
+  const Request *request = data;
+  matcher_load(request->matcher, request->text, request->size);
+}
+
+static int rules_load(lua_State *state) {
+  run_on_text(state, load_image);
+  return 0;
+}
+
+static void load_file(void *data) {
+  const Request *request = data;
+  matcher_load_file(request->matcher, request->text);
+}
+
+static int rules_load_file(lua_State *state) {
+  run_on_text(state, load_file);
+  return 0;
+}
+
+static void find_rule(void *data) {
+  Request *request = data;
+  request->found = matcher_find_rule(request->matcher, request->text, &request->rule);
+}
+
+static int rules_find(lua_State *state) {
+  Request request = run_on_text(state, find_rule);
+  if (request.found)
+    lua_pushinteger(state, request.rule);
+  else
+    luaL_pushfail(state);
+  return 1;
+}
+
+static int rules_disable(lua_State *state) {
+  Matcher *matcher = &bindings_check_backend(state, 1)->core.matcher;
+  matcher_disable_rule(matcher, check_rule(state, matcher));
+  return 0;
+}
+
+/* Every rule's number, in the order in which they are tried. */
+static int rules_order(lua_State *state) {
+  const Matcher *matcher = &check_readable(state)->core.matcher;
+  lua_createtable(state, (int)matcher->rules.count, 0);
+  lua_Integer count = 0;
+  uint32_t end = matcher->rules.count;
+  for (uint32_t load = matcher->loads.count; load-- > 0; end = matcher->loads.items[load])
+    for (uint32_t rule = matcher->loads.items[load]; rule < end; rule++) {
+      lua_pushinteger(state, rule);
+      lua_rawseti(state, -2, ++count);
+    }
+  return 1;
+}
+
+static void set_integer(lua_State *state, const char *key, lua_Integer value) {
+  lua_pushinteger(state, value);
+  lua_setfield(state, -2, key);
+}
+
+static void set_boolean(lua_State *state, const char *key, bool value) {
+  lua_pushboolean(state, value);
+  lua_setfield(state, -2, key);
+}
+
+static int rules_record(lua_State *state) {
+  const Matcher *matcher = &check_readable(state)->core.matcher;
+  Rule rule = matcher->rules.items[check_rule(state, matcher)];
+  lua_createtable(state, 0, 8);
+  lua_pushstring(state, rule.image + rule.record->name);
+  lua_setfield(state, -2, "name");
+  lua_pushstring(state, rule.record->target ? rule.image + rule.record->target : NULL);
+  lua_setfield(state, -2, "target");
+  set_integer(state, "phases", rule.record->phases);
+  set_integer(state, "source", rule.record->source);
+  set_integer(state, "firings", rule.firings);
+  set_boolean(state, "walker", rule.record->flags & RECORD_WALKER);
+  set_boolean(state, "disabled", rule.disabled);
+  return 1;
+}
+
+static int rules_glob(lua_State *state) {
+  lua_pushboolean(state, fnmatch(luaL_checkstring(state, 1), luaL_checkstring(state, 2), 0) == 0);
+  return 1;
+}
+
+static int rules_targets(lua_State *state) {
+  lua_newtable(state);
+  for (const Target *const *target = all_targets; *target; target++)
+    set_boolean(state, (*target)->tables->name, true);
+  return 1;
+}
+
+static int rules_instructions(lua_State *state) {
+#define INSTRUCTION_NAME(name) #name,
+  static const char *const names[] = {ALL_INSTRUCTIONS(INSTRUCTION_NAME)};
+#undef INSTRUCTION_NAME
+  lua_createtable(state, INSTRUCTION_COUNT, 0);
+  for (int i = 0; i < INSTRUCTION_COUNT; i++) {
+    lua_pushstring(state, names[i]);
+    lua_rawseti(state, -2, i + 1);
+  }
+  return 1;
+}
+
+typedef struct Match {
+  const char *pattern;
+  NodeHandle subject;
+  int count;
+  Capture captures[MAX_CAPTURES];
+} Match;
+
+static void match_node(void *data) {
+  Match *match = data;
+  match->count =
+      matcher_match(match->subject.function, match->pattern, match->subject.node, match->captures);
+}
+
+/* (compiled pattern, node) gives the captures or nil. */
+static int rules_match(lua_State *state) {
+  Match match;
+  size_t size;
+  match.pattern = luaL_checklstring(state, 1, &size);
+  ImageHeader header = {0};
+  if (size >= sizeof header) memcpy(&header, match.pattern, sizeof header);
+  luaL_argcheck(state, header.magic == IMAGE_MAGIC && header.size == size, 1, "not a pattern");
+  match.subject = bindings_check_node(state, 2);
+  bindings_run(state, match.subject.backend, match_node, &match);
+  if (match.count < 0)
+    luaL_pushfail(state);
+  else
+    bindings_push_captures(state, 2, match.captures, (uint32_t)match.count);
+  return 1;
+}
+
+void bindings_open_rules(lua_State *state) {
+  static const luaL_Reg functions[] = {{"rules_load", rules_load},
+                                       {"rules_load_file", rules_load_file},
+                                       {"rules_find", rules_find},
+                                       {"rules_disable", rules_disable},
+                                       {"rules_order", rules_order},
+                                       {"rules_record", rules_record},
+                                       {"rules_glob", rules_glob},
+                                       {"rules_targets", rules_targets},
+                                       {"rules_instructions", rules_instructions},
+                                       {"rules_match", rules_match},
+                                       {NULL, NULL}};
+  luaL_setfuncs(state, functions, 0);
+  set_integer(state, "rules_fingerprint", IMAGE_FINGERPRINT);
+}

@@ -1,0 +1,329 @@
+-- Checks expressions: gives each a sort, resolves its names and expands defines. An argument of a
+-- define is checked anew wherever its parameter is used, so a define means what its text would.
+local functions = require "ldag.rules.functions"
+local mistake = require "ldag.rules.mistake"
+local new_nodes = require "ldag.rules.new_nodes"
+local nodes = require "ldag.rules.nodes"
+local opcodes = require "ldag.opcodes"
+local results = require "ldag.rules.results"
+local scopes = require "ldag.rules.scopes"
+local terms = require "ldag.rules.terms"
+
+local fail, call, convert = scopes.fail, nodes.call, nodes.convert
+
+---@type table<string, fun(scope: ldag.Scope, syntax: ldag.Syntax): ldag.Expression>
+local checkers = {}
+
+local MAX_DEPTH = 400
+
+---May give the sort "arms": `condition and value`, which still needs its `or`.
+---@param scope ldag.Scope
+---@param syntax ldag.Syntax
+---@return ldag.Expression
+local function check_part(scope, syntax)
+  local rule = scope.rule
+  scopes.grow(scope, syntax.at)
+  rule.depth = rule.depth + 1
+  if rule.depth > MAX_DEPTH then fail(scope, syntax.at, "the expression is nested too deeply") end
+  local expression = checkers[syntax.kind](scope, syntax)
+  rule.depth = rule.depth - 1
+  return expression
+end
+
+---@type ldag.Checker
+local function check(scope, syntax, sort)
+  local expression = check_part(scope, syntax)
+  if expression.sort == "arms" then
+    convert(expression[1].scope, expression[1].at, expression[1].value, "boolean")
+  end
+  return sort and convert(scope, syntax.start or syntax.at, expression, sort) or expression
+end
+
+checkers.number = nodes.number
+
+function checkers.typed(scope, syntax)
+  return new_nodes.annotated(check, scope, syntax)
+end
+
+function checkers.flagged(scope, syntax)
+  return new_nodes.flagged(check, scope, syntax)
+end
+
+function checkers.string(_, syntax)
+  return { kind = "literal", sort = "string", value = syntax.text }
+end
+
+function checkers.list(scope, syntax)
+  return fail(scope, syntax.at, "only 'from' takes a list")
+end
+
+function checkers.instruction(scope, syntax)
+  return nodes.opcode(scopes.instruction(scope, syntax))
+end
+
+function checkers.vector(scope, syntax)
+  return nodes.vector_type(check(scope, syntax.lanes, "number"), check(scope, syntax.lane, "type"))
+end
+
+---@param scope ldag.Scope
+---@param at integer
+---@param define ldag.Define
+---@param arguments ldag.Syntax[]
+---@return ldag.Expression
+local function expand(scope, at, define, arguments)
+  if define.is_pattern then fail(scope, at, "'%s' is a pattern, not a function", define.name) end
+  local inner = scopes.enter(scope, at, define, arguments)
+  for _, clause in ipairs(define.syntax.clauses) do
+    if clause.kind ~= "local" then
+      fail(inner, clause.at, "a define that is no pattern can only have 'local NAME =' clauses")
+    end
+    -- Like an argument, it is evaluated where it is used, and sees only the names before it.
+    local before = setmetatable({ names = inner.names }, { __index = inner })
+    local names = { [clause.name] = { syntax = clause.value, scope = before } }
+    inner.names = setmetatable(names, { __index = before.names })
+  end
+  return check(inner, define.syntax.result)
+end
+
+function checkers.name(scope, syntax)
+  local name = syntax.name
+  local found = scope.names[name]
+  local variable = found and (found.variable or found.sort and found)
+  if variable then
+    if scope.rule.bound[variable] ~= true then
+      fail(scope, syntax.at, "'%s' is not bound on every path", name)
+    end
+    return nodes.reference(variable)
+  end
+  if found then return check(found.scope, found.syntax) end
+  if name == "undef" or name == "poison" then return new_nodes.undefined(scope, syntax) end
+  local define = scopes.find_define(scope, name)
+  if define and #define.parameters == 0 then return expand(scope, syntax.at, define, {}) end
+  local opcode = opcodes.by_name[name]
+  local known = functions.constants[name]
+    or opcode and nodes.opcode(opcode)
+    or nodes.find_type(scope, name)
+  if known then return known end
+  if define or functions.reserved[name] then
+    fail(scope, syntax.at, "'%s' is a function, and needs arguments", name)
+  end
+  if name == "_" then fail(scope, syntax.at, "'_' binds nothing") end
+  local hint = #name > 2
+      and mistake.suggest(
+        name,
+        scope.names,
+        functions.constants,
+        nodes.named_types,
+        opcodes.by_name
+      )
+    or ""
+  return fail(scope, syntax.at, "unknown name '%s': it is not bound%s", name, hint)
+end
+
+function checkers.field(scope, syntax)
+  local field = functions.fields[syntax.name]
+    or scopes.fail_unknown(scope, syntax, "field", functions.fields)
+  return field(check(scope, syntax.object, "value"))
+end
+
+---@param scope ldag.Scope
+---@param syntax ldag.Syntax
+---@param builtin ldag.Function
+---@return ldag.Expression
+local function call_builtin(scope, syntax, builtin)
+  local name, count, most = syntax.callee.name, #syntax.arguments, #builtin.parameters
+  if count > most or count < most - builtin.optional then
+    local bound = count > most and most or most - builtin.optional
+    fail(scope, syntax.at, "'%s' takes %d arguments, not %d", name, bound, count)
+  end
+  local arguments = {}
+  for index, argument in ipairs(syntax.arguments) do
+    local sort = builtin.parameters[index]
+    if sort == "typed" then
+      arguments[index] = results.type_of(scope, argument.at, check(scope, argument))
+    else
+      arguments[index] = check(scope, argument, sort ~= "any" and sort or nil)
+    end
+  end
+  return builtin.make(scope, syntax.at, table.unpack(arguments))
+end
+
+function checkers.call(scope, syntax)
+  local callee = syntax.callee
+  local name = callee.kind == "name" and callee.name
+  local opcode = opcodes.by_name[name]
+  local define = name and not opcode and scopes.find_define(scope, name)
+  local builtin = functions.by_name[name]
+  if define or builtin then
+    if syntax.attributes or syntax.type then
+      fail(scope, syntax.at, "'%s' takes neither flags nor a type", name)
+    end
+    if define then return expand(scope, syntax.at, define, syntax.arguments) end
+    return call_builtin(scope, syntax, builtin)
+  end
+  if new_nodes.special[name] then return new_nodes.special[name](check, scope, syntax) end
+  if name and not opcode and not scope.names[name] then
+    local others = { functions.by_name, new_nodes.special, scope.rule.defines }
+    scopes.fail_unknown(scope, callee, "opcode or function", opcodes.by_name, table.unpack(others))
+  end
+  local head = opcode and nodes.opcode(opcode) or check(scope, callee, "opcode")
+  return new_nodes.make(check, scope, syntax, head)
+end
+
+function checkers.unary(scope, syntax)
+  if syntax.operator == "not" then
+    return { kind = "not", sort = "boolean", operand = check(scope, syntax.operand, "boolean") }
+  end
+  local operand = check(scope, syntax.operand)
+  if syntax.operator == "-" and operand.sort == "float" then
+    return { kind = "float", sort = "float", value = -operand.value }
+  end
+  operand = convert(scope, syntax.operand.at, operand, "number")
+  if syntax.operator == "-" then
+    if operand.kind == "literal" then return nodes.negated(operand) end
+    return call("subtract", "number", nodes.ZERO, operand)
+  end
+  local width = functions.require_width(scope, syntax.at, "'~'", operand)
+  local complement = call("complement", "number", operand, width)
+  complement.width, complement.unsigned = width, true
+  return complement
+end
+
+---@param first ldag.Opcode[]|false|nil
+---@param second ldag.Opcode[]|false|nil
+---@return ldag.Opcode[]?
+local function joined(first, second)
+  if not first or not second then return nil end
+  return table.move(second, 1, #second, #first + 1, { table.unpack(first) })
+end
+
+---`condition and value or other`.
+---@param arm table
+---@param other ldag.Expression
+---@return ldag.Expression
+local function conditional(arm, other)
+  local value, scope, at = arm.value, arm.scope, arm.at
+  local choice = { kind = "conditional", condition = arm.condition, sort = value.sort }
+  local is_numeric = (value.sort == "number" or value.constant)
+    and (other.sort == "number" or other.constant)
+  if is_numeric then
+    value, other = convert(scope, at, value, "number"), convert(scope, at, other, "number")
+    choice.sort, choice.unsigned = "number", value.unsigned and other.unsigned
+    if value.width and other.width then
+      local width_arm = { condition = arm.condition, value = value.width, scope = scope, at = at }
+      choice.width = conditional(width_arm, other.width)
+    end
+  elseif value.sort == "value" or other.sort == "value" or value.sort == "float" then
+    choice.sort = "value"
+    choice.planned = value.planned or other.planned or value.sort ~= "value" or other.sort ~= "value"
+  else
+    convert(scope, at, value, other.sort == "string" and "number" or other.sort)
+    choice.opcodes, choice.lane = joined(value.opcodes, other.opcodes), value.lane and other.lane
+  end
+  choice.if_true, choice.if_false = value, other
+  return choice
+end
+
+---Remembers where a condition was written, so that a near miss can quote it.
+---@param scope ldag.Scope
+---@param syntax ldag.Syntax
+---@param condition ldag.Expression
+---@return ldag.Expression
+local function spanned(scope, syntax, condition)
+  if not scope.rule.spans then return condition end
+  scope.rule.spans[condition] = scope.rule.spans[condition]
+    or { source = scope.source, start = syntax.start or syntax.at, stop = syntax.stop }
+  return condition
+end
+
+---@param scope ldag.Scope
+---@param syntax ldag.Syntax
+---@return ldag.Expression
+local function check_logic(scope, syntax)
+  local left, right = check_part(scope, syntax.left), check_part(scope, syntax.right)
+  if syntax.operator == "or" and left.sort == "arms" then
+    if right.sort == "arms" then return table.move(right, 1, #right, #left + 1, left) end
+    for index = #left, 1, -1 do
+      right = conditional(left[index], right)
+    end
+    return right
+  end
+  for _, side in ipairs { left, right } do
+    if side.sort == "arms" then convert(side[1].scope, side[1].at, side[1].value, "boolean") end
+  end
+  left = spanned(scope, syntax.left, convert(scope, syntax.left.at, left, "boolean"))
+  if syntax.operator == "and" and right.sort ~= "boolean" then
+    local at = syntax.right.start or syntax.right.at
+    return { sort = "arms", { condition = left, value = right, scope = scope, at = at } }
+  end
+  right = spanned(scope, syntax.right, convert(scope, syntax.right.at, right, "boolean"))
+  return { kind = syntax.operator, sort = "boolean", left = left, right = right }
+end
+
+local mirrored = { ["<"] = ">", [">"] = "<", ["<="] = ">=", [">="] = "<=", ["=="] = "==", ["~="] = "~=" }
+
+---Catches a test of an unsigned number against a literal outside its range.
+---@param scope ldag.Scope
+---@param at integer
+---@param number ldag.Expression
+---@param operator string
+---@param bound ldag.Expression
+local function check_range(scope, at, number, operator, bound)
+  if not number.unsigned or bound.kind ~= "literal" then return end
+  local is_negative = (bound.high or bound.value) < 0
+  if is_negative or operator == "<" and bound.value == 0 and not bound.high then
+    local outcome = (operator == "~=" or operator:find ">") and "always holds" or "can never hold"
+    fail(scope, at, "this test %s: the number reads as unsigned; use signed(...)", outcome)
+  end
+  local variable = number.name == "unsigned_value" and number.arguments[1].variable
+  local width = variable and terms.width(variable.term)
+  if operator == "==" and width and width < 63 and (bound.high or bound.value >> width > 0) then
+    fail(scope, at, "this test can never hold: '%s' has %d bits", variable.name, width)
+  end
+end
+
+---@param scope ldag.Scope
+---@param syntax ldag.Syntax
+---@return ldag.Expression
+local function check_comparison(scope, syntax)
+  local operator = syntax.operator
+  local left, right = check(scope, syntax.left), check(scope, syntax.right)
+  local sort = left.sort
+  local is_order = operator ~= "==" and operator ~= "~="
+  if is_order or right.sort == "number" or left.constant and right.constant then sort = "number" end
+  if sort == "float" or sort == "string" then sort = "number" end
+  left = convert(scope, syntax.left.at, left, sort)
+  right = convert(scope, syntax.right.at, right, sort)
+  if sort == "number" then
+    check_range(scope, syntax.at, left, operator, right)
+    check_range(scope, syntax.at, right, mirrored[operator], left)
+  elseif sort == "type" and left.lane ~= right.lane then
+    left, right = call("lane_type", "type", left), call("lane_type", "type", right)
+  end
+  return nodes.compare(operator, left, right)
+end
+
+-- stylua: ignore
+local arithmetic = {
+  ["+"] = "add", ["-"] = "subtract", ["*"] = "multiply", ["//"] = "divide", ["%"] = "modulo",
+  ["<<"] = "shift_left", [">>"] = "shift_right", ["&"] = "and", ["|"] = "or", ["~"] = "xor",
+}
+
+function checkers.binary(scope, syntax)
+  local operator = syntax.operator
+  if mirrored[operator] then return check_comparison(scope, syntax) end
+  local name = arithmetic[operator]
+  if not name then return check_logic(scope, syntax) end
+  local left, right = check(scope, syntax.left, "number"), check(scope, syntax.right, "number")
+  local number = call(name, "number", left, right)
+  if name == "and" or name == "or" or name == "xor" then
+    number.width = left.width and right.width and call("max", "number", left.width, right.width)
+      or left.width
+      or right.width
+    number.unsigned = left.unsigned and right.unsigned
+      or name == "and" and (left.unsigned or right.unsigned)
+  end
+  return number
+end
+
+return { check = check, spanned = spanned }

@@ -1,0 +1,354 @@
+-- The rules of one back end. The engine holds their code and knows each by a number; this module
+-- keeps what only Lua needs. Everything is lazy: with the stock rules alone neither LPeg nor the
+-- rule compiler is loaded, and a stock script runs only when one of its walkers first matches.
+local core = require "ldag.core"
+local image = require "ldag.rules.image"
+
+local rules = {
+  -- Entries of the stock image's appendix.
+  DEFINE_FORMAT = "=s4s4Bs4s4I4",
+  RULE_FORMAT = "=s4s4I4I4I4",
+}
+
+---@class ldag.RuleInfo
+---@field id integer
+---@field name string
+---@field kind "rule"|"walker"
+---@field phases string[]
+---@field target? string
+---@field file string
+---@field line integer
+---@field enabled boolean
+---@field stock boolean
+---@field firings integer
+
+---@class ldag.RuleSet
+---@field private native userdata
+---@field private definitions table<integer, ldag.Definition> by number; the stock ones once read
+---@field private walkers table<integer, table<string, function>> by the place of a stock script
+---@field private defines? table<string, ldag.Define>
+---@field private serial? integer
+local RuleSet = {}
+RuleSet.__index = RuleSet
+
+---@type string?
+local found_path
+
+---@return string
+local function stock_path()
+  found_path = found_path
+    or assert(package.searchpath("ldag.stock", (package.path:gsub("%.lua%f[;\0]", ".image"))))
+  return found_path
+end
+
+---@type table<string, ldag.Define>?, integer?
+local stock_defines, stock_serial
+
+---@return table<string, ldag.Define>
+---@return integer count
+local function read_stock_defines()
+  if stock_defines then return stock_defines, stock_serial end
+  local entry, position = image.read_appendix(stock_path(), 0), 1
+  local defines, serial = {}, 0
+  while position <= #entry do
+    local name, list, is_pattern, text, file, line, after = rules.DEFINE_FORMAT:unpack(entry, position)
+    local define = { name = name, parameters = {}, is_pattern = is_pattern == 1 }
+    for parameter in list:gmatch "%S+" do
+      table.insert(define.parameters, parameter)
+    end
+    serial, position = serial + 1, after
+    define.source = { text = text, file = file, line = line }
+    define.serial, define.shadowed, defines[name] = serial, defines[name], define
+  end
+  stock_defines, stock_serial = defines, serial
+  return defines, serial
+end
+
+---@param native userdata a back end of `ldag.core`
+---@return ldag.RuleSet
+function rules.new(native)
+  core.rules_load_file(native, stock_path())
+  return setmetatable({ native = native, definitions = {}, walkers = {} }, RuleSet)
+end
+
+---@param mask integer
+---@return string[]
+local function phases_of(mask)
+  local phases = {}
+  for _, phase in ipairs(image.phases) do
+    if mask & image.phase_bits[phase] ~= 0 then phases[#phases + 1] = phase end
+  end
+  return phases
+end
+
+---@param id integer
+---@return ldag.Definition
+function RuleSet:definition(id)
+  if self.definitions[id] then return self.definitions[id] end
+  local record = core.rules_record(self.native, id)
+  local text, file, line, serial, chunk_offset =
+    rules.RULE_FORMAT:unpack(image.read_appendix(stock_path(), record.source))
+  self.definitions[id] = {
+    name = record.name,
+    kind = record.walker and "walker" or "rule",
+    source = { text = text, file = file, line = line },
+    phases = phases_of(record.phases),
+    target = record.target,
+    serial = serial,
+    chunk_offset = chunk_offset,
+  }
+  return self.definitions[id]
+end
+
+---@return table<string, ldag.Define>
+---@return integer count
+function RuleSet:all_defines()
+  if not self.defines then self.defines, self.serial = read_stock_defines() end
+  return self.defines, self.serial
+end
+
+---@private
+---@return table<string, { phases: string[] }>
+function RuleSet:names()
+  local names = {}
+  for _, id in ipairs(core.rules_order(self.native)) do
+    local record = core.rules_record(self.native, id)
+    names[record.name] = { phases = phases_of(record.phases) }
+  end
+  return names
+end
+
+---@param name string
+---@return integer? id
+---@return string? problem
+function RuleSet:find(name)
+  local id = core.rules_find(self.native, name)
+  if id then return id end
+  local hint = require("ldag.rules.mistake").suggest(name, self:names())
+  return nil, ("unknown rule '%s'%s"):format(name, hint)
+end
+
+---The names that disabling `glob` applies to.
+---@param glob string
+---@param names table<string, { phases: string[] }>
+---@return string[]?
+---@return string? problem
+function rules.select(glob, names)
+  local selected = {}
+  for name in pairs(names) do
+    if name == glob or core.rules_glob(glob, name) then selected[#selected + 1] = name end
+  end
+  if not selected[1] and glob ~= "*" then
+    local hint = require("ldag.rules.mistake").suggest(glob, names)
+    return nil, ("unknown rule '%s': no name matches%s"):format(glob, hint)
+  end
+  for _, phase in ipairs(names[glob] and names[glob].phases or { "early" }) do
+    if phase ~= "lower" and phase ~= "select" then return selected end
+  end
+  return nil, ("'%s' lowers or selects, so it can be overridden but not disabled"):format(glob)
+end
+
+---@param glob string
+---@return true?
+---@return string? problem
+function RuleSet:disable(glob)
+  local names, problem = rules.select(glob, self:names())
+  if not names then return nil, problem end
+  for _, name in ipairs(names) do
+    core.rules_disable(self.native, core.rules_find(self.native, name))
+  end
+  return true
+end
+
+---@private
+---@param definitions ldag.Definition[]
+function RuleSet:install(definitions)
+  core.rules_load(self.native, image.write(definitions))
+  for _, definition in ipairs(definitions) do
+    self.definitions[core.rules_find(self.native, definition.name)] = definition
+  end
+end
+
+---Runs a script. If it has a mistake, nothing of it takes effect.
+---@param text string
+---@param name string for messages
+---@return true?
+---@return string? problem
+function RuleSet:load(text, name)
+  local library = { select = rules.select }
+  library.defines, library.serial = self:all_defines()
+  function library.find(rule_name)
+    local id = core.rules_find(self.native, rule_name)
+    return id and self:info(id)
+  end
+  function library.names()
+    return self:names()
+  end
+  local loaded, problem = require("ldag.rules.script").run(text, name, library)
+  if not loaded then return nil, problem end
+  self:install(loaded.definitions)
+  self.defines, self.serial = loaded.defines, loaded.serial
+  for _, disabled in ipairs(loaded.disabled) do
+    core.rules_disable(self.native, core.rules_find(self.native, disabled))
+  end
+  return true
+end
+
+---@param path string
+---@return true?
+---@return string? problem
+function RuleSet:load_file(path)
+  local file <close>, problem = io.open(path, "rb")
+  if not file then return nil, problem end
+  local text, reason = file:read "a"
+  if not text then return nil, ("%s: %s"):format(path, reason) end
+  return self:load(text, path)
+end
+
+---@param id integer
+---@return ldag.RuleInfo
+function RuleSet:info(id)
+  local record, definition = core.rules_record(self.native, id), self:definition(id)
+  local enabled = not record.disabled
+  for _, phase in ipairs(definition.phases) do
+    enabled = enabled or phase == "lower" or phase == "select"
+  end
+  return {
+    id = id,
+    name = definition.name,
+    kind = definition.kind,
+    phases = { table.unpack(definition.phases) },
+    target = definition.target,
+    file = definition.source.file,
+    line = definition.source.line,
+    enabled = enabled,
+    stock = definition.chunk_offset ~= nil,
+    firings = record.firings,
+  }
+end
+
+---@param glob? string
+---@return ldag.RuleInfo[] rules in the order in which they are tried
+function RuleSet:list(glob)
+  local list = {}
+  for _, id in ipairs(core.rules_order(self.native)) do
+    local name = core.rules_record(self.native, id).name
+    if not glob or name == glob or core.rules_glob(glob, name) then list[#list + 1] = self:info(id) end
+  end
+  return list
+end
+
+---@return { firings: table<string, integer> }
+function RuleSet:statistics()
+  local firings = {}
+  for _, id in ipairs(core.rules_order(self.native)) do
+    local record = core.rules_record(self.native, id)
+    if record.firings > 0 then firings[record.name] = record.firings end
+  end
+  return { firings = firings }
+end
+
+---Runs a stock script again, for its walkers alone.
+---@param offset integer
+---@return table<string, function>
+local function collect_walkers(offset)
+  local walkers = {}
+  local function ignore()
+    return ignore
+  end
+  local function collect(name)
+    return function(body)
+      walkers[name] = type(body) == "table" and body.run or nil
+    end
+  end
+  local environment = { walker = collect, override = collect, rule = ignore, disable = ignore }
+  environment.phase, environment.target = ignore, ignore
+  environment.define = setmetatable({ pattern = ignore }, { __call = ignore })
+  setmetatable(environment, { __index = _G })
+  assert(load(image.read_appendix(stock_path(), offset), nil, "b", environment))()
+  return walkers
+end
+
+---@param id integer
+---@return function run
+---@return string name
+function RuleSet:walker(id)
+  local definition = self:definition(id)
+  if not definition.run then
+    local offset = definition.chunk_offset
+    self.walkers[offset] = self.walkers[offset] or collect_walkers(offset)
+    definition.run = self.walkers[offset][definition.name]
+  end
+  return definition.run, definition.name
+end
+
+---A rule's typed tree: see tree.lua.
+---@param id integer
+---@return ldag.RuleTree
+function RuleSet:tree(id)
+  return require("ldag.rules.check").rule(self:definition(id), (self:all_defines()))
+end
+
+---From now on the rule is tried on every node with its root's opcode, and reports each miss with
+---the number of a site.
+---@param name string
+---@return { kind: "pattern"|"guard"|"local"|"result", text: string }[]? sites
+---@return string? problem
+function RuleSet:explain(name)
+  local id, problem = self:find(name)
+  if not id then return nil, problem end
+  local definition = self:definition(id)
+  require("ldag.rules.script").compile(definition, (self:all_defines()), true)
+  definition.replaces = true
+  self:install { definition }
+  return definition.sites
+end
+
+---@param name string
+---@return string? text ready to edit as an override
+---@return string? problem
+function RuleSet:show(name)
+  local id, problem = self:find(name)
+  if not id then return nil, problem end
+  local definition = self:definition(id)
+  if definition.kind == "walker" then self:walker(id) end
+  return require("ldag.rules.show")(definition, stock_path():match "^(.*)/")
+end
+
+---Compiles a lone pattern, which may have clauses and use the stock defines. Without a target, one
+---with instructions is compiled for each target that has them.
+---@param text string
+---@param target? string
+---@return string? compiled for `core.rules_match`
+---@return string? problem
+function rules.pattern(text, target)
+  local targets = { target or false }
+  if not target then
+    for name in pairs(core.rules_targets()) do
+      targets[#targets + 1] = name
+    end
+    table.sort(targets, function(first, second)
+      return (first or "") < (second or "")
+    end)
+  end
+  local defines, serial = read_stock_defines()
+  local source = { text = text, script = text, file = "pattern", line = 1 }
+  local definitions, problem = {}, nil
+  for _, name in ipairs(targets) do
+    local definition = { name = "pattern", kind = "walker", source = source, serial = serial }
+    definition.phases, definition.target = image.phases, name or nil
+    local compiled, thrown = pcall(require("ldag.rules.script").compile, definition, defines)
+    if compiled then
+      definitions[#definitions + 1] = definition
+      if not name then break end
+    elseif not require("ldag.rules.mistake").is(thrown) then
+      error(thrown, 0)
+    elseif not problem or thrown.at >= problem.at then
+      problem = thrown
+    end
+  end
+  if not definitions[1] then return nil, tostring(problem) end
+  return image.write(definitions)
+end
+
+return rules

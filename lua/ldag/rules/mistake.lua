@@ -1,0 +1,140 @@
+-- Mistakes in scripts. One is thrown as a tagged table, so that a bug in ldag is not taken for bad
+-- input. It holds an offset into a rule's text; the place in the file is worked out only then, by
+-- finding that text in the script.
+
+---@class ldag.Source a rule's or a define's text, and where it was written
+---@field text string
+---@field file string
+---@field line integer of the call that declared it
+---@field script? string the whole file, with plain line ends
+
+---@class ldag.Mistake
+---@field source ldag.Source
+---@field at integer
+---@field message string
+
+local mistake = {}
+
+local Mistake = {}
+
+---@param source ldag.Source
+---@param at integer
+---@param format string
+---@param ... any
+function mistake.raise(source, at, format, ...)
+  error(setmetatable({ source = source, at = at, message = format:format(...) }, Mistake), 0)
+end
+
+---@param value any
+---@return boolean
+function mistake.is(value)
+  return getmetatable(value) == Mistake
+end
+
+---@param script string
+---@param line integer
+---@return integer
+local function start_of_line(script, line)
+  local start = 1
+  for _ = 2, line do
+    start = (script:find("\n", start, true) or #script) + 1
+  end
+  return start
+end
+
+---The first occurrence from `start` on, else the last before it.
+---@param script string
+---@param part string
+---@param start integer
+---@return integer?
+local function find_near(script, part, start)
+  local found = script:find(part, start, true)
+  if found then return found end
+  local candidate = script:find(part, 1, true)
+  while candidate do
+    found, candidate = candidate, script:find(part, candidate + 1, true)
+  end
+  return found
+end
+
+---A text that a script has pieced together is not in the file, but the part around the mistake
+---usually is.
+---@param source ldag.Source
+---@param at integer
+---@return integer offset into the script
+local function find_offset(source, at)
+  local script, text = source.script or "", source.text
+  local start = start_of_line(script, source.line)
+  local found = text ~= "" and find_near(script, text, start)
+  if found then return found + at - 1 end
+  for _, reach in ipairs { { 24, 24 }, { 8, 8 }, { 0, 12 }, { 12, 2 }, { 0, 4 } } do
+    local first = math.max(1, at - reach[1])
+    local part = text:sub(first, at + reach[2])
+    found = #part > 4 and find_near(script, part, start)
+    if found then return found + at - first end
+  end
+  return script:find("%S", start) or start
+end
+
+---@param source ldag.Source
+---@param at integer
+---@return integer line
+---@return integer column
+function mistake.locate(source, at)
+  local before = (source.script or ""):sub(1, find_offset(source, at) - 1)
+  local _, breaks = before:gsub("\n", "")
+  if not source.script then return source.line, 1 end
+  return breaks + 1, #before - (before:match "^.*()\n" or 0) + 1
+end
+
+---@param thrown ldag.Mistake
+---@return string
+function Mistake.__tostring(thrown)
+  local line, column = mistake.locate(thrown.source, thrown.at)
+  return ("%s:%d:%d: %s"):format(thrown.source.file, line, column, thrown.message)
+end
+
+---Edits, where exchanging two neighbours counts as one.
+---@param first string
+---@param second string
+---@return integer
+local function distance(first, second)
+  local older, previous = {}, {}
+  for j = 0, #second do
+    previous[j] = j
+  end
+  for i = 1, #first do
+    local row, byte = { [0] = i }, first:byte(i)
+    for j = 1, #second do
+      local cost = byte == second:byte(j) and 0 or 1
+      row[j] = math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + cost)
+      if i > 1 and j > 1 and byte == second:byte(j - 1) and first:byte(i - 1) == second:byte(j) then
+        row[j] = math.min(row[j], older[j - 2] + 1)
+      end
+    end
+    older, previous = previous, row
+  end
+  return previous[#second]
+end
+
+---The end of a message about an unknown name.
+---@param name string
+---@param ... table<string, any> the known names are their keys
+---@return string
+function mistake.suggest(name, ...)
+  name = name:sub(1, 64)
+  local best, least = nil, math.max(3, #name * 2 // 3)
+  for _, known in ipairs { ... } do
+    for candidate in pairs(known) do
+      if math.abs(#candidate - #name) <= least then
+        local edits = distance(name, candidate)
+        if edits < least or edits == least and (not best or candidate < best) then
+          best, least = candidate, edits
+        end
+      end
+    end
+  end
+  return best and ("; did you mean '%s'?"):format(best) or ""
+end
+
+return mistake

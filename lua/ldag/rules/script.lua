@@ -1,0 +1,293 @@
+-- Runs a script in its own environment, and compiles each rule as it is declared. Nothing changes
+-- outside the returned table, so a script with a mistake leaves no trace.
+local check = require "ldag.rules.check"
+local compile = require "ldag.rules.compile"
+local core = require "ldag.core"
+local grammar = require "ldag.rules.grammar"
+local image = require "ldag.rules.image"
+local keys = require "ldag.rules.keys"
+local mistake = require "ldag.rules.mistake"
+
+---What the scripts before this one have declared.
+---@class ldag.Library
+---@field defines table<string, ldag.Define>
+---@field serial integer how many defines there have been
+---@field find fun(name: string): { phases: string[], target?: string, file: string, line: integer }?
+---@field names fun(): table<string, any>
+---@field select fun(glob: string, names: table<string, any>): string[]?, string?
+
+---@class ldag.Script
+---@field file string
+---@field text string without a byte order mark, and with plain line ends
+---@field library ldag.Library
+---@field definitions ldag.Definition[] new rules, and overrides of other scripts' rules
+---@field own table<string, integer> their places, by name
+---@field disabled string[]
+---@field defines table<string, ldag.Define>
+---@field serial integer
+---@field phases string[]
+---@field target? string
+---@field unfinished? ldag.Source a declaration that has not had its body yet
+---@field chunk function
+local Script = {}
+Script.__index = Script
+
+local script = {}
+
+---@param definition ldag.Definition
+---@param defines table<string, ldag.Define>
+---@param explains? boolean
+---@return ldag.Definition
+function script.compile(definition, defines, explains)
+  local spans = explains and {} or nil
+  local tree = check.rule(definition, defines, spans)
+  definition.code, definition.sites = compile(tree, spans)
+  definition.keys = keys(tree, explains)
+  return definition
+end
+
+---The line that the script itself is running, even if it has called into another file.
+---@return integer
+function Script:current_line()
+  for level = 3, math.huge do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then break end
+    if frame.source == self.chunk_name then return frame.currentline end
+  end
+  return 1
+end
+
+---@param text any
+---@param what string
+---@param line? integer
+---@return ldag.Source
+function Script:source(text, what, line)
+  local source = { text = text, file = self.file, script = self.text }
+  source.line = line or self:current_line()
+  if type(text) ~= "string" then
+    source.text = ""
+    mistake.raise(source, 1, "%s must be a string, not %s", what, type(text))
+  end
+  return source
+end
+
+---Returns the function that takes a declaration's body.
+---@param header ldag.Source
+---@param finish fun(body: any)
+---@return fun(body: any)
+function Script:await_body(header, finish)
+  self:check_finished()
+  self.unfinished = header
+  return function(body)
+    self.unfinished = nil
+    finish(body)
+  end
+end
+
+function Script:check_finished()
+  local header = self.unfinished
+  if header then mistake.raise(header, 1, "'%s' has no body", header.text) end
+end
+
+---@param header ldag.Source
+---@param body any
+---@param phases string[]
+---@param target? string
+---@return ldag.Definition
+function Script:definition(header, body, phases, target)
+  local definition = { name = header.text, phases = phases, target = target, serial = self.serial }
+  if type(body) == "table" then
+    if type(body.run) ~= "function" then
+      mistake.raise(header, 1, "the walker '%s' needs a function 'run'", header.text)
+    end
+    definition.kind, definition.run = "walker", body.run
+    definition.source = self:source(body.on, "a walker's 'on'", header.line)
+  else
+    definition.kind, definition.source = "rule", self:source(body, "a rule's text", header.line)
+  end
+  return script.compile(definition, self.defines)
+end
+
+---@return table<string, any>
+function Script:rule_names()
+  local names = self.library.names()
+  for name in pairs(self.own) do
+    names[name] = self.definitions[self.own[name]]
+  end
+  return names
+end
+
+---@param kind "rule"|"walker"
+---@param name any
+function Script:declare(kind, name)
+  local header = self:source(name, "a rule's name")
+  if not name:find "^[^%c%s]+$" then
+    mistake.raise(header, 1, "a rule's name cannot be empty or hold spaces")
+  end
+  local own = self.definitions[self.own[name]]
+  local other = own and own.source or self.library.find(name)
+  if other then
+    local message = "duplicate rule name '%s': it is at %s:%d; use 'override' to replace it"
+    mistake.raise(header, 1, message, name, other.file, other.line)
+  end
+  return self:await_body(header, function(body)
+    if (kind == "walker") ~= (type(body) == "table") then
+      local needed = kind == "walker" and "a table with 'on' and 'run'" or "a string"
+      mistake.raise(header, 1, "the %s '%s' needs %s", kind, name, needed)
+    end
+    table.insert(self.definitions, self:definition(header, body, self.phases, self.target))
+    self.own[name] = #self.definitions
+  end)
+end
+
+---@param name any
+function Script:override(name)
+  local header = self:source(name, "a rule's name")
+  local old = self.definitions[self.own[name]] or self.library.find(name)
+  if not old then
+    mistake.raise(header, 1, "unknown rule '%s'%s", name, mistake.suggest(name, self:rule_names()))
+  end
+  return self:await_body(header, function(body)
+    local definition = self:definition(header, body, old.phases, old.target)
+    definition.replaces = not self.own[name] or old.replaces
+    self.own[name] = self.own[name] or #self.definitions + 1
+    self.definitions[self.own[name]] = definition
+  end)
+end
+
+---@param text any
+---@param is_pattern boolean
+function Script:define(text, is_pattern)
+  local header = self:source(text, "a define's name")
+  local name, parameters = grammar.parse_header(header)
+  local shadowed = self.defines[name]
+  if check.is_reserved(name) then
+    mistake.raise(header, 1, "'%s' is an opcode or a function already", name)
+  elseif shadowed and shadowed.serial > self.library.serial then
+    mistake.raise(header, 1, "'%s' is already defined, at line %d", name, shadowed.source.line)
+  end
+  return self:await_body(header, function(body)
+    local define = { name = name, parameters = parameters, is_pattern = is_pattern }
+    define.source = self:source(body, "a define's text", header.line)
+    define.serial, define.shadowed = self.serial + 1, shadowed
+    check.define(define, self.defines)
+    self.defines[name], self.serial = define, define.serial
+  end)
+end
+
+---@param ... any
+function Script:disable(...)
+  for index = 1, math.max(1, select("#", ...)) do
+    local glob = self:source(select(index, ...) or false, "what to disable")
+    local names, problem = self.library.select(glob.text, self:rule_names())
+    if not names then mistake.raise(glob, 1, "%s", problem) end
+    table.move(names, 1, #names, #self.disabled + 1, self.disabled)
+  end
+end
+
+---@param ... any
+function Script:set_phases(...)
+  local phases = { ... }
+  for index = 1, math.max(1, select("#", ...)) do
+    local phase = self:source(phases[index], "a phase")
+    if not image.phase_bits[phase.text] then
+      local hint = mistake.suggest(phase.text, image.phase_bits)
+      mistake.raise(phase, 1, "unknown phase '%s'%s", phase.text, hint)
+    end
+  end
+  self.phases = phases
+end
+
+---@param name any nil or "*" for every target
+function Script:set_target(name)
+  self.target = nil
+  if name == nil or name == "*" then return end
+  local source, known = self:source(name, "a target"), core.rules_targets()
+  if not known[name] then
+    mistake.raise(source, 1, "unknown target '%s'%s", name, mistake.suggest(name, known))
+  end
+  self.target = name
+end
+
+---@return table
+function Script:environment()
+  ---@param method function
+  ---@param first? any
+  local function bound(method, first)
+    return function(...)
+      if first then return method(self, first, ...) end
+      return method(self, ...)
+    end
+  end
+  local define = setmetatable({
+    pattern = function(text)
+      return self:define(text, true)
+    end,
+  }, {
+    __call = function(_, text)
+      return self:define(text, false)
+    end,
+  })
+  return setmetatable({
+    rule = bound(self.declare, "rule"),
+    walker = bound(self.declare, "walker"),
+    override = bound(self.override),
+    disable = bound(self.disable),
+    phase = bound(self.set_phases),
+    target = bound(self.set_target),
+    define = define,
+  }, { __index = _G })
+end
+
+---Lua's own errors get the same form as mistakes. Lua shortens long file names, and knows no column.
+---@param problem any
+---@param line integer
+---@return string
+function Script:describe_error(problem, line)
+  if mistake.is(problem) then return tostring(problem) end
+  local message = tostring(problem)
+  local prefix = debug.getinfo(load("", self.chunk_name) --[[@as function]], "S").short_src .. ":"
+  if message:sub(1, #prefix) == prefix then
+    local number, rest = message:match("^(%d+): (.*)", #prefix + 1)
+    line, message = tonumber(number) --[[@as integer]] or line, rest or message
+  end
+  local source = { text = message:match "near '(.+)'$" or "", script = self.text, line = line }
+  local found_line, column = mistake.locate(source --[[@as ldag.Source]], 1)
+  return ("%s:%d:%d: %s"):format(self.file, line, found_line == line and column or 1, message)
+end
+
+---@param text string
+---@param file string
+---@param library ldag.Library
+---@return ldag.Script?
+---@return string? problem
+function script.run(text, file, library)
+  local self = setmetatable({
+    file = file,
+    chunk_name = "@" .. file,
+    text = text:gsub("^\239\187\191", ""):gsub("\r\n?", "\n"):gsub("^#[^\n]*", ""),
+    library = library,
+    definitions = {},
+    own = {},
+    disabled = {},
+    defines = {},
+    serial = library.serial,
+    phases = { "early" },
+  }, Script)
+  for name, define in pairs(library.defines) do
+    self.defines[name] = define
+  end
+  local chunk, problem = load(self.text, self.chunk_name, "t", self:environment())
+  if not chunk then return nil, self:describe_error(problem, 1) end
+  self.chunk = chunk
+  local succeeded, message = xpcall(function()
+    chunk()
+    self:check_finished()
+  end, function(thrown)
+    return self:describe_error(thrown, self:current_line())
+  end)
+  if not succeeded then return nil, message end
+  return self
+end
+
+return script

@@ -1,0 +1,104 @@
+-- Builds the stock image. After the part that the core reads comes an appendix of entries that the
+-- Lua package reads one at a time, and only when asked: the defines, the text of each rule, and the
+-- precompiled scripts that have walkers.
+local image = require "ldag.rules.image"
+local rules = require "ldag.rules"
+local script = require "ldag.rules.script"
+
+local stock = {}
+
+---@param defines table<string, ldag.Define> the latest of each name
+---@return string
+local function pack_defines(defines)
+  local packed = {}
+  for _, latest in pairs(defines) do
+    local define = latest
+    while define do
+      local source, parameters = define.source, table.concat(define.parameters, " ")
+      packed[define.serial] = rules.DEFINE_FORMAT:pack(
+        define.name,
+        parameters,
+        define.is_pattern and 1 or 0,
+        source.text,
+        source.file,
+        source.line
+      )
+      define = define.shadowed
+    end
+  end
+  return table.concat(packed)
+end
+
+---@param files string[]
+---@return ldag.Definition[] definitions in the order in which they are tried
+---@return table<string, ldag.Define> defines
+local function run_scripts(files)
+  local by_name, order = {}, {}
+  local library = { defines = {}, serial = 0, select = rules.select }
+  function library.find(name)
+    local old = by_name[name]
+    return old and setmetatable({ file = old.source.file, line = old.source.line }, { __index = old })
+  end
+  function library.names()
+    local names = {}
+    for name, definition in pairs(by_name) do
+      names[name] = definition
+    end
+    return names
+  end
+  for _, path in ipairs(files) do
+    local file <close> = assert(io.open(path, "rb"))
+    local loaded, problem = script.run(file:read "a", path, library)
+    if not loaded then error(problem, 0) end
+    local names = {}
+    for _, definition in ipairs(loaded.definitions) do
+      local old = by_name[definition.name]
+      if not old then names[#names + 1] = definition.name end
+      definition.chunk, definition.replaces = loaded.chunk, nil
+      definition.disabled, by_name[definition.name] = old and old.disabled, definition
+    end
+    for _, name in ipairs(loaded.disabled) do
+      by_name[name].disabled = true
+    end
+    order = table.move(order, 1, #order, #names + 1, names)
+    library.defines, library.serial = loaded.defines, loaded.serial
+  end
+  for index, name in ipairs(order) do
+    order[index] = by_name[name]
+  end
+  return order, library.defines
+end
+
+---Raises an error for the first mistake in a script.
+---@param output string
+---@param ... string the scripts, in the order in which they load
+function stock.build(output, ...)
+  local definitions, defines = run_scripts { ... }
+  local entries, size, chunks = {}, 0, {}
+  ---@param entry string
+  ---@return integer
+  local function append(entry)
+    entries[#entries + 1] = string.pack("=s4", entry)
+    size = size + #entries[#entries]
+    return size - #entries[#entries]
+  end
+  append(pack_defines(defines))
+  for _, definition in ipairs(definitions) do
+    local source, chunk = definition.source, definition.chunk
+    if definition.run and not chunks[chunk] then chunks[chunk] = append(string.dump(chunk)) end
+    definition.appendix_offset = append(
+      rules.RULE_FORMAT:pack(
+        source.text,
+        source.file,
+        source.line,
+        definition.serial,
+        chunks[chunk] or 0
+      )
+    )
+  end
+  local file = assert(io.open(output, "wb"))
+  assert(file:write(image.write(definitions), table.concat(entries)))
+  assert(file:close())
+end
+
+return stock
