@@ -26,6 +26,7 @@ int luaopen_ldag_core(lua_State *state) {
   bindings_open_backend(state);
   bindings_open_module(state);
   bindings_open_walker(state);
+  bindings_open_rules(state);
   bindings_open_interpret(state);
   bindings_open_jit(state);
   bindings_open_builder(state);

@@ -126,7 +126,8 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
 #define QUESTION_INSTRUCTIONS(X)                                                                   \
   X(TYPE)  /* d v */                                                                               \
   X(LEGAL) /* d a b c: an opcode and two types */                                                  \
-  X(FREE)
+  X(FREE) \
+  X(SOURCE_LANE) /* d n a b */
 
 /* They add to the plan, and change the graph only by making constants. See plan.h. */
 #define RESULT_INSTRUCTIONS(X)                                                                     \

@@ -51,8 +51,8 @@ static Int128 symbol_fact(const Function *function, Instruction instruction, con
   const Symbol *symbol = symbol_at(function->module, node->attribute);
   switch (instruction) {
   case DO_ALIGNMENT: return (Int128)1 << symbol->alignment_log2;
-  case DO_DSO_LOCAL: return (symbol->flags & SYMBOL_DSO_LOCAL) != 0;
-  case DO_THREAD_MODEL: return symbol->thread_model;
+  case DO_DSO_LOCAL: return symbol_is_local(function->module, symbol);
+  case DO_THREAD_MODEL: return symbol_thread_model(function->module, symbol);
   case DO_IS_FUNCTION: return symbol->kind == SYMBOL_FUNCTION;
   case DO_IS_DEFINED: return (symbol->flags & SYMBOL_DEFINED) != 0;
   default: return symbol->linkage == LINKAGE_WEAK;
@@ -165,10 +165,36 @@ static Int128 general_fact(const Function *function, Instruction instruction, In
   }
 }
 
+Int128 fact_source_lane(Function *function, NodeId shuffle, Int128 bits, Int128 lane) {
+  enum { UNDEFINED = -1, MIXED = -2 };
+  if (node_op(function, shuffle) != OP_SHUFFLEVECTOR) return MIXED;
+  Type type = node_type(function, shuffle);
+  int64_t own = type_bits(type), total = type_total_bits(type);
+  int64_t source_lanes = type_lanes(node_type(function, node_operand(function, shuffle, 0)));
+  if (bits < 1 || bits > total || lane < 0 || lane >= total / bits || (own % bits && bits % own))
+    return MIXED;
+  int64_t start = (int64_t)(lane * bits), found = UNDEFINED;
+  for (int64_t bit = start; bit < start + bits; bit += own) {
+    NodeId mask = node_operand(function, shuffle, 2);
+    if (!node_is_constant(function, mask)) return MIXED;
+    NodeId index = constant_lane(function, mask, (uint32_t)(bit / own));
+    if (node_op(function, index) != OP_CONST) continue;
+    int64_t source = (int64_t)node_at(function, index)->bits;
+    Opcode op = node_op(function, node_operand(function, shuffle, source >= source_lanes));
+    if (op == OP_UNDEF || op == OP_POISON) continue;
+    int64_t first_bit = source * own + bit % own - (bit - start);
+    if (first_bit < 0 || first_bit % bits || (found != UNDEFINED && found != first_bit / bits))
+      return MIXED;
+    found = (int64_t)(first_bit / bits);
+  }
+  return found;
+}
+
 bool fact_compute(Function *function, Phase phase, Instruction instruction, Int128 first,
                   Int128 second, Int128 *result) {
   if (instruction <= DO_SIGNED_VALUE)
-    return number_of_constant(function, (NodeId)first, instruction == DO_SIGNED_VALUE, result);
+    return node_op(function, (NodeId)first) == OP_CONST &&
+           number_of_constant(function, (NodeId)first, instruction == DO_SIGNED_VALUE, result);
   if (instruction == DO_DISTANCE) {
     int64_t distance = 0;
     bool known = address_distance(function, (NodeId)first, (NodeId)second, &distance);

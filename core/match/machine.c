@@ -260,6 +260,10 @@ static inline const Word *execute(Machine *machine, Function *function, const Wo
   case DO_TYPE:
     registers[at[1]] = plan_type(&machine->plan, (Value)registers[at[2]]);
     return at + 3;
+  case DO_SOURCE_LANE:
+    registers[at[1]] = fact_source_lane(function, read_small(machine, at[2]),
+                                        read_number(machine, at[3]), read_number(machine, at[4]));
+    return at + 5;
   case DO_LEGAL:
   case DO_FREE: registers[at[1]] = ask_target(machine, function, at); return at + 5;
 
