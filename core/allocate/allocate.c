@@ -2,6 +2,7 @@
 #include "core/allocate/allocate.h"
 #include "core/allocate/allocation.h"
 #include "core/allocate/layout.h"
+#include "core/allocate/motion.h"
 #include "core/graph/cfg.h"
 #include "core/target/convention.h"
 
@@ -23,6 +24,7 @@ void allocation_run(Allocation *allocation, Function *function, bool keeps_origi
   cfg_analyze(function);
   flow_demote_phis(function);
   Frequencies frequencies = frequencies_estimate(function);
+  motion_improve_loops(function, &frequencies);
   allocation->flow = flow_build(function, &frequencies);
   allocation_gather(allocation);
   renew_budget(allocation);
