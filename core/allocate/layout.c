@@ -168,7 +168,7 @@ static void write_blocks(const Layout *layout, const MachineInstruction *code, c
   Function *function = flow->function;
   MachineBlock *blocks =
       ARENA_ARRAY(function->scratch, MachineBlock,
-                  layout->count + function->blocks.count - function->order.count);
+                  layout->count);
   uint32_t count = 0;
   for (uint32_t at = layout->spots[layout->root].next; at != layout->root;
        at = layout->spots[at].next) {
@@ -183,10 +183,7 @@ static void write_blocks(const Layout *layout, const MachineInstruction *code, c
                                      .targets = block->successors,
                                      .target_count = block->successor_count};
   }
-  /* Data may name a block that nothing reaches. */
-  for (BlockId id = ENTRY_BLOCK; id < function->blocks.count; id++)
-    if (block_at(function, id)->address_taken && !block_at(function, id)->first)
-      blocks[count++] = (MachineBlock){.instructions = code, .label = id, .exit = EXIT_NONE};
+  
   machine->blocks = blocks;
   machine->block_count = count;
   machine->label_count = flow->label_count;
