@@ -1,0 +1,400 @@
+-- Checks Sprig's types and builds its code, in one walk over the tree.
+--
+-- An expression gives an item: a type, and a `value`, a `variable` or an `address`. Structs and arrays
+-- always have an address; a scalar has one if it lies in one of those, or is global.
+
+local ldag = require "ldag"
+
+---@class sprig.Type
+---@field name string
+---@field layout any what the builder calls it
+---@field fields? table<string|integer, any> the type of each field by name, and their names in order
+---@field element? sprig.Type
+
+---@class sprig.Item
+---@field type sprig.Type
+---@field value? any
+---@field variable? any
+---@field address? any
+
+---@class sprig.Compiler
+---@field module any
+---@field f any the function that is being built
+---@field result? sprig.Type what it returns
+---@field types table<string, sprig.Type>
+---@field functions table<string, table>
+---@field scope table<string, sprig.Item>
+local Compiler = {}
+Compiler.__index = Compiler
+
+local int, float = { name = "int", layout = "i64" }, { name = "float", layout = "double" }
+local bool, text = { name = "bool", layout = "i1" }, { name = "string", layout = "ptr" }
+
+---@param node sprig.Node
+---@param format string
+---@param ... any
+local function refuse(node, format, ...)
+  error({ position = node.position, message = format:format(...) }, 0)
+end
+
+---@param type_ sprig.Type
+---@return boolean
+local function is_aggregate(type_)
+  return type(type_.layout) ~= "string"
+end
+
+---@param node sprig.Node
+---@return sprig.Type
+function Compiler:type(node)
+  if node.tag == "named" then return self.types[node[1]] or refuse(node, "unknown type %s", node[1]) end
+  local count, element = node[1], self:type(node[2])
+  if math.type(count) ~= "integer" or count < 1 then refuse(node, "an array needs elements") end
+  local name = ("[%d]%s"):format(count, element.name)
+  self.types[name] = self.types[name]
+    or { name = name, layout = ldag.array(element.layout, count), element = element }
+  return self.types[name]
+end
+
+---@param item sprig.Item
+---@return any value for an aggregate, its address
+function Compiler:read(item)
+  if item.variable then return self.f:get(item.variable) end
+  if is_aggregate(item.type) then return item.address end
+  return item.value or self.f:load(item.type.layout, item.address)
+end
+
+---@param place sprig.Item
+---@param value any
+function Compiler:write(place, value)
+  if place.variable then
+    self.f:set(place.variable, value)
+  elseif is_aggregate(place.type) then
+    self.f:memmove(place.address, value, place.type.layout.size)
+  else
+    self.f:store(value, place.address)
+  end
+end
+
+---A new local that starts as a copy of the value.
+---@param type_ sprig.Type
+---@param value any
+---@return sprig.Item
+function Compiler:new_local(type_, value)
+  if not is_aggregate(type_) then return { type = type_, variable = self.f:var(value) } end
+  local place = { type = type_, address = self.f:slot(type_.layout) }
+  self:write(place, value)
+  return place
+end
+
+---@type table<string, fun(self: sprig.Compiler, node: sprig.Node): sprig.Item?>
+local expressions = {}
+
+---@param node sprig.Node
+---@param wanted? sprig.Type
+---@return sprig.Item
+function Compiler:item(node, wanted)
+  local item = expressions[node.tag](self, node) or refuse(node, "this gives no value")
+  if wanted and item.type ~= wanted then
+    refuse(node, "%s is expected, not %s", wanted.name, item.type.name)
+  end
+  return item
+end
+
+---@param node sprig.Node
+---@param wanted sprig.Type
+---@return any
+function Compiler:value(node, wanted)
+  return self:read(self:item(node, wanted))
+end
+
+function expressions.literal(self, node)
+  local literal = node[1]
+  if type(literal) == "string" then return { type = text, value = self.module:string(literal) } end
+  local type_ = ({ integer = int, float = float })[math.type(literal)] or bool
+  return { type = type_, value = self.f:const(type_.layout, literal) }
+end
+
+function expressions.name(self, node)
+  return self.scope[node[1]] or refuse(node, "unknown name %s", node[1])
+end
+
+function expressions.field(self, node)
+  local struct, name = self:item(node[1]), node[2]
+  local type_ = struct.type.fields and struct.type.fields[name]
+  if not type_ then refuse(node, "%s has no field %s", struct.type.name, name) end
+  return { type = type_, address = self.f:field(struct.type.layout, struct.address, name) }
+end
+
+function expressions.index(self, node)
+  local array = self:item(node[1])
+  local element = array.type.element or refuse(node, "%s is no array", array.type.name)
+  local address = self.f:element(element.layout, array.address, self:value(node[2], int))
+  return { type = element, address = address }
+end
+
+function expressions.unary(self, node)
+  if node[1] == "not" then return { type = bool, value = self.f:bxor(self:value(node[2], bool), true) } end
+  local item = self:item(node[2])
+  if item.type == float then return { type = float, value = self.f:fneg(self:read(item)) } end
+  if item.type ~= int then refuse(node, "%s has no -", item.type.name) end
+  return { type = int, value = self.f:sub(0, self:read(item)) }
+end
+
+-- stylua: ignore
+local opcodes = {
+  [int] = { ["+"] = "add", ["-"] = "sub", ["*"] = "mul", ["/"] = "sdiv", ["%"] = "srem",
+    ["=="] = "eq", ["!="] = "ne", ["<"] = "slt", ["<="] = "sle", [">"] = "sgt", [">="] = "sge" },
+  [float] = { ["+"] = "fadd", ["-"] = "fsub", ["*"] = "fmul", ["/"] = "fdiv",
+    ["=="] = "oeq", ["!="] = "une", ["<"] = "olt", ["<="] = "ole", [">"] = "ogt", [">="] = "oge" },
+}
+
+---@param node sprig.Node
+---@param left sprig.Item
+---@param operator string
+---@param right sprig.Node
+---@return sprig.Item
+function Compiler:operate(node, left, operator, right)
+  local opcode = opcodes[left.type] and opcodes[left.type][operator]
+  if not opcode then refuse(node, "%s has no %s", left.type.name, operator) end
+  local f, x = self.f, self:read(left)
+  local y = self:value(right, left.type)
+  local value = f[opcode](f, x, y)
+  -- A remainder has the sign of its divisor, as in Lua. combines.lua makes the common case cheap.
+  if operator == "%" then value = f:srem(f:add(value, y), y) end
+  return { type = value.type == "i1" and bool or left.type, value = value }
+end
+
+---Goes to `yes` or `no`. The right side of `and` and `or` runs only if it matters.
+---@param node sprig.Node
+---@param yes any
+---@param no any
+function Compiler:branch(node, yes, no)
+  local operator = node.tag == "binary" and node[2]
+  if operator ~= "and" and operator ~= "or" then return self.f:br(self:value(node, bool), yes, no) end
+  local second = self.f:block()
+  self:branch(node[1], operator == "and" and second or yes, operator == "or" and second or no)
+  self.f:enter(second)
+  self:branch(node[3], yes, no)
+end
+
+function expressions.binary(self, node)
+  if not node[2]:find "%a" then return self:operate(node, self:item(node[1]), node[2], node[3]) end
+  local f = self.f
+  local truth, yes, done = f:var(false), f:block(), f:block()
+  self:branch(node, yes, done)
+  f:enter(yes)
+  f:set(truth, true)
+  f:br(done)
+  f:enter(done)
+  return { type = bool, value = f:get(truth) }
+end
+
+local built_in = {
+  sqrt = { opcode = "sqrt", from = float, to = float },
+  float = { opcode = "sitofp", from = int, to = float },
+  int = { opcode = "fptosi_sat", from = float, to = int },
+}
+
+---`print(format, ...)` is C's `printf`, with `%ld` for an int.
+---@param node sprig.Node
+function Compiler:print(node)
+  local values = { self:value(node[2][1] or refuse(node, "print needs a format"), text) }
+  for index = 2, #node[2] do
+    local item = self:item(node[2][index])
+    if is_aggregate(item.type) then refuse(node[2][index], "%s cannot be printed", item.type.name) end
+    values[index] = self:read(item)
+  end
+  self.f:call(self.module:external("printf", "i32", { "ptr", "..." }), table.unpack(values))
+end
+
+---A struct's name makes one, from a value for each field.
+---@param node sprig.Node
+---@param struct sprig.Type
+---@return sprig.Item
+function Compiler:construct(node, struct)
+  local address = self.f:slot(struct.layout)
+  for index, name in ipairs(struct.fields) do
+    local field = { type = struct.fields[name], address = self.f:field(struct.layout, address, name) }
+    self:write(field, self:value(node[2][index], field.type))
+  end
+  return { type = struct, address = address }
+end
+
+function expressions.call(self, node)
+  local f, name, arguments = self.f, node[1], node[2]
+  if name == "print" then return self:print(node) end
+  local callee, struct, operation = self.functions[name], self.types[name], built_in[name]
+  local wanted = callee and callee.parameters or operation and { operation } or struct and struct.fields
+  if not wanted then refuse(node, "unknown function %s", name) end
+  if #arguments ~= #wanted then refuse(node, "%s takes %d arguments", name, #wanted) end
+  if not callee and not operation then return self:construct(node, struct) end
+  if not callee then
+    local value = self:value(arguments[1], operation.from)
+    return { type = operation.to, value = f[operation.opcode](f, operation.to.layout, value) }
+  end
+
+  local values = {}
+  for index, parameter in ipairs(callee.parameters) do
+    values[index] = self:value(arguments[index], parameter.type)
+  end
+  local value = f:call(callee.symbol, table.unpack(values))
+  return value and { type = callee.result, [is_aggregate(callee.result) and "address" or "value"] = value }
+end
+
+---@type table<string, fun(self: sprig.Compiler, node: sprig.Node)>
+local statements = {}
+
+---@param body sprig.Node[]
+---@param names? table<string, sprig.Item>
+function Compiler:block(body, names)
+  local outer = self.scope
+  self.scope = setmetatable(names or {}, { __index = outer })
+  for _, node in ipairs(body) do
+    if self.f:ended() then refuse(node, "this is never reached") end
+    statements[node.tag](self, node)
+  end
+  self.scope = outer
+end
+
+function statements.var(self, node)
+  local item = self:item(node[2])
+  self.scope[node[1]] = self:new_local(item.type, self:read(item))
+end
+
+function statements.ref(self, node)
+  self.scope[node[1]] = self:item(node[2])
+end
+
+function statements.assign(self, node)
+  local place = self:item(node[1])
+  if place.value then refuse(node, "this cannot be assigned to") end
+  local source = node[2] == "" and self:item(node[3], place.type)
+    or self:operate(node, place, node[2], node[3])
+  self:write(place, self:read(source))
+end
+
+function statements.evaluate(self, node)
+  expressions.call(self, node[1])
+end
+
+statements["return"] = function(self, node)
+  if not node[1] ~= not self.result then refuse(node, "this does not fit the function's result") end
+  self.f:ret(node[1] and self:value(node[1], self.result) or nil)
+end
+
+statements["if"] = function(self, node)
+  local f = self.f
+  local arms, done = { f:block(), f:block() }, nil
+  self:branch(node[1], arms[1], arms[2])
+  for index, arm in ipairs(arms) do
+    f:enter(arm)
+    self:block(node[index + 1] or {})
+    if not f:ended() then
+      done = done or f:block()
+      f:br(done)
+    end
+  end
+  if done then f:enter(done) end
+end
+
+---The test is made once before the loop and again at its end, which saves a jump each time round.
+---@param test fun(yes: any, no: any)
+---@param body fun()
+function Compiler:loop(test, body)
+  local top, done = self.f:block(), self.f:block()
+  test(top, done)
+  self.f:enter(top)
+  body()
+  if not self.f:ended() then test(top, done) end
+  self.f:enter(done)
+end
+
+statements["while"] = function(self, node)
+  self:loop(function(yes, no)
+    self:branch(node[1], yes, no)
+  end, function()
+    self:block(node[2])
+  end)
+end
+
+statements["for"] = function(self, node)
+  local f = self.f
+  local counter, limit = f:var(self:value(node[2], int)), self:value(node[3], int)
+  self:loop(function(yes, no)
+    f:br(f:slt(f:get(counter), limit), yes, no)
+  end, function()
+    self:block(node[4], { [node[1]] = { type = int, value = f:get(counter) } })
+    if not f:ended() then f:set(counter, f:add(f:get(counter), 1, { nsw = true })) end
+  end)
+end
+
+---@type table<string, fun(self: sprig.Compiler, node: sprig.Node)>
+local declarations = {}
+
+function declarations.struct(self, node)
+  local fields, layouts = {}, {}
+  for index, field in ipairs(node[2]) do
+    local name, type_ = field[1], self:type(field[3])
+    if fields[name] or field[2] then refuse(node, "field %s is repeated, or a ref", name) end
+    fields[index], fields[name], layouts[index] = name, type_, { name, type_.layout }
+  end
+  if #fields == 0 then refuse(node, "a struct needs fields") end
+  self.types[node[1]] = { name = node[1], layout = ldag.struct(layouts), fields = fields }
+end
+
+function declarations.global(self, node)
+  local type_ = self:type(node[2])
+  local address = self.module:data(node[1], ldag.array(type_.layout, 1), { internal = true })
+  self.scope[node[1]] = { type = type_, address = address }
+end
+
+-- The builder passes a struct by value as C does, so Sprig and C can call each other.
+function declarations.extern(self, node)
+  local callee = { parameters = {}, layouts = {}, result = node[3] and self:type(node[3]) or nil }
+  for index, parameter in ipairs(node[2]) do
+    local type_, by_reference = self:type(parameter[3]), parameter[2]
+    if by_reference and not is_aggregate(type_) or type_.element and not by_reference then
+      refuse(node, "%s: an array is passed by ref, a scalar never, and a struct either way", parameter[1])
+    end
+    callee.parameters[index] = { name = parameter[1], type = type_ }
+    callee.layouts[index] = by_reference and "ptr" or type_.layout
+  end
+  if callee.result and callee.result.element then refuse(node, "an array cannot be returned") end
+  callee.symbol = self.module:external(node[1], callee.result and callee.result.layout, callee.layouts)
+  self.functions[node[1]] = callee
+end
+declarations.fn = declarations.extern
+
+---@param node sprig.Node
+function Compiler:define(node)
+  local callee, names = self.functions[node[1]], {}
+  local made = { self.module:func(node[1], callee.result and callee.result.layout, callee.layouts) }
+  self.f, self.result = made[1], callee.result
+  for index, parameter in ipairs(callee.parameters) do
+    local type_, value = parameter.type, made[index + 1]
+    names[parameter.name] = is_aggregate(type_) and { type = type_, address = value }
+      or self:new_local(type_, value)
+  end
+  self:block(node[4], names)
+  if self.f:ended() then return end
+  if self.result then refuse(node, "%s may end without a result", node[1]) end
+  self.f:ret()
+end
+
+---Raises `{ position, message }` for a mistake in the program.
+---@param module any
+---@param program sprig.Node[]
+return function(module, program)
+  local types = { int = int, float = float, bool = bool, string = text }
+  local self = setmetatable({ module = module, types = types, functions = {}, scope = {} }, Compiler)
+  for _, node in ipairs(program) do
+    local name = node[1]
+    if types[name] or self.functions[name] or self.scope[name] or name == "printf" then
+      refuse(node, "%s is declared already", name)
+    end
+    declarations[node.tag](self, node)
+  end
+  for _, node in ipairs(program) do
+    if node.tag == "fn" then self:define(node) end
+  end
+end
