@@ -65,7 +65,12 @@ static int backend_configure(lua_State *state) {
   luaL_checktype(state, 2, LUA_TTABLE);
   backend->verify = option_is_set(state, "verify");
   backend->timing = option_is_set(state, "timing");
-  backend->matcher.host.trace = option_is_set(state, "trace") ? send_trace : NULL;
+  backend->matcher.trace_all = option_is_set(state, "trace_all");
+  MatcherHost *host = &backend->matcher.host;
+  host->trace = option_is_set(state, "trace") ? send_trace : NULL;
+  host->miss = option_is_set(state, "miss") ? walk_miss : NULL;
+  host->before_firing = option_is_set(state, "before_firing") ? walk_before_firing : NULL;
+  host->after_firing = option_is_set(state, "after_firing") ? walk_after_firing : NULL;
   lua_getfield(state, 2, "fuel");
   backend->matcher.fuel = (uint64_t)luaL_optinteger(state, -1, -1);
   lua_pushvalue(state, 2);
@@ -73,19 +78,17 @@ static int backend_configure(lua_State *state) {
   return 0;
 }
 
+/* Gives the time of each step by name, and the number and the time of the calls of walkers. */
 static int backend_nanoseconds(lua_State *state) {
-  const Backend *backend = &bindings_check_backend(state, 1)->core;
+  const LuaBackend *backend = bindings_check_backend(state, 1);
   lua_createtable(state, 0, STEP_COUNT);
   for (unsigned step = 0; step < STEP_COUNT; step++) {
-    lua_pushinteger(state, (lua_Integer)backend->nanoseconds[step]);
+    lua_pushinteger(state, (lua_Integer)backend->core.nanoseconds[step]);
     lua_setfield(state, -2, step_names[step]);
   }
-  return 1;
-}
-
-static int backend_firings(lua_State *state) {
-  lua_pushinteger(state, (lua_Integer)bindings_check_backend(state, 1)->core.matcher.firings);
-  return 1;
+  lua_pushinteger(state, (lua_Integer)backend->walker_calls);
+  lua_pushinteger(state, (lua_Integer)backend->walker_nanoseconds);
+  return 3;
 }
 
 static int backend_collect(lua_State *state) {
@@ -104,7 +107,7 @@ static int find_target(lua_State *state) {
 void bindings_open_backend(lua_State *state) {
   static const luaL_Reg methods[] = {{"configure", backend_configure},
                                      {"nanoseconds", backend_nanoseconds},
-                                     {"firings", backend_firings},
+
                                      {"__gc", backend_collect},
                                      {NULL, NULL}};
   static const luaL_Reg functions[] = {

@@ -15,7 +15,7 @@
 
 /* The user values of a back end. */
 enum {
-  BACKEND_HOOKS = 1, /* A table: `trace`, `warn`, `miss`, and `walkers`, by rule. */
+  BACKEND_HOOKS = 1, /* The table that `configure` was given. */
   BACKEND_RULES,     /* Whatever the loaded rules need to keep alive. */
   BACKEND_VALUE_COUNT = BACKEND_RULES
 };
@@ -33,6 +33,8 @@ typedef struct LuaBackend {
   lua_Alloc allocator;
   void *allocator_user;
   size_t unreported_bytes;
+
+  uint64_t walker_calls, walker_nanoseconds;
 } LuaBackend;
 
 typedef struct LuaModule {

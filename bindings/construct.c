@@ -13,6 +13,7 @@
 typedef struct Request {
   Walk *walk;
   Draft draft;
+  const Options *options;
   NodeId node, other;
   BlockId block;
   uint32_t index;
@@ -99,23 +100,61 @@ static Arguments sort_arguments(lua_State *state, int first) {
   return arguments;
 }
 
-static void read_option(lua_State *state, const Function *function, Draft *draft) {
-  const char *key = lua_type(state, -2) == LUA_TSTRING ? lua_tostring(state, -2) : "?";
-  const OpcodeInfo *info = &opcode_info[draft->op];
-  if (info->traits & TRAIT_BITS && !strcmp(key, "bits")) {
-    lua_Integer bits = lua_tointeger(state, -1);
-    if (bits < 1 || bits > MAX_INTEGER_BITS) luaL_error(state, "'bits' is not a width");
-    draft->attribute = (uint32_t)bits;
+/* The value, a node or a list of them, is on top of the stack. */
+static void read_sources(lua_State *state, const Walk *walk, Options *options) {
+  if (!lua_istable(state, -1)) {
+    options->from[options->from_count++] = walk_check_node(state, walk, lua_gettop(state));
     return;
   }
+  while (lua_rawgeti(state, -1, (lua_Integer)options->from_count + 1) != LUA_TNIL) {
+    if (options->from_count == MAX_FROM)
+      luaL_error(state, "`from` names at most %d accesses", MAX_FROM);
+    options->from[options->from_count++] = walk_check_node(state, walk, lua_gettop(state));
+    lua_pop(state, 1);
+  }
+  lua_pop(state, 1);
+}
+
+static bool takes_option(const Function *function, Opcode op, Option option) {
+  unsigned traits = opcode_traits(function, op);
+  if (option == OPTION_SWAP) return traits & TRAIT_TERMINATOR;
+  return opcode_has_access(function, op) || (option == OPTION_BITS && traits & TRAIT_BITS);
+}
+
+/* The key and the value are on top of the stack. */
+static void read_option(lua_State *state, const Walk *walk, Draft *draft, Options *options) {
+  static const char *const names[] = {[OPTION_BITS] = "bits",
+                                      [OPTION_OFFSET] = "offset",
+                                      [OPTION_ALIGN] = "align",
+                                      [OPTION_SWAP] = "swap",
+                                      [OPTION_FROM] = "from"};
+  const char *key = lua_type(state, -2) == LUA_TSTRING ? lua_tostring(state, -2) : "?";
+  for (Option option = 0; option < COUNT_OF(names); option++) {
+    if (!names[option] || strcmp(key, names[option]) != 0) continue;
+    if (!takes_option(walk->function, draft->op, option)) break;
+    int is_integer = true;
+    options->given |= 1U << option;
+    if (option == OPTION_FROM)
+      read_sources(state, walk, options);
+    else if (option == OPTION_SWAP)
+      options->values[option] = lua_toboolean(state, -1);
+    else
+      options->values[option] = lua_tointegerx(state, -1, &is_integer);
+    if (!is_integer) luaL_error(state, "`%s` is not an integer", key);
+    return;
+  }
+  /* An access takes its ordering from the one that it replaces. */
+  unsigned allowed = opcode_is_selected(draft->op) ? 0 : opcode_info[draft->op].flags;
+  allowed &= ~(unsigned)(FLAG_VOLATILE | FLAG_ATOMIC);
   for (unsigned flag = 0; flag < COUNT_OF(flag_names); flag++) {
     if (strcmp(key, flag_names[flag]) != 0) continue;
     if (!lua_toboolean(state, -1)) return;
-    if (!(info->flags >> flag & 1)) break;
+    if (!(allowed >> flag & 1)) break;
     draft->flags |= (uint16_t)(1U << flag);
     return;
   }
-  luaL_error(state, "%s has no flag or attribute '%s'", describe_opcode(function, draft->op), key);
+  luaL_error(state, "%s has no flag or attribute '%s'", describe_opcode(walk->function, draft->op),
+             key);
 }
 
 /* The type of the first node among the operands from `from` on, else void. */
@@ -143,6 +182,7 @@ static Type infer_result(const Draft *draft, Type model) {
   case TYPING_EXTRACT:
   case TYPING_REDUCE: return type_lane(model);
   case TYPING_OPERAND: return TYPE_OPERAND;
+  case TYPING_ADDRESS: return TYPE_I64;
   case TYPING_LANES:
     return draft->op == OP_BUILD_VECTOR && model && !type_is_vector(model) &&
                    draft->count <= MAX_LANES
@@ -158,6 +198,7 @@ static Type infer_operand(const Draft *draft, Type model, uint32_t index) {
   case TYPING_INTEGER:
   case TYPING_FLOAT:
   case TYPING_SAME: return draft->type;
+  case TYPING_BRANCH: return TYPE_I1;
   case TYPING_SELECT: return index ? draft->type : TYPE_I1;
   case TYPING_PTRADD: return type_with_lane(draft->type, TYPE_I64);
   case TYPING_EXTRACT: return TYPE_I64;
@@ -169,35 +210,58 @@ static Type infer_operand(const Draft *draft, Type model, uint32_t index) {
 
 static void add_node(void *data) {
   Request *request = data;
-  request->node = edit_add(request->walk, &request->draft);
+  request->node = edit_add(request->walk, &request->draft, request->options);
 }
 
-static NodeId *operand_space(lua_State *state, uint32_t count, NodeId *few, size_t few_count) {
-  return count <= few_count ? few : lua_newuserdatauv(state, count * sizeof(NodeId), 0);
-}
-
-static NodeId make_pure(lua_State *state, Walk *walk, Opcode op, const Arguments *arguments) {
-  const OpcodeInfo *info = &opcode_info[op];
-  Request request = {.walk = walk, .draft = {.op = (uint16_t)op, .count = arguments->count}};
-  Draft *draft = &request.draft;
-  if (info->operands >= 0 && arguments->count != (uint32_t)info->operands)
+/* Sets the draft's type, and returns that of the operand which the others follow. */
+static Type type_operation(lua_State *state, const Walk *walk, const Arguments *arguments,
+                           Draft *draft, const Options *options) {
+  const OpcodeInfo *info = &opcode_info[draft->op];
+  /* An access may leave its address to `from`. */
+  if (info->operands >= 0 && draft->count != (uint32_t)info->operands &&
+      !(info->traits & TRAIT_ACCESS && draft->count + 1 == (uint32_t)info->operands))
     luaL_error(state, "%s takes %d operands, not %d", info->name, info->operands,
-               (int)arguments->count);
-  if (arguments->options)
-    for (lua_pushnil(state); lua_next(state, arguments->options); lua_pop(state, 1))
-      read_option(state, walk->function, draft);
-
-  Type model = first_type(state, walk, arguments, op == OP_SELECT);
-  draft->type =
-      arguments->type ? walk_check_type(state, arguments->type) : infer_result(draft, model);
+               (int)draft->count);
+  Type model = first_type(state, walk, arguments, draft->op == OP_SELECT);
+  if (draft->op == OP_STORE || draft->op == OP_BR) return model;
+  if (arguments->type)
+    draft->type = walk_check_type(state, arguments->type);
+  else if (info->traits & TRAIT_READS && options->from_count)
+    draft->type = node_type(walk->function, options->from[0]);
+  else
+    draft->type = infer_result(draft, model);
   if (draft->type == TYPE_VOID)
     luaL_error(state, "%s needs its type, as in graph:%s(..., \"i32\")", info->name, info->name);
-  NodeId few[4], *operands = operand_space(state, draft->count, few, COUNT_OF(few));
+  return model;
+}
+
+static NodeId make_placed(lua_State *state, Walk *walk, Opcode op, const Arguments *arguments) {
+  NodeId operands[MAX_STEP_OPERANDS];
+  Options options = {0};
+  Request request = {walk,
+                     {.op = (uint16_t)op, .count = arguments->count, .operands = operands},
+                     .options = &options};
+  Draft *draft = &request.draft;
+  if (draft->count > MAX_STEP_OPERANDS)
+    luaL_error(state, "a new node has at most %d operands", MAX_STEP_OPERANDS);
+  if (arguments->options)
+    for (lua_pushnil(state); lua_next(state, arguments->options); lua_pop(state, 1))
+      read_option(state, walk, draft, &options);
+  bool selected = opcode_is_selected(op);
+  Type model = selected ? TYPE_VOID : type_operation(state, walk, arguments, draft, &options);
   for (uint32_t index = 0; index < draft->count; index++)
     operands[index] = walk_check_value(state, walk, arguments->first_operand + (int)index,
-                                       infer_operand(draft, model, index));
-  draft->operands = operands;
+                                       selected ? TYPE_I64 : infer_operand(draft, model, index));
+  if (op == OP_SHUFFLEVECTOR && !node_is_constant(walk->function, operands[2]))
+    luaL_error(state, "the mask of a shuffle must be a constant");
   return run(state, add_node, &request);
+}
+
+static bool can_be_made(Opcode op) {
+  if (opcode_is_selected(op) || op == OP_POOL_ADDRESS) return true;
+  unsigned typing = opcode_info[op].typing;
+  return op != OP_CONST_VECTOR && op != OP_PHI && typing != TYPING_LEAF &&
+         typing != TYPING_ADDRESS && typing != TYPING_OTHER;
 }
 
 static NodeId make_floating(lua_State *state, Walk *walk, Opcode op, const Arguments *arguments) {
@@ -216,11 +280,10 @@ static int construct(lua_State *state, Walk *walk, Opcode op, int first) {
   NodeId node = 0;
   if (op == OP_CONST || op == OP_UNDEF || op == OP_POISON)
     node = make_floating(state, walk, op, &arguments);
-  else if (opcode_is_selected(op) || opcode_info[op].traits & ~(TRAIT_COMMUTATIVE | TRAIT_BITS) ||
-           opcode_info[op].typing == TYPING_OTHER)
-    luaL_error(state, "a walker cannot make %s", describe_opcode(walk->function, op));
+  else if (can_be_made(op))
+    node = make_placed(state, walk, op, &arguments);
   else
-    node = make_pure(state, walk, op, &arguments);
+    luaL_error(state, "a walker cannot make %s", opcode_info[op].name);
   walk_push_node(state, walk, node);
   return 1;
 }

@@ -7,14 +7,12 @@
 #include "core/graph/access.h"
 #include "core/graph/build.h"
 #include "core/graph/cfg.h"
-#include "core/graph/check.h"
 #include "core/graph/constant.h"
 #include "core/graph/describe.h"
-#include "core/graph/evaluate.h"
 #include "core/graph/module.h"
 #include "core/target/target.h"
 
-const char *edit_describe(const Walk *walk, NodeId node) {
+static const char *text_of(const Walk *walk, NodeId node) {
   Buffer text = {.arena = walk->function->scratch};
   describe_node(walk->function, node, 1, &text);
   return buffer_string(&text);
@@ -50,25 +48,12 @@ void edit_begin(Walk *walk) {
   walk->home = walk->anchor = edit_anchor_at(walk, floating ? function->cursor : walk->root);
 }
 
-/* Of two placed nodes. */
-static bool precedes(const Function *function, NodeId first, NodeId second) {
-  BlockId block = node_at(function, first)->block;
-  if (block != node_at(function, second)->block) return cfg_available(function, first, second);
-  uint32_t position = function->places[first].position;
-  if (position != function->places[second].position)
-    return position < function->places[second].position;
-  for (NodeId node = node_next(function, first);
-       node && function->places[node].position == position; node = node_next(function, node))
-    if (node == second) return true;
-  return false;
-}
-
 /* Whether the value is ready just before the old node `place`. */
 static bool is_available(Walk *walk, NodeId value, NodeId place) {
   if (!node_at(walk->function, value)->block) return true;
-  if (!walk_made(walk, value)) return value != place && precedes(walk->function, value, place);
+  if (!walk_made(walk, value)) return value != place && cfg_available(walk->function, value, place);
   NodeId anchor = record_of(walk, value)->anchor;
-  return anchor == place || precedes(walk->function, anchor, place);
+  return anchor == place || cfg_available(walk->function, anchor, place);
 }
 
 static NodeId end_of_predecessor(const Function *function, NodeId phi, uint32_t index) {
@@ -90,16 +75,6 @@ static bool reaches_use(Walk *walk, NodeId value, UseId use) {
   return is_available(walk, value, anchor);
 }
 
-void edit_check_operand(Walk *walk, NodeId operand) {
-  Context *context = walk->function->context;
-  if (!walk->anchor) context_fail(context, "there is no place for a new node here");
-  if (node_type(walk->function, operand) == TYPE_VOID)
-    context_fail(context, "%s has no value", edit_describe(walk, operand));
-  if (!is_available(walk, operand, walk->anchor))
-    context_fail(context, "%s does not dominate the new node, which goes before %s",
-                 edit_describe(walk, operand), edit_describe(walk, walk->anchor));
-}
-
 static _Noreturn void refuse_draft(const Walk *walk, const Draft *draft, const char *problem) {
   const Function *function = walk->function;
   Buffer types = {.arena = function->scratch};
@@ -111,22 +86,59 @@ static _Noreturn void refuse_draft(const Walk *walk, const Draft *draft, const c
                describe_type(function, draft->type).text, buffer_string(&types), problem);
 }
 
-NodeId edit_add(Walk *walk, const Draft *draft) {
+static void check_sources(const Walk *walk, const Draft *draft, const Options *options) {
+  const Function *function = walk->function;
+  unsigned traits = opcode_traits(function, draft->op);
+  if (traits & (TRAIT_READS | TRAIT_EFFECT) && !(traits & TRAIT_TERMINATOR) && !options->from_count)
+    refuse_draft(walk, draft, "it needs `from`, the access that it replaces");
+  if (traits & TRAIT_TERMINATOR && walk->anchor != walk->root)
+    refuse_draft(walk, draft, "a terminator can only replace the root");
+  for (uint32_t index = 0; index < options->from_count; index++) {
+    NodeId old = options->from[index];
+    if (walk_made(walk, old)) refuse_draft(walk, draft, "`from` is a new node");
+    if (old == walk->root) continue;
+    if (!access_is_plain(node_at(function, old)))
+      refuse_draft(walk, draft, "a volatile or atomic access can only be replaced as the root");
+    if (walk->phase == PHASE_BUILD && node_traits(function, old) & TRAIT_EFFECT)
+      refuse_draft(walk, draft, "the build phase cannot remove an effect");
+  }
+}
+
+static NodeId add_step(Walk *walk, Plan *plan, const PlanStep *step, NodeId anchor) {
+  Function *function = walk->function;
+  NodeId operands[MAX_STEP_OPERANDS + 1];
+  Draft draft = step->draft;
+  for (uint32_t index = 0; index < draft.count; index++) {
+    Value value = draft.operands[index];
+    operands[index] = value_is_planned(value) ? plan_step(plan, value)->built : value;
+    if (!is_available(walk, operands[index], anchor))
+      context_fail(function->context, "%s does not dominate the new node, which goes before %s",
+                   text_of(walk, operands[index]), text_of(walk, anchor));
+  }
+  draft.operands = operands;
+  if (!plan_is_selectable(plan, step)) refuse_draft(walk, &draft, "the target cannot select it");
+  graph_insert_before(function, anchor);
+  NodeId node = graph_append(function, &draft);
+  *record_of(walk, node) = (MadeNode){.anchor = anchor, .swap = step->swap};
+  for (uint32_t index = 0; index < step->from_count; index++)
+    LIST_PUSH(function->scratch, walk->successions, (Succession){node, step->from[index]});
+  return node;
+}
+
+NodeId edit_add(Walk *walk, const Draft *draft, const Options *options) {
   Function *function = walk->function;
   if (!walk->anchor) context_fail(function->context, "there is no place for a new node here");
-  for (uint32_t index = 0; index < draft->count; index++)
-    edit_check_operand(walk, draft->operands[index]);
-  const char *problem = check_draft(function, draft);
-  if (problem) refuse_draft(walk, draft, problem);
-  NodeId folded = graph_fold(function, draft);
-  if (folded) return folded;
-  Type operand_type = draft->count ? node_type(function, draft->operands[0]) : TYPE_VOID;
-  if (walk->phase >= PHASE_LATE && !target_node_is_legal(function, draft, operand_type))
-    refuse_draft(walk, draft, "the target cannot select it; ask graph:legal first");
-  graph_insert_before(function, walk->anchor);
-  NodeId node = graph_append(function, draft);
-  record_of(walk, node)->anchor = walk->anchor;
-  return node;
+  check_sources(walk, draft, options);
+  Plan plan;
+  plan_init(&plan, function, walk->phase, walk->anchor);
+  Value value = plan_add(&plan, draft, options);
+  if (!value) refuse_draft(walk, draft, plan.refusal);
+  if (!value_is_planned(value)) return value;
+  /* A load goes where the one that it replaces was, and so does the sum that is its address. */
+  NodeId anchor = plan_step(&plan, value)->place ? plan_step(&plan, value)->place : walk->anchor;
+  for (uint32_t index = 0; index < plan.step_count; index++)
+    plan.steps[index].built = add_step(walk, &plan, &plan.steps[index], anchor);
+  return plan_step(&plan, value)->built;
 }
 
 NodeId edit_add_phi(Walk *walk, BlockId block, Type type) {
@@ -144,17 +156,15 @@ NodeId edit_add_phi(Walk *walk, BlockId block, Type type) {
   return phi;
 }
 
-/* From selection on, a value may stand for any other of its register class. */
 static void check_same_type(const Walk *walk, NodeId old, NodeId value) {
   const Function *function = walk->function;
   Type wanted = node_type(function, old), type = node_type(function, value);
-  if (type == wanted) return;
-  if (walk->phase >= PHASE_SELECT) {
-    unsigned class = target_class_of(function->module->target, wanted);
-    if (class != NO_REGISTER && class == target_class_of(function->module->target, type)) return;
+  if (types_are_compatible(function, walk->phase, wanted, type)) {
+    if (walk->phase != PHASE_PEEPHOLE || node_at(function, value)->block) return;
+    context_fail(function->context, "%s would have to be selected", text_of(walk, value));
   }
   context_fail(function->context, "ill-typed: %s is of type %s, where %s is wanted",
-               edit_describe(walk, value), describe_type(function, type).text,
+               text_of(walk, value), describe_type(function, type).text,
                describe_type(function, wanted).text);
 }
 
@@ -163,7 +173,7 @@ void edit_set_incoming(Walk *walk, NodeId phi, uint32_t index, NodeId value) {
   check_same_type(walk, phi, value);
   if (!is_available(walk, value, end_of_predecessor(function, phi, index)))
     context_fail(function->context, "%s does not dominate the end of predecessor %u",
-                 edit_describe(walk, value), index + 1);
+                 text_of(walk, value), index + 1);
   graph_set_operand(function, phi, index, value);
 }
 
@@ -171,7 +181,7 @@ static void check_dominance(Walk *walk, NodeId old, NodeId value) {
   const Function *function = walk->function;
   if (!node_at(function, old)->block) {
     if (is_available(walk, value, walk->home)) return;
-    context_fail(function->context, "%s does not dominate its user", edit_describe(walk, value));
+    context_fail(function->context, "%s does not dominate its user", text_of(walk, value));
   }
   if (is_available(walk, value, old)) return;
   FOR_EACH_USE(function, old, use) {
@@ -180,7 +190,7 @@ static void check_dominance(Walk *walk, NodeId old, NodeId value) {
     if (user == value || !reaches_use(walk, value, use))
       context_fail(function->context,
                    "%s cannot replace %s: it depends on, or does not dominate, the user %s",
-                   edit_describe(walk, value), edit_describe(walk, old), edit_describe(walk, user));
+                   text_of(walk, value), text_of(walk, old), text_of(walk, user));
   }
 }
 
@@ -189,12 +199,13 @@ void edit_replace(Walk *walk, NodeId old, NodeId value) {
   if (old == value) return;
   if (walk_made(walk, old) || (!node_at(function, old)->block && old != walk->root))
     context_fail(function->context, "%s is new or a constant, and cannot be replaced",
-                 edit_describe(walk, old));
+                 text_of(walk, old));
   check_same_type(walk, old, value);
-  if (node_type(function, old) == TYPE_VOID)
-    context_fail(function->context, "%s has no value to replace", edit_describe(walk, old));
-  if (node_traits(function, old) & TRAIT_ACCESS && !access_is_plain(node_at(function, old)))
-    context_fail(function->context, "a volatile or atomic access cannot be dropped");
+  if (old != walk->root && node_traits(function, old) & TRAIT_EFFECT)
+    context_fail(function->context, "%s is an effect, and can only be replaced as the root",
+                 text_of(walk, old));
+  if (node_type(function, old) == TYPE_VOID && node_at(function, old)->use_count)
+    context_fail(function->context, "%s has several results", text_of(walk, old));
   check_dominance(walk, old, value);
   if (walk_made(walk, value)) record_of(walk, value)->wanted = true;
   LIST_PUSH(function->scratch, walk->replacements, (Replacement){old, value});
@@ -218,6 +229,56 @@ static void remove_unwanted(Walk *walk) {
   }
 }
 
+static bool is_used_by(const Function *function, NodeId value, NodeId user) {
+  for (uint32_t index = 0; index < node_at(function, user)->count; index++)
+    if (node_operand(function, user, index) == value) return true;
+  return false;
+}
+
+/* A bundle and a value of type `flags` have one user, and a block has one terminator. */
+static void check_sole_places(Walk *walk, NodeId result) {
+  Function *function = walk->function;
+  for (NodeId node = walk->first_made; node < function->nodes.count; node++) {
+    if (!is_new_and_placed(walk, node)) continue;
+    if (node_traits(function, node) & TRAIT_TERMINATOR &&
+        (node != result || node_next(function, node) != walk->root))
+      context_fail(function->context, "a new terminator must be made last, and be the result");
+    for (uint32_t index = 0; index < node_at(function, node)->count; index++) {
+      NodeId operand = node_operand(function, node, index);
+      if (type_kind(node_type(function, operand)) <= KIND_REGISTER) continue;
+      bool freed = result != walk->root && is_used_by(function, operand, walk->root);
+      if (node_at(function, operand)->use_count > 1U + freed)
+        context_fail(function->context, "%s cannot have a second user", text_of(walk, operand));
+    }
+  }
+  if (node_traits(function, walk->root) & TRAIT_TERMINATOR && result != walk->root) {
+    if (!is_new_and_placed(walk, result) || !(node_traits(function, result) & TRAIT_TERMINATOR))
+      context_fail(function->context, "a terminator must be replaced by a new one");
+    if (record_of(walk, result)->swap)
+      cfg_swap_successors(function, node_at(function, result)->block);
+  }
+}
+
+/* Removes the stores that new ones replace, and sees that an ordered root still happens once. */
+static void settle_accesses(Walk *walk, NodeId result) {
+  Function *function = walk->function;
+  uint32_t heirs_of_root = 0;
+  for (uint32_t index = 0; index < walk->successions.count; index++) {
+    Succession succession = walk->successions.items[index];
+    if (!(node_traits(function, succession.heir) & TRAIT_EFFECT)) continue;
+    if (succession.old == walk->root)
+      heirs_of_root++;
+    else if (node_type(function, succession.old) == TYPE_VOID)
+      graph_remove(function, succession.old);
+  }
+  bool replaced = result != walk->root, plain = access_is_plain(node_at(function, walk->root));
+  if (heirs_of_root && !replaced)
+    context_fail(function->context, "the root's access would happen twice: return the new one");
+  if (!plain && replaced && heirs_of_root != 1)
+    context_fail(function->context, "it would %s a volatile or atomic access",
+                 heirs_of_root ? "duplicate" : "drop");
+}
+
 NodeId edit_commit(Walk *walk) {
   Function *function = walk->function;
   if (!walk->replacements.count) return 0;
@@ -234,15 +295,29 @@ NodeId edit_commit(Walk *walk) {
     graph_replace(function, change.old, change.value);
   }
   if (result != walk->root) check_dominance(walk, walk->root, result);
+  check_sole_places(walk, result);
+  settle_accesses(walk, result);
 
   for (NodeId node = walk->first_made; node < end; node++) {
     if (!is_new_and_placed(walk, node) || opcode_is_selected(node_op(function, node))) continue;
     if (!node_at(function, node)->use_count && node != result) continue;
+    /* Until the engine removes the root, it and its heir are both in the block. */
+    if (node_traits(function, node) & TRAIT_EFFECT) continue;
     graph_insert_before(function, node);
     NodeId simpler = graph_simplify(function, node);
     if (node == result) result = simpler;
   }
   return result;
+}
+
+/* Adding an effect gave it, and the nodes before it, a memory state of their own. */
+static void remove_with_state(Function *function, NodeId node) {
+  Place *places = function->places;
+  uint32_t own = places[node].state, after = places[places[node].next].state;
+  if (node_traits(function, node) & TRAIT_EFFECT)
+    for (NodeId above = node; above && places[above].state == own; above = places[above].previous)
+      places[above].state = after;
+  graph_remove(function, node);
 }
 
 void edit_abandon(Walk *walk) {
@@ -256,7 +331,7 @@ void edit_abandon(Walk *walk) {
       graph_set_operand(function, node, index, graph_poison(function, node_type(function, node)));
   }
   for (NodeId node = end - 1; node >= walk->first_made; node--)
-    if (is_new_and_placed(walk, node)) graph_remove(function, node);
+    if (is_new_and_placed(walk, node)) remove_with_state(function, node);
   /* Nothing has changed, so nothing may wake the walker again. */
   while (function->queue.count > walk->first_queued)
     node_at(function, function->queue.items[--function->queue.count])->marks &= ~MARK_QUEUED;

@@ -5,10 +5,6 @@
 #include "core/graph/module.h"
 #include "core/target/target.h"
 
-static const char *const phase_words[PHASE_COUNT] = {
-    [PHASE_BUILD] = "build", [PHASE_EARLY] = "early",   [PHASE_LOWER] = "lower",
-    [PHASE_LATE] = "late",   [PHASE_SELECT] = "select", [PHASE_PEEPHOLE] = "peephole"};
-
 /* Appends the block's old nodes to the list on top of the stack. */
 static void append_nodes(lua_State *state, const Walk *walk, BlockId block) {
   lua_Integer count = (lua_Integer)lua_rawlen(state, -1);
@@ -53,7 +49,7 @@ static int block_dominates(lua_State *state) {
 static int block_describe(lua_State *state) {
   BlockId block;
   walk_check_object(state, 1, BLOCK_TYPE, &block);
-  lua_pushfstring(state, "block %I", (lua_Integer)block);
+  lua_pushfstring(state, "b%I", (lua_Integer)block);
   return 1;
 }
 
@@ -169,12 +165,16 @@ static int graph_index(lua_State *state) {
   const Module *module = function->module;
   if (!strcmp(key, "name"))
     lua_pushstring(state, symbol_at(module, function->symbol)->name);
+  else if (!strcmp(key, "line"))
+    lua_pushinteger(state, symbol_at(module, function->symbol)->line);
+  else if (!strcmp(key, "next_id"))
+    lua_pushinteger(state, function->nodes.count);
   else if (!strcmp(key, "target"))
     lua_pushstring(state, module->target->tables->name);
   else if (!strcmp(key, "big_endian"))
     lua_pushboolean(state, module->big_endian);
   else if (!strcmp(key, "phase"))
-    lua_pushstring(state, phase_words[walk->phase]);
+    lua_pushstring(state, phase_names[walk->phase]);
   else if (!strcmp(key, "early"))
     lua_pushboolean(state, !function->types_legal);
   else if (!strcmp(key, "late"))

@@ -16,6 +16,7 @@ typedef struct Job {
   size_t size;
   Buffer (*produce)(Backend *backend, Module *module);
   Buffer result;
+  const Object *object;
   Step step;
   int visitor;
 } Job;
@@ -90,6 +91,36 @@ static int module_combine(lua_State *state) { return push_product(state, backend
 static int module_object(lua_State *state) { return push_product(state, backend_object); }
 static int module_assembly(lua_State *state) { return push_product(state, backend_assembly); }
 
+static void compile_object(void *data) {
+  Job *job = data;
+  job->object = backend_compile(&job->module->backend->core, &job->module->core, false);
+}
+
+static int module_sizes(lua_State *state) {
+  Job job = {.module = bindings_check_module(state, 1)};
+  if (!bindings_try_pipeline(state, 1, compile_object, &job))
+    return bindings_failure(state, job.module->backend);
+  /* Copied first: a finalizer that runs while the table is made may compile something else. */
+  const Module *module = &job.module->core;
+  uint32_t count = job.object->definitions.count;
+  lua_pushlstring(state, (const char *)job.object->definitions.items, count * sizeof(Definition));
+  const char *definitions = lua_tostring(state, -1);
+  lua_newtable(state);
+  for (uint32_t index = 0; index < module->bodies.count; index++) {
+    SymbolId symbol = module->bodies.items[index];
+    if (symbol >= count) continue;
+    Definition definition;
+    memcpy(&definition, definitions + symbol * sizeof definition, sizeof definition);
+    lua_createtable(state, 0, 2);
+    lua_pushstring(state, symbol_at(module, symbol)->name);
+    lua_setfield(state, -2, "name");
+    lua_pushinteger(state, (lua_Integer)definition.size);
+    lua_setfield(state, -2, "bytes");
+    lua_rawseti(state, -2, (lua_Integer)lua_rawlen(state, -2) + 1);
+  }
+  return 1;
+}
+
 static void visit_function(void *data, Function *function) {
   static const Phase phase_after[STEP_COUNT] = {
       [STEP_READ] = PHASE_EARLY,      [STEP_PROMOTE] = PHASE_EARLY,    [STEP_EARLY] = PHASE_EARLY,
@@ -129,15 +160,12 @@ static int module_collect(lua_State *state) {
 
 void bindings_open_module(lua_State *state) {
   static const luaL_Reg backend_methods[] = {{"new_module", backend_new_module}, {NULL, NULL}};
-  static const luaL_Reg methods[] = {{"read", module_read},
-                                     {"set_big_endian", module_set_big_endian},
-                                     {"target", module_target},
-                                     {"combine", module_combine},
-                                     {"object", module_object},
-                                     {"assembly", module_assembly},
-                                     {"visit", module_visit},
-                                     {"__gc", module_collect},
-                                     {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"read", module_read},     {"set_big_endian", module_set_big_endian},
+      {"target", module_target}, {"combine", module_combine},
+      {"object", module_object}, {"assembly", module_assembly},
+      {"sizes", module_sizes},   {"visit", module_visit},
+      {"__gc", module_collect},  {NULL, NULL}};
   bindings_add_methods(state, BACKEND_TYPE, backend_methods);
   bindings_add_methods(state, MODULE_TYPE, methods);
 }

@@ -21,6 +21,7 @@ typedef enum Field {
   FIELD_ORDERING,
   FIELD_PLAIN,
   FIELD_EFFECT,
+  FIELD_READS,
   FIELD_SYMBOL,
   FIELD_FLAGS
 } Field;
@@ -29,7 +30,7 @@ static const char *const field_names[FIELD_FLAGS] = {
     [FIELD_OP] = "op",         [FIELD_TYPE] = "type",         [FIELD_BLOCK] = "block",
     [FIELD_ID] = "id",         [FIELD_BITS] = "bits",         [FIELD_INDEX] = "index",
     [FIELD_ALIGN] = "align",   [FIELD_ORDERING] = "ordering", [FIELD_PLAIN] = "plain",
-    [FIELD_EFFECT] = "effect", [FIELD_SYMBOL] = "symbol"};
+    [FIELD_EFFECT] = "effect", [FIELD_READS] = "reads",       [FIELD_SYMBOL] = "symbol"};
 
 /* The node that a method was called on, with room for the answers of core work. */
 typedef struct Subject {
@@ -88,6 +89,7 @@ static void push_attribute(lua_State *state, const Subject *subject, Field field
   case FIELD_ORDERING: push_number_if(state, access, access_ordering(attribute)); break;
   case FIELD_PLAIN: lua_pushboolean(state, access && access_is_plain(node)); break;
   case FIELD_EFFECT: lua_pushboolean(state, (traits & TRAIT_EFFECT) != 0); break;
+  case FIELD_READS: lua_pushboolean(state, (traits & TRAIT_READS) != 0); break;
   case FIELD_SYMBOL:
     if (node->op != OP_GLOBAL_ADDRESS)
       lua_pushnil(state);

@@ -10,6 +10,7 @@
 #define LDAG_BINDINGS_WALK_H
 
 #include "bindings/bindings.h"
+#include "core/match/plan.h"
 
 #define NODE_TYPE "ldag.node"
 #define BLOCK_TYPE "ldag.block"
@@ -18,11 +19,13 @@
 typedef struct MadeNode {
   NodeId anchor; /* The old node that it stands before; 0 for a floating node. */
   bool wanted;   /* It is the result, or replaces a node. */
+  bool swap;     /* A branch that exchanges the two successors. */
 } MadeNode;
 
-typedef struct Replacement {
-  NodeId old, value;
-} Replacement;
+/* A new access, and an old one that it replaces. */
+typedef struct Succession {
+  NodeId heir, old;
+} Succession;
 
 typedef struct Walk {
   struct Walk *outer;
@@ -41,6 +44,7 @@ typedef struct Walk {
   NodeId first_made; /* Nodes from this one on are new. */
   LIST(MadeNode) made;
   LIST(Replacement) replacements;
+  LIST(Succession) successions;
 } Walk;
 
 /* There is one of these for each Lua state, and it lasts as long. */
@@ -54,6 +58,11 @@ typedef struct Walks {
 /* `MatcherHost.walk`. */
 NodeId walk_run_walker(void *user, Function *function, uint32_t rule, Phase phase, NodeId root,
                        const Capture *captures, uint32_t count);
+/* The engine's hooks of the same names. They pass a graph that can only be read. */
+void walk_before_firing(void *user, Function *function, uint32_t rule, Phase phase, NodeId root);
+void walk_after_firing(void *user, Function *function, uint32_t rule, Phase phase, NodeId root,
+                       NodeId result);
+void walk_miss(void *user, Function *function, Phase phase, NodeId root, const Miss *miss);
 /* Calls the function that is in the registry under `visitor` with the graph. */
 void walk_run_visitor(LuaBackend *backend, Function *function, Phase phase, int visitor);
 
@@ -97,12 +106,9 @@ static inline bool walk_made(const Walk *walk, NodeId node) { return node >= wal
 void edit_begin(Walk *walk);
 /* The first old node from this one on before which a node may go, or 0. */
 NodeId edit_anchor_at(const Walk *walk, NodeId node);
-/* The node as text, for a message. */
-const char *edit_describe(const Walk *walk, NodeId node);
-void edit_check_operand(Walk *walk, NodeId operand);
 NodeId edit_add_phi(Walk *walk, BlockId block, Type type);
-/* Adds a node before the anchor, or folds it to a constant. */
-NodeId edit_add(Walk *walk, const Draft *draft);
+/* Checks a node as a rule's result is checked. Adds it before the anchor, or folds it. */
+NodeId edit_add(Walk *walk, const Draft *draft, const Options *options);
 /* Sets an operand of a phi that the walker made. */
 void edit_set_incoming(Walk *walk, NodeId phi, uint32_t index, NodeId value);
 void edit_replace(Walk *walk, NodeId old, NodeId value);

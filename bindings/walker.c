@@ -1,6 +1,7 @@
 /* Calls of walkers and visitors: the core asks for one, and it runs under Lua's protection. */
 #include "bindings/walk.h"
 #include "core/graph/module.h"
+#include <time.h>
 
 #define WALKS_KEY "ldag.walks"
 
@@ -9,8 +10,12 @@ typedef struct Call {
   uint32_t rule;
   const Capture *captures;
   uint32_t capture_count;
-  int visitor;
   NodeId result;
+  /* Of a visitor or a hook. */
+  int visitor;
+  const char *hook;
+  NodeId subject;
+  const Miss *miss;
 } Call;
 
 static void push_captures(lua_State *state, const Walk *walk, const Capture *captures,
@@ -105,6 +110,12 @@ static int call_walker(lua_State *state) {
                     lua_tostring(state, -1));
 }
 
+static uint64_t nanoseconds(void) {
+  struct timespec time = {0};
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
 NodeId walk_run_walker(void *user, Function *function, uint32_t rule, Phase phase, NodeId root,
                        const Capture *captures, uint32_t count) {
   LuaBackend *backend = user;
@@ -114,11 +125,14 @@ NodeId walk_run_walker(void *user, Function *function, uint32_t rule, Phase phas
                .capture_count = count};
   NodeId cursor = function->cursor;
   BlockId cursor_block = function->cursor_block;
+  uint64_t start = backend->core.timing ? nanoseconds() : 0;
   if (!run_walk(&call, call_walker))
     context_fail(function->context, "%s (in walker %s, on @%s)", function->context->message,
                  matcher_rule_name(&backend->core.matcher, rule),
                  symbol_at(function->module, function->symbol)->name);
   if (!call.result) edit_abandon(&call.walk);
+  backend->walker_calls++;
+  if (backend->core.timing) backend->walker_nanoseconds += nanoseconds() - start;
   function->cursor = cursor;
   function->cursor_block = cursor_block;
   return call.result;
@@ -133,11 +147,61 @@ static int call_visitor(lua_State *state) {
   return 0;
 }
 
+static void run_reader(Call *call, lua_CFunction body) {
+  Context *context = call->walk.function->context;
+  if (!run_walk(call, body)) context_fail(context, "%s", context->message);
+}
+
 void walk_run_visitor(LuaBackend *backend, Function *function, Phase phase, int visitor) {
-  Call call = {.walk = {.backend = backend, .function = function, .phase = phase},
-               .visitor = visitor};
-  if (!run_walk(&call, call_visitor))
-    context_fail(function->context, "%s", function->context->message);
+  run_reader(
+      &(Call){{.backend = backend, .function = function, .phase = phase}, .visitor = visitor},
+      call_visitor);
+}
+
+/* Calls `hook(graph, rule, node)`, and for a miss also with its site, reason and captures. */
+static int call_hook(lua_State *state) {
+  Call *call = lua_touserdata(state, 1);
+  Walk *walk = &call->walk;
+  enter(state, walk);
+  lua_getfield(state, 2, call->hook);
+  walk_push_graph(state, walk);
+  lua_pushstring(state, matcher_rule_name(&walk->backend->core.matcher, call->rule));
+  walk_push_node(state, walk,
+                 node_op(walk->function, call->subject) == OP_DEAD ? 0 : call->subject);
+  if (call->miss) {
+    lua_pushinteger(state, call->miss->site);
+    lua_pushstring(state, call->miss->reason);
+    push_captures(state, walk, call->miss->captures, call->miss->count);
+  }
+  lua_call(state, lua_gettop(state) - 3, 0);
+  return 0;
+}
+
+void walk_before_firing(void *user, Function *function, uint32_t rule, Phase phase, NodeId root) {
+  Call call = {{.backend = user, .function = function, .phase = phase},
+               .rule = rule,
+               .hook = "before_firing",
+               .subject = root};
+  run_reader(&call, call_hook);
+}
+
+void walk_after_firing(void *user, Function *function, uint32_t rule, Phase phase, NodeId root,
+                       NodeId result) {
+  (void)root;
+  Call call = {{.backend = user, .function = function, .phase = phase},
+               .rule = rule,
+               .hook = "after_firing",
+               .subject = result};
+  run_reader(&call, call_hook);
+}
+
+void walk_miss(void *user, Function *function, Phase phase, NodeId root, const Miss *miss) {
+  Call call = {{.backend = user, .function = function, .phase = phase},
+               .rule = miss->rule,
+               .hook = "miss",
+               .subject = root,
+               .miss = miss};
+  run_reader(&call, call_hook);
 }
 
 void bindings_open_walker(lua_State *state) {

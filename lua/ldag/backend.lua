@@ -13,6 +13,7 @@ local rules = require "ldag.rules"
 ---@field scripts? ldag.Script[] loaded in this order, after the stock ones
 ---@field disable? string|string[] globs of rule names, applied after the scripts
 ---@field trace? boolean|fun(line: string) gets a line per firing; `true` prints it
+---@field trace_all? boolean trace the stock lower and select rules too
 ---@field warn? fun(line: string) gets warnings, which are otherwise printed
 ---@field stats? boolean keep the times that `backend:statistics` gives
 ---@field fuel? integer only this many combines fire in each run over a module
@@ -25,6 +26,7 @@ local option_types = {
   scripts = "table",
   disable = "string or table",
   trace = "boolean or function",
+  trace_all = "boolean",
   warn = "function",
   stats = "boolean",
   fuel = "number",
@@ -35,8 +37,8 @@ local option_types = {
 
 ---@class ldag.Backend
 ---@field native ldag.core.Backend
----@field rule_set table the rules, as `ldag.rules` keeps them
----@field hooks table what the core calls, and its options
+---@field rule_set ldag.RuleSet
+---@field hooks ldag.core.Hooks what the core calls, and its options
 ---@field target? string
 ---@field big_endian? boolean
 local Backend = { __name = "ldag.Backend" }
@@ -80,7 +82,7 @@ local function print_line(line)
   io.stderr:write(line .. "\n")
 end
 
----@param rule_set table
+---@param rule_set ldag.RuleSet
 ---@param options ldag.Options
 ---@return true?, string?
 local function load_rules(rule_set, options)
@@ -120,6 +122,7 @@ local function new(options)
   if not loaded then return nil, problem end
   local hooks = {
     trace = options.trace == true and print_line or options.trace or nil,
+    trace_all = options.trace_all,
     warn = options.warn or print_line,
     fuel = options.fuel,
     verify = options.verify,
@@ -185,22 +188,34 @@ function Backend:read(path)
   return self:parse(text, path)
 end
 
----@class ldag.RuleInfo
----@field name string
----@field kind "rule"|"walker"
----@field phases string[]
----@field target? string
----@field file string
----@field line integer
----@field enabled boolean
----@field firings integer
-
 ---The rules whose names match, in the order in which they are tried.
 ---@param glob? string
 ---@return ldag.RuleInfo[]
 function Backend:rules(glob)
   check_call(self, glob or "", "a glob")
   return self.rule_set:list(glob)
+end
+
+---A rule's text, ready to edit as an override.
+---@param name string
+---@return string?, string?
+function Backend:show(name)
+  check_call(self, name, "a rule's name")
+  return self.rule_set:show(name)
+end
+
+---Functions that see each firing. Their graph can only be read. `before_firing` also runs for a
+---walker that then gives up; `after_firing` gets no node in that case, or where the root is simply
+---gone. Pairs nest where build rules fire on a result.
+---@class ldag.Observer
+---@field before_firing? fun(graph: ldag.Graph, rule: string, root: ldag.Node)
+---@field after_firing? fun(graph: ldag.Graph, rule: string, result?: ldag.Node)
+
+---@param observer ldag.Observer replaces any earlier one
+function Backend:observe(observer)
+  check_call(self, "", "")
+  self.hooks.before_firing, self.hooks.after_firing = observer.before_firing, observer.after_firing
+  self.native:configure(self.hooks)
 end
 
 ---@class ldag.Statistics
@@ -214,7 +229,7 @@ end
 ---@return ldag.Statistics
 function Backend:statistics()
   check_call(self, "", "")
-  local nanoseconds, counted = self.native:nanoseconds(), self.rule_set:statistics()
+  local nanoseconds, walker_calls, walker_nanoseconds = self.native:nanoseconds()
   local steps, total = {}, 0
   for index, name in ipairs(core.steps) do
     steps[index] = { name = name, seconds = nanoseconds[name] / 1e9 }
@@ -223,9 +238,9 @@ function Backend:statistics()
   return {
     steps = steps,
     seconds = total,
-    lua_calls = counted.walker_calls,
-    lua_seconds = counted.walker_nanoseconds / 1e9,
-    firings = counted.firings,
+    lua_calls = walker_calls,
+    lua_seconds = walker_nanoseconds / 1e9,
+    firings = self.rule_set:statistics().firings,
   }
 end
 

@@ -59,6 +59,19 @@ function files.write(path, bytes)
   return nil, ("%s: %s"):format(path, reason)
 end
 
+---A path for a temporary file, which is removed when the value is closed.
+---@param suffix string
+---@return { path: string }
+function files.scratch(suffix)
+  local reserved = os.tmpname()
+  return setmetatable({ path = reserved .. suffix }, {
+    __close = function(self)
+      os.remove(self.path)
+      os.remove(reserved)
+    end,
+  })
+end
+
 ---Quotes a word for the POSIX shell.
 ---@param word string
 ---@return string

@@ -36,10 +36,11 @@ end
 
 ---Compiles a pattern, with any `local` and `when` clauses. A mistake in it is an error.
 ---@param text string
+---@param target? string whose instructions it names; by default, any that has them
 ---@return ldag.Pattern
-function ldag.pattern(text)
+function ldag.pattern(text, target)
   if type(text) ~= "string" then error("a pattern is a string, not a " .. type(text), 2) end
-  local compiled, problem = require("ldag.rules").pattern(text)
+  local compiled, problem = require("ldag.rules").pattern(text, target)
   if not compiled then error(problem, 2) end
   return setmetatable({ text = text, compiled = compiled }, Pattern)
 end

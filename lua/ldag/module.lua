@@ -57,6 +57,12 @@ function Module:assembly()
   return native_of(self):assembly()
 end
 
+---How much machine code each function comes to.
+---@return { name: string, bytes: integer }[]?, string?
+function Module:sizes()
+  return native_of(self):sizes()
+end
+
 ---Calls `visitor` with each function as it is after the step. The graph can only be read, and its
 ---objects are stale once the visitor returns.
 ---@param step ldag.Step

@@ -34,6 +34,7 @@ end
 local function common_options(command)
   rule_options(command)
   command:flag("--trace", "Print a line per firing on standard error.")
+  command:flag("--trace-all", "Trace the stock lower and select rules too.")
   command:flag("--stats", "Print the time per step, the time in Lua and the firings per rule.")
   command:option("--fuel", "Let only the first N combines fire."):argname("N"):convert(count)
   command:flag("--verify", "Check the graph after every step.")
@@ -62,6 +63,13 @@ local function output(command, description)
   return command:option("-o --output", description .. " - is standard output."):argname "OUT"
 end
 
+---@param command table
+---@param default string
+local function step_option(command, default)
+  local description = ("Take the graph after %s. %s"):format(table.concat(steps, ", "), default)
+  command:option("--after --phase", description):argname("STEP"):choices(steps)
+end
+
 ---@type { name: string, summary: string, declare: fun(command: table) }[]
 local commands = {
   {
@@ -84,12 +92,85 @@ local commands = {
     end,
   },
   {
+    name = "run",
+    summary = "Compile LLVM IR into memory and run its main.",
+    declare = function(command)
+      input(command)
+      command
+        :argument(
+          "arguments",
+          "For the program. All that follows IN.ll and is no option of ldag's, or follows --."
+        )
+        :argname("ARG")
+        :args "*"
+      common_options(command)
+    end,
+  },
+  {
     name = "rules",
     summary = "List the rules in the order in which they are tried.",
     declare = function(command)
       command:argument("glob", "Only names that match, such as 'shl-*'."):argname("GLOB"):args "?"
       command:flag("--show", "Print each rule's text, ready to edit as an override.")
       rule_options(command)
+    end,
+  },
+  {
+    name = "grep",
+    summary = "Show where a pattern occurs in real code, and how often.",
+    declare = function(command)
+      command:argument("pattern", "Such as 'lshr(shl(x, #a), #b) when a == b'."):argname "PATTERN"
+      input(command, true)
+      step_option(command, "The default is promote, which is before any combine.")
+      command:flag("-c --count", "Print only a count for each file.")
+      common_options(command)
+    end,
+  },
+  {
+    name = "explain",
+    summary = "Show each near miss of a rule, and the part of it that failed.",
+    declare = function(command)
+      command:argument("rule", "The name of a rule or a walker."):argname "RULE"
+      input(command)
+      command:option("--limit", "Print only the nearest N; 0 prints all.", "20"):argname("N"):convert(count)
+      common_options(command)
+    end,
+  },
+  {
+    name = "compare",
+    summary = "Show what a script changes: firings, instructions and bytes, by function.",
+    declare = function(command)
+      input(command, true)
+      common_options(command)
+    end,
+  },
+  {
+    name = "bisect",
+    summary = "Find the first firing after which a command fails.",
+    declare = function(command)
+      input(command)
+      command
+        :argument("test", "After --, the command to run. {} stands for the object file.")
+        :argname("COMMAND")
+        :args "+"
+      command
+        :option("--timeout", "A command that takes longer has failed.", "60")
+        :argname("SECONDS")
+        :convert(count)
+      common_options(command)
+    end,
+  },
+  {
+    name = "view",
+    summary = "Draw a function's graph through Graphviz.",
+    declare = function(command)
+      input(command)
+      output(
+        command,
+        "Its ending picks the format: .svg, .png, .pdf or .dot. As DOT text, the default"
+      )
+      step_option(command, "The default is early.")
+      common_options(command)
     end,
   },
 }

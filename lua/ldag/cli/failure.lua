@@ -9,10 +9,16 @@ local Failure = {
   end,
 }
 
+---@param message string
+---@return table
+function failure.new(message)
+  return setmetatable({ message = message }, Failure)
+end
+
 ---Ends the command with this message and status 1.
 ---@param message string
 function failure.raise(message)
-  error(setmetatable({ message = message }, Failure))
+  error(failure.new(message))
 end
 
 ---Like `assert`, for a function that gives `nil, message`.

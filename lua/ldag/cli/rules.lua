@@ -30,12 +30,12 @@ return function(options)
     end
   end
   if options.glob and #chosen == 0 then
-    local _, problem = backend.rule_set:show(options.glob)
+    local _, problem = backend:show(options.glob)
     failure.raise(problem or ("no rule of %s matches '%s'"):format(backend.target, options.glob))
   end
   local lines = {}
   for index, rule in ipairs(chosen) do
-    local text = options.show and failure.check(backend.rule_set:show(rule.name))
+    local text = options.show and failure.check(backend:show(rule.name))
     lines[index] = (text or describe(rule, name_width)) .. "\n"
   end
   session.write(nil, table.concat(lines))

@@ -19,7 +19,8 @@ function session.backend(options, changes)
     target = options.target,
     scripts = options.script,
     disable = options.disable,
-    trace = options.trace,
+    trace = options.trace or options.trace_all,
+    trace_all = options.trace_all,
     stats = options.stats,
     fuel = options.fuel,
     verify = options.verify,
@@ -79,6 +80,15 @@ function session.write(path, bytes)
     written, reason = io.stdout:flush()
   end
   check(written, ("<stdout>: %s"):format(reason))
+end
+
+---Such as "1 match" and "2 matches".
+---@param count integer
+---@param noun string
+---@param plural? string
+---@return string
+function session.counted(count, noun, plural)
+  return ("%d %s"):format(count, count == 1 and noun or plural or noun .. "s")
 end
 
 ---Prints what `--stats` asks for.

@@ -1,0 +1,137 @@
+-- Why a rule did not fire. The engine tries it on every node with its root's opcode, and reports how
+-- far the best attempt got. Sites are numbered in the order of the rule, so a later one is nearer.
+
+local explain = {}
+
+---@class ldag.Miss
+---@field function_name string
+---@field line integer of the function
+---@field node string
+---@field site number
+---@field failure string what did not hold
+---@field captures string
+---@field order integer
+
+---@class ldag.Explanation
+---@field rule ldag.RuleInfo
+---@field target string
+---@field misses ldag.Miss[] the nearest first
+---@field fired integer
+
+local step_of_phase = { build = "early" }
+local step_order = { early = 1, lower = 2, late = 3, select = 4, peephole = 5 }
+
+---The step by whose end all of these rules have had their turn.
+---@param rules ldag.RuleInfo[]
+---@return ldag.Step
+function explain.last_step(rules)
+  local last = "early"
+  for _, rule in ipairs(rules) do
+    for _, phase in ipairs(rule.phases) do
+      local step = step_of_phase[phase] or phase
+      if step_order[step] > step_order[last] then last = step end
+    end
+  end
+  return last
+end
+
+---@param captures ldag.Captures
+---@return string
+local function describe_captures(captures)
+  local parts = {}
+  for name, value in pairs(captures) do
+    local text = type(value) == "number" and tostring(value) or value:describe(1)
+    parts[#parts + 1] = ("%s = %s"):format(name, text)
+  end
+  table.sort(parts)
+  return table.concat(parts, ", ")
+end
+
+local failures = {
+  pattern = "the pattern `%s` does not match",
+  guard = "the guard `%s` does not hold",
+  ["local"] = "`%s` has no value",
+  result = "the result of `%s` is refused",
+}
+
+---@param site? { kind: string, text: string }
+---@param reason? string
+---@return string
+local function describe_failure(site, reason)
+  local failure = site and failures[site.kind]:format(site.text) or "the root does not match"
+  return reason and failure .. ": " .. reason or failure
+end
+
+---Runs the module through the rule's phases. Its back end goes on explaining that rule afterwards.
+---@param module ldag.Module
+---@param name string
+---@param only? string the one function to report on
+---@return ldag.Explanation?, string?
+function explain.run(module, name, only)
+  local backend = module.backend
+  local sites, problem = backend.rule_set:explain(name)
+  if not sites then return nil, problem end
+  local report = { rule = backend:rules(name)[1], target = module.target, misses = {}, fired = 0 }
+
+  -- A node may be tried many times. Only the last outcome counts.
+  local latest, attempts, count = {}, {}, 0
+  local function attempt(graph, root)
+    count = count + 1
+    local key = ("%s %d"):format(graph.name, root.id)
+    latest[key] = { function_name = graph.name, line = graph.line, node = tostring(root), order = count }
+    return latest[key]
+  end
+  function backend.hooks.miss(graph, rule, root, site, reason, captures)
+    if rule ~= name or (only or graph.name) ~= graph.name then return end
+    local miss = attempt(graph, root)
+    miss.site, miss.failure = site, describe_failure(sites[site], reason)
+    miss.captures = describe_captures(captures)
+  end
+  backend:observe {
+    before_firing = function(graph, rule, root)
+      local wanted = rule == name and (only or graph.name) == graph.name
+      table.insert(attempts, wanted and attempt(graph, root))
+    end,
+    after_firing = function(_, _, result)
+      local miss = table.remove(attempts)
+      if miss and result then report.fired = report.fired + 1 end
+      if not miss or result then return end
+      local outcome = report.rule.kind == "walker" and "the walker gives up" or "nothing changes"
+      miss.site, miss.failure, miss.captures = math.huge, "all matches, but " .. outcome, ""
+    end,
+  }
+  local visited
+  visited, problem = module:visit(explain.last_step { report.rule }, function() end)
+  if not visited then return nil, problem end
+
+  for _, miss in pairs(latest) do
+    if miss.site then table.insert(report.misses, miss) end
+  end
+  table.sort(report.misses, function(left, right)
+    if left.site ~= right.site then return left.site > right.site end
+    return left.order < right.order
+  end)
+  return report
+end
+
+---@param miss ldag.Miss
+---@return string
+function explain.describe(miss)
+  local with = miss.captures ~= "" and "\n  with " .. miss.captures or ""
+  return ("@%s: %s\n  %s%s"):format(miss.function_name, miss.node, miss.failure, with)
+end
+
+---For a rule with neither firings nor misses.
+---@param report ldag.Explanation
+---@return string
+function explain.why_never_tried(report)
+  local rule = report.rule
+  if not rule.enabled then return "it is disabled" end
+  if (rule.target or report.target) ~= report.target then
+    return ("it is for %s, and the target is %s"):format(rule.target, report.target)
+  end
+  local text = "no node with the opcode of its root reaches it in the %s phase"
+  return text:format(table.concat(rule.phases, " or ")) .. ", unless an earlier rule takes it"
+end
+
+return explain

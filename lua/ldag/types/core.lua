@@ -1,0 +1,76 @@
+---@meta ldag.core
+-- The C module. It is the package's own; programs use `require "ldag"`.
+
+---@class ldag.core
+---@field targets string[]
+---@field host? string
+---@field steps string[] of the pipeline, in order
+---@field [string] any what the rule engine, the builder, the interpreter and the JIT add
+local core = {}
+
+---A back end without rules.
+---@return ldag.core.Backend
+function core.new_backend() end
+
+---@param name string a name or a triple
+---@return string? name
+function core.find_target(name) end
+
+---@class ldag.core.Hooks: ldag.Observer
+---@field verify? boolean
+---@field timing? boolean
+---@field fuel? integer
+---@field trace_all? boolean
+---@field trace? fun(line: string)
+---@field warn? fun(line: string)
+---@field miss? fun(graph: ldag.Graph, rule: string, root: ldag.Node, site: integer, reason: string?, captures: ldag.Captures)
+---@field walkers table<integer, fun(graph: ldag.Graph, captures: ldag.Captures): ldag.NodeOrConstant?>
+
+---@class ldag.core.Backend
+---@field [string] any
+local Backend = {}
+
+---The table is kept, and its functions are looked up when they are called.
+---@param hooks ldag.core.Hooks
+function Backend:configure(hooks) end
+
+---@return table<string, integer> by_step, integer walker_calls, integer in_walkers
+function Backend:nanoseconds() end
+
+---@param name string
+---@param target? string
+---@return ldag.core.Module
+function Backend:new_module(name, target) end
+
+---@class ldag.core.Module
+---@field [string] any
+local Module = {}
+
+---@param text string LLVM IR
+---@return true?, string?
+function Module:read(text) end
+
+---@param big_endian boolean
+function Module:set_big_endian(big_endian) end
+
+---@return string
+function Module:target() end
+
+---@return string?, string?
+function Module:combine() end
+
+---@return string?, string?
+function Module:object() end
+
+---@return string?, string?
+function Module:assembly() end
+
+---@return { name: string, bytes: integer }[]?, string?
+function Module:sizes() end
+
+---@param step integer an index into `core.steps`
+---@param visitor fun(graph: ldag.Graph)
+---@return true?, string?
+function Module:visit(step, visitor) end
+
+return core

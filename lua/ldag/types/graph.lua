@@ -1,0 +1,221 @@
+---@meta
+-- The objects that walkers and visitors get. All are stale once that call has returned.
+
+---What a pattern bound: `x` and `#c` give nodes, and a `local` gives a number.
+---@alias ldag.Captures table<string, any>
+
+---A node, or a constant whose type follows from its place.
+---@alias ldag.NodeOrConstant ldag.Node|number|boolean
+
+---`node[i]` is operand `i`, from 1, and `#node` is their number.
+---@class ldag.Node
+---@field [integer] ldag.Node
+---@field op string such as "add", or "$rlwinm" for a selected instruction
+---@field type string as LLVM spells it; after selection, a register class
+---@field block ldag.GraphBlock nil for a constant or an address
+---@field id integer its number in traces and dumps
+---@field bits? integer of one lane in memory, or of `sext_inreg`
+---@field align? integer of an access, in bytes
+---@field ordering? integer of an access; 0 unless it is atomic
+---@field index? integer of a parameter or a call's result, from 0
+---@field symbol? string of a global's address
+---@field plain boolean an access that is neither volatile nor atomic
+---@field reads boolean
+---@field effect boolean
+---@field nuw boolean
+---@field nsw boolean
+---@field exact boolean
+---@field disjoint boolean
+---@field nneg boolean
+---@field zero_poison boolean
+---@field volatile boolean
+---@field atomic boolean
+---@field nnan boolean
+---@field ninf boolean
+---@field nsz boolean
+---@field arcp boolean
+---@field contract boolean
+---@field afn boolean
+---@field reassoc boolean
+---@field tail boolean
+---@operator len: integer
+local Node = {}
+
+---An entry for each use. The list also works as an iterator.
+---@return ldag.Node[]
+function Node:users() end
+
+---@return integer
+function Node:uses() end
+
+---The value of an integer constant or splat, if 64 bits can hold it.
+---@return integer?
+function Node:signed() end
+
+---The same, zero-extended. From 2^63 up it wraps around, so compare with `math.ult`.
+---@return integer?
+function Node:unsigned() end
+
+---@return number?
+function Node:float() end
+
+---Of a constant, a `splat` or a `build_vector`.
+---@param index integer from 0
+---@return ldag.Node?
+function Node:lane(index) end
+
+---The nearest effect before the node in its block.
+---@return ldag.Node?
+function Node:previous_effect() end
+
+---The same, if that is a store.
+---@return ldag.Node?
+function Node:previous_store() end
+
+---@return integer mask
+function Node:known_zero() end
+
+---@return integer mask
+function Node:known_one() end
+
+---@return integer
+function Node:sign_bits() end
+
+---@return boolean
+function Node:well_defined() end
+
+---@return boolean
+function Node:is_constant() end
+
+---Of one lane; nil for a selected value.
+---@return integer
+function Node:width() end
+
+---@return integer
+function Node:lanes() end
+
+---In the notation of the rule language, like `tostring`.
+---@param depth? integer how many levels to show; 3 by default
+---@return string
+function Node:describe(depth) end
+
+---@class ldag.GraphBlock
+---@field id integer
+---@field loop_depth integer
+---@field terminator ldag.Node
+local Block = {}
+
+---@return ldag.Node[]
+function Block:nodes() end
+
+---In the order of a phi's operands.
+---@return ldag.GraphBlock[]
+function Block:predecessors() end
+
+---@return ldag.GraphBlock[]
+function Block:successors() end
+
+---@param other ldag.GraphBlock
+---@return boolean
+function Block:dominates(other) end
+
+---Flags such as `nuw = true`, and these.
+---@class ldag.Attributes
+---@field [string] any
+---@field from? ldag.Node|ldag.Node[] the accesses that a new one replaces
+---@field offset? integer bytes into the first of them
+---@field bits? integer
+---@field align? integer
+---@field swap? boolean a branch exchanges the two successors
+
+---Operands in order. A string among them is the result's type, and a table holds attributes.
+---@alias ldag.Constructor fun(graph: ldag.Graph, ...: ldag.NodeOrConstant|string|ldag.Attributes): ldag.Node
+
+---Has a constructor for each opcode, such as `graph:add(x, 1)`, and for each `$instruction`.
+---@class ldag.Graph
+---@field [string] ldag.Constructor
+---@field name string of the function
+---@field line integer of its definition
+---@field target string
+---@field phase string
+---@field big_endian boolean
+---@field early boolean
+---@field late boolean
+---@field root ldag.Node the node that the walker's pattern matched
+---@field next_id integer the `id` that the next node will get
+local Graph = {}
+
+---@return ldag.GraphBlock[]
+function Graph:blocks() end
+
+---@return ldag.Node[]
+function Graph:nodes() end
+
+---@param op string
+---@param ... ldag.NodeOrConstant|string|ldag.Attributes
+---@return ldag.Node
+function Graph:make(op, ...) end
+
+---@param type string
+---@param value number|boolean
+---@return ldag.Node
+function Graph:const(type, value) end
+
+---Extends, truncates or does nothing.
+---@param extension "zext"|"sext"|"aext"
+---@param value ldag.Node
+---@param type string
+---@return ldag.Node
+function Graph:resize(extension, value, type) end
+
+---When the walker returns, all users of `old` use `value`.
+---@param old ldag.Node
+---@param value ldag.NodeOrConstant
+function Graph:replace(old, value) end
+
+---@param block ldag.GraphBlock
+---@param type string
+---@param values? ldag.NodeOrConstant[] one for each predecessor; or give them later, to `fill`
+---@return ldag.Node
+---@overload fun(graph: ldag.Graph, block: ldag.GraphBlock, values: ldag.NodeOrConstant[]): ldag.Node
+function Graph:phi(block, type, values) end
+
+---@param phi ldag.Node
+---@param values ldag.NodeOrConstant[]
+function Graph:fill(phi, values) end
+
+---From now on, nodes go at the end of the block, or before the node, or else before the root.
+---@param place? ldag.GraphBlock|ldag.Node
+---@return ldag.Graph
+function Graph:at(place) end
+
+---@param node ldag.Node
+---@return ldag.Graph
+function Graph:after(node) end
+
+---How many bytes `to` is after `from`, if that is known. Both are accesses, or both addresses.
+---@param from ldag.Node
+---@param to ldag.Node
+---@return integer?
+function Graph:distance(from, to) end
+
+---@param first ldag.Node
+---@param second ldag.Node
+---@return boolean
+function Graph:may_alias(first, second) end
+
+---@param op string
+---@param type string
+---@param second? string
+---@return boolean
+function Graph:legal(op, type, second) end
+
+---@param op string
+---@param from string
+---@param to string
+---@return boolean
+function Graph:free(op, from, to) end
+
+---@param name string
+---@return boolean
+function Graph:cpu(name) end
