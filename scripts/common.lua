@@ -1,0 +1,27 @@
+-- Definitions that the stock scripts share. A user's script sees them too.
+--
+-- The duties of a rule:
+--   * Its result refines the old value: where that was defined, the new one is defined and equal.
+--   * It never makes code longer. A node that it rebuilds must die, which is what `!` checks.
+--   * It makes progress. Two rules that are each other's reverse belong to different phases: the
+--     early phase seeks one canonical form, and the late phase the cheapest.
+-- In the comments, W is the width of the result and M that of a narrow source or of memory.
+
+define "ones(x)" [[ low(width(x)) ]]
+define "sign_bit(x)" [[ 1 << (width(x) - 1) ]]
+define "high(x, n)" [[ low(width(x)) - low(width(x) - n) ]]
+
+-- Whether every bit of `mask` is known to be 0 in `x`.
+define "is_clear(x, mask)" [[ known_zero(x) & mask == mask ]]
+define "is_nonnegative(x)" [[ is_clear(x, sign_bit(x)) ]]
+define "largest(x)" [[ low(width(x)) - known_zero(x) ]]
+
+-- Where the field of `n` bits from bit `start` of a loaded value lies in memory.
+define "field_offset(l, start, n)" [[
+  big_endian and (l.bits + 7) // 8 - (start + n) // 8 or start // 8
+]]
+-- Whether that field can be loaded alone. It never reaches past the bytes of the old load, and so
+-- never takes extension bits for memory bits.
+define "narrowable(l, start, n)" [[
+  l.plain and lanes(l) == 1 and start % 8 == 0 and n >= 8 and is_pow2(n) and start + n <= l.bits
+]]

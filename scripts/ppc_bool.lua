@@ -1,0 +1,234 @@
+-- On PowerPC an i1 lives in a condition-register bit, and a move between such a bit and a general
+-- register costs several instructions. These walkers retype a whole cluster of logic so that the
+-- moves at its edges disappear.
+--
+-- A cluster is what lies between a root's operands and its leaves. It must be closed: if any value in
+-- it were also needed outside, the old logic would stay beside the new.
+target "ppc64le"
+phase("early", "late")
+
+---@class ppc.Cluster
+---@field inner ldag.Node[] operands before their users
+---@field leaves ldag.Node[] without the constants
+
+---The operands that a walk follows: a `select` only carries its arms.
+---@type table<string, integer[]>
+local followed = { band = { 1, 2 }, bor = { 1, 2 }, bxor = { 1, 2 }, select = { 2, 3 } }
+local is_extension = { zext = true, sext = true, aext = true }
+
+---Walks without recursion, since a cluster can be any depth.
+---@param root ldag.Node
+---@param classify fun(node: ldag.Node): integer[]|boolean the operands to follow; else, if it is a leaf
+---@return ppc.Cluster|nil
+local function find_cluster(root, classify)
+  local inner, leaves, state, stack = {}, {}, {}, { root[1], root[2] }
+  while #stack > 0 do
+    local node = stack[#stack]
+    if state[node] or node.op == "const" then
+      stack[#stack] = nil
+      if state[node] == "open" then inner[#inner + 1] = node end
+      state[node] = "done"
+    else
+      local operands = classify(node)
+      if not operands then return nil end
+      if operands == true then
+        leaves[#leaves + 1], state[node] = node, "done"
+      else
+        state[node] = "open"
+        for _, index in ipairs(operands) do
+          if not state[node[index]] then stack[#stack + 1] = node[index] end
+        end
+      end
+    end
+  end
+  return { inner = inner, leaves = leaves }
+end
+
+---@param root ldag.Node
+---@param cluster ppc.Cluster
+---@return boolean
+local function is_closed(root, cluster)
+  local inside = { [root] = true }
+  for _, node in ipairs(cluster.inner) do
+    inside[node] = true
+  end
+  for _, members in ipairs { cluster.inner, cluster.leaves } do
+    for _, node in ipairs(members) do
+      for _, user in ipairs(node:uses() > 1 and node:users() or {}) do
+        if not inside[user] then return false end
+      end
+    end
+  end
+  return true
+end
+
+---Rebuilds each inner node where the old one is, so that nothing moves into a loop.
+---@param graph ldag.Graph
+---@param cluster ppc.Cluster
+---@param value fun(node: ldag.Node): ldag.Node the new form of a constant, or of what is in `rebuilt`
+---@param rebuilt table<ldag.Node, ldag.Node> holds the leaves, and gains the inner nodes
+local function rebuild(graph, cluster, value, rebuilt)
+  for _, node in ipairs(cluster.inner) do
+    graph:at(node)
+    if node.op == "select" then
+      -- A condition from inside the cluster is bit 0 of its new form; the other bits may be garbage.
+      local condition = rebuilt[node[1]] or node[1]
+      if condition.type ~= "i1" then condition = graph:trunc(condition, "i1") end
+      rebuilt[node] = graph:select(condition, value(node[2]), value(node[3]))
+    elseif followed[node.op] then
+      rebuilt[node] = graph:make(node.op, value(node[1]), value(node[2]))
+    else
+      rebuilt[node] = value(node[1])
+    end
+  end
+  graph:at()
+end
+
+---@param node ldag.Node
+---@return integer[]|boolean
+local function classify_wide(node)
+  local op = node.op
+  if is_extension[op] then return node[1].type == "i1" or { 1 } end
+  if node:width() == 1 or node:width() > 64 then return false end
+  return followed[op] or op == "trunc" and { 1 }
+end
+
+---Bit 0 of each of the root's operands, computed in i1 logic.
+---@param graph ldag.Graph
+---@param root ldag.Node
+---@return ldag.Node|nil
+---@return ldag.Node|nil
+local function narrow_operands(graph, root)
+  local cluster = find_cluster(root, classify_wide)
+  if not cluster or not is_closed(root, cluster) then return nil end
+  local rebuilt = {}
+  for _, leaf in ipairs(cluster.leaves) do
+    rebuilt[leaf] = leaf[1]
+  end
+  rebuild(graph, cluster, function(node)
+    return rebuilt[node] or graph:const("i1", node:unsigned() & 1)
+  end, rebuilt)
+  return rebuilt[root[1]], root[2] and rebuilt[root[2]]
+end
+
+define.pattern "ppc_logic()" [[ (band | bor | bxor)(_, _) | select(_, _, _) ]]
+define.pattern "ppc_boolean()" [[ ppc_logic() | (zext | sext | aext | trunc)(_) ]]
+define "ppc_is_word(x)" [[ lanes(x) == 1 and is_integer(x) and (width(x) == 32 or width(x) == 64) ]]
+
+-- trunc (a op b) to i1  =  bit0(a) op bit0(b)
+walker "ppc-bool-trunc-logic" {
+  on = [[ root:trunc<i1>(top:ppc_logic()) when ppc_is_word(top) ]],
+  run = function(graph, m)
+    return (narrow_operands(graph, m.root))
+  end,
+}
+
+-- a cc b  =  bit0(a) cc bit0(b), where the other bits cannot change the answer
+-- Each compare of two bits is one operation. As a signed number, true is less than false.
+for name, form in pairs {
+  equal = {
+    guard = [[
+      known_zero(a) | known_one(a) | 1 == ones(a)
+        and known_zero(a) | 1 == known_zero(b) | 1 and known_one(a) | 1 == known_one(b) | 1
+    ]],
+    eq = { "bxor", true, false },
+    ne = { "bxor", false, false },
+  },
+  unsigned = {
+    guard = "largest(a) <= 1 and largest(b) <= 1",
+    ult = { "band", true, false },
+    ule = { "bor", true, false },
+    ugt = { "band", false, true },
+    uge = { "bor", false, true },
+  },
+  signed = {
+    guard = "sign_bits(a) == width(a) and sign_bits(b) == width(b)",
+    slt = { "band", false, true },
+    sle = { "bor", false, true },
+    sgt = { "band", true, false },
+    sge = { "bor", true, false },
+  },
+} do
+  local compares = { equal = "eq | ne", unsigned = "ult | ule | ugt | uge" }
+  walker("ppc-bool-compare-" .. name) {
+    on = ("root:(%s)(a:ppc_boolean(), b:ppc_boolean()) when ppc_is_word(a) when %s"):format(
+      compares[name] or "slt | sle | sgt | sge",
+      form.guard
+    ),
+    run = function(graph, m)
+      local left, right = narrow_operands(graph, m.root)
+      if not left then return nil end
+      local op, invert_left, invert_right = table.unpack(form[m.root.op])
+      if invert_left then left = graph:bxor(left, true) end
+      if invert_right then right = graph:bxor(right, true) end
+      return graph:make(op, left, right)
+    end,
+  }
+end
+
+---@param node ldag.Node
+---@return integer[]|boolean
+local function classify_narrow(node)
+  return followed[node.op] or node.op == "trunc" and node[1]:width() <= 64
+end
+
+---Whether the source of a `trunc` is already extended from the narrow width, as the root wants it.
+---@param extension string
+---@param leaf ldag.Node
+---@return boolean
+local function is_ready(extension, leaf)
+  local source = leaf[1]
+  local spare = source:width() - leaf:width()
+  if extension == "sext" then return source:sign_bits() > spare end
+  return extension == "aext" or source:known_zero() >> leaf:width() == (1 << spare) - 1
+end
+
+-- ext (trunc x op trunc y)  =  x op y, extended in place unless x and y already are
+---@param graph ldag.Graph
+---@param m table<string, ldag.Node>
+---@return ldag.Node|nil
+local function widen(graph, m)
+  local root = m.root
+  local cluster = find_cluster(root, classify_narrow)
+  if not cluster or not is_closed(root, cluster) then return nil end
+  local extension, wide, rebuilt, ready = root.op, root.type, {}, true
+  for _, leaf in ipairs(cluster.leaves) do
+    ready = ready and is_ready(extension, leaf)
+    graph:at(leaf)
+    rebuilt[leaf] = graph:resize(extension, leaf[1], wide)
+  end
+  rebuild(graph, cluster, function(node)
+    return rebuilt[node] or graph:const(wide, extension == "zext" and node:unsigned() or node:signed())
+  end, rebuilt)
+  local result, bits = rebuilt[m.top], m.top:width()
+  if ready then return result end
+  if extension == "zext" then return graph:band(result, (1 << bits) - 1) end
+  local spare = root:width() - bits
+  return graph:ashr(graph:shl(result, spare), spare)
+end
+
+define.pattern "ppc_widenable()" [[ trunc(_) | ppc_logic() | const ]]
+for _, extension in ipairs { "zext", "sext", "aext" } do
+  walker(("ppc-bool-%s-logic"):format(extension)) {
+    on = ([[
+      root:%s(top:((band | bor | bxor)!(ppc_widenable(), ppc_widenable())
+                   | select!(_, ppc_widenable(), ppc_widenable())))
+      when ppc_is_word(root) and (width(top) == 1 or width(top) == 32)
+    ]]):format(extension),
+    run = widen,
+  }
+end
+
+-- For 32-bit a and b, a < b is the sign of zext a - zext b at 64 bits, and needs no condition bit.
+phase "late"
+for _, form in ipairs {
+  { "", "ult(a<i32>, b) | ugt(b<i32>, a)", "below" },
+  { "-inverted", "uge(a<i32>, b) | ule(b<i32>, a)", "bxor(below, 1)" },
+} do
+  rule("ppc-bool-compare-by-subtract" .. form[1])(([[
+    zext(c:(%s))
+    when uses(c) == 1 and lanes(c) == 1 and not is_constant(a) and not is_constant(b)
+    local below = lshr(sub(zext<i64>(a), zext<i64>(b)), 63)
+    => resize(zext, %s)
+  ]]):format(form[2], form[3]))
+end
