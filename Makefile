@@ -29,12 +29,13 @@ SEARCH := LUA_PATH_5_4='$(abspath $(SHARE))/?.lua;$(abspath $(SHARE))/?/init.lua
 TARGETS := $(sort $(patsubst targets/%/init.lua,%,$(wildcard targets/*/init.lua)))
 TABLES := $(BUILD)/generated/opcodes.c $(BUILD)/generated/targets.c \
   $(TARGETS:%=$(BUILD)/generated/%/tables.c)
-CORE_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard core/*/*.c $(TARGETS:%=targets/%/*.c))) \
+CORE_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o, \
+  $(filter-out core/api/%,$(wildcard core/*/*.c $(TARGETS:%=targets/%/*.c)))) \
   $(TABLES:$(BUILD)/%.c=$(BUILD)/objects/%.o)
 BINDING_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard bindings/*.c))
 
 # In the order in which they load; the rules of a later script are tried first.
-SCRIPTS := $(wildcard scripts/common.lua) $(sort $(wildcard scripts/lower/*.lua)) \
+SCRIPTS := scripts/common.lua $(sort $(wildcard scripts/lower/*.lua)) \
   $(sort $(filter-out scripts/common.lua,$(wildcard scripts/*.lua))) \
   $(sort $(wildcard $(TARGETS:%=targets/%/rules/*.lua)))
 PACKAGE := $(patsubst lua/%,$(SHARE)/%,$(shell find lua -name '*.lua')) \
@@ -46,9 +47,11 @@ RULE_COMPILER := $(filter $(SHARE)/ldag/rules/% $(SHARE)/ldag/targets/%,$(PACKAG
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
-all: $(PACKAGE) $(CORE_OBJECTS) $(if $(BINDING_OBJECTS),$(MODULE)) \
-  $(if $(wildcard lua/ldag/rules/stock.lua),$(IMAGE)) \
-  $(if $(wildcard lua/ldag/cli/launcher.lua),$(BUILD)/bin/ldag)
+.DEFAULT_GOAL := all
+
+include core/api/library.mk
+
+all: $(PACKAGE) $(MODULE) $(IMAGE) $(BUILD)/bin/ldag $(LIBRARY)
 
 env:
 	@echo "export PATH='$(abspath $(BUILD))/bin':\"\$$PATH\" $(SEARCH)"

@@ -24,7 +24,7 @@ static bool is_effect(const Function *function, const Draft *draft) {
          (draft->flags & (FLAG_VOLATILE | FLAG_ATOMIC));
 }
 
-static bool is_selectable(Plan *plan, const PlanStep *step) {
+bool plan_is_selectable(Plan *plan, const PlanStep *step) {
   const Function *function = plan->function;
   const Draft *draft = &step->draft;
   if (!function->types_legal || opcode_is_selected(draft->op)) return true;
@@ -53,7 +53,7 @@ static bool check_steps(Plan *plan) {
     PlanStep *step = &plan->steps[i];
     if (is_effect(plan->function, &step->draft)) step->live = true;
     if (!step->live) continue;
-    if (!is_selectable(plan, step)) return plan_refuse(plan, "the result is not selectable");
+    if (!plan_is_selectable(plan, step)) return plan_refuse(plan, "the result is not selectable");
     for (uint32_t j = 0; j < step->draft.count; j++)
       if (!mark_used(plan, step->draft.operands[j])) return false;
   }

@@ -115,6 +115,8 @@ void plan_remove_accesses(Plan *plan);
 
 /* Whether `value` may stand for `old` in the phase. */
 bool types_are_compatible(const Function *function, Phase phase, Type old, Type value);
+/* Whether the target can select the step, where the phase demands that. */
+bool plan_is_selectable(Plan *plan, const PlanStep *step);
 /* Adds the root's replacement, and says whether the plan is right and changes anything. */
 bool plan_check(Plan *plan, Value value);
 /* Builds a checked plan and replaces the nodes. Returns what `matcher_rewrite` does. */
