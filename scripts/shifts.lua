@@ -120,7 +120,7 @@ rule "shift-into-select" [[
 -- Logic crosses any shift, and a sum crosses a left one. A `not` stays in front of a logical shift,
 -- since it would stop being a `not`.
 define "crosses(o, i, k)" [[
-  (is(o, shl) or not is(i, add)) and (is(o, ashr) or not is(i, bxor) or k ~= ones(o))
+  (op(o) == shl or op(i) ~= add) and (op(o) == ashr or op(i) ~= bxor or k ~= ones(o))
 ]]
 
 -- (x op K) sh C  =  (x sh C) op (K sh C)

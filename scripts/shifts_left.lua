@@ -9,7 +9,7 @@ rule "shl-of-shl" [[
 
 -- (x shr A) << B is one shift by the difference, if the first lost nothing.
 -- After an `lshr` the sign is 0, so `nsw` implies `nuw`.
-define "keeps_nuw(o, i)" [[ o.nuw or o.nsw and is(i, lshr) ]]
+define "keeps_nuw(o, i)" [[ o.nuw or o.nsw and op(i) == lshr ]]
 rule "shl-of-exact-shr-less" [[
   o:shl(i:(lshr | ashr){exact}(x, #a), #b)
   when 0 < a and a < b

@@ -170,7 +170,7 @@ rule "ashr-splat-low-bit" [[
 ]]
 
 -- Sign-extending the top n bits of x, after they were shifted down by V - n.
-define.pattern "width_less(#w, n)" [[ zext?(sub(#w, zext?(n))) ]]
+define.pattern "width_less(w, n)" [[ zext?(sub(#w, zext?(n))) ]]
 rule "ashr-top-field-signed" [[
   o:ashr(shl(t:trunc?(ashr(x, width_less(#v, n))), a:width_less(#w, n)), a)
   when w == width(o) and v == width(x)

@@ -39,7 +39,7 @@ local function stop(message)
     local where = found and ("'%s'"):format(found) or "the end"
     if not found then position = #text:match "^(.-)%s*$" + 1 end
     error({ at = position, message = (message:gsub("FOUND", { FOUND = where })) }, 0)
-  end)
+  end) * false
 end
 
 ---@param pattern any

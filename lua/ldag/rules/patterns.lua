@@ -212,7 +212,9 @@ local function check_alternatives(scope, subject, count, alternative)
   local rule, term = scope.rule, subject.term
   local bound, trail, start = rule.bound, rule.trail, #rule.trail
   local alternatives, seen, paths = {}, {}, {}
-  rule.branching = rule.branching + 1
+  local tolerated = rule.tolerates_clash
+  -- An argument may suit only some alternatives of a named pattern; the others never match.
+  rule.branching, rule.tolerates_clash = rule.branching + 1, tolerated or scope.caller ~= nil
   for index = 1, count do
     subject.term = terms.new()
     alternatives[index] = alternative(index)
@@ -223,7 +225,7 @@ local function check_alternatives(scope, subject, count, alternative)
       bound[variable], trail[position] = nil, nil
     end
   end
-  rule.branching, subject.term = rule.branching - 1, term
+  rule.branching, rule.tolerates_clash, subject.term = rule.branching - 1, tolerated, term
   for _, variable in ipairs(seen) do
     trail[#trail + 1] = variable
     bound[variable] = paths[variable] == count or "partly"

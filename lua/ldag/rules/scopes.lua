@@ -58,7 +58,8 @@ end
 ---@param at integer
 ---@param clash? string
 function scopes.check_clash(scope, at, clash)
-  if clash then scopes.fail(scope, at, "type clash: %s", clash) end
+  if not clash or scope.rule.tolerates_clash then return end
+  scopes.fail(scope, at, "type clash: %s", clash)
 end
 
 ---Counts a node, since defines and `?` can make a short text large.
