@@ -2,9 +2,11 @@
 # compiles the stock rules into an image. Everything goes into $(BUILD), laid out like an installation.
 
 LUA ?= lua5.4
-LUAC ?= luac5.4
 CFLAGS ?= -O2 -g
 PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LUADIR ?= $(PREFIX)/share/lua/5.4
+LUA_LIBDIR ?= $(PREFIX)/lib/lua/5.4
 LUA_CFLAGS ?= $(shell pkg-config --cflags lua5.4)
 FFI_CFLAGS ?= $(shell pkg-config --cflags libffi)
 FFI_LIBS ?= $(shell pkg-config --libs libffi)
@@ -13,8 +15,7 @@ ifdef SANITIZE
 BUILD ?= build/sanitize
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CFLAGS := -O1 -g
-# The interpreter is not instrumented, so it has to start with the runtime loaded.
-PRELOAD := LD_PRELOAD=$(shell $(CC) -print-file-name=libasan.so)
+HOST := $(BUILD)/bin/lua5.4
 endif
 BUILD ?= build
 
@@ -23,8 +24,12 @@ COMPILE := -std=c11 -D_DEFAULT_SOURCE -I. -I$(BUILD) $(WARNINGS)
 SHARE := $(BUILD)/share/lua/5.4
 MODULE := $(BUILD)/lib/lua/5.4/ldag/core.so
 IMAGE := $(SHARE)/ldag/stock.image
-SEARCH := LUA_PATH_5_4='$(abspath $(SHARE))/?.lua;$(abspath $(SHARE))/?/init.lua;;' \
-  LUA_CPATH_5_4='$(abspath $(BUILD))/lib/lua/5.4/?.so;;'
+
+# Lua looks in the build, then in the tree of rocks if LuaRocks names one, then where it would anyway.
+TREES := $(abspath $(BUILD) $(ROCKS_TREE))
+search = '$(subst ; ,;,$(foreach tree,$(TREES),$(1:%=$(tree)/%;)))$(or $($(2)_5_4),$($(2)),;)'
+SEARCH := LUA_PATH_5_4=$(call search,share/lua/5.4/?.lua share/lua/5.4/?/init.lua,LUA_PATH) \
+  LUA_CPATH_5_4=$(call search,lib/lua/5.4/?.so,LUA_CPATH)
 
 TARGETS := $(sort $(patsubst targets/%/init.lua,%,$(wildcard targets/*/init.lua)))
 TABLES := $(BUILD)/generated/opcodes.c $(BUILD)/generated/targets.c \
@@ -43,7 +48,7 @@ PACKAGE := $(patsubst lua/%,$(SHARE)/%,$(shell find lua -name '*.lua')) \
 GENERATOR := $(filter $(SHARE)/ldag/opcodes.lua $(SHARE)/ldag/generate/%,$(PACKAGE))
 RULE_COMPILER := $(filter $(SHARE)/ldag/rules/% $(SHARE)/ldag/targets/%,$(PACKAGE))
 
-.PHONY: all env clean always
+.PHONY: all package env demo install install-lua clean always
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
@@ -51,29 +56,62 @@ RULE_COMPILER := $(filter $(SHARE)/ldag/rules/% $(SHARE)/ldag/targets/%,$(PACKAG
 
 include core/api/library.mk
 
-all: $(PACKAGE) $(MODULE) $(IMAGE) $(BUILD)/bin/ldag $(LIBRARY)
+all: package $(LIBRARY)
+
+package: $(PACKAGE) $(MODULE) $(IMAGE) $(BUILD)/bin/ldag
 
 env:
 	@echo "export PATH='$(abspath $(BUILD))/bin':\"\$$PATH\" $(SEARCH)"
 
+# `demo` and `test` start a make of their own, which may rely on what they have just installed.
+JOBS ?= $(shell nproc)
+IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+
+demo:
+	@spec/support/require build demo
+	@$(MAKE) $(IN_PARALLEL) package
+	@PATH='$(abspath $(BUILD))/bin':"$$PATH" doc/demo/run $(BUILD)/demo
+
+install: install-lua $(LIBRARY)
+	for file in $(LIBRARY:$(BUILD)/%=%); do \
+	  install -D -m 644 $(BUILD)/$$file '$(DESTDIR)$(PREFIX)'/$$file || exit; done
+
+install-lua: package
+	@for file in $(patsubst $(SHARE)/%,%,$(PACKAGE) $(IMAGE) $(SCRIPTS:%=$(SHARE)/ldag/%)); do \
+	  install -D -m 644 $(SHARE)/$$file '$(DESTDIR)$(LUADIR)'/$$file || exit; done
+	install -D $(MODULE) '$(DESTDIR)$(LUA_LIBDIR)/ldag/core.so'
+	install -D $(BUILD)/bin/ldag '$(DESTDIR)$(BINDIR)/ldag'
+
 clean:
 	rm -rf build
 
-# Lua modules are precompiled, since parsing them would be most of the start-up time.
+# Lua modules are precompiled, since parsing them would be most of the start-up time. Scripts and
+# type definitions stay text, for people and their editors to read.
+TEXTS := $(SCRIPTS) lua/ldag/types/%
+define place_lua
+@mkdir -p $(@D)
+@$(if $(filter $(TEXTS),$<),cp $< $@,$(LUA) -e 'io.write(string.dump(assert(loadfile "$<")))' > $@)
+endef
+
 $(SHARE)/%.lua: lua/%.lua
-	@mkdir -p $(@D)
-	@$(LUAC) -o $@ $<
+	$(place_lua)
 
 $(SHARE)/ldag/targets/%.lua: targets/%.lua
-	@mkdir -p $(@D)
-	@$(if $(filter $<,$(SCRIPTS)),cp $< $@,$(LUAC) -o $@ $<)
+	$(place_lua)
 
 $(SHARE)/ldag/scripts/%.lua: scripts/%.lua
-	@mkdir -p $(@D)
-	@cp $< $@
+	$(place_lua)
 
 $(BUILD)/bin/ldag: lua/ldag/cli/launcher.lua
 	@install -D $< $@
+
+# The interpreter is not instrumented, so it has to start with the sanitizers' runtime loaded. The
+# loader's option, unlike LD_PRELOAD, spares the programs that it starts.
+$(BUILD)/bin/lua5.4:
+	@mkdir -p $(@D)
+	@printf '#!/bin/sh\nexec ld.so --preload %s %s "$$@"\n' \
+	  "$$($(CC) -print-file-name=libasan.so)" "$$(command -v $(LUA))" > $@
+	@chmod +x $@
 
 $(BUILD)/generated/opcodes.c: $(GENERATOR)
 	@mkdir -p $(@D)
@@ -112,9 +150,9 @@ $(BUILD)/generated/scripts.list: always
 	@echo '$(SCRIPTS)' | cmp -s - $@ || echo '$(SCRIPTS)' > $@
 
 $(IMAGE): $(MODULE) $(RULE_COMPILER) $(SCRIPTS:%=$(SHARE)/ldag/%) $(BUILD)/generated/scripts.list \
-  | $(PACKAGE)
+  | $(PACKAGE) $(HOST)
 	@echo "RULES $@"
-	@$(SEARCH) $(PRELOAD) $(LUA) -e 'require("ldag.rules.stock").build("$@"$(SCRIPTS:%=, "%"))'
+	@$(SEARCH) $(or $(HOST),$(LUA)) -e 'require("ldag.rules.stock").build("$@"$(SCRIPTS:%=, "%"))'
 
-include spec/checks.mk
+include spec/checks.mk spec/fuzz/fuzz.mk
 -include $(CORE_OBJECTS:.o=.d) $(BINDING_OBJECTS:.o=.d)

@@ -15,12 +15,14 @@ test_dependencies = { "busted" }
 test = { type = "command", command = "make test" }
 build = {
   type = "make",
+  build_target = "package",
   install_target = "install-lua",
   variables = {
     BUILD = "build/rock",
     CFLAGS = "$(CFLAGS)",
     LUA = "$(LUA)",
     LUA_CFLAGS = "-I$(LUA_INCDIR)",
+    ROCKS_TREE = "$(SCRIPTS_DIR)/..",
     BINDIR = "$(BINDIR)",
     LUADIR = "$(LUADIR)",
     LUA_LIBDIR = "$(LIBDIR)",

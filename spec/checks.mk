@@ -1,25 +1,69 @@
 # Specs, linters and formatters. The Makefile includes this.
 
-.PHONY: test lint lint-changed format
+.PHONY: test specs lint lint-files lint-changed check-types format
 
 SPECS ?= spec
 CLANG_FORMAT ?= clang-format-22
 CLANG_TIDY ?= clang-tidy-22
-FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard))
-C_FILES = $(filter-out spec/programs/%,$(filter %.c %.h,$(FILES)))
-LUA_FILES = $(filter %.lua,$(FILES))
 
-test: all
-	@$(SEARCH) $(PRELOAD) LDAG_BUILD='$(abspath $(BUILD))' $(LUA) $$(command -v busted) \
-	  --output=spec/support/report.lua $(BUSTED_FLAGS) $(SPECS)
+test:
+	@spec/support/require build test
+	@$(MAKE) $(IN_PARALLEL) specs
+
+export BUSTED_FLAGS
+specs: all
+	@PATH='$(abspath $(BUILD))/bin':"$$PATH" $(SEARCH) LUA='$(or $(HOST),$(LUA))' \
+	  LDAG_BUILD='$(abspath $(BUILD))' LDAG_SANITIZERS='$(SANITIZERS)' \
+	  spec/support/run-specs $(JOBS) $(SPECS)
+
+ifneq ($(filter lint-files format,$(MAKECMDGOALS)),)
+FILES := $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(ONLY)))
+endif
+C_FILES := $(filter %.c %.h,$(FILES))
+LUA_FILES := $(filter %.lua %.rockspec,$(FILES))
+SHELL_FILES := $(if $(FILES),$(shell grep -lE '^.!/bin/(ba)?sh$$' $(filter-out %.md,$(FILES))))
+# The real programs include whole libraries, which are not ours to judge.
+TIDY_FILES := $(filter-out spec/programs/real/%,$(filter %.c,$(FILES)))
+LINT_FLAGS = $(COMPILE) -Icore $(LUA_CFLAGS) $(FFI_CFLAGS)
+
+# A stamp in $(BUILD)/lint says that a file has passed, so only what has changed is checked again.
+lint:
+	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync lint-files $(if $(ONLY),,check-types)
+
+lint-changed: lint
+
+lint-files: $(C_FILES:%=$(BUILD)/lint/%.format) $(TIDY_FILES:%=$(BUILD)/lint/%.tidy) \
+  $(LUA_FILES:%=$(BUILD)/lint/%.check) $(SHELL_FILES:%=$(BUILD)/lint/%.shell)
+
+stamp = @mkdir -p $(@D) && touch $@
+
+$(BUILD)/lint/%.format: % .clang-format
+	@$(CLANG_FORMAT) --dry-run -Werror $<
+	$(stamp)
+
+# clang-tidy gives clang's own warnings too.
+$(BUILD)/lint/%.tidy: % .clang-tidy | $(TABLES)
+	@mkdir -p $(@D)
+	@gcc $(LINT_FLAGS) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $@.d $<
+	@$(CLANG_TIDY) --quiet $< -- $(LINT_FLAGS) -fno-caret-diagnostics
+	$(stamp)
+
+$(BUILD)/lint/%.check: % .luacheckrc .stylua.toml
+	@stylua --check $<
+	@report=$$(luacheck --formatter plain $<) || { echo "$$report"; false; }
+	$(stamp)
+
+$(BUILD)/lint/%.shell: %
+	@shellcheck $<
+	$(stamp)
+
+# .luarc.json leaves the specs out.
+check-types:
+	@lua-language-server --check=. --checklevel=Warning --logpath=$(BUILD)/lint/types \
+	  --metapath=$(BUILD)/lint/meta
 
 format:
 	@f="$(filter $(shell git status --porcelain -uall | cut -c4-),$(C_FILES))"; [ -z "$$f" ] || $(CLANG_FORMAT) -i $$f
 	@f="$(filter $(shell git status --porcelain -uall | cut -c4-),$(LUA_FILES))"; [ -z "$$f" ] || stylua $$f
 
-# make lint-changed ONLY='core/llvm spec/llvm'
-lint-changed: $(TABLES)
-	$(CLANG_FORMAT) --dry-run -Werror core/graph/type.h $(filter $(ONLY:%=%%),$(C_FILES))
-	stylua --check lua/ldag/opcodes.lua $(filter $(ONLY:%=%%),$(LUA_FILES))
-	luacheck -q lua/ldag/opcodes.lua $(filter $(ONLY:%=%%),$(LUA_FILES))
-	nice -n 19 $(CLANG_TIDY) --quiet core/support/context.c $(filter %.c,$(filter $(ONLY:%=%%),$(C_FILES))) -- $(COMPILE) $(LUA_CFLAGS) $(FFI_CFLAGS)
+-include $(TIDY_FILES:%=$(BUILD)/lint/%.tidy.d)

@@ -83,7 +83,7 @@ describe("ldag bisect", function()
   local function bisect(rules)
     local test = toolchain.command_line { toolchain.tool("ppc64le", "gcc"), driver, "{}", "-o", driver .. ".out" }
     test = test .. " && " .. toolchain.command_line { toolchain.targets.ppc64le.emulator, driver .. ".out" }
-    return ldag { "bisect", input, script(rules), "--", "unset LD_PRELOAD; " .. test }
+    return ldag { "bisect", input, script(rules), "--", test }
   end
 
   it("names the first firing that breaks the program", function()

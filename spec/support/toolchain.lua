@@ -2,6 +2,8 @@
 -- which is removed when the collector takes this module.
 local toolchain = {
   build = os.getenv "LDAG_BUILD" or "build",
+  -- The sanitizers need more address space than `ulimit -v` leaves, and C hosts need their flags.
+  sanitizers = (os.getenv "LDAG_SANITIZERS" or ""):match "%S+",
   target_names = { "ppc64le", "x86-64" },
   targets = {
     ppc64le = {
@@ -71,19 +73,15 @@ local function execute(prefix, words, input)
   return { status = status, output = output, errors = toolchain.read(errors) }
 end
 
--- Runs a tool other than ldag, without the sanitizers' runtime. Returns { status, output, errors }.
+-- Runs a command. Returns { status, output, errors }.
 function toolchain.try(words, input)
-  return execute("unset LD_PRELOAD; timeout 300", words, input)
-end
-
--- The same for a command that loads ldag, such as `lua5.4 script.lua`.
-function toolchain.try_hosted(words, input)
   return execute("timeout 300", words, input)
 end
+toolchain.try_hosted = toolchain.try
 
 -- The same for the `ldag` command.
 function toolchain.ldag(words, input)
-  return toolchain.try_hosted({ toolchain.build .. "/bin/ldag", words }, input)
+  return toolchain.try({ toolchain.build .. "/bin/ldag", words }, input)
 end
 
 -- The output of a result whose status is 0.
@@ -152,7 +150,7 @@ end
 -- Runs a program with bounded time and memory. Returns { status, output, errors }.
 function toolchain.execute(target, program, arguments)
   local words = { toolchain.targets[target].emulator, program, arguments or {} }
-  return execute("unset LD_PRELOAD; ulimit -v 4000000; timeout 120", words)
+  return execute("ulimit -v 4000000; timeout 120", words)
 end
 
 -- What the IR prints when it is compiled by ldag and run, linked with the C source `driver` if any.
