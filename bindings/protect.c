@@ -40,7 +40,8 @@ bool bindings_try_pipeline(lua_State *state, int module_index, void (*work)(void
                            void *data) {
   LuaModule *module = bindings_check_module(state, module_index);
   LuaBackend *backend = module->backend;
-  if (module->unchecked && !bindings_try(state, backend, bindings_check_built, module)) return false;
+  if (module->unchecked && !bindings_try(state, backend, bindings_check_built, module))
+    return false;
   luaL_checkstack(state, 4, NULL);
   lua_getiuservalue(state, module_index, MODULE_BACKEND);
   lua_getiuservalue(state, -1, BACKEND_HOOKS);

@@ -198,7 +198,8 @@ local function widen(graph, m)
     rebuilt[leaf] = graph:resize(extension, leaf[1], wide)
   end
   rebuild(graph, cluster, function(node)
-    return rebuilt[node] or graph:const(wide, extension == "zext" and node:unsigned() or node:signed())
+    return rebuilt[node]
+      or graph:const(wide, extension == "zext" and node:unsigned() or node:signed())
   end, rebuilt)
   local result, bits = rebuilt[m.top], m.top:width()
   if ready then return result end

@@ -68,10 +68,12 @@ walker "absorb-shift" {
       if op == "shl" or op == "lshr" then
         return node[2].op == "const" and plan_shift(graph, outer, amount, node) or nil
       elseif op == "mul" and outer == "lshr" and node[2].op == "const" then
-        return node[2]:signed() == -(1 << amount) and function()
-          graph:at(node)
-          return graph:band(graph:sub(0, node[1]), (1 << node:width() - amount) - 1)
-        end or nil
+        return node[2]:signed() == -(1 << amount)
+            and function()
+              graph:at(node)
+              return graph:band(graph:sub(0, node[1]), (1 << node:width() - amount) - 1)
+            end
+          or nil
       elseif not (is_logic[op] or op == "select" or op == "phi") then
         return nil
       end

@@ -116,10 +116,21 @@ local function masked_shift(name, masked, count, rest)
 end
 
 for _, shape in ipairs(shapes) do
-  masked_shift("shl-drop-" .. shape[1], shape[2], shape[3], "when k >= width(o) => shl(resize(zext, x), amount)")
+  masked_shift(
+    "shl-drop-" .. shape[1],
+    shape[2],
+    shape[3],
+    "when k >= width(o) => shl(resize(zext, x), amount)"
+  )
 end
 
 -- The top bits after the signed pair are sign copies, not zeros, so it has no such row.
-local mask_after = "when k < width(o) and uses(v) == 1 => band(shl(resize(zext, x), amount), low(k))"
+local mask_after =
+  "when k < width(o) and uses(v) == 1 => band(shl(resize(zext, x), amount), low(k))"
 masked_shift("shl-mask-after-low", shapes[1][2] .. " | " .. shapes[2][2], keeps_low, mask_after)
-masked_shift("shl-mask-after-top", table.concat({ shapes[3][2], shapes[4][2], shapes[5][2] }, " | "), clears_top, mask_after)
+masked_shift(
+  "shl-mask-after-top",
+  table.concat({ shapes[3][2], shapes[4][2], shapes[5][2] }, " | "),
+  clears_top,
+  mask_after
+)

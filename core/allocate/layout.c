@@ -166,9 +166,7 @@ static void write_blocks(const Layout *layout, const MachineInstruction *code, c
                          MachineFunction *machine) {
   const Flow *flow = layout->flow;
   Function *function = flow->function;
-  MachineBlock *blocks =
-      ARENA_ARRAY(function->scratch, MachineBlock,
-                  layout->count);
+  MachineBlock *blocks = ARENA_ARRAY(function->scratch, MachineBlock, layout->count);
   uint32_t count = 0;
   for (uint32_t at = layout->spots[layout->root].next; at != layout->root;
        at = layout->spots[at].next) {
@@ -183,7 +181,7 @@ static void write_blocks(const Layout *layout, const MachineInstruction *code, c
                                      .targets = block->successors,
                                      .target_count = block->successor_count};
   }
-  
+
   machine->blocks = blocks;
   machine->block_count = count;
   machine->label_count = flow->label_count;

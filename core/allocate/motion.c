@@ -124,7 +124,8 @@ void motion_improve_loops(Function *function, const Frequencies *frequencies) {
     BlockId id = function->order.items[rank];
     const Block *block = block_at(function, id);
     if (!block->loop) continue;
-    if (!motion.calls) motion.calls = ARENA_ZEROED(function->scratch, float, function->blocks.count);
+    if (!motion.calls)
+      motion.calls = ARENA_ZEROED(function->scratch, float, function->blocks.count);
     survey(&motion, id);
     if (block->loop != id) continue;
     motion.calls[block->outer_loop] += motion.calls[id];

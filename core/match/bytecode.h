@@ -30,7 +30,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(MOVE)    /* d a */                                                                             \
   X(LOAD_32) /* d k k: unsigned, low word first */                                                 \
   X(LOAD_128)                                                                                      \
-  X(SITE) /* k captures: for explaining; the part of the rule that comes next */                   \
+  X(SITE)  /* k captures: for explaining; the part of the rule that comes next */                  \
   X(YIELD) /* captures: how many, and for each a, whether it is a node, and its name as text */
 
 /* Each fails unless it holds. */
@@ -126,7 +126,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
 #define QUESTION_INSTRUCTIONS(X)                                                                   \
   X(TYPE)  /* d v */                                                                               \
   X(LEGAL) /* d a b c: an opcode and two types */                                                  \
-  X(FREE) \
+  X(FREE)                                                                                          \
   X(SOURCE_LANE) /* d n a b */
 
 /* They add to the plan, and change the graph only by making constants. See plan.h. */

@@ -97,7 +97,8 @@ static bool hoist(Plan *plan, Value value, NodeId place) {
 static bool place_steps(Plan *plan) {
   bool placed = true;
   for (const PlanStep *step = plan->steps; step < plan->steps + plan->step_count; step++)
-    for (uint32_t i = 0; step->live && step->place && step->from_count && i < step->draft.count; i++)
+    for (uint32_t i = 0; step->live && step->place && step->from_count && i < step->draft.count;
+         i++)
       placed = placed && hoist(plan, step->draft.operands[i], step->place);
   for (uint32_t i = 0; i < plan->replacement_count; i++) {
     const Replacement *other = &plan->replacements[i];
@@ -107,7 +108,8 @@ static bool place_steps(Plan *plan) {
   return placed || plan_refuse(plan, "a value would be used before it is made");
 }
 
-/* Whether building the value would only make the node again; at the top, perhaps with other flags. */
+/* Whether building the value would only make the node again; at the top, perhaps with other flags.
+ */
 static bool repeats(Plan *plan, Value value, NodeId id, bool with_flags) {
   if (!value_is_planned(value)) return value == id;
   const Function *function = plan->function;

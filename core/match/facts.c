@@ -113,8 +113,7 @@ static Int128 node_fact(Function *function, Phase phase, Instruction instruction
       return NO_ANSWER;
     return type_is_vector(node->type) ? constant_lane(function, id, (uint32_t)second) : id;
   case DO_DEFINED: return defined_value(function, phase, id);
-  case DO_SAME_BLOCK:
-    return node->block && node->block == node_at(function, (NodeId)second)->block;
+  case DO_SAME_BLOCK: return node->block && node->block == node_at(function, (NodeId)second)->block;
   case DO_MAY_ALIAS: return access_may_alias(function, id, (NodeId)second);
   default: return symbol_fact(function, instruction, node);
   }

@@ -237,10 +237,10 @@ static inline const Word *execute(Machine *machine, Function *function, const Wo
     return next_if(is_integer_constant(read_node(machine, function, at[1])), at + 2);
   case DO_IS_NUMBER: {
     const Node *node = read_node(machine, function, at[1]);
-    return next_if(node->op == OP_CONST && !type_is_float(node->type) &&
-                       number_is_constant(function, (NodeId)registers[at[1]],
-                                          read_number(machine, at[2])),
-                   at + 3);
+    return next_if(
+        node->op == OP_CONST && !type_is_float(node->type) &&
+            number_is_constant(function, (NodeId)registers[at[1]], read_number(machine, at[2])),
+        at + 3);
   }
   case DO_IS_FLOAT:
     return next_if(is_float(read_node(machine, function, at[1]), read_number(machine, at[2])),
@@ -326,7 +326,8 @@ Verdict machine_run(Machine *machine, Function *function, Phase phase, const Wor
       at = execute(machine, function, code, at);
       if (at) continue;
     }
-    if (UNLIKELY(machine->progress) && plan->refusal) machine->progress->miss.reason = plan->refusal;
+    if (UNLIKELY(machine->progress) && plan->refusal)
+      machine->progress->miss.reason = plan->refusal;
     if (!choice_count) return VERDICT_FAILED;
     at = backtrack(machine, &choices[--choice_count]);
   }

@@ -214,8 +214,8 @@ static void name_recent_rules(const Matcher *matcher, Buffer *text) {
 
 void matcher_report_cycle(Matcher *matcher, const Function *function, Phase phase) {
   Buffer text = {.arena = function->scratch};
-  buffer_format(&text, "a cycle in the %s phase: these rules keep undoing each other: ",
-                phase_names[phase]);
+  buffer_format(
+      &text, "a cycle in the %s phase: these rules keep undoing each other: ", phase_names[phase]);
   name_recent_rules(matcher, &text);
   if (phase_is_required(phase)) function_fail(function, "%s", buffer_string(&text));
   matcher->combines_off = true;

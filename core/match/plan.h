@@ -88,7 +88,8 @@ bool opcode_has_access(const Function *function, Opcode op);
 
 /* Planning: plan.c. */
 
-/* The draft's attribute comes from the options, and a selected instruction's type from its table. */
+/* The draft's attribute comes from the options, and a selected instruction's type from its table.
+ */
 Value plan_add(Plan *plan, const Draft *draft, const Options *options);
 /* The node again, with other flags. */
 Value plan_copy(Plan *plan, NodeId node, unsigned flags);

@@ -33,7 +33,8 @@ static NodeId address_of(const Function *function, NodeId node) {
 
 static uint32_t total_bits(const Function *function, NodeId id) {
   const Node *node = node_at(function, id);
-  Type type = node->op == OP_STORE ? node_type(function, node_operand(function, id, 0)) : node->type;
+  Type type =
+      node->op == OP_STORE ? node_type(function, node_operand(function, id, 0)) : node->type;
   return access_bits(node->attribute) * type_lanes(type);
 }
 
@@ -197,7 +198,8 @@ static bool plan_addressed(Plan *plan, PlanStep *step, Value *operands, const Op
   /* An entry of the pool is aligned to its size. */
   Value address = operands[draft->op == OP_STORE];
   bool pooled = !value_is_planned(address) && node_op(plan->function, address) == OP_POOL_ADDRESS;
-  draft->attribute = access_make((unsigned)bits, 0, ORDERING_NONE) | (pooled ? ACCESS_INVARIANT : 0);
+  draft->attribute =
+      access_make((unsigned)bits, 0, ORDERING_NONE) | (pooled ? ACCESS_INVARIANT : 0);
   return true;
 }
 

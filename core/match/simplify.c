@@ -40,7 +40,8 @@ static bool view_value(Plan *plan, Value value, View *view) {
       opcode_is_selected(draft->op))
     return false;
   for (uint32_t i = 0; i < draft->count; i++)
-    view->operands[i] = draft->operands ? draft->operands[i] : node_operand(plan->function, value, i);
+    view->operands[i] =
+        draft->operands ? draft->operands[i] : node_operand(plan->function, value, i);
   draft->operands = view->operands;
   return true;
 }

@@ -19,8 +19,8 @@ typedef struct MachineOperand {
 } MachineOperand;
 
 /* `op` is a selected instruction. Its operands are those of its table entry in order, with a bundle
-   replaced by its own operands and a value of type `flags` left out: that is the instruction before,
-   allocator moves aside. A tied operand is in the result's register.
+   replaced by its own operands and a value of type `flags` left out: that is the instruction
+   before, allocator moves aside. A tied operand is in the result's register.
 
    Or it is one of these, where `attribute` is a register class:
      move_register      result = operand 0
@@ -43,9 +43,9 @@ typedef struct MachineInstruction {
 } MachineInstruction;
 
 typedef enum BlockExit {
-  EXIT_NONE,   /* The last instruction leaves, or the end is unreachable. */
-  EXIT_JUMP,   /* To `targets[0]`; no instruction stands for it. */
-  EXIT_BRANCH, /* The last instruction goes to `targets[0]` if it holds, else to `targets[1]`. */
+  EXIT_NONE,    /* The last instruction leaves, or the end is unreachable. */
+  EXIT_JUMP,    /* To `targets[0]`; no instruction stands for it. */
+  EXIT_BRANCH,  /* The last instruction goes to `targets[0]` if it holds, else to `targets[1]`. */
   EXIT_INDIRECT /* The last instruction is a selected `jump_table` or `indirectbr`. */
 } BlockExit;
 

@@ -78,7 +78,8 @@ function explain.run(module, name, only)
   local function attempt(graph, root)
     count = count + 1
     local key = ("%s %d"):format(graph.name, root.id)
-    latest[key] = { function_name = graph.name, line = graph.line, node = tostring(root), order = count }
+    latest[key] =
+      { function_name = graph.name, line = graph.line, node = tostring(root), order = count }
     return latest[key]
   end
   function backend.hooks.miss(graph, rule, root, site, reason, captures)

@@ -200,7 +200,8 @@ function checks.emits(wanted, input, options)
   end
   return found,
     function()
-      local nearest = wanted[best + 1] and ("\nThe first that is missing is '%s'."):format(wanted[best + 1])
+      local nearest = wanted[best + 1]
+        and ("\nThe first that is missing is '%s'."):format(wanted[best + 1])
       return ("emit%s\n  %s"):format(exact and " exactly" or "", table.concat(wanted, "; "))
         .. section("Input", { input })
         .. section("Made", made)
@@ -218,9 +219,10 @@ function checks.proved(name, options)
     proved = proved and verdict.status == "proved"
     lines[index] = verdict.text
   end
-  return proved, function()
-    return ("prove '%s'"):format(name) .. section("Verdict", lines)
-  end
+  return proved,
+    function()
+      return ("prove '%s'"):format(name) .. section("Verdict", lines)
+    end
 end
 
 for name, check in pairs(checks) do

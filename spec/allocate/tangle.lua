@@ -148,5 +148,8 @@ return function(seed, function_count)
     parts[#parts + 1] = make_function("tangle" .. index, math.random)
     main[index] = ('printf("%%d %%lx\\n", %d, tangle%d(%d, 200));'):format(index, index, seed)
   end
-  return ("%s\nint main(void) {\n%s\n}\n"):format(table.concat(parts, "\n"), table.concat(main, "\n"))
+  return ("%s\nint main(void) {\n%s\n}\n"):format(
+    table.concat(parts, "\n"),
+    table.concat(main, "\n")
+  )
 end

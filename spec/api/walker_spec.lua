@@ -257,7 +257,11 @@ describe("a walker", function()
         values[index] = graph:at(block):zext(m.p[index], "i64")
       end
       return graph:phi(m.p.block, values)]]
-    local module = with_walker(diamond, "zext(p) when uses(p) == 1", "if m.p.op == 'phi' then " .. body .. " end")
+    local module = with_walker(
+      diamond,
+      "zext(p) when uses(p) == 1",
+      "if m.p.op == 'phi' then " .. body .. " end"
+    )
     assert.matches("phi i64", assert(module:combine()))
     local driver = [[
       #include <stdio.h>
@@ -285,16 +289,25 @@ describe("a walker", function()
       ["an assignment"] = { "cannot be changed", "m.a.nuw = false" },
       ["a missing operand"] = { "add takes 2 operands, not 1", "return graph:add(m.x)" },
       ["a missing type"] = { "zext needs its type", "return graph:zext(m.x)" },
-      ["a wrong flag"] = { "add has no flag or attribute 'exact'", "graph:add(m.x, 1, { exact = true })" },
+      ["a wrong flag"] = {
+        "add has no flag or attribute 'exact'",
+        "graph:add(m.x, 1, { exact = true })",
+      },
       ["a number that does not fit"] = { "does not fit in i32", "graph:add(m.x, 1 << 32)" },
-      ["a type clash"] = { "cannot make add<i32>(i32, i64)", "graph:add(m.x, graph:zext(m.y, 'i64'))" },
+      ["a type clash"] = {
+        "cannot make add<i32>(i32, i64)",
+        "graph:add(m.x, graph:zext(m.y, 'i64'))",
+      },
       ["an ill-typed result"] = { "is of type i64, where i32", "return graph:zext(m.x, 'i64')" },
       ["a result that is no node"] = { "not a string", "return 'x'" },
       ["a node that uses the root"] = { "does not dominate", "return graph:add(m.root, 1)" },
       ["a cycle"] = { "cannot replace", "return graph:after(m.root):add(m.root, 1)" },
       ["a result that comes later"] = { "cannot replace", "return m.root:users()[1]" },
       ["a replacement after a user"] = { "cannot replace", "graph:replace(m.x, graph:bnot(m.y))" },
-      ["a stale node"] = { "stale node", "if kept then return kept end kept = m.a; return graph:mul(m.x, m.a) " },
+      ["a stale node"] = {
+        "stale node",
+        "if kept then return kept end kept = m.a; return graph:mul(m.x, m.a) ",
+      },
       ["a load from nowhere"] = { "needs `from`", "graph:load(m.x, 'i32')" },
       ["an instruction too early"] = { "not selected yet", "graph:make('$add', m.x, m.y)" },
       ["a call"] = { "a walker cannot make call", "graph:call(m.x)" },
@@ -310,7 +323,12 @@ describe("a walker", function()
     end)
 
     it("a phi without values", function()
-      refuses("no value for predecessor 1", diamond, "zext(p)", "return graph:phi(m.p.block, 'i64')")
+      refuses(
+        "no value for predecessor 1",
+        diamond,
+        "zext(p)",
+        "return graph:phi(m.p.block, 'i64')"
+      )
     end)
 
     it("an access that breaks the rules of memory", function()
@@ -333,7 +351,10 @@ describe("a walker", function()
 
   it("can catch an error and go on", function()
     local body = "assert(not pcall(graph.add, graph, m.a, graph:const('i8', 1))); return m.a"
-    assert.equal("sub<i32>(add{nuw}<i32>(_, _), -3)", result_of(with_walker(arithmetic, "mul(a, a)", body)))
+    assert.equal(
+      "sub<i32>(add{nuw}<i32>(_, _), -3)",
+      result_of(with_walker(arithmetic, "mul(a, a)", body))
+    )
   end)
 
   it("leaves its back end usable after an error", function()

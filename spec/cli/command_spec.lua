@@ -14,7 +14,8 @@ define i64 @f(i64 %x, i64 %y) {
 }
 ]]
 local input = toolchain.file(".ll", ir)
-local script = toolchain.file(".lua", 'disable "*"; rule "or-of-xor" "bor(bxor(x, y), y) => bor(x, y)"')
+local script =
+  toolchain.file(".lua", 'disable "*"; rule "or-of-xor" "bor(bxor(x, y), y) => bor(x, y)"')
 local broken = toolchain.file(".ll", "define i32 @f() {\n  ret i64 0\n}\n")
 
 local function refused(words, message, text)
@@ -48,7 +49,8 @@ describe("ldag", function()
   end)
 
   it("finds its package through a link, without Lua's paths", function()
-    local line = 'ln -s "$(realpath "$0")" "$1" && env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 "$1" opt "$2"'
+    local line =
+      'ln -s "$(realpath "$0")" "$1" && env -u LUA_PATH_5_4 -u LUA_CPATH_5_4 "$1" opt "$2"'
     assert.matches("define i64 @f", output(in_shell(line, toolchain.temporary(), input)))
   end)
 end)
@@ -56,7 +58,10 @@ end)
 describe("ldag compile", function()
   it("takes the target from the option, else from the triple", function()
     assert.matches("\tblr", output(ldag { "compile", input, "-S", "-o", "-" }))
-    assert.matches("\tret", output(ldag { "compile", input, "-S", "-o", "-", "--target", "x86-64" }))
+    assert.matches(
+      "\tret",
+      output(ldag { "compile", input, "-S", "-o", "-", "--target", "x86-64" })
+    )
   end)
 
   it("writes the same bytes to a file, to a pipe and from a pipe", function()
@@ -89,8 +94,12 @@ describe("ldag compile", function()
     refused({ "compile", input, "-o", input .. ".absent/a.o" }, "a.o: No such file")
     assert.matches("<stdout>: No space", in_shell('"$0" opt "$1" >/dev/full', input).errors)
 
-    local line = 'mkdir "$1"; echo old >"$1/a.o"; (trap "" XFSZ; ulimit -f 0; "$0" compile "$2" -o "$1/a.o") 2>&1 | cat; ls -A "$1"; cat "$1/a.o"'
-    assert.matches("a.o: File too large\na.o\nold\n$", output(in_shell(line, toolchain.temporary(), input)))
+    local line =
+      'mkdir "$1"; echo old >"$1/a.o"; (trap "" XFSZ; ulimit -f 0; "$0" compile "$2" -o "$1/a.o") 2>&1 | cat; ls -A "$1"; cat "$1/a.o"'
+    assert.matches(
+      "a.o: File too large\na.o\nold\n$",
+      output(in_shell(line, toolchain.temporary(), input))
+    )
   end)
 
   it("writes through a link, and does not replace a device", function()
@@ -127,11 +136,15 @@ describe("the common options", function()
   end)
 
   it("warn of a cycle, and still give the code", function()
-    local cycle = toolchain.file(".lua", [[
+    local cycle = toolchain.file(
+      ".lua",
+      [[
       rule "there" "bor(x, y) => bnot(band(bnot(x), bnot(y)))"
-      rule "back" "bnot(band(bnot(x), bnot(y))) => bor(x, y)"]])
+      rule "back" "bnot(band(bnot(x), bnot(y))) => bor(x, y)"]]
+    )
     local object = toolchain.temporary ".o"
-    local result = ldag { "compile", input, "--disable", "[!tb]*", "-s", cycle, "--verify", "-o", object }
+    local result =
+      ldag { "compile", input, "--disable", "[!tb]*", "-s", cycle, "--verify", "-o", object }
     assert.equal(0, result.status)
     assert.matches("warning: in @f: .*there", result.errors)
     assert.matches("warning: in @f: .*back", result.errors)
@@ -146,12 +159,18 @@ describe("ldag rules", function()
     local listed = output(ldag { "rules", "or-of-xor", "-s", script })
     assert.matches("^or%-of%-xor +rule +early +any +[^\n]*%.lua:1\n$", listed)
     assert.matches("^or%-of%-xor ", output(ldag { "rules", "-s", script }))
-    assert.matches("(disabled)", output(ldag { "rules", "or-of-xor", "-s", script, "--disable", "or-of-xor" }), 1, true)
+    assert.matches(
+      "(disabled)",
+      output(ldag { "rules", "or-of-xor", "-s", script, "--disable", "or-of-xor" }),
+      1,
+      true
+    )
     refused({ "rules", "or-of-xr", "-s", script }, "or-of-xor")
   end)
 
   it("shows a rule as an override that changes nothing", function()
-    local override = toolchain.file(".lua", output(ldag { "rules", "or-of-xor", "--show", "-s", script }))
+    local override =
+      toolchain.file(".lua", output(ldag { "rules", "or-of-xor", "--show", "-s", script }))
     assert.equal(
       output(ldag { "opt", input, "-s", script }),
       output(ldag { "opt", input, "-s", script, "-s", override })
@@ -161,12 +180,18 @@ end)
 
 describe("ldag run", function()
   local host = require("ldag").host
-  local program = toolchain.file(".ll", toolchain.clang(host, [[
+  local program = toolchain.file(
+    ".ll",
+    toolchain.clang(
+      host,
+      [[
     #include <stdio.h>
     int main(int count, char **words) {
       for (int i = 1; i < count; i++) printf("%s|", words[i]);
       return count;
-    }]]))
+    }]]
+    )
+  )
 
   it("passes arguments, and gives the program's output and status", function()
     local result = ldag { "run", "--verify", program, "a b", "--", "-x" }
@@ -175,7 +200,8 @@ describe("ldag run", function()
 
   it("names a missing main, and a missing symbol", function()
     refused({ "run", "-" }, "main", "define void @f() {\n ret void\n}")
-    local text = "declare i32 @absent()\ndefine i32 @main() {\n %r = call i32 @absent()\n ret i32 %r\n}"
+    local text =
+      "declare i32 @absent()\ndefine i32 @main() {\n %r = call i32 @absent()\n ret i32 %r\n}"
     refused({ "run", "-" }, "absent", text)
   end)
 end)

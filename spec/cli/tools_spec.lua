@@ -2,7 +2,9 @@ local toolchain = require "spec.support.toolchain"
 
 local ldag, output = toolchain.ldag, toolchain.output
 
-local input = toolchain.file(".ll", [[
+local input = toolchain.file(
+  ".ll",
+  [[
 target triple = "powerpc64le-unknown-linux-gnu"
 define i64 @hit(i64 %x, ptr %p) {
   %a = mul i64 %x, 6
@@ -20,7 +22,8 @@ define i64 @near(i64 %x, i64 %y) {
 define i64 @"a\22b -> <c>"(i64 %x) {
   ret i64 %x
 }
-]])
+]]
+)
 
 local function script(text)
   return { "-s", toolchain.file(".lua", text) }
@@ -31,8 +34,14 @@ local or_of_xor = script 'rule "or-of-xor" "bor(bxor(x, y), y) => bor(x, y)"'
 describe("ldag grep", function()
   it("prints each match with its function, and counts them", function()
     local lines = output(ldag { "grep", "mul(x, #c) when c > 7", input })
-    assert.equal(input .. ":10: @near: mul<i64>(_, 10)\n1 match in 1 function\n", (lines:gsub("%%%d+", "_")))
-    assert.matches("6 matches in 4 functions\n$", output(ldag { "grep", "mul(_, _)", input, input }))
+    assert.equal(
+      input .. ":10: @near: mul<i64>(_, 10)\n1 match in 1 function\n",
+      (lines:gsub("%%%d+", "_"))
+    )
+    assert.matches(
+      "6 matches in 4 functions\n$",
+      output(ldag { "grep", "mul(_, _)", input, input })
+    )
     assert.matches("ll: 3\n", output(ldag { "grep", "--count", "mul(_, _)", input }))
   end)
 
@@ -52,9 +61,13 @@ end)
 
 describe("ldag explain", function()
   it("quotes the guard or the pattern that failed, nearest first", function()
-    local mine = script 'disable "*"; rule "mine" "mul(x, #c) when c % 2 == 0 and c < 8 => shl(mul(x, c // 2), 1)"'
+    local mine =
+      script 'disable "*"; rule "mine" "mul(x, #c) when c % 2 == 0 and c < 8 => shl(mul(x, c // 2), 1)"'
     local text = output(ldag { "explain", "mine", input, mine, "--function", "near" })
-    assert.matches(":10: @near: mul<i64>%(%%%d+, 10%)\n  the guard `c < 8` does not hold\n  with c = 10, x = .*the pattern `#c` does not match", text)
+    assert.matches(
+      ":10: @near: mul<i64>%(%%%d+, 10%)\n  the guard `c < 8` does not hold\n  with c = 10, x = .*the pattern `#c` does not match",
+      text
+    )
     assert.matches("mine: 0 firings, 2 misses\n$", text)
     assert.matches("mine: 1 firing, ", output(ldag { "explain", "mine", input, mine }))
   end)
@@ -72,17 +85,29 @@ end)
 describe("ldag compare", function()
   it("shows the functions and the rules that a script changes", function()
     local text = output(ldag { "compare", or_of_xor, "--disable", "[!o]*", input })
-    assert.matches("\n@hit +0 %-> 1 %(%+1%) +%d+ %-> %d+ %(%-1%) +%d+ %-> %d+ %(%-4%)\ntotal ", text)
+    assert.matches(
+      "\n@hit +0 %-> 1 %(%+1%) +%d+ %-> %d+ %(%-1%) +%d+ %-> %d+ %(%-4%)\ntotal ",
+      text
+    )
     assert.matches("\nor%-of%-xor +0 %-> 1 ", text)
     assert.not_matches("@near", text)
   end)
 end)
 
 describe("ldag bisect", function()
-  local driver = toolchain.file(".c", "long near(long, long); int main(void) { return near(1, 1) != 10; }")
+  local driver =
+    toolchain.file(".c", "long near(long, long); int main(void) { return near(1, 1) != 10; }")
   local function bisect(rules)
-    local test = toolchain.command_line { toolchain.tool("ppc64le", "gcc"), driver, "{}", "-o", driver .. ".out" }
-    test = test .. " && " .. toolchain.command_line { toolchain.targets.ppc64le.emulator, driver .. ".out" }
+    local test = toolchain.command_line {
+      toolchain.tool("ppc64le", "gcc"),
+      driver,
+      "{}",
+      "-o",
+      driver .. ".out",
+    }
+    test = test
+      .. " && "
+      .. toolchain.command_line { toolchain.targets.ppc64le.emulator, driver .. ".out" }
     return ldag { "bisect", input, script(rules), "--", test }
   end
 
@@ -95,7 +120,10 @@ describe("ldag bisect", function()
   end)
 
   it("says when there is nothing to find", function()
-    assert.matches("passes with every firing", ldag({ "bisect", input, "--", "test", "-s", "{}" }).errors)
+    assert.matches(
+      "passes with every firing",
+      ldag({ "bisect", input, "--", "test", "-s", "{}" }).errors
+    )
     assert.matches("even where no combine fires", ldag({ "bisect", input, "--", "false" }).errors)
   end)
 end)
@@ -110,19 +138,26 @@ describe("ldag view", function()
 
   it("draws through Graphviz, and keeps an odd name as text", function()
     local picture = toolchain.temporary ".svg"
-    local result = ldag { "view", input, "--function", 'a"b -> <c>', "--after", "select", "-o", picture }
+    local result =
+      ldag { "view", input, "--function", 'a"b -> <c>', "--after", "select", "-o", picture }
     assert.same({ 0, "" }, { result.status, result.errors })
     assert.matches("@a&quot;b &#45;&gt; &lt;c&gt; after select", toolchain.read(picture), 1, true)
   end)
 
   it("lists the functions when it needs a name", function()
-    assert.matches("--function is needed; the module has: hit, near", ldag({ "view", input }).errors, 1, true)
+    assert.matches(
+      "--function is needed; the module has: hit, near",
+      ldag({ "view", input }).errors,
+      1,
+      true
+    )
   end)
 
   it("says what to install when Graphviz is missing", function()
     local line = 'lua=$(command -v lua5.4); PATH=/absent "$lua" "$@"'
     local command = { toolchain.build .. "/bin/ldag", "view", input, "--function", "hit" }
-    local result = toolchain.try_hosted { "sh", "-c", line, "sh", command, "-o", toolchain.temporary ".svg" }
+    local result =
+      toolchain.try_hosted { "sh", "-c", line, "sh", command, "-o", toolchain.temporary ".svg" }
     assert.matches("needs Graphviz", result.errors)
   end)
 end)

@@ -37,7 +37,8 @@ function Random:integer(width)
   return value & -1 >> 64 - width
 end
 
-local special = { 0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -2.5, 1 / 0, -1 / 0, 0 / 0, 2.0 ^ 31, 2.0 ^ 63, 1e-40 }
+local special =
+  { 0.0, -0.0, 1.0, -1.0, 0.5, 2.0, -2.5, 1 / 0, -1 / 0, 0 / 0, 2.0 ^ 31, 2.0 ^ 63, 1e-40 }
 
 function Random:float()
   if self:chance(35) then return self:pick(special) end

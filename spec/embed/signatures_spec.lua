@@ -18,7 +18,8 @@ local c_names = {
   float = "float",
   double = "double",
 }
-local scalars = { "i8", "u8", "i16", "u16", "i32", "u32", "i64", "ptr", "float", "double", "double" }
+local scalars =
+  { "i8", "u8", "i16", "u16", "i32", "u32", "i64", "ptr", "float", "double", "double" }
 local promoted = { "i32", "u32", "i64", "ptr", "double", "double" }
 
 -- A shape has its C name, its builder type, and its scalars as { type, C path, offset }.
@@ -36,7 +37,8 @@ local function struct_shape(random, world, palette, nested)
     fields[index] = count and ldag.array(member.type, count) or member.type
     lines[index] = ("%s m%d%s;"):format(member.c, index, count and "[" .. count .. "]" or "")
   end
-  local shape = { c = "struct s" .. #world, type = ldag.struct(fields), leaves = {}, is_struct = true }
+  local shape =
+    { c = "struct s" .. #world, type = ldag.struct(fields), leaves = {}, is_struct = true }
   world[#world + 1] = ("%s { %s };"):format(shape.c, table.concat(lines, " "))
   for index, member in ipairs(members) do
     local size = ldag.array(member.shape.type, 1).size
@@ -53,7 +55,8 @@ end
 
 local function random_signatures(world)
   local random, structs, signatures = new_random(1), {}, {}
-  local palettes = { scalars, scalars, { "float" }, { "double" }, { "float", "i32" }, { "u8", "i16" } }
+  local palettes =
+    { scalars, scalars, { "float" }, { "double" }, { "float", "i32" }, { "u8", "i16" } }
   for index = 1, 150 do
     structs[index] = struct_shape(random, world, random:pick(palettes))
   end
@@ -115,11 +118,15 @@ local function c_program(world, signatures)
     if not tables[shape.c] then
       local numbers = {}
       for index, leaf in ipairs(shape.leaves) do
-        local offset = shape.is_struct and ("__builtin_offsetof(%s, %s)"):format(shape.c, leaf[2]:sub(2))
+        local offset = shape.is_struct
+          and ("__builtin_offsetof(%s, %s)"):format(shape.c, leaf[2]:sub(2))
         numbers[index] = kinds[leaf[1]] .. ", " .. (offset or 0)
       end
       tables[shape.c] = "leaves" .. #lines
-      lines[#lines + 1] = ("const short %s[] = {%s, 0};"):format(tables[shape.c], table.concat(numbers, ", "))
+      lines[#lines + 1] = ("const short %s[] = {%s, 0};"):format(
+        tables[shape.c],
+        table.concat(numbers, ", ")
+      )
     end
     return tables[shape.c]
   end
@@ -172,7 +179,9 @@ local function take(f, hash, shape, value)
   for _, leaf in ipairs(shape.leaves) do
     local name = leaf[1]
     local scalar = shape.is_struct and f:load(name, f:ptradd(value, leaf[3])) or value
-    local cast = name == "ptr" and "ptrtoint" or ({ i = "sext", u = "zext" })[name:sub(1, 1)] or "fptosi"
+    local cast = name == "ptr" and "ptrtoint"
+      or ({ i = "sext", u = "zext" })[name:sub(1, 1)]
+      or "fptosi"
     hash = f:add(f:mul(hash, 31), f[cast](f, "i64", scalar))
   end
   return hash
@@ -225,14 +234,18 @@ describe("the builder's calling conventions", function()
   local source = c_program(world, signatures)
 
   for _, target in ipairs(toolchain.target_names) do
-    it(("agree with gcc on %d random signatures, both ways, on %s"):format(signature_count, target), function()
-      local module = ldag.new({ target = target, verify = true }):module "signatures"
-      for index, signature in ipairs(signatures) do
-        build(module, index, signature)
+    it(
+      ("agree with gcc on %d random signatures, both ways, on %s"):format(signature_count, target),
+      function()
+        local module = ldag.new({ target = target, verify = true }):module "signatures"
+        for index, signature in ipairs(signatures) do
+          build(module, index, signature)
+        end
+        local inputs =
+          { toolchain.file(".c", source), toolchain.file(".o", assert(module:object())) }
+        local output = toolchain.output(toolchain.execute(target, toolchain.link(target, inputs)))
+        assert.equal(signature_count .. " ran\n", output)
       end
-      local inputs = { toolchain.file(".c", source), toolchain.file(".o", assert(module:object())) }
-      local output = toolchain.output(toolchain.execute(target, toolchain.link(target, inputs)))
-      assert.equal(signature_count .. " ran\n", output)
-    end)
+    )
   end
 end)

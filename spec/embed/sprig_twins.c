@@ -1,4 +1,5 @@
-/* The programs of doc/example, line for line in C: the specs compare results, the benchmark times. */
+/* The programs of doc/example, line for line in C: the specs compare results, the benchmark times.
+ */
 #include <math.h>
 #include <stdbool.h>
 
@@ -45,10 +46,14 @@ static Body planet(Vector at, Vector per_day, double mass) {
 
 static void start(void) {
   bodies[0] = planet((Vector){0, 0, 0}, (Vector){0, 0, 0}, 1);
-  bodies[1] = planet((Vector){4.841, -1.160, -0.104}, (Vector){1.660e-3, 7.699e-3, -6.905e-5}, 9.548e-4);
-  bodies[2] = planet((Vector){8.343, 4.125, -0.404}, (Vector){-2.767e-3, 4.999e-3, 2.304e-5}, 2.859e-4);
-  bodies[3] = planet((Vector){12.894, -15.111, -0.223}, (Vector){2.965e-3, 2.378e-3, -2.966e-5}, 4.366e-5);
-  bodies[4] = planet((Vector){15.380, -25.919, 0.179}, (Vector){2.681e-3, 1.628e-3, -9.516e-5}, 5.151e-5);
+  bodies[1] =
+      planet((Vector){4.841, -1.160, -0.104}, (Vector){1.660e-3, 7.699e-3, -6.905e-5}, 9.548e-4);
+  bodies[2] =
+      planet((Vector){8.343, 4.125, -0.404}, (Vector){-2.767e-3, 4.999e-3, 2.304e-5}, 2.859e-4);
+  bodies[3] =
+      planet((Vector){12.894, -15.111, -0.223}, (Vector){2.965e-3, 2.378e-3, -2.966e-5}, 4.366e-5);
+  bodies[4] =
+      planet((Vector){15.380, -25.919, 0.179}, (Vector){2.681e-3, 1.628e-3, -9.516e-5}, 5.151e-5);
 }
 
 static void advance(Body *system, double step) {

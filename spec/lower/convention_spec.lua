@@ -18,14 +18,17 @@ for _, target in ipairs(toolchain.target_names) do
         wide ours(PARAMETERS) { BODY }
         wide call_theirs(void) { return theirs(ARGUMENTS) + 1; }
       ]])
-      assert.are.equal("1 1", toolchain.run_ir(target, ir, declarations .. [[
+      assert.are.equal(
+        "1 1",
+        toolchain.run_ir(target, ir, declarations .. [[
         #include <stdio.h>
         wide theirs(PARAMETERS) { BODY }
         int main(void) {
           wide expected = theirs(ARGUMENTS);
           printf("%d %d", ours(ARGUMENTS) == expected, call_theirs() == expected + 1);
         }
-      ]]))
+      ]])
+      )
     end)
 
     it("return more results than there are registers", function()
@@ -56,7 +59,8 @@ for _, target in ipairs(toolchain.target_names) do
           ret i64 %total
         }
       ]]
-      local driver = '#include <stdio.h>\nlong total(long); int main(void) { printf("%ld", total(10)); }'
+      local driver =
+        '#include <stdio.h>\nlong total(long); int main(void) { printf("%ld", total(10)); }'
       assert.are.equal("48", toolchain.run_ir(target, ir, driver))
     end)
 
@@ -64,7 +68,8 @@ for _, target in ipairs(toolchain.target_names) do
       local functions, calls = {}, {}
       for index, result in ipairs { "i1", "signext i8", "zeroext i32", "i64", "i128" } do
         local fields = { N = index, R = result, T = result:match "%S+$" }
-        functions[index] = (([[
+        functions[index] = (
+          ([[
           define internal R @must_N(i64 %n) {
             %done = icmp eq i64 %n, 0
             br i1 %done, label %stop, label %again
@@ -86,12 +91,19 @@ for _, target in ipairs(toolchain.target_names) do
             %result = phi T [ 0, %entry ], [ %r, %again ]
             ret T %result
           }
-        ]]):gsub("[NRT]", fields))
-        calls[index] = ('long may_%d(long); printf("%%ld", may_%d(3000000) & 1);'):format(index, index)
+        ]]):gsub("[NRT]", fields)
+        )
+        calls[index] = ('long may_%d(long); printf("%%ld", may_%d(3000000) & 1);'):format(
+          index,
+          index
+        )
       end
       local driver = "#include <stdio.h>\nint main(void) {" .. table.concat(calls) .. "}"
       for _, options in ipairs { {}, { "--disable", "*" } } do
-        assert.are.equal("11111", toolchain.run_ir(target, table.concat(functions), driver, options))
+        assert.are.equal(
+          "11111",
+          toolchain.run_ir(target, table.concat(functions), driver, options)
+        )
       end
     end)
 

@@ -2,7 +2,8 @@ local toolchain = require "spec.support.toolchain"
 
 local function divisors(width)
   local top = 1 << width - 1
-  local list = { 641, 1000, 86400, 1000000007, top, top - 1, top + 1, top // 3, -2, -3, -7, -8, -10 }
+  local list =
+    { 641, 1000, 86400, 1000000007, top, top - 1, top + 1, top // 3, -2, -3, -7, -8, -10 }
   for divisor = 1, 30 do
     list[#list + 1] = divisor
   end
@@ -16,8 +17,11 @@ end
 
 -- Each function masks its dividend, which brings in the rules for known zeros.
 local function division_function(name, op, width, divisor, mask)
-  if width == 32 then divisor, mask = divisor & 0xffffffff, mask & 0xffffffff end
-  return (([[
+  if width == 32 then
+    divisor, mask = divisor & 0xffffffff, mask & 0xffffffff
+  end
+  return (
+    ([[
     define i64 @$name(i64 %input) {
       %wide = zext i64 %input to i128
       %narrow = trunc i128 %wide to $type
@@ -27,7 +31,11 @@ local function division_function(name, op, width, divisor, mask)
       %output = trunc i128 %extended to i64
       ret i64 %output
     }
-  ]]):gsub("%$(%a+)", { name = name, op = op, type = "i" .. width, divisor = divisor, mask = mask }))
+  ]]):gsub(
+      "%$(%a+)",
+      { name = name, op = op, type = "i" .. width, divisor = divisor, mask = mask }
+    )
+  )
 end
 
 local kinds = { "udiv", "urem", "sdiv", "srem", "udiv exact", "sdiv exact" }
@@ -76,7 +84,10 @@ describe("division by a constant", function()
           local name = "f" .. #names
           table.insert(functions, division_function(name, op, width, divisor, mask))
           table.insert(names, name .. "(word)")
-          table.insert(rows, ("{%s, 0x%x, 0x%x, %d, %d}"):format(name, divisor, mask, kind - 1, width))
+          table.insert(
+            rows,
+            ("{%s, 0x%x, 0x%x, %d, %d}"):format(name, divisor, mask, kind - 1, width)
+          )
         end
       end
     end

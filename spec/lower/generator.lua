@@ -15,14 +15,30 @@ local function integer_literal(width)
   if width == 1 then return pick { "true", "false" } end
   local place, noise = math.random(width), math.random(0, 1)
   local bit_at = pick {
-    function() return math.random(0, 1) end,
-    function() return math.random(0, 1) end,
-    function() return noise end,
-    function(index) return index == 1 and 1 - noise or noise end,
-    function(index) return index == place and 1 - noise or noise end,
-    function(index) return index < place and noise or 1 - noise end,
-    function(index) return index < place and noise or math.random(0, 1) end,
-    function(index) return index < width - 3 and noise or math.random(0, 1) end,
+    function()
+      return math.random(0, 1)
+    end,
+    function()
+      return math.random(0, 1)
+    end,
+    function()
+      return noise
+    end,
+    function(index)
+      return index == 1 and 1 - noise or noise
+    end,
+    function(index)
+      return index == place and 1 - noise or noise
+    end,
+    function(index)
+      return index < place and noise or 1 - noise
+    end,
+    function(index)
+      return index < place and noise or math.random(0, 1)
+    end,
+    function(index)
+      return index < width - 3 and noise or math.random(0, 1)
+    end,
   }
   local digits, digit = {}, 0
   for index = 1, width do
@@ -67,7 +83,9 @@ function Builder:type(lane)
 end
 
 function Builder:suffix(lane)
-  return (self.lanes and "v" .. self.lanes or "") .. (math.type(lane) and "i" or "f") .. bits_of(lane)
+  return (self.lanes and "v" .. self.lanes or "")
+    .. (math.type(lane) and "i" or "f")
+    .. bits_of(lane)
 end
 
 -- A constant whose lanes come from `make`.
@@ -81,7 +99,9 @@ function Builder:literal(lane, make)
 end
 
 function Builder:splat(lane, value)
-  return self:literal(lane, function() return value end)
+  return self:literal(lane, function()
+    return value
+  end)
 end
 
 function Builder:constant(lane)
@@ -116,7 +136,15 @@ end
 
 function Builder:select(condition, lane, if_true, if_false)
   local name = self:type(lane)
-  return self:emit("select %s %s, %s %s, %s %s", self:type(1), condition, name, if_true, name, if_false)
+  return self:emit(
+    "select %s %s, %s %s, %s %s",
+    self:type(1),
+    condition,
+    name,
+    if_true,
+    name,
+    if_false
+  )
 end
 
 function Builder:cast(op, from, value, to)
@@ -153,8 +181,12 @@ function Builder:input(lane)
   for round = 1, generator.rounds do
     values[round] = self:type(lane) .. " " .. self:constant(lane)
   end
-  self.globals[name] =
-    ("@%s = global [%d x %s] [%s]"):format(name, #values, self:type(lane), table.concat(values, ", "))
+  self.globals[name] = ("@%s = global [%d x %s] [%s]"):format(
+    name,
+    #values,
+    self:type(lane),
+    table.concat(values, ", ")
+  )
   local address = self:emit("getelementptr %s, ptr @%s, i64 %%round", self:type(lane), name)
   return self:emit("load %s, ptr %s, align 1", self:type(lane), address)
 end
@@ -193,24 +225,33 @@ end
 local steps, vector_steps = {}, {}
 
 function steps.binary(b, w)
-  b:result(w, b:binary(pick { "add", "sub", "mul", "and", "or", "xor" }, w, b:value(w), b:operand(w)))
+  b:result(
+    w,
+    b:binary(pick { "add", "sub", "mul", "and", "or", "xor" }, w, b:value(w), b:operand(w))
+  )
 end
 
 function steps.without_wrap(b, w)
   if w < 2 then return end
-  local shift, op = table.unpack(pick { { "lshr", "add nuw" }, { "ashr", "add nsw" }, { "ashr", "sub nsw" } })
+  local shift, op =
+    table.unpack(pick { { "lshr", "add nuw" }, { "ashr", "add nsw" }, { "ashr", "sub nsw" } })
   local left = b:binary(shift, w, b:value(w), b:splat(w, "1"))
   b:result(w, b:binary(op, w, left, b:binary(shift, w, b:value(w), b:splat(w, "1"))))
 end
 
 function steps.shift(b, w)
-  local amount = b:literal(w, function() return tostring(math.random(0, w - 1)) end)
+  local amount = b:literal(w, function()
+    return tostring(math.random(0, w - 1))
+  end)
   if math.random(2) == 1 then
     amount = b:resize(16, b:binary("urem", 16, b:value(16), b:splat(16, w)), w, "zext")
   end
   local op = pick { "shl", "lshr", "ashr", "shl", "lshr", "ashr", "ushl.sat", "sshl.sat" }
   local value = b:value(w)
-  b:result(w, op:find "sat" and b:intrinsic(op, w, { value, amount }) or b:binary(op, w, value, amount))
+  b:result(
+    w,
+    op:find "sat" and b:intrinsic(op, w, { value, amount }) or b:binary(op, w, value, amount)
+  )
 end
 
 function steps.divide(b, w)
@@ -228,7 +269,10 @@ end
 
 function steps.funnel(b, w)
   local high = b:value(w)
-  b:result(w, b:intrinsic(pick { "fshl", "fshr" }, w, { high, pick { high, b:value(w) }, b:operand(w) }))
+  b:result(
+    w,
+    b:intrinsic(pick { "fshl", "fshr" }, w, { high, pick { high, b:value(w) }, b:operand(w) })
+  )
 end
 
 function steps.count(b, w)
@@ -257,7 +301,10 @@ function steps.select(b, w)
     return b:result(lane, b:select(b:value(1), lane, b:operand(lane), b:operand(lane)))
   end
   local name, condition = b:type(lane), b:emit("trunc i64 %s to i1", b:index(2))
-  b:result(lane, b:emit("select i1 %s, %s %s, %s %s", condition, name, b:value(lane), name, b:operand(lane)))
+  b:result(
+    lane,
+    b:emit("select i1 %s, %s %s, %s %s", condition, name, b:value(lane), name, b:operand(lane))
+  )
 end
 
 function steps.logic(b)
@@ -293,7 +340,8 @@ function steps.loop(b, w)
   local next_value, next_turn = b:name "%next", b:name "%turn"
   b:line("br label %%%s", body)
   b:enter(body)
-  local value = b:emit("phi %s [ %s, %%%s ], [ %s, %%%s ]", b:type(lane), first, before, next_value, body)
+  local value =
+    b:emit("phi %s [ %s, %%%s ], [ %s, %%%s ]", b:type(lane), first, before, next_value, body)
   local turn = b:emit("phi i64 [ 0, %%%s ], [ %s, %%%s ]", before, next_turn, body)
   local is_less = b:binary("icmp " .. pick { "ult", "slt", "eq" }, lane, value, other)
   b:result(1, is_less)
@@ -314,8 +362,13 @@ function steps.call(b, w)
   end
   local result = extension .. " " .. b:type(lane)
   b.globals[name] = ("define %s @%s(%s) {\n  %%r = %s %s %%p1, %%p%d\n  ret %s %%r\n}"):format(
-    result, name, table.concat(parameters, ", "), math.type(lane) and "add" or "fadd",
-    b:type(lane), #parameters, b:type(lane)
+    result,
+    name,
+    table.concat(parameters, ", "),
+    math.type(lane) and "add" or "fadd",
+    b:type(lane),
+    #parameters,
+    b:type(lane)
   )
   b:result(lane, b:emit("call %s @%s(%s)", result, name, table.concat(arguments, ", ")))
 end
@@ -330,7 +383,8 @@ function steps.from_float(b, w)
   local name = ("llvm.%s.sat.%s.%s"):format(op, b:suffix(w), b:suffix(real))
   b:result(w, b:call(b:type(w), name, { b:type(real), b:value(real) }))
   if w < 2 then return end
-  local small = b:binary(op == "fptosi" and "ashr" or "lshr", w, b:value(w), b:splat(w, math.max(1, w - 100)))
+  local small =
+    b:binary(op == "fptosi" and "ashr" or "lshr", w, b:value(w), b:splat(w, math.max(1, w - 100)))
   b:result(w, b:cast(op, real, b:cast(op == "fptosi" and "sitofp" or "uitofp", w, small, real), w))
 end
 
@@ -338,18 +392,27 @@ function steps.real(b)
   local real = pick { "float", "double" }
   local x, y = b:value(real), b:operand(real)
   pick {
-    function() b:result(real, b:binary(pick { "fadd", "fsub", "fmul", "fdiv", "frem" }, real, x, y)) end,
-    function() b:result(real, b:emit("fneg %s %s", b:type(real), x)) end,
     function()
-      local op = pick { "fabs", "sqrt", "floor", "ceil", "trunc", "round", "roundeven", "rint", "nearbyint" }
+      b:result(real, b:binary(pick { "fadd", "fsub", "fmul", "fdiv", "frem" }, real, x, y))
+    end,
+    function()
+      b:result(real, b:emit("fneg %s %s", b:type(real), x))
+    end,
+    function()
+      local op =
+        pick { "fabs", "sqrt", "floor", "ceil", "trunc", "round", "roundeven", "rint", "nearbyint" }
       b:result(real, b:intrinsic(op, real, { x }))
     end,
-    function() b:result(real, b:intrinsic(pick { "copysign", "minimum", "maximum" }, real, { x, y })) end,
+    function()
+      b:result(real, b:intrinsic(pick { "copysign", "minimum", "maximum" }, real, { x, y }))
+    end,
     function() -- Which zero these give is open.
       local extreme = b:intrinsic(pick { "minnum", "maxnum" }, real, { x, y })
       b:result(real, b:binary("fadd", real, extreme, b:splat(real, "0.0")))
     end,
-    function() b:result(real, b:intrinsic("fma", real, { x, y, b:value(real) })) end,
+    function()
+      b:result(real, b:intrinsic("fma", real, { x, y, b:value(real) }))
+    end,
     function()
       local predicate = pick { "o", "u" } .. pick { "eq", "ne", "lt", "le", "gt", "ge" }
       b:result(1, b:binary("fcmp " .. predicate, real, x, y))
@@ -373,7 +436,17 @@ function vector_steps.move_lane(b, w)
   local lane = any_lane(w)
   local name = b:type(lane)
   local scalar = b:emit("extractelement %s %s, i64 %s", name, b:value(lane), lane_number(b))
-  b:result(lane, b:emit("insertelement %s %s, %s %s, i64 %s", name, b:operand(lane), type_name(lane), scalar, lane_number(b)))
+  b:result(
+    lane,
+    b:emit(
+      "insertelement %s %s, %s %s, i64 %s",
+      name,
+      b:operand(lane),
+      type_name(lane),
+      scalar,
+      lane_number(b)
+    )
+  )
 end
 
 local function shuffle(b, lane, from, to, first, second)
@@ -382,7 +455,15 @@ local function shuffle(b, lane, from, to, first, second)
     mask[index] = "i32 " .. (stride and start + index * stride or math.random(9999)) % (2 * from)
   end
   local name = type_name(lane, from)
-  return b:emit("shufflevector %s %s, %s %s, <%d x i32> <%s>", name, first, name, second, to, table.concat(mask, ", "))
+  return b:emit(
+    "shufflevector %s %s, %s %s, <%d x i32> <%s>",
+    name,
+    first,
+    name,
+    second,
+    to,
+    table.concat(mask, ", ")
+  )
 end
 
 function vector_steps.shuffle(b, w)
@@ -396,8 +477,18 @@ function vector_steps.reduce(b, w)
   local op = pick { "add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax" }
   local name = ("llvm.vector.reduce.%s.%s"):format(op, b:suffix(lane))
   local scalar = b:call(type_name(lane), name, { b:type(lane), b:value(lane) })
-  local single = b:emit("insertelement %s poison, %s %s, i64 0", b:type(lane), type_name(lane), scalar)
-  b:result(lane, b:emit("shufflevector %s %s, %s poison, <%d x i32> zeroinitializer", b:type(lane), single, b:type(lane), b.lanes))
+  local single =
+    b:emit("insertelement %s poison, %s %s, i64 0", b:type(lane), type_name(lane), scalar)
+  b:result(
+    lane,
+    b:emit(
+      "shufflevector %s %s, %s poison, <%d x i32> zeroinitializer",
+      b:type(lane),
+      single,
+      b:type(lane),
+      b.lanes
+    )
+  )
 end
 
 -- The sum in between keeps the two casts from cancelling.
@@ -408,7 +499,12 @@ function vector_steps.bitcast(b, w)
   if total % unit ~= 0 or total // unit > 64 or unit > 4096 then return end
   local other = type_name(unit, unit < total and total // unit)
   local cast = b:emit("bitcast %s %s to %s", b:type(lane), b:value(lane), other)
-  local changed = b:emit("add %s %s, %s", other, cast, b:emit("bitcast %s %s to %s", b:type(lane), b:value(lane), other))
+  local changed = b:emit(
+    "add %s %s, %s",
+    other,
+    cast,
+    b:emit("bitcast %s %s to %s", b:type(lane), b:value(lane), other)
+  )
   b:result(lane, b:emit("bitcast %s %s to %s", other, changed, b:type(lane)))
 end
 
@@ -486,10 +582,16 @@ function generator.module(seed, shapes)
       pick(shape.lanes and vector_choices or scalar_choices)(b, pick(shape.widths))
     end
     b:line("ret i64 %s", b:emit "load i64, ptr @hash")
-    functions[number] =
-      ("define i64 @%s(i64 %%round) {\n%s\n}"):format(b.function_name, table.concat(b.lines, "\n"))
+    functions[number] = ("define i64 @%s(i64 %%round) {\n%s\n}"):format(
+      b.function_name,
+      table.concat(b.lines, "\n")
+    )
   end
-  return ("%s%s\n%s\n"):format(support, table.concat(sorted_values(globals), "\n"), table.concat(functions, "\n"))
+  return ("%s%s\n%s\n"):format(
+    support,
+    table.concat(sorted_values(globals), "\n"),
+    table.concat(functions, "\n")
+  )
 end
 
 -- A C program that prints a line for each case and round.

@@ -12,17 +12,21 @@ for _, target in ipairs(toolchain.target_names) do
     it("is copied, moved and set exactly, at every small size", function()
       local functions, checks = {}, {}
       for size = 0, 140 do
-        functions[#functions + 1] = (([[
+        functions[#functions + 1] = (
+          ([[
           void copy_N(char *to, char *from) { __builtin_memcpy(to, from, N); }
           void move_N(char *to, char *from) { __builtin_memmove(to, from, N); }
           void set_N(char *to, char *from) { __builtin_memset(to, *from, N); }
           void fill_N(char *to, char *from) { __builtin_memset(to, 0xa5, N); }
-        ]]):gsub("N", size))
-        checks[#checks + 1] = (([[
+        ]]):gsub("N", size)
+        )
+        checks[#checks + 1] = (
+          ([[
           void copy_N(), move_N(), set_N(), fill_N();
           check(copy_N, N, 200, 0); check(move_N, N, 17, 0); check(move_N, N, 23, 0);
           check(set_N, N, 200, 1); check(fill_N, N, 200, 2);
-        ]]):gsub("N", size))
+        ]]):gsub("N", size)
+        )
       end
       local driver = [[
         #include <stdio.h>
@@ -56,16 +60,22 @@ for _, target in ipairs(toolchain.target_names) do
         { "<3 x i24>", 9 },
         { "<11 x i3>", 5 },
       } do
-        functions[index] = (([[
+        functions[index] = (
+          ([[
           define void @double_N(ptr %p) {
             %old = load T, ptr %p, align 1
             %new = add T %old, %old
             store T %new, ptr %p, align 1
             ret void
           }
-        ]]):gsub("[NT]", { N = index, T = row[1] }))
-        checks[index] = ("void double_%d(); end[-%d] = 1; double_%d(end - %d);"):format(index, row[2], index, row[2])
-          .. ('printf("%%d", end[-%d]); memset(end - 32, 0, 32);'):format(row[2])
+        ]]):gsub("[NT]", { N = index, T = row[1] })
+        )
+        checks[index] = ("void double_%d(); end[-%d] = 1; double_%d(end - %d);"):format(
+          index,
+          row[2],
+          index,
+          row[2]
+        ) .. ('printf("%%d", end[-%d]); memset(end - 32, 0, 32);'):format(row[2])
       end
       local driver = [[
         #include <stdio.h>
@@ -76,11 +86,16 @@ for _, target in ipairs(toolchain.target_names) do
           end += 1 << 16;
           if (mprotect(end, 1 << 16, PROT_NONE)) return 1;
       ]] .. table.concat(checks) .. "}"
-      assert.are.equal(("2"):rep(#checks), toolchain.run_ir(target, table.concat(functions), driver))
+      assert.are.equal(
+        ("2"):rep(#checks),
+        toolchain.run_ir(target, table.concat(functions), driver)
+      )
     end)
 
     it("holds over-aligned locals, fixed and dynamic", function()
-      local ir = toolchain.clang(target, [[
+      local ir = toolchain.clang(
+        target,
+        [[
         void show(void *, int);
         void locals(int size) {
           _Alignas(256) char first[10];
@@ -89,16 +104,26 @@ for _, target in ipairs(toolchain.target_names) do
           show(second, 4096);
           show(__builtin_alloca_with_align(size, 8 * 512), 512);
         }
-      ]])
-      assert.are.equal("0 0 0 ", toolchain.run_ir(target, ir, [[
+      ]]
+      )
+      assert.are.equal(
+        "0 0 0 ",
+        toolchain.run_ir(
+          target,
+          ir,
+          [[
         #include <stdio.h>
         void show(void *address, int alignment) { printf("%ld ", (long)address % alignment); }
         int main(void) { void locals(int); locals(33); }
-      ]]))
+      ]]
+        )
+      )
     end)
 
     it("is guarded by a canary above the locals", function()
-      local ir = toolchain.clang(target, [[
+      local ir = toolchain.clang(
+        target,
+        [[
         void fill(char *, int);
         int guarded(int size) {
           char buffer[32];
@@ -106,8 +131,15 @@ for _, target in ipairs(toolchain.target_names) do
           if (size == 1) return 7;
           return buffer[3];
         }
-      ]], "O3g")
-      assert.are.equal("7 120 smashed", toolchain.run_ir(target, ir, [[
+      ]],
+        "O3g"
+      )
+      assert.are.equal(
+        "7 120 smashed",
+        toolchain.run_ir(
+          target,
+          ir,
+          [[
         #include <stdio.h>
         #include <stdlib.h>
         #include <string.h>
@@ -119,7 +151,9 @@ for _, target in ipairs(toolchain.target_names) do
           printf("%d ", guarded(32));
           guarded(48);
         }
-      ]]))
+      ]]
+        )
+      )
     end)
 
     it("is exchanged atomically as a float or a byte", function()
@@ -136,7 +170,12 @@ for _, target in ipairs(toolchain.target_names) do
           ret i8 %old
         }
       ]]
-      assert.are.equal("1.5 3.5 5 -3 9", toolchain.run_ir(target, ir, [[
+      assert.are.equal(
+        "1.5 3.5 5 -3 9",
+        toolchain.run_ir(
+          target,
+          ir,
+          [[
         #include <stdio.h>
         float exchange(float *, float);
         signed char least(signed char *, signed char);
@@ -145,12 +184,18 @@ for _, target in ipairs(toolchain.target_names) do
           signed char bytes[] = {5, 9}, previous = least(bytes, -3);
           printf("%g %g %d %d %d", old, real, previous, bytes[0], bytes[1]);
         }
-      ]]))
+      ]]
+        )
+      )
     end)
 
     it("refuses an atomic access that no instruction can make", function()
-      local load = "define %s @f(ptr %%p) {\n%%v = load atomic %s, ptr %%p acquire, align %d\nret %s %%v\n}"
-      assert.matches(":1:%d+: .*atomic.*i128", refusal(target, load:format("i128", "i128", 16, "i128")))
+      local load =
+        "define %s @f(ptr %%p) {\n%%v = load atomic %s, ptr %%p acquire, align %d\nret %s %%v\n}"
+      assert.matches(
+        ":1:%d+: .*atomic.*i128",
+        refusal(target, load:format("i128", "i128", 16, "i128"))
+      )
       assert.matches(":1:%d+: .*misaligned", refusal(target, load:format("i64", "i64", 2, "i64")))
     end)
 
@@ -163,7 +208,12 @@ for _, target in ipairs(toolchain.target_names) do
           ret void
         }
       ]]
-      assert.are.equal("1234 3c00", toolchain.run_ir(target, ir, [[
+      assert.are.equal(
+        "1234 3c00",
+        toolchain.run_ir(
+          target,
+          ir,
+          [[
         #include <stdio.h>
         void choose(short *, _Bool);
         int main(void) {
@@ -172,7 +222,9 @@ for _, target in ipairs(toolchain.target_names) do
           choose(&changed, 0);
           printf("%x %x", kept, changed);
         }
-      ]]))
+      ]]
+        )
+      )
       local adding = ir:gsub("select i1 %%keep, half %%old, half", "fadd half %%old,")
       assert.matches(":1:%d+: .*'fadd'.*'half'", refusal(target, adding))
     end)

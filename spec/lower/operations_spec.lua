@@ -7,7 +7,11 @@ local function interpreted(ir, count)
   local run, lines = assert(ldag.new():parse(ir, "random.ll")):interpreter(), {}
   for number = 1, count do
     for round = 0, generator.rounds - 1 do
-      lines[#lines + 1] = ("%d %d %d\n"):format(number, round, assert(run:call("case_" .. number, round)))
+      lines[#lines + 1] = ("%d %d %d\n"):format(
+        number,
+        round,
+        assert(run:call("case_" .. number, round))
+      )
     end
   end
   return table.concat(lines)

@@ -110,7 +110,10 @@ describe("a switch", function()
 
   for _, target in ipairs(toolchain.target_names) do
     it("reaches the right block for values in and beside its cases on " .. target, function()
-      assert.are.equal(table.concat(expected), toolchain.run_ir(target, table.concat(functions), driver))
+      assert.are.equal(
+        table.concat(expected),
+        toolchain.run_ir(target, table.concat(functions), driver)
+      )
     end)
   end
 

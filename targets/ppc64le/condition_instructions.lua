@@ -55,18 +55,13 @@ local function bit_logic(instructions)
     end
   end
   instructions:pseudo("crmove", "condition", { condition "test" }, on_bits "aext<i64>(test)")
-  instructions:pseudo(
-    "crset",
-    "condition",
-    {
-      { name = "value", kind = "immediate", minimum = 0, maximum = 1 },
-    },
-    {
-      form = "condition",
-      rematerializable = true,
-      meaning = "aext<i64>(trunc<i1>(add<i64>(0, value)))",
-    }
-  )
+  instructions:pseudo("crset", "condition", {
+    { name = "value", kind = "immediate", minimum = 0, maximum = 1 },
+  }, {
+    form = "condition",
+    rematerializable = true,
+    meaning = "aext<i64>(trunc<i1>(add<i64>(0, value)))",
+  })
   instructions:hidden("mcrf BF,BFA", word(19, 0))
   instructions:hidden("mfcr RT", word(31, 19))
   instructions:hidden("mfocrf RT,FXM", word(31, 19) | 1 << 20)

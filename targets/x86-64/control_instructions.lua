@@ -16,7 +16,14 @@ declare("int3", "()", "int3", effect)
 declare("mfence", "()", "mfence", effect)
 declare("compiler_barrier", "()", "", effect)
 
-declare("grow_stack", "gpr(size: gpr, alignment: u31)", nil, effect, flags, { early_clobber = true })
+declare(
+  "grow_stack",
+  "gpr(size: gpr, alignment: u31)",
+  nil,
+  effect,
+  flags,
+  { early_clobber = true }
+)
 declare("save_stack", "gpr()", "movq %rsp, result", effect)
 declare("restore_stack", "(x: gpr)", "movq x, %rsp", effect)
 declare("frame_address", "gpr()", "movq %rbp, result", pinned)

@@ -1,14 +1,15 @@
 /* The System V calling convention, for the parts that LLVM IR spells out. The front end has already
-   classified C's aggregates: each is a few scalars, or a pointer to a copy that goes on the stack. */
+   classified C's aggregates: each is a few scalars, or a pointer to a copy that goes on the stack.
+ */
 #include "core/graph/access.h"
 #include "core/graph/build.h"
 #include "core/graph/constant.h"
 #include "core/support/bits.h"
 #include "targets/x86-64/frame.h"
 
-const Register x86_argument_gprs[ARGUMENT_GPR_COUNT] = {
-    X86_64_REGISTER_RDI, X86_64_REGISTER_RSI, X86_64_REGISTER_RDX,
-    X86_64_REGISTER_RCX, X86_64_REGISTER_R8,  X86_64_REGISTER_R9};
+const Register x86_argument_gprs[ARGUMENT_GPR_COUNT] = {X86_64_REGISTER_RDI, X86_64_REGISTER_RSI,
+                                                        X86_64_REGISTER_RDX, X86_64_REGISTER_RCX,
+                                                        X86_64_REGISTER_R8,  X86_64_REGISTER_R9};
 
 /* The ABI has two of each. The others are LLVM's, for results that C cannot express. */
 static const Register result_gprs[] = {RAX, X86_64_REGISTER_RDX, X86_64_REGISTER_RCX};
@@ -51,9 +52,9 @@ static Home *assign_arguments(Function *function, const Signature *signature, Ar
     if (part->flags & PART_BY_VALUE) {
       homes[index] = on_stack(use, part->size, part->alignment_log2);
     } else if (goes_in_xmm(part->type)) {
-      homes[index] = use->xmms < ARGUMENT_XMM_COUNT
-                         ? (Home){(Register)(XMM0 + use->xmms++), 0}
-                         : on_stack(use, type_bytes(part->type), type_is_vector(part->type) ? 4 : 3);
+      homes[index] = use->xmms < ARGUMENT_XMM_COUNT ? (Home){(Register)(XMM0 + use->xmms++), 0}
+                                                    : on_stack(use, type_bytes(part->type),
+                                                               type_is_vector(part->type) ? 4 : 3);
     } else if (use->gprs + 2 > ARGUMENT_GPR_COUNT && starts_pair(signature, index)) {
       homes[index++] = on_stack(use, 8, 4);
       homes[index] = on_stack(use, 8, 3);
@@ -121,9 +122,9 @@ static void receive(Function *function, const Signature *signature, NodeId *valu
       values[index] = convention_incoming(function, 0, homes[index].where, part->type);
     } else {
       NodeId address = incoming_address(function, homes[index].offset);
-      values[index] = part->flags & PART_BY_VALUE
-                          ? address
-                          : graph_load(function, part->type, address, stack_alignment_log2(part->type));
+      values[index] = part->flags & PART_BY_VALUE ? address
+                                                  : graph_load(function, part->type, address,
+                                                               stack_alignment_log2(part->type));
     }
     if (part->flags & PART_STRUCT_RETURN) state->struct_return = values[index];
   }
@@ -156,7 +157,8 @@ static void store_arguments(Function *function, const Signature *signature, cons
     const Part *part = &signature->arguments[index];
     if (!(part->flags & PART_BY_VALUE)) continue;
     /* The source may be among the arguments that are about to be overwritten. */
-    NodeId copy = graph_frame_slot(function, graph_add_slot(function, SLOT_LOCAL, part->size, 4, 0));
+    NodeId copy =
+        graph_frame_slot(function, graph_add_slot(function, SLOT_LOCAL, part->size, 4, 0));
     copy_bytes(function, copy, values[index], part->size, 0);
     values[index] = copy;
   }
@@ -207,7 +209,8 @@ static bool call(Function *function, NodeId node, const Signature *signature, bo
   ArgumentUse returned = {0};
   for (uint32_t index = 0; !tail && index < signature->result_count; index++) {
     Type type = signature->results[index].type;
-    results[index] = convention_incoming(function, site, next_result_register(&returned, type), type);
+    results[index] =
+        convention_incoming(function, site, next_result_register(&returned, type), type);
   }
   return tail;
 }

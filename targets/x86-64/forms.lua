@@ -44,7 +44,12 @@ for _, width in ipairs { { "b", 8, "" }, { "w", 16, "66" }, { "l", 32, "" }, { "
   ---@param opcode integer
   ---@param options? table
   local function sized(name, operands, code, opcode, options)
-    form(name .. suffix, operands:gsub("%w+", fields), prefix .. " " .. code:format(opcode), options)
+    form(
+      name .. suffix,
+      operands:gsub("%w+", fields),
+      prefix .. " " .. code:format(opcode),
+      options
+    )
   end
 
   for _, row in ipairs { "add 0", "or 1", "adc 2", "sbb 3", "and 4", "sub 5", "xor 6", "cmp 7" } do
@@ -140,7 +145,8 @@ for _, row in ipairs { { "ss", "f3" }, { "sd", "f2" }, { "ps", "" }, { "pd", "66
   end
 end
 
-for prefix, operations in ([[
+for prefix, operations in
+  ([[
   [] movups 10, unpcklps 14, unpckhps 15, movaps 28, ucomiss 2e, andps 54, andnps 55, orps 56,
      xorps 57, cvtps2pd 5a, cvtdq2ps 5b;
   [f2] cvtsd2ss 5a;
@@ -153,16 +159,19 @@ for prefix, operations in ([[
      pmulhuw e4, pmulhw e5, cvttpd2dq e6, psubsb e8, psubsw e9, pminsw ea, por eb, paddsb ec,
      paddsw ed, pmaxsw ee, pxor ef, psllw f1, pslld f2, psllq f3, pmuludq f4, pmaddwd f5,
      psadbw f6, psubb f8, psubw f9, psubd fa, psubq fb, paddb fc, paddw fd, paddd fe;
-]]):gmatch "%[(%x*)%](.-);" do
+]]):gmatch "%[(%x*)%](.-);"
+do
   for name, opcode in operations:gmatch "(%w+) (%x+)" do
     form(name, "xmm/m, xmm", ("%s 0f %s /r"):format(prefix, opcode))
   end
 end
 
-for name, code in ([[
+for name, code in
+  ([[
   psrlw 71 /2, psraw 71 /4, psllw 71 /6, psrld 72 /2, psrad 72 /4, pslld 72 /6,
   psrlq 73 /2, psrldq 73 /3, psllq 73 /6, pslldq 73 /7
-]]):gmatch "(%a+) (%x+ /%d)" do
+]]):gmatch "(%a+) (%x+ /%d)"
+do
   form(name, "imm8, xmm/r", "66 0f " .. code)
 end
 

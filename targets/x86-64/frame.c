@@ -116,12 +116,15 @@ void x86_begin_frame(Emitter *emitter) {
     }
   }
   if (layout->reserved) {
-    if (layout->reserved == 8) x86_encode_plain(emitter, FORM_PUSHQ_O64, RAX, 0);
-    else x86_encode_on(emitter, FORM_SUBQ_IMM32_RM64, in_register(RSP), layout->reserved);
+    if (layout->reserved == 8)
+      x86_encode_plain(emitter, FORM_PUSHQ_O64, RAX, 0);
+    else
+      x86_encode_on(emitter, FORM_SUBQ_IMM32_RM64, in_register(RSP), layout->reserved);
     note_stack_depth(emitter, pushed_bytes(layout->saved_count) + layout->reserved);
   }
   for (unsigned index = layout->has_frame_pointer; index < layout->saved_count; index++)
-    emit_unwind(emitter, UNWIND_SAVED, dwarf_column(layout->saved[index]), -pushed_bytes(index + 1));
+    emit_unwind(emitter, UNWIND_SAVED, dwarf_column(layout->saved[index]),
+                -pushed_bytes(index + 1));
   if (layout->stack_alignment_log2 > STACK_ALIGNMENT_LOG2) {
     int64_t mask = -((int64_t)1 << layout->stack_alignment_log2);
     x86_encode_on(emitter, FORM_ANDQ_IMM32_RM64, in_register(RSP), mask);

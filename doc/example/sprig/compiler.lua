@@ -46,7 +46,9 @@ end
 ---@param node sprig.Node
 ---@return sprig.Type
 function Compiler:type(node)
-  if node.tag == "named" then return self.types[node[1]] or refuse(node, "unknown type %s", node[1]) end
+  if node.tag == "named" then
+    return self.types[node[1]] or refuse(node, "unknown type %s", node[1])
+  end
   local count, element = node[1], self:type(node[2])
   if math.type(count) ~= "integer" or count < 1 then refuse(node, "an array needs elements") end
   local name = ("[%d]%s"):format(count, element.name)
@@ -133,7 +135,9 @@ function expressions.index(self, node)
 end
 
 function expressions.unary(self, node)
-  if node[1] == "not" then return { type = bool, value = self.f:bxor(self:value(node[2], bool), true) } end
+  if node[1] == "not" then
+    return { type = bool, value = self.f:bxor(self:value(node[2], bool), true) }
+  end
   local item = self:item(node[2])
   if item.type == float then return { type = float, value = self.f:fneg(self:read(item)) } end
   if item.type ~= int then refuse(node, "%s has no -", item.type.name) end
@@ -170,7 +174,9 @@ end
 ---@param no any
 function Compiler:branch(node, yes, no)
   local operator = node.tag == "binary" and node[2]
-  if operator ~= "and" and operator ~= "or" then return self.f:br(self:value(node, bool), yes, no) end
+  if operator ~= "and" and operator ~= "or" then
+    return self.f:br(self:value(node, bool), yes, no)
+  end
   local second = self.f:block()
   self:branch(node[1], operator == "and" and second or yes, operator == "or" and second or no)
   self.f:enter(second)
@@ -201,7 +207,9 @@ function Compiler:print(node)
   local values = { self:value(node[2][1] or refuse(node, "print needs a format"), text) }
   for index = 2, #node[2] do
     local item = self:item(node[2][index])
-    if is_aggregate(item.type) then refuse(node[2][index], "%s cannot be printed", item.type.name) end
+    if is_aggregate(item.type) then
+      refuse(node[2][index], "%s cannot be printed", item.type.name)
+    end
     values[index] = self:read(item)
   end
   self.f:call(self.module:external("printf", "i32", { "ptr", "..." }), table.unpack(values))
@@ -214,7 +222,8 @@ end
 function Compiler:construct(node, struct)
   local address = self.f:slot(struct.layout)
   for index, name in ipairs(struct.fields) do
-    local field = { type = struct.fields[name], address = self.f:field(struct.layout, address, name) }
+    local field =
+      { type = struct.fields[name], address = self.f:field(struct.layout, address, name) }
     self:write(field, self:value(node[2][index], field.type))
   end
   return { type = struct, address = address }
@@ -224,7 +233,9 @@ function expressions.call(self, node)
   local f, name, arguments = self.f, node[1], node[2]
   if name == "print" then return self:print(node) end
   local callee, struct, operation = self.functions[name], self.types[name], built_in[name]
-  local wanted = callee and callee.parameters or operation and { operation } or struct and struct.fields
+  local wanted = callee and callee.parameters
+    or operation and { operation }
+    or struct and struct.fields
   if not wanted then refuse(node, "unknown function %s", name) end
   if #arguments ~= #wanted then refuse(node, "%s takes %d arguments", name, #wanted) end
   if not callee and not operation then return self:construct(node, struct) end
@@ -238,7 +249,8 @@ function expressions.call(self, node)
     values[index] = self:value(arguments[index], parameter.type)
   end
   local value = f:call(callee.symbol, table.unpack(values))
-  return value and { type = callee.result, [is_aggregate(callee.result) and "address" or "value"] = value }
+  return value
+    and { type = callee.result, [is_aggregate(callee.result) and "address" or "value"] = value }
 end
 
 ---@type table<string, fun(self: sprig.Compiler, node: sprig.Node)>
@@ -354,13 +366,18 @@ function declarations.extern(self, node)
   for index, parameter in ipairs(node[2]) do
     local type_, by_reference = self:type(parameter[3]), parameter[2]
     if by_reference and not is_aggregate(type_) or type_.element and not by_reference then
-      refuse(node, "%s: an array is passed by ref, a scalar never, and a struct either way", parameter[1])
+      refuse(
+        node,
+        "%s: an array is passed by ref, a scalar never, and a struct either way",
+        parameter[1]
+      )
     end
     callee.parameters[index] = { name = parameter[1], type = type_ }
     callee.layouts[index] = by_reference and "ptr" or type_.layout
   end
   if callee.result and callee.result.element then refuse(node, "an array cannot be returned") end
-  callee.symbol = self.module:external(node[1], callee.result and callee.result.layout, callee.layouts)
+  callee.symbol =
+    self.module:external(node[1], callee.result and callee.result.layout, callee.layouts)
   self.functions[node[1]] = callee
 end
 declarations.fn = declarations.extern
@@ -386,7 +403,8 @@ end
 ---@param program sprig.Node[]
 return function(module, program)
   local types = { int = int, float = float, bool = bool, string = text }
-  local self = setmetatable({ module = module, types = types, functions = {}, scope = {} }, Compiler)
+  local self =
+    setmetatable({ module = module, types = types, functions = {}, scope = {} }, Compiler)
   for _, node in ipairs(program) do
     local name = node[1]
     if types[name] or self.functions[name] or self.scope[name] or name == "printf" then

@@ -26,7 +26,9 @@ end
 ---@return string? problem
 function sprig.compile(source, name, target)
   local program, position = parse(source)
-  if not program then return nil, locate(source, name, { position = position, message = "syntax error" }) end
+  if not program then
+    return nil, locate(source, name, { position = position, message = "syntax error" })
+  end
   local backend, problem = ldag.new { target = target, scripts = { sprig.combines } }
   if not backend then return nil, problem end
   local module = backend:module(name)

@@ -19,7 +19,9 @@ local letter, digits = R("az", "AZ") + "_", R "09" ^ 1
 local boundary = -(letter + digits)
 
 local reserved = P(false)
-for word in ("and else extern false fn for if in not or ref return struct true var while"):gmatch "%a+" do
+for word in
+  ("and else extern false fn for if in not or ref return struct true var while"):gmatch "%a+"
+do
   reserved = reserved + word * boundary
 end
 
@@ -72,7 +74,11 @@ local number = C(digits * ("." * digits) ^ -1 * exponent ^ -1) / tonumber * spac
 local text = '"' * lpeg.Cs((P "\\n" / "\n" + (1 - S '"\n')) ^ 0) * token '"'
 local expression, type_, block = V "expression", V "type", V "block"
 local typed_name = Ct(name * token ":" * optional(token "ref" * Cc(true)) * type_)
-local header = token "fn" * name * token "(" * list(typed_name) * token ")"
+local header = token "fn"
+  * name
+  * token "("
+  * list(typed_name)
+  * token ")"
   * optional(token ":" * type_)
 
 local grammar = P {
@@ -91,7 +97,10 @@ local grammar = P {
     + node("assign", V "suffixed" * C(S "+-*/" ^ -1) * token "=" * expression)
     + node("evaluate", V "call")
     + V "if",
-  ["if"] = node("if", token "if" * expression * block * optional(token "else" * (block + Ct(V "if")))),
+  ["if"] = node(
+    "if",
+    token "if" * expression * block * optional(token "else" * (block + Ct(V "if")))
+  ),
   expression = binary(binary(V "comparison", "and" * boundary), "or" * boundary),
   comparison = binary(binary(binary(V "unary", S "*/%"), S "+-"), S "<>=!" * "=" + S "<>"),
   unary = node("unary", C("-" + "not" * boundary) * space * V "unary") + V "suffixed",

@@ -132,7 +132,10 @@ local commands = {
     declare = function(command)
       command:argument("rule", "The name of a rule or a walker."):argname "RULE"
       input(command)
-      command:option("--limit", "Print only the nearest N; 0 prints all.", "20"):argname("N"):convert(count)
+      command
+        :option("--limit", "Print only the nearest N; 0 prints all.", "20")
+        :argname("N")
+        :convert(count)
       common_options(command)
     end,
   },

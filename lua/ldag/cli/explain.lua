@@ -19,8 +19,12 @@ return function(options)
     session.counted(report.fired, "firing"),
     session.counted(#misses, "miss", "misses")
   )
-  if #lines < #misses then summary = summary .. ("; --limit 0 shows the other %d"):format(#misses - #lines) end
-  if report.fired + #misses == 0 then summary = summary .. ": " .. explain.why_never_tried(report) end
+  if #lines < #misses then
+    summary = summary .. ("; --limit 0 shows the other %d"):format(#misses - #lines)
+  end
+  if report.fired + #misses == 0 then
+    summary = summary .. ": " .. explain.why_never_tried(report)
+  end
   session.write(nil, table.concat(lines) .. summary .. "\n")
   session.report(options, backend)
 end

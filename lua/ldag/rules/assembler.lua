@@ -100,7 +100,11 @@ end
 ---@param high? integer
 ---@return integer
 function Assembler:number(low, high)
-  if not high and low >= REGISTER_COUNT - SMALL_NUMBER_BIAS and low <= MAX_WORD - SMALL_NUMBER_BIAS then
+  if
+    not high
+    and low >= REGISTER_COUNT - SMALL_NUMBER_BIAS
+    and low <= MAX_WORD - SMALL_NUMBER_BIAS
+  then
     return low + SMALL_NUMBER_BIAS
   end
   local register = self:temporary()

@@ -63,7 +63,10 @@ local function check_replacement(scope, syntax, old)
   local term = scope.rule.selects and terms.new() or old.term
   local expected = nodes.type_of(nodes.reference(old))
   local value = expressions.check(scope, syntax)
-  return { old = old, value = results.settle(scope, syntax.start or syntax.at, value, expected, term) }
+  return {
+    old = old,
+    value = results.settle(scope, syntax.start or syntax.at, value, expected, term),
+  }
 end
 
 ---@param scope ldag.Scope

@@ -41,7 +41,10 @@ end
 ---@param pattern ldag.Pattern
 ---@param node integer
 local function compile_pattern(code, pattern, node)
-  if code.spans and not (pattern.kind == "bind" and not pattern.repeated and pattern.pattern.kind == "any") then
+  if
+    code.spans
+    and not (pattern.kind == "bind" and not pattern.repeated and pattern.pattern.kind == "any")
+  then
     emit_site(code, pattern, "pattern")
   end
   compilers[pattern.kind](code, pattern, node)
@@ -105,7 +108,11 @@ end
 
 local function literal(code, pattern, node)
   local top = code.top
-  code:emit(pattern.kind == "float" and "is_float" or "is_number", node, operand(code, pattern.value))
+  code:emit(
+    pattern.kind == "float" and "is_float" or "is_number",
+    node,
+    operand(code, pattern.value)
+  )
   code.top = top
 end
 compilers.integer, compilers.float = literal, literal
@@ -160,7 +167,11 @@ function compilers.operation(code, pattern, node)
   end
   if is_variadic and not pattern.open then code:emit("has_operands", node, #operands) end
   local first = 1
-  if commutes and operands[1] and (operands[1].kind ~= "any" or (operands[2] or operands[1]).kind ~= "any") then
+  if
+    commutes
+    and operands[1]
+    and (operands[1].kind ~= "any" or (operands[2] or operands[1]).kind ~= "any")
+  then
     local left, right = code:temporary(), code:temporary()
     count_choice(code, not is_constant(operands[1]) and not is_constant(operands[2] or operands[1]))
     code:emit("pair", left, node)

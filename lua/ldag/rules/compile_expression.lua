@@ -29,7 +29,8 @@ local tests = {
   [">"] = { "unless_less", true },
   [">="] = { "unless_at_most", true },
 }
-local opposite = { ["=="] = "~=", ["~="] = "==", ["<"] = ">=", ["<="] = ">", [">"] = "<=", [">="] = "<" }
+local opposite =
+  { ["=="] = "~=", ["~="] = "==", ["<"] = ">=", ["<="] = ">", [">"] = "<=", [">="] = "<" }
 
 ---Goes on if the condition is `wanted`, and else jumps to the label, or fails without one.
 ---@param code ldag.Assembler
@@ -114,7 +115,9 @@ end
 ---@return integer
 local function matched(code, value)
   local register, variable = operand(code, value), value.variable
-  if variable and variable.phi then code:emit("is_above", register, code.registers[variable.phi]) end
+  if variable and variable.phi then
+    code:emit("is_above", register, code.registers[variable.phi])
+  end
   return register
 end
 
@@ -202,7 +205,9 @@ end
 
 function compilers.make(code, node)
   code.steps = (code.steps or 0) + 1
-  if code.steps > MAX_STEPS then code:fail_too_large(("it makes over %d nodes"):format(MAX_STEPS)) end
+  if code.steps > MAX_STEPS then
+    code:fail_too_large(("it makes over %d nodes"):format(MAX_STEPS))
+  end
   local top, operands, settings = code.top, {}, {}
   for index, value in ipairs(node.operands) do
     operands[index] = used(code, value)

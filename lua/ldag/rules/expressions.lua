@@ -215,7 +215,10 @@ local function conditional(arm, other)
     end
   elseif value.sort == "value" or other.sort == "value" or value.sort == "float" then
     choice.sort = "value"
-    choice.planned = value.planned or other.planned or value.sort ~= "value" or other.sort ~= "value"
+    choice.planned = value.planned
+      or other.planned
+      or value.sort ~= "value"
+      or other.sort ~= "value"
   else
     convert(scope, at, value, other.sort == "string" and "number" or other.sort)
     choice.opcodes, choice.lane = joined(value.opcodes, other.opcodes), value.lane and other.lane
@@ -260,7 +263,8 @@ local function check_logic(scope, syntax)
   return { kind = syntax.operator, sort = "boolean", left = left, right = right }
 end
 
-local mirrored = { ["<"] = ">", [">"] = "<", ["<="] = ">=", [">="] = "<=", ["=="] = "==", ["~="] = "~=" }
+local mirrored =
+  { ["<"] = ">", [">"] = "<", ["<="] = ">=", [">="] = "<=", ["=="] = "==", ["~="] = "~=" }
 
 ---Catches a test of an unsigned number against a literal outside its range.
 ---@param scope ldag.Scope

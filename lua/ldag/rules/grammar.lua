@@ -61,9 +61,11 @@ end
 ---@param first string
 ---@param second? string
 local function node(kind, first, second)
-  if not second then return function(offset, one)
-    return { kind = kind, at = offset, [first] = one }
-  end end
+  if not second then
+    return function(offset, one)
+      return { kind = kind, at = offset, [first] = one }
+    end
+  end
   return function(offset, one, other)
     return { kind = kind, at = offset, [first] = one, [second] = other }
   end
@@ -184,10 +186,7 @@ local rules = {
       * expected(V "unary", "an expression")
       / node("unary", "operator", "operand")
     + V "primary" * (#S ".{<(" * suffixes * (#S "{<(" * suffixes) ^ -1) ^ -1 / twice_suffixed,
-  primary = opcode
-    + number
-    + text / node("string", "text")
-    + token "(" * expression * closing ")",
+  primary = opcode + number + text / node("string", "text") + token "(" * expression * closing ")",
   -- `a < b > c` is never well typed, so nothing is lost by reading it as an annotation.
   annotation = token "<" * V "type" * ">" * -P ">" * space,
   type = at * number * keyword "x" * word / node("vector", "lanes", "lane")
@@ -232,10 +231,11 @@ local rules = {
 
   clauses = Ct((V "when" + V "local") ^ 0),
   when = at * keyword "when" * expression / node("when", "condition"),
-  ["local"] = keyword "local" * (
-    at * name * token "=" * expression / node("local", "name", "value")
-    + at * pattern * closing "=" * expression / node("match", "pattern", "value")
-  ),
+  ["local"] = keyword "local" * (at * name * token "=" * expression / node(
+    "local",
+    "name",
+    "value"
+  ) + at * pattern * closing "=" * expression / node("match", "pattern", "value")),
   replacement = at * word * closing "=>" * expression / node("replacement", "old", "value"),
 }
 
@@ -248,9 +248,7 @@ local starts = {
       * Cg(Ct((token "," * expected(V "replacement", "a name")) ^ 0), "others")
   ),
   pattern = Ct(matching),
-  expression = Ct(
-    Cg(V "clauses", "clauses") * token "=>" ^ -1 * Cg(expression, "result")
-  ),
+  expression = Ct(Cg(V "clauses", "clauses") * token "=>" ^ -1 * Cg(expression, "result")),
 }
 
 ---@type table<string, any>
@@ -276,7 +274,9 @@ function grammar.parse(source, start)
     mistake.raise(source, 1, "the text is longer than %d bytes", MAX_TEXT_BYTES)
   end
   local parsed, tree = pcall(lpeg.match, parsers[start] or make_parser(start), source.text)
-  if parsed then return tree --[[@as ldag.Syntax]] end
+  if parsed then
+    return tree --[[@as ldag.Syntax]]
+  end
   if type(tree) == "table" then mistake.raise(source, tree.at, "%s", tree.message) end
   if tostring(tree):find "memory" then error(tree, 0) end
   -- All that is left is LPeg's own limits on depth.
@@ -294,7 +294,8 @@ function grammar.parse_header(source)
   if not parsed or not defined then
     mistake.raise(source, 1, "syntax error: expected a name and parameters, like 'half(n)'")
   end
-  return defined --[[@as string]], parameters --[[@as string[] ]]
+  return defined, --[[@as string]]
+    parameters --[[@as string[] ]]
 end
 
 return grammar

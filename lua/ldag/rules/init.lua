@@ -51,7 +51,8 @@ local function read_stock_defines()
   local entry, position = image.read_appendix(stock_path(), 0), 1
   local defines, serial = {}, 0
   while position <= #entry do
-    local name, list, is_pattern, text, file, line, after = rules.DEFINE_FORMAT:unpack(entry, position)
+    local name, list, is_pattern, text, file, line, after =
+      rules.DEFINE_FORMAT:unpack(entry, position)
     local define = { name = name, parameters = {}, is_pattern = is_pattern == 1 }
     for parameter in list:gmatch "%S+" do
       table.insert(define.parameters, parameter)
@@ -103,7 +104,9 @@ end
 ---@return table<string, ldag.Define>
 ---@return integer count
 function RuleSet:all_defines()
-  if not self.defines then self.defines, self.serial = read_stock_defines() end
+  if not self.defines then
+    self.defines, self.serial = read_stock_defines()
+  end
   return self.defines, self.serial
 end
 
@@ -233,7 +236,9 @@ function RuleSet:list(glob)
   local list = {}
   for _, id in ipairs(core.rules_order(self.native)) do
     local name = core.rules_record(self.native, id).name
-    if not glob or name == glob or core.rules_glob(glob, name) then list[#list + 1] = self:info(id) end
+    if not glob or name == glob or core.rules_glob(glob, name) then
+      list[#list + 1] = self:info(id)
+    end
   end
   return list
 end

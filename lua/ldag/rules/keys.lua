@@ -39,7 +39,9 @@ local function union(lists)
   local variants, seen = {}, {}
   for _, list in ipairs(lists) do
     for _, variant in ipairs(list) do
-      if not seen[variant] then variants[#variants + 1], seen[variant] = variant, true end
+      if not seen[variant] then
+        variants[#variants + 1], seen[variant] = variant, true
+      end
     end
   end
   return (seen[""] or #variants > MAX_VARIANTS) and UNKNOWN or variants
@@ -145,8 +147,11 @@ local function find_values(condition, values)
     find_values(left, values)
     find_values(right, values)
   elseif condition.operator == "==" then
-    if left.kind == "literal" then left, right = right, left end
-    local kind = left.name == "unsigned_value" and UNSIGNED or left.name == "signed_value" and SIGNED
+    if left.kind == "literal" then
+      left, right = right, left
+    end
+    local kind = left.name == "unsigned_value" and UNSIGNED
+      or left.name == "signed_value" and SIGNED
     local variable = kind and right.kind == "literal" and left.arguments[1].variable
     if variable then values[variable] = { kind, right.value } end
   end
@@ -158,7 +163,9 @@ local function root_codes(tree)
   local codes, seen = {}, {}
   for _, opcode in ipairs(tree.root.opcodes or opcodes.list) do
     local is_possible = tree.root.opcodes or not (opcode.floating or opcode.effect)
-    if is_possible and not seen[opcode] then codes[#codes + 1], seen[opcode] = opcode.code, true end
+    if is_possible and not seen[opcode] then
+      codes[#codes + 1], seen[opcode] = opcode.code, true
+    end
   end
   return codes
 end
@@ -171,7 +178,8 @@ return function(tree, roots_only)
   for _, clause in ipairs(tree.clauses) do
     if clause.kind == "when" then find_values(clause.condition, values) end
   end
-  local roots, variants = root_codes(tree), roots_only and UNKNOWN or find(tree.pattern, 0, 0, values)
+  local roots, variants =
+    root_codes(tree), roots_only and UNKNOWN or find(tree.pattern, 0, 0, values)
   local parts = { string.pack(("I2"):rep(#roots + 1), #roots, table.unpack(roots)) }
   parts[2] = string.pack("I2", #variants)
   for index, variant in ipairs(variants) do

@@ -121,7 +121,9 @@ end
 ---@param node ldag.Expression
 local function check_opcodes(node)
   local scope, first, count = node.scope, node.opcodes[1], #node.operands
-  node.implicit = node.from[1] and not first.instruction and scopes.touches_memory(first)
+  node.implicit = node.from[1]
+    and not first.instruction
+    and scopes.touches_memory(first)
     and count + 1 == first.operands
   for _, opcode in ipairs(node.opcodes) do
     if unmakeable[opcode.name] then

@@ -60,7 +60,8 @@ end
 
 nodes.ZERO, nodes.TRUE = nodes.literal("number", 0), nodes.literal("boolean", true)
 nodes.VOID = nodes.literal("type", 0)
-nodes.I1, nodes.I32, nodes.I64 = lane_type(INTEGER, 1), lane_type(INTEGER, 32), lane_type(INTEGER, 64)
+nodes.I1, nodes.I32, nodes.I64 =
+  lane_type(INTEGER, 1), lane_type(INTEGER, 32), lane_type(INTEGER, 64)
 nodes.DOUBLE, nodes.OPERAND = lane_type(FLOAT, 64), lane_type(OPERAND, 0)
 nodes.POINTER = nodes.call("pointer_type", "type")
 nodes.POINTER.lane = true
@@ -81,7 +82,9 @@ nodes.named_types = {
 ---@return ldag.Expression?
 function nodes.find_type(scope, name)
   local bits = tonumber(name:match "^i([1-9]%d?%d?%d?)$")
-  if bits and bits <= MAX_BITS then return lane_type(INTEGER, bits --[[@as integer]]) end
+  if bits and bits <= MAX_BITS then
+    return lane_type(INTEGER, bits --[[@as integer]])
+  end
   if nodes.named_types[name] then return nodes.named_types[name] end
   for index, class in ipairs(scope.rule.target and scopes.target(scope).classes or {}) do
     if class.name == name then return lane_type(REGISTER, index - 1) end

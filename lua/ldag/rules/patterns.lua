@@ -293,7 +293,9 @@ local function bind_local(scope, at, name, value)
   end
   variable.visible = not scope.caller and name ~= "_"
   variable.phi = value.variable and value.variable.phi
-  if value.planned then variable.definition, variable.scope, variable.at = value, scope, at end
+  if value.planned then
+    variable.definition, variable.scope, variable.at = value, scope, at
+  end
   if name ~= "_" then scope.names[name] = variable end
   scopes.mark_bound(scope, variable)
   return { kind = "let", variable = variable, value = value }
@@ -314,7 +316,11 @@ local function check_attribute(scope, attribute, node)
     value_scope, value = parameter.scope, parameter.syntax
   end
   local is_name = value and (value.kind == "name" or value.kind == "constant")
-  if is_name and actual.sort == "number" and not scope.rule.bound[value_scope.names[value.name]] then
+  if
+    is_name
+    and actual.sort == "number"
+    and not scope.rule.bound[value_scope.names[value.name]]
+  then
     return bind_local(value_scope, value.at, value.name, actual)
   end
   local wanted = value and expressions.check(value_scope, value, actual.sort) or nodes.TRUE
@@ -482,7 +488,8 @@ function patterns.check_clauses(scope, list)
     local clause
     if syntax.kind == "when" then
       local condition = expressions.check(scope, syntax.condition, "boolean")
-      clause = { kind = "when", condition = expressions.spanned(scope, syntax.condition, condition) }
+      clause =
+        { kind = "when", condition = expressions.spanned(scope, syntax.condition, condition) }
     elseif syntax.kind == "match" then
       clause = check_match(scope, syntax)
     else

@@ -184,7 +184,9 @@ local function expected_by_instruction(node, index)
   if operand.sort == "number" or operand.kind == "constant" and not operand.annotation then
     return nodes.I64
   end
-  return any_type(operand) or operand.kind == "conditional" and nodes.I64 or node.scope.rule.root_type
+  return any_type(operand)
+    or operand.kind == "conditional" and nodes.I64
+    or node.scope.rule.root_type
 end
 
 ---@param node ldag.Expression
@@ -208,7 +210,9 @@ local function expected_of_operand(node, index)
   local typing, type_, operands = node.opcodes[1].typing, node.type, node.operands
   if node.library then return any_type(operands[index]) or type_ end
   if typing == "selected" then return expected_by_instruction(node, index) end
-  if typing == "store" then return index == 1 and stored_type(node) or index == 2 and nodes.POINTER end
+  if typing == "store" then
+    return index == 1 and stored_type(node) or index == 2 and nodes.POINTER
+  end
   if node.implicit then index = index + 1 end
   if index >= (first_alike[typing] or math.huge) then return type_ end
   if compares[typing] then return own_shape(node) end
@@ -247,7 +251,9 @@ end
 local function settle_operands(node, term)
   local scope, operands, opcodes = node.scope, node.operands, node.opcodes
   local operand_terms, clash = terms.relate(opcodes, term, #operands, scope.rule.pointer)
-  if node.library then operand_terms, clash = {}, nil end
+  if node.library then
+    operand_terms, clash = {}, nil
+  end
   scopes.check_clash(scope, node.at, clash)
   local expected = {}
   for index = 1, #operands do

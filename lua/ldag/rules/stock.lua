@@ -37,7 +37,8 @@ local function run_scripts(files)
   local library = { defines = {}, serial = 0, select = rules.select }
   function library.find(name)
     local old = by_name[name]
-    return old and setmetatable({ file = old.source.file, line = old.source.line }, { __index = old })
+    return old
+      and setmetatable({ file = old.source.file, line = old.source.line }, { __index = old })
   end
   function library.names()
     local names = {}

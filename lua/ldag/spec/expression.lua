@@ -25,10 +25,12 @@ do
   local letter, digit = R("az", "AZ") + "_", R "09"
   local word = C(letter * (letter + digit) ^ 0) * space
   local numeral = P "-" ^ -1 * digit * (S "eE" * S "+-" + letter + digit + ".") ^ 0
-  local number = numeral / function(text)
-    local is_wide = text:find "^0x%x+$" and #text > 18
-    return is_wide and text or tonumber(text) or error("malformed number " .. text, 0)
-  end * space
+  local number = numeral
+    / function(text)
+      local is_wide = text:find "^0x%x+$" and #text > 18
+      return is_wide and text or tonumber(text) or error("malformed number " .. text, 0)
+    end
+    * space
 
   local function token(text)
     return P(text) * space
@@ -45,9 +47,10 @@ do
     + keyword("false", false)
     + keyword("undef", "undef")
     + keyword("poison", "poison")
-  local spelling = C((1 - P ">") ^ 1) / function(text)
-    return types.check_value(text:find " x " and "<" .. text .. ">" or text).name
-  end
+  local spelling = C((1 - P ">") ^ 1)
+    / function(text)
+      return types.check_value(text:find " x " and "<" .. text .. ">" or text).name
+    end
   local stated = (token "<" * Cg(spelling, "type") * token ">") ^ -1
   local option = Cg(word * (token "=" * (scalar + word) + Cc(true)))
   local options = token "{" * lpeg.Cf(Ct "" * list(option, ","), rawset) * token "}"
@@ -144,7 +147,9 @@ typings.float_compare, typings.overflow = typings.compare, typings.compare
 
 function typings.select(term, give, same)
   same(term, term[2], term[3])
-  if not term[1].op then give(term[1], reshape("i1", type(term[1].value) == "table" and #term[1].value or nil)) end
+  if not term[1].op then
+    give(term[1], reshape("i1", type(term[1].value) == "table" and #term[1].value or nil))
+  end
 end
 
 function typings.ptradd(term, give, same)
@@ -188,7 +193,8 @@ end
 function typings.shuffle(term, give, same)
   same(term[1], term[2])
   local mask = term[3].value
-  local count = type(mask) == "table" and #mask or lanes_of(term[3].type or term.type or term[1].type)
+  local count = type(mask) == "table" and #mask
+    or lanes_of(term[3].type or term.type or term[1].type)
   give(term[3], count and reshape("i32", count))
   give(term, reshape(term[1].type, count))
 end

@@ -56,11 +56,24 @@ local function random_call(name, variadic)
     if index > fixed then line(checks, "TYPE NAME = va_arg(list, TYPE);") end
     line(checks, "expect(&NAME, sizeof NAME, SEED, __func__);")
   end
-  local head = ("%s %s(%s%s)"):format(result, name, table.concat(parameters, ", "), variadic and ", ..." or "")
+  local head = ("%s %s(%s%s)"):format(
+    result,
+    name,
+    table.concat(parameters, ", "),
+    variadic and ", ..." or ""
+  )
   local callee = "%s { %s %s r; fill(&r, sizeof r, 99); return r; }\n"
   local caller = '%s;\nvoid call_%s(void) { %s %s r = %s(%s); expect(&r, sizeof r, 99, "%s"); }\n'
   return callee:format(head, table.concat(checks, " "), result),
-    caller:format(head, name, table.concat(setup, " "), result, name, table.concat(arguments, ", "), name)
+    caller:format(
+      head,
+      name,
+      table.concat(setup, " "),
+      result,
+      name,
+      table.concat(arguments, ", "),
+      name
+    )
 end
 
 local function compiled(source, flags)
@@ -72,7 +85,8 @@ describe("the ELFv2 convention", function()
   math.randomseed(2)
   for index = 1, 60 do
     local callee, caller = random_call("f" .. index, index % 3 == 0)
-    callees, callers, main = callees .. callee, callers .. caller, main .. ("call_f%d(); "):format(index)
+    callees, callers, main =
+      callees .. callee, callers .. caller, main .. ("call_f%d(); "):format(index)
   end
   main = ('%s%sint main(void) { %s puts("done"); }'):format(prelude, expect, main)
   local flags = { "-O1", "-fno-inline" }

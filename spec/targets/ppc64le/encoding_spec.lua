@@ -12,7 +12,12 @@ local function samples(name, position)
     return { position, count - position, (21 + position) % count, (42 + position) % count }
   end
   local middle = field.maximum // 3
-  return { field.minimum, field.maximum, middle - middle % (field.multiple or 1), field.multiple or 1 }
+  return {
+    field.minimum,
+    field.maximum,
+    middle - middle % (field.multiple or 1),
+    field.multiple or 1,
+  }
 end
 
 local function instance(entry, round)
@@ -46,7 +51,9 @@ describe("the ppc64le instruction table", function()
     local bytes, wrong = toolchain.read(code), {}
     assert.equal(4 * #cases, #bytes)
     for index, case in ipairs(cases) do
-      if string.unpack("<I4", bytes, 4 * index - 3) ~= case.word then table.insert(wrong, case.text) end
+      if string.unpack("<I4", bytes, 4 * index - 3) ~= case.word then
+        table.insert(wrong, case.text)
+      end
     end
     assert.same({}, wrong)
   end)
@@ -54,7 +61,8 @@ describe("the ppc64le instruction table", function()
   it("gives a meaning to every pure instruction on integers", function()
     local missing = {}
     for _, entry in ipairs(target.instructions) do
-      local pure = entry.result and not (entry.reads or entry.writes or entry.effect or entry.pinned)
+      local pure = entry.result
+        and not (entry.reads or entry.writes or entry.effect or entry.pinned)
       local classes = { [entry.result or ""] = true }
       for _, operand in ipairs(entry.operands) do
         classes[operand.frame and "symbol" or operand.class or operand.kind] = true

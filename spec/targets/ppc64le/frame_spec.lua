@@ -93,7 +93,8 @@ describe("ppc64le code", function()
   end)
 
   it("runs and unwinds in a shared library", function()
-    local shared = toolchain.link("ppc64le", { "-shared", "-Wl,-z,text", toolchain.compile("ppc64le", ir) })
+    local shared =
+      toolchain.link("ppc64le", { "-shared", "-Wl,-z,text", toolchain.compile("ppc64le", ir) })
     assert.equal(expected, support.run { driver, shared })
   end)
 
@@ -130,7 +131,8 @@ describe("ppc64le code", function()
   end)
 
   it("refuses a frame that its offsets cannot span", function()
-    local huge = "declare void @g(ptr)\ndefine void @f() {\n%p = alloca [2147483000 x i8]\ncall void @g(ptr %p)\nret void\n}"
+    local huge =
+      "declare void @g(ptr)\ndefine void @f() {\n%p = alloca [2147483000 x i8]\ncall void @g(ptr %p)\nret void\n}"
     assert.error_matches(function()
       support.assembly(huge)
     end, "spec.ll:2:%d+: .*larger than")

@@ -80,7 +80,11 @@ describe("ppc64le selection agrees with llc on", function()
         for op in ("add mul and or xor"):gmatch "%S+" do
           add("T", "%%r = %s T %%a, %d", op, value)
         end
-        add("i8", "%%n = and T %%a, %d\n%%t = icmp eq T %%n, 0\n%%r = select i1 %%t, i8 3, i8 9", value)
+        add(
+          "i8",
+          "%%n = and T %%a, %d\n%%t = icmp eq T %%n, 0\n%%r = select i1 %%t, i8 3, i8 9",
+          value
+        )
         for predicate in ("eq slt ugt"):gmatch "%S+" do
           add("T", "%%t = icmp %s T %%a, %d\n%%r = select i1 %%t, T %%b, T %%c", predicate, value)
         end
@@ -102,7 +106,8 @@ describe("ppc64le selection agrees with llc on", function()
           "lshr T %s, %d",
           "call T @llvm.fshl.T(T %s, T %%a, T %d)",
         })[math.random(3)]
-        local text = round % 4 == 0 and ("%%m = and T %%a, %d\n%%n = "):format(mask) .. shifted:format("%m", shift)
+        local text = round % 4 == 0
+            and ("%%m = and T %%a, %d\n%%n = "):format(mask) .. shifted:format("%m", shift)
           or "%m = " .. shifted:format("%a", shift) .. ("\n%%n = and T %%m, %d"):format(mask)
         add("i64", "%s\n%%r = %s T %%n to i64", text, type == "i32" and "zext" or "bitcast")
         add("T", "%s\n%%k = and T %%b, %d\n%%r = or T %%k, %%n", text, literal(~mask, type))
@@ -121,8 +126,18 @@ describe("ppc64le selection agrees with llc on", function()
         add("T", "%s%%r = select i1 %%t, T %%c, T 0", test)
         add("T", "%s%%r = select i1 %%t, T 0, T %%c", test)
         test = test .. ("%%u = icmp %s T %%b, %%c\n"):format(predicates[index * 3 % 10 + 1])
-        for _, logic in ipairs { "and i1 %t, %u", "or i1 %t, %u", "xor i1 %t, %u", "select i1 %w, i1 %t, i1 %u" } do
-          add("T", "%s%%w = icmp ult T %%a, %%c\n%%v = %s\n%%r = select i1 %%v, T %%a, T %%c", test, logic)
+        for _, logic in ipairs {
+          "and i1 %t, %u",
+          "or i1 %t, %u",
+          "xor i1 %t, %u",
+          "select i1 %w, i1 %t, i1 %u",
+        } do
+          add(
+            "T",
+            "%s%%w = icmp ult T %%a, %%c\n%%v = %s\n%%r = select i1 %%v, T %%a, T %%c",
+            test,
+            logic
+          )
         end
       end
     end)
@@ -140,7 +155,11 @@ describe("ppc64le selection agrees with llc on", function()
       end
       -- Which NaN comes out is not specified.
       local function number(text, ...)
-        add("T", "%%n = %s\n%%t = fcmp uno T %%n, %%n\n%%r = select i1 %%t, T 7.0, T %%n", text:format(...))
+        add(
+          "T",
+          "%%n = %s\n%%t = fcmp uno T %%n, %%n\n%%r = select i1 %%t, T 7.0, T %%n",
+          text:format(...)
+        )
       end
       for op in ("fadd fsub fmul fdiv"):gmatch "%S+" do
         number("%s T %%a, %%b", op)
@@ -155,14 +174,24 @@ describe("ppc64le selection agrees with llc on", function()
       end
       for integer in ("i32 i64"):gmatch "%S+" do
         for sign in ("su"):gmatch "." do
-          add(integer, "%%r = call %s @llvm.fpto%si.sat.%s.%s(T %%a)", integer, sign, integer, suffix)
+          add(
+            integer,
+            "%%r = call %s @llvm.fpto%si.sat.%s.%s(T %%a)",
+            integer,
+            sign,
+            integer,
+            suffix
+          )
           add("T", "%%n = load %s, ptr %%pa\n%%r = %sitofp %s %%n to T", integer, sign, integer)
           table.insert(cases, { integer, type, ("%%r = %sitofp T %%a to %s"):format(sign, type) })
         end
       end
       local integer = "i" .. suffix:sub(2)
       add(integer, "%%n = bitcast T %%a to %s\n%%r = add %s %%n, 1", integer, integer)
-      table.insert(cases, { integer, type, ("%%n = bitcast T %%a to %s\n%%r = fneg %s %%n"):format(type, type) })
+      table.insert(
+        cases,
+        { integer, type, ("%%n = bitcast T %%a to %s\n%%r = fneg %s %%n"):format(type, type) }
+      )
     end
     assert.same({}, support.disagreements(cases, values))
   end)
@@ -176,7 +205,8 @@ describe("ppc64le selection agrees with llc on", function()
         local operation = ("%%old = atomicrmw %s ptr %%out, T %%b acq_rel"):format(op)
         table.insert(cases, { type, type, start .. operation .. finish })
       end
-      local exchange = "%pair = cmpxchg ptr %out, T %b, T %c seq_cst seq_cst\n%old = extractvalue { T, i1 } %pair, 0"
+      local exchange =
+        "%pair = cmpxchg ptr %out, T %b, T %c seq_cst seq_cst\n%old = extractvalue { T, i1 } %pair, 0"
       table.insert(cases, { type, type, start .. exchange .. finish })
     end
     assert.same({}, support.disagreements(cases, support.integers))
@@ -189,18 +219,27 @@ describe("ppc64le selection", function()
   end
 
   it("fences an atomic access by its ordering", function()
-    for ordering, expected in pairs { monotonic = "ld", acquire = "ld lwsync", seq_cst = "sync ld lwsync" } do
+    for ordering, expected in pairs {
+      monotonic = "ld",
+      acquire = "ld lwsync",
+      seq_cst = "sync ld lwsync",
+    } do
       local body = ("%%r = load atomic i64, ptr %%p %s, align 8\nret i64 %%r"):format(ordering)
       assert.equal(expected .. " blr", code("i64 @f(ptr %p)", body))
     end
-    for ordering, expected in pairs { monotonic = "std", release = "lwsync std", seq_cst = "sync std" } do
+    for ordering, expected in pairs {
+      monotonic = "std",
+      release = "lwsync std",
+      seq_cst = "sync std",
+    } do
       local body = ("store atomic i64 %%x, ptr %%p %s, align 8\nret void"):format(ordering)
       assert.equal(expected .. " blr", code("void @f(ptr %p, i64 %x)", body))
     end
   end)
 
   it("keeps a displacement that is no multiple of 4 out of ld", function()
-    local body = "%%q = getelementptr i8, ptr %%p, i64 %d\n%%r = load i64, ptr %%q, align 1\nret i64 %%r"
+    local body =
+      "%%q = getelementptr i8, ptr %%p, i64 %d\n%%r = load i64, ptr %%q, align 1\nret i64 %%r"
     assert.equal("ld blr", code("i64 @f(ptr %p)", body:format(8)))
     assert.equal("li ldx blr", code("i64 @f(ptr %p)", body:format(6)))
   end)

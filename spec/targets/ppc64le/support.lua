@@ -55,9 +55,11 @@ function support.disagreements(cases, values, attributes)
   local module, names = {}, {}
   for index, case in ipairs(cases) do
     local type, result = case[1], case[2]
-    local lines = { ("define void @case%d(ptr %%pa, ptr %%pb, ptr %%pc, ptr %%out) #0 {"):format(index) }
+    local lines =
+      { ("define void @case%d(ptr %%pa, ptr %%pb, ptr %%pc, ptr %%out) #0 {"):format(index) }
     for name in ("abc"):gmatch "." do
-      local load = type == "i32" and "%N.wide = load volatile i64, ptr %pN\n%N = trunc i64 %N.wide to i32"
+      local load = type == "i32"
+          and "%N.wide = load volatile i64, ptr %pN\n%N = trunc i64 %N.wide to i32"
         or "%N = load volatile T, ptr %pN, align 8"
       table.insert(lines, (load:gsub("N", name)))
     end

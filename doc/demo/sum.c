@@ -1,0 +1,1 @@
+unsigned sum(unsigned x, unsigned y) { return (x ^ y) + 2 * (x & y); }
