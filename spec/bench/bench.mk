@@ -1,0 +1,16 @@
+# `make bench` measures ldag beside llc; doc/performance.md gives the method. `PARTS='shapes rules'`
+# selects parts. `make bench-manual` also writes the results into that page.
+
+.PHONY: bench bench-manual
+
+BENCH = $(SEARCH) LDAG_BUILD='$(abspath $(BUILD))' $(LUA) spec/bench/run.lua
+
+$(BUILD)/bench/stopwatch: spec/bench/stopwatch.c
+	@mkdir -p $(@D)
+	@$(CC) $(COMPILE) -O2 $< -o $@
+
+bench: all $(BUILD)/bench/stopwatch
+	@$(BENCH) $(PARTS)
+
+bench-manual: all $(BUILD)/bench/stopwatch
+	@$(BENCH) --manual doc/performance.md $(PARTS)
