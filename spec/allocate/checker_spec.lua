@@ -1,0 +1,39 @@
+local tangle = require "spec.allocate.tangle"
+local toolchain = require "spec.support.toolchain"
+
+describe("the allocation checker #slow", function()
+  local program
+
+  setup(function()
+    local objects = toolchain.run {
+      { "find", toolchain.build .. "/objects", "-name", "*.o" },
+      { "(", "-path", "*/objects/core/*", "-o", "-path", "*/targets*", "-o", "-path", "*/generated/*", ")" },
+      { "-not", "-path", "*/core/api/*" },
+    }
+    local inputs = { "-std=c11", "-I.", "-I" .. toolchain.build, "spec/allocate/corrupt.c" }
+    for object in objects:gmatch "[^\n]+" do
+      table.insert(inputs, object)
+    end
+    program = toolchain.link("x86-64", inputs)
+  end)
+
+  for _, target in ipairs(toolchain.target_names) do
+    it("accepts sound allocations and rejects damaged ones on " .. target, function()
+      local ir = toolchain.file(".ll", toolchain.clang(target, tangle(5, 3)))
+      local image = toolchain.build .. "/share/lua/5.4/ldag/stock.image"
+      local report = toolchain.output(toolchain.execute("x86-64", program, { image, ir }))
+      local shares = {}
+      for damage, tried, rejected in report:gmatch "(%a+) (%d+) (%d+)" do
+        assert.is_true(tonumber(tried) > 0, damage)
+        shares[damage] = tonumber(rejected) / tonumber(tried)
+      end
+      assert.are.equal(0, shares.none)
+      assert.are.equal(1, shares.slot)
+      -- The rest can be harmless: two registers may hold one value, and a leaf saves nothing.
+      for _, damage in ipairs { "operand", "result", "move", "order" } do
+        assert.is_true(shares[damage] > 0.9, report)
+      end
+      assert.is_true(shares.frame > 0, report)
+    end)
+  end
+end)
