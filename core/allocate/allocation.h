@@ -75,7 +75,7 @@ typedef struct Value {
   bool stored : 1;  /* Its slot holds it from its definition on. */
 } Value;
 
-typedef struct Step {
+typedef struct FlowStep {
   /* The value of a register operand is a mention, until the registers are known. */
   MachineOperand *operands;
   NodeId node; /* 0 if no instruction stands for it. */
@@ -87,7 +87,7 @@ typedef struct Step {
   bool folded : 1;         /* An operand is read from its slot. */
   bool swapped : 1;        /* Its first two operands have changed places. */
   bool is_copy : 1;
-} Step;
+} FlowStep;
 
 typedef struct Copy {
   uint32_t step;
@@ -150,7 +150,7 @@ typedef struct Allocation {
      stages take their cheap ways. */
   int64_t budget;
 
-  LIST(Step) steps;
+  LIST(FlowStep) steps;
   LIST(Value) values;
   LIST(Mention) mentions;
   LIST(Copy) copies; /* By rising step. */

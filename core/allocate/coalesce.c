@@ -73,7 +73,7 @@ static ValueId *find_chain_ends(const Allocation *allocation) {
   return ends;
 }
 
-static bool is_only_read(const Step *step, const Allocation *allocation, MentionId read) {
+static bool is_only_read(const FlowStep *step, const Allocation *allocation, MentionId read) {
   for (unsigned i = 2; i < step->operand_count; i++) {
     const MachineOperand *operand = &step->operands[i];
     if (operand->kind == MACHINE_REGISTER && operand->value >= FIRST_MENTION &&

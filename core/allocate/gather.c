@@ -118,12 +118,12 @@ static void define_fixed(Gatherer *gatherer, NodeId node, uint32_t step, Registe
   add_copy(gatherer, step + 1, where, define(gatherer, value, MENTION_RESULT, 2 * step + 2));
 }
 
-static Step *begin_step(Gatherer *gatherer, NodeId node) {
+static FlowStep *begin_step(Gatherer *gatherer, NodeId node) {
   Allocation *allocation = gatherer->allocation;
   gatherer->step = allocation->steps.count;
   LIST_PUSH(allocation->arena, allocation->steps,
-            (Step){.node = node, .block = gatherer->block, .result = NO_MENTION});
-  Step *step = &allocation->steps.items[gatherer->step];
+            (FlowStep){.node = node, .block = gatherer->block, .result = NO_MENTION});
+  FlowStep *step = &allocation->steps.items[gatherer->step];
   if (!node) return step;
   if (gatherer->operands_end - gatherer->operands < MAX_STEP_OPERANDS) {
     gatherer->operands = ARENA_ARRAY(allocation->arena, MachineOperand, OPERAND_CHUNK);
@@ -141,7 +141,7 @@ static inline void add_operand(Gatherer *gatherer, MachineOperandKind kind, int6
   *gatherer->operands++ = (MachineOperand){value, kind};
 }
 
-static void end_step(Gatherer *gatherer, Step *step) {
+static void end_step(Gatherer *gatherer, FlowStep *step) {
   step->operand_count = gatherer->operands - step->operands;
   if (!gatherer->reserved) return;
   reserve(gatherer, 2 * gatherer->step, gatherer->reserved);
@@ -191,7 +191,7 @@ static inline void gather_register(Gatherer *gatherer, NodeId node, const Operan
 }
 
 static void mark_flags_live(Gatherer *gatherer, uint32_t setter) {
-  Step *steps = gatherer->allocation->steps.items;
+  FlowStep *steps = gatherer->allocation->steps.items;
   for (uint32_t step = setter + 1; step <= gatherer->step; step++) {
     steps[step].gap_flags_live = true;
     steps[step].flags_live = step < gatherer->step;
@@ -262,7 +262,7 @@ static void gather_instruction(Gatherer *gatherer, NodeId node) {
   Function *function = gatherer->function;
   const InstructionInfo *info = target_instruction(gatherer->target, node_op(function, node));
   if (info->result == TYPE_OPERAND) return;
-  Step *step = begin_step(gatherer, node);
+  FlowStep *step = begin_step(gatherer, node);
   uint32_t position = 2 * gatherer->step;
   bool early = info->properties & INSTRUCTION_EARLY_CLOBBER, tied = info->tied != NO_OPERAND;
   bool has_result = type_kind(info->result) == KIND_REGISTER;
@@ -320,7 +320,7 @@ static void gather_site(Gatherer *gatherer, NodeId id) {
   Function *function = gatherer->function;
   const Node *node = node_at(function, id);
   const Register *registers = function->frame->sites.items[node->attribute].registers;
-  Step *step = begin_step(gatherer, id);
+  FlowStep *step = begin_step(gatherer, id);
   bool is_call = node->op != OP_ABI_RETURN;
   if (is_call) {
     OperandInfo callee = {.register_class = target_class_of(gatherer->target, TYPE_I64),
@@ -350,7 +350,7 @@ static void gather_incoming(Gatherer *gatherer, NodeId id) {
 static void gather_slot_access(Gatherer *gatherer, NodeId id) {
   const Node *node = node_at(gatherer->function, id);
   OperandInfo info = {.register_class = node->attribute, .fixed = NO_REGISTER};
-  Step *step = begin_step(gatherer, id);
+  FlowStep *step = begin_step(gatherer, id);
   for (uint32_t i = 0; i < node->count; i++)
     gather_register(gatherer, node_operand(gatherer->function, id, i), &info, false);
   if (node->op == OP_RELOAD_REGISTER)

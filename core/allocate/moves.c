@@ -47,7 +47,7 @@ static void fetch(Mover *mover, const Move *move, Register to) {
     load(mover, class_of(mover, move), move->from, to);
     return;
   }
-  const Step *maker = &allocation->steps.items[value_at(allocation, move->value)->start / 2];
+  const FlowStep *maker = &allocation->steps.items[value_at(allocation, move->value)->start / 2];
   const Node *node = node_at(allocation->function, maker->node);
   MachineInstruction *instruction = code_append(allocation, (Origin){maker->node, false}, node->op,
                                                 maker->operands, maker->operand_count);

@@ -46,7 +46,7 @@ static void add_transfer(Mover *mover, const Transfer *transfer) {
   LIST_PUSH(allocation->arena, mover->moves, move);
 }
 
-static void write_step(Allocation *allocation, const Step *step) {
+static void write_step(Allocation *allocation, const FlowStep *step) {
   const Register *placed = allocation->placed;
   Register result = placed[step->result];
   /* The value is made where it is needed instead. */

@@ -14,7 +14,7 @@ static bool is_plain(const char *name) {
 static bool can_be_quoted(const char *name) {
   if (!*name || !strcmp(name, ".") || !strncmp(name, ".L", 2)) return false;
   for (; *name; name++)
-    if ((uint8_t)*name < ' ' || strchr("\"\\@", *name)) return false;
+    if ((uint8_t)*name < ' ' || strchr("\"\\@,;", *name)) return false;
   return true;
 }
 

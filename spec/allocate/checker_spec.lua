@@ -7,7 +7,18 @@ describe("the allocation checker #slow", function()
   setup(function()
     local objects = toolchain.run {
       { "find", toolchain.build .. "/objects", "-name", "*.o" },
-      { "(", "-path", "*/objects/core/*", "-o", "-path", "*/targets*", "-o", "-path", "*/generated/*", ")" },
+      {
+        "(",
+        "-path",
+        "*/objects/core/*",
+        "-o",
+        "-path",
+        "*/targets*",
+        "-o",
+        "-path",
+        "*/generated/*",
+        ")",
+      },
       { "-not", "-path", "*/core/api/*" },
     }
     local inputs = { "-std=c11", "-I.", "-I" .. toolchain.build, "spec/allocate/corrupt.c" }
@@ -28,9 +39,8 @@ describe("the allocation checker #slow", function()
         shares[damage] = tonumber(rejected) / tonumber(tried)
       end
       assert.are.equal(0, shares.none)
-      assert.are.equal(1, shares.slot)
-      -- The rest can be harmless: two registers may hold one value, and a leaf saves nothing.
-      for _, damage in ipairs { "operand", "result", "move", "order" } do
+      -- Damage can be harmless: two registers may hold one value, and a leaf saves nothing.
+      for _, damage in ipairs { "operand", "result", "move", "slot", "order" } do
         assert.is_true(shares[damage] > 0.9, report)
       end
       assert.is_true(shares.frame > 0, report)

@@ -40,14 +40,20 @@ local function integer_literal(width)
       return index < width - 3 and noise or math.random(0, 1)
     end,
   }
-  local digits, digit = {}, 0
+  local groups = { 0 } -- of nine decimal digits, the least significant first
   for index = 1, width do
-    digit = digit * 2 + bit_at(index)
-    if (width - index) % 4 == 0 then
-      digits[#digits + 1], digit = ("%X"):format(digit), 0
+    local carry = bit_at(index)
+    for place_value, group in ipairs(groups) do
+      groups[place_value], carry =
+        (2 * group + carry) % 1000000000, (2 * group + carry) // 1000000000
     end
+    if carry > 0 then table.insert(groups, carry) end
   end
-  return "u0x" .. table.concat(digits)
+  local text = tostring(table.remove(groups))
+  while #groups > 0 do
+    text = text .. ("%09d"):format(table.remove(groups))
+  end
+  return text
 end
 
 local function float_literal(name)
