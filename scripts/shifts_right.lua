@@ -10,7 +10,7 @@ rule "ashr-of-ashr" [[
 ]]
 
 -- The sign of x is that of x >> y.
-rule "lshr-sign-of-ashr" [[ lshr(ashr(x, _), #c) when c == width(x) - 1 => lshr(x, c) ]]
+rule "lshr-sign-of-ashr" [[ o:(lshr | ashr)(ashr(x, _), #c) when c == width(x) - 1 => op(o)(x, c) ]]
 
 -- (x << A) >> B is one shift by the difference, if the first lost nothing.
 rule "lshr-of-nuw-shl-less" [[
@@ -73,6 +73,9 @@ for _, form in ipairs { { "lshr", "zext" }, { "ashr", "sext" } } do
   sign_test("-or-neg-sign", "bor!(x, sub(0, x))", "", "ne(x, 0)")
   sign_test("-nsw-sub-sign", "sub!{nsw}(x, y)", "", "slt(x, y)")
 end
+rule "shr-sdiv-by-sign-bit" [[
+  (lshr | ashr)(sdiv(x, #c), #top) when c == sign_bit(x) and top == width(x) - 1 and top > 0 => 0
+]]
 rule "lshr-not-sign" [[ lshr(bnot!(x), #c) when c == width(x) - 1 and c > 0 => zext(sgt(x, -1)) ]]
 
 -- x % 2 is negative where x is negative and odd.
