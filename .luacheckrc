@@ -1,7 +1,6 @@
 std = "lua54"
-max_line_length = 100
--- An annotation cannot be broken over lines.
-max_comment_line_length = 120
+-- stylua keeps code within 100 columns. This is for what it cannot break: strings and annotations.
+max_line_length = 120
 exclude_files = { "build" }
 
 local script = {
