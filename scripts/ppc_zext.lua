@@ -1,0 +1,185 @@
+-- On ppc64 an i32 is the low half of a register, so `zext` is selected as `rldicl x, 0, 32`. Many
+-- instructions leave the high half zero anyway. Such a value is *clean*, and needs no extension.
+--
+-- One register class holds both widths, so nothing has to be retyped, and a clean value may have any
+-- other users. Mask bits are numbered from the top of the word, as in the Power ISA.
+target "ppc64le"
+phase "peephole"
+
+---A condition on an instruction's immediates, for a rule and for a walker.
+---@class ppc.Condition
+---@field operands string
+---@field guard string
+---@field holds fun(node: ldag.Node): boolean
+
+---@type table<string, ppc.Condition>
+local conditions = {
+  none = {
+    operands = "...",
+    guard = "true",
+    holds = function()
+      return true
+    end,
+  },
+  -- A mask that wraps around covers the high half, which then holds a copy of the rotated word.
+  unwrapped = {
+    operands = "_, _, #mb, #me",
+    guard = "mb <= me",
+    holds = function(node)
+      return node[#node - 1]:signed() <= node[#node]:signed()
+    end,
+  },
+  within_word = {
+    operands = "_, _, #mb",
+    guard = "mb >= 32",
+    holds = function(node)
+      return node[3]:signed() >= 32
+    end,
+  },
+  -- The immediate is sign-extended.
+  nonnegative = {
+    operands = "#c",
+    guard = "signed(c) >= 0",
+    holds = function(node)
+      return node[1]:signed() >= 0
+    end,
+  },
+}
+
+---The instructions that are clean by themselves.
+---@type table<string, ppc.Condition>
+local sources = {}
+
+-- rldicl x, 0, 32  =  x
+for _, row in ipairs {
+  { "rlwinm", "$rlwinm", "unwrapped" },
+  { "rlwnm", "$rlwnm", "unwrapped" },
+  { "rldicl", "$rldicl", "within_word" },
+  { "slw", "$slw" },
+  { "srw", "$srw" },
+  { "li", "$li | $li32", "nonnegative" },
+  { "lis", "$lis", "nonnegative" },
+  { "andi", "$andi." },
+  { "andis", "$andis." },
+  { "lhbrx", "$lhbrx" },
+  { "lwbrx", "$lwbrx" },
+  { "lbz", "$lbz | $lbzx | $lbz_symbol" },
+  { "lhz", "$lhz | $lhzx | $lhz_symbol" },
+  { "lwz", "$lwz | $lwzx | $lwz_symbol" },
+  { "cntlzw", "$cntlzw | $cntlzd" },
+  -- Only POWER9 and later have these.
+  { "cnttzw", "$cnttzw | $cnttzd" },
+  { "boolean", "$from_condition | $is_nonzero" },
+  { "mffprwz", "$mffprwz" },
+} do
+  local condition = conditions[row[3] or "none"]
+  for instruction in row[2]:gmatch "$%S+" do
+    sources[instruction] = condition
+  end
+  local text = "$rldicl(x:(%s)(%s), 0, 32) when %s => x"
+  rule("ppc-zext-" .. row[1])(text:format(row[2], condition.operands, condition.guard))
+end
+
+---An instruction that passes cleanness on.
+---@class ppc.Carrier
+---@field inputs? integer how many of its first operands must be clean; by default, all
+---@field either? boolean one of them is enough
+---@field condition? ppc.Condition
+
+---@type table<string, ppc.Carrier>
+local carriers = {
+  -- The high half is that of the register inserted into.
+  ["$rlwimi"] = { inputs = 1, condition = conditions.unwrapped },
+  ["$or"] = {},
+  ["$xor"] = {},
+  ["$and"] = { either = true },
+  ["$andc"] = { inputs = 1 },
+  ["$isel"] = { inputs = 2 },
+  ["$isel_zero"] = { inputs = 1 },
+  ["$isel_unless"] = { inputs = 1 },
+  -- Unlike `lis`, these zero-extend their immediate.
+  ["$ori"] = { inputs = 1 },
+  ["$oris"] = { inputs = 1 },
+  ["$xori"] = { inputs = 1 },
+  ["$xoris"] = { inputs = 1 },
+  phi = {},
+}
+
+-- What only this extension needs is searched to any depth. What others need too may be searched
+-- again for each of them, so only this many such nodes are.
+local SHARED_LIMIT = 32
+
+---Finds the carriers below `top`, each once, and the values at which the search ends.
+---@param top ldag.Node
+---@return table<ldag.Node, ldag.Node[]> readers of each node, among those carriers
+---@return table<ldag.Node, boolean> passed the carriers
+local function gather(top)
+  local readers, passed = { [top] = {} }, {}
+  local owned, shared, allowance = { top }, {}, SHARED_LIMIT
+  while #owned > 0 or #shared > 0 and allowance > 0 do
+    local node = table.remove(#owned > 0 and owned or shared)
+    local carrier = not passed[node] and carriers[node.op]
+    local is_shared = allowance < SHARED_LIMIT or node ~= top and #readers[node] < node:uses()
+    if carrier and (carrier.condition or conditions.none).holds(node) then
+      passed[node] = true
+      if is_shared then allowance = allowance - 1 end
+      for index = 1, carrier.inputs or #node do
+        local input = node[index]
+        readers[input] = readers[input] or {}
+        table.insert(readers[input], node)
+        table.insert(not is_shared and #readers[input] == input:uses() and owned or shared, input)
+      end
+    end
+  end
+  return readers, passed
+end
+
+---Every carrier counts as clean until an input shows otherwise, which also settles loops of phis.
+---@param top ldag.Node
+---@return boolean
+local function is_clean(top)
+  local readers, passed = gather(top)
+  local dirty, dirty_inputs = {}, {}
+  for node in pairs(readers) do
+    local source = sources[node.op]
+    if not (passed[node] or source and source.holds(node)) then dirty[#dirty + 1] = node end
+  end
+  while #dirty > 0 do
+    local node = table.remove(dirty)
+    if node == top then return false end
+    for _, reader in ipairs(readers[node]) do
+      dirty_inputs[reader] = (dirty_inputs[reader] or 0) + 1
+      local needed = carriers[reader.op].either and #reader or 1
+      if dirty_inputs[reader] == needed then dirty[#dirty + 1] = reader end
+    end
+  end
+  return true
+end
+
+-- A look at the nearest inputs saves waking a walker that could only fail.
+local promising = { "phi(...)" }
+for _, instructions in ipairs { sources, carriers } do
+  for instruction in pairs(instructions) do
+    if instruction ~= "phi" then promising[#promising + 1] = instruction .. "(...)" end
+  end
+end
+table.sort(promising)
+define.pattern "ppc_maybe_clean()"(table.concat(promising, " | "))
+
+for _, row in ipairs {
+  { "rlwimi", "$rlwimi(INPUT, ...)" },
+  { "or", "$or(INPUT, INPUT)" },
+  { "xor", "$xor(INPUT, INPUT) | ($xori | $xoris)(INPUT, _)" },
+  { "and", "$and(INPUT, _) | $and(_, INPUT) | $andc(INPUT, _)" },
+  { "select", "$isel(INPUT, INPUT, _) | ($isel_zero | $isel_unless)(INPUT, _)" },
+  { "ori", "$ori(INPUT, _)" },
+  { "oris", "$oris(INPUT, _)" },
+  { "phi", "phi(INPUT, INPUT, ...)" },
+} do
+  walker("ppc-zext-" .. row[1]) {
+    on = ("$rldicl(top:(%s), 0, 32)"):format(row[2]:gsub("INPUT", "ppc_maybe_clean()")),
+    run = function(_, m)
+      return is_clean(m.top) and m.top or nil
+    end,
+  }
+end
