@@ -148,7 +148,7 @@ describe("a node", function()
 
   it("has a register class for a type once it is selected", function()
     inspect(arithmetic, "select", function(first)
-      assert.equal("gpr", first["$add"].type)
+      assert.equal("integer", first["$add"].type)
     end)
   end)
 

@@ -27,7 +27,7 @@ local function refused(words, message, text)
 end
 
 local function in_shell(line, ...)
-  return toolchain.try_hosted { "sh", "-c", line, toolchain.build .. "/bin/ldag", ... }
+  return toolchain.try { "sh", "-c", line, toolchain.build .. "/bin/ldag", ... }
 end
 
 describe("ldag", function()

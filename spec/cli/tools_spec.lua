@@ -19,9 +19,6 @@ define i64 @near(i64 %x, i64 %y) {
   %b = mul i64 %a, %y
   ret i64 %b
 }
-define i64 @"a\22b -> <c>"(i64 %x) {
-  ret i64 %x
-}
 ]]
 )
 
@@ -138,8 +135,8 @@ describe("ldag view", function()
 
   it("draws through Graphviz, and keeps an odd name as text", function()
     local picture = toolchain.temporary ".svg"
-    local result =
-      ldag { "view", input, "--function", 'a"b -> <c>', "--after", "select", "-o", picture }
+    local odd = 'define i64 @"a\\22b -> <c>"(i64 %x) {\n  ret i64 %x\n}'
+    local result = ldag({ "view", "-", "--after", "select", "-o", picture }, odd)
     assert.same({ 0, "" }, { result.status, result.errors })
     assert.matches("@a&quot;b &#45;&gt; &lt;c&gt; after select", toolchain.read(picture), 1, true)
   end)
@@ -157,7 +154,7 @@ describe("ldag view", function()
     local line = 'lua=$(command -v lua5.4); PATH=/absent "$lua" "$@"'
     local command = { toolchain.build .. "/bin/ldag", "view", input, "--function", "hit" }
     local result =
-      toolchain.try_hosted { "sh", "-c", line, "sh", command, "-o", toolchain.temporary ".svg" }
+      toolchain.try { "sh", "-c", line, "sh", command, "-o", toolchain.temporary ".svg" }
     assert.matches("needs Graphviz", result.errors)
   end)
 end)
