@@ -22,8 +22,8 @@ endif
 C_FILES := $(filter %.c %.h,$(FILES))
 LUA_FILES := $(filter %.lua %.rockspec,$(FILES))
 SHELL_FILES := $(if $(FILES),$(shell grep -lE '^.!/bin/(ba)?sh$$' $(filter-out %.md,$(FILES))))
-# The real programs include whole libraries, which are not ours to judge.
-TIDY_FILES := $(filter-out spec/programs/real/%,$(filter %.c,$(FILES)))
+# The real programs and the demonstration are input for ldag, and include whole libraries.
+TIDY_FILES := $(filter-out spec/programs/real/% doc/demo/%,$(filter %.c,$(FILES)))
 LINT_FLAGS = $(COMPILE) -Icore $(LUA_CFLAGS) $(FFI_CFLAGS)
 
 # A stamp in $(BUILD)/lint says that a file has passed, so only what has changed is checked again.

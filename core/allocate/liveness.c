@@ -66,7 +66,8 @@ static bool walk(Walker *walker, ValueId id) {
   int64_t allowance = allocation->budget > 0 ? INT64_MAX : SHORT_WALK, work = 0;
   while (walker->pending_count) {
     const FlowBlock *block = &blocks[walker->pending[--walker->pending_count]];
-    if ((work += block->predecessor_count) > allowance) return false;
+    work += block->predecessor_count;
+    if (work > allowance) return false;
     for (uint32_t i = 0; i < block->predecessor_count; i++)
       reach(walker, id, block->predecessors[i], 2 * blocks[block->predecessors[i]].end, 0);
   }

@@ -135,13 +135,14 @@ local function new(options)
     }),
   }
   native:configure(hooks)
-  return setmetatable({
+  local backend = {
     native = native,
     rule_set = rule_set,
     hooks = hooks,
     target = target,
     big_endian = options.big_endian,
-  }, Backend)
+  }
+  return (setmetatable(backend, Backend))
 end
 
 ---Raises an error in the caller of a method.
@@ -175,7 +176,7 @@ function Backend:parse(text, name)
   local native = self.native:new_module(name or "input", self.target)
   local read, problem = native:read(text)
   if not read then return nil, problem end
-  return modules.wrap(self, native)
+  return (modules.wrap(self, native))
 end
 
 ---Reads LLVM IR from a file.

@@ -14,6 +14,9 @@ local exports = {
   array = types.array,
 }
 
+---@alias ldag.JitOptions { symbols: table<string, any>?, libraries: string[]? }
+---@alias ldag.InterpreterOptions { after: string?, steps: integer?, choice: integer?, raw: boolean?, symbols: table? }
+
 local methods = {}
 
 ---@param module any
@@ -36,7 +39,7 @@ end
 
 ---Compiles the module into the memory of this process, and runs its constructors.
 ---@param module ldag.Module
----@param options? { symbols: table<string, any>?, libraries: string[]? }
+---@param options? ldag.JitOptions
 ---@return any code a field for each symbol that is not internal
 ---@return string? problem
 function methods.jit(module, options)
@@ -52,7 +55,7 @@ local default_steps = 100000000
 
 ---An interpreter whose variables keep their values from one call to the next.
 ---@param module ldag.Module
----@param options? { after: string?, steps: integer?, choice: integer?, raw: boolean?, symbols: table? }
+---@param options? ldag.InterpreterOptions
 ---@return any interpreter
 ---@return string? problem
 function methods.interpreter(module, options)

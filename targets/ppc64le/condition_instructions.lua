@@ -6,7 +6,7 @@ local Table = require "ldag.targets.ppc64le.table"
 local word = Table.word
 
 ---@param name string
----@return ldag.Operand
+---@return ldag.InstructionOperand
 local function condition(name)
   return { name = name, kind = "bundle" }
 end

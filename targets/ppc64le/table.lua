@@ -49,7 +49,7 @@ end
 
 ---The operand that a field holds.
 ---@param name string
----@return ldag.Operand
+---@return ldag.InstructionOperand
 function Table.operand(name)
   local field = fields[name] or error(("unknown field '%s'"):format(name))
   return {
@@ -117,7 +117,7 @@ end
 ---An instruction that the encoder expands.
 ---@param name string
 ---@param result? string
----@param operands (string|ldag.Operand)[] a string is the name of a field
+---@param operands (string|ldag.InstructionOperand)[] a string is the name of a field
 ---@param properties? table
 function Table:pseudo(name, result, operands, properties)
   local entry = { name = name, result = result, operands = {}, form = "pseudo" }

@@ -4,10 +4,10 @@
 --
 -- A signature is `RESULT(NAME: KIND OPTION..., ...)`. A kind is a register class, an immediate such
 -- as `s32`, `u8` or `1..31`, or `address`, `condition`, `symbol` or `flags`. An option is a fixed
--- register such as `%rcx`, `tied`, or a field of `ldag.Operand`. An address comes last, since its
+-- register such as `%rcx`, `tied`, or a field of `ldag.InstructionOperand`. An address comes last, since its
 -- bundles differ in length. assemble.lua reads the templates; an entry without one is written by C.
 
----@class ldag.x86.Operand: ldag.Operand
+---@class ldag.x86.Operand: ldag.InstructionOperand
 ---@field role string the kind as the signature has it
 
 ---@class ldag.x86.Instruction: ldag.Instruction

@@ -5,6 +5,7 @@
 --   end
 local variants = {}
 
+---@alias ldag.x86.Filler fun(text: string): string
 ---@alias ldag.x86.Variant table<string, string|integer>
 
 ---Reads a table whose first line names the columns. A cell may hold spaces after commas.
@@ -26,7 +27,7 @@ end
 
 ---For each way to take a row from every list, gives a function that replaces `[column]` in a text.
 ---@param ... ldag.x86.Variant[]
----@return fun(): (fun(text: string): string)|nil, ldag.x86.Variant|nil
+---@return fun(): ldag.x86.Filler?, ldag.x86.Variant?
 function variants.of(...)
   local combined = { {} }
   for _, rows in ipairs { ... } do
@@ -48,7 +49,8 @@ function variants.of(...)
   return function()
     index = index + 1
     local row = combined[index]
-    return row and function(text)
+    if not row then return nil end
+    return function(text)
       return (text:gsub("%[([%l_]+)%]", row))
     end, row
   end

@@ -33,6 +33,7 @@ local bool, text = { name = "bool", layout = "i1" }, { name = "string", layout =
 ---@param node sprig.Node
 ---@param format string
 ---@param ... any
+---@return any never
 local function refuse(node, format, ...)
   error({ position = node.position, message = format:format(...) }, 0)
 end
@@ -290,7 +291,9 @@ function statements.evaluate(self, node)
 end
 
 statements["return"] = function(self, node)
-  if not node[1] ~= not self.result then refuse(node, "this does not fit the function's result") end
+  if (node[1] and true or false) ~= (self.result ~= nil) then
+    refuse(node, "this does not fit the function's result")
+  end
   self.f:ret(node[1] and self:value(node[1], self.result) or nil)
 end
 

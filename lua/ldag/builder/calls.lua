@@ -11,10 +11,12 @@ local types = require "ldag.builder.types"
 ---@field is_array? boolean whether the convention must know that the pieces are one array
 
 ---@class ldag.StructRules
----@field classify fun(result: ldag.Layout?, arguments: ldag.Layout[], fixed: integer): table<integer, ldag.Passage> by argument, and at 0 for the result
+---By argument, and at 0 for the result.
+---@field classify fun(result: ldag.Layout?, arguments: ldag.Layout[], fixed: integer): table<integer, ldag.Passage>
 ---@field list_bytes string a `va_list` whose arguments are all in memory
 ---@field list_area integer where it holds their address
----@field next_argument fun(f: ldag.Function, list: ldag.Value, layout: ldag.Layout): ldag.Value the address of what `va_arg` takes
+---The address of what `va_arg` takes.
+---@field next_argument fun(f: ldag.Function, list: ldag.Value, layout: ldag.Layout): ldag.Value
 
 ---@class ldag.Signature
 ---@field id integer

@@ -4,6 +4,7 @@ local misuse = {}
 
 ---@param format string
 ---@param ... any
+---@return any never
 function misuse.raise(format, ...)
   local level = 2
   while true do

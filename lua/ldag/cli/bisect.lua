@@ -53,7 +53,7 @@ return function(options)
   local passes, culprit = try(options.fuel)
   if passes then failure.raise "ldag bisect: the command passes with every firing" end
   if not culprit or not try(0) then
-    failure.raise "ldag bisect: the command fails even where no combine fires"
+    return failure.raise "ldag bisect: the command fails even where no combine fires"
   end
   local good, bad = 0, culprit.number
   while bad - good > 1 do

@@ -82,7 +82,7 @@ local function draw(options, step)
     end)
   end)
   session.report(options, backend)
-  return text
+  return assert(text)
 end
 
 ---@param text string

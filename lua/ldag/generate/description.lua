@@ -8,7 +8,7 @@
 ---@field spill_bytes integer
 ---@field types string[] the legal types that it holds, such as "i32" or "<4 x float>"
 
----@class ldag.Operand
+---@class ldag.InstructionOperand
 ---@field kind "register"|"immediate"|"symbol"|"bundle"|"flags"
 ---@field name? string what the instruction's `meaning` calls it
 ---@field class? string of a register
@@ -23,7 +23,7 @@
 
 ---@class ldag.Instruction
 ---@field name string as in rules, without the `$`
----@field operands ldag.Operand[]
+---@field operands ldag.InstructionOperand[]
 ---@field result? string a register class, "operand" for a bundle, or "flags"
 ---@field result_fixed? string
 ---@field tied? integer the operand, from 1, whose register the result overwrites

@@ -41,7 +41,7 @@ function Tables:register_set(names)
   return ("(RegisterSet)0x%xu << 64 | 0x%xu"):format(halves[2], halves[1])
 end
 
----@param operand ldag.Operand
+---@param operand ldag.InstructionOperand
 ---@return string
 function Tables:operand(operand)
   return ("{OPERAND_%s, %s, %d, %d, %d, (int64_t)0x%xull, (int64_t)0x%xull}"):format(

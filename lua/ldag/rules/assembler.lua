@@ -12,7 +12,7 @@ local REGISTER_COUNT, SMALL_NUMBER_BIAS, MAX_WORD = 256, 1024, 0xffff
 ---@field top integer the next temporary
 ---@field peak integer
 ---@field floor integer the last register that was taken from the end
----@field registers table<ldag.Variable, integer>
+---@field registers table<ldag.rules.Variable, integer>
 ---@field [string] any
 local Assembler = {}
 Assembler.__index = Assembler

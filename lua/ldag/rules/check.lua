@@ -25,7 +25,7 @@ local check = {}
 local MAX_CAPTURES, MAX_REPLACEMENTS = 64, 8
 
 ---@param definition ldag.Definition
----@param defines table<string, ldag.Define>
+---@param defines table<string, ldag.rules.Define>
 ---@return ldag.Scope
 local function new_scope(definition, defines)
   local selects, only_early = true, true
@@ -53,7 +53,7 @@ end
 
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
----@param old ldag.Variable
+---@param old ldag.rules.Variable
 ---@return table
 local function check_replacement(scope, syntax, old)
   if syntax.kind == "name" and syntax.name == "nothing" and not scope.names.nothing then
@@ -86,7 +86,7 @@ local function check_results(scope, syntax, tree)
   end
   -- A later local may be what gives an earlier one its type.
   for index = #tree.planned, 1, -1 do
-    local variable = tree.planned[index].variable --[[@as ldag.Variable]]
+    local variable = tree.planned[index].variable --[[@as ldag.rules.Variable]]
     if not variable.settled then
       results.settle(scope, variable.at, nodes.reference(variable), nil, terms.new())
     end
@@ -97,7 +97,7 @@ local function check_results(scope, syntax, tree)
 end
 
 ---@param definition ldag.Definition
----@param defines table<string, ldag.Define>
+---@param defines table<string, ldag.rules.Define>
 ---@param spans? table gets the place in the text of each pattern, condition and clause
 ---@return ldag.RuleTree
 function check.rule(definition, defines, spans)
@@ -164,8 +164,8 @@ local function check_callees(scope, syntax, names)
 end
 
 ---The sorts of a define depend on its arguments, so the rest is checked where it is used.
----@param define ldag.Define
----@param defines table<string, ldag.Define>
+---@param define ldag.rules.Define
+---@param defines table<string, ldag.rules.Define>
 function check.define(define, defines)
   define.syntax = grammar.parse(define.source, define.is_pattern and "pattern" or "expression")
   local definition = { phases = {}, source = define.source, serial = define.serial - 1 }

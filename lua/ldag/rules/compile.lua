@@ -10,11 +10,11 @@ local operand, require_condition = compile_expression.operand, compile_expressio
 -- Each open choice may double the work of a match.
 local MAX_CHOICES, MAX_OPEN_CHOICES = 64, 24
 
----@type table<string, fun(code: ldag.Assembler, pattern: ldag.Pattern, node: integer)>
+---@type table<string, fun(code: ldag.Assembler, pattern: ldag.rules.Pattern, node: integer)>
 local compilers = {}
 
 ---@param code ldag.Assembler
----@param variables ldag.Variable[]
+---@param variables ldag.rules.Variable[]
 local function emit_captures(code, variables)
   code:word(#variables)
   for _, variable in ipairs(variables) do
@@ -38,7 +38,7 @@ local function emit_site(code, part, what)
 end
 
 ---@param code ldag.Assembler
----@param pattern ldag.Pattern
+---@param pattern ldag.rules.Pattern
 ---@param node integer
 local function compile_pattern(code, pattern, node)
   if
@@ -51,7 +51,7 @@ local function compile_pattern(code, pattern, node)
 end
 
 ---@param code ldag.Assembler
----@param variable ldag.Variable
+---@param variable ldag.rules.Variable
 ---@param word integer
 local function assign(code, variable, word)
   if code.branching > 0 then
@@ -129,7 +129,7 @@ function compilers.leaf(code, pattern, node)
   end
 end
 
----@param pattern ldag.Pattern
+---@param pattern ldag.rules.Pattern
 ---@return boolean
 local function is_constant(pattern)
   while pattern.pattern do
@@ -139,7 +139,7 @@ local function is_constant(pattern)
 end
 
 ---@param code ldag.Assembler
----@param pattern ldag.Pattern
+---@param pattern ldag.rules.Pattern
 ---@param node integer
 local function compile_head(code, pattern, node)
   compilers.leaf(code, pattern, node)

@@ -67,7 +67,7 @@ end
 
 ---@param scope ldag.Scope
 ---@param at integer
----@param define ldag.Define
+---@param define ldag.rules.Define
 ---@param arguments ldag.Syntax[]
 ---@return ldag.Expression
 local function expand(scope, at, define, arguments)
@@ -128,7 +128,7 @@ end
 
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
----@param builtin ldag.Function
+---@param builtin ldag.rules.Function
 ---@return ldag.Expression
 local function call_builtin(scope, syntax, builtin)
   local name, count, most = syntax.callee.name, #syntax.arguments, #builtin.parameters
@@ -280,7 +280,8 @@ local function check_range(scope, at, number, operator, bound)
     fail(scope, at, "this test %s: the number reads as unsigned; use signed(...)", outcome)
   end
   local variable = number.name == "unsigned_value" and number.arguments[1].variable
-  local width = variable and terms.width(variable.term)
+  if not variable then return end
+  local width = terms.width(variable.term)
   if operator == "==" and width and width < 63 and (bound.high or bound.value >> width > 0) then
     fail(scope, at, "this test can never hold: '%s' has %d bits", variable.name, width)
   end

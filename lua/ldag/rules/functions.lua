@@ -7,13 +7,13 @@ local scopes = require "ldag.rules.scopes"
 
 local call, literal, compare = nodes.call, nodes.literal, nodes.compare
 
----@class ldag.Function
+---@class ldag.rules.Function
 ---@field parameters string[] sorts; "any" is left as it is, and "typed" is a type or what has one
 ---@field optional? integer how many of the last may be left out
 ---@field make fun(scope: ldag.Scope, at: integer, ...: ldag.Expression): ldag.Expression
 
 local functions = {
-  ---@type table<string, ldag.Function>
+  ---@type table<string, ldag.rules.Function>
   by_name = {},
   ---No capture may have these names. The other functions give way, so that adding one breaks nobody.
   ---@type table<string, true>

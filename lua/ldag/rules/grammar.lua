@@ -91,7 +91,8 @@ local function climb(items, index, least)
   local left = items[index]
   local start = left.start or left.at
   while (precedence[items[index + 2]] or 0) >= least do
-    local operator, offset, right = items[index + 2], items[index + 1], nil
+    local operator, offset = items[index + 2], items[index + 1]
+    local right
     right, index = climb(items, index + 3, precedence[operator] + 1)
     left = { kind = "binary", at = offset, operator = operator, left = left, right = right }
     left.start, left.stop = start, items[index + 1]

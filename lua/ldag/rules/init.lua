@@ -26,7 +26,7 @@ local rules = {
 ---@field private native userdata
 ---@field private definitions table<integer, ldag.Definition> by number; the stock ones once read
 ---@field private walkers table<integer, table<string, function>> by the place of a stock script
----@field private defines? table<string, ldag.Define>
+---@field private defines? table<string, ldag.rules.Define>
 ---@field private serial? integer
 local RuleSet = {}
 RuleSet.__index = RuleSet
@@ -41,10 +41,10 @@ local function stock_path()
   return found_path
 end
 
----@type table<string, ldag.Define>?, integer?
+---@type table<string, ldag.rules.Define>?, integer?
 local stock_defines, stock_serial
 
----@return table<string, ldag.Define>
+---@return table<string, ldag.rules.Define>
 ---@return integer count
 local function read_stock_defines()
   if stock_defines then return stock_defines, stock_serial end
@@ -65,7 +65,7 @@ local function read_stock_defines()
   return defines, serial
 end
 
----@param native userdata a back end of `ldag.core`
+---@param native ldag.core.Backend
 ---@return ldag.RuleSet
 function rules.new(native)
   core.rules_load_file(native, stock_path())
@@ -101,7 +101,7 @@ function RuleSet:definition(id)
   return self.definitions[id]
 end
 
----@return table<string, ldag.Define>
+---@return table<string, ldag.rules.Define>
 ---@return integer count
 function RuleSet:all_defines()
   if not self.defines then

@@ -59,13 +59,13 @@ local function opcode_keys(path, list)
   return variants
 end
 
----@type table<string, fun(pattern: ldag.Pattern, path: integer, depth: integer, values: table): string[]>
+---@type table<string, fun(pattern: ldag.rules.Pattern, path: integer, depth: integer, values: table): string[]>
 local finders = {}
 
----@param pattern ldag.Pattern
+---@param pattern ldag.rules.Pattern
 ---@param path integer
 ---@param depth integer
----@param values table<ldag.Variable, integer[]> what guards say that constants are
+---@param values table<ldag.rules.Variable, integer[]> what guards say that constants are
 ---@return string[]
 local function find(pattern, path, depth, values)
   return finders[pattern.kind](pattern, path, depth, values)
@@ -140,7 +140,7 @@ end
 
 ---Finds `c == 5` and `signed(c) == -5` among the conditions that must all hold.
 ---@param condition ldag.Expression
----@param values table<ldag.Variable, integer[]>
+---@param values table<ldag.rules.Variable, integer[]>
 local function find_values(condition, values)
   local left, right = condition.left, condition.right
   if condition.kind == "and" then

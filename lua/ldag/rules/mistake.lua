@@ -21,6 +21,7 @@ local Mistake = {}
 ---@param at integer
 ---@param format string
 ---@param ... any
+---@return any never
 function mistake.raise(source, at, format, ...)
   error(setmetatable({ source = source, at = at, message = format:format(...) }, Mistake), 0)
 end

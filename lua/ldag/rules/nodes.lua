@@ -21,7 +21,7 @@ function nodes.call(name, sort, ...)
   return { kind = "call", sort = sort, name = name, arguments = { ... } }
 end
 
----@param variable ldag.Variable
+---@param variable ldag.rules.Variable
 ---@return ldag.Expression
 function nodes.reference(variable)
   return {

@@ -13,12 +13,12 @@ local fail, by_name = scopes.fail, opcodes.by_name
 ---@class ldag.Subject
 ---@field term ldag.Term
 ---@field is_root? boolean
----@field phi? ldag.Variable the outermost phi above it
----@field [integer] ldag.Variable those that are bound to it
+---@field phi? ldag.rules.Variable the outermost phi above it
+---@field [integer] ldag.rules.Variable those that are bound to it
 
 local patterns = {}
 
----@type table<string, fun(scope: ldag.Scope, syntax: ldag.Syntax, subject: ldag.Subject): ldag.Pattern>
+---@type table<string, fun(scope: ldag.Scope, syntax: ldag.Syntax, subject: ldag.Subject): ldag.rules.Pattern>
 local checkers = {}
 
 local ANY = { kind = "any" }
@@ -31,7 +31,7 @@ local leaves = {
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
 ---@param subject ldag.Subject
----@return ldag.Pattern
+---@return ldag.rules.Pattern
 local function check(scope, syntax, subject)
   scopes.grow(scope, syntax.at)
   local pattern = checkers[syntax.kind](scope, syntax, subject)
@@ -72,10 +72,10 @@ end
 
 ---@param scope ldag.Scope
 ---@param at integer
----@param variable ldag.Variable
+---@param variable ldag.rules.Variable
 ---@param subject ldag.Subject
----@param inner fun(): ldag.Pattern
----@return ldag.Pattern
+---@param inner fun(): ldag.rules.Pattern
+---@return ldag.rules.Pattern
 local function bind_variable(scope, at, variable, subject, inner)
   local rule = scope.rule
   local state = rule.bound[variable]
@@ -99,8 +99,8 @@ end
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
 ---@param subject ldag.Subject
----@param inner fun(): ldag.Pattern
----@return ldag.Pattern
+---@param inner fun(): ldag.rules.Pattern
+---@return ldag.rules.Pattern
 local function bind(scope, syntax, subject, inner)
   local name, is_constant = syntax.name, syntax.kind == "constant" or nil
   if name == "_" then return inner() end
@@ -133,7 +133,7 @@ end
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
 ---@param subject ldag.Subject
----@return ldag.Pattern
+---@return ldag.rules.Pattern
 local function match_parameter(scope, syntax, subject)
   local parameter = scope.names[syntax.name]
   local argument = parameter.syntax
@@ -206,8 +206,8 @@ end
 ---@param scope ldag.Scope
 ---@param subject ldag.Subject
 ---@param count integer
----@param alternative fun(index: integer): ldag.Pattern
----@return ldag.Pattern
+---@param alternative fun(index: integer): ldag.rules.Pattern
+---@return ldag.rules.Pattern
 local function check_alternatives(scope, subject, count, alternative)
   local rule, term = scope.rule, subject.term
   local bound, trail, start = rule.bound, rule.trail, #rule.trail
@@ -242,8 +242,8 @@ end
 ---@param scope ldag.Scope
 ---@param list ldag.Syntax[]|false
 ---@param term ldag.Term
----@param pattern ldag.Pattern
----@return ldag.Pattern
+---@param pattern ldag.rules.Pattern
+---@return ldag.rules.Pattern
 local function with_types(scope, list, term, pattern)
   if not list then return pattern end
   local types = {}
@@ -304,7 +304,7 @@ end
 ---`{bits = n}` binds `n` if it is new, and otherwise compares.
 ---@param scope ldag.Scope
 ---@param attribute ldag.Syntax
----@param node ldag.Variable
+---@param node ldag.rules.Variable
 ---@return ldag.Clause
 local function check_attribute(scope, attribute, node)
   local field, value = functions.fields[attribute.name], attribute.value
@@ -331,7 +331,7 @@ end
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
 ---@return ldag.Opcode[]
----@return ldag.Variable? opcode_of
+---@return ldag.rules.Variable? opcode_of
 local function check_head(scope, syntax)
   local head = syntax.head
   if head.kind == "opcode_of" then
@@ -352,7 +352,7 @@ end
 
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
----@param pattern ldag.Pattern
+---@param pattern ldag.rules.Pattern
 ---@param subject ldag.Subject
 ---@return boolean is_phi
 local function check_opcodes(scope, syntax, pattern, subject)
@@ -373,7 +373,7 @@ end
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
 ---@param subject ldag.Subject
----@return ldag.Pattern
+---@return ldag.rules.Pattern
 local function check_operation(scope, syntax, subject)
   local pattern = { kind = "operation", operands = {}, flags = {}, open = syntax.open }
   local list, opcode_of = check_head(scope, syntax)
@@ -415,8 +415,8 @@ end
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
 ---@param subject ldag.Subject
----@param define ldag.Define
----@return ldag.Pattern
+---@param define ldag.rules.Define
+---@return ldag.rules.Pattern
 local function expand(scope, syntax, subject, define)
   if not define.is_pattern then
     fail(scope, syntax.at, "'%s' is a function, not a pattern", define.name)
@@ -444,7 +444,7 @@ end
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
 ---@param subject ldag.Subject
----@return ldag.Pattern
+---@return ldag.rules.Pattern
 local function check_required(scope, syntax, subject)
   local head = syntax.head
   local name = #head == 1 and head[1].name

@@ -118,7 +118,7 @@ function forced(value)
   if kind == "copy" then return nodes.type_of(value.operand) end
   local opcode = kind == "make" and not value.library and value.opcodes[1]
   local fixed = opcode and (fixed_types[opcode.name] or fixed_types[opcode.typing])
-  if fixed or opcode and opcode.instruction then return fixed end
+  if fixed or opcode and opcode.instruction then return fixed or nil end
   if value.annotation then
     if value.annotation.lane and not own_shape(value) then return nil end
     return annotated_type(value)

@@ -3,22 +3,22 @@
 local mistake = require "ldag.rules.mistake"
 local opcodes = require "ldag.opcodes"
 
----@class ldag.Define
+---@class ldag.rules.Define
 ---@field name string
 ---@field parameters string[]
 ---@field is_pattern boolean
 ---@field source ldag.Source
 ---@field serial integer it sees the defines before it
----@field shadowed? ldag.Define an earlier one of the same name
+---@field shadowed? ldag.rules.Define an earlier one of the same name
 ---@field syntax? ldag.Syntax
 
 ---@class ldag.RuleContext the state of checking one rule
----@field defines table<string, ldag.Define> the latest of each name
+---@field defines table<string, ldag.rules.Define> the latest of each name
 ---@field target? string
 ---@field selects boolean all its phases have selected instructions
 ---@field pointer integer the kinds of type that a pointer may have
----@field bound table<ldag.Variable, true|"partly">
----@field trail ldag.Variable[] in the order of binding
+---@field bound table<ldag.rules.Variable, true|"partly">
+---@field trail ldag.rules.Variable[] in the order of binding
 ---@field size integer
 ---@field branching integer how many `|` enclose the current pattern
 ---@field [string] any
@@ -30,7 +30,7 @@ local opcodes = require "ldag.opcodes"
 ---@field names table<string, any> variables, and arguments as `{ syntax, scope }`
 ---@field caller? ldag.Scope
 ---@field call_at? integer
----@field define? ldag.Define
+---@field define? ldag.rules.Define
 
 local scopes = {}
 
@@ -45,11 +45,11 @@ local MAX_SIZE = 20000
 function scopes.fail(scope, at, format, ...)
   local message, outermost = format:format(...), scope
   while outermost.caller do
-    outermost = outermost.caller
+    outermost = assert(outermost.caller)
   end
   while scope.source.file ~= outermost.source.file or not scope.source.script and scope.caller do
     message = ("in '%s': %s"):format(scope.define.name, message)
-    scope, at = scope.caller, scope.call_at
+    scope, at = assert(scope.caller), assert(scope.call_at)
   end
   mistake.raise(scope.source, at, "%s", message)
 end
@@ -75,7 +75,7 @@ end
 
 ---@param scope ldag.Scope
 ---@param name string
----@return ldag.Define?
+---@return ldag.rules.Define?
 function scopes.find_define(scope, name)
   local define = scope.rule.defines[name]
   while define and define.serial > scope.serial do
@@ -87,7 +87,7 @@ end
 ---The scope of one use of a define. Its parameters stand for the arguments' syntax.
 ---@param scope ldag.Scope
 ---@param at integer
----@param define ldag.Define
+---@param define ldag.rules.Define
 ---@param arguments ldag.Syntax[]
 ---@return ldag.Scope
 function scopes.enter(scope, at, define, arguments)
@@ -116,7 +116,7 @@ function scopes.enter(scope, at, define, arguments)
 end
 
 ---@param scope ldag.Scope
----@param variable ldag.Variable
+---@param variable ldag.rules.Variable
 function scopes.mark_bound(scope, variable)
   local rule = scope.rule
   rule.bound[variable] = true
@@ -126,7 +126,7 @@ end
 ---@param scope ldag.Scope
 ---@return ldag.TargetDescription
 function scopes.target(scope)
-  return require("ldag.targets." .. scope.rule.target)
+  return (require("ldag.targets." .. scope.rule.target))
 end
 
 ---By target, its instructions in the form of opcodes, by their names with the `$`.

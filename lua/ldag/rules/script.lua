@@ -10,20 +10,21 @@ local mistake = require "ldag.rules.mistake"
 
 ---What the scripts before this one have declared.
 ---@class ldag.Library
----@field defines table<string, ldag.Define>
+---@field defines table<string, ldag.rules.Define>
 ---@field serial integer how many defines there have been
 ---@field find fun(name: string): { phases: string[], target?: string, file: string, line: integer }?
 ---@field names fun(): table<string, any>
 ---@field select fun(glob: string, names: table<string, any>): string[]?, string?
 
----@class ldag.Script
+---@class ldag.rules.Script
 ---@field file string
+---@field chunk_name string
 ---@field text string without a byte order mark, and with plain line ends
 ---@field library ldag.Library
 ---@field definitions ldag.Definition[] new rules, and overrides of other scripts' rules
 ---@field own table<string, integer> their places, by name
 ---@field disabled string[]
----@field defines table<string, ldag.Define>
+---@field defines table<string, ldag.rules.Define>
 ---@field serial integer
 ---@field phases string[]
 ---@field target? string
@@ -35,7 +36,7 @@ Script.__index = Script
 local script = {}
 
 ---@param definition ldag.Definition
----@param defines table<string, ldag.Define>
+---@param defines table<string, ldag.rules.Define>
 ---@param explains? boolean
 ---@return ldag.Definition
 function script.compile(definition, defines, explains)
@@ -259,7 +260,7 @@ end
 ---@param text string
 ---@param file string
 ---@param library ldag.Library
----@return ldag.Script?
+---@return ldag.rules.Script?
 ---@return string? problem
 function script.run(text, file, library)
   local self = setmetatable({

@@ -7,7 +7,7 @@ local script = require "ldag.rules.script"
 
 local stock = {}
 
----@param defines table<string, ldag.Define> the latest of each name
+---@param defines table<string, ldag.rules.Define> the latest of each name
 ---@return string
 local function pack_defines(defines)
   local packed = {}
@@ -31,7 +31,7 @@ end
 
 ---@param files string[]
 ---@return ldag.Definition[] definitions in the order in which they are tried
----@return table<string, ldag.Define> defines
+---@return table<string, ldag.rules.Define> defines
 local function run_scripts(files)
   local by_name, order = {}, {}
   local library = { defines = {}, serial = 0, select = rules.select }

@@ -25,7 +25,7 @@ end
 ---@return ldag.Term
 local function find(term)
   while term.parent do
-    term = term.parent
+    term = term.parent --[[@as ldag.Term]]
   end
   return term
 end

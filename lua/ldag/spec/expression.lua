@@ -261,6 +261,7 @@ end
 local function build(f, term, values)
   if term.value == "undef" or term.value == "poison" then return f[term.value](f, term.type) end
   if not term.op then return f:const(term.type, term.value) end
+  ---@type any[]
   local arguments = { term.type ~= "void" and term.type or nil }
   for _, operand in ipairs(term) do
     arguments[#arguments + 1] = values[operand]

@@ -23,7 +23,7 @@ function core.find_target(name) end
 ---@field trace_all? boolean
 ---@field trace? fun(line: string)
 ---@field warn? fun(line: string)
----@field miss? fun(graph: ldag.Graph, rule: string, root: ldag.Node, site: integer, reason: string?, captures: ldag.Captures)
+---@field miss? fun(graph: ldag.Graph, rule: string, root: ldag.Node, site: integer, why: string?, m: ldag.Captures)
 ---@field walkers table<integer, fun(graph: ldag.Graph, captures: ldag.Captures): ldag.NodeOrConstant?>
 
 ---@class ldag.core.Backend

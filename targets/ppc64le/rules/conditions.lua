@@ -74,7 +74,7 @@ for _, row in ipairs {
     ---@param field string with `_` for the letter of the size
     local function form(name, right, field)
       local pattern = ("%s<i1>(x<%s>, %s)"):format(op, type, right)
-      compare(op .. name .. type, pattern, "", (field:gsub("_", letter)), bit, negated)
+      compare(op .. name .. type, pattern, "", (field:gsub("_", letter)), bit, negated == true)
     end
     if signed then form("-signed-", "#c", "$cmp_i(x, signed(c))") end
     if unsigned then form("-unsigned-", "#c", "$cmpl_i(x, c)") end
