@@ -86,7 +86,8 @@ rule "and-field-in-low-half" [[
 
 -- Two bytes that change places, where the third byte cannot leak into the second.
 define.pattern "swapped_bytes(x)" [[
-  bor!(shl!(x, 8) | band!(shl!(x, 8), 0xff00) | shl!(band!(x, 255), 8), low_byte:(lshr!(x, 8) | band!(lshr!(x, 8), 255) | lshr!(band!(x, 0xff00), 8)))
+  bor!(shl!(x, 8) | band!(shl!(x, 8), 0xff00) | shl!(band!(x, 255), 8),
+    low_byte:(lshr!(x, 8) | band!(lshr!(x, 8), 255) | lshr!(band!(x, 0xff00), 8)))
   when is_clear(low_byte, 0xff00) and width(x) >= 32
 ]]
 rule "and-swap-low-half" [[ band(swapped_bytes(x), 0xffff) => lshr(bswap(x), width(x) - 16) ]]

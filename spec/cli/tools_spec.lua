@@ -62,7 +62,8 @@ describe("ldag explain", function()
       script 'disable "*"; rule "mine" "mul(x, #c) when c % 2 == 0 and c < 8 => shl(mul(x, c // 2), 1)"'
     local text = output(ldag { "explain", "mine", input, mine, "--function", "near" })
     assert.matches(
-      ":10: @near: mul<i64>%(%%%d+, 10%)\n  the guard `c < 8` does not hold\n  with c = 10, x = .*the pattern `#c` does not match",
+      ":10: @near: mul<i64>%(%%%d+, 10%)\n  the guard `c < 8` does not hold\n"
+        .. "  with c = 10, x = .*the pattern `#c` does not match",
       text
     )
     assert.matches("mine: 0 firings, 2 misses\n$", text)

@@ -89,7 +89,7 @@ function Compiler:new_local(type_, value)
   return place
 end
 
----@type table<string, fun(self: sprig.Compiler, node: sprig.Node): sprig.Item?>
+---@type table<string, fun(compiler: sprig.Compiler, node: sprig.Node): sprig.Item?>
 local expressions = {}
 
 ---@param node sprig.Node
@@ -110,39 +110,43 @@ function Compiler:value(node, wanted)
   return self:read(self:item(node, wanted))
 end
 
-function expressions.literal(self, node)
+function expressions.literal(compiler, node)
   local literal = node[1]
-  if type(literal) == "string" then return { type = text, value = self.module:string(literal) } end
+  if type(literal) == "string" then
+    return { type = text, value = compiler.module:string(literal) }
+  end
   local type_ = ({ integer = int, float = float })[math.type(literal)] or bool
-  return { type = type_, value = self.f:const(type_.layout, literal) }
+  return { type = type_, value = compiler.f:const(type_.layout, literal) }
 end
 
-function expressions.name(self, node)
-  return self.scope[node[1]] or refuse(node, "unknown name %s", node[1])
+function expressions.name(compiler, node)
+  return compiler.scope[node[1]] or refuse(node, "unknown name %s", node[1])
 end
 
-function expressions.field(self, node)
-  local struct, name = self:item(node[1]), node[2]
+function expressions.field(compiler, node)
+  local struct, name = compiler:item(node[1]), node[2]
   local type_ = struct.type.fields and struct.type.fields[name]
   if not type_ then refuse(node, "%s has no field %s", struct.type.name, name) end
-  return { type = type_, address = self.f:field(struct.type.layout, struct.address, name) }
+  return { type = type_, address = compiler.f:field(struct.type.layout, struct.address, name) }
 end
 
-function expressions.index(self, node)
-  local array = self:item(node[1])
+function expressions.index(compiler, node)
+  local array = compiler:item(node[1])
   local element = array.type.element or refuse(node, "%s is no array", array.type.name)
-  local address = self.f:element(element.layout, array.address, self:value(node[2], int))
+  local address = compiler.f:element(element.layout, array.address, compiler:value(node[2], int))
   return { type = element, address = address }
 end
 
-function expressions.unary(self, node)
+function expressions.unary(compiler, node)
   if node[1] == "not" then
-    return { type = bool, value = self.f:bxor(self:value(node[2], bool), true) }
+    return { type = bool, value = compiler.f:bxor(compiler:value(node[2], bool), true) }
   end
-  local item = self:item(node[2])
-  if item.type == float then return { type = float, value = self.f:fneg(self:read(item)) } end
+  local item = compiler:item(node[2])
+  if item.type == float then
+    return { type = float, value = compiler.f:fneg(compiler:read(item)) }
+  end
   if item.type ~= int then refuse(node, "%s has no -", item.type.name) end
-  return { type = int, value = self.f:sub(0, self:read(item)) }
+  return { type = int, value = compiler.f:sub(0, compiler:read(item)) }
 end
 
 -- stylua: ignore
@@ -184,11 +188,13 @@ function Compiler:branch(node, yes, no)
   self:branch(node[3], yes, no)
 end
 
-function expressions.binary(self, node)
-  if not node[2]:find "%a" then return self:operate(node, self:item(node[1]), node[2], node[3]) end
-  local f = self.f
+function expressions.binary(compiler, node)
+  if not node[2]:find "%a" then
+    return compiler:operate(node, compiler:item(node[1]), node[2], node[3])
+  end
+  local f = compiler.f
   local truth, yes, done = f:var(false), f:block(), f:block()
-  self:branch(node, yes, done)
+  compiler:branch(node, yes, done)
   f:enter(yes)
   f:set(truth, true)
   f:br(done)
@@ -230,31 +236,31 @@ function Compiler:construct(node, struct)
   return { type = struct, address = address }
 end
 
-function expressions.call(self, node)
-  local f, name, arguments = self.f, node[1], node[2]
-  if name == "print" then return self:print(node) end
-  local callee, struct, operation = self.functions[name], self.types[name], built_in[name]
+function expressions.call(compiler, node)
+  local f, name, arguments = compiler.f, node[1], node[2]
+  if name == "print" then return compiler:print(node) end
+  local callee, struct, operation = compiler.functions[name], compiler.types[name], built_in[name]
   local wanted = callee and callee.parameters
     or operation and { operation }
     or struct and struct.fields
   if not wanted then refuse(node, "unknown function %s", name) end
   if #arguments ~= #wanted then refuse(node, "%s takes %d arguments", name, #wanted) end
-  if not callee and not operation then return self:construct(node, struct) end
+  if not callee and not operation then return compiler:construct(node, struct) end
   if not callee then
-    local value = self:value(arguments[1], operation.from)
+    local value = compiler:value(arguments[1], operation.from)
     return { type = operation.to, value = f[operation.opcode](f, operation.to.layout, value) }
   end
 
   local values = {}
   for index, parameter in ipairs(callee.parameters) do
-    values[index] = self:value(arguments[index], parameter.type)
+    values[index] = compiler:value(arguments[index], parameter.type)
   end
   local value = f:call(callee.symbol, table.unpack(values))
   return value
     and { type = callee.result, [is_aggregate(callee.result) and "address" or "value"] = value }
 end
 
----@type table<string, fun(self: sprig.Compiler, node: sprig.Node)>
+---@type table<string, fun(compiler: sprig.Compiler, node: sprig.Node)>
 local statements = {}
 
 ---@param body sprig.Node[]
@@ -269,41 +275,41 @@ function Compiler:block(body, names)
   self.scope = outer
 end
 
-function statements.var(self, node)
-  local item = self:item(node[2])
-  self.scope[node[1]] = self:new_local(item.type, self:read(item))
+function statements.var(compiler, node)
+  local item = compiler:item(node[2])
+  compiler.scope[node[1]] = compiler:new_local(item.type, compiler:read(item))
 end
 
-function statements.ref(self, node)
-  self.scope[node[1]] = self:item(node[2])
+function statements.ref(compiler, node)
+  compiler.scope[node[1]] = compiler:item(node[2])
 end
 
-function statements.assign(self, node)
-  local place = self:item(node[1])
+function statements.assign(compiler, node)
+  local place = compiler:item(node[1])
   if place.value then refuse(node, "this cannot be assigned to") end
-  local source = node[2] == "" and self:item(node[3], place.type)
-    or self:operate(node, place, node[2], node[3])
-  self:write(place, self:read(source))
+  local source = node[2] == "" and compiler:item(node[3], place.type)
+    or compiler:operate(node, place, node[2], node[3])
+  compiler:write(place, compiler:read(source))
 end
 
-function statements.evaluate(self, node)
-  expressions.call(self, node[1])
+function statements.evaluate(compiler, node)
+  expressions.call(compiler, node[1])
 end
 
-statements["return"] = function(self, node)
-  if (node[1] and true or false) ~= (self.result ~= nil) then
+statements["return"] = function(compiler, node)
+  if (node[1] and true or false) ~= (compiler.result ~= nil) then
     refuse(node, "this does not fit the function's result")
   end
-  self.f:ret(node[1] and self:value(node[1], self.result) or nil)
+  compiler.f:ret(node[1] and compiler:value(node[1], compiler.result) or nil)
 end
 
-statements["if"] = function(self, node)
-  local f = self.f
+statements["if"] = function(compiler, node)
+  local f = compiler.f
   local arms, done = { f:block(), f:block() }, nil
-  self:branch(node[1], arms[1], arms[2])
+  compiler:branch(node[1], arms[1], arms[2])
   for index, arm in ipairs(arms) do
     f:enter(arm)
-    self:block(node[index + 1] or {})
+    compiler:block(node[index + 1] or {})
     if not f:ended() then
       done = done or f:block()
       f:br(done)
@@ -324,50 +330,51 @@ function Compiler:loop(test, body)
   self.f:enter(done)
 end
 
-statements["while"] = function(self, node)
-  self:loop(function(yes, no)
-    self:branch(node[1], yes, no)
+statements["while"] = function(compiler, node)
+  compiler:loop(function(yes, no)
+    compiler:branch(node[1], yes, no)
   end, function()
-    self:block(node[2])
+    compiler:block(node[2])
   end)
 end
 
-statements["for"] = function(self, node)
-  local f = self.f
-  local counter, limit = f:var(self:value(node[2], int)), self:value(node[3], int)
-  self:loop(function(yes, no)
+statements["for"] = function(compiler, node)
+  local f = compiler.f
+  local counter, limit = f:var(compiler:value(node[2], int)), compiler:value(node[3], int)
+  compiler:loop(function(yes, no)
     f:br(f:slt(f:get(counter), limit), yes, no)
   end, function()
-    self:block(node[4], { [node[1]] = { type = int, value = f:get(counter) } })
+    compiler:block(node[4], { [node[1]] = { type = int, value = f:get(counter) } })
     if not f:ended() then f:set(counter, f:add(f:get(counter), 1, { nsw = true })) end
   end)
 end
 
----@type table<string, fun(self: sprig.Compiler, node: sprig.Node)>
+---@type table<string, fun(compiler: sprig.Compiler, node: sprig.Node)>
 local declarations = {}
 
-function declarations.struct(self, node)
+function declarations.struct(compiler, node)
   local fields, layouts = {}, {}
   for index, field in ipairs(node[2]) do
-    local name, type_ = field[1], self:type(field[3])
+    local name, type_ = field[1], compiler:type(field[3])
     if fields[name] or field[2] then refuse(node, "field %s is repeated, or a ref", name) end
     fields[index], fields[name], layouts[index] = name, type_, { name, type_.layout }
   end
   if #fields == 0 then refuse(node, "a struct needs fields") end
-  self.types[node[1]] = { name = node[1], layout = ldag.struct(layouts), fields = fields }
+  compiler.types[node[1]] = { name = node[1], layout = ldag.struct(layouts), fields = fields }
 end
 
-function declarations.global(self, node)
-  local type_ = self:type(node[2])
-  local address = self.module:data(node[1], ldag.array(type_.layout, 1), { internal = true })
-  self.scope[node[1]] = { type = type_, address = address }
+function declarations.global(compiler, node)
+  local type_ = compiler:type(node[2])
+  local address = compiler.module:data(node[1], ldag.array(type_.layout, 1), { internal = true })
+  compiler.scope[node[1]] = { type = type_, address = address }
 end
 
 -- The builder passes a struct by value as C does, so Sprig and C can call each other.
-function declarations.extern(self, node)
-  local callee = { parameters = {}, layouts = {}, result = node[3] and self:type(node[3]) or nil }
+function declarations.extern(compiler, node)
+  local callee =
+    { parameters = {}, layouts = {}, result = node[3] and compiler:type(node[3]) or nil }
   for index, parameter in ipairs(node[2]) do
-    local type_, by_reference = self:type(parameter[3]), parameter[2]
+    local type_, by_reference = compiler:type(parameter[3]), parameter[2]
     if by_reference and not is_aggregate(type_) or type_.element and not by_reference then
       refuse(
         node,
@@ -380,8 +387,8 @@ function declarations.extern(self, node)
   end
   if callee.result and callee.result.element then refuse(node, "an array cannot be returned") end
   callee.symbol =
-    self.module:external(node[1], callee.result and callee.result.layout, callee.layouts)
-  self.functions[node[1]] = callee
+    compiler.module:external(node[1], callee.result and callee.result.layout, callee.layouts)
+  compiler.functions[node[1]] = callee
 end
 declarations.fn = declarations.extern
 

@@ -17,6 +17,7 @@ end
 
 ---Ends the command with this message and status 1.
 ---@param message string
+---@return any never
 function failure.raise(message)
   error(failure.new(message))
 end

@@ -136,9 +136,10 @@ describe("x86-64 vector selection agrees with llc on", function()
       local chain, last = "", "poison"
       for lane = 0, row.count - 1 do
         chain = chain
-          .. ("%%e# = extractelement $V %%y, i32 %d; %%f# = freeze $L %%e#; %%v# = insertelement $V %s, $L %%f#, i32 #; ")
-            :format(row.count - 1 - lane, last)
-            :gsub("#", lane)
+          .. (
+            "%%e# = extractelement $V %%y, i32 %d; %%f# = freeze $L %%e#; "
+            .. "%%v# = insertelement $V %s, $L %%f#, i32 #; "
+          ):format(row.count - 1 - lane, last):gsub("#", lane)
         last = "%v" .. lane
       end
       vectors({ row }, chain .. "%r = freeze $V " .. last)
