@@ -1,0 +1,86 @@
+-- The JIT's latency against lli, and the example language's run time against gcc.
+local ldag = require "ldag"
+local now = require("system").monotime
+local stopwatch = require "spec.bench.stopwatch"
+local toolchain = require "spec.support.toolchain"
+
+package.path = "doc/example/?.lua;doc/example/?/init.lua;" .. package.path
+local sprig = require "sprig"
+
+local ten_instructions = [[
+define i32 @main(i32 %count) {
+entry:
+  %a = mul i32 %count, 7
+  %b = add i32 %a, 3
+  %c = shl i32 %b, 2
+  %d = xor i32 %c, %a
+  %odd = icmp ugt i32 %d, 1000
+  br i1 %odd, label %large, label %small
+large:
+  %e = udiv i32 %d, 10
+  ret i32 %e
+small:
+  %f = sub i32 %d, 47
+  ret i32 %f
+}]]
+
+local function seconds_of(action, ...)
+  local start = now()
+  local result = action(...)
+  return now() - start, result
+end
+
+local function median_seconds(rounds, action)
+  local times = {}
+  for round = 1, rounds do
+    times[round] = seconds_of(action)
+  end
+  table.sort(times)
+  return times[rounds // 2]
+end
+
+local function first_call(backend)
+  assert(assert(assert(backend:parse(ten_instructions)):jit()).main(1) == 0)
+end
+
+local function row(measure, format, ...)
+  print(("| %s | %s |"):format(measure, format:format(...)))
+end
+
+print "| Measure | Result |\n| --- | --- |"
+
+local lli =
+  stopwatch.compare({ { "lli-22", toolchain.file(".ll", ten_instructions) } }, 10)[1].seconds
+local backend = assert(ldag.new())
+for _, case in ipairs {
+  { "Ten instructions, from text to the first call (median)", backend },
+  { "The same, with a new back end each time" },
+} do
+  local seconds = median_seconds(1000, function()
+    first_call(case[2] or assert(ldag.new()))
+  end)
+  row(case[1], "%.0f µs, %.0f times faster than `lli-22`", seconds * 1e6, lli / seconds)
+end
+row("Starting `lli-22` on it", "%.1f ms", lli * 1e3)
+
+-- Both versions run in this process, in turn, and must give the same result.
+local flags = { "-O2", "-shared", "-fPIC", "spec/embed/sprig_twins.c" }
+local twins = toolchain.link(ldag.host, flags)
+for _, case in ipairs { { "nbody", "double", 300000 }, { "sieve", "i64", 150 } } do
+  local name, result, rounds = table.unpack(case)
+  local path = ("doc/example/%s.sprig"):format(name)
+  local ours = assert(assert(sprig.compile(toolchain.read(path), path)):jit())[name]
+  local caller = backend:module "caller"
+  local f, count = caller:func("call", result, { "i64" })
+  f:ret(f:call(caller:external(name, result, { "i64" }), count))
+  local theirs = assert(caller:jit { libraries = { twins } }).call
+
+  local our_best, their_best = math.huge, math.huge
+  for _ = 1, 15 do
+    local our_seconds, our_result = seconds_of(ours, rounds)
+    local their_seconds, their_result = seconds_of(theirs, rounds)
+    assert(our_result == their_result, name .. " gives another result than its twin in C")
+    our_best, their_best = math.min(our_best, our_seconds), math.min(their_best, their_seconds)
+  end
+  row(("Run time of Sprig's `%s`, over `gcc -O2`"):format(name), "%.2f", our_best / their_best)
+end
