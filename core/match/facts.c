@@ -179,6 +179,7 @@ Int128 fact_source_lane(Function *function, NodeId shuffle, Int128 bits, Int128 
     NodeId index = constant_lane(function, mask, (uint32_t)(bit / own));
     if (node_op(function, index) != OP_CONST) continue;
     int64_t source = (int64_t)node_at(function, index)->bits;
+    if (source >= 2 * source_lanes) continue;
     Opcode op = node_op(function, node_operand(function, shuffle, source >= source_lanes));
     if (op == OP_UNDEF || op == OP_POISON) continue;
     int64_t first_bit = source * own + bit % own - (bit - start);

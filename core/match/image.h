@@ -36,7 +36,7 @@ typedef struct RuleRecord {
   uint16_t flags;
 } RuleRecord;
 
-typedef enum KeyKind { KEY_OPCODE, KEY_LANE_TYPE, KEY_UNSIGNED, KEY_SIGNED } KeyKind;
+typedef enum KeyKind { KEY_OPCODE, KEY_LANE_TYPE, KEY_UNSIGNED, KEY_SIGNED, KEY_TYPE } KeyKind;
 
 /* A fact about the node at `path`, whose hexadecimal digits, lowest first, are operand numbers from
    1. A pointer's type counts as i64, and only the low 32 bits of a constant count. */

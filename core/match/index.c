@@ -167,6 +167,8 @@ static inline bool read_key(const Search *search, const Test *test, uint32_t *va
   }
   if (test->kind == KEY_OPCODE) {
     *value = node->op;
+  } else if (test->kind == KEY_TYPE) {
+    *value = node->type;
   } else if (test->kind == KEY_LANE_TYPE) {
     *value = type_is_pointer(node->type) ? TYPE_I64 : type_lane(node->type);
   } else {

@@ -1,5 +1,9 @@
 -- What the selection rules take. The lower phase expands everything else.
 local narrow = "i32 from i8, i32 from i16, i64 from i8, i64 from i16, i64 from i32"
+local small_lanes = "<16 x i8>, <8 x i16>"
+local integer_vectors = small_lanes .. ", <4 x i32>, <2 x i64>"
+local float_vectors = "<4 x float>, <2 x double>"
+local vectors = integer_vectors .. ", " .. float_vectors
 
 local baseline = {
   "add sub mul udiv sdiv urem srem umulh smulh abs: i32, i64",
@@ -27,6 +31,24 @@ local baseline = {
 
   "br jump_table indirectbr unreachable trap debugtrap fence barrier stackrestore: void",
   "dynamic_alloca stacksave frameaddress returnaddress stack_guard: i64",
+
+  "bitcast: " .. vectors:gsub("%b<>", function(result)
+    return (vectors:gsub("%b<>", result .. " from %0"))
+  end),
+  "extractelement insertelement shufflevector splat scalar_to_vector: " .. vectors,
+  "load store: <16 x i8> from i8, <8 x i16> from i16, <4 x i32> from i32, <2 x i64> from i64, "
+    .. "<4 x float> from float, <2 x double> from double",
+  "select: <16 x i8> from <16 x i8>, <8 x i16> from <8 x i16>, <4 x i32> from <4 x i32>, "
+    .. "<2 x i64> from <2 x i64>, <4 x float> from <4 x i32>, <2 x double> from <2 x i64>",
+  "add sub mul band bor bxor eq slt sgt: " .. integer_vectors,
+  "shl lshr ashr: <16 x i8> from i8, <8 x i16> from i16, <4 x i32> from i32, <2 x i64> from i64",
+  "sadd_sat uadd_sat ssub_sat usub_sat: " .. small_lanes,
+  "umin umax: <16 x i8>",
+  "smin smax smulh umulh: <8 x i16>",
+  "fadd fsub fmul fdiv sqrt foeq folt fole fogt foge ford fune fult fule fugt fuge funo: "
+    .. float_vectors,
+  "sitofp: <4 x float> from <4 x i32>",
+  "fptosi: <4 x i32> from <4 x float>",
 }
 
 return {

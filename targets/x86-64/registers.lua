@@ -32,7 +32,12 @@ return {
       types = { "i1", "i32", "i64" },
     },
     { name = "float", order = words(xmm), spill_bytes = 8, types = { "float", "double" } },
-    { name = "vector", order = words(xmm), spill_bytes = 16, types = {} },
+    {
+      name = "vector",
+      order = words(xmm),
+      spill_bytes = 16,
+      types = { "<16 x i8>", "<8 x i16>", "<4 x i32>", "<2 x i64>", "<4 x float>", "<2 x double>" },
+    },
   },
   callee_saved = words "rbx rbp r12 r13 r14 r15",
   caller_saved = words("rax rcx rdx rsi rdi r8 r9 r10 r11 " .. xmm),

@@ -68,7 +68,7 @@ declare("movq_from_float", "gpr(x: float)", "movq x, result")
 -- Vectors. A source in memory must be aligned, except for `movups`.
 for name in
   ([[
-  paddb paddw paddd paddq paddsb paddsw paddusb paddusw pmullw pmulhw pmulhuw pmuludq pand por pxor
+  paddb paddw paddd paddq paddsb paddsw paddusb paddusw pmullw pmulhw pmulhuw pmuludq pmaddwd pand por pxor
   pcmpeqb pcmpeqw pcmpeqd pminub pmaxub pminsw pmaxsw addps addpd mulps mulpd
 ]]):gmatch "%w+"
 do

@@ -56,6 +56,15 @@ function variants.of(...)
   end
 end
 
+---A `fill` for rows whose cells name other columns.
+---@param fill fun(text: string): string
+---@return fun(text: string): string
+function variants.twice(fill)
+  return function(text)
+    return fill(fill(text))
+  end
+end
+
 variants.integers = variants.table [[
   type  bits  w
   i32   32    l
@@ -97,14 +106,14 @@ variants.float_masks = variants.table [[
 ]]
 
 variants.integer_vectors = {
-  { type = "16 x i8", tag = "v16i8", bits = 8, w = "b" },
-  { type = "8 x i16", tag = "v8i16", bits = 16, w = "w" },
-  { type = "4 x i32", tag = "v4i32", bits = 32, w = "d" },
-  { type = "2 x i64", tag = "v2i64", bits = 64, w = "q" },
+  { type = "16 x i8", tag = "v16i8", bits = 8, log2 = 3, w = "b" },
+  { type = "8 x i16", tag = "v8i16", bits = 16, log2 = 4, w = "w" },
+  { type = "4 x i32", tag = "v4i32", bits = 32, log2 = 5, w = "d" },
+  { type = "2 x i64", tag = "v2i64", bits = 64, log2 = 6, w = "q" },
 }
 variants.float_vectors = {
-  { type = "4 x float", tag = "v4f32", bits = 32, w = "ps", mask_type = "4 x i32" },
-  { type = "2 x double", tag = "v2f64", bits = 64, w = "pd", mask_type = "2 x i64" },
+  { type = "4 x float", tag = "v4f32", bits = 32, w = "ps" },
+  { type = "2 x double", tag = "v2f64", bits = 64, w = "pd" },
 }
 variants.vectors =
   table.move(variants.float_vectors, 1, 2, 5, { table.unpack(variants.integer_vectors) })

@@ -3,7 +3,7 @@
 -- Keys only filter, so where there would be too many variants some keys are simply left out.
 local opcodes = require "ldag.opcodes"
 
-local OPCODE, LANE_TYPE, UNSIGNED, SIGNED = 0, 1, 2, 3
+local OPCODE, LANE_TYPE, UNSIGNED, SIGNED, TYPE = 0, 1, 2, 3, 4
 local KEY_BYTES, MAX_VARIANTS, MAX_DEPTH, MAX_OPERAND = 8, 48, 4, 15
 local CONST, LANES_FIELD, I64 = opcodes.by_name.const.code, 0x3fff << 14, 1 << 28 | 64
 
@@ -104,7 +104,8 @@ function finders.typed(pattern, path, depth, values)
   local inner, types = find(pattern.pattern, path, depth, values), {}
   for index, type_ in ipairs(pattern.types) do
     if type_.kind ~= "literal" and type_.name ~= "pointer_type" then return inner end
-    types[index] = key(path, LANE_TYPE, (type_.value or I64) & ~LANES_FIELD)
+    local value = type_.value or I64
+    types[index] = key(path, value & LANES_FIELD == 0 and LANE_TYPE or TYPE, value)
   end
   return path == 0 and product(types, inner) or product(inner, types)
 end

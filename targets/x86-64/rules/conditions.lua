@@ -156,11 +156,7 @@ local extensions = {
 }
 for _, extension in ipairs(extensions) do
   for once in variants.of(extension.predicates, variants.narrow, { extension.row }) do
-    ---@param text string
-    ---@return string
-    local function fill(text)
-      return once(once(text))
-    end
+    local fill = variants.twice(once)
     local load, narrow_load = "l:[load]!(p)", "when l.plain and l.bits == [bits]"
     condition(
       fill,

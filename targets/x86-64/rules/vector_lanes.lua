@@ -1,0 +1,81 @@
+-- Moving one lane into or out of an XMM register. A lane of 8 or 16 bits travels in an i32.
+local variants = require "ldag.targets.x86-64.variants"
+
+target "x86-64"
+phase "select"
+
+-- Into the first lane.
+
+for fill in
+  variants.of(variants.table [[
+    bits  move
+    32    movd
+    64    movq
+  ]])
+do
+  rule(fill "x86-load-lane-[bits]")(fill [[
+    scalar_to_vector(l:load!(p)) when l.plain and l.bits == [bits]
+    => $[move]_lane_load{from = l}(as_address(p))
+  ]])
+  rule(fill "x86-store-lane-[bits]")(fill [[
+    s:store(extractelement!(x, 0), p) when s.plain and s.bits == [bits] and width(x) == [bits]
+    => $[move]_lane_store{from = s}(x, as_address(p))
+  ]])
+  rule(fill "x86-lane-of-i[bits]")(fill [[ scalar_to_vector(x<i[bits]>) => $[move]_to_vector(x) ]])
+end
+rule "x86-lane-of-float" [[ scalar_to_vector(x) => $float_as_vector(x) ]]
+
+-- Into every lane.
+
+rule "x86-splat-v16i8" [[
+  splat<16 x i8>(x) local first = $movd_to_vector(x)
+  => $pshufd($pshuflw($punpcklbw(first, first), 0), 0)
+]]
+rule "x86-splat-v8i16" [[ splat<8 x i16>(x) => $pshufd($pshuflw($movd_to_vector(x), 0), 0) ]]
+rule "x86-splat" [[
+  r:splat(x)
+  => $pshufd(scalar_to_vector<type(r)>(x), width(r) == 32 and 0 or x86_order(0, 1, 0, 1))
+]]
+
+-- Out of any lane. An index that is out of range gives poison, so any lane will do for it.
+
+rule "x86-extract-byte" [[
+  extractelement(x<16 x i8>, #i) when i % 2 == 0 => $pextrw(x, i // 2 % 8)
+]]
+rule "x86-extract-odd-byte" [[
+  extractelement(x<16 x i8>, #i) => $shrl_immediate($pextrw(x, i // 2 % 8), 8)
+]]
+rule "x86-extract-word" [[ extractelement(x<8 x i16>, #i) => $pextrw(x, i % 8) ]]
+rule "x86-extract-first-i32" [[ extractelement(x<4 x i32>, 0) => $movd_from_vector(x) ]]
+rule "x86-extract-first-i64" [[ extractelement(x<2 x i64>, 0) => $movq_from_vector(x) ]]
+rule "x86-extract-first-float" [[ extractelement(x, 0) => $vector_as_float(x) ]]
+rule "x86-extract" [[
+  extractelement(x, #i) local order = width(x) == 32 and i % 4 or x86_order(2, 3, 2, 3)
+  when is_float(x) => $vector_as_float($pshufd(x, order))
+]]
+rule "x86-extract-i32" [[ extractelement(x<4 x i32>, #i) => $movd_from_vector($pshufd(x, i % 4)) ]]
+rule "x86-extract-i64" [[
+  extractelement(x<2 x i64>, #i) => $movq_from_vector($pshufd(x, x86_order(2, 3, 2, 3)))
+]]
+
+-- Into any lane.
+
+rule "x86-insert-word" [[ insertelement<8 x i16>(x, y, #i) => $pinsrw(x, y, i % 8) ]]
+rule "x86-insert-byte" [[
+  insertelement<16 x i8>(x, y, #i) local word = i // 2 % 8 when i % 2 == 0
+  => $pinsrw(x, $orl($andl_immediate($pextrw(x, word), 0xff00), $movzbl(y)), word)
+]]
+rule "x86-insert-odd-byte" [[
+  insertelement<16 x i8>(x, y, #i) local word = i // 2 % 8
+  => $pinsrw(x, $orl($movzbl($pextrw(x, word)), $shll_immediate(y, 8)), word)
+]]
+for _, count in ipairs { 2, 4 } do
+  local lanes = {}
+  for lane = 0, count - 1 do
+    lanes[lane + 1] = ("i == %d and %d or %d"):format(lane, count, lane)
+  end
+  rule(("x86-insert-one-of-%d"):format(count))(([[
+    insertelement(x, y, #i) when lanes(x) == %d
+    => shufflevector(x, scalar_to_vector<type(x)>(y), build_vector<%d x i32>(%s))
+  ]]):format(count, count, table.concat(lanes, ", ")))
+end
