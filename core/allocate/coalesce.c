@@ -93,6 +93,8 @@ static void commute(Allocation *allocation) {
     Mention *other = mention_at(allocation, choice->other);
     const Value *candidate = value_at(allocation, other->value);
     if (!other->last || candidate->start == other->position || copy->to < FIRST_MENTION) continue;
+    /* Joining its web would end its remaking, on which its other copies rely. */
+    if (candidate->remade) continue;
     if (!is_only_read(&allocation->steps.items[copy->step], allocation, choice->other)) continue;
     ValueId result = mention_at(allocation, copy->to)->value;
     if (tied->last && (!closes_cycle(allocation, ends, other->value, result) ||

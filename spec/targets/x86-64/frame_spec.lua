@@ -20,11 +20,11 @@ describe("an x86-64 frame", function()
     assert.matches("subq\t%$1%d%d, %%rsp", listing(leaf:gsub("ATTRIBUTES", "noredzone")))
   end)
 
-  it("is refused at 2 GB", function()
+  it("is refused where its offsets would not fit", function()
     local ir = leaf:gsub("ATTRIBUTES", ""):gsub("100", "3000000000")
     local result =
       toolchain.ldag { "compile", toolchain.file(".ll", ir), "--target", target, "-o", "-" }
-    assert.matches("the stack frame needs 2 GB or more", result.errors)
+    assert.matches("the stack frame is past the limit", result.errors)
   end)
 
   it("holds over-aligned locals, arrays of variable length and stack arguments together", function()
