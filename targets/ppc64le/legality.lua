@@ -5,6 +5,18 @@ local float_compares = "foeq fone folt fole fogt foge ford fueq fune fult fule f
 local narrow = "i32 from i8, i32 from i16, i64 from i8, i64 from i16, i64 from i32"
 local atomics = "atomic_xchg atomic_add atomic_sub atomic_and atomic_nand atomic_or atomic_xor "
   .. "atomic_smin atomic_smax atomic_umin atomic_umax cmpxchg"
+local narrow_lanes = "<16 x i8>, <8 x i16>, <4 x i32>"
+local integer_lanes, float_lanes = narrow_lanes .. ", <2 x i64>", "<4 x float>, <2 x double>"
+local vectors = integer_lanes .. ", " .. float_lanes
+
+---@return string
+local function between_vectors()
+  return (
+    vectors:gsub("%b<>", function(result)
+      return (vectors:gsub("%b<>", result .. " from %0"))
+    end)
+  )
+end
 
 ---@type ldag.CpuLevel[]
 return {
@@ -31,6 +43,22 @@ return {
       "sitofp uitofp: float from i32, float from i64, double from i32, double from i64",
       "fptosi fptoui: i32 from float, i64 from float, i32 from double, i64 from double",
       "bitcast: i32 from float, float from i32, i64 from double, double from i64",
+
+      "add sub mul band bor bxor shl lshr ashr rotl ctlz ctpop: " .. integer_lanes,
+      "smin smax umin umax eq sgt ugt: " .. integer_lanes,
+      "uadd_sat sadd_sat usub_sat ssub_sat: " .. narrow_lanes,
+      "fadd fsub fmul fdiv sqrt fma fneg fabs copysign minnum maxnum: " .. float_lanes,
+      "ftrunc floor ceil round rint nearbyint foeq fogt foge fone ford: " .. float_lanes,
+      "sitofp uitofp: <4 x float> from <4 x i32>, <2 x double> from <2 x i64>",
+      "fptosi fptoui: <4 x i32> from <4 x float>, <2 x i64> from <2 x double>",
+      "select: <16 x i8> from <16 x i8>, <8 x i16> from <8 x i16>, <4 x i32> from <4 x i32>",
+      "select: <2 x i64> from <2 x i64>, <4 x float> from <4 x i32>, <2 x double> from <2 x i64>",
+      "load store: <16 x i8> from i8, <8 x i16> from i16, <4 x i32> from i32, <2 x i64> from i64",
+      "load store: <4 x float> from float, <2 x double> from double",
+      "bitcast: " .. between_vectors(),
+      "splat scalar_to_vector insertelement shufflevector: " .. vectors,
+      "build_vector: <4 x i32>, <2 x i64>, " .. float_lanes,
+      "extractelement: <2 x i64>, " .. float_lanes,
 
       "br jump_table indirectbr unreachable fence barrier stackrestore trap debugtrap: void",
       "dynamic_alloca stacksave frameaddress returnaddress stack_guard: i64",

@@ -74,6 +74,9 @@ local function accesses(instructions)
     { "lxvd2x", "XT", 844 },
     { "stxvd2x", "XS", 972 },
     { "lxvdsx", "XT", 332 },
+    { "lxsiwzx", "XT", 12 },
+    { "stxsdx", "XS", 716 },
+    { "stxsiwx", "XS", 140 },
     -- From POWER9 on.
     { "lxvx", "XT", 268 },
     { "stxvx", "XS", 396 },

@@ -59,7 +59,11 @@ return {
     class("float", 8, { "float", "double" }),
     -- A whole field of the condition register. An i1 is its "equal" bit; a compare sets all four.
     class("condition", 4, { "i1" }),
-    class("vector", 16, {}),
+    class(
+      "vector",
+      16,
+      { "<16 x i8>", "<8 x i16>", "<4 x i32>", "<2 x i64>", "<4 x float>", "<2 x double>" }
+    ),
   },
   volatile = join(volatile.integer, volatile.float, volatile.vector, volatile.condition),
   callee_saved = join(saved.integer, saved.float, saved.vector, saved.condition),

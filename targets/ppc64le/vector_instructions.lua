@@ -47,6 +47,8 @@ local function integers(instructions)
     end
   end
   instructions:real("vmuluwm VRT,VRA,VRB", vmx(137), nil, commutative)
+  instructions:real("vmuleub VRT,VRA,VRB", vmx(520), nil, commutative)
+  instructions:real("vmuloub VRT,VRA,VRB", vmx(8), nil, commutative)
   instructions:real("vmulouw VRT,VRA,VRB", vmx(136), nil, commutative)
   instructions:real("vmladduhm VRT,VRA,VRB,VRC", vmx(34), nil, commutative)
 end

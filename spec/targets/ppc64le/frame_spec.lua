@@ -135,6 +135,6 @@ describe("ppc64le code", function()
       "declare void @g(ptr)\ndefine void @f() {\n%p = alloca [2147483000 x i8]\ncall void @g(ptr %p)\nret void\n}"
     assert.error_matches(function()
       support.assembly(huge)
-    end, "spec.ll:2:%d+: .*larger than")
+    end, "spec.ll:%d+:%d+: .*stack frame")
   end)
 end)

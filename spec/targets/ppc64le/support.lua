@@ -37,7 +37,7 @@ int main(void) {
     unsigned long hash = 0;
     for (int i = 0; i < COUNT; i++)
       for (int j = 0; j < COUNT; j++) {
-        unsigned long a[2] = {values[i], values[(i + j) %% COUNT]};
+        _Alignas(16) unsigned long a[2] = {values[i], values[(i + j) %% COUNT]};
         unsigned long b[2] = {values[j], values[(3 * i + j) %% COUNT]};
         unsigned long c[2] = {values[(i + 5 * j + 1) %% COUNT], values[j]}, out[2] = {0};
         cases[index](a, b, c, out);
