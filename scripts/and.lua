@@ -84,6 +84,20 @@ rule "and-field-in-low-half" [[
   => zext(band(lshr(trunc<i32>(x), s + 0), m + 0))
 ]]
 
+-- A mask goes below an extension, to join the shift there.
+rule "and-into-extension" [[
+  band((zext | aext)!(x:(shl | lshr | ashr)!(_, #_)), #c) when c <= ones(x) => zext(band(x, c + 0))
+]]
+
+-- ~(x >> C) & K  =  (~x >> C) & K, which leaves the shift next to its mask
+target "ppc64le"
+rule "and-of-inverted-field" [[
+  band(bnot!(lshr!(x, #c)), #k) when k <= low(width(x) - c) => band(lshr(bnot(x), c), k)
+]]
+
+-- What follows pays on x86-64 alone: it has a one-step `bswap` and a bit test, and no and-with-complement.
+target "x86-64"
+
 -- Two bytes that change places, where the third byte cannot leak into the second.
 define.pattern "swapped_bytes(x)" [[
   bor!(shl!(x, 8) | band!(shl!(x, 8), 0xff00) | shl!(band!(x, 255), 8),
@@ -96,9 +110,6 @@ rule "sext-inreg-swap-low-half" [[
   when n.bits <= 16
   => sext_inreg{bits = n.bits}(lshr(bswap(x), width(x) - 16))
 ]]
-
--- What follows pays on x86-64 alone: it has no and-with-complement, and can test one bit.
-target "x86-64"
 
 -- x & (-1 << y)  =  (x >> y) << y, which needs no register for the mask
 rule "and-mask-to-shift-pair" [[ band(x, shl!(-1, y)) when lanes(x) == 1 => shl(lshr(x, y), y) ]]

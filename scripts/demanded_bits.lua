@@ -66,6 +66,12 @@ local operands = {
     new = "op(v)(x, y)",
   },
   {
+    name = "bits-below-shl",
+    old = "v:shl!(band(x, #c), #s)",
+    guard = "(mask >> s) & ~c == 0",
+    new = "shl(x, s)",
+  },
+  {
     name = "bits-below-logic",
     old = "v:(band | bor | bxor)!(i:(band | bor | bxor)(x, #c), y)",
     guard = alike "mask",

@@ -23,7 +23,7 @@ rule "extract-bitcast-load" [[
 rule "extract-load-variable-index" [[
   n:extractelement(l:load!(p), i)
   when has_lanes(l, n) and not is_constant(i) and is_pow2(lanes(l))
-  local lane_number = band(freeze(resize(zext, i)), lanes(l) - 1)
+  local lane_number = resize(zext, band(freeze(i), (lanes(l) - 1) & ones(i)))
   => load{from = l, bits = width(n)}(ptradd(p, mul(lane_number, width(n) // 8)))
 ]]
 rule "extract-load-variable-index-odd" [[

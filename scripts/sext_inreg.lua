@@ -38,6 +38,14 @@ rule "shift-pair-to-sext-inreg" [[
   ashr(shl(x, #c), #c) when c > 0 and c < width(x) => sext_inreg{bits = width(x) - c}(x)
 ]]
 
+-- One extension does for two.
+rule "sext-of-sext-inreg" [[ sext(i:sext_inreg!(x)) => sext_inreg{bits = i.bits}(aext(x)) ]]
+rule "select-of-sext-inregs" [[
+  select(c, a:sext_inreg!(x), b:sext_inreg!(y))
+  when a.bits == b.bits
+  => sext_inreg{bits = a.bits}(select(c, x, y))
+]]
+
 -- (x << A) >> B  =  sext_inreg.(W - B) (x >> (B - A)), which a load of x can absorb
 rule "shift-pair-to-load-field" [[
   ashr(shl!(x:(load | zload | sload | xload)!(_), #a), #b)
