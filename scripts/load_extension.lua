@@ -91,6 +91,7 @@ for name, form in pairs {
   rule(name)(([[
     n:sext(c:(%s)!(a:load!(_), b:load!(_)))
     when early and lanes(n) > 1 and width(a) < width(n) and a.plain and b.plain
+    when legal(load, type(n), scalar(n))
     => sext(op(c)(%s<type(n)>(a), %s<type(n)>(b)))
   ]]):format(form[1], form[2], form[2]))
 end
@@ -102,6 +103,12 @@ rule "and-xload-to-zload" [[
   when m & low(l.bits) == low(l.bits) and can_zload(l, l)
   local z = zload{from = l, bits = l.bits}()
   => band(z, m), l => z
+]]
+rule "and-drop-after-extract-load" [[
+  band(extractelement(l:xload(_), i), #m)
+  when m & low(l.bits) == low(l.bits) and can_zload(l, l)
+  local z = zload{from = l, bits = l.bits}()
+  => band(extractelement(z, i), m), l => z
 ]]
 rule "and-xload-clear-top" [[
   band(l:xload(_), y)

@@ -5,6 +5,7 @@ local luassert = require "luassert"
 local explain = require "ldag.explain"
 local ldag = require "ldag"
 local listing = require "ldag.listing"
+local shape = require "ldag.spec.shape"
 local subjects = require "ldag.spec.subject"
 
 ---Each check gives its verdict, and a function that says what it saw.
@@ -97,6 +98,36 @@ local function canonical_ir(subject)
   return table.concat(bodies)
 end
 
+---The expression is read as an input of its own, after the declarations of the subject's parameters.
+---@param subject ldag.spec.Subject
+---@param expected string
+---@return boolean matches, string[] made
+local function compare_exactly(subject, expected)
+  local names, declarations, made, shapes = {}, {}, {}, {}
+  subject:visit("read", function(graph)
+    for name, index in pairs(subject:parameters(graph.name)) do
+      names[index] = name
+    end
+    for _, node in ipairs(graph:nodes()) do
+      if node.op == "parameter" then
+        local spelled = node.type:match "^<(.*)>$" or node.type
+        declarations[node.index + 1] = ("%s<%s>; "):format(names[node.index], spelled)
+      end
+    end
+  end)
+  local with_alignments = expected:find "%f[%w]align%f[%W]" ~= nil
+  subject:visit("early", function(graph)
+    shapes[shape(graph, with_alignments)] = true
+    made[#made + 1] = tostring(graph)
+  end)
+  local matches = false
+  local wanted = subjects.new(table.concat(declarations) .. expected, { target = subject.module.target })
+  wanted:visit("promote", function(graph)
+    matches = shapes[shape(graph, with_alignments)] or false
+  end)
+  return matches, made
+end
+
 ---@param subject ldag.spec.Subject
 ---@param expected? string
 ---@return boolean matches, string[] made
@@ -106,6 +137,7 @@ local function compare_result(subject, expected)
     local made = canonical_ir(subject)
     return made == canonical_ir(wanted), { made }
   end
+  if expected and subject.options.exact then return compare_exactly(subject, expected) end
   local pattern = expected and ldag.pattern(expected, subject.module.target)
   local found, made = false, {}
   subject:visit(subject.options.after or "early", function(graph)

@@ -9,7 +9,7 @@ local subjects = {}
 ---@class ldag.spec.Options: ldag.Options
 ---@field after? ldag.Step where to stop
 ---@field only? string the one function to look at
----@field exact? boolean `emits` lists the whole function
+---@field exact? boolean the expectation is the whole function
 
 local own_options = { after = true, only = true, exact = true }
 
