@@ -121,6 +121,9 @@ $(BUILD)/generated/targets.c: $(GENERATOR) $(TARGETS:%=$(BUILD)/generated/%/tabl
 	@mkdir -p $(@D)
 	@$(SEARCH) $(LUA) -e 'require("ldag.generate.registry")("$(@D)", "$(TARGETS)")'
 
+# A header is written with its table, but only if it differs. The empty recipe makes make look again.
+$(TABLES:.c=.h): %.h: %.c ;
+
 $(BUILD)/generated/%/tables.c: $(GENERATOR) $$(addprefix $(SHARE)/ldag/,$$(wildcard targets/$$*/*.lua))
 	@mkdir -p $(@D)
 	@$(SEARCH) $(LUA) -e 'require("ldag.generate.target")("$(@D)", "$*")'
