@@ -75,7 +75,7 @@ end)
 
 describe("known bits and sign bits", function()
   -- Of i4 values, whose masks leave some bits known, so that every input can be tried.
-  local operands = { "x", "band(x, 5)", "bor(x, 9)", "lshr(x, 2)", "ashr(x, 2)", "3" }
+  local operands = { "x", "band(x, 5)", "bor(x, 9)", "lshr(x, 2)", "ashr(x, 2)", "shl(x, 1)", "3" }
   local forms = { "abs(@)", "ctpop(@)", "ctlz(@)", "cttz(@)", "sext_inreg{bits = 2}(@)" }
   for op in
     ("add add{nsw} sub sub{nsw} mul udiv urem srem shl lshr ashr band bor bxor umin umax smin smax umulh usub_sat"):gmatch "%S+"
