@@ -48,9 +48,3 @@ rule "extract-shuffle-load-second" [[
   when j >= lanes(a)
   => extractelement(b, j - lanes(a))
 ]]
-
--- insert(v, x, C)[C]  =  x, and any other lane is that of v
-rule "extract-of-insert" [[ extractelement(insertelement(_, x, #i), #i) => x ]]
-rule "extract-past-insert" [[
-  extractelement(insertelement(v, _, #i), #j) when i ~= j => extractelement(v, j)
-]]

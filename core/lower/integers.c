@@ -53,7 +53,7 @@ static const NodeId *pass_value(Rewriter *rewriter, NodeId value, const Part *pa
   Type passed = passing_type(function, type);
   if (node_is_undefined(function, value) && extension == EXTEND_ANY)
     return rewriter_single(rewriter, graph_undef(function, passed));
-  NodeId word = integer_words(rewriter, value, extension)[0];
+  NodeId word = type == TYPE_I1 ? value : integer_words(rewriter, value, extension)[0];
   return rewriter_single(rewriter, graph_resize(function, extensions[extension], passed, word));
 }
 

@@ -82,7 +82,8 @@ describe("pairs that cancel", function()
   )
   twin(
     "fold-scalar-to-vector-extract",
-    "insertelement(poison<4 x i32>, extractelement(v<4 x i32>, 1), 0)"
+    "insertelement(poison<4 x i32>, extractelement(v<4 x i32>, 1), 0)",
+    "shufflevector(v, poison, 1)"
   )
   row("fold-fneg-fneg", "fneg(fneg(x<double>))", "x")
   twin("fold-fneg-fneg", "fneg(fsub(0.0, x<double>))")
