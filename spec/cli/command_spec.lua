@@ -94,8 +94,8 @@ describe("ldag compile", function()
     refused({ "compile", input, "-o", input .. ".absent/a.o" }, "a.o: No such file")
     assert.matches("<stdout>: No space", in_shell('"$0" opt "$1" >/dev/full', input).errors)
 
-    local line = 'mkdir "$1"; echo old >"$1/a.o"; (trap "" XFSZ; ulimit -f 0; "$0" compile "$2" -o "$1/a.o") 2>&1 | cat;'
-      .. 'ls -A "$1"; cat "$1/a.o"'
+    local line = 'mkdir "$1"; echo old >"$1/a.o"; (trap "" XFSZ; ulimit -f 0;'
+      .. '"$0" compile "$2" -o "$1/a.o") 2>&1 | cat; ls -A "$1"; cat "$1/a.o"'
     assert.matches(
       "a.o: File too large\na.o\nold\n$",
       output(in_shell(line, toolchain.temporary(), input))

@@ -12,9 +12,9 @@ describe("C as real projects use it:", function()
       end)
     end
 
-    it(feature.name .. " from clang 14, with named values and debug information", function()
+    it(feature.name .. " from an old clang, with named values and debug information", function()
       local flags = { "-O1", "-g", "-fno-discard-value-names", feature.flags }
-      local ir = toolchain.clang("x86-64", feature.source, flags, "clang-14")
+      local ir = toolchain.clang("x86-64", feature.source, flags, toolchain.compilers[1])
       assert.equal(feature.output, toolchain.run_ir("x86-64", ir))
     end)
   end

@@ -4,6 +4,8 @@ local toolchain = {
   build = os.getenv "LDAG_BUILD" or "build",
   -- The sanitizers need more address space than `ulimit -v` leaves, and C hosts need their flags.
   sanitizers = (os.getenv "LDAG_SANITIZERS" or ""):match "%S+",
+  -- The oldest and the newest front end: `clang` is version 14 in Debian 12.
+  compilers = { "clang", "clang-22" },
   target_names = { "ppc64le", "x86-64" },
   targets = {
     ppc64le = {

@@ -265,9 +265,10 @@ describe("x86-64 selection agrees with llc on", function()
   it("floating point", function()
     for _, row in ipairs { { "float", 64, "f32" }, { "double", 96, "f64" } } do
       local function floats(body, ...)
-        local start = ("%%q = getelementptr i8, ptr %%p, i64 %d; %%x = load volatile $F, ptr %%q; "):format(
-          row[2]
-        ) .. "%q1 = getelementptr $F, ptr %q, i64 1; %y = load volatile $F, ptr %q1; " .. "%q2 = getelementptr $F, ptr %q, i64 2; %l = load $F, ptr %q2; "
+        local start = ("%%q = getelementptr i8, ptr %%p, i64 %d; "):format(row[2])
+          .. "%x = load volatile $F, ptr %q; "
+          .. "%q1 = getelementptr $F, ptr %q, i64 1; %y = load volatile $F, ptr %q1; "
+          .. "%q2 = getelementptr $F, ptr %q, i64 2; %l = load $F, ptr %q2; "
         local arguments = { ... }
         table.move({ "F", row[1], "S", row[3] }, 1, 4, #arguments + 1, arguments)
         add(start .. body, table.unpack(arguments))

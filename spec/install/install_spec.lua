@@ -1,0 +1,54 @@
+local toolchain = require "spec.support.toolchain"
+
+describe("#slow make install", function()
+  local stage = toolchain.temporary " stage"
+  local prefix = stage .. "/opt/ldag"
+
+  -- Runs a shell command in a new folder, where nothing leads to the build.
+  local function as_user(line, ...)
+    local lua = "LUA_PATH_5_4=$P/share/lua/5.4/?.lua;$P/share/lua/5.4/?/init.lua;;"
+    return toolchain.run {
+      { "env", "-i", "PATH=" .. prefix .. "/bin:" .. os.getenv "PATH" },
+      { (lua:gsub("$P", prefix)), "LUA_CPATH_5_4=" .. prefix .. "/lib/lua/5.4/?.so;;" },
+      {
+        "PKG_CONFIG_PATH=" .. prefix .. "/lib/pkgconfig",
+        "PROJECT=" .. require("lfs").currentdir(),
+      },
+      { "sh", "-ec", 'mkdir "$0"; cd "$0"; ' .. line, toolchain.temporary(), ... },
+    }
+  end
+
+  lazy_setup(function()
+    toolchain.run { "make", "install", "PREFIX=/opt/ldag", "DESTDIR=" .. stage }
+  end)
+
+  it("gives a command, a Lua package and assertions that work outside the checkout", function()
+    local said = as_user '"$PROJECT/spec/install/use" "$PROJECT/spec/programs/real/qoi.c"'
+    assert.matches("1 success", said)
+  end)
+
+  it("gives a C library that pkg-config finds", function()
+    local host = toolchain.file(
+      ".c",
+      [[
+      #include <ldag.h>
+      #include <stdio.h>
+      int main(void) {
+        static const char ir[] = "define i32 @f() { %x = add i32 40, 2 ret i32 %x }";
+        puts(ldag_compile(ldag_new(NULL), "f.ll", ir, sizeof ir - 1, LDAG_IR).bytes);
+      }]]
+    )
+    local line = 'eval "gcc \\"$1\\" $(pkg-config --cflags --libs ldag)"; ./a.out'
+    assert.matches("ret i32 42", as_user(line, host))
+    assert.equal(require("ldag").version .. "\n", as_user "pkg-config --modversion ldag")
+  end)
+end)
+
+describe("#slow make", function()
+  it("compiles no C after a change to a script", function()
+    local plan = toolchain.run { "make", "--dry-run", "--what-if=scripts/shifts.lua" }
+    assert.matches("RULES", plan)
+    assert.is_nil(plan:find '"CC ')
+    assert.is_nil(plan:find '"LINK ')
+  end)
+end)
