@@ -10,7 +10,7 @@
 #include "core/allocate/sort.h"
 #include "core/support/bits.h"
 
-enum { MAX_GENERATION = 6 };
+enum { MAX_GENERATION = 6, SPARSE_POSITIONS = 256 };
 
 /* From this density up, all pieces share the first queue. */
 static const float top_density = 0.125F;
@@ -183,11 +183,19 @@ void piece_place(Allocation *allocation, PieceId id, Register where) {
   if (bank->holders) evict_record(allocation, bank, id);
 }
 
+/* Once the budget is spent, a piece gets one chance. A long one with few mentions gets none, since
+   taking and losing a register cost its length. */
+static bool is_hopeless(const Allocation *allocation, const Piece *piece) {
+  if (piece->generation == MAX_GENERATION || piece->benefit <= 0) return true;
+  if (value_at(allocation, piece->web)->homed) return true;
+  if (allocation->budget > 0) return false;
+  uint32_t length = piece->segments[piece->segment_count - 1].end - piece->segments[0].start;
+  return piece->generation || length / SPARSE_POSITIONS > piece->mention_count;
+}
+
 static void assign(Allocation *allocation, PieceId id) {
   const Piece *piece = piece_at(allocation, id);
-  bool tired =
-      piece->generation == MAX_GENERATION || (piece->generation && allocation->budget <= 0);
-  if (tired || piece->benefit <= 0 || value_at(allocation, piece->web)->homed) {
+  if (is_hopeless(allocation, piece)) {
     piece_spill(allocation, id);
     return;
   }
