@@ -17,6 +17,7 @@ typedef struct Link {
 
 typedef struct Web {
   uint32_t first, finger, count;
+  ValueId rival; /* The last web that it was found to overlap. Webs only grow, so it still does. */
 } Web;
 
 typedef struct Coalescer {
@@ -119,7 +120,7 @@ static Web *prepare(Coalescer *coalescer, ValueId id) {
   uint32_t first = value->first_segment, end = first + value->segment_count;
   for (uint32_t at = first; at < end; at++) coalescer->links[at] = (Link){at - 1, at + 1};
   coalescer->links[first].previous = coalescer->links[end - 1].next = END;
-  *web = (Web){first, first, value->segment_count};
+  *web = (Web){first, first, value->segment_count, 0};
   return web;
 }
 
@@ -178,7 +179,11 @@ static void try_join(Coalescer *coalescer, const Copy *copy) {
       small = large;
       large = swapped;
     }
-    if (!find_anchors(coalescer, &coalescer->webs[small], &coalescer->webs[large])) return;
+    if (coalescer->webs[small].rival == large) return;
+    if (!find_anchors(coalescer, &coalescer->webs[small], &coalescer->webs[large])) {
+      coalescer->webs[small].rival = large;
+      return;
+    }
     merge_lists(coalescer, &coalescer->webs[small], &coalescer->webs[large]);
     value_at(allocation, small)->web = large;
     value_at(allocation, small)->merged = value_at(allocation, large)->merged = true;

@@ -1,7 +1,7 @@
 /* Static estimates of how often blocks and edges run.
 
-   A branch shares its block's frequency among its successors, with little for one that leaves a
-   loop and next to nothing for a cold one. A loop's exits must give back exactly what entered it,
+   A branch shares its block's frequency among its successors, by its odds if it has any, with
+   little for one that leaves a loop and next to nothing for a cold one. A loop's exits must give back exactly what entered it,
    or errors would multiply along a run of loops. So there are two passes: the first measures what
    each loop gives back, and the second corrects by that. */
 #include "core/allocate/flow.h"
@@ -19,6 +19,18 @@ static float clamp(float value, float least, float most) {
   return value > least ? (value < most ? value : most) : least;
 }
 
+static bool leaves_loop(const Function *function, const Block *from, BlockId to) {
+  const Block *target = block_at(function, to);
+  if (!from->loop || target->loop == from->loop) return false;
+  return target->loop != to || target->outer_loop != from->loop;
+}
+
+static bool has_odds(const Block *block) { return block->odds > 0 && block->successors.count == 2; }
+
+static float share_by_odds(const Block *block, uint32_t successor) {
+  return (successor ? 1 : block->odds) / (block->odds + 1);
+}
+
 /* A block is cold if it says so, gives up, or lies only on paths to or from cold blocks. */
 static void find_cold(const Function *function, bool *cold) {
   const IndexList *order = &function->order;
@@ -34,17 +46,14 @@ static void find_cold(const Function *function, bool *cold) {
     const Block *block = block_at(function, order->items[rank]);
     bool remote = true;
     for (uint32_t i = 0; remote && i < block->predecessors.count; i++) {
-      BlockId from = block->predecessors.items[i].block;
-      remote = cold[from] || block_at(function, from)->rank >= rank;
+      Edge edge = block->predecessors.items[i];
+      const Block *from = block_at(function, edge.block);
+      remote = cold[edge.block] || from->rank >= rank ||
+               (has_odds(from) && share_by_odds(from, edge.index) < 4 * cold_share &&
+                !leaves_loop(function, from, order->items[rank]));
     }
     cold[order->items[rank]] |= remote;
   }
-}
-
-static bool leaves_loop(const Function *function, const Block *from, BlockId to) {
-  const Block *target = block_at(function, to);
-  if (!from->loop || target->loop == from->loop) return false;
-  return target->loop != to || target->outer_loop != from->loop;
 }
 
 static void propagate(const Function *function, const Frequencies *result, LoopFlow *loops) {
@@ -65,6 +74,7 @@ static void propagate(const Function *function, const Frequencies *result, LoopF
     for (uint32_t i = 0; i < block->successors.count; i++) {
       BlockId to = block->successors.items[i].block;
       edges[i] = result->cold[to] && !result->cold[id] ? cold_share
+                 : has_odds(block)                     ? share_by_odds(block, i)
                  : leaves_loop(function, block, to)    ? exit_share
                                                        : 1;
       total += edges[i];

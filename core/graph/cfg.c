@@ -18,6 +18,15 @@ void cfg_add_edge(Function *function, BlockId from, BlockId to) {
   function->edges_changed = true;
 }
 
+void cfg_copy_edge(Function *function, BlockId from, BlockId model, uint32_t successor) {
+  Edge edge = block_at(function, model)->successors.items[successor];
+  cfg_add_edge(function, from, edge.block);
+  FOR_EACH_NODE(function, edge.block, phi) {
+    if (node_op(function, phi) != OP_PHI) break;
+    graph_add_operand(function, phi, node_operand(function, phi, edge.index));
+  }
+}
+
 /* Makes `edge` that successor of the block, at both ends. */
 static void set_successor(Function *function, BlockId block, uint32_t index, Edge edge) {
   block_at(function, block)->successors.items[index] = edge;
@@ -46,6 +55,8 @@ void cfg_swap_successors(Function *function, BlockId block) {
   set_successor(function, block, 0, second);
   set_successor(function, block, 1, first);
   function->edges_changed = changed; /* The order stays a reverse postorder. */
+  float *odds = &block_at(function, block)->odds;
+  if (*odds > 0) *odds = 1 / *odds;
 }
 
 static void end_with_jump(Function *function, BlockId block) {
@@ -86,6 +97,8 @@ BlockId cfg_split_block(Function *function, NodeId node) {
   lower->first = node;
   lower->last = upper->last;
   lower->cold = upper->cold;
+  lower->odds = upper->odds;
+  upper->odds = 0;
   upper->last = places[node].previous;
   *(upper->last ? &places[upper->last].next : &upper->first) = 0;
   places[node].previous = 0;

@@ -7,6 +7,8 @@
 BlockId cfg_add_block(Function *function);
 /* The next successor of `from` and the next predecessor of `to`. The caller extends the phis. */
 void cfg_add_edge(Function *function, BlockId from, BlockId to);
+/* The same to where a successor of `model` leads; the phis take what they do on that edge. */
+void cfg_copy_edge(Function *function, BlockId from, BlockId model, uint32_t successor);
 /* The last successor of `from` takes the place of this one. Phis lose their operand. */
 void cfg_remove_edge(Function *function, BlockId from, uint32_t successor);
 void cfg_swap_successors(Function *function, BlockId block);

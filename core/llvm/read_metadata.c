@@ -1,5 +1,5 @@
 /* Metadata is most of a file that has debug information, and is passed over a line at a time. Only
-   branch weights are kept: they mark the blocks that are seldom reached. */
+   branch weights are kept: they give odds, and mark the blocks that are seldom reached. */
 #include "core/llvm/reader.h"
 
 /* An edge is cold if it is taken less than once in so many times. */
@@ -65,7 +65,7 @@ void read_metadata_definition(Reader *reader) {
   skip_node(reader);
 }
 
-static void apply_weights(Reader *reader, const Function *body, const Block *block,
+static void apply_weights(Reader *reader, const Function *body, Block *block,
                           const char *list) {
   uint32_t base = reader->stack.count;
   uint64_t total = 0;
@@ -84,6 +84,8 @@ static void apply_weights(Reader *reader, const Function *body, const Block *blo
         successor->predecessors.count == 1)
       successor->cold = true;
   }
+  if (is_complete && block->successors.count == 2)
+    block->odds = ((float)reader->stack.items[base] + 1) / ((float)reader->stack.items[base + 1] + 1);
   reader->stack.count = base;
 }
 

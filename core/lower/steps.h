@@ -12,6 +12,8 @@ static inline Type lower_address_type(Type type) {
 
 /* In the order in which they run. Each may make what only a later one can handle. */
 
+/* Gives each condition a branch of its own, and guesses their odds. It needs the pointer types. */
+void lower_branches(Function *function);
 /* Leaves only the vectors that the target has registers and instructions for. */
 void lower_vectors(Function *function);
 void lower_aligned_slots(Function *function);

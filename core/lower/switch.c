@@ -52,13 +52,7 @@ static BlockId destination(const Switch *lowering, uint32_t successor) {
 }
 
 static void add_exit(const Switch *lowering, BlockId from, uint32_t successor) {
-  Function *function = lowering->function;
-  Edge edge = block_at(function, lowering->holder)->successors.items[successor];
-  cfg_add_edge(function, from, edge.block);
-  FOR_EACH_NODE(function, edge.block, phi) {
-    if (node_op(function, phi) != OP_PHI) break;
-    graph_add_operand(function, phi, node_operand(function, phi, edge.index));
-  }
+  cfg_copy_edge(lowering->function, from, lowering->holder, successor);
 }
 
 static BlockId add_successor(Function *function, BlockId from) {

@@ -182,6 +182,7 @@ void lower_types(Function *function) {
   BuildHook build_hook = function->build_hook;
   function->build_hook = NULL;
 
+  lower_branches(function);
   Survey survey = retype_pointers(function);
   if (survey.has_pointer_constants) merge_constants(function);
   if (survey.has_halves) retype_halves(function);
