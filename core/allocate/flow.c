@@ -197,6 +197,9 @@ Flow flow_build(Function *function, const Frequencies *frequencies) {
                                      .loop = block->loop,
                                      .successors = links,
                                      .successor_count = block->successors.count};
+    if (block->successors.count)
+      flow.blocks[index].first_share =
+          frequencies->of_edge[frequencies->first_edge[id]] / frequencies->of_block[id];
     links += block->successors.count;
     add_edge_blocks(&flow, index, frequencies, last_edge, &links);
   }

@@ -15,6 +15,7 @@ typedef struct FlowBlock {
   uint8_t exit;
   bool is_edge, cold;
   float frequency;      /* The entry has 1. */
+  float first_share;    /* How much of that goes to the first successor. */
   uint32_t loop;        /* The header of the innermost loop around it, or `NO_BLOCK`. */
   uint32_t *successors; /* Parallel to those of the graph's block. */
   uint32_t *predecessors;

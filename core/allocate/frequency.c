@@ -74,9 +74,9 @@ static void propagate(const Function *function, const Frequencies *result, LoopF
     for (uint32_t i = 0; i < block->successors.count; i++) {
       BlockId to = block->successors.items[i].block;
       edges[i] = result->cold[to] && !result->cold[id] ? cold_share
-                 : has_odds(block)                     ? share_by_odds(block, i)
                  : leaves_loop(function, block, to)    ? exit_share
                                                        : 1;
+      if (has_odds(block)) edges[i] *= share_by_odds(block, i);
       total += edges[i];
     }
     for (uint32_t i = 0; i < block->successors.count; i++) {

@@ -88,10 +88,9 @@ static uint32_t region_of(const Layout *layout, uint32_t index, uint32_t current
   return layout->spots[loop].placed && layout->spots[loop].last == NO_BLOCK ? loop : current;
 }
 
-static bool goes_first(const FlowBlock *block, const FlowBlock *other) {
-  if (block->frequency > 4 * other->frequency) return true;
-  if (other->frequency > 4 * block->frequency) return false;
-  return block->source < other->source;
+static bool prefers_second(const FlowBlock *blocks, const FlowBlock *block) {
+  if (block->first_share > 0.55F || block->first_share < 0.45F) return block->first_share < 0.5F;
+  return blocks[block->successors[1]].source < blocks[block->successors[0]].source;
 }
 
 static void make_ready(Layout *layout, uint32_t index, uint32_t current) {
@@ -103,8 +102,7 @@ static void make_ready(Layout *layout, uint32_t index, uint32_t current) {
 static void release_successors(Layout *layout, uint32_t index, uint32_t current) {
   const FlowBlock *blocks = layout->flow->blocks, *block = &blocks[index];
   const uint32_t *successors = block->successors;
-  bool second_first =
-      block->exit == EXIT_BRANCH && goes_first(&blocks[successors[1]], &blocks[successors[0]]);
+  bool second_first = block->exit == EXIT_BRANCH && prefers_second(blocks, block);
   for (uint32_t i = block->successor_count; i--;) {
     uint32_t to = successors[i ^ second_first];
     if (to <= index || (block->cold && !blocks[to].cold)) continue;
@@ -178,6 +176,7 @@ static void write_blocks(const Layout *layout, const MachineInstruction *code, c
                                      .label = block->label,
                                      .exit = block->exit,
                                      .hot_loop_head = aligned[at],
+                                     .second_likelier = block->first_share < 0.5F,
                                      .targets = block->successors,
                                      .target_count = block->successor_count};
   }

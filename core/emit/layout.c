@@ -15,7 +15,7 @@ static void encode_exit(Emitter *emitter, const MachineBlock *block, Label next)
   if (block->exit != EXIT_JUMP && block->exit != EXIT_BRANCH) return;
   Label otherwise = block->targets[0];
   if (block->exit == EXIT_BRANCH) {
-    bool when = block->targets[0] != next;
+    bool when = block->targets[1] == next || (block->targets[0] != next && !block->second_likelier);
     encoder->branch(emitter, &block->instructions[block->count - 1], when, block->targets[!when]);
     otherwise = block->targets[when];
   }

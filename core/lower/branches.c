@@ -101,7 +101,7 @@ static float guess_odds(const Function *function, NodeId condition) {
   bool is_minus_one = is_small && right->bits == low_mask(type_bits(right->type));
   /* A flag is as likely to be set as not. */
   if (left->op == OP_BAND) return 0;
-  if ((op == OP_EQ || op == OP_NE) && (is_zero || is_minus_one || type_is_pointer(right->type)))
+  if ((op == OP_EQ || op == OP_NE) && (is_small || type_is_pointer(right->type)))
     return op == OP_NE ? guessed_odds : 1 / guessed_odds;
   if (op == OP_SLT && is_small && right->bits <= 1) return 1 / guessed_odds;
   return op == OP_SGT && (is_zero || is_minus_one) ? guessed_odds : 0;

@@ -14,7 +14,7 @@
 
 enum {
   MIN_TABLE_RANGES = 4,
-  ENTRIES_PER_RANGE = 10, /* How sparse a table may be. */
+  ENTRIES_PER_RANGE = 16, /* How sparse a table may be. */
   MAX_BIT_TESTS = 3,
   MAX_CHAIN = 3,   /* So few clusters are tested in turn. */
   MAX_PADDING = 2, /* Entries added to a table so that it starts at 0. */
@@ -43,6 +43,7 @@ typedef struct Switch {
   Function *function;
   BlockId holder;
   NodeId value;
+  NodeId distance; /* From the start of the current cluster, once it is made. */
   bool has_default;
   uint32_t *table_successor; /* By old successor: 1 + its number in the table being made. */
 } Switch;
@@ -78,13 +79,15 @@ static void leave_if(const Switch *lowering, NodeId condition, uint32_t successo
 
 static uint64_t span(int64_t low, int64_t high) { return (uint64_t)high - (uint64_t)low; }
 
-static NodeId distance_from(const Switch *lowering, int64_t base) {
-  return base == 0 ? lowering->value
-                   : graph_binary_constant(lowering->function, OP_ADD, lowering->value,
-                                           (int64_t)-(uint64_t)base);
+static NodeId distance_from(Switch *lowering, int64_t base) {
+  if (base == 0) return lowering->value;
+  if (!lowering->distance)
+    lowering->distance = graph_binary_constant(lowering->function, OP_ADD, lowering->value,
+                                               (int64_t)-(uint64_t)base);
+  return lowering->distance;
 }
 
-static NodeId test_range(const Switch *lowering, int64_t low, int64_t high, Bounds bounds) {
+static NodeId test_range(Switch *lowering, int64_t low, int64_t high, Bounds bounds) {
   Function *function = lowering->function;
   if (low == high) return graph_binary_constant(function, OP_EQ, lowering->value, low);
   if (low <= bounds.low) return graph_binary_constant(function, OP_SLE, lowering->value, high);
@@ -131,7 +134,7 @@ static uint32_t list_successors(const Range *ranges, uint32_t count, uint32_t *s
   return found;
 }
 
-static void emit_bit_tests(const Switch *lowering, const Cluster *cluster, int64_t base) {
+static void emit_bit_tests(Switch *lowering, const Cluster *cluster, int64_t base) {
   Function *function = lowering->function;
   uint32_t successors[MAX_BIT_TESTS];
   uint32_t count = list_successors(cluster->ranges, cluster->count, successors);
@@ -160,8 +163,10 @@ static void emit_bit_tests(const Switch *lowering, const Cluster *cluster, int64
 }
 
 /* Ends the cursor's block. Returns the block for values outside the cluster, unless it is the last
-   one to be tried: then they go to the default. */
-static BlockId emit_cluster(Switch *lowering, const Cluster *cluster, Bounds bounds, bool is_last) {
+   one to be tried: then they go to the default. `later` ranges come after it. */
+static BlockId emit_cluster(Switch *lowering, const Cluster *cluster, Bounds bounds,
+ uint32_t later) {
+  bool is_last = !later;
   Function *function = lowering->function;
   int64_t low = cluster->ranges[0].low, high = cluster->ranges[cluster->count - 1].high;
   /* Starting from 0 saves a subtraction, but claims the values below: no other cluster may follow.
@@ -172,7 +177,9 @@ static BlockId emit_cluster(Switch *lowering, const Cluster *cluster, Bounds bou
     low = 0;
   bool certain = is_last && (!lowering->has_default || (low <= bounds.low && high >= bounds.high));
   BlockId from = function->cursor_block, outside = 0;
+  lowering->distance = 0;
   if (!certain) {
+    block_at(function, from)->odds = (float)cluster->count / (float)(later + 1);
     make_terminator(function, OP_BR, test_range(lowering, low, high, bounds));
     BlockId inside = 0;
     if (cluster->kind == CLUSTER_RANGE)
@@ -195,13 +202,19 @@ static BlockId emit_cluster(Switch *lowering, const Cluster *cluster, Bounds bou
   return outside;
 }
 
+/* Each range is taken to be as likely as any other, and as the default. */
+static uint32_t count_ranges(const Cluster *clusters, uint32_t count) {
+  if (!count) return 0;
+  return (uint32_t)(clusters[count - 1].ranges - clusters[0].ranges) + clusters[count - 1].count;
+}
+
 /* The recursion is as deep as the logarithm of `count`. */
 static void emit_search(Switch *lowering, const Cluster *clusters, uint32_t count, Bounds bounds) {
   Function *function = lowering->function;
   if (count <= MAX_CHAIN) {
     for (uint32_t index = 0; index < count; index++) {
       const Cluster *cluster = &clusters[index];
-      BlockId outside = emit_cluster(lowering, cluster, bounds, index + 1 == count);
+      BlockId outside = emit_cluster(lowering, cluster, bounds, count_ranges(cluster + 1, count - index - 1));
       if (!outside) return;
       graph_insert_at_end(function, outside);
       if (cluster->ranges[0].low <= bounds.low)
@@ -214,6 +227,8 @@ static void emit_search(Switch *lowering, const Cluster *clusters, uint32_t coun
   int64_t pivot = clusters[half].ranges[0].low;
   BlockId from = function->cursor_block;
   make_terminator(function, OP_BR, graph_binary_constant(function, OP_SLT, lowering->value, pivot));
+  block_at(function, from)->odds =
+      (float)count_ranges(clusters, half) / (float)count_ranges(clusters + half, count - half);
   BlockId below = add_successor(function, from), above = add_successor(function, from);
   graph_insert_at_end(function, below);
   emit_search(lowering, clusters, half, (Bounds){bounds.low, pivot - 1});

@@ -55,6 +55,7 @@ typedef struct MachineBlock {
   BlockId label; /* Unique; below `MachineFunction.label_count`. */
   uint8_t exit;
   bool hot_loop_head; /* Worth aligning. */
+  bool second_likelier; /* Of the targets of a branch. */
   /* Labels, parallel to the successors of the graph's block. */
   const BlockId *targets;
   uint32_t target_count;
