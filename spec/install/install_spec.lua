@@ -46,9 +46,18 @@ end)
 
 describe("#slow make", function()
   it("compiles no C after a change to a script", function()
-    local plan = toolchain.run { "make", "--dry-run", "--what-if=scripts/shifts.lua" }
-    assert.matches("RULES", plan)
-    assert.is_nil(plan:find '"CC ')
-    assert.is_nil(plan:find '"LINK ')
+    -- In a copy, since other specs are using the image.
+    local line = [[
+      mkdir -p "$0/build"
+      cp -a Makefile bindings core lua scripts spec targets "$0"
+      for part in bin generated include lib objects share; do cp -a "$1/$part" "$0/build"; done
+      cd "$0"
+      echo 'rule "added" "udiv(x, 77) => x"' >>scripts/shifts.lua
+      make
+      build/bin/ldag rules added]]
+    local said = toolchain.run { "sh", "-ec", line, toolchain.temporary(), toolchain.build }
+    assert.matches("\nadded ", said)
+    assert.is_nil(said:find "CC ")
+    assert.is_nil(said:find "LINK ")
   end)
 end)
