@@ -129,3 +129,26 @@ rule "divide-signed-long" [[
 -- x % d = x - x / d * d
 rule "remainder-unsigned" [[ urem(x, #d) when d ~= 0 => sub(x, mul(udiv(x, d), d)) ]]
 rule "remainder-signed" [[ srem(x, #d) when d ~= 0 => sub(x, mul(sdiv(x, d), d)) ]]
+
+-- x % y  =  x - x / y * y, where that quotient is needed anyway
+walker "share-division" {
+  on = [[
+    remainder:(urem | srem)(x, y)
+    when not is_constant(y) and uses(x) > 1 and uses(y) > 1 and uses(y) <= 16
+  ]],
+  run = function(graph, m)
+    local op = m.remainder.op == "urem" and "udiv" or "sdiv"
+    for _, user in ipairs(m.y:users()) do
+      if
+        user.op == op
+        and user[1] == m.x
+        and user[2] == m.y
+        and user.block == m.remainder.block
+      then
+        local quotient = graph:make(op, m.x, m.y)
+        if quotient ~= user then graph:replace(user, quotient) end
+        return graph:sub(m.x, graph:mul(quotient, m.y))
+      end
+    end
+  end,
+}

@@ -194,7 +194,7 @@ static void check_flags(const Checker *checker, NodeId setter) {
 
 static void check_operands(Checker *checker, OperandWalk *walk, NodeId node, bool swapped) {
   const InstructionInfo *info = info_of(checker, node);
-  if (swapped && !(info->traits & TRAIT_COMMUTATIVE)) reject(checker, "does not commute", node);
+  if (swapped && !instruction_can_swap(info)) reject(checker, "does not commute", node);
   for (unsigned i = 0; i < info->operand_count; i++) {
     NodeId value = node_operand(checker->function, node, i < 2 ? i ^ swapped : i);
     if (info->operands[i].kind == OPERAND_REGISTER)

@@ -227,7 +227,7 @@ static void gather_operands(Gatherer *gatherer, NodeId node, const InstructionIn
 }
 
 static bool can_commute(const Gatherer *gatherer, NodeId node, const InstructionInfo *info) {
-  if (!(info->traits & TRAIT_COMMUTATIVE) || info->tied != 0) return false;
+  if (!instruction_can_swap(info) || info->tied != 0) return false;
   const OperandInfo *other = &info->operands[1];
   return other->kind == OPERAND_REGISTER && other->fixed == NO_REGISTER &&
          gatherer->value_of[node_operand(gatherer->function, node, 1)];
@@ -237,8 +237,12 @@ static bool can_commute(const Gatherer *gatherer, NodeId node, const Instruction
 static bool should_commute(const Gatherer *gatherer, NodeId node) {
   NodeId left = node_operand(gatherer->function, node, 0);
   NodeId right = node_operand(gatherer->function, node, 1);
-  return gatherer->value_of[left] && is_fresh_result(gatherer, right) &&
-         node_at(gatherer->function, right)->use_count == 1;
+  if (!gatherer->value_of[left]) return false;
+  /* A constant that is only read stays in its register for the next user, or the next round. */
+  const Value *tied = value_at(gatherer->allocation, gatherer->value_of[left]);
+  if (tied->remade && !value_at(gatherer->allocation, gatherer->value_of[right])->remade)
+    return tied->start < gatherer->block_start || node_at(gatherer->function, left)->use_count > 1;
+  return is_fresh_result(gatherer, right) && node_at(gatherer->function, right)->use_count == 1;
 }
 
 /* Without a tie, a result still does best in the register of an operand that dies. */

@@ -35,7 +35,7 @@ static bool is_worth_a_register(const Function *function, NodeId id) {
     const InstructionInfo *info = info_of(function, user);
     uint32_t index = use - node_at(function, user)->first;
     if (!info || info->operands[index].fixed != NO_REGISTER) continue;
-    if (index != info->tied || info->traits & TRAIT_COMMUTATIVE) return true;
+    if (index != info->tied || instruction_can_swap(info)) return true;
   }
   return false;
 }

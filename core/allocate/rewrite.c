@@ -69,6 +69,7 @@ static void write_step(Allocation *allocation, const FlowStep *step) {
   instruction->attribute = node->attribute;
   instruction->result = result;
   instruction->flags_live = step->flags_live;
+  instruction->swapped = step->swapped;
   for (unsigned i = 0; i < step->temporary_count; i++)
     instruction->temporaries[i] = placed[step->first_temporary + i];
 }

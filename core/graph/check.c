@@ -184,6 +184,10 @@ static const char *check_other(const Function *function, const Draft *draft, con
   case OP_DYNAMIC_ALLOCA:
     EXPECT(draft->type == pointer, "the result must be a pointer");
     return types[0] == TYPE_I64 ? NULL : "the size must be an i64";
+  case OP_LANE_SIGNS:
+    EXPECT(function->types_legal, "only a vector in a register has its signs gathered");
+    return draft->type == TYPE_I32 && type_is_vector(types[0]) ? NULL
+                                                               : "it takes a vector to an i32";
   case OP_JUMP_TABLE: return types[0] == TYPE_I64 ? NULL : "the index must be an i64";
   case OP_VA_START:
   case OP_VA_COPY:

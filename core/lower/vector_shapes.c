@@ -3,6 +3,7 @@
 
 #include "core/graph/constant.h"
 #include "core/support/bits.h"
+#include "core/target/target.h"
 
 /* Up to this many lanes, a variable index is compared with each. */
 enum { MAX_COMPARED_LANES = 2, NO_LANE = MAX_LANES * 2 };
@@ -189,12 +190,42 @@ static NodeId reduce_by_halves(Rewriter *rewriter, Opcode step, NodeId vector) {
   return aside ? graph_binary(function, step, result, aside) : result;
 }
 
+/* A mask in registers as an integer with a bit for each lane; 0 if the target has no way to it. */
+static NodeId gather_signs(Rewriter *rewriter, NodeId mask) {
+  Function *function = rewriter->function;
+  uint32_t lanes = type_lanes(node_type(function, mask));
+  if (lanes > 64 || !target_is_legal(function, OP_LANE_SIGNS, TYPE_I32, TYPE_VOID)) return 0;
+  Registers source = vector_mask(rewriter, mask, vector_mask_lane(rewriter, mask));
+  uint32_t count = register_count(source.lane, lanes);
+  NodeId *parts = rewriter_array(rewriter, count);
+  for (uint32_t item = 0; item < count; item++)
+    parts[item] = graph_unary(function, OP_TRUNC, type_integer(lanes_per_register(source.lane)),
+                              graph_unary(function, OP_LANE_SIGNS, TYPE_I32, source.items[item]));
+  return vector_regroup(rewriter, parts, count, type_integer(lanes), 1)[0];
+}
+
+/* Whether any lane of a mask is set, or all are, or an odd number. */
+static NodeId reduce_signs(Function *function, Opcode step, NodeId signs) {
+  if (step == OP_BOR || step == OP_UMAX || step == OP_SMIN)
+    return graph_binary_constant(function, OP_NE, signs, 0);
+  if (step != OP_BXOR && step != OP_ADD) return graph_binary_constant(function, OP_EQ, signs, -1);
+  unsigned bits = type_bits(node_type(function, signs));
+  for (unsigned half = 1u << bit_length(bits - 1) >> 1; half; half /= 2)
+    signs = graph_binary(function, OP_BXOR, signs,
+                         graph_binary_constant(function, OP_LSHR, signs, half));
+  return graph_unary(function, OP_TRUNC, TYPE_I1, signs);
+}
+
 static Progress reduce(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
   Opcode step = opcode_reduction_step(node_op(function, node));
   NodeId vector = node_operand(function, node, 0);
-  if (!vector_has_lanes(rewriter, vector))
-    return vector_restate(rewriter, node, reduce_by_halves(rewriter, step, vector));
+  if (!vector_has_lanes(rewriter, vector)) {
+    NodeId signs = type_is_mask(node_type(function, vector)) ? gather_signs(rewriter, vector) : 0;
+    if (!signs) return vector_restate(rewriter, node, reduce_by_halves(rewriter, step, vector));
+    rewriter_replace(rewriter, node, reduce_signs(function, step, signs));
+    return PROGRESS_DONE;
+  }
   const NodeId *lanes = vector_lanes(rewriter, vector);
   NodeId result = lanes[0];
   for (uint32_t lane = 1; lane < type_lanes(node_type(function, vector)); lane++)
@@ -262,8 +293,12 @@ static Progress bitcast(Rewriter *rewriter, NodeId node) {
   bool to_registers = vector_fits_registers(function, to) && !type_is_mask(to);
   if (from == to) return vector_restate(rewriter, node, source);
   if (from_registers && type_is_mask(from) && to == type_integer(type_lanes(from)) &&
-      type_bits(to) <= 64)
-    return vector_restate(rewriter, node, mask_to_integer(rewriter, source, to));
+      type_bits(to) <= 64) {
+    NodeId signs = gather_signs(rewriter, source);
+    if (!signs) return vector_restate(rewriter, node, mask_to_integer(rewriter, source, to));
+    rewriter_replace(rewriter, node, signs);
+    return PROGRESS_DONE;
+  }
   if (type_is_mask(from)) from_registers = false;
   if (to_registers && !type_is_mask(from) && vector_fits_registers(function, from)) {
     Registers registers = vector_registers(rewriter, source);

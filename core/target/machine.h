@@ -40,6 +40,7 @@ typedef struct MachineInstruction {
   Register result;
   Register temporaries[MAX_TEMPORARIES];
   bool flags_live; /* It stands between a value of type `flags` and its user. */
+  bool swapped;    /* Its first two operands have changed places. */
 } MachineInstruction;
 
 typedef enum BlockExit {

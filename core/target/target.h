@@ -49,7 +49,9 @@ enum {
   /* The result is its first operand in another class; nothing is emitted if they coincide. */
   INSTRUCTION_COPY = 8,
   /* It calls, so the function needs a frame. */
-  INSTRUCTION_CALLS = 16
+  INSTRUCTION_CALLS = 16,
+  /* The allocator may exchange its first two operands, which the encoder then makes up for. */
+  INSTRUCTION_REVERSIBLE = 32
 };
 
 typedef struct InstructionInfo {
@@ -70,6 +72,10 @@ typedef struct InstructionInfo {
      may be in one of them. */
   RegisterSet clobbers;
 } InstructionInfo;
+
+static inline bool instruction_can_swap(const InstructionInfo *info) {
+  return info->traits & TRAIT_COMMUTATIVE || info->properties & INSTRUCTION_REVERSIBLE;
+}
 
 /* The types that legality tables speak of. A pointer counts as i64. */
 typedef enum SimpleType {

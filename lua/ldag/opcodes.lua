@@ -235,6 +235,8 @@ declare("build_vector", -1, "lanes")
 declare("concat", -1, "concat")
 declare("reduce_add reduce_mul reduce_and reduce_or reduce_xor", 1, "reduce")
 declare("reduce_smin reduce_smax reduce_umin reduce_umax", 1, "reduce")
+-- An i32 with the top bit of each lane of a legal vector, the first lowest. Only lowering makes it.
+declare("lane_signs", 1, "other")
 -- The operand times the scale of scalable vectors, which is 1 on every target.
 declare("vscale", 1, "integer")
 

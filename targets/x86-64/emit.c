@@ -5,7 +5,7 @@
 #include "targets/x86-64/link.h"
 #include <elf.h>
 
-enum { STACK_GUARD_OFFSET = 40 };
+enum { STACK_GUARD_OFFSET = 40, LONGEST_LOOK_BACK = 8 };
 
 static Register register_of(const MachineOperand *operand) {
   /* Any register will do for an undefined value. */
@@ -66,8 +66,9 @@ static void write_template(Emitter *emitter, const MachineInstruction *instructi
   Label label = 0;
   const Step *step = &x86_steps[recipe->first_step];
   for (const Step *end = step + recipe->step_count; step < end; step++) {
+    /* The only number of an instruction that can be swapped is a condition, which this negates. */
     int64_t number = step->number.kind == SOURCE_OPERAND
-                         ? instruction->operands[step->number.value].value
+                         ? instruction->operands[step->number.value].value ^ instruction->swapped
                          : step->number.value;
     if (UNLIKELY(step->form > FORM_COUNT)) {
       if (!label) label = emit_new_label(emitter);
@@ -142,14 +143,25 @@ static void write_add_immediate(Emitter *emitter, const MachineInstruction *inst
   note_tested(emitter, instruction, wide ? 64 : 32);
 }
 
-/* Whether ZF and SF already describe the register: only moves to others came since it was set. */
+static bool keeps_flags_and_register(const MachineInstruction *instruction, Register number) {
+  Opcode op = instruction->op;
+  if (op == OP_SPILL_REGISTER) return true;
+  if (op == OP_MOVE_REGISTER || op == OP_RELOAD_REGISTER) return instruction->result != number;
+  if (!opcode_is_selected(op) || !x86_recipes[op - OP_COUNT].has_template) return false;
+  const InstructionInfo *info = target_instruction(&x86_64_target, op);
+  return !(info->properties & INSTRUCTION_CLOBBERS_FLAGS) && info->result != TYPE_FLAGS &&
+         !info->clobbers && !info->temporary_count &&
+         (info->result == TYPE_VOID || instruction->result != number);
+}
+
+/* Whether ZF and SF already describe the register. */
 static bool is_tested(const Layout *layout, const MachineBlock *block,
                       const MachineInstruction *instruction, Register number, unsigned bits) {
-  while (instruction-- != block->instructions) {
+  for (unsigned back = 0; back < LONGEST_LOOK_BACK && instruction-- != block->instructions;
+       back++) {
     if (instruction == layout->tested)
       return instruction->result == number && layout->tested_bits == bits;
-    bool moves = instruction->op == OP_MOVE_REGISTER || instruction->op == OP_RELOAD_REGISTER;
-    if (moves ? instruction->result == number : instruction->op != OP_SPILL_REGISTER) break;
+    if (!keeps_flags_and_register(instruction, number)) break;
   }
   return false;
 }

@@ -190,6 +190,8 @@ form("shufps", "imm8, xmm/m, xmm", "0f c6 /r")
 form("shufpd", "imm8, xmm/m, xmm", "66 0f c6 /r")
 form("pinsrw", "imm8, rm32, xmm", "66 0f c4 /r")
 form("pextrw", "imm8, xmm/r, r32", "66 0f c5 /r")
+form("movmskps", "xmm/r, r32", "0f 50 /r")
+form("movmskpd", "xmm/r, r32", "66 0f 50 /r")
 form("pmovmskb", "xmm/r, r32", "66 0f d7 /r")
 
 return forms

@@ -125,6 +125,14 @@ for _, width in ipairs { { "b", 8 }, { "w", 16 }, { "l", 32 }, { "q", 64 } } do
     sized("abs#", "gpr(x: gpr)", "mov# x, result; neg# result; cmov?# $s, x, result", changes, {
       early_clobber = true,
     })
+    local saturate = "sub# y, result; cmov?# $b, z, result"
+    sized(
+      "sub#_or",
+      "gpr(x: gpr tied, y: gpr, z: gpr)",
+      saturate,
+      changes,
+      { early_clobber = true }
+    )
     -- Tied, since they would wait for the old value of any other register.
     sized("tzcnt#", "gpr(x: gpr tied)", "tzcnt# result, result", flags)
     sized("bsr#", "gpr(x: gpr tied)", "bsr# result, result", flags)
@@ -175,7 +183,13 @@ for _, width in ipairs { { "b", 8 }, { "w", 16 }, { "l", 32 }, { "q", 64 } } do
     )
     sized("mul#_flags", "flags" .. operands, "mul# y", pair)
 
-    sized("cmov#", "gpr(x: gpr tied, y: gpr memory, c: condition)", "cmov?# c, y, result", plain)
+    sized(
+      "cmov#",
+      "gpr(x: gpr tied, y: gpr memory, c: condition)",
+      "cmov?# c, y, result",
+      plain,
+      { reversible = true }
+    )
     for _, name in ipairs { "adc#", "sbb#" } do
       sized(name, "gpr(x: gpr tied, y: gpr memory, f: flags)", name .. " y, result", changes)
       sized(

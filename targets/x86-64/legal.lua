@@ -6,7 +6,7 @@ local float_vectors = "<4 x float>, <2 x double>"
 local vectors = integer_vectors .. ", " .. float_vectors
 
 local baseline = {
-  "add sub mul udiv sdiv urem srem umulh smulh abs: i32, i64",
+  "add sub mul udiv sdiv urem srem umulh smulh abs usub_sat: i32, i64",
   "shl lshr ashr rotl rotr fshl fshr ctlz cttz bswap: i32, i64",
   "band bor bxor: i1, i32, i64",
   "ptradd: i64",
@@ -47,6 +47,7 @@ local baseline = {
   "smin smax smulh umulh: <8 x i16>",
   "fadd fsub fmul fdiv sqrt foeq folt fole fogt foge ford fune fult fule fugt fuge funo: "
     .. float_vectors,
+  "lane_signs: i32",
   "sitofp: <4 x float> from <4 x i32>",
   "fptosi: <4 x i32> from <4 x float>",
 }

@@ -58,6 +58,7 @@ for _, name in ipairs { "andps", "andnps", "orps", "xorps" } do
   declare(name .. "_scalar", "float(x: float tied, y: float)", name .. " y, result", {
     commutative = name ~= "andnps",
   })
+  declare(name .. "_scalar_constant", "float(x: float tied, y: symbol)", name .. " y, result")
 end
 declare("float_zero", "float()", "xorps result, result", remade)
 declare("movd_to_float", "float(x: gpr memory)", "movd x, result")
@@ -85,6 +86,7 @@ end
 for name in
   ([[
   punpcklbw punpcklwd punpckldq punpcklqdq punpckhbw punpckhwd punpckhdq punpckhqdq packuswb packssdw
+  packsswb
   cmpeqps cmpltps cmpleps cmpunordps cmpneqps cmpnltps cmpnleps cmpordps
   cmpeqpd cmpltpd cmplepd cmpunordpd cmpneqpd cmpnltpd cmpnlepd cmpordpd
 ]]):gmatch "%w+"
@@ -102,6 +104,10 @@ for name in ("psllw pslld psllq psrlw psrld psrlq psraw psrad pslldq psrldq"):gm
 end
 for name in ("pshufd pshuflw pshufhw"):gmatch "%w+" do
   declare(name, "vector(x: vector memory, order: u8)", name .. " order, x, result")
+end
+declare("pshufd_load", "vector(order: u8, p: address)", "pshufd order, p, result", reads)
+for name in ("pmovmskb movmskps movmskpd"):gmatch "%w+" do
+  declare(name, "gpr(x: vector)", name .. " x, result", clears_high)
 end
 declare("shufps", "vector(x: vector tied, y: vector memory, order: u8)", "shufps order, y, result")
 declare("movss_merge", "vector(x: vector tied, y: vector)", "movss y, result")
@@ -128,7 +134,7 @@ declare("vector_as_float", "float(x: vector)", nil, { copy = true })
 -- x if the condition holds, else y.
 for _, class in ipairs { "float", "vector" } do
   local signature = ("%s(x: %s tied, y: %s, c: condition)"):format(class, class, class)
-  declare("choose_" .. class, signature, "j? c; movaps y, result; label")
+  declare("choose_" .. class, signature, "j? c; movaps y, result; label", { reversible = true })
 end
 
 return list

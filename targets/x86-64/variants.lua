@@ -87,9 +87,9 @@ variants.widths = variants.table [[
 ]]
 
 variants.floats = variants.table [[
-  type    bits  w   integer  move
-  float   32    ss  l        movd
-  double  64    sd  q        movq
+  type    bits  w   integer  move  lanes
+  float   32    ss  l        movd  4
+  double  64    sd  q        movq  2
 ]]
 
 -- The predicates of `cmpss` and its kin, which make a mask.

@@ -35,6 +35,7 @@
 ---@field copy? boolean
 ---@field calls? boolean
 ---@field commutative? boolean in its first two operands
+---@field reversible? boolean the allocator may exchange those two, and tells the encoder
 ---@field reads? boolean memory: a rule must give it `from`
 ---@field writes? boolean memory, likewise; an effect
 ---@field effect? boolean

@@ -6,7 +6,8 @@ local Output = require "ldag.generate.output"
 local legality = require "ldag.generate.legality"
 local opcodes = require "ldag.opcodes"
 
-local properties = { "early_clobber", "rematerializable", "clobbers_flags", "copy", "calls" }
+local properties =
+  { "early_clobber", "rematerializable", "clobbers_flags", "copy", "calls", "reversible" }
 local traits = { "commutative", "reads", "effect", "terminator", "pinned", "access" }
 
 ---@class ldag.generate.Tables

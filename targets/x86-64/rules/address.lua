@@ -2,6 +2,13 @@
 local variants = require "ldag.targets.x86-64.variants"
 
 target "x86-64"
+-- x * (3, 5 or 9) * 2^k is a `lea`, and a shift that an address may hold.
+phase "late"
+rule "x86-mul-lea-shift" [[
+  mul(x, #c) local n = trailing_zeros(c) local odd = c >> n
+  when n > 0 and (odd == 3 or odd == 5 or odd == 9) and lanes(x) == 1 => shl(mul(x, odd), n)
+]]
+
 phase "select"
 
 define.pattern "x86_sum(a, b)" [[ ptradd(a, b) | add(a, b) | bor{disjoint}(a, b) ]]
@@ -18,19 +25,28 @@ rule "x86-address-pool" [[ as_address(k:pool_address(_)) => $relative(k, 0) ]]
 
 -- A sum of two registers from another block may have been hoisted out of a loop. Taking it apart
 -- would keep two values alive in place of one.
+define.pattern "x86_plus(i, d)" [[ add(i, d) | bor{disjoint}(i, d) ]]
+rule "x86-address-offset-in-scaled" [[
+  r:as_address(a:ptradd(b, shl(sum:x86_plus(i, #d), #s)))
+  when s <= 3 and same_block(r, a) and same_block(r, sum) => $indexed(b, signed(d) << s, i, s)
+]]
+rule "x86-address-offsets-in-scaled" [[
+  r:as_address(ptradd(a:ptradd(b, shl(sum:x86_plus(i, #d), #s)), #e))
+  when s <= 3 and same_block(r, a) and same_block(r, sum)
+  => $indexed(b, (signed(d) << s) + signed(e), i, s)
+]]
 for fill in
   variants.of(variants.table [[
-    name                 shape                                                    offset        shift
-    offsets              x86_sum(a:x86_sum(x86_sum(b, #e), shl(i, #s)), #d)       signed(d)+signed(e)  s
-    scaled-then-offset   x86_sum(a:x86_sum(b, shl(i, #s)), #d)                    signed(d)     s
-    offset-then-scaled   a:x86_sum(x86_sum(b, #d), shl(i, #s))                    signed(d)     s
-    offset-in-scaled     a:x86_sum(b, shl(add!(i, #d), #s))                       signed(d)<<s  s
-    scaled               a:x86_sum(b, shl(i, #s))                                 0             s
+    name                shape                                                       offset
+    offsets             x86_sum(a:x86_sum(x86_sum(b, #e), shl(i, #s)), #d)          signed(d)+signed(e)
+    scaled-then-offset  x86_sum(a:x86_sum(b, shl(i, #s)), #d)                       signed(d)
+    offset-then-scaled  a:x86_sum(x86_sum(b, #d), shl(i, #s))                       signed(d)
+    scaled              a:x86_sum(b, shl(i, #s))                                    0
   ]])
 do
   rule(fill "x86-address-[name]")(fill [[
     r:as_address([shape]) when s <= 3 and same_block(r, a) and not is_constant(b)
-    => $indexed(b, [offset], i, [shift])
+    => $indexed(b, [offset], i, s)
   ]])
 end
 
@@ -42,7 +58,10 @@ rule "x86-address-index-then-offset" [[
 ]]
 rule "x86-address-offset" [[ as_address(x86_sum(b, #d)) => $based(b, signed(d)) ]]
 rule "x86-address-offset-then-index" [[
-  r:as_address(a:x86_sum(x86_sum(b, #d), i) | a:ptradd(b, add!(i, #d))) when same_block(r, a)
+  r:as_address(a:x86_sum(x86_sum(b, #d), i)) when same_block(r, a) => $indexed(b, signed(d), i, 0)
+]]
+rule "x86-address-offset-in-index" [[
+  r:as_address(a:ptradd(b, sum:x86_plus(i, #d))) when same_block(r, a) and same_block(r, sum)
   => $indexed(b, signed(d), i, 0)
 ]]
 rule "x86-address-index" [[

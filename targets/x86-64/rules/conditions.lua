@@ -62,6 +62,17 @@ define "x86_fits_signed(x, n)" [[ sign_bits(x) > width(x) - n ]]
 define "x86_immediate(c, n)" [[ signed(bits(c, n)) ]]
 
 -- Tests of bits.
+for fill in variants.of(equalities) do
+  condition(
+    fill,
+    "[op]-masked-byte-of-load",
+    "[op]!(band!(l:x86_any_load(p), #m), 0)",
+    [[local byte = trailing_zeros(m) // 8
+      when l.plain and l.bits > 8 and 8 * byte < l.bits and m >> 8 * byte < 256]],
+    "[code]",
+    "$testb_load_immediate{from = l}(x86_immediate(m >> 8 * byte, 8), as_address(ptradd(p, byte)))"
+  )
+end
 for fill in variants.of(equalities, variants.widths) do
   condition(
     fill,
@@ -376,12 +387,31 @@ do
 end
 
 for fill in variants.of { {} } do
+  -- `set` leaves 0 or 1 in the whole byte.
+  local both = "band!(a:integer_compare(_, _), b:integer_compare(_, _))"
+  condition(fill, "both", both, "", "ne", "$testb(a, b)")
   condition(fill, "true", "c", "", "ne", "$testb_immediate(c, 1)")
 end
 
 rule "x86-branch-not" [[ br(bxor(c, true)) => br{swap = true}(c) ]]
 rule "x86-branch" [[ br(c) => $jcc(as_condition(c)) ]]
+rule "x86-not-of-compare" [[ bxor<i1>(c:integer_compare(x, y), true) => inverse(c)(x, y) ]]
 rule "x86-select-not" [[ select(bxor(c<i1>, true), x, y) => select(c, y, x) ]]
+rule "x86-select-as-and" [[ select<i1>(c, x, false) => band(c, x) ]]
+rule "x86-select-as-or" [[ select<i1>(c, true, y) => bor(c, y) ]]
+rule "x86-select-as-and-not" [[ select<i1>(c, false, y) => band(bxor(c, true), y) ]]
+rule "x86-select-as-or-not" [[ select<i1>(c, x, true) => bor(bxor(c, true), x) ]]
+
+-- Two moves are shorter than two conditions in registers.
+define.pattern "x86_compare()" [[ (eq | ne | ult | ule | ugt | uge | slt | sle | sgt | sge)!(_, _) ]]
+rule "x86-select-on-either" [[
+  select(bor!(a:x86_compare(), b:x86_compare()) | select!(a:x86_compare(), true, b:x86_compare()), x, y)
+  when is_integer(x) and width(x) > 1 and lanes(x) == 1 => select(a, x, select(b, x, y))
+]]
+rule "x86-select-on-both" [[
+  select(band!(a:x86_compare(), b:x86_compare()) | select!(a:x86_compare(), b:x86_compare(), false), x, y)
+  when is_integer(x) and width(x) > 1 and lanes(x) == 1 => select(a, select(b, x, y), y)
+]]
 rule "x86-cmov-i64" [[ select<i64>(c, x, y) => $cmovq(y, x, as_condition(c)) ]]
 rule "x86-cmov" [[ select(c, x, y) when is_integer(x) => $cmovl(y, x, as_condition(c)) ]]
 

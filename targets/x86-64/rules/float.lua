@@ -70,17 +70,18 @@ rule "x86-choose-float" [[ select(c, x, y) when is_float(x) => $choose_float(x, 
 for fill in variants.of(variants.floats) do
   rule(fill "x86-constant-[type]")(fill [[ c:const<[type]> => $mov[w]_constant(pool_address(c)) ]])
   rule(fill "x86-sqrt-[type]")(fill [[ sqrt<[type]>(x) => $sqrt[w](x) ]])
-  rule(fill "x86-fneg-[type]")(fill [[
-    fneg<[type]>(x) => $xorps_scalar(x, float_of_bits<[type]>(1 << [bits] - 1))
-  ]])
-  rule(fill "x86-fabs-[type]")(fill [[
-    fabs<[type]>(x) => $andps_scalar(x, float_of_bits<[type]>(low([bits] - 1)))
-  ]])
+  -- These read 16 bytes.
+  local sign = fill "pool_address((1 << [bits] - 1)<[lanes] x i[bits]>)"
+  local magnitude = fill "pool_address(low([bits] - 1)<[lanes] x i[bits]>)"
+  rule(fill "x86-negative-[type]")(
+    fill "fneg<[type]>(fabs!(x)) => $orps_scalar_constant(x, " .. sign .. ")"
+  )
+  rule(fill "x86-fneg-[type]")(fill "fneg<[type]>(x) => $xorps_scalar_constant(x, " .. sign .. ")")
+  rule(fill "x86-fabs-[type]")(
+    fill "fabs<[type]>(x) => $andps_scalar_constant(x, " .. magnitude .. ")"
+  )
   rule(fill "x86-copysign-[type]")(fill [[
-    copysign<[type]>(x, y)
-    => $orps_scalar($andps_scalar(x, float_of_bits<[type]>(low([bits] - 1))),
-                    $andps_scalar(y, float_of_bits<[type]>(1 << [bits] - 1)))
-  ]])
+    copysign<[type]>(x, y) => $orps_scalar(fabs(x), $andps_scalar_constant(y, ]] .. sign .. "))")
   rule(fill "x86-fptosi-[type]-i32")(fill [[ fptosi<i32>(x<[type]>) => $cvtt[w]2si(x) ]])
   rule(fill "x86-fptosi-[type]-i64")(fill [[ fptosi<i64>(x<[type]>) => $cvtt[w]2siq(x) ]])
   rule(fill "x86-bits-of-[type]")(fill [[ bitcast<i[bits]>(x<[type]>) => $[move]_from_float(x) ]])

@@ -67,22 +67,46 @@ for fill in variants.of(variants.integers) do
     sub<[type]>(sub!(x, y), zext!(ult(a<i64>, b))) => $sbb[w](x, y, $cmpq(a, b))
   ]])
 
-  -- x * (2^s + 1) = x + (x << s), and a power of two more is a shift of that.
+  rule(fill "x86-usub-sat-[type]")(fill [[ usub_sat<[type]>(x, y) => $sub[w]_or(x, y, 0<[type]>) ]])
+
+  -- x * (2^s + 1) = x + (x << s)
   rule(fill "x86-mul-power-[type]")(
     fill [[ mul<[type]>(x, #c) when is_pow2(c) => shl(x, log2(c)) ]]
   )
   rule(fill "x86-mul-lea-[type]")(fill [[
     mul<[type]>(x, #c) when c == 3 or c == 5 or c == 9 => $lea[w]($indexed(x, 0, x, log2(c - 1)))
   ]])
-  rule(fill "x86-mul-lea-shift-[type]")(fill [[
-    mul<[type]>(x, #c) local n = trailing_zeros(c) local odd = c >> n
-    when odd == 3 or odd == 5 or odd == 9 => shl(mul(x, odd), n)
+  rule(fill "x86-mul-two-leas-[type]")(fill [[
+    mul<[type]>(x, #c) local first = c % 9 == 0 and 9 or 5 local second = c // first
+    when c % first == 0 and (second == 3 or second == 5 or second == 9) and not optimize_size
+    => mul(mul(x, first), second)
   ]])
   rule(fill "x86-mul-load-immediate-[type]")(fill [[
     mul(l:load!<[type]>(p), #c) when l.plain
     => $imul[w]_load_immediate{from = l}(signed(c), as_address(p))
   ]])
   rule(fill "x86-double-[type]")(fill [[ shl<[type]>(x, 1) => $add[w](x, x) ]])
+end
+
+-- The carry of a compare says whether a < b, and that of a - 1 whether a == 0.
+local carries = variants.table [[
+  name   test                    flags
+  below  ult(a,b)|ugt(b,a)       $cmp[v](a,b)
+  zero   eq(a,0)                 $cmp[v]_immediate(a,1)
+]]
+for once in
+  variants.of(variants.integers, carries, { { v = "l", size = 32 }, { v = "q", size = 64 } })
+do
+  local fill = variants.twice(once)
+  rule(fill "x86-add-[name]-[size]-[type]")(fill [[
+    add<[type]>(x, zext!(c:([test]))) when width(a) == [size] and uses(c) == 1 and not is_constant(x)
+    => $adc[w]_immediate(x, 0, [flags])
+  ]])
+  rule(fill "x86-subtract-[name]-[size]-[type]")(fill [[
+    sub<[type]>(x, zext!(c:([test]))) | add<[type]>(x, sext!(c:([test])))
+    when width(a) == [size] and uses(c) == 1 and not is_constant(x)
+    => $sbb[w]_immediate(x, 0, [flags])
+  ]])
 end
 
 local binary = variants.table [[
@@ -106,7 +130,7 @@ rule "x86-clear-high-bit" [[ band<i64>(x, #c) when is_pow2(~c) => $btrq_immediat
 binary[#binary + 1] = { op = "sub", name = "sub" }
 for fill in variants.of(binary, variants.integers) do
   rule(fill "x86-[op]-load-[type]")(fill [[
-    [op](x, l:load!<[type]>(p)) when l.plain => $[name][w]_load{from = l}(x, as_address(p))
+    [op](x, l:load!<[type]>(p)) when l.plain and not is_constant(x) => $[name][w]_load{from = l}(x, as_address(p))
   ]])
   rule(fill "x86-[op]-[type]")(
     fill [[ r:[op]<[type]>(x, y) when not r.disjoint => $[name][w](x, y) ]]
@@ -162,12 +186,13 @@ for fill in
   variants.of(
     variants.integers,
     variants.table [[
-    op    name  operands
-    fshl  shld  x, y
-    fshr  shrd  y, x
+    op    name  operands  rotate
+    fshl  shld  x, y      rotl
+    fshr  shrd  y, x      rotr
   ]]
   )
 do
+  rule(fill "x86-[op]-of-one-[type]")(fill [[ [op]<[type]>(x, x, n) => [rotate](x, n) ]])
   rule(fill "x86-[op]-immediate-[type]")(fill [[
     [op]<[type]>(x, y, #n) => $[name][w]_immediate([operands], n % [bits])
   ]])

@@ -16,6 +16,13 @@ end
 
 local patterns = {}
 for count, names in ipairs(clearing) do
-  patterns[count] = ("x:(%s)(%s)"):format(table.concat(names, " | "), ("_"):rep(count, ", "))
+  patterns[count] = ("(%s)(%s)"):format(table.concat(names, " | "), ("_"):rep(count, ", "))
 end
-rule "x86-zext-already-clear"(("$movl(%s) => x"):format(table.concat(patterns, " | ")))
+define.pattern "x86_clearing()"(table.concat(patterns, " | "))
+define.pattern "x86_small_constant()" [[ $constant(#c) when c <= low(32) ]]
+define.pattern "x86_clear()" [[ x86_clearing() | x86_small_constant() ]]
+
+rule "x86-zext-already-clear" [[ $movl(x:x86_clearing()) => x ]]
+rule "x86-zext-of-clear-phi" [[
+  $movl(x:(phi(x86_clear(), x86_clear()) | phi(x86_clear(), x86_clear(), x86_clear()))) => x
+]]

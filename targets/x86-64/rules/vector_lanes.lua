@@ -6,6 +6,11 @@ phase "select"
 
 -- Into the first lane.
 
+rule "x86-lane-of-lane" [[
+  r:scalar_to_vector(extractelement!(x, #i)) when type(x) == type(r) and width(x) >= 32
+  => $pshufd(x, width(x) == 32 and i % 4 or x86_order(2 * i, 2 * i + 1, 2, 3))
+]]
+
 for fill in
   variants.of(variants.table [[
     bits  move
@@ -14,11 +19,11 @@ for fill in
   ]])
 do
   rule(fill "x86-load-lane-[bits]")(fill [[
-    scalar_to_vector(l:load!(p)) when l.plain and l.bits == [bits]
+    scalar_to_vector(l:load!(p)) when l.bits == [bits]
     => $[move]_lane_load{from = l}(as_address(p))
   ]])
   rule(fill "x86-store-lane-[bits]")(fill [[
-    s:store(extractelement!(x, 0), p) when s.plain and s.bits == [bits] and width(x) == [bits]
+    s:store(extractelement!(x, 0), p) when s.bits == [bits] and width(x) == [bits]
     => $[move]_lane_store{from = s}(x, as_address(p))
   ]])
   rule(fill "x86-lane-of-i[bits]")(fill [[ scalar_to_vector(x<i[bits]>) => $[move]_to_vector(x) ]])
@@ -53,10 +58,19 @@ rule "x86-extract" [[
   extractelement(x, #i) local order = width(x) == 32 and i % 4 or x86_order(2, 3, 2, 3)
   when is_float(x) => $vector_as_float($pshufd(x, order))
 ]]
+rule "x86-extract-i32-of-load" [[
+  extractelement(l:load!<4 x i32>(p), #i) when l.align >= 16
+  => $movd_from_vector($pshufd_load{from = l}(i % 4, as_address(p)))
+]]
 rule "x86-extract-i32" [[ extractelement(x<4 x i32>, #i) => $movd_from_vector($pshufd(x, i % 4)) ]]
 rule "x86-extract-i64" [[
   extractelement(x<2 x i64>, #i) => $movq_from_vector($pshufd(x, x86_order(2, 3, 2, 3)))
 ]]
+
+rule "x86-signs-v16i8" [[ lane_signs(x<16 x i8>) => $pmovmskb(x) ]]
+rule "x86-signs-v8i16" [[ lane_signs(x<8 x i16>) => $movzbl($pmovmskb($packsswb(x, x))) ]]
+rule "x86-signs-v4i32" [[ lane_signs(x<4 x i32>) => $movmskps(x) ]]
+rule "x86-signs-v2i64" [[ lane_signs(x<2 x i64>) => $movmskpd(x) ]]
 
 -- Into any lane.
 

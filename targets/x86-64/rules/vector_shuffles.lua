@@ -81,13 +81,9 @@ local widths = {
 -- A shuffle of only the second operand is one of only the first.
 for fill, row in variants.of(widths) do
   local bits, count = row.bits, 128 // row.bits
-  shuffle(
-    fill "nothing-[bits]",
-    fill "width(r) == [bits] and " .. follows(bits, function(lane)
-      return lane
-    end),
-    "x"
-  )
+  shuffle(fill "nothing-[bits]", fill "width(r) == [bits] and " .. follows(bits, function(lane)
+    return lane
+  end), "x")
   shuffle(
     fill "second-[bits]",
     fill "width(r) == [bits] and "
@@ -106,10 +102,21 @@ shuffle(
 for fill, row in variants.of(widths) do
   local count = 128 // row.bits
   for _, half in ipairs { "low", "high" } do
+    local start = half == "high" and count // 2 or 0
+    -- Zeros of every lane width share a register.
+    rule(fill("x86-shuffle-" .. half .. "-with-zeros-[bits]"))(
+      ("r:shufflevector(x, 0, _) when %s => $%s(x, 0<2 x i64>)"):format(
+        each(row.bits, " and ", function(lane)
+          return lane % 2 == 0 and ("x86_is(@, %d)"):format(start + lane // 2)
+            or ("x86_is_within(@, %d, %d)"):format(count, count)
+        end),
+        row[half]
+      )
+    )
     for _, sources in ipairs { "x, y", "y, x", "x, x" } do
       local guard = follows(row.bits, function(lane)
         local source = sources:sub(lane % 2 * 3 + 1, lane % 2 * 3 + 1)
-        return lane // 2 + (half == "high" and count // 2 or 0) + (source == "y" and count or 0)
+        return start + lane // 2 + (source == "y" and count or 0)
       end)
       shuffle(
         fill(("%s-%s-[bits]"):format(half, sources:gsub(", ", ""))),
@@ -191,6 +198,25 @@ end
 
 -- Every second lane, by a pack that does not saturate since its input is extended already.
 for _, row in ipairs {
+  { "signed-doublewords", 16, "$packssdw", "4 x i32", "sign_bits(%s) > 16" },
+  { "signed-words", 8, "$packsswb", "8 x i16", "sign_bits(%s) > 8" },
+  { "unsigned-words", 8, "$packuswb", "8 x i16", "largest(%s) < 256" },
+} do
+  local name, bits, pack, wide, fits = table.unpack(row)
+  rule("x86-pack-" .. name)(
+    ("r:shufflevector(bitcast(x<%s>), bitcast(y<%s>), _) when %s and %s and %s => %s(x, y)"):format(
+      wide,
+      wide,
+      follows(bits, function(lane)
+        return 2 * lane
+      end),
+      fits:format "x",
+      fits:format "y",
+      pack
+    )
+  )
+end
+for _, row in ipairs {
   { "even-words", 16, 0, "$packssdw", "ashr(shl(bitcast<4 x i32>(%s), 16), 16)" },
   { "odd-words", 16, 1, "$packssdw", "ashr(bitcast<4 x i32>(%s), 16)" },
   { "even-bytes", 8, 0, "$packuswb", "band(bitcast<8 x i16>(%s), 255)" },
@@ -234,18 +260,20 @@ for half = 0, 1 do
     return ("source_lane(r, 16, %d)"):format(lane + 4 * half)
   end, 4))
 end
-rule "x86-shuffle-words-from-halves"(([[
+rule "x86-shuffle-words-from-halves"(
+  ([[
   r:shufflevector(x, _, _) local h0 = %s local h1 = %s when %s
   local moved = %s => bitcast<type(r)>(%s)
 ]]):format(
-  half_of[0],
-  half_of[1],
-  each(16, " and ", function(lane)
-    return ("x86_is_within(@, 4 * h%d, 4)"):format(lane // 4)
-  end),
-  shuffled(64, "x", "x", "h#"),
-  shuffled(16, "moved", "moved", "@ < 0 and -1 or @ % 4 + # // 4 * 4")
-))
+    half_of[0],
+    half_of[1],
+    each(16, " and ", function(lane)
+      return ("x86_is_within(@, 4 * h%d, 4)"):format(lane // 4)
+    end),
+    shuffled(64, "x", "x", "h#"),
+    shuffled(16, "moved", "moved", "@ < 0 and -1 or @ % 4 + # // 4 * 4")
+  )
+)
 
 ---Declares the rule that makes a shuffle from two, of the lanes whose source is below `limit` and
 ---of the others.
@@ -272,15 +300,17 @@ in_two_parts("words-of-one", 16, each(16, " and ", "x86_is_within(@, 0, 8)"), 4)
 in_two_parts("any-words", 16, each(16, " and ", "@ >= -1"), 8)
 
 -- The bytes of one source are widened to words, shuffled as those, and packed again.
-rule "x86-shuffle-bytes-of-one"(([[
+rule "x86-shuffle-bytes-of-one"(
+  ([[
   r:shufflevector(x, _, _) when %s
   local front = %s local back = %s
   => $packuswb(band(%s, 255), band(%s, 255))
 ]]):format(
-  each(8, " and ", "@ < 16"),
-  shuffled(8, "x", "x", "# // 2"),
-  shuffled(8, "x", "x", "# // 2 + 8"),
-  shuffled(16, "front", "back", "source_lane(r, 8, #)"),
-  shuffled(16, "front", "back", "source_lane(r, 8, # + 8)")
-))
+    each(8, " and ", "@ < 16"),
+    shuffled(8, "x", "x", "# // 2"),
+    shuffled(8, "x", "x", "# // 2 + 8"),
+    shuffled(16, "front", "back", "source_lane(r, 8, #)"),
+    shuffled(16, "front", "back", "source_lane(r, 8, # + 8)")
+  )
+)
 in_two_parts("any-bytes", 8, "true", 16)
