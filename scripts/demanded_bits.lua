@@ -96,3 +96,12 @@ for _, user in ipairs(users) do
     end
   end
 end
+
+-- (x + C) & M  =  (x + C') & M, where C' is the number nearest to zero that has the low bits of C
+phase "late"
+rule "and-shortens-addend" [[
+  band(add!(x, #c), #mask)
+  local short = signed(bits(c, log2(mask) + 1))
+  when not fits_signed(signed(c), 16) and fits_signed(short, 16)
+  => band(add(x, short), mask)
+]]

@@ -179,8 +179,8 @@ end
 local function is_ready(extension, leaf)
   local source = leaf[1]
   local spare = source:width() - leaf:width()
-  if extension == "sext" then return source:sign_bits() > spare end
-  return extension == "aext" or source:known_zero() >> leaf:width() == (1 << spare) - 1
+  if extension == "sext" then return leaf.nsw or source:sign_bits() > spare end
+  return extension == "aext" or leaf.nuw or source:known_zero() >> leaf:width() == (1 << spare) - 1
 end
 
 -- ext (trunc x op trunc y)  =  x op y, extended in place unless x and y already are
@@ -194,8 +194,10 @@ local function widen(graph, m)
   local extension, wide, rebuilt, ready = root.op, root.type, {}, true
   for _, leaf in ipairs(cluster.leaves) do
     ready = ready and is_ready(extension, leaf)
+  end
+  for _, leaf in ipairs(cluster.leaves) do
     graph:at(leaf)
-    rebuilt[leaf] = graph:resize(extension, leaf[1], wide)
+    rebuilt[leaf] = graph:resize(ready and extension or "aext", leaf[1], wide)
   end
   rebuild(graph, cluster, function(node)
     return rebuilt[node]

@@ -45,10 +45,11 @@ const NodeId *integer_words(Rewriter *rewriter, NodeId value, Extension extensio
   if (node_is_constant(function, value)) return constant_in_words(rewriter, value, extension);
   unsigned bits = node_bits(function, value);
   if (bits == 32 || bits == 64) return rewriter_single(rewriter, value);
-  if (bits == 1)
-    return rewriter_single(
-        rewriter,
-        graph_unary(function, extension == EXTEND_SIGN ? OP_SEXT : OP_ZEXT, TYPE_I32, value));
+  if (bits == 1) {
+    static const Opcode extensions[] = {
+        [EXTEND_ANY] = OP_AEXT, [EXTEND_ZERO] = OP_ZEXT, [EXTEND_SIGN] = OP_SEXT};
+    return rewriter_single(rewriter, graph_unary(function, extensions[extension], TYPE_I32, value));
+  }
   REQUIRE(function->context, rewriter_is_retired(rewriter, value));
   const NodeId *found = rewriter_find(rewriter, value, extension);
   if (found) return found;

@@ -8,6 +8,7 @@ local always = 20 << 21
 ---@param instructions ldag.ppc64le.Table
 return function(instructions)
   local effect = { effect = true }
+  -- It takes the entry's offset in bytes.
   instructions:pseudo("jump_table", nil, { "RA" }, { terminator = true })
   instructions:pseudo("jump_indirect", nil, { "RA" }, { terminator = true })
   instructions:real("trap", word(31, 4) | 31 << 21, nil, effect)

@@ -79,11 +79,10 @@ static void jump_to_register(Emitter *emitter, Register address) {
   ASSEMBLE(emitter, PPC64LE_BCTR, 0);
 }
 
-static void jump_through_table(Emitter *emitter, Register index, Reference table) {
+static void jump_through_table(Emitter *emitter, Register offset, Reference table) {
   ppc64le_linked(emitter, PPC64LE_ADDI, ADDRESS_SCRATCH, ADDRESS_SCRATCH,
                  (Linked){SPLIT_TOC, table, 0});
-  ASSEMBLE(emitter, PPC64LE_RLDICR, SCRATCH, index, 2, 61);
-  ASSEMBLE(emitter, PPC64LE_LWAX, SCRATCH, ADDRESS_SCRATCH, SCRATCH);
+  ASSEMBLE(emitter, PPC64LE_LWAX, SCRATCH, ADDRESS_SCRATCH, offset);
   ASSEMBLE(emitter, PPC64LE_ADD, SCRATCH, SCRATCH, ADDRESS_SCRATCH);
   jump_to_register(emitter, SCRATCH);
 }

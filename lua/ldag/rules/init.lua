@@ -155,7 +155,11 @@ end
 ---@return true?
 ---@return string? problem
 function RuleSet:disable(glob)
-  local names, problem = rules.select(glob, self:names())
+  -- A list of plain names must not cost a pass over all rules for each.
+  local id = core.rules_find(self.native, glob)
+  local candidates = id
+    and { [glob] = { phases = phases_of(core.rules_record(self.native, id).phases) } }
+  local names, problem = rules.select(glob, candidates or self:names())
   if not names then return nil, problem end
   for _, name in ipairs(names) do
     core.rules_disable(self.native, core.rules_find(self.native, name))

@@ -49,12 +49,18 @@ local function rotations(width)
 end
 
 local word_rotations, rotations64 = rotations(32), rotations(64)
--- Indexing by an unsigned word.
-table.insert(rotations64, 1, {
-  name = "shl-zext",
-  pattern = "shl<i64>(zext(x<i32>), #s)",
-  locals = " local r = s + 0 local m = low(min(s + 32, 64)) - low(s) ",
-})
+-- Indexing by an unsigned word, or by a field of one.
+for _, row in ipairs {
+  { "shl-zext", "x<i32>", "s + 0", "low(32)" },
+  { "shl-zext-and", "band!(x<i32>, #c)", "s + 0", "c" },
+  { "shl-zext-lshr", "lshr!(x<i32>, #c)", "(s - c) % 64", "low(32 - c)" },
+} do
+  table.insert(rotations64, 1, {
+    name = row[1],
+    pattern = ("shl<i64>(zext(%s), #s)"):format(row[2]),
+    locals = (" local r = %s local m = %s %% (1 << (64 - s)) * (1 << s) "):format(row[3], row[4]),
+  })
+end
 
 ---The same shape, where only this use keeps it alive.
 ---@param shape ldag.ppc64le.Rotation
@@ -154,6 +160,11 @@ pick("and", "band(x, y) => $and(x, y)")
 pick("or", "bor(x, y) => $or(x, y)")
 pick("xor", "bxor(x, y) => $xor(x, y)")
 
+-- The complement of a bit, in every bit, is the bit less one.
+pick(
+  "spread-complement",
+  "ashr(shl!(bnot!(x), #s), #s) when s == width(x) - 1 => $addi($rldicl(x, 0, 63), -1)"
+)
 pick("srawi", "ashr<i32>(x, #s) => $srawi(x, s)")
 pick("sradi", "ashr<i64>(x, #s) => $sradi(x, s)")
 pick("extswsli", [[ shl<i64>(sext(x<i32>), #s) when cpu("pwr9") => $extswsli(x, s) ]])

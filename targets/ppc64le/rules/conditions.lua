@@ -133,6 +133,28 @@ pick(
 )
 
 pick("select-not", "select(bnot<i1>(c), a, b) => select(c, b, a)")
+-- The sign of x, in every bit, is a mask that chooses between a value and zero.
+for _, row in ipairs { { "i32", "$srawi(x, 31)" }, { "i64", "$sradi(x, 63)" } } do
+  local words = { TYPE = row[1], SIGN = row[2] }
+  for _, form in ipairs {
+    { "if-negative", "select(slt!(x<TYPE>, 0), a, 0) | select(sgt!(x<TYPE>, -1), 0, a) => $and(a, SIGN)" },
+    { "unless-negative", "select(slt!(x<TYPE>, 0), 0, a) | select(sgt!(x<TYPE>, -1), a, 0) => $andc(a, SIGN)" },
+    { "positive-part", "select(sgt!(x<TYPE>, 0), x, 0) => $andc(x, SIGN)" },
+  } do
+    pick(("mask-%s-%s"):format(form[1], row[1]), (form[2]:gsub("%u+", words)))
+  end
+end
+-- `isel` reads r0 as zero only where the bit is set, so x < c is asked as the opposite of x > c - 1.
+pick(
+  "isel-zero-opposite",
+  [[
+  select(t:(slt | sgt | ult | ugt)!(x, #c), a, 0)
+  local is_signed = op(t) == slt or op(t) == sgt local is_less = op(t) == slt or op(t) == ult
+  local next = (is_signed and signed(c) or c) + (is_less and -1 or 1)
+  when is_signed and fits_signed(next, 16) or not is_signed and fits_unsigned(next, 16)
+  => $isel_unless(a, as_condition(swapped(t)<i1>(x, next)))
+]]
+)
 pick("isel-zero", "select(c<i1>, a, 0) => $isel_zero(a, as_condition(c))")
 pick("isel-zero-first", "select(c<i1>, 0, b) => $isel_unless(b, as_condition(c))")
 pick("isel", "select(c<i1>, a, b) => $isel(a, b, as_condition(c))")
@@ -168,3 +190,10 @@ pick("sext-i1", "sext(c<i1>) => $isel_zero($li(-1), as_condition(c))")
 
 pick("branch-not", "br(bnot(c)) => $bc{swap = true}(as_condition(c))")
 pick("branch", "br(c) => $bc(as_condition(c))")
+
+-- Logic on bits that several users need stays in the general registers, where the bits come from.
+phase "late"
+rule "ppc64le-shared-bit-logic" [[
+  n:(band | bor | bxor)<i1>(trunc!(x), trunc!(y)) when uses(n) > 1 and type(x) == type(y)
+  => trunc<i1>(op(n)<type(x)>(x, y))
+]]

@@ -2,7 +2,7 @@
 target "ppc64le"
 phase "select"
 
-rule "ppc64le-jump-table" [[ jump_table(index) => $jump_table(index) ]]
+rule "ppc64le-jump-table" [[ jump_table(index) => $jump_table(shl(index, 2)) ]]
 rule "ppc64le-jump-indirect" [[ indirectbr(address) => $jump_indirect(address) ]]
 rule "ppc64le-trap" [[ (trap | debugtrap)() => $trap() ]]
 

@@ -120,7 +120,6 @@ for _, row in ipairs {
   access(reader, reader, zero_extending, guard:format("a", "a"), load)
   access(writer, writer, "a:store(x, ADDRESS)", guard:format("x", "x"), store)
 end
-access("lba", "lbz", "a:sload(ADDRESS)", "a.bits == 8", "$extsb(" .. load .. ")")
 access("lha", "lha", "a:sload(ADDRESS)", "a.bits == 16", load)
 access("lwa", "lwa", "a:sload(ADDRESS)", "a.bits == 32", load)
 

@@ -1,0 +1,248 @@
+local catalogue = require "spec.combines.catalogue"(it, assert)
+local support = require "spec.targets.ppc64le.support"
+
+-- These spare the result the tidying of other rules, and so show what the family itself makes.
+local others = {}
+for _, rule in ipairs(require("ldag").new({ target = "ppc64le" }):rules()) do
+  if rule.phases[1] == "early" and not rule.name:find "^ppc%-bool%-" then
+    table.insert(others, rule.name)
+  end
+end
+local alone = { disable = others }
+
+local function row(id, input, result)
+  catalogue.row(id, input, result, alone)
+end
+
+local function twin(id, input)
+  catalogue.twin(id, input, nil, alone)
+end
+
+local a, b, c = "zext<i32>(a<i1>)", "zext<i32>(b<i1>)", "zext<i32>(c<i1>)"
+local signed_a, signed_b = "sext<i32>(a<i1>)", "sext<i32>(b<i1>)"
+local x, y, z = "trunc<i1>(x<i64>)", "trunc<i1>(y<i64>)", "trunc<i1>(z<i64>)"
+
+-- Fills in `A`, `B` and `C` for extended bits, `SA` and `SB` for sign-extended ones, and `X`, `Y` and
+-- `Z` for truncated integers.
+local function with(text)
+  return (
+    text:gsub("%u+", { A = a, B = b, C = c, SA = signed_a, SB = signed_b, X = x, Y = y, Z = z })
+  )
+end
+
+describe("wide logic on booleans", function()
+  row("ppc-bool-trunc-logic", with "trunc<i1>(bxor(A, SB))", "bxor(a, b)")
+  twin("ppc-bool-trunc-logic", with "trunc<i1>(bxor(A, n<i32>))")
+  row("ppc-bool-trunc-const", with "trunc<i1>(bxor(bor(A, 6), B))", "bxor(a, b)")
+  row("ppc-bool-trunc-select", with "trunc<i1>(select(k<i1>, A, B))", "select(k, a, b)")
+  row(
+    "ppc-bool-trunc-select-cc",
+    with "trunc<i1>(select(slt(m<i32>, n), A, B))",
+    "select(slt(m, n), a, b)"
+  )
+  row(
+    "ppc-bool-trunc-inner-cast",
+    with "trunc<i1>(bxor(zext<i64>(bor(A, B)), zext<i64>(c<i1>)))",
+    "bxor(bor(a, b), c)"
+  )
+  row(
+    "ppc-bool-trunc-shared",
+    with "trunc<i1>(bxor(band(t:bxor(A, B), C), bor(t, zext<i32>(d<i1>))))",
+    "bxor(band(t:bxor(a, b), c), bor(t, d))"
+  )
+  twin("ppc-bool-trunc-shared", with "store(t:bxor(A, B), p<ptr>); trunc<i1>(t)")
+  row("ppc-bool-compare-equal", with "ne(bor(A, B), C)", "bxor(bor(a, b), c)")
+  row("ppc-bool-compare-equal", with "eq(A, B)", "bxor(bxor(a, true), b)")
+  twin("ppc-bool-compare-equal", with "eq(SA, B)")
+  row("ppc-bool-compare-unsigned", with "ult(A, B)", "band(bxor(a, true), b)")
+  twin("ppc-bool-compare-unsigned", with "ult(bor(A, 2), B)")
+  row("ppc-bool-compare-signed", with "slt(SA, SB)", "band(a, bxor(b, true))")
+  twin("ppc-bool-compare-signed", with "slt(A, B)")
+  row(
+    "ppc-bool-select-cc-root",
+    with "select(uge(A, B), m<i64>, n)",
+    "select(bor(a, bxor(b, true)), m, n)"
+  )
+
+  for compare, pattern in pairs {
+    ult = "lshr(sub(_, _), 63)",
+    ugt = "lshr(sub(_, _), 63)",
+    uge = "bxor(lshr(sub(_, _), 63), 1)",
+    ule = "bxor(lshr(sub(_, _), 63), 1)",
+  } do
+    local input = ("zext<i64>(%s(m<i32>, n))"):format(compare)
+    catalogue.late("ppc-bool-compare-by-subtract, " .. compare, "ppc64le", input, pattern)
+  end
+  catalogue.late(
+    "ppc-bool-compare-by-subtract, twin",
+    "ppc64le",
+    "zext<i64>(ult(m<i64>, n))",
+    "zext(ult(_, _))"
+  )
+end)
+
+describe("narrow logic on truncated values", function()
+  row("ppc-bool-aext-logic", with "aext<i64>(bxor(X, Y))", "bxor(x, y)")
+  row(
+    "ppc-bool-zext-ready",
+    "zext<i64>(bxor(trunc<i1>(lshr(x<i64>, 63)), trunc<i1>(lshr(y<i64>, 63))))",
+    "bxor(lshr(x, 63), lshr(y, 63))"
+  )
+  row(
+    "ppc-bool-zext-mask",
+    with "zext<i64>(bor(trunc<i1>(lshr(x<i64>, 63)), Y))",
+    "band(bor(lshr(x, 63), y), 1)"
+  )
+  twin("ppc-bool-zext-mask", with "zext<i64>(bor(X, eq(y<i64>, z)))")
+  row(
+    "ppc-bool-sext-ready",
+    "sext<i64>(bxor(trunc<i1>(ashr(x<i64>, 63)), trunc<i1>(ashr(y<i64>, 63))))",
+    "bxor(ashr(x, 63), ashr(y, 63))"
+  )
+  row(
+    "ppc-bool-sext-shifts",
+    with "sext<i64>(bxor(trunc<i1>(lshr(x<i64>, 63)), Y))",
+    "ashr(shl(bxor(lshr(x, 63), y), 63), 63)"
+  )
+  local words = "trunc<i32>(ashr(x<i64>, 32)), trunc<i32>(ashr(y<i64>, 40))"
+  row("ppc-bool-ext-word", ("sext<i64>(bxor(%s))"):format(words), "bxor(ashr(x, 32), ashr(y, 40))")
+  twin("ppc-bool-ext-word", ("sext<i64>(add(%s))"):format(words))
+  row(
+    "ppc-bool-ext-const",
+    "zext<i64>(bxor(trunc<i32>(lshr(x<i64>, 32)), -256))",
+    "bxor(lshr(x, 32), 0xffffff00)"
+  )
+  row(
+    "ppc-bool-ext-const",
+    "sext<i64>(bxor(trunc<i1>(ashr(x<i64>, 63)), true))",
+    "bxor(ashr(x, 63), -1)"
+  )
+  row(
+    "ppc-bool-ext-resize-leaf",
+    with "zext<i64>(band(trunc<i1>(n<i32>), Y))",
+    "band(band(aext<i64>(n), y), 1)"
+  )
+  row(
+    "ppc-bool-ext-resize-leaf",
+    "sext<i32>(bor(trunc<i1>(ashr(n<i16>, 15)), trunc<i1>(ashr(y<i64>, 63))))",
+    "bor(sext<i32>(ashr(n, 15)), trunc<i32>(ashr(y, 63)))"
+  )
+  row(
+    "ppc-bool-ext-select",
+    ("sext<i64>(select(k<i1>, %s))"):format(words),
+    "select(k, ashr(x, 32), ashr(y, 40))"
+  )
+  row(
+    "ppc-bool-ext-select-condition",
+    with "zext<i64>(select(t:X, bxor(t, Y), Z))",
+    "band(select(trunc<i1>(x), bxor(x, y), z), 1)"
+  )
+  row(
+    "ppc-bool-ext-shared",
+    with "zext<i64>(bxor(band(t:bxor(X, Y), Z), bor(t, trunc<i1>(n<i64>))))",
+    "band(bxor(band(t:bxor(x, y), z), bor(t, n)), 1)"
+  )
+  twin("ppc-bool-ext-shared", with "store(select(t:bxor(X, Y), z<i64>, n), p<ptr>); zext<i64>(t)")
+end)
+
+describe("the family", function()
+  it("saves the moves to and from condition bits, unless it is disabled", function()
+    local input = with "zext<i64>(band(bxor(X, Y), Z))"
+    assert.emits({ "xor", "and", "rldicl", "blr" }, input, { target = "ppc64le", exact = true })
+    assert.emits({ "crxor", "...", "crand" }, input, { target = "ppc64le", disable = "ppc-bool-*" })
+
+    input =
+      with "select(trunc<i1>(bxor(zext<i32>(slt(m<i64>, n)), sext<i32>(eq(n, k<i64>)))), m, n)"
+    assert.emits(
+      { "cmpd", "cmpd", "crxor", "isel", "blr" },
+      input,
+      { target = "ppc64le", exact = true }
+    )
+    assert.is_not.emits({ "crxor" }, input, { target = "ppc64le", disable = "ppc-bool-*" })
+  end)
+
+  it("agrees with llc on random clusters", function()
+    math.randomseed(26)
+    local function any(list)
+      return list[math.random(#list)]
+    end
+    local compares = { "eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge" }
+    local cases = {}
+    for index = 1, 400 do
+      local widens, case, count = index % 2 == 0, { "i64", "i64", "%k = icmp ult i64 %a, %c" }, 0
+      local type = widens and any { "i1", "i32" } or any { "i32", "i64" }
+      local extension = any { "zext", "sext" }
+      local function add(text, ...)
+        count = count + 1
+        table.insert(case, ("%%v%d = %s"):format(count, text:format(...)))
+        return "%v" .. count
+      end
+      local function cluster(depth)
+        local input, kind = any { "%a", "%b", "%c" }, math.random(8) > 1 and extension or "zext"
+        if depth > 0 then
+          local left, right = cluster(depth - 1), cluster(math.random(0, depth - 1))
+          if math.random(5) == 1 then right = type == "i1" and "true" or any { 1, 6, -1 } end
+          if math.random(4) > 1 then
+            return add("%s %s %s, %s", any { "and", "or", "xor" }, type, left, right)
+          end
+          return add(
+            "select i1 %s, %s %s, %s %s",
+            type == "i1" and left or "%k",
+            type,
+            right,
+            type,
+            left
+          )
+        elseif widens then
+          local shift = kind == "zext" and "lshr" or "ashr"
+          return add(
+            "trunc i64 %s to %s",
+            add("%s i64 %s, %d", shift, input, any { 0, 32, 63, 63 }),
+            type
+          )
+        end
+        return add("%s i1 %s to %s", kind, add("icmp %s i64 %s, %%b", any(compares), input), type)
+      end
+      local top = cluster(math.random(2))
+      if not widens then
+        top = index % 6 == 1 and add("trunc %s %s to i1", type, top)
+          or add("icmp %s %s %s, %s", any(compares), type, top, cluster(math.random(0, 1)))
+      end
+      table.insert(case, ("%%r = %s %s %s to i64"):format(extension, widens and type or "i1", top))
+      cases[index] = case
+    end
+    assert.same({}, support.disagreements(cases, { 0, 1, -1, 0x5a5a5a5a80000001, math.mininteger }))
+  end)
+end)
+
+describe("vector constants from a splat", function()
+  local function constant(type, value)
+    return ("define %s @f() {\nret %s splat (%s %d)\n}"):format(
+      type,
+      type,
+      type:match "i%d+",
+      value
+    )
+  end
+  local load = { "addis", "addi", "lvx", "blr" }
+
+  local function splat(id, type, value, first, second)
+    it(("%s, %s"):format(id, type), function()
+      local ir = constant(type, value)
+      assert.emits({ first, second, "blr" }, ir, { target = "ppc64le", exact = true })
+      assert.emits(load, ir, { target = "ppc64le", disable = "ppc-splat-*" })
+    end)
+  end
+
+  splat("ppc-splat-shl-self", "<4 x i32>", 160, "vspltisw 2, 5", "vslw 2, 2, 2")
+  splat("ppc-splat-shl-self", "<2 x i64>", 0x00a000a000a000a0, "vspltish 2, 5", "vslh 2, 2, 2")
+  splat("ppc-splat-lshr-self", "<4 x i32>", 65535, "vspltisw 2, -16", "vsrw 2, 2, 2")
+  splat("ppc-splat-lshr-self", "<16 x i8>", 60, "vspltisb 2, -14", "vsrb 2, 2, 2")
+  splat("ppc-splat-rotate-self", "<4 x i32>", -1073741825, "vspltisw 2, -2", "vrlw 2, 2, 2")
+  splat("ppc-splat-rotate-bytes", "<4 x i32>", 327680, "vspltisw 2, 5", "vsldoi 2, 2, 2, 2")
+  splat("ppc-splat-rotate-bytes", "<8 x i16>", -1281, "vspltish 2, -6", "vsldoi 2, 2, 2, 1")
+
+  it("ppc-splat-shl-self, twin", function()
+    assert.emits(load, constant("<4 x i32>", 161), { target = "ppc64le" })
+  end)
+end)
