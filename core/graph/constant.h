@@ -28,9 +28,8 @@ static inline Type graph_pointer_type(const Function *function) {
   return function->types_legal ? TYPE_I64 : TYPE_POINTER;
 }
 
-/* `const`, `undef`, `poison` or `const_vector`. */
 static inline bool node_is_constant(const Function *function, NodeId node) {
-  return node_op(function, node) - OP_CONST <= OP_CONST_VECTOR - OP_CONST;
+  return opcode_is_constant(node_op(function, node));
 }
 
 /* The zero-extended words of a `const`. Valid until the next node is made. */

@@ -33,6 +33,8 @@ extern const char *const flag_names[16];
 
 static inline bool opcode_is_selected(Opcode op) { return op >= OP_COUNT; }
 static inline bool opcode_is_floating(Opcode op) { return op >= OP_CONST && op <= OP_POOL_ADDRESS; }
+/* `const`, `undef`, `poison` or `const_vector`. */
+static inline bool opcode_is_constant(Opcode op) { return op >= OP_CONST && op <= OP_CONST_VECTOR; }
 static inline bool opcode_is_load(Opcode op) { return op >= OP_LOAD && op <= OP_FLOAD; }
 
 /* The binary operation that a `reduce_` operation repeats. */

@@ -33,21 +33,27 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(SITE)  /* k captures: for explaining; the part of the rule that comes next */                  \
   X(YIELD) /* captures: how many, and for each a, whether it is a node, and its name as text */
 
+/* Each fails unless it holds. See shape.h. */
+#define SHAPE_INSTRUCTIONS(X)                                                                      \
+  X(IS_OPCODE)      /* n k */                                                                      \
+  X(IS_ANY_OPCODE)  /* n, how many, k... */                                                        \
+  X(HAS_FLAGS)      /* n k */                                                                      \
+  X(HAS_FLAGS_IF)   /* n k k: if it has this opcode, one of these flags */                         \
+  X(HAS_ONE_USE)    /* n */                                                                        \
+  X(HAS_FIXED_TYPE) /* n, how many, k k...: one of these, where a scalar speaks of one lane */     \
+  X(HAS_FACT)       /* n k k k k: this fact, with this b, is from one number to the other */       \
+  X(IS_INTEGER)     /* n: a constant or a splat */
+
 /* Each fails unless it holds. */
 #define PATTERN_INSTRUCTIONS(X)                                                                    \
-  X(IS_OPCODE)     /* n k */                                                                       \
-  X(IS_ANY_OPCODE) /* n, how many, k... */                                                         \
-  X(HAS_OPERANDS)  /* n k */                                                                       \
-  X(HAS_FLAGS)     /* n k */                                                                       \
-  X(HAS_ONE_USE)   /* n */                                                                         \
-  X(HAS_TYPE)      /* n a: a scalar type speaks of one lane */                                     \
-  X(IS_INTEGER)    /* n: a constant or a splat */                                                  \
-  X(IS_NUMBER)     /* n a */                                                                       \
-  X(IS_FLOAT)      /* n a: the value of the double with these bits */                              \
-  X(SAME_NUMBER)   /* n m: both are integer constants */                                           \
-  X(IS_ABOVE)      /* n m: n has one value throughout the block of m */                            \
-  X(OPERAND)       /* d n k */                                                                     \
-  X(PAIR)          /* d n: two operands, with a choice to exchange them if n is commutative */
+  X(HAS_OPERANDS) /* n k */                                                                        \
+  X(HAS_TYPE)     /* n a */                                                                        \
+  X(IS_NUMBER)    /* n a */                                                                        \
+  X(IS_FLOAT)     /* n a: the value of the double with these bits */                               \
+  X(SAME_NUMBER)  /* n m: both are integer constants */                                            \
+  X(IS_ABOVE)     /* n m: n has one value throughout the block of m */                             \
+  X(OPERAND)      /* d n k */                                                                      \
+  X(PAIR)         /* d n: two operands, with a choice to exchange them if n is commutative */
 
 /* d a b. All are exact, and fail where there is no answer in 128 bits. See numbers.c. */
 #define NUMBER_INSTRUCTIONS(X)                                                                     \
@@ -150,6 +156,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
 
 #define ALL_INSTRUCTIONS(X)                                                                        \
   CONTROL_INSTRUCTIONS(X)                                                                          \
+  SHAPE_INSTRUCTIONS(X)                                                                            \
   PATTERN_INSTRUCTIONS(X)                                                                          \
   NUMBER_INSTRUCTIONS(X)                                                                           \
   FACT_INSTRUCTIONS(X)                                                                             \
@@ -159,5 +166,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
 #define INSTRUCTION_CONSTANT(name) DO_##name,
 typedef enum Instruction { ALL_INSTRUCTIONS(INSTRUCTION_CONSTANT) INSTRUCTION_COUNT } Instruction;
 #undef INSTRUCTION_CONSTANT
+
+#define INSTRUCTION_CASE(name) case DO_##name:
 
 #endif

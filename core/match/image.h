@@ -28,21 +28,11 @@ typedef struct RuleRecord {
   uint32_t name;
   uint32_t target; /* Its name, or 0 for every target. */
   uint32_t code;
-  /* Words: how many root opcodes, and those; how many variants, and for each how many keys, and
-     those. The rule can only match a node for which all keys of some variant hold. */
-  uint32_t keys;
+  uint32_t roots;  /* Words: how many opcodes its root may have, and those. */
   uint32_t source; /* For the Lua package. */
   uint16_t phases; /* A bit each. */
   uint16_t flags;
 } RuleRecord;
-
-typedef enum KeyKind { KEY_OPCODE, KEY_LANE_TYPE, KEY_UNSIGNED, KEY_SIGNED, KEY_TYPE } KeyKind;
-
-/* A fact about the node at `path`, whose hexadecimal digits, lowest first, are operand numbers from
-   1. A pointer's type counts as i64, and only the low 32 bits of a constant count. */
-typedef struct Key {
-  uint16_t path, kind, value_low, value_high;
-} Key;
 
 static inline const Word *rule_words(const Rule *rule, uint32_t offset) {
   return (const Word *)(const void *)(rule->image + offset);

@@ -6,6 +6,7 @@
 #include "core/graph/module.h"
 #include "core/match/facts.h"
 #include "core/match/numbers.h"
+#include "core/match/shape.h"
 #include "core/target/target.h"
 
 typedef struct Choice {
@@ -53,10 +54,6 @@ static const Word *note_site(Machine *machine, const Word *words) {
   miss->site = words[0];
   miss->reason = NULL;
   return read_captures(machine, words + 1, machine->progress->captures, &miss->count);
-}
-
-static bool is_integer_constant(const Node *node) {
-  return node->op == OP_CONST && type_is_integer(node->type);
 }
 
 static bool same_number(const Function *function, NodeId first, NodeId second) {
@@ -190,12 +187,6 @@ static Int128 load_wide(const Word *words) {
   return (Int128)number;
 }
 
-static bool is_any_opcode(const Node *node, const Word *list) {
-  for (unsigned i = 1; i <= list[0]; i++)
-    if (list[i] == node->op) return true;
-  return false;
-}
-
 static inline const Word *next_if(bool holds, const Word *next) { return holds ? next : NULL; }
 
 static inline const Word *jump_unless(bool holds, const Word *code, const Word *at) {
@@ -220,21 +211,16 @@ static inline const Word *execute(Machine *machine, Function *function, const Wo
   case DO_MOVE: registers[at[1]] = read_number(machine, at[2]); return at + 3;
   case DO_LOAD_32: registers[at[1]] = (uint32_t)at[3] << 16 | at[2]; return at + 4;
   case DO_LOAD_128: registers[at[1]] = load_wide(at + 2); return at + 10;
-  case DO_SITE: return note_site(machine, at + 1);
+  case DO_SITE:
+    return note_site(machine, at + 1);
 
-  case DO_IS_OPCODE: return next_if(read_node(machine, function, at[1])->op == at[2], at + 3);
-  case DO_IS_ANY_OPCODE:
-    return next_if(is_any_opcode(read_node(machine, function, at[1]), at + 2), at + 3 + at[2]);
+    SHAPE_INSTRUCTIONS(INSTRUCTION_CASE)
+    return next_if(shape_holds(function, at, (NodeId)registers[at[1]]), at + shape_test_length(at));
   case DO_HAS_OPERANDS: return next_if(read_node(machine, function, at[1])->count == at[2], at + 3);
-  case DO_HAS_FLAGS:
-    return next_if((read_node(machine, function, at[1])->flags & at[2]) == at[2], at + 3);
-  case DO_HAS_ONE_USE: return next_if(read_node(machine, function, at[1])->use_count == 1, at + 2);
   case DO_HAS_TYPE: {
     Type type = read_node(machine, function, at[1])->type, wanted = read_small(machine, at[2]);
     return next_if(type == wanted || type_lane(type) == wanted, at + 3);
   }
-  case DO_IS_INTEGER:
-    return next_if(is_integer_constant(read_node(machine, function, at[1])), at + 2);
   case DO_IS_NUMBER: {
     const Node *node = read_node(machine, function, at[1]);
     return next_if(
@@ -265,9 +251,10 @@ static inline const Word *execute(Machine *machine, Function *function, const Wo
                                         read_number(machine, at[3]), read_number(machine, at[4]));
     return at + 5;
   case DO_LEGAL:
-  case DO_FREE: registers[at[1]] = ask_target(machine, function, at); return at + 5;
+  case DO_FREE:
+    registers[at[1]] = ask_target(machine, function, at);
+    return at + 5;
 
-#define INSTRUCTION_CASE(name) case DO_##name:
     NUMBER_INSTRUCTIONS(INSTRUCTION_CASE)
     return next_if(number_compute((Instruction)at[0], read_number(machine, at[2]),
                                   read_number(machine, at[3]), &registers[at[1]]),
@@ -277,7 +264,6 @@ static inline const Word *execute(Machine *machine, Function *function, const Wo
                                 read_number(machine, at[2]), read_number(machine, at[3]),
                                 &registers[at[1]]),
                    at + 4);
-#undef INSTRUCTION_CASE
   default: return plan_instruction(machine, at);
   }
 }
@@ -295,14 +281,14 @@ static const Word *backtrack(Machine *machine, const Choice *choice) {
 }
 
 Verdict machine_run(Machine *machine, Function *function, Phase phase, const Word *code,
-                    NodeId root) {
+                    const Word *entry, NodeId root) {
   Choice choices[MAX_CHOICES];
   unsigned choice_count = 0;
   Plan *plan = &machine->plan;
   plan_init(plan, function, phase, root);
   clear_options(machine);
   machine->registers[0] = root;
-  for (const Word *at = code;;) {
+  for (const Word *at = entry;;) {
     switch (at[0]) {
     case DO_CHOICE:
       choices[choice_count++] = (Choice){code + at[1], 0, (Word)plan->step_count};

@@ -25,8 +25,9 @@ typedef struct Machine {
   Plan plan;
 } Machine;
 
+/* `entry` is where to begin: the code itself, or that of one of its variants. */
 Verdict machine_run(Machine *machine, Function *function, Phase phase, const Word *code,
-                    NodeId root);
+                    const Word *entry, NodeId root);
 uint32_t machine_captures(const Machine *machine, Capture captures[MAX_CAPTURES]);
 
 #endif

@@ -23,6 +23,7 @@ typedef struct Firing {
   NodeId root;
   uint32_t rule;
   bool counted;
+  bool has_begun; /* If nothing comes of it then, the rule has had its turn. */
   uint64_t number;
   uint32_t line; /* One more than its index in `trace_lines`, or 0. */
 } Firing;
@@ -33,6 +34,8 @@ void matcher_begin(Matcher *matcher, const Module *module) {
   matcher->combines_off = false;
   matcher->depth = matcher->recent_count = matcher->trace_lines.count = 0;
 }
+
+void matcher_begin_function(Matcher *matcher) { index_trim(matcher); }
 
 const bool *matcher_wanted(const Matcher *matcher, Phase phase) {
   return matcher->index->wanted[phase];
@@ -76,6 +79,7 @@ static void flush_trace(Matcher *matcher) {
 static void begin_firing(Firing *firing) {
   Matcher *matcher = firing->matcher;
   if (firing->counted) firing->number = ++matcher->firings;
+  firing->has_begun = true;
   matcher->depth++;
   matcher->recent[matcher->recent_count++ % RECENT_FIRINGS] = firing->rule;
   firing->line = 0;
@@ -138,7 +142,7 @@ static Verdict run_explained(const Firing *firing, Machine *machine, const Word 
   Progress progress;
   progress.miss = (Miss){.rule = firing->rule, .captures = progress.captures};
   machine->progress = &progress;
-  Verdict verdict = machine_run(machine, firing->function, firing->phase, code, firing->root);
+  Verdict verdict = machine_run(machine, firing->function, firing->phase, code, code, firing->root);
   machine->progress = NULL;
   const MatcherHost *host = &firing->matcher->host;
   if (verdict == VERDICT_FAILED && host->miss)
@@ -146,7 +150,9 @@ static Verdict run_explained(const Firing *firing, Machine *machine, const Word 
   return verdict;
 }
 
-static NodeId try_rule(Firing *firing, Machine *machine) {
+static NodeId try_variant(Firing *firing, Machine *machine, const Variant *variant) {
+  firing->rule = variant->rule;
+  firing->has_begun = false;
   Matcher *matcher = firing->matcher;
   const Rule *rule = &matcher->rules.items[firing->rule];
   unsigned flags = rule->record->flags;
@@ -156,7 +162,8 @@ static NodeId try_rule(Firing *firing, Machine *machine) {
   const Word *code = rule_words(rule, rule->record->code);
   Verdict verdict = UNLIKELY(flags & RECORD_EXPLAINED)
                         ? run_explained(firing, machine, code)
-                        : machine_run(machine, firing->function, firing->phase, code, firing->root);
+                        : machine_run(machine, firing->function, firing->phase, code,
+                                      variant->entry, firing->root);
   if (verdict == VERDICT_FAILED) return 0;
   if (matcher->depth == MAX_NESTED_FIRINGS) {
     matcher_report_cycle(matcher, firing->function, firing->phase);
@@ -174,28 +181,22 @@ static NodeId try_rule(Firing *firing, Machine *machine) {
   return end_firing(firing, result);
 }
 
-/* Apart from its caller, which most nodes leave without needing this large frame. */
-__attribute__((noinline)) static NodeId try_candidates(Firing *firing, uint32_t first) {
-  const Index *index = firing->matcher->index;
+NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId root) {
+  Search search;
+  index_begin_search(matcher, function, phase, root, &search);
+  const Variant *variant = automaton_run(&search);
+  if (!variant) return 0;
+  Firing firing = {.matcher = matcher, .function = function, .phase = phase, .root = root};
   Machine machine;
   machine.progress = NULL;
-  for (uint32_t i = first, end = index->candidates.count; i < end; i++) {
-    firing->rule = index->rule_of_rank[index->candidates.items[i]];
-    NodeId result = try_rule(firing, &machine);
+  uint32_t declined = UINT32_MAX;
+  do {
+    if (variant->rule == declined) continue;
+    NodeId result = try_variant(&firing, &machine, variant);
     if (result) return result;
-  }
+    if (firing.has_begun) declined = variant->rule;
+  } while ((variant = automaton_resume(&search)));
   return 0;
-}
-
-NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId root) {
-  IndexList *candidates = &matcher->index->candidates;
-  uint32_t first = candidates->count;
-  index_find(matcher, function, phase, root);
-  if (candidates->count == first) return 0;
-  Firing firing = {.matcher = matcher, .function = function, .phase = phase, .root = root};
-  NodeId result = try_candidates(&firing, first);
-  candidates->count = first;
-  return result;
 }
 
 /* Those that fired more than once among the latest firings, in the order of their first. */
@@ -240,7 +241,8 @@ int matcher_match(Function *function, const void *pattern, NodeId node,
     Machine machine;
     machine.progress = NULL;
     Phase phase = function->types_legal ? PHASE_LATE : PHASE_EARLY;
-    if (machine_run(&machine, function, phase, rule_words(&rule, records[i].code), node))
+    const Word *code = rule_words(&rule, records[i].code);
+    if (machine_run(&machine, function, phase, code, code, node))
       return (int)machine_captures(&machine, captures);
   }
   return -1;

@@ -78,7 +78,7 @@ typedef struct Matcher {
   NameTable names;  /* One more than a rule's number; filled when first needed. */
   uint32_t named_count;
 
-  Arena index_arena;
+  Arena index_arena, automaton_arena;
   struct Index *index; /* Of the rules of one target. */
   bool index_stale;
 
@@ -104,6 +104,8 @@ const char *matcher_rule_name(const Matcher *matcher, uint32_t rule);
 
 /* Starts a run over a module: picks the rules of its target, and counts firings from 0. */
 void matcher_begin(Matcher *matcher, const struct Module *module);
+/* Before each function. */
+void matcher_begin_function(Matcher *matcher);
 /* By opcode, selected ones included: whether the phase has a rule with that root. */
 const bool *matcher_wanted(const Matcher *matcher, Phase phase);
 

@@ -8,12 +8,14 @@ void matcher_init(Matcher *matcher, Context *context) {
   *matcher = (Matcher){.context = context, .fuel = UINT64_MAX};
   arena_init(&matcher->arena, context);
   arena_init(&matcher->index_arena, context);
+  arena_init(&matcher->automaton_arena, context);
   arena_init(&matcher->trace_arena, context);
 }
 
 void matcher_free(Matcher *matcher) {
   arena_free(&matcher->arena);
   arena_free(&matcher->index_arena);
+  arena_free(&matcher->automaton_arena);
   arena_free(&matcher->trace_arena);
 }
 

@@ -86,6 +86,7 @@ static void visit_functions(Backend *backend, Module *module, Step last,
   const IndexList *bodies = &module->bodies;
   for (uint32_t i = 0; i < bodies->count; i++) {
     arena_reset(&backend->scratch);
+    matcher_begin_function(&backend->matcher);
     function_copy(function, symbol_at(module, bodies->items[i])->body);
     for (Step step = STEP_READ; step <= last; step++) {
       run_step(backend, function, step);

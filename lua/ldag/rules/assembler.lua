@@ -23,6 +23,7 @@ local codes = {}
 for index, name in ipairs(core.rules_instructions()) do
   codes[name:lower()] = index - 1
 end
+Assembler.codes = codes
 
 ---@param source ldag.Source
 ---@return ldag.Assembler
@@ -63,6 +64,12 @@ function Assembler:text(text)
   for index = 1, #text, 2 do
     self:word((string.unpack("=I2", text, index)))
   end
+end
+
+---@param number integer of 32 bits
+function Assembler:two_words(number)
+  self:word(number & MAX_WORD)
+  self:word(number >> 16)
 end
 
 ---Makes the last word refer to a label, which is a list of such places. Nil means to fail.

@@ -257,7 +257,12 @@ function compilers.typed(code, pattern, node)
   for _, type_ in ipairs(pattern.types) do
     is_fixed = is_fixed and type_.kind == "literal"
   end
-  if is_fixed then compile_types(code, pattern.types, node) end
+  if is_fixed then
+    code:emit("has_fixed_type", node, #pattern.types)
+    for _, type_ in ipairs(pattern.types) do
+      code:two_words(type_.value)
+    end
+  end
   compile_pattern(code, pattern.pattern, node)
   if not is_fixed then compile_types(code, pattern.types, node) end
 end

@@ -1,6 +1,7 @@
 -- Code for typed expressions. Each leaves its value in an operand word: a small number, a variable's
 -- register, or the first temporary that was free when it began.
 local scopes = require "ldag.rules.scopes"
+local shape_guards = require "ldag.rules.shape_guards"
 
 local flag_masks = scopes.flag_masks
 
@@ -44,6 +45,8 @@ local function require_condition(code, condition, wanted, label)
   elseif kind == (wanted and "and" or "or") then
     require_condition(code, condition.left, wanted, label)
     require_condition(code, condition.right, wanted, label)
+  elseif not label and shape_guards(code, condition, wanted) then
+    return
   elseif kind == "and" or kind == "or" then
     local decided = {}
     require_condition(code, condition.left, not wanted, decided)

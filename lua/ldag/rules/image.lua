@@ -15,7 +15,7 @@ for index, phase in ipairs(image.phases) do
   image.phase_bits[phase] = 1 << index - 1
 end
 
----@param definitions ldag.Definition[] with their `code` and `keys`, in the order of trying them
+---@param definitions ldag.Definition[] with their `code` and `roots`, in the order of trying them
 ---@return string
 function image.write(definitions)
   local records, parts, offsets = {}, {}, {}
@@ -45,7 +45,7 @@ function image.write(definitions)
       store(definition.name .. "\0"),
       definition.target and store(definition.target .. "\0") or 0,
       store(definition.code),
-      store(definition.keys),
+      store(definition.roots),
       definition.appendix_offset or 0,
       phases,
       flags

@@ -5,8 +5,8 @@ local compile = require "ldag.rules.compile"
 local core = require "ldag.core"
 local grammar = require "ldag.rules.grammar"
 local image = require "ldag.rules.image"
-local keys = require "ldag.rules.keys"
 local mistake = require "ldag.rules.mistake"
+local opcodes = require "ldag.opcodes"
 
 ---What the scripts before this one have declared.
 ---@class ldag.Library
@@ -35,6 +35,20 @@ Script.__index = Script
 
 local script = {}
 
+---The opcodes that a rule's root may have, as the words of `RuleRecord.roots`.
+---@param tree ldag.RuleTree
+---@return string
+local function root_codes(tree)
+  local codes, seen = {}, {}
+  for _, opcode in ipairs(tree.root.opcodes or opcodes.list) do
+    local is_possible = tree.root.opcodes or not (opcode.floating or opcode.effect)
+    if is_possible and not seen[opcode] then
+      codes[#codes + 1], seen[opcode] = opcode.code, true
+    end
+  end
+  return string.pack(("I2"):rep(#codes + 1), #codes, table.unpack(codes))
+end
+
 ---@param definition ldag.Definition
 ---@param defines table<string, ldag.rules.Define>
 ---@param explains? boolean
@@ -43,7 +57,7 @@ function script.compile(definition, defines, explains)
   local spans = explains and {} or nil
   local tree = check.rule(definition, defines, spans)
   definition.code, definition.sites = compile(tree, spans)
-  definition.keys = keys(tree, explains)
+  definition.roots = root_codes(tree)
   return definition
 end
 

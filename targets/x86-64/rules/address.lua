@@ -11,8 +11,8 @@ rule "x86-mul-lea-shift" [[
 
 phase "select"
 
-define.pattern "x86_sum(a, b)" [[ ptradd(a, b) | add(a, b) | bor{disjoint}(a, b) ]]
-define.pattern "x86_only_sum(a, b)" [[ ptradd!(a, b) | add!(a, b) | bor!{disjoint}(a, b) ]]
+define.pattern "x86_sum(a, b)" [[ n:(ptradd | add | bor)(a, b) when op(n) ~= bor or n.disjoint ]]
+define.pattern "x86_only_sum(a, b)" [[ x86_sum!(a, b) ]]
 
 -- A weak symbol that stays undefined is 0, which no distance from the code reaches.
 define "x86_is_near(g)" [[ g.dso_local and g.thread_model == 0 and (g.defined or not g.weak) ]]

@@ -56,7 +56,7 @@ local predicates = { table.unpack(unsigned) }
 table.move(signed, 1, #signed, #predicates + 1, predicates)
 local signed_or_equal = { unsigned[1], unsigned[2], table.unpack(signed) }
 
-define.pattern "x86_any_load(p)" [[ load!(p) | zload!(p) | sload!(p) | xload!(p) ]]
+define.pattern "x86_any_load(p)" [[ (load | zload | sload | xload)!(p) ]]
 define "x86_fits_unsigned(x, n)" [[ known_zero(x) | low(n) == low(width(x)) ]]
 define "x86_fits_signed(x, n)" [[ sign_bits(x) > width(x) - n ]]
 define "x86_immediate(c, n)" [[ signed(bits(c, n)) ]]

@@ -1,0 +1,242 @@
+/* A deterministic automaton over the variants of one phase and root opcode.
+
+   A state is the set of variants that may still match, and the questions that have been settled. If
+   the first variant has no other, it is the one to try. Otherwise the state probes for that
+   variant's next key, and the answer settles the question for all the others too. So a search never
+   looks at a node for the sake of a rule that an earlier one makes needless.
+
+   All possible states would be far too many. Each is made when a node first leads to it. */
+#include "core/match/automaton.h"
+
+#include "core/match/image.h"
+#include "core/match/shape.h"
+#include "core/support/bits.h"
+
+#define NO_LITERAL UINT64_MAX
+
+/* A state that has an outcome probes for nothing. */
+enum { FIRST_TRANSITIONS_LOG2 = 2, HAS_OUTCOME = UINT8_MAX };
+
+typedef struct Automaton {
+  Automata *all;
+  Variants variants;
+  uint32_t variant_words, set_words;
+  uint64_t *sets; /* Of the state that is being made. */
+  NameTable state_numbers;
+  LIST(State *) states;
+} Automaton;
+
+typedef struct Transition {
+  uint64_t answer;
+  State *to;
+} Transition;
+
+struct State {
+  Probe probe;
+  uint8_t shift; /* Of a hash, to make it an index into `transitions`. */
+  uint32_t transition_count;
+  uint64_t mask; /* What the variants ask of a shape. */
+  Transition *transitions;
+  const Variant *outcome;
+  State *after; /* Without that variant; NULL until it has failed. */
+  Automaton *automaton;
+  uint32_t question;
+  uint64_t sets[]; /* A bit per variant, and then one per question. */
+};
+
+static inline bool has_bit(const uint64_t *words, uint32_t bit) {
+  return words[bit / 64] >> bit % 64 & 1;
+}
+
+static inline bool meets(const VariantSet *set, const uint64_t *alive) {
+  for (uint32_t i = set->first; i < set->end; i++)
+    if (set->words[i - set->first] & alive[i]) return true;
+  return false;
+}
+
+static inline uint32_t literal_bit(uint32_t value) {
+  return value * 0x9e3779b1u >> (32 - LITERAL_BITS_LOG2);
+}
+
+static void make_table(State *state, unsigned size_log2) {
+  Automata *all = state->automaton->all;
+  state->transitions = ARENA_ZEROED(all->arena, Transition, (size_t)1 << size_log2);
+  state->shift = (uint8_t)(64 - size_log2);
+  all->bytes += sizeof(Transition) << size_log2;
+}
+
+static void ask(State *state, uint32_t question) {
+  const Variants *variants = &state->automaton->variants;
+  state->question = question;
+  state->probe = variants->questions.items[question].probe;
+  make_table(state, FIRST_TRANSITIONS_LOG2);
+  if (state->probe.kind > PROBE_ACCESS) return;
+  for (uint32_t number = variants->questions.items[question].last_key; number;) {
+    const Key *key = &variants->keys.items[number];
+    if (meets(&key->askers, state->sets)) state->mask |= shape_test_mask(key->test);
+    number = key->previous;
+  }
+}
+
+static void choose_probe(const Search *search, State *state) {
+  Automaton *automaton = state->automaton;
+  Variants *variants = &automaton->variants;
+  uint32_t word = 0;
+  while (word < automaton->variant_words && !state->sets[word]) word++;
+  if (word == automaton->variant_words) return;
+
+  Variant *first = &variants->list.items[64 * word + trailing_zeros(state->sets[word])];
+  uint32_t earliest = 0;
+  for (uint32_t at = first->stretch; at; at = variants->stretches.items[at].outer) {
+    uint32_t question = variants->keys.items[variants->stretches.items[at].key].question;
+    if (!has_bit(state->sets + automaton->variant_words, question)) earliest = question;
+  }
+  if (earliest) {
+    ask(state, earliest);
+    return;
+  }
+  const Rule *rule = &search->matcher->rules.items[first->rule];
+  if (!first->entry)
+    variants_make_entry(variants, search->function, first, rule_words(rule, rule->record->code));
+  state->outcome = first;
+}
+
+/* States that differ only in questions which no variant has any more are one. */
+static void forget_idle_questions(Automaton *automaton) {
+  uint64_t *settled = automaton->sets + automaton->variant_words;
+  for (uint32_t word = 0; word < automaton->set_words - automaton->variant_words; word++)
+    for (uint64_t left = settled[word]; left; left &= left - 1) {
+      uint32_t question = 64 * word + trailing_zeros(left);
+      if (!meets(&automaton->variants.questions.items[question].askers, automaton->sets))
+        settled[word] ^= left & -left;
+    }
+}
+
+/* The state with `automaton->sets`. */
+static State *find_state(const Search *search, Automaton *automaton) {
+  Arena *arena = automaton->all->arena;
+  size_t size = automaton->set_words * sizeof(uint64_t);
+  forget_idle_questions(automaton);
+  uint32_t known = name_table_get(&automaton->state_numbers, (const char *)automaton->sets, size);
+  if (known) return automaton->states.items[known - 1];
+
+  State *state = arena_allocate(arena, sizeof *state + size);
+  automaton->all->bytes += sizeof *state + size;
+  *state = (State){.probe.kind = HAS_OUTCOME, .automaton = automaton};
+  memcpy(state->sets, automaton->sets, size);
+  choose_probe(search, state);
+  LIST_PUSH(arena, automaton->states, state);
+  name_table_insert(arena, &automaton->state_numbers, (const char *)state->sets, size)->value =
+      automaton->states.count;
+  return state;
+}
+
+State *automaton_new(Automata *automata, const Search *search, const Variants *variants) {
+  Automaton *automaton = ARENA_ARRAY(automata->arena, Automaton, 1);
+  uint32_t count = variants->list.count, words = (count + 63) / 64;
+  *automaton = (Automaton){.all = automata, .variants = *variants, .variant_words = words};
+  automaton->set_words = words + (variants->questions.count + 63) / 64;
+  automaton->sets = ARENA_ZEROED(automata->arena, uint64_t, automaton->set_words);
+  for (uint32_t i = 0; i < words; i++) automaton->sets[i] = low_mask(count - 64 * i);
+  for (uint32_t i = 1; i < variants->keys.count; i++) {
+    uint32_t bit = literal_bit(variants->keys.items[i].value);
+    automata->literals[bit / 8] |= (uint8_t)(1 << bit % 8);
+  }
+  return find_state(search, automaton);
+}
+
+/* The transition, or the empty entry where it belongs. The table is at most half full. */
+static inline Transition *find_transition(const State *state, uint64_t answer) {
+  for (uint64_t hash = answer * 0x9e3779b97f4a7c15u;; hash += (uint64_t)1 << state->shift) {
+    Transition *transition = &state->transitions[hash >> state->shift];
+    if (LIKELY(transition->answer == answer) || !transition->to) return transition;
+  }
+}
+
+static void remember(State *state, Transition transition) {
+  const Transition *old = state->transitions;
+  unsigned size_log2 = 64u - state->shift;
+  if (state->transition_count >> (size_log2 - 1)) {
+    make_table(state, size_log2 + 2);
+    for (size_t i = 0; i < (size_t)1 << size_log2; i++)
+      if (old[i].to) *find_transition(state, old[i].answer) = old[i];
+  }
+  *find_transition(state, transition.answer) = transition;
+  state->transition_count++;
+}
+
+__attribute__((noinline)) static State *add_transition(const Search *search, State *from,
+                                                       uint64_t answer) {
+  Automaton *automaton = from->automaton;
+  const Variants *variants = &automaton->variants;
+  uint64_t *alive = memcpy(automaton->sets, from->sets, automaton->set_words * sizeof(uint64_t));
+  alive[automaton->variant_words + from->question / 64] |= (uint64_t)1 << from->question % 64;
+  NodeId node = search->nodes[from->probe.path];
+  for (uint32_t number = variants->questions.items[from->question].last_key; number;) {
+    const Key *key = &variants->keys.items[number];
+    const VariantSet *askers = &key->askers;
+    number = key->previous;
+    if (!meets(askers, alive) ||
+        (key->test ? shape_holds(search->function, key->test, node) : key->value == answer))
+      continue;
+    for (uint32_t i = askers->first; i < askers->end; i++)
+      alive[i] &= ~askers->words[i - askers->first];
+  }
+  State *to = find_state(search, automaton);
+  remember(from, (Transition){answer, to});
+  return to;
+}
+
+/* Node 0 stands for an operand that is not there. The variant's code then fails. */
+static inline NodeId find_node(Search *search, const Node *nodes, const Use *uses, Path path) {
+  if (!path) return search->nodes[0];
+  const Node *parent = &nodes[search->nodes[path_parent(path)]];
+  unsigned operand = path_operand(path);
+  return search->nodes[path] =
+             LIKELY(operand < parent->count) ? uses[parent->first + operand].value : 0;
+}
+
+static inline uint64_t find_literal(const State *state, const Function *function,
+                                    const Node *node) {
+  if (node->op != OP_CONST) return NO_LITERAL;
+  unsigned bits = type_bits(node->type);
+  uint64_t low = bits <= 64 ? node->bits : function->words.items[node->bits];
+  if (state->probe.kind == PROBE_SIGNED) low = (uint64_t)sign_extend(low, bits);
+  uint32_t bit = literal_bit((uint32_t)low);
+  return state->automaton->all->literals[bit / 8] >> bit % 8 & 1 ? (uint32_t)low : NO_LITERAL;
+}
+
+const Variant *automaton_run(Search *search) {
+  const Node *nodes = search->function->nodes.items;
+  const Use *uses = search->function->uses.items;
+  State *state = search->state;
+  while (state->probe.kind != HAS_OUTCOME) {
+    NodeId node = find_node(search, nodes, uses, state->probe.path);
+    uint64_t answer;
+    if (LIKELY(state->probe.kind == PROBE_SHAPE))
+      answer = shape_of(&nodes[node]) & state->mask;
+    else if (state->probe.kind == PROBE_ACCESS)
+      answer = shape_of_access(&nodes[node]) & state->mask;
+    else if (state->probe.kind == PROBE_SAME)
+      answer = node == find_node(search, nodes, uses, state->probe.other);
+    else
+      answer = find_literal(state, search->function, &nodes[node]);
+    State *next = find_transition(state, answer)->to;
+    state = LIKELY(next) ? next : add_transition(search, state, answer);
+  }
+  search->state = state;
+  return state->outcome;
+}
+
+const Variant *automaton_resume(Search *search) {
+  State *state = search->state;
+  if (UNLIKELY(!state->after)) {
+    Automaton *automaton = state->automaton;
+    size_t failed = (size_t)(state->outcome - automaton->variants.list.items);
+    memcpy(automaton->sets, state->sets, automaton->set_words * sizeof(uint64_t));
+    automaton->sets[failed / 64] ^= (uint64_t)1 << failed % 64;
+    state->after = find_state(search, automaton);
+  }
+  search->state = state->after;
+  return automaton_run(search);
+}

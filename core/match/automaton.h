@@ -1,0 +1,35 @@
+/* Finds the variants whose keys hold at a node, in the order in which they are tried. */
+#ifndef LDAG_MATCH_AUTOMATON_H
+#define LDAG_MATCH_AUTOMATON_H
+
+#include "core/match/matcher.h"
+#include "core/match/variants.h"
+
+typedef struct State State;
+
+enum { LITERAL_BITS_LOG2 = 15 };
+
+/* What the automata of all phases and opcodes share. All zeros but for the arena is a fresh one. */
+typedef struct Automata {
+  Arena *arena;
+  size_t bytes; /* That their states and transitions take. */
+  /* A bit for the hash of each number that a key asks for. All others lead the same way. */
+  uint8_t literals[1 << LITERAL_BITS_LOG2 >> 3];
+} Automata;
+
+typedef struct Search {
+  const Matcher *matcher;
+  Function *function;
+  State *state;
+  NodeId nodes[PATH_COUNT]; /* By path. */
+} Search;
+
+/* The first state of an automaton for finished variants. */
+State *automaton_new(Automata *automata, const Search *search, const Variants *variants);
+
+/* Goes on from `search->state` to the first variant whose keys hold; NULL if there is none. */
+const Variant *automaton_run(Search *search);
+/* The same once that variant has failed. */
+const Variant *automaton_resume(Search *search);
+
+#endif
