@@ -2,7 +2,7 @@
 -- the builder. A callee hashes every scalar that it gets and fills its result from the hash; a caller
 -- hashes that result. Both mixed pairs must give what gcc's own pair gives.
 local ldag = require "ldag"
-local new_random = require "spec.embed.random"
+local new_random = require "spec.support.random"
 local toolchain = require "spec.support.toolchain"
 
 local signature_count = 500

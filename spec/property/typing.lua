@@ -1,0 +1,389 @@
+-- The second step toward a random graph: types. Terms whose lanes must be equal share a `lane`, and
+-- those whose lane counts must be equal share a `shape`. What no demand fixes is drawn at random, and
+-- may be drawn again while guards are being satisfied.
+local opcodes = require "ldag.opcodes"
+local shapes = require "spec.property.shapes"
+
+local give_up = shapes.give_up
+
+local typing = {}
+
+local function find(class)
+  while class.parent do
+    class = class.parent
+  end
+  return class
+end
+
+local function demand(class, facts)
+  class = find(class)
+  for key, value in pairs(facts) do
+    if class[key] ~= nil and class[key] ~= value then give_up() end
+    class[key] = value
+  end
+end
+
+local function join(first, second)
+  first, second = find(first), find(second)
+  if first == second then return end
+  demand(first, second)
+  second.parent = first
+end
+
+local integer, float, pointer = { kind = "integer" }, { kind = "float" }, { kind = "pointer", fixed = 64 }
+local boolean, word = { kind = "integer", fixed = 1 }, { kind = "integer", fixed = 64 }
+local scalar, vector = { is_vector = false, fixed = 0 }, { is_vector = true }
+
+local function demand_type(term, lane, shape)
+  demand(term.lane, lane)
+  if shape then demand(term.shape, shape) end
+end
+
+local function same(first, ...)
+  for _, other in ipairs { ... } do
+    join(first.lane, other.lane)
+    join(first.shape, other.shape)
+  end
+end
+
+local sums = { ptradd = true, add = true, bor = true }
+
+local function keep_small(term)
+  term.is_near = true
+  for _, operand in ipairs(term) do
+    keep_small(operand)
+  end
+end
+
+-- An address is a base and offsets. The caller moves the base back by any constant ones.
+local function make_address(term, offsets)
+  if term.is_address then return end
+  term.is_address, term.demand, term.is_integer = true, nil, nil
+  if term.op == "parameter" then
+    term.offsets = offsets
+  elseif sums[term.op] then
+    if term[1].op == "const" or term[2].op == "global_address" or term[2].op == "frame_slot" then
+      term[1], term[2] = term[2], term[1]
+    end
+    term.op, term.flags = "ptradd", {}
+    if term[2].op == "const" and not term[2].is_near then
+      offsets[#offsets + 1] = term[2]
+    else
+      keep_small(term[2])
+    end
+    make_address(term[1], offsets)
+  elseif term.op == "global_address" or term.op == "frame_slot" then
+    for _, offset in ipairs(offsets) do
+      offset.is_near = true
+    end
+  else
+    give_up()
+  end
+end
+
+-- Each relates a term to its operands. It may return a test of what equality cannot say.
+local relations = {}
+
+local shifts = { shl = 2, lshr = 2, ashr = 2, ushl_sat = 2, sshl_sat = 2, rotl = 2, rotr = 2, fshl = 3, fshr = 3 }
+
+local function mark_amount(term)
+  term.is_amount = true
+  if term.op == "zext" then mark_amount(term[1]) end
+end
+
+function relations.integer(term)
+  same(term, table.unpack(term))
+  demand_type(term, integer, term.op == "vscale" and scalar)
+  if shifts[term.op] then mark_amount(term[shifts[term.op]]) end
+  if term.op == "vscale" then term[1].op = "const" end
+  return function()
+    return term.op ~= "bswap" or term.lane.bits % 16 == 0
+  end
+end
+
+function relations.float(term)
+  same(term, table.unpack(term))
+  demand_type(term, float)
+end
+
+function relations.same(term)
+  same(term, table.unpack(term))
+end
+
+local function comparison(kind)
+  return function(term)
+    same(term[1], term[2])
+    demand_type(term[1], kind)
+    demand_type(term, boolean)
+    join(term.shape, term[1].shape)
+  end
+end
+relations.compare, relations.overflow = comparison(integer), comparison(integer)
+relations.float_compare = comparison(float)
+
+function relations.select(term, random)
+  same(term, term[2], term[3])
+  demand_type(term[1], boolean)
+  if term[1][1] or random:chance(70) then
+    join(term.shape, term[1].shape)
+  else
+    demand(term[1].shape, scalar)
+  end
+end
+
+for name, cast in pairs {
+  extend = { integer, integer, 1 },
+  truncate = { integer, integer, -1 },
+  float_extend = { float, float, 1 },
+  float_truncate = { float, float, -1 },
+  to_float = { float, integer },
+  from_float = { integer, float },
+} do
+  relations[name] = function(term, random)
+    demand_type(term, cast[1])
+    demand_type(term[1], cast[2])
+    join(term.shape, term[1].shape)
+    local least = random:chance(4) and 0 or 1
+    return cast[3] and function()
+      return (term.lane.bits - term[1].lane.bits) * cast[3] >= least
+    end
+  end
+end
+
+function typing.total_bits(term)
+  return term.lane.bits * math.max(term.shape.count, 1)
+end
+
+function relations.bitcast(term)
+  return function()
+    return typing.total_bits(term) == typing.total_bits(term[1])
+  end
+end
+
+function relations.ptradd(term)
+  if not term.is_address then
+    term.op = "add"
+    return relations.integer(term)
+  end
+  demand_type(term[2], word, scalar)
+end
+
+local function fills_bytes(term, value)
+  return function()
+    local bits, width = typing.attribute_bits(term), value.lane.bits
+    local is_whole = term.op == "load" or term.op == "masked_load" or term.op == "store"
+    return bits % 8 == 0 and (bits < width or is_whole)
+  end
+end
+
+function relations.load(term)
+  if term.op ~= "load" then demand_type(term, term.op == "fload" and float or integer) end
+  return fills_bytes(term, term)
+end
+
+function relations.store(term)
+  demand_type(term, { kind = "void" })
+  return fills_bytes(term, term[1])
+end
+
+function relations.atomic(term)
+  same(term, table.unpack(term, 2))
+  demand_type(term, integer, scalar)
+  return function()
+    local bits = term.lane.bits
+    return bits >= 8 and bits <= 64 and bits & bits - 1 == 0
+  end
+end
+
+function relations.masked_load(term)
+  same(term, term[3])
+  demand_type(term, integer, vector)
+  demand_type(term[2], boolean)
+  join(term.shape, term[2].shape)
+  return fills_bytes(term, term)
+end
+
+local function relate_index(index, whole)
+  demand_type(index, integer, scalar)
+  index.indexes = whole
+  return function()
+    return index.lane.bits >= 8 and index.lane.bits <= 64
+  end
+end
+
+function relations.reduce(term)
+  join(term.lane, term[1].lane)
+  demand(term.shape, scalar)
+  demand(term[1].shape, vector)
+  if term[2] then return relate_index(term[2], term[1]) end
+  demand_type(term, integer)
+end
+relations.extract = relations.reduce
+
+function relations.insert(term)
+  same(term, term[1])
+  join(term.lane, term[2].lane)
+  demand(term.shape, vector)
+  demand(term[2].shape, scalar)
+  return relate_index(term[3], term)
+end
+
+function relations.shuffle(term, random)
+  same(term[1], term[2])
+  join(term.lane, term[1].lane)
+  join(term.shape, term[3].shape)
+  if random:chance(80) then join(term.shape, term[1].shape) end
+  demand(term[1].shape, vector)
+  demand_type(term[3], { kind = "integer", fixed = 32 }, vector)
+  term[3].op, term[3].picks_from = "const", term[1]
+end
+
+function relations.lanes(term)
+  for _, operand in ipairs(term) do
+    join(term.lane, operand.lane)
+    demand(operand.shape, scalar)
+  end
+  demand(term.shape, { is_vector = true, fixed = term.op == "build_vector" and #term or nil })
+end
+
+function relations.concat(term)
+  same(table.unpack(term))
+  join(term.lane, term[1].lane)
+  demand(term[1].shape, vector)
+  return function()
+    return term.shape.count == #term * term[1].shape.count
+  end
+end
+
+function relations.branch(term)
+  demand_type(term, { kind = "void" })
+  demand_type(term[1], boolean, scalar)
+end
+
+function relations.leaf(term)
+  if term.is_integer then demand_type(term, integer) end
+  if term.is_float then demand_type(term, float) end
+end
+
+function relations.address(term)
+  if not term.is_address then give_up() end
+end
+
+function relations.other(term)
+  if term.op ~= "fence" and term.op ~= "barrier" then give_up() end
+  demand_type(term, { kind = "void" })
+end
+
+local kinds = { "integer", "float" }
+
+local function apply_demand(term)
+  local type_word = term.demand
+  local kind, count = kinds[type_word >> 28], type_word >> 14 & 0x3fff
+  if not kind then return end
+  demand_type(term, { kind = kind, fixed = type_word & 0x3fff })
+  if count > 0 then demand(term.shape, { is_vector = true, fixed = count }) end
+end
+
+local common_widths, odd_widths = { 8, 16, 32, 32, 32, 64, 64, 64 }, { 1, 1, 2, 3, 5, 13, 24, 33, 48, 63, 128 }
+
+function typing.draw_lane(case, lane)
+  local random = case.random
+  lane.kind = lane.wanted_kind or random:chance(80) and "integer" or "float"
+  local widths = lane.kind == "float" and { 32, 64 }
+    or random:chance(case.odd_percent) and odd_widths
+    or common_widths
+  lane.bits = lane.fixed or random:pick(widths)
+end
+
+function typing.draw_shape(case, shape)
+  local random = case.random
+  local is_vector = shape.is_vector or shape.is_vector == nil and random:chance(case.vector_percent)
+  local filling = 128 // math.max(random:pick(shape.lanes).bits, 8)
+  shape.count = shape.fixed
+    or not is_vector and 0
+    or random:chance(case.odd_percent) and random:pick { 1, 2, 3, 4, 8 }
+    or filling
+end
+
+function typing.redraw(case, term)
+  typing.draw_lane(case, term.lane)
+  typing.draw_shape(case, term.shape)
+end
+
+local narrower = { zload = true, sload = true, xload = true, fload = true }
+
+-- Of an access, or of an operation such as `sext_inreg`.
+function typing.attribute_bits(term)
+  local opcode = opcodes.by_name[term.op]
+  local width = (term.op == "store" and term[1] or term).lane.bits
+  if not (narrower[term.op] or term.op:find "^masked_.load" or opcode.attribute == "bits") then
+    return width
+  end
+  return math.min(term.op == "fload" and 32 or term.bits, width)
+end
+
+function typing.name(term, lane_name)
+  local lane, count = term.lane, term.shape.count
+  lane_name = lane_name
+    or lane.kind == "integer" and "i" .. lane.bits
+    or lane.kind == "float" and (lane.bits == 32 and "float" or lane.bits == 64 and "double" or "half")
+    or lane.kind == "pointer" and "ptr"
+    or "void"
+  return count > 0 and lane.kind ~= "void" and ("<%d x %s>"):format(count, lane_name) or lane_name
+end
+
+-- The bits of a lane when it is passed to a program in memory.
+function typing.stored_bits(term)
+  local bits = 8
+  while bits < term.lane.bits do
+    bits = bits * 2
+  end
+  return bits
+end
+
+typing.max_bytes = 32
+
+-- Gives the case its `terms`, each a first type, and `tests` as { term, holds }.
+function typing.assign(case)
+  local terms = shapes.terms_of(case)
+  case.terms, case.tests = terms, {}
+  for _, term in ipairs(terms) do
+    term.lane, term.shape = {}, {}
+    if shapes.address_index(term) then make_address(term[shapes.address_index(term)], {}) end
+  end
+  for _, term in ipairs(terms) do
+    if term[1] and opcodes.by_name[term.op].operands == 0 then give_up() end
+    local relation = relations[opcodes.by_name[term.op].typing] or give_up()
+    local holds = relation(term, case.random)
+    if holds then table.insert(case.tests, { term = term, holds = holds }) end
+    if term.is_address then demand_type(term, pointer, scalar) end
+    if term.demand then apply_demand(term) end
+  end
+  for _, term in ipairs(terms) do
+    local lane, shape = find(term.lane), find(term.shape)
+    term.lane, term.shape, shape.lanes = lane, shape, shape.lanes or {}
+    if lane.kind == "pointer" and not term.is_address then give_up() end
+    if lane.kind == "void" and term ~= case.root and term.op ~= "store" then give_up() end
+    if not lane.bits then
+      lane.wanted_kind = lane.kind
+      typing.draw_lane(case, lane)
+    end
+    table.insert(shape.lanes, lane)
+  end
+  for _, term in ipairs(terms) do
+    if term.equals and not term.equals.lane then give_up() end
+    for _, operand in ipairs(term) do
+      if operand.lane.kind == "void" then give_up() end
+    end
+    if not term.shape.count then typing.draw_shape(case, term.shape) end
+    term.bits = case.random:pick { 8, 8, 16, 16, 32, 32, 24, case.random:between(1, 40) }
+    table.insert(case.tests, {
+      term = term,
+      holds = function()
+        return typing.stored_bits(term) * term.shape.count <= 8 * typing.max_bytes
+      end,
+    })
+  end
+end
+
+return typing
