@@ -206,6 +206,7 @@ static int build_symbol(lua_State *state) {
                                                : LINKAGE_EXTERNAL;
   symbol->thread_model = field(state, "thread_local") ? THREAD_GENERAL_DYNAMIC : THREAD_NONE;
   symbol->alignment_log2 = (uint8_t)field(state, "alignment_log2");
+  symbol->cpu_level = (uint8_t)field(state, "cpu_level");
   symbol->flags = (field(state, "defined") ? SYMBOL_DEFINED : 0) |
                   (field(state, "constant") ? SYMBOL_CONSTANT : 0) |
                   (field(state, "cold") ? SYMBOL_COLD : 0) |

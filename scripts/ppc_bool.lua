@@ -113,7 +113,7 @@ end
 
 define.pattern "ppc_logic()" [[ (band | bor | bxor)(_, _) | select(_, _, _) ]]
 define.pattern "ppc_boolean()" [[ ppc_logic() | (zext | sext | aext | trunc)(_) ]]
-define "ppc_is_word(x)" [[ lanes(x) == 1 and is_integer(x) and (width(x) == 32 or width(x) == 64) ]]
+define "ppc_is_word(x)" [[ not is_vector(x) and is_integer(x) and (width(x) == 32 or width(x) == 64) ]]
 
 -- trunc (a op b) to i1  =  bit0(a) op bit0(b)
 walker "ppc-bool-trunc-logic" {

@@ -38,7 +38,8 @@ end
 function guards.draw(random, term)
   local width = term.lane.bits
   if term.lane.kind == "float" then return random:float() end
-  local value = term.is_near and random:pick { 0, 1, 1, 2, 3, 4, 8, 16, -1, -4 }
+  local value = term.literals and random:chance(25) and random:pick(term.literals)
+    or term.is_near and random:pick { 0, 1, 1, 2, 3, 4, 8, 16, -1, -4 }
     or term.indexes and random:chance(90) and random:between(0, term.indexes.shape.count - 1)
     or term.is_amount and random:chance(90) and random:pick {
       random:between(0, width - 1),
@@ -146,7 +147,8 @@ facts.type = {
 
 facts.unsigned_value = {
   get = function(self, term)
-    return term.op == "const" and term.lane.kind == "integer" and guards.value_of(self.random, term) or nil
+    return term.op == "const" and term.lane.kind == "integer" and guards.value_of(self.random, term)
+      or nil
   end,
   set = function(_, term, wanted)
     local origin = term.equals or term
@@ -168,7 +170,9 @@ facts.width = {
   end,
   set = function(_, term, wanted)
     local lane = term.lane
-    local is_possible = wanted >= 1 and wanted <= 64 and lane.kind == "integer" or wanted == 32 or wanted == 64
+    local is_possible = wanted >= 1 and wanted <= 64 and lane.kind == "integer"
+      or wanted == 32
+      or wanted == 64
     lane.bits = lane.fixed or is_possible and wanted or lane.bits
   end,
 }
@@ -211,6 +215,7 @@ facts.attribute_bits = {
   end,
   set = function(self, term, wanted)
     if wanted >= 1 and wanted <= 64 then term.bits = wanted end
+    term.may_truncate = self.random:chance(50)
     if typing.attribute_bits(term) ~= wanted then
       facts.width.set(self, term.op == "store" and term[1] or term, wanted)
     end
@@ -228,7 +233,9 @@ facts.flags = {
   set = function(_, term, wanted, mask)
     for _, name in ipairs(opcodes.by_name[term.op].flags) do
       for index, known in ipairs(opcodes.flags) do
-        if known == name and mask >> index - 1 & 1 == 1 then term.flags[name] = wanted ~= 0 or nil end
+        if known == name and mask >> index - 1 & 1 == 1 then
+          term.flags[name] = wanted ~= 0 or nil
+        end
       end
     end
   end,
@@ -247,12 +254,22 @@ for name, default in pairs { ordering = 0, thread_model = 0, dso_local = true } 
   }
 end
 
+facts.is_constant = {
+  get = function(_, term)
+    return term.op == "const"
+  end,
+  set = function(_, term, wanted)
+    if wanted and term.op == "parameter" and not term.is_address then term.op = "const" end
+  end,
+}
+
 -- A parameter can be given any of these, by an operation that is put on top of it.
-for name, default in pairs { known_zero = 0, known_one = 0, sign_bits = 1 } do
+for name, default in pairs { known_zero = 0, known_one = 0, sign_bits = 1, well_defined = false } do
   facts[name] = {
     get = function(_, term)
       if term.op ~= "parameter" or term.lane.kind ~= "integer" then return nil end
-      return (term[name] or default) & low(math.max(term.lane.bits, 8))
+      local value = term[name] or default
+      return name:find "^known" and value & low(term.lane.bits) or value
     end,
     set = function(_, term, wanted)
       term[name] = wanted
@@ -318,7 +335,9 @@ function Solver:arguments(expression)
   for index, argument in ipairs(expression.arguments) do
     values[index] = self:evaluate(argument)
     -- A term without a type did not make it into the graph.
-    if values[index] == nil or type(values[index]) == "table" and not values[index].lane then return nil end
+    if values[index] == nil or type(values[index]) == "table" and not values[index].lane then
+      return nil
+    end
   end
   return values
 end
@@ -329,6 +348,7 @@ function Solver:evaluate(expression)
   if kind == "call" then
     local name = expression.name
     local values = (arithmetic[name] or facts[name]) and self:arguments(expression)
+    if name == "cpu_level" then self.case.asks_cpu = true end
     if not values or not values[1] then return shapes.term_of(expression, self.names) end
     if arithmetic[name] then return arithmetic[name](values[1], values[2]) end
     if type(values[1]) ~= "table" then return nil end
@@ -352,12 +372,15 @@ function Solver:evaluate(expression)
     local right = self:evaluate(expression.right)
     if right == decisive or left ~= nil then return right end
   elseif kind == "conditional" then
-    return self:evaluate(self:evaluate(expression.condition) and expression.if_true or expression.if_false)
+    return self:evaluate(
+      self:evaluate(expression.condition) and expression.if_true or expression.if_false
+    )
   end
   return nil
 end
 
-local opposites = { ["=="] = "~=", ["~="] = "==", ["<"] = ">=", [">="] = "<", [">"] = "<=", ["<="] = ">" }
+local opposites =
+  { ["=="] = "~=", ["~="] = "==", ["<"] = ">=", [">="] = "<", [">"] = "<=", ["<="] = ">" }
 
 local function is_fixed(expression)
   return expression.kind == "literal"
@@ -365,7 +388,8 @@ end
 
 -- Mostly lands right on the boundary, where a wrong guard shows.
 function Solver:solve_comparison(expression, wanted)
-  local random, operator = self.random, wanted and expression.operator or opposites[expression.operator]
+  local random, operator =
+    self.random, wanted and expression.operator or opposites[expression.operator]
   local flips = is_fixed(expression.left) or not is_fixed(expression.right) and random:chance(40)
   local subject = flips and expression.right or expression.left
   local other = self:evaluate(flips and expression.left or expression.right)
@@ -374,7 +398,8 @@ function Solver:solve_comparison(expression, wanted)
     facts.width.set(self, term, other.lane.bits)
     facts.lanes.set(self, term, facts.lanes.get(self, other))
   elseif subject.sort == "number" then
-    local gap = operator == "==" and 0 or random:pick { 0, 0, random:between(0, 4), random:between(0, 32) }
+    local gap = operator == "==" and 0
+      or random:pick { 0, 0, random:between(0, 4), random:between(0, 32) }
     if operator == "~=" or #operator == 1 then gap = gap + 1 end
     local rises = operator == "~=" or (operator:sub(1, 1) == ">") ~= flips
     self:solve(subject, rises and other + gap or other - gap)
@@ -396,7 +421,10 @@ function Solver:solve_call(expression, wanted)
     local inverse = inverses[name]
     local has_second = (inverse[2] or inverse.symmetric) and not is_fixed(arguments[2])
     local side = has_second and (is_fixed(arguments[1]) or random:chance(50)) and 2 or 1
-    self:solve(arguments[side], (inverse[side] or inverse[1])(wanted, values[3 - side], values[side]))
+    self:solve(
+      arguments[side],
+      (inverse[side] or inverse[1])(wanted, values[3 - side], values[side])
+    )
   end
 end
 
@@ -405,7 +433,9 @@ function Solver:solve(expression, wanted)
   local kind, current = expression.kind, self:evaluate(expression)
   if current == nil or current == wanted then return end
   if kind == "variable" then
-    if not self.names[expression.variable].op then self:solve(self.names[expression.variable], wanted) end
+    if not self.names[expression.variable].op then
+      self:solve(self.names[expression.variable], wanted)
+    end
   elseif kind == "not" then
     self:solve(expression.operand, not wanted)
   elseif kind == "and" or kind == "or" then
@@ -414,7 +444,10 @@ function Solver:solve(expression, wanted)
     if takes_left then self:solve(expression.left, wanted) end
     if needs_both or not takes_left then self:solve(expression.right, wanted) end
   elseif kind == "conditional" then
-    self:solve(self:evaluate(expression.condition) and expression.if_true or expression.if_false, wanted)
+    self:solve(
+      self:evaluate(expression.condition) and expression.if_true or expression.if_false,
+      wanted
+    )
   elseif kind == "compare" then
     self:solve_comparison(expression, wanted)
   elseif kind == "call" then
@@ -425,7 +458,7 @@ end
 function Solver:shake(case, term)
   term.drawn_for, term.picks = nil, nil
   if term.op == "const" and self.random:chance(80) then return end
-  term.bits = self.random:pick { 8, 16, 32 }
+  term.bits, term.may_truncate = self.random:pick { 8, 16, 32 }, self.random:chance(50)
   typing.redraw(case, term)
 end
 
@@ -454,7 +487,7 @@ end
 
 -- The case is well typed afterwards. Returns whether its guards seem to hold as well.
 function guards.satisfy(case, steps)
-  local solver = setmetatable({ random = case.random }, Solver)
+  local solver = setmetatable({ random = case.random, case = case }, Solver)
   for step = 1, steps + 20 do
     solver.gives_up = step > steps
     local is_typed, holds = solver:step(case)

@@ -17,14 +17,20 @@ local inputs_per_case, batch_size = 8, 4000
 
 -- `only` is the one combine to leave on.
 function Hunt:new_backend(target, big_endian, only)
-  local options = { target = target, big_endian = big_endian, scripts = self.scripts, verify = true, warn = error }
+  local options = {
+    target = target,
+    big_endian = big_endian,
+    scripts = self.scripts,
+    verify = true,
+    warn = error,
+  }
   local backend = assert(ldag.new(options))
   for _, rule in ipairs(only and self.rules or {}) do
     if rule ~= only then core.rules_disable(backend.native, rule.id) end
   end
   backend:observe {
     after_firing = function(_, name, result)
-      if result or self.removers[name] then self.firings[name] = true end
+      if result then self.firings[name] = true end
     end,
   }
   return backend
@@ -49,7 +55,8 @@ local function describe_input(case, input)
   for index, lanes in ipairs(input) do
     local texts = {}
     for lane, bits in ipairs(lanes) do
-      texts[lane] = case.parameters[index].is_address and "memory + " .. bits or outcomes.describe(bits)
+      texts[lane] = case.parameters[index].is_address and "memory + " .. bits
+        or outcomes.describe(bits)
     end
     arguments[index] = input.poisoned == index and "poison" or table.concat(texts, " ")
   end
@@ -94,12 +101,14 @@ end
 function Hunt:interpret(run, module, place)
   local case = run.case
   local original <close> = assert(module:interpreter { raw = true })
-  local combined <close>, problem = module:interpreter { raw = true, after = "early", choice = case.random:bits() }
+  local combined <close>, problem =
+    module:interpreter { raw = true, after = "early", choice = case.random:bits() }
   if not combined then return self:fail(run, place, problem) end
   run.inputs, run.expected = {}, {}
   for turn = 1, 3 * inputs_per_case do
     local input = cases.draw_input(case)
-    input.poisoned = turn <= 2 and case.parameters[1] and case.random:between(1, #case.parameters) or nil
+    input.poisoned = turn <= 2 and case.parameters[1] and case.random:between(1, #case.parameters)
+      or nil
     local expected = outcomes.interpret(original, case, input)
     if is_informative(expected) then
       run.expected[input] = expected
@@ -134,7 +143,8 @@ function Hunt:try(case, target, alone, only_if_fired)
   end
   if not compiled then return self:fail(run, "compiling", problem) end
   local fired = run.firings[rule.name]
-  local reversed = case.has_byte_order and not rule.is_late
+  local reversed = case.has_byte_order
+    and not rule.is_late
     and { case = case, backend = self:backend(target, true, only), firings = run.firings }
   if reversed and (fired or not only_if_fired or rule.asks_byte_order) then
     self:interpret(reversed, module_of(reversed.backend, case), "the big-endian graph")
@@ -153,7 +163,7 @@ function Hunt:try(case, target, alone, only_if_fired)
 end
 
 function Hunt:try_new_case(rule, random, with_context, alone, only_if_fired)
-  local case = cases.new(random, rule, self.libraries[rule.target or "any"], with_context)
+  local case = cases.new(random, rule, self, with_context)
   local fired = false
   for _, target in ipairs(case and (rule.target and { rule.target } or ldag.targets) or {}) do
     fired = self:try(case, target, alone, only_if_fired) or fired
@@ -172,44 +182,62 @@ end
 -- A rule's graphs depend on the seed and its name, so that a fault can be looked at by itself.
 function Hunt:pursue(rule)
   local random, fired = new_random(self.seed + hash(rule.name)), false
+  local text = rule.tree.source.text
+  rule.literals, rule.asks_byte_order = {}, text:find "big_endian"
+  for digits in text:gmatch "%f[%w_]%d%w*" do
+    rule.literals[#rule.literals + 1] = math.tointeger(tonumber(digits) or 0)
+  end
   for turn = 1, self.graphs * (rule.is_late and 1 or 2) do
     fired = self:try_new_case(rule, random, turn % 2 == 0) or fired
   end
-  for turn = 1, self.patience do
-    if fired then break end
-    fired = self:try_new_case(rule, random, turn % 4 == 0, turn > 3 and turn % 3 > 0, true)
+  for turn = 1, rule.is_selection and self.selection_patience or self.patience do
+    if fired or self.fired[rule.name] then break end
+    fired = self:try_new_case(
+      rule,
+      random,
+      turn % 4 == 0 or rule.kind == "walker",
+      turn > 3 and turn % 3 > 0,
+      true
+    )
   end
   rule.backends = nil
 end
 
 local late_phases = { lower = true, select = true, peephole = true }
 
--- Gives each rule its tree, and each target the trees that graphs are made from.
+-- Trees are made when they are first wanted, since all of them take a second.
 function Hunt:read_rules()
   local backend = assert(ldag.new { scripts = self.scripts })
-  self.rules, self.removers, self.libraries = backend:rules(), {}, {}
-  local others = {}
-  for _, target in ipairs { "any", table.unpack(ldag.targets) } do
-    self.libraries[target] = { others = others, producers = {} }
-  end
+  local lazy = {
+    __index = function(rule, key)
+      if key == "tree" then rule.tree = backend.rule_set:tree(rule.id) end
+      return rawget(rule, key)
+    end,
+  }
+  self.rules, self.combines, self.producers = backend:rules(), {}, {}
   for _, rule in ipairs(self.rules) do
-    rule.tree, rule.is_late = backend.rule_set:tree(rule.id), late_phases[rule.phases[1]]
-    rule.asks_byte_order = rule.tree.source.text:find "big_endian"
-    local replacement = rule.tree.replacements[1]
-    self.removers[rule.name] = replacement and not replacement.value
-    local made = rule.phases[1] == "select" and replacement and replacement.value
-    if made and made.kind == "make" and #made.opcodes == 1 then
-      local producers, name = self.libraries[rule.target or "any"].producers, made.opcodes[1].name
-      producers[name] = producers[name] or {}
-      table.insert(producers[name], rule.tree)
-    elseif not rule.is_late then
-      table.insert(others, rule.tree)
-    end
+    rule.is_late = late_phases[rule.phases[1]]
+    rule.is_selection = rule.is_late and rule.phases[1] ~= "peephole"
+    if not rule.is_late then table.insert(self.combines, rule) end
+    setmetatable(rule, lazy)
   end
 end
 
--- Options: `seed`; how many `graphs` each rule gets, and how many more (`patience`) if it has not
--- fired on them; a Lua pattern for the names of the `wanted` rules; and `scripts`.
+-- The trees of the rules that select an instruction.
+function Hunt:producers_of(instruction)
+  for _, rule in ipairs(next(self.producers) and {} or self.rules) do
+    local replacement = rule.phases[1] == "select" and rule.tree.replacements[1]
+    local made = replacement and replacement.value
+    for _, opcode in ipairs(made and made.kind == "make" and made.opcodes or {}) do
+      self.producers[opcode] = self.producers[opcode] or {}
+      table.insert(self.producers[opcode], rule.tree)
+    end
+  end
+  return self.producers[instruction]
+end
+
+-- Options: `seed`; how many `graphs` each rule gets, and how many more (`patience`, or
+-- `selection_patience` for lower and select rules) if it has not fired on them; a Lua pattern for the names of the `wanted` rules; and `scripts`.
 -- Gives the `faults`, the `silent` rules that never fired, and how much was run.
 return function(options)
   local self = setmetatable(options, Hunt)

@@ -6,20 +6,27 @@ local ldag = require "ldag"
 local outcomes = {}
 
 -- One word stands for all that is arbitrary in a call. These reach both ends of every range.
-local choices = { 0, -1, 0x8080808080808080, 0x7f7f7f7f7f7f7f7f, 0x5555555555555555, 0xaaaaaaaaaaaaaaaa, 1 }
+local choices =
+  { 0, -1, 0x8080808080808080, 0x7f7f7f7f7f7f7f7f, 0x5555555555555555, 0xaaaaaaaaaaaaaaaa, 1 }
 
 local function call(interpreter, case, input)
   local buffer, arguments = input.memory and ldag.buffer(input.memory), {}
   for index, term in ipairs(case.parameters) do
     local lanes = input[index]
-    arguments[index] = term.is_address and buffer + lanes[1] or term.shape.count > 0 and lanes or lanes[1]
+    arguments[index] = term.is_address and buffer + lanes[1]
+      or term.shape.count > 0 and lanes
+      or lanes[1]
   end
   if input.poisoned then arguments[input.poisoned] = ldag.poison end
   local count = #arguments
   arguments[count + 1], arguments[count + 2] = buffer, input.fork
   local result, problem = interpreter:call("f", table.unpack(arguments, 1, count + 2))
   if problem then return { problem = problem } end
-  return { lanes = type(result) == "table" and result or { result }, memory = buffer and buffer:string(#buffer) }, buffer
+  return {
+    lanes = type(result) == "table" and result or { result },
+    memory = buffer and buffer:string(#buffer),
+  },
+    buffer
 end
 
 function outcomes.interpret(interpreter, case, input)
@@ -27,7 +34,8 @@ function outcomes.interpret(interpreter, case, input)
 end
 
 local function float_of(bits, width)
-  return width == 32 and string.unpack("f", string.pack("I4", bits)) or string.unpack("d", string.pack("i8", bits))
+  return width == 32 and string.unpack("f", string.pack("I4", bits))
+    or string.unpack("d", string.pack("i8", bits))
 end
 
 local function floats_agree(case, expected, actual)
@@ -44,7 +52,8 @@ local function first_difference(case, expected, actual, free)
     local other, mask = actual.lanes[index], free.lanes[index] or 0
     local agrees = lane == other or lane == ldag.poison or mask == -1
     if not agrees and math.type(lane) and math.type(other) then
-      agrees = (lane ~ other) & ~mask == 0 or case.result.lane.kind == "float" and floats_agree(case, lane, other)
+      agrees = (lane ~ other) & ~mask == 0
+        or case.result.lane.kind == "float" and floats_agree(case, lane, other)
     end
     if not agrees then
       local format = "lane %d of the result is %s, and should be %s"
@@ -73,11 +82,15 @@ local function freedom(case, module, input, expected)
     if outcome.problem or interpreter:choices() > 0 and case.arbitrary_count > 1 then return nil end
     for index, lane in ipairs(outcome.lanes) do
       local first = expected.lanes[index]
-      local changes = math.type(lane) and math.type(first) and lane ~ first or lane == first and 0 or -1
+      local changes = math.type(lane) and math.type(first) and lane ~ first
+        or lane == first and 0
+        or -1
+      if case.mixes_bits and changes ~= 0 and lane ~= ldag.poison then return nil end
       free.lanes[index] = (free.lanes[index] or 0) | changes
     end
     for index, byte in ipairs(buffer and interpreter:bytes(buffer) or {}) do
       local changes = math.type(byte) and byte ~ expected.memory:byte(index) or 0xff
+      if case.mixes_bits and changes ~= 0 and byte ~= ldag.poison then return nil end
       free.bytes[index] = (free.bytes[index] or 0) | changes
     end
     if interpreter:choices() == 0 then break end
@@ -89,7 +102,9 @@ local nothing_free = { lanes = {}, bytes = {} }
 
 -- Why `actual` does not refine `expected`, if it does not. `original` makes the case's module.
 function outcomes.judge(case, input, expected, actual, original)
-  if not actual.problem and not first_difference(case, expected, actual, nothing_free) then return nil end
+  if not actual.problem and not first_difference(case, expected, actual, nothing_free) then
+    return nil
+  end
   local free = freedom(case, original(), input, expected)
   if not free then return nil end
   return actual.problem or first_difference(case, expected, actual, free)

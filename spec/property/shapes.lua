@@ -92,15 +92,16 @@ function growers.guarded(self, pattern, term, names)
 end
 
 -- No graph starts with a selected instruction. It stands for the pattern of a rule that selects it.
-function Grower:grow_selected(pattern, name, term, names)
-  local producer = self.random:pick(self.producers[name] or give_up())
+function Grower:grow_selected(pattern, opcode, term, names)
+  local producer = self.random:pick(self.library:producers_of(opcode) or give_up())
   local own_names, made = {}, producer.replacements[1].value
   term = self:grow_rule(producer, term, own_names)
   for index, wanted in ipairs(pattern.operands) do
     local given = made.operands[index]
     local operand = given.kind == "variable" and own_names[given.variable]
     if wanted.kind == "integer" and given.kind == "constant" then
-      local equal = { kind = "compare", operator = "==", left = given.operand, right = wanted.value }
+      local equal =
+        { kind = "compare", operator = "==", left = given.operand, right = wanted.value }
       table.insert(self.guards, { condition = equal, names = own_names })
     elseif operand and operand.op == "parameter" then
       self:grow(wanted, operand, names)
@@ -112,7 +113,15 @@ end
 function growers.operation(self, pattern, term, names)
   local model = pattern.opcode_of and names[pattern.opcode_of]
   local opcode = model and opcodes.by_name[model.op] or self.random:pick(pattern.opcodes)
-  if opcode.instruction then return self:grow_selected(pattern, opcode.name, term, names) end
+  if opcode.name == "pool_address" then
+    term.is_pooled = true
+    return self:grow(pattern.operands[1], term, names)
+  end
+  local first = pattern.operands[1]
+  if opcode.instruction and first and first.opcodes and first.opcodes[1].name == "pool_address" then
+    return self:grow(first, term, names)
+  end
+  if opcode.instruction then return self:grow_selected(pattern, opcode, term, names) end
   if term.op ~= "parameter" and term.op ~= opcode.name then give_up() end
   term.op = opcode.name
   for _, flag in ipairs(pattern.flags) do
@@ -122,7 +131,9 @@ function growers.operation(self, pattern, term, names)
   local count = math.max(opcode.operands < 0 and open_count or opcode.operands, #pattern.operands)
   for index = 1, count do
     term[index] = term[index] or new_term()
-    if pattern.operands[index] then term[index] = self:grow(pattern.operands[index], term[index], names) end
+    if pattern.operands[index] then
+      term[index] = self:grow(pattern.operands[index], term[index], names)
+    end
   end
   if pattern.node then names[pattern.node] = term end
   self:add_clauses(pattern.clauses, names)
@@ -138,7 +149,8 @@ end
 function shapes.term_of(expression, names)
   local bound = expression.kind == "variable" and names[expression.variable]
   if bound then return bound.op and bound or shapes.term_of(bound, names) end
-  local later = expression.name == "previous_store" and shapes.term_of(expression.arguments[1], names)
+  local later = expression.name == "previous_store"
+    and shapes.term_of(expression.arguments[1], names)
   return later and later.previous_store or nil
 end
 
@@ -183,12 +195,15 @@ end
 local function make_simplify(made, names)
   local op = made.kind == "make" and made.opcodes[1].name
   if op ~= "add" and op ~= "sub" then return end
-  local left, right = shapes.term_of(made.operands[1], names), shapes.term_of(made.operands[2], names)
+  local left, right =
+    shapes.term_of(made.operands[1], names), shapes.term_of(made.operands[2], names)
   if not (left and right and left.op == "parameter" and left ~= right) then return end
   local constant = new_term "const"
   constant.is_integer, constant.is_amount = true, op == "add"
   become(left, op == "add" and "sub" or "add", constant, right)
-  if op == "sub" then left[1], left[2] = right, constant end
+  if op == "sub" then
+    left[1], left[2] = right, constant
+  end
   return constant
 end
 
@@ -235,6 +250,8 @@ function shapes.terms_of(case)
   return list
 end
 
+local boolean_type = 1 << 28 | 1
+
 local integer_context = {}
 for name in
   ([[add sub mul band band bor bxor shl lshr ashr zext zext sext trunc select load zload sload
@@ -244,8 +261,8 @@ do
 end
 
 -- Makes a leaf a random operation.
-function Grower:grow_randomly(term, leaves)
-  local opcode = self.random:pick(integer_context)
+function Grower:grow_randomly(term, leaves, opcode)
+  opcode = opcode or self.random:pick(integer_context)
   term.op = opcode.name
   for index = 1, opcode.operands < 0 and 2 or opcode.operands do
     local is_shared = self.random:chance(15) and not opcode.reads
@@ -253,7 +270,7 @@ function Grower:grow_randomly(term, leaves)
     term[index] = shared and shared.op == "parameter" and shared
       or new_term(index > 1 and self.random:chance(60) and "const" or nil)
   end
-  term.is_integer = true
+  if opcode.typing == "extend" and self.random:chance(40) then term[1].demand = boolean_type end
 end
 
 local function leaves_of(case)
@@ -262,7 +279,8 @@ local function leaves_of(case)
   for index = #terms, 1, -1 do
     local term = terms[index]
     for place, operand in ipairs(term) do
-      local is_fixed = place == shapes.address_index(term) or place == 3 and term.op == "shufflevector"
+      local is_fixed = place == shapes.address_index(term)
+        or place == 3 and term.op == "shufflevector"
       addresses[operand] = addresses[operand] or is_fixed or addresses[term] and place == 1
     end
     if term.op == "parameter" and not addresses[term] then leaves[#leaves + 1] = term end
@@ -273,9 +291,19 @@ end
 -- Puts random operations, or the patterns of other rules, below and above the root.
 function Grower:add_context(case, others)
   local random, leaves = self.random, leaves_of(case)
+  -- Walkers look for trees whose leaves are all alike, or constants.
+  local everywhere = random:chance(30)
+    and opcodes.by_name[random:pick { "zext", "zext", "sext", "trunc", "load", "shl", "lshr" }]
+  local first, constant_percent = nil, random:pick { 0, 0, 10, 60 }
   for _, leaf in ipairs(leaves) do
-    if leaf.op == "parameter" and random:chance(25) then
-      self:grow_rule(random:pick(others), leaf, {})
+    if leaf.op == "parameter" and random:chance(constant_percent) then
+      leaf.op = "const"
+    elseif leaf.op == "parameter" and everywhere then
+      self:grow_randomly(leaf, leaves, everywhere)
+      first = first or leaf
+      leaf[1].demand, leaf[1].one_use = first[1].demand, true
+    elseif leaf.op == "parameter" and random:chance(25) then
+      self:grow_rule(random:pick(others).tree, leaf, {})
     elseif leaf.op == "parameter" and random:chance(45) then
       self:grow_randomly(leaf, leaves)
     end
@@ -283,7 +311,7 @@ function Grower:add_context(case, others)
   if random:chance(50) then return end
   local above = { root = new_term(), statements = {} }
   if random:chance(50) then
-    above.root = self:grow_rule(random:pick(others), above.root, {})
+    above.root = self:grow_rule(random:pick(others).tree, above.root, {})
   else
     self:grow_randomly(above.root, { new_term() })
   end
@@ -291,7 +319,9 @@ function Grower:add_context(case, others)
   local place = places[1] and random:pick(places)
   for _, term in ipairs(shapes.terms_of(above)) do
     for index, operand in ipairs(term) do
-      if operand == place then term[index], case.root, place = case.root, above.root, nil end
+      if operand == place then
+        term[index], case.root, place = case.root, above.root, nil
+      end
     end
   end
 end
@@ -300,30 +330,38 @@ local objects = { global_address = true, frame_slot = true }
 
 local function is_address(term)
   if objects[term.op] then return true end
-  return #term == 2 and (objects[term[1].op] or objects[term[2].op]) and not shapes.address_index(term)
+  return #term == 2
+    and (objects[term[1].op] or objects[term[2].op])
+    and not shapes.address_index(term)
 end
 
 -- What is no value by itself gets a user.
 function Grower:complete(root)
   local random = self.random
   if root.op == "as_condition" then
-    return random:chance(60) and new_term("br", root[1]) or new_term("select", root[1], new_term(), new_term())
+    return random:chance(60) and new_term("br", root[1])
+      or new_term("select", root[1], new_term(), new_term())
   end
   if root.op == "as_address" or root.op == "ptradd" and random:chance(50) or is_address(root) then
     local address = root.op == "as_address" and root[1] or root
     address.escapes = address == root
     return random:chance(70) and new_term("load", address) or new_term("store", new_term(), address)
   end
-  return root
+  local is_truth = opcodes.by_name[root.op].inverse or opcodes.by_name[root.op].typing == "overflow"
+  local user = is_truth
+    and random:chance(60)
+    and random:pick { "phi", "phi", "bxor", "sext", "select" }
+  if user == "select" then return new_term(user, root, new_term(), new_term()) end
+  return user and new_term(user, root, user ~= "sext" and new_term() or nil) or root
 end
 
--- `library` has the trees of `others`, for context, and the `producers` of each instruction.
+-- `library` has the `combines`, for context, and knows the `producers_of` an instruction.
 function shapes.new_case(random, tree, library, with_context)
   local case = { statements = {}, guards = {} }
-  local grower = setmetatable({ random = random, producers = library.producers }, Grower)
+  local grower = setmetatable({ random = random, library = library }, Grower)
   grower.statements, grower.guards = case.statements, case.guards
   case.root = grower:complete(grower:grow_rule(tree, new_term(), {}))
-  if with_context then grower:add_context(case, library.others) end
+  if with_context then grower:add_context(case, library.combines) end
   return case
 end
 

@@ -30,7 +30,8 @@ local function join(first, second)
   second.parent = first
 end
 
-local integer, float, pointer = { kind = "integer" }, { kind = "float" }, { kind = "pointer", fixed = 64 }
+local integer, float, pointer =
+  { kind = "integer" }, { kind = "float" }, { kind = "pointer", fixed = 64 }
 local boolean, word = { kind = "integer", fixed = 1 }, { kind = "integer", fixed = 64 }
 local scalar, vector = { is_vector = false, fixed = 0 }, { is_vector = true }
 
@@ -84,7 +85,17 @@ end
 -- Each relates a term to its operands. It may return a test of what equality cannot say.
 local relations = {}
 
-local shifts = { shl = 2, lshr = 2, ashr = 2, ushl_sat = 2, sshl_sat = 2, rotl = 2, rotr = 2, fshl = 3, fshr = 3 }
+local shifts = {
+  shl = 2,
+  lshr = 2,
+  ashr = 2,
+  ushl_sat = 2,
+  sshl_sat = 2,
+  rotl = 2,
+  rotr = 2,
+  fshl = 3,
+  fshr = 3,
+}
 
 local function mark_amount(term)
   term.is_amount = true
@@ -144,9 +155,10 @@ for name, cast in pairs {
     demand_type(term[1], cast[2])
     join(term.shape, term[1].shape)
     local least = random:chance(4) and 0 or 1
-    return cast[3] and function()
-      return (term.lane.bits - term[1].lane.bits) * cast[3] >= least
-    end
+    return cast[3]
+      and function()
+        return (term.lane.bits - term[1].lane.bits) * cast[3] >= least
+      end
   end
 end
 
@@ -171,8 +183,8 @@ end
 local function fills_bytes(term, value)
   return function()
     local bits, width = typing.attribute_bits(term), value.lane.bits
-    local is_whole = term.op == "load" or term.op == "masked_load" or term.op == "store"
-    return bits % 8 == 0 and (bits < width or is_whole)
+    return bits % 8 == 0
+      and (bits < width or not term.op:find "[zsxf]load" and not term.op:find "^.gather")
   end
 end
 
@@ -284,7 +296,8 @@ local function apply_demand(term)
   if count > 0 then demand(term.shape, { is_vector = true, fixed = count }) end
 end
 
-local common_widths, odd_widths = { 8, 16, 32, 32, 32, 64, 64, 64 }, { 1, 1, 2, 3, 5, 13, 24, 33, 48, 63, 128 }
+local common_widths, odd_widths =
+  { 8, 16, 32, 32, 32, 64, 64, 64 }, { 1, 1, 2, 3, 5, 13, 24, 33, 48, 63, 128 }
 
 function typing.draw_lane(case, lane)
   local random = case.random
@@ -310,15 +323,21 @@ function typing.redraw(case, term)
   typing.draw_shape(case, term.shape)
 end
 
-local narrower = { zload = true, sload = true, xload = true, fload = true }
+local narrower = { fload = true }
+for _, form in ipairs { "%sload", "masked_%sload", "%sgather" } do
+  narrower[form:format "z"], narrower[form:format "s"], narrower[form:format "x"] = true, true, true
+end
 
 -- Of an access, or of an operation such as `sext_inreg`.
 function typing.attribute_bits(term)
   local opcode = opcodes.by_name[term.op]
-  local width = (term.op == "store" and term[1] or term).lane.bits
-  if not (narrower[term.op] or term.op:find "^masked_.load" or opcode.attribute == "bits") then
-    return width
-  end
+  local value = term.op == "store" and term[1] or term
+  local width = value.lane.bits
+  local truncates = value ~= term
+    and term.may_truncate
+    and value.lane.kind == "integer"
+    and value.shape.count == 0
+  if not (truncates or narrower[term.op] or opcode.attribute == "bits") then return width end
   return math.min(term.op == "fload" and 32 or term.bits, width)
 end
 
@@ -358,6 +377,7 @@ function typing.assign(case)
     if holds then table.insert(case.tests, { term = term, holds = holds }) end
     if term.is_address then demand_type(term, pointer, scalar) end
     if term.demand then apply_demand(term) end
+    if term.is_pooled then demand(term.shape, vector) end
   end
   for _, term in ipairs(terms) do
     local lane, shape = find(term.lane), find(term.shape)

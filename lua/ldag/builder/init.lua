@@ -44,17 +44,32 @@ local function add_function(module, name, signature, properties)
   return symbol
 end
 
+---@param module ldag.Module
+---@param cpu string
+---@return integer
+local function cpu_level(module, cpu)
+  for index, level in ipairs(require("ldag.targets." .. module.target).cpu_levels) do
+    for _, name in ipairs(level.names) do
+      if name == cpu then return index - 1 end
+    end
+  end
+  return misuse.raise("%s has no processor %s", module.target, misuse.describe(cpu))
+end
+
+local function_options = { internal = "boolean", cold = "boolean", cpu = "string" }
+
 ---Defines a function, and returns it and its parameters. Its first block is the current one.
 ---@param module ldag.Module
 ---@param name string
 ---@param result? ldag.TypeSpelling
 ---@param parameters? ldag.TypeSpelling[]
----@param options? { internal: boolean?, cold: boolean? }
+---@param options? { internal: boolean?, cold: boolean?, cpu: string? }
 ---@return ldag.Function
 ---@return ldag.Value ...
 function builder.func(module, name, result, parameters, options)
-  options = misuse.check_options(options, { internal = "boolean", cold = "boolean" })
+  options = misuse.check_options(options, function_options)
   local properties = { defined = true, internal = options.internal, cold = options.cold }
+  properties.cpu_level = options.cpu and cpu_level(module, options.cpu)
   local symbol = add_function(module, name, calls.signature(module, result, parameters), properties)
   local f = func.new(module, symbol)
   return f, table.unpack(calls.receive(f))
