@@ -102,7 +102,8 @@ static void commute(Allocation *allocation) {
                        closes_cycle(allocation, ends, tied->value, result)))
       continue;
     segment_ending(allocation, other)->end--;
-    if (tied->last) segment_ending(allocation, tied)->end++;
+    Segment *kept = segment_ending(allocation, tied);
+    kept->end += kept->end == other->position;
     allocation->steps.items[copy->step].swapped ^= true;
     Mention old = *tied;
     tied->value = other->value;

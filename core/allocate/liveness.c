@@ -43,7 +43,7 @@ static inline void reach(Walker *walker, ValueId value, uint32_t block, uint32_t
                          MentionId mention) {
   Visit *record = visit(walker, value, block);
   if (!record->end) walker->pending[walker->pending_count++] = block;
-  if (record->end >= end) return;
+  if (record->end > end) return;
   record->end = end;
   record->last = mention;
 }
