@@ -205,6 +205,18 @@ function Backend:show(name)
   return self.rule_set:show(name)
 end
 
+---Proves with Z3 the rules whose names match. Without Z3, or such a rule, it gives `nil` and a message.
+---@param globs? string|string[] by default, all
+---@param options? ldag.ProveOptions
+---@return ldag.Verdict[]?, string?
+function Backend:prove(globs, options)
+  local list = type(globs) == "table" and globs or { globs or "*" }
+  for _, glob in ipairs(list) do
+    check_call(self, glob, "a glob")
+  end
+  return require "ldag.prove"(self.rule_set, list, options)
+end
+
 ---Functions that see each firing. Their graph can only be read. `before_firing` also runs for a
 ---walker that then gives up; `after_firing` gets no node in that case, or where the root is simply
 ---gone. Pairs nest where build rules fire on a result.

@@ -14,6 +14,28 @@ local function count(text)
   return nil, ("'%s' is not a whole number"):format(text)
 end
 
+---@param text string
+---@return number?, string?
+local function positive(text)
+  local number = tonumber(text)
+  if number and number > 0 then return number end
+  return nil, ("'%s' is not a positive number"):format(text)
+end
+
+---@param text string
+---@return integer[]?, string?
+local function widths(text)
+  local list = {}
+  for word in (text .. ","):gmatch "(.-)," do
+    local bits = count(word)
+    if not bits or bits < 1 or bits > 4096 then
+      return nil, ("'%s' is not a width from 1 to 4096"):format(word)
+    end
+    list[#list + 1] = bits
+  end
+  return list
+end
+
 ---@param command table
 local function rule_options(command)
   command
@@ -112,6 +134,30 @@ local commands = {
     declare = function(command)
       command:argument("glob", "Only names that match, such as 'shl-*'."):argname("GLOB"):args "?"
       command:flag("--show", "Print each rule's text, ready to edit as an override.")
+      rule_options(command)
+    end,
+  },
+  {
+    name = "prove",
+    summary = "Prove with Z3 the rules of some scripts, or else the stock ones.",
+    declare = function(command)
+      command:argument("scripts", "Load these, and prove their rules."):argname("SCRIPT"):args "*"
+      command
+        :option("--rule", "Prove the rules whose names match instead. May be repeated.")
+        :argname("GLOB")
+        :count "*"
+      command
+        :option("--widths", "For rules without fixed types. The default is 1,5,8,16,32,64.")
+        :argname("N,N...")
+        :convert(widths)
+      command
+        :option("--timeout", "A query that takes longer is unknown. The default is 30.")
+        :argname("SECONDS")
+        :convert(positive)
+      command
+        :option("-j --jobs", "How many queries run at once; by default, one per processor.")
+        :argname("N")
+        :convert(count)
       rule_options(command)
     end,
   },

@@ -1,0 +1,330 @@
+-- One way in which a rule can fire: its opcodes, types and byte order are fixed, and its values,
+-- constants and flags are unknowns. The code that makes a case reads as if there were only one. Where
+-- there is a choice it calls `choose`, and `Case.enumerate` runs it again for every combination.
+local number = require "ldag.prove.number"
+local term = require "ldag.prove.term"
+local types = require "ldag.prove.types"
+
+---A node of the graph before a firing, or one that the firing makes.
+---@class ldag.prove.Node
+---@field op string an opcode's name, or "input" for a value of which nothing is known
+---@field type integer
+---@field flags table<string, ldag.prove.Term> a flag that is left out is not set
+---@field is_new? boolean
+---@field name? string
+---@field constant? ldag.prove.Term each lane of a `const`
+---@field field? ldag.prove.Number the `bits` of `sext_inreg` and its like
+---@field bits? integer of one lane in memory
+---@field align? ldag.prove.Term the low bits of an access's address that must be zero
+---@field state? ldag.prove.State what an access finds in memory
+---@field meaning? ldag.prove.Node what a selected instruction computes
+---@field access? ldag.prove.Node the load or store in that
+---@field selector? ldag.prove.Term which operand a phi takes
+---@field swap? ldag.prove.Term whether a branch has its successors exchanged
+---@field hardware? boolean what it leaves unspecified is not for a rule to choose
+---@field conditional? boolean it may not have run
+---@field uses? ldag.prove.Number
+---@field opcode? ldag.Opcode of a selected instruction
+---@field is_view? boolean it only stands for how a register holds its operand
+---@field replaced? boolean
+---@field user? ldag.prove.Node the one that an `undef` has
+---@field forward? ldag.prove.Node the node that it has turned out to be
+---@field [integer] ldag.prove.Node
+
+---Memory as `store` leaves it, or without one, memory of which nothing is known.
+---@class ldag.prove.State
+---@field store? ldag.prove.Node
+---@field before? ldag.prove.State
+
+---The types that a case may choose among.
+---@class ldag.prove.Universe
+---@field types integer[]
+---@field access_bits integer[] the sizes that an access narrower than its value may have
+---@field phases table<string, true>
+---@field target? string
+
+---@class ldag.prove.Case
+---@field universe ldag.prove.Universe
+---@field process ldag.prove.Process
+---@field assumed ldag.prove.Term what must hold for the rule to match
+---@field path ldag.prove.Term the condition under which the current expression is evaluated
+---@field facts (fun(evaluator: ldag.prove.Evaluator): ldag.prove.Term)[] assumed too, about values
+---@field nodes ldag.prove.Node[] that were there before
+---@field pairs { old: ldag.prove.Node, new: ldag.prove.Node }[] the second must refine the first
+---@field memory? { old: ldag.prove.State, new: ldag.prove.State } likewise
+---@field chosen table<integer, true> types
+---@field values table<ldag.Variable, any>
+---@field big_endian? boolean
+---@field late? boolean
+---@field [string] any
+local Case = {}
+Case.__index = Case
+
+local NO_MATCH = {}
+local MAX_ATTEMPTS, MAX_VALUES, SECONDS_PER_VALUE = 400000, 130, 10
+
+---What a rule does that the prover has no model of.
+---@class ldag.prove.Gap
+---@field kind string what the last line of a run counts it as
+---@field reason string
+local Gap = {}
+
+---@param kind string
+---@param reason string
+---@return any never
+function Case.give_up(kind, reason)
+  error(setmetatable({ kind = kind, reason = reason }, Gap))
+end
+
+---@param problem any
+---@return any
+local function add_traceback(problem)
+  return type(problem) == "string" and debug.traceback(problem, 2) or problem
+end
+
+---Calls `body`, which may find that there is no match or give up.
+---@param body function
+---@param ... any
+---@return boolean finished
+---@return any result what `body` gave, or else the gap, if there is one
+function Case.attempt(body, ...)
+  local finished, result = xpcall(body, add_traceback, ...)
+  if finished or getmetatable(result) == Gap then return finished, result end
+  if result ~= NO_MATCH then error(result, 0) end
+  return false, nil
+end
+
+---@param universe ldag.prove.Universe
+---@param process ldag.prove.Process
+---@return ldag.prove.Case
+function Case.new(universe, process)
+  local case = { universe = universe, process = process, assumed = term.TRUE, path = term.TRUE }
+  case.facts, case.nodes, case.pairs, case.chosen, case.values = {}, {}, {}, {}, {}
+  case.trail, case.choices, case.variables, case.unknowns = {}, 0, 0, {}
+  return setmetatable(case, Case)
+end
+
+---@param universe ldag.prove.Universe
+---@param process ldag.prove.Process
+---@param body fun(case: ldag.prove.Case)
+---@return ldag.prove.Case[] cases in which `body` came to its end
+---@return ldag.prove.Gap? gap the first that it met in the others
+function Case.enumerate(universe, process, body)
+  local cases, trail, gap = {}, {}, nil
+  for _ = 1, MAX_ATTEMPTS do
+    local case = Case.new(universe, process)
+    case.trail = trail
+    local finished, problem = Case.attempt(body, case)
+    if finished then table.insert(cases, case) end
+    gap = gap or not finished and problem or nil
+    while trail[1] and trail[#trail].index >= #trail[#trail].options do
+      trail[#trail] = nil
+    end
+    if not trail[1] then return cases, gap end
+    trail[#trail].index = trail[#trail].index + 1
+  end
+  return {}, { kind = "size", reason = "it has too many combinations of types and alternatives" }
+end
+
+---The rule does not match here.
+---@return any never
+function Case.fail()
+  error(NO_MATCH)
+end
+
+---@generic T
+---@param options T[]|fun(): T[] a function is called only by the first case that gets here
+---@return T
+function Case:choose(options)
+  self.choices = self.choices + 1
+  local choice = self.trail[self.choices]
+  if not choice then
+    choice = { options = type(options) == "function" and options() or options, index = 1 }
+    self.trail[self.choices] = choice
+  end
+  if #choice.options == 0 then Case.fail() end
+  return choice.options[choice.index]
+end
+
+---@param suits fun(word: integer): any
+---@return integer
+function Case:choose_type(suits)
+  local word = self:choose(function()
+    local options = {}
+    for _, option in ipairs(self.universe.types) do
+      if suits(option) then options[#options + 1] = option end
+    end
+    return options
+  end)
+  if types.is_pointer(word) and self:is_late() then Case.fail() end
+  self.chosen[word] = true
+  return word
+end
+
+local BOTH = { false, true }
+
+---Whether types have been made legal.
+---@return boolean
+function Case:is_late()
+  if self.late == nil then
+    local phases = self.universe.phases
+    local may_be_early = phases.build or phases.early
+    local may_be_late = not phases.early or next(phases, next(phases))
+    self.late = not may_be_early or may_be_late and self:choose(BOTH) or false
+  end
+  return self.late
+end
+
+---@return integer
+function Case:pointer_type()
+  return self:is_late() and types.I64 or types.POINTER
+end
+
+---Whether only the register class of a value counts.
+---@return boolean
+function Case:selects()
+  return self.universe.phases.select or self.universe.phases.peephole or false
+end
+
+---@return boolean
+function Case:is_big_endian()
+  if self.big_endian == nil then
+    local target = self:selects() and self.universe.target
+    self.big_endian = target and require("ldag.targets." .. target).big_endian
+      or not target and self:choose(BOTH)
+  end
+  return self.big_endian
+end
+
+---@param bits? integer
+---@return ldag.prove.Term
+function Case:variable(bits)
+  self.variables = self.variables + 1
+  return term.variable(self.variables, bits)
+end
+
+---A property that the case leaves open, and that is the same whenever it is asked for.
+---@generic T
+---@param owner any
+---@param name any
+---@param make? fun(): T by default, it is a truth value
+---@return T
+function Case:unknown(owner, name, make)
+  local known = self.unknowns[owner] or {}
+  self.unknowns[owner] = known
+  known[name] = known[name] or make and make() or self:variable()
+  return known[name]
+end
+
+---@param least integer not negative
+---@param most integer
+---@return ldag.prove.Number
+function Case:number_between(least, most)
+  local result = number.of(self:variable(term.length(most)))
+  self.assumed = term.all(self.assumed, number.within(result, least, most))
+  number.confine(result, least, most)
+  return result
+end
+
+---The rule matches only where the condition holds, if the current expression is evaluated at all.
+---@param condition ldag.prove.Term|boolean|nil nil is no condition
+function Case:require(condition)
+  if condition == false or condition == term.FALSE then Case.fail() end
+  if condition == nil or condition == true then return end
+  self.assumed = term.all(self.assumed, term.implies(self.path, condition --[[@as ldag.prove.Term]]))
+end
+
+---Evaluates what the matcher evaluates only where `condition` holds.
+---@param condition ldag.prove.Term
+---@param body function
+---@param ... any
+---@return any result nil if it is never evaluated, or never has an answer
+function Case:provided(condition, body, ...)
+  if condition == term.FALSE then return nil end
+  local path = self.path
+  self.path = term.all(path, condition)
+  local finished, result = Case.attempt(body, self, ...)
+  self.path = path
+  if finished then return result end
+  if result then error(result) end
+  self:require(term.no(condition))
+  return nil
+end
+
+---Splits the case into one where the condition holds and one where it does not.
+---@param condition ldag.prove.Term
+---@return boolean holds
+function Case:decide(condition)
+  if condition == term.TRUE or condition == term.FALSE then return condition == term.TRUE end
+  local holds = self:choose(BOTH)
+  self:require(holds and condition or term.no(condition))
+  return holds
+end
+
+---Before the shape of the graph is changed: splits off the case in which this is not evaluated.
+function Case:commit_to_path()
+  if self.path == term.TRUE then return end
+  if self:choose(BOTH) then Case.fail() end
+  self.assumed = term.all(self.assumed, self.path)
+end
+
+---Splits the case by the values that a number can have, which Z3 lists.
+---@param x ldag.prove.Number
+---@param least integer
+---@param most integer outside these the rule does not match
+---@return integer
+function Case:concrete(x, least, most)
+  self:require(number.within(x, least, most))
+  if x.term.value then return x.term.value end
+  local value = self:choose(function()
+    local values, formula, word = {}, term.all(self.assumed, self.path), number.at(x, 64)
+    while true do
+      local answer = self.process:check { formula = formula, seconds = SECONDS_PER_VALUE }
+      if answer == "unsat" then break end
+      if answer ~= "sat" or #values == MAX_VALUES then
+        Case.give_up("size", "a computed type or size has too many possible values")
+      end
+      values[#values + 1] = self.process:value(word)
+      formula = term.all(formula, term.no(term.is(word, values[#values])))
+    end
+    table.sort(values)
+    return values
+  end)
+  self:require(number.equal(x, number.literal(value)))
+  return value
+end
+
+---@param op string
+---@param word integer
+---@param ... ldag.prove.Node
+---@return ldag.prove.Node
+function Case.node(op, word, ...)
+  return { op = op, type = word, flags = {}, ... }
+end
+
+---@param word integer
+---@param lane ldag.prove.Term
+---@return ldag.prove.Node
+function Case.constant(word, lane)
+  return { op = "const", type = word, flags = {}, constant = lane }
+end
+
+---A node that was there before, and of which nothing is known yet.
+---@param word? integer
+---@return ldag.prove.Node
+function Case:input(word)
+  local node = Case.node("input", word --[[@as integer]])
+  table.insert(self.nodes, node)
+  return node
+end
+
+---@param node ldag.prove.Node
+---@return ldag.prove.Node
+function Case.resolve(node)
+  while node.forward do
+    node = node.forward
+  end
+  return node
+end
+
+return Case

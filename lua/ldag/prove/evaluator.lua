@@ -1,0 +1,435 @@
+-- The values of a case's nodes, as terms: core/interpret, with unknowns. On the way it gathers when
+-- the old and the new code are undefined, which bytes each touches, and what each leaves unspecified.
+local Case = require "ldag.prove.case"
+local memory = require "ldag.prove.memory"
+local number = require "ldag.prove.number"
+local opcodes = require "ldag.opcodes"
+local operations = require "ldag.prove.operations"
+local term = require "ldag.prove.term"
+local types = require "ldag.prove.types"
+
+local all, any, no, is, choice = term.all, term.any, term.no, term.is, term.choice
+local TRUE, FALSE, resolve = term.TRUE, term.FALSE, Case.resolve
+
+---@alias ldag.prove.Lane { bits: ldag.prove.Term, poison: ldag.prove.Term }
+
+---@class ldag.prove.Touch: ldag.prove.Span
+---@field node ldag.prove.Node
+---@field happens ldag.prove.Term
+
+---Bits that a node leaves unspecified.
+---@class ldag.prove.Choice
+---@field variable ldag.prove.Term
+---@field lane integer
+---@field guess ldag.prove.Term a likely value
+
+---@class ldag.prove.Evaluator
+---@field case ldag.prove.Case
+---@field lanes table<ldag.prove.Node, ldag.prove.Lane[]>
+---@field kept table<ldag.prove.Node, true> what the new code consists of
+---@field old_undefined ldag.prove.Term
+---@field new_undefined ldag.prove.Term
+---@field touches ldag.prove.Touch[]
+---@field spans table<ldag.prove.State|ldag.prove.Node, any> what was read of a state; a store's own
+---@field old_choices ldag.prove.Choice[] the rule may pick these
+---@field new_choices ldag.prove.Choice[] it must be right for all of these
+---@field divisions table<ldag.prove.Term, true>
+local Evaluator = {}
+Evaluator.__index = Evaluator
+
+---@param case ldag.prove.Case
+---@return ldag.prove.Evaluator
+function Evaluator.new(case)
+  local self = { case = case, old_undefined = FALSE, new_undefined = FALSE, lanes = {}, kept = {} }
+  self.touches, self.spans, self.old_choices, self.new_choices, self.divisions = {}, {}, {}, {}, {}
+  return setmetatable(self, Evaluator)
+end
+
+---Marks a node as part of the new code. That must come before any value is asked for.
+---@param node ldag.prove.Node
+function Evaluator:keep(node)
+  node = resolve(node)
+  if self.kept[node] then return end
+  self.kept[node] = true
+  for _, operand in ipairs(node) do
+    self:keep(operand)
+  end
+  if node.meaning then self:keep(node.meaning) end
+end
+
+---@param node ldag.prove.Node
+---@param condition ldag.prove.Term
+function Evaluator:undefined_if(node, condition)
+  if node.conditional then return end
+  if not node.is_new then
+    self.old_undefined = any(self.old_undefined, condition)
+  elseif self.kept[node] then
+    self.new_undefined = any(self.new_undefined, condition)
+  end
+end
+
+---Bits that `node` leaves unspecified. A rule may pick them if the node goes away. Nobody may depend
+---on the high bits of an `aext`; but the users of a `freeze` must agree, so it needs to have only one.
+---@param node ldag.prove.Node
+---@param lane integer
+---@param guess ldag.prove.Term
+---@return ldag.prove.Term
+function Evaluator:unspecified(node, lane, guess)
+  local function add(list)
+    table.insert(list, { variable = self.case:variable(guess.bits), lane = lane, guess = guess })
+    return list[#list].variable
+  end
+  if node.hardware or node.is_new or self.kept[node] then return add(self.new_choices) end
+  if node.op ~= "freeze" or node.replaced then return add(self.old_choices) end
+  if not node.uses then return add(self.new_choices) end
+  local is_alone = number.equal(node.uses, number.literal(1))
+  return choice(is_alone, add(self.old_choices), add(self.new_choices))
+end
+
+---@param count integer
+---@param make fun(index: integer): ldag.prove.Term, ldag.prove.Term
+---@return ldag.prove.Lane[]
+local function lanes_of(count, make)
+  local lanes = {}
+  for index = 1, count do
+    local bits, poison = make(index)
+    lanes[index] = { bits = bits, poison = poison }
+  end
+  return lanes
+end
+
+---Each use of `undef` is a value of its own.
+---@param node ldag.prove.Node
+---@param index integer
+---@return ldag.prove.Lane[]
+function Evaluator:operand(node, index)
+  local operand = resolve(node[index])
+  if operand.op == "undef" and operand.user ~= node then
+    operand = Case.node("undef", operand.type)
+    operand.user = node
+    operand.is_new, node[index] = node.is_new or self.kept[node], operand
+  end
+  return self:value(operand)
+end
+
+---By opcode, or else by typing.
+---@type table<string, fun(self: ldag.prove.Evaluator, node: ldag.prove.Node, count: integer, bits: integer): ldag.prove.Lane[]>
+local evaluators = {}
+
+-- No register holds poison, and nor does an address.
+function evaluators.input(self, node, count, bits)
+  local is_defined = node.op ~= "input" or not types.holds_data(node.type)
+  return lanes_of(count, function()
+    return self.case:variable(bits), is_defined and FALSE or self.case:variable()
+  end)
+end
+evaluators.address = evaluators.input
+
+function evaluators.const(_, node, count)
+  return lanes_of(count, function()
+    return node.constant, FALSE
+  end)
+end
+
+function evaluators.poison(_, _, count, bits)
+  return lanes_of(count, function()
+    return term.constant(0, bits), TRUE
+  end)
+end
+
+function evaluators.undef(self, node, count, bits)
+  return lanes_of(count, function(index)
+    return self:unspecified(node, index, term.constant(-1, bits)), FALSE
+  end)
+end
+
+function evaluators.freeze(self, node, count)
+  local operand = self:operand(node, 1)
+  return lanes_of(count, function(index)
+    local lane = operand[index]
+    if lane.poison == FALSE then return lane.bits, FALSE end
+    -- The bits of an input that is poison are as arbitrary as any.
+    if node.hardware and resolve(node[1]).op == "input" then return lane.bits, FALSE end
+    return choice(lane.poison, self:unspecified(node, index, lane.bits), lane.bits), FALSE
+  end)
+end
+
+---A lane at another width, with unspecified bits above it.
+---@param node ldag.prove.Node
+---@param index integer
+---@param lane ldag.prove.Lane
+---@param bits integer
+---@return ldag.prove.Term bits
+---@return ldag.prove.Term poison
+function Evaluator:carry(node, index, lane, bits)
+  local low = lane.bits
+  if bits <= low.bits then return term.resize(low, bits), lane.poison end
+  local whole = low.op == "extract" and low.from == 0 and low[1] or low
+  local high = self:unspecified(node, index, term.resize(whole, bits, true))
+  return term.concat(term.extract(high, low.bits, bits - low.bits), low), lane.poison
+end
+
+function evaluators.aext(self, node, count, bits)
+  local operand = self:operand(node, 1)
+  return lanes_of(count, function(index)
+    return self:carry(node, index, operand[index], bits)
+  end)
+end
+
+---Poison stands for whatever is worst: zero as a divisor, the most negative number as a dividend.
+---@param op string
+---@param x ldag.prove.Lane
+---@param y ldag.prove.Lane
+---@return ldag.prove.Term
+local function division_is_undefined(op, x, y)
+  local undefined = any(y.poison, is(y.bits, 0))
+  if op:sub(1, 1) == "u" then return undefined end
+  local lowest = term.shift("bvshl", term.constant(1, x.bits.bits), x.bits.bits - 1)
+  return any(undefined, all(is(y.bits, -1), any(x.poison, term.equal(x.bits, lowest))))
+end
+
+local is_division = { udiv = true, sdiv = true, urem = true, srem = true }
+
+function evaluators.lanewise(self, node, count)
+  local operation, operands = operations[node.op], {}
+  for index = 1, #node do
+    operands[index] = self:operand(node, index)
+  end
+  return lanes_of(count, function(index)
+    local x, y, z = operands[1][index], (operands[2] or operands[1])[index], operands[#node][index]
+    local bits, poison = operation(node, x.bits, y.bits, z.bits)
+    if is_division[node.op] then
+      self:undefined_if(node, division_is_undefined(node.op, x, y))
+      self.divisions[bits] = true
+    end
+    return bits, any(x.poison, y.poison, z.poison, poison or FALSE)
+  end)
+end
+
+function evaluators.select(self, node, count)
+  local steering, yes, otherwise = self:operand(node, 1), self:operand(node, 2), self:operand(node, 3)
+  return lanes_of(count, function(index)
+    local condition = steering[index] or steering[1]
+    local holds = is(condition.bits, -1)
+    local is_truth = condition.bits.bits == 1 and TRUE or any(holds, is(condition.bits, 0))
+    return choice(holds, yes[index].bits, otherwise[index].bits),
+      any(condition.poison, no(is_truth), choice(holds, yes[index].poison, otherwise[index].poison))
+  end)
+end
+
+---The lane with this number, from 0, or poison if there is none.
+---@param lanes ldag.prove.Lane[]
+---@param index ldag.prove.Lane
+---@return ldag.prove.Term bits
+---@return ldag.prove.Term poison
+local function pick(lanes, index)
+  local bits, poison = lanes[1].bits, lanes[1].poison
+  for position = 2, #lanes do
+    local is_here = is(term.resize(index.bits, math.max(index.bits.bits, 16)), position - 1)
+    bits, poison = choice(is_here, lanes[position].bits, bits), choice(is_here, lanes[position].poison, poison)
+  end
+  return bits, any(index.poison, no(term.below(index.bits, #lanes)), poison)
+end
+
+function evaluators.phi(self, node, count)
+  local operands = {}
+  for index = 1, #node do
+    operands[index] = self:operand(node, index)
+  end
+  return lanes_of(count, function(lane)
+    local bits, poison = operands[1][lane].bits, operands[1][lane].poison
+    for index = 2, #node do
+      local is_taken, taken = is(node.selector, index - 1), operands[index][lane]
+      bits, poison = choice(is_taken, taken.bits, bits), choice(is_taken, taken.poison, poison)
+    end
+    return bits, poison
+  end)
+end
+
+function evaluators.bitcast(self, node, count, bits)
+  local big_endian = self.case.big_endian
+  return memory.unpack(memory.pack(self:operand(node, 1), big_endian), count, bits, big_endian)
+end
+
+function evaluators.extract(self, node, _, bits)
+  local lane, poison = pick(self:operand(node, 1), self:operand(node, 2)[1])
+  return lanes_of(1, function()
+    return self:carry(node, 1, { bits = lane, poison = poison }, bits)
+  end)
+end
+
+function evaluators.insert(self, node, count, bits)
+  local old, lane, index = self:operand(node, 1), self:operand(node, 2)[1], self:operand(node, 3)[1]
+  local is_outside = any(index.poison, no(term.below(index.bits, count)))
+  return lanes_of(count, function(position)
+    local is_here = is(term.resize(index.bits, math.max(index.bits.bits, 16)), position - 1)
+    return choice(is_here, term.resize(lane.bits, bits), old[position].bits),
+      any(is_outside, choice(is_here, lane.poison, old[position].poison))
+  end)
+end
+
+---@param node ldag.prove.Node
+---@param count integer
+---@return ldag.prove.Lane[] lanes of that many operands, side by side
+function Evaluator:joined(node, count)
+  local lanes = {}
+  for index = 1, count do
+    local operand = self:operand(node, index)
+    table.move(operand, 1, #operand, #lanes + 1, lanes)
+  end
+  return lanes
+end
+
+-- An index that is `undef` counts as poison, as in LLVM.
+function evaluators.shuffle(self, node, count)
+  local sources, mask, indices = self:joined(node, 2), resolve(node[3]), self:operand(node, 3)
+  return lanes_of(count, function(index)
+    local bits, poison = pick(sources, indices[index])
+    local lane = mask.op == "const_vector" and resolve(mask[index]) or mask
+    return bits, lane.op == "undef" and TRUE or poison
+  end)
+end
+
+function evaluators.lanes(self, node, count, bits)
+  local parts = self:joined(node, #node)
+  return lanes_of(count, function(index)
+    local lane = parts[node.op == "splat" and 1 or index]
+    if not lane then return term.constant(0, bits), TRUE end
+    return term.resize(lane.bits, bits), lane.poison
+  end)
+end
+evaluators.concat = evaluators.lanes
+
+local reduction_steps = { ["and"] = "band", ["or"] = "bor", xor = "bxor" }
+
+function evaluators.reduce(self, node, _, bits)
+  local name = node.op:match "_(.*)"
+  local step, total = operations[reduction_steps[name] or name], nil
+  for _, lane in ipairs(self:operand(node, 1)) do
+    total = total and { bits = step(node, total.bits, lane.bits, lane.bits), poison = any(total.poison, lane.poison) }
+      or lane
+  end
+  return lanes_of(1, function()
+    return self:carry(node, 1, total, bits)
+  end)
+end
+
+-- The value of a branch is whether it goes to what was the first successor.
+function evaluators.branch(self, node)
+  local condition = self:operand(node, 1)[1]
+  self:undefined_if(node, condition.poison)
+  return { { bits = term.bxor(condition.bits, term.mask(node.swap or FALSE, 1)), poison = FALSE } }
+end
+
+-- Memory.
+
+---@param state ldag.prove.State
+---@param address ldag.prove.Term
+---@param size integer
+---@return ldag.prove.Packed[]
+function Evaluator:read(state, address, size)
+  if state.store then
+    self:value(state.store)
+    local bytes = self:read(state.before, address, size)
+    memory.overlay(bytes, address, self.spans[state.store])
+    return bytes
+  end
+  local word = self.case:variable(8 * size)
+  local bytes = memory.to_bytes({ bits = word, poison = word }, self.case.big_endian)
+  for _, byte in ipairs(bytes) do
+    byte.poison = term.mask(self.case:variable(), 8)
+  end
+  local spans = self.spans[state] or {}
+  self.spans[state] = spans
+  table.insert(spans, { address = address, size = size, bytes = { table.unpack(bytes) } })
+  for index = #spans - 1, 1, -1 do
+    memory.overlay(bytes, address, spans[index])
+  end
+  return bytes
+end
+
+---@param node ldag.prove.Node
+---@param address ldag.prove.Lane
+---@param bits integer
+---@param happens ldag.prove.Term
+---@return ldag.prove.Touch
+function Evaluator:touch(node, address, bits, happens)
+  local is_misaligned = node.align and no(is(term.band(address.bits, node.align), 0)) or FALSE
+  self:undefined_if(node, all(happens, any(address.poison, is_misaligned)))
+  local touch = { node = node, address = address.bits, size = (bits + 7) // 8, happens = happens }
+  table.insert(self.touches, touch)
+  return touch
+end
+
+---@param node ldag.prove.Node
+---@param address ldag.prove.Lane
+---@param count integer of lanes
+---@param happens ldag.prove.Term
+---@return ldag.prove.Lane[]
+function Evaluator:load(node, address, count, happens)
+  local big_endian, bits = self.case.big_endian, types.bits(node.type)
+  local touch = self:touch(node, address, count * node.bits, happens)
+  local bytes = self:read(node.state, address.bits, touch.size)
+  local lanes = memory.unpack(memory.from_bytes(bytes, big_endian), count, node.bits, big_endian)
+  local extension = node.op:gsub("^masked_", ""):sub(1, 1)
+  return lanes_of(count, function(index)
+    if extension == "x" then return self:carry(node, index, lanes[index], bits) end
+    return term.resize(lanes[index].bits, bits, extension == "s"), lanes[index].poison
+  end)
+end
+
+function evaluators.load(self, node, count)
+  return self:load(node, self:operand(node, 1)[1], count, TRUE)
+end
+
+function evaluators.masked_load(self, node, count)
+  local addresses, mask, rest = self:operand(node, 1), self:operand(node, 2), self:operand(node, 3)
+  return lanes_of(count, function(index)
+    local address, is_on = addresses[index], is(mask[index].bits, 1)
+    if not node.op:find "gather" then
+      local offset = term.constant((index - 1) * ((node.bits + 7) // 8), 64)
+      address = { bits = term.add(addresses[1].bits, offset), poison = addresses[1].poison }
+    end
+    self:undefined_if(node, mask[index].poison)
+    local lane = self:load(node, address, 1, is_on)[1]
+    return choice(is_on, lane.bits, rest[index].bits), choice(is_on, lane.poison, rest[index].poison)
+  end)
+end
+
+function evaluators.store(self, node)
+  local value, big_endian = self:operand(node, 1), self.case.big_endian
+  local stored = lanes_of(#value, function(index)
+    return term.resize(value[index].bits, node.bits), value[index].poison
+  end)
+  local span = self:touch(node, self:operand(node, 2)[1], #value * node.bits, TRUE)
+  span.bytes = memory.to_bytes(memory.pack(stored, big_endian), big_endian)
+  self.spans[node] = span
+  return {}
+end
+
+---@param node ldag.prove.Node
+---@return ldag.prove.Lane[]
+function Evaluator:value(node)
+  node = resolve(node)
+  if node.meaning then return self:value(node.meaning) end
+  if not self.lanes[node] then
+    local evaluate = evaluators[node.op]
+      or operations[node.op] and evaluators.lanewise
+      or evaluators[opcodes.by_name[node.op].typing]
+    self.lanes[node] = evaluate(self, node, types.lanes(node.type), types.bits(node.type))
+  end
+  return self.lanes[node]
+end
+
+---@param node ldag.prove.Node an access
+---@return ldag.prove.Touch[]
+function Evaluator:touches_of(node)
+  local found = {}
+  self:value(node)
+  for _, touch in ipairs(self.touches) do
+    if touch.node == (node.access or node) then table.insert(found, touch) end
+  end
+  return found
+end
+
+return Evaluator

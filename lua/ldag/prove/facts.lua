@@ -1,0 +1,399 @@
+-- The answers of core/match/facts.c. An analysis may always know less, so its answer is an unknown of
+-- which only this is assumed: it is true of the value. A rule is thus proved for every analysis.
+local Case = require "ldag.prove.case"
+local memory = require "ldag.prove.memory"
+local number = require "ldag.prove.number"
+local opcodes = require "ldag.opcodes"
+local shapes = require "ldag.prove.shapes"
+local term = require "ldag.prove.term"
+local types = require "ldag.prove.types"
+
+local all, any, no, equal, implies = term.all, term.any, term.no, term.equal, term.implies
+local literal, TRUE, FALSE = number.literal, term.TRUE, term.FALSE
+
+local MAX_USES, MAX_ALIGNMENT_LOG2, MAX_SMALL = 255, 12, 15
+
+local facts = {}
+
+---By the name of the machine's instruction.
+---@type table<string, fun(case: ldag.prove.Case, ...: any): any>
+local answers = {}
+facts.answers = answers
+
+---Assumes something of each lane of a value.
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+---@param holds fun(lane: ldag.prove.Lane, index: integer, evaluator: ldag.prove.Evaluator): ldag.prove.Term
+local function of_each_lane(case, node, holds)
+  table.insert(case.facts, function(evaluator)
+    local fact = TRUE
+    for index, lane in ipairs(evaluator:value(node)) do
+      fact = all(fact, holds(lane, index, evaluator))
+    end
+    return fact
+  end)
+end
+facts.of_each_lane = of_each_lane
+
+---@param old ldag.prove.Lane
+---@param new ldag.prove.Lane
+---@return ldag.prove.Term
+local function refines(old, new)
+  return any(old.poison, all(no(new.poison), equal(old.bits, new.bits)))
+end
+facts.refines = refines
+
+---@param case ldag.prove.Case
+---@param first ldag.prove.Node
+---@param second ldag.prove.Node
+---@return ldag.prove.Term
+function facts.are_one_node(case, first, second)
+  if first == second or first.type ~= second.type then return term.truth(first == second) end
+  if first.constant and second.constant then return equal(first.constant, second.constant) end
+  if first.op ~= second.op and first.op ~= "input" and second.op ~= "input" then return FALSE end
+  local same = case:unknown(first, second, function()
+    return case:unknown(second, first)
+  end)
+  of_each_lane(case, first, function(lane, index, evaluator)
+    local other = evaluator:value(second)[index]
+    return implies(same, all(equal(lane.poison, other.poison), equal(lane.bits, other.bits)))
+  end)
+  return same
+end
+
+-- Constants.
+
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+---@param is_signed boolean
+---@return ldag.prove.Number
+local function value_of(case, node, is_signed)
+  local read = case:unknown(node, is_signed, function()
+    return { number.of(shapes.constant(case, node), is_signed) }
+  end)
+  case:require(read[2])
+  return read[1]
+end
+
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+---@return ldag.prove.Number
+function facts.unsigned(case, node)
+  return value_of(case, node, false)
+end
+answers.unsigned_value = facts.unsigned
+
+function answers.signed_value(case, node)
+  return value_of(case, node, true)
+end
+
+local constant_ops = { const = true, undef = true, poison = true, const_vector = true }
+
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+---@return ldag.prove.Term
+function facts.is_constant(case, node)
+  if node.op == "input" then return case:unknown(node, "is_constant") end
+  return term.truth(constant_ops[node.op])
+end
+answers.is_constant = facts.is_constant
+
+---A constant, perhaps poison, that is the value of a node.
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+---@return ldag.prove.Node
+function facts.constant_for(case, node)
+  local result = case:input(node.type)
+  case.unknowns[result] = { is_constant = TRUE }
+  of_each_lane(case, result, function(lane, index, evaluator)
+    local other = evaluator:value(node)[index]
+    return all(equal(lane.poison, other.poison), equal(lane.bits, other.bits))
+  end)
+  return result
+end
+
+function answers.lane(case, node, index)
+  case:require(all(facts.is_constant(case, node), number.within(index, 0, types.lanes(node.type) - 1)))
+  if not types.is_vector(node.type) then return node end
+  local position = Case.constant(types.I32, number.at(index, 32))
+  return facts.constant_for(case, Case.node("extractelement", types.lane(node.type), node, position))
+end
+
+-- Analyses.
+
+for name, is_one in pairs { known_zero = false, known_one = true } do
+  answers[name] = function(case, node)
+    local bits = types.bits(node.type)
+    if bits > 64 or not types.holds_data(node.type) then return literal(0) end
+    if node.constant then
+      return (number.of(is_one and node.constant or term.complement(node.constant)))
+    end
+    return case:unknown(node, name, function()
+      local mask = case:variable(bits)
+      of_each_lane(case, node, function(lane)
+        local against = is_one and term.complement(lane.bits) or lane.bits
+        return any(lane.poison, term.is(term.band(against, mask), 0))
+      end)
+      return (number.of(mask))
+    end)
+  end
+end
+
+---Whether the top `count` bits of `x` are equal.
+---@param x ldag.prove.Term
+---@param count ldag.prove.Number
+---@return ldag.prove.Term
+function facts.has_sign_bits(x, count)
+  local others = number.at((number.operations.subtract(count, literal(1))), term.length(x.bits))
+  local top = term.complement(term.shift("bvlshr", term.constant(-1, x.bits), others))
+  return term.is(term.band(term.bxor(x, term.shift("bvshl", x, 1)), top), 0)
+end
+
+function answers.sign_bits(case, node)
+  if not types.holds_data(node.type) then return literal(1) end
+  return case:unknown(node, "sign_bits", function()
+    local count = case:number_between(1, types.bits(node.type))
+    of_each_lane(case, node, function(lane)
+      return any(lane.poison, facts.has_sign_bits(lane.bits, count))
+    end)
+    return count
+  end)
+end
+
+function answers.well_defined(case, node)
+  if node.op == "undef" then return FALSE end
+  local is_defined = case:unknown(node, "well_defined")
+  of_each_lane(case, node, function(lane)
+    return no(all(is_defined, lane.poison))
+  end)
+  return is_defined
+end
+
+function answers.uses(case, node)
+  node.uses = node.uses or case:number_between(0, MAX_USES)
+  return node.uses
+end
+
+-- What a node is.
+
+---The opcode of an input is the input itself, and compares with others as an unknown.
+function answers.opcode(_, node)
+  return node.op == "input" and node or node.opcode or opcodes.by_name[node.op]
+end
+
+function answers.operand(_, node, index)
+  return Case.resolve(node[index.term.value + 1] or Case.fail())
+end
+
+function answers.operand_count(case, node)
+  return node.op == "input" and case:number_between(0, MAX_USES) or literal(#node)
+end
+
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+---@param name string
+---@return ldag.prove.Term
+function facts.flag(case, node, name)
+  return node.op == "input" and case:unknown(node, name) or node.flags[name] or FALSE
+end
+
+function answers.flags(case, node, mask)
+  local result = literal(0)
+  for index, name in ipairs(opcodes.flags) do
+    if mask.term.value >> index - 1 & 1 == 1 then
+      local bit = number.choice(facts.flag(case, node, name), literal(1 << index - 1), literal(0))
+      result = number.operations["or"](result, bit)
+    end
+  end
+  return result
+end
+
+function answers.attribute_bits(case, node)
+  local bits = (node.access or node).bits
+  if bits or node.op ~= "input" then return bits and literal(bits) or node.field or Case.fail() end
+  return case:unknown(node, "bits", function()
+    return case:number_between(1, types.MAX_BITS)
+  end)
+end
+
+function answers.alignment(case, node)
+  return case:unknown(node, "alignment", function()
+    local mask = number.operations.low(case:number_between(0, MAX_ALIGNMENT_LOG2))
+    if (node.access or node).state then
+      (node.access or node).align = number.at(mask, 64)
+    elseif node.op:find "_address$" or node.op == "frame_slot" then
+      of_each_lane(case, node, function(lane)
+        return term.is(term.band(lane.bits, number.at(mask, 64)), 0)
+      end)
+    end
+    return (number.operations.add(mask, literal(1)))
+  end)
+end
+
+-- What says nothing about a value.
+
+for name in ("ordering index thread_model cpu_level"):gmatch "%S+" do
+  answers[name] = function(case, node)
+    return case:unknown(node or case, name, function()
+      return case:number_between(0, name == "index" and MAX_USES or MAX_SMALL)
+    end)
+  end
+end
+
+for name in ("dso_local is_function is_defined is_weak is_legal optimize_size"):gmatch "%S+" do
+  answers[name] = function(case, node)
+    return case:unknown(node or case, name)
+  end
+end
+
+function answers.same_block(case)
+  return case:variable()
+end
+
+function answers.is_late(case)
+  return term.truth(case:is_late())
+end
+
+function answers.big_endian_target(case)
+  return term.truth(case:is_big_endian())
+end
+
+-- Memory.
+
+function answers.previous_store(case, node)
+  node.state = node.state or (node.access or {}).state or {}
+  local state = node.state
+  if not state.store then
+    case:commit_to_path()
+    state.store = case:input(types.VOID)
+    shapes.become(case, state.store, opcodes.by_name.store, 2)
+    state.before = state.store.state
+  end
+  return state.store
+end
+
+function answers.distance(case, from, to)
+  case:require(types.bits(from.type) == 64 and types.bits(to.type) == 64)
+  local known = case:unknown(from, "distances", function()
+    return {}
+  end)
+  known[to] = known[to] or case:variable(64)
+  table.insert(case.facts, function(evaluator)
+    return equal(evaluator:value(to)[1].bits, term.add(evaluator:value(from)[1].bits, known[to]))
+  end)
+  return (number.of(known[to], true))
+end
+
+function answers.may_alias(case, first, second)
+  local may = case:variable()
+  table.insert(case.facts, function(evaluator)
+    local overlap = FALSE
+    for _, one in ipairs(evaluator:touches_of(first)) do
+      for _, other in ipairs(evaluator:touches_of(second)) do
+        overlap = any(overlap, memory.overlap(one, other))
+      end
+    end
+    return implies(overlap, may)
+  end)
+  return may
+end
+
+---A result from 0 up says which field of the operands, side by side, has the bits of this one. Parts
+---of a field that come from `undef` are left out, so they may be anything.
+function answers.source_lane(case, node, bits, lane)
+  local MIXED = literal(-2)
+  if node.op == "input" then Case.give_up("analyses", "'source_lane' needs a matched shuffle") end
+  if node.op ~= "shufflevector" then return MIXED end
+  local own, total = types.bits(node.type), types.total_bits(node.type)
+  if not case:decide(number.within(bits, 1, total)) then return MIXED end
+  local size = case:concrete(bits, 1, total)
+  if own % size ~= 0 and size % own ~= 0 then return MIXED end
+  local found = case:number_between(0, 2 * types.total_bits(Case.resolve(node[1]).type) // size + 1)
+  local result = number.operations.subtract(found, literal(2))
+  table.insert(case.facts, function(evaluator)
+    local function field(lanes, index)
+      local packed = memory.pack(lanes)
+      local from = term.multiply(number.at(index, 16), term.constant(size, 16))
+      return term.resize(term.shift("bvlshr", packed.bits, from), size),
+        term.resize(term.shift("bvlshr", packed.poison, from), size)
+    end
+    local old, old_poison = field(evaluator:value(node), lane)
+    local new, new_poison = field(evaluator:joined(node, 2), result)
+    local wrong = term.band(term.bor(term.bxor(old, new), new_poison), term.complement(old_poison))
+    local is_inside = number.within(lane, 0, total // size - 1)
+    return all(
+      implies(number.within(result, -1), is_inside),
+      implies(number.within(result, 0), term.is(wrong, 0))
+    )
+  end)
+  return result
+end
+
+-- Opcodes and types.
+
+for _, name in ipairs { "swapped", "inverse" } do
+  answers[name] = function(_, opcode)
+    if not opcode.code then Case.give_up("analyses", ("'%s' needs a matched compare"):format(name)) end
+    return opcodes.by_name[opcode[name]] or Case.fail()
+  end
+end
+
+function answers.type(case, node)
+  return shapes.type_of(case, node)
+end
+
+function answers.width(case, word)
+  case:require(types.holds_data(word))
+  return literal(types.bits(word))
+end
+
+function answers.lanes(_, word)
+  return literal(types.lanes(word))
+end
+
+function answers.kind(_, word)
+  return literal(types.kind(word))
+end
+
+function answers.is_vector(_, word)
+  return term.truth(types.is_vector(word))
+end
+
+function answers.lane_type(_, word)
+  return types.lane(word)
+end
+
+function answers.with_lane(_, shape, lane)
+  return types.holds_data(lane) and types.with_lane(shape, lane) or lane
+end
+
+function answers.recast(case, size, lane)
+  case:require(types.holds_data(size) and types.holds_data(lane))
+  local lanes = types.total_bits(size) // types.bits(lane)
+  return lanes > 1 and types.vector(lanes, lane) or types.lane(lane)
+end
+
+---What a target says of a type is an unknown, so there a computed one need not be told from others.
+---@param case ldag.prove.Case
+---@param count ldag.prove.Number
+---@param most integer
+---@return integer
+local function size_of_type(case, count, most)
+  if not case.asks_target or count.term.value then return case:concrete(count, 1, most) end
+  case:require(number.within(count, 1, most))
+  case.asks_target = "vaguely"
+  return 1
+end
+
+function answers.vector_type(case, lanes, lane)
+  case:require(types.holds_data(lane))
+  return types.vector(size_of_type(case, lanes, types.MAX_LANES), lane)
+end
+
+function answers.integer_type(case, bits)
+  return types.integer(size_of_type(case, bits, types.MAX_BITS))
+end
+
+answers.pointer_type = Case.pointer_type
+
+return facts

@@ -1,0 +1,95 @@
+-- Proves rules with Z3. doc/proving.md says what a proof means; the parts are:
+--
+--   survey, rule       which types to try a rule at, and the verdict from its cases
+--   case, match, plan  the graphs before and after a firing, with unknown values and constants
+--   expressions, facts, number   guards
+--   evaluator, operations, memory, instructions   what the graphs compute
+--   refinement, probe  the question for the solver
+--   term, smt, solver  formulas, their text, and the processes
+--   replay, counterexample   the interpreter's second opinion
+local rule = require "ldag.prove.rule"
+local solver = require "ldag.prove.solver"
+local types = require "ldag.prove.types"
+
+local DEFAULT_SECONDS = 30
+
+---@class ldag.ProveOptions
+---@field widths? integer[] for rules without fixed types; by default 1, 5, 8, 16, 32 and 64
+---@field timeout? number seconds for one query
+---@field jobs? integer how many queries run at once; by default, one for each processor
+---@field report? fun(verdict: ldag.Verdict, index: integer) gets each verdict as soon as it is there
+
+local MAX_SECONDS, MAX_JOBS = 1000000, 256
+
+---@param value any
+---@param most integer
+---@return boolean
+local function is_count(value, most)
+  return math.type(value) == "integer" and value >= 1 and value <= most
+end
+
+local checks = {
+  widths = function(widths)
+    for _, bits in pairs(type(widths) == "table" and widths[1] and widths or { false }) do
+      if not is_count(bits, types.MAX_BITS) then return "a list of integers from 1 to 4096" end
+    end
+  end,
+  timeout = function(seconds)
+    return not (math.type(seconds) and seconds > 0) and "a positive number"
+  end,
+  jobs = function(jobs)
+    return not is_count(jobs, math.maxinteger) and "a positive integer"
+  end,
+  report = function(report)
+    return type(report) ~= "function" and "a function"
+  end,
+}
+
+---@param options any
+local function check_options(options)
+  if type(options) ~= "table" then error("the options are a table, not a " .. type(options), 3) end
+  for name, value in pairs(options) do
+    if not checks[name] then error(("unknown option '%s'"):format(name), 3) end
+    local wanted = checks[name](value)
+    if wanted then error(("option '%s' is %s"):format(name, wanted), 3) end
+  end
+end
+
+---@param rule_set ldag.RuleSet
+---@param globs string[]
+---@return integer[]? ids
+---@return string? problem
+local function find_rules(rule_set, globs)
+  local ids = {}
+  for _, glob in ipairs(globs) do
+    local id, problem = rule_set:find(glob)
+    local found = id and { { id = id } } or rule_set:list(glob)
+    if not found[1] then return nil, problem end
+    for _, info in ipairs(found) do
+      ids[#ids + 1] = info.id
+    end
+  end
+  return ids
+end
+
+---@param rule_set ldag.RuleSet
+---@param globs string[]
+---@param options? ldag.ProveOptions
+---@return ldag.Verdict[]? verdicts
+---@return string? problem
+return function(rule_set, globs, options)
+  if options == nil then options = {} end
+  check_options(options)
+  local ids, unknown = find_rules(rule_set, globs)
+  if not ids then return nil, unknown end
+  local jobs = math.min(options.jobs or #ids > 1 and solver.processors() or 1, #ids, MAX_JOBS)
+  local pool <close>, problem = solver.start(jobs)
+  if not pool then return nil, problem end
+  local seconds = math.min(options.timeout or DEFAULT_SECONDS, MAX_SECONDS)
+  local settings, verdicts = { widths = options.widths or rule.WIDTHS, timeout = seconds }, {}
+  pool:run(#ids, function(process, index)
+    verdicts[index] = rule.prove(rule_set, ids[index], process, settings)
+    if options.report then options.report(verdicts[index], index) end
+  end)
+  return verdicts
+end

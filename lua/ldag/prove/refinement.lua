@@ -1,0 +1,216 @@
+-- Whether, in one case, the new code refines the old: wherever the old is defined, the new one is
+-- defined, touches no other bytes, and gives the same lanes and memory unless the old were poison.
+--
+-- What the old code leaves unspecified is the rule's to choose, so a counterexample must hold for
+-- every choice. Quantifiers are slow, and the right choice is mostly one of a few; those go first.
+local Evaluator = require "ldag.prove.evaluator"
+local memory = require "ldag.prove.memory"
+local probe = require "ldag.prove.probe"
+local term = require "ldag.prove.term"
+
+local all, any, no, TRUE, FALSE = term.all, term.any, term.no, term.TRUE, term.FALSE
+
+local MAX_BORROWED_CHOICES = 4
+
+---@class ldag.prove.Refinement
+---@field case ldag.prove.Case
+---@field evaluator ldag.prove.Evaluator
+---@field matches ldag.prove.Term
+---@field broken ldag.prove.Term the new code is undefined, or strays, or leaves other memory
+---@field lanes { old: ldag.prove.Lane, new: ldag.prove.Lane }[]
+---@field address? ldag.prove.Term of the byte in which memory differs
+local Refinement = {}
+Refinement.__index = Refinement
+
+---@param evaluator ldag.prove.Evaluator
+---@return ldag.prove.Term
+local function strays(evaluator)
+  local outside = FALSE
+  for _, new in ipairs(evaluator.touches) do
+    for offset = 0, new.node.is_new and evaluator.kept[new.node] and new.size - 1 or -1 do
+      local inside = FALSE
+      for _, old in ipairs(evaluator.touches) do
+        if not old.node.is_new and (old.node.op == "store" or new.node.op ~= "store") then
+          inside = any(inside, all(old.happens, memory.has_byte(old, new.address, offset)))
+        end
+      end
+      outside = any(outside, all(new.happens, no(inside)))
+    end
+  end
+  return outside
+end
+
+---Z3 does not find x % y = x - x / y * y by itself, beyond a few bits.
+---@param divisions table<ldag.prove.Term, true>
+---@return ldag.prove.Term
+local function division_identities(divisions)
+  local list, identities = {}, TRUE
+  for quotient in pairs(divisions) do
+    if quotient.op:find "div$" then table.insert(list, quotient) end
+  end
+  table.sort(list, function(first, second)
+    return first.id < second.id
+  end)
+  for _, quotient in ipairs(list) do
+    local x, y = quotient[1], quotient[2]
+    local rest = term.divide(quotient.op == "bvudiv" and "bvurem" or "bvsrem", x, y)
+    if divisions[rest] then
+      identities = all(identities, term.equal(rest, term.subtract(x, term.multiply(quotient, y))))
+    end
+  end
+  return identities
+end
+
+---@private
+---@return ldag.prove.Term
+function Refinement:memory_differs()
+  local evaluator, states = self.evaluator, self.case.memory
+  if not states then return FALSE end
+  local state = states.old.store and states.old or states.new
+  local base = state.store and evaluator:touches_of(state.store)[1].address or term.constant(0, 64)
+  self.address = term.add(base, self.case:variable(64))
+  local old = evaluator:read(states.old, self.address, 1)[1]
+  local new = evaluator:read(states.new, self.address, 1)[1]
+  local wrong = term.bor(term.bxor(old.bits, new.bits), new.poison)
+  return no(term.is(term.band(wrong, term.complement(old.poison)), 0))
+end
+
+---@param case ldag.prove.Case
+---@return ldag.prove.Refinement
+function Refinement.new(case)
+  local evaluator = Evaluator.new(case)
+  local self = setmetatable({ case = case, evaluator = evaluator, lanes = {} }, Refinement)
+  for _, pair in ipairs(case.pairs) do
+    evaluator:keep(pair.new)
+  end
+  local state = case.memory and case.memory.new
+  while state and state.store do
+    evaluator:keep(state.store)
+    state = state.before
+  end
+  for _, node in ipairs(case.nodes) do
+    evaluator:value(node)
+  end
+  for _, pair in ipairs(case.pairs) do
+    local new = evaluator:value(pair.new)
+    for index, old in ipairs(evaluator:value(pair.old)) do
+      table.insert(self.lanes, { old = old, new = new[index] })
+    end
+  end
+  local differs, matches = self:memory_differs(), case.assumed
+  for _, fact in ipairs(case.facts) do
+    matches = all(matches, fact(evaluator))
+  end
+  self.matches, self.broken = matches, any(evaluator.new_undefined, strays(evaluator), differs)
+  return self
+end
+
+---That the rule matches and is wrong, for given choices of the old code or else for unknown ones.
+---@private
+---@param picks? table<ldag.prove.Term, ldag.prove.Term>
+---@return ldag.prove.Term
+function Refinement:violation(picks)
+  local function fixed(x)
+    return picks and next(picks) and term.substitute(x, picks) or x
+  end
+  local function variable(bits)
+    return self.case:variable(bits)
+  end
+  local wrong = fixed(self.broken)
+  for _, pair in ipairs(self.lanes) do
+    local old, new = fixed(pair.old.bits), pair.new.bits
+    -- Under a quantifier the index of a differing bit would depend on the choice.
+    local differs = picks and probe(old, new, variable) or no(term.equal(old, new))
+    wrong = any(wrong, all(no(fixed(pair.old.poison)), any(pair.new.poison, differs)))
+  end
+  local defined = all(no(self.evaluator.old_undefined), division_identities(self.evaluator.divisions))
+  return all(fixed(self.matches), fixed(defined), wrong)
+end
+
+---Ways to pick the old code's choices, in two rounds: what the new code has, and what would undo a
+---sum or an exclusive or.
+---@private
+---@return (fun(choice: ldag.prove.Choice): ldag.prove.Term)[][]
+function Refinement:guesses()
+  local new_choices, zeros = self.evaluator.new_choices, {}
+  local function from_lanes(compute)
+    return function(choice)
+      local pair = self.lanes[choice.lane] or self.lanes[1]
+      return pair and compute(pair.new.bits, term.substitute(pair.old.bits, zeros)) or choice.guess
+    end
+  end
+  for _, choice in ipairs(self.evaluator.old_choices) do
+    zeros[choice.variable] = term.constant(0, choice.variable.bits)
+  end
+  local first = {
+    function(choice)
+      return zeros[choice.variable]
+    end,
+    function(choice)
+      return choice.guess
+    end,
+    from_lanes(function(new)
+      return new
+    end),
+  }
+  for rank = 1, math.min(#new_choices, MAX_BORROWED_CHOICES) do
+    table.insert(first, function(choice)
+      local in_lane = {}
+      for _, other in ipairs(new_choices) do
+        if other.lane == choice.lane then table.insert(in_lane, other.variable) end
+      end
+      return in_lane[rank] or choice.guess
+    end)
+  end
+  local second = {
+    from_lanes(term.subtract),
+    from_lanes(term.bxor),
+    from_lanes(function(new, old)
+      return term.subtract(old, new)
+    end),
+    function(choice)
+      return term.constant(1, choice.variable.bits)
+    end,
+  }
+  return { first, second }
+end
+
+---Looks for a counterexample. After "sat" it is the process's model, without poison if that can be.
+---@param seconds number for each query
+---@param refuted? table<string, true> see `ldag.prove.Query`
+---@return ldag.prove.Answer
+function Refinement:check(seconds, refuted)
+  local process, choices = self.case.process, self.evaluator.old_choices
+  local query = { formula = TRUE, seconds = seconds, refuted = refuted }
+  for _, round in ipairs(choices[1] and self:guesses() or {}) do
+    for _, guess in ipairs(round) do
+      local picks, earlier = {}, {}
+      for _, choice in ipairs(choices) do
+        local pick = term.resize(term.substitute(guess(choice), earlier), choice.variable.bits)
+        picks[choice.variable], earlier[choice.variable] = pick, pick
+      end
+      query.formula = all(query.formula, self:violation(picks))
+    end
+    local answer = process:check(query)
+    if answer ~= "sat" then return answer end
+  end
+  for index, choice in ipairs(choices) do
+    query.bound = query.bound or {}
+    query.bound[index] = choice.variable
+  end
+  local formula = all(query.formula, self:violation(not query.bound and {} or nil))
+  query.formula = formula
+  local answer = process:check(query)
+  if answer ~= "sat" then return answer end
+
+  for _, node in ipairs(self.case.nodes) do
+    for _, lane in ipairs((node.op == "input" or node.bits) and self.evaluator:value(node) or {}) do
+      query.formula = all(query.formula, no(lane.poison))
+    end
+  end
+  if query.formula == formula or process:check(query) == "sat" then return "sat" end
+  query.formula = formula
+  return process:check(query)
+end
+
+return Refinement

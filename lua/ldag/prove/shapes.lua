@@ -1,0 +1,82 @@
+-- Turning an input of a case into a constant or an operation, of whose operands nothing is known.
+local Case = require "ldag.prove.case"
+local term = require "ldag.prove.term"
+local types = require "ldag.prove.types"
+local typing = require "ldag.prove.typing"
+
+local shapes = {}
+
+---The root gets its type only when that is needed, since its opcode may well decide it.
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+---@return integer
+function shapes.type_of(case, node)
+  node.type = node.type or case:choose_type(types.holds_data)
+  return node.type
+end
+
+---The rule matches only if the node is a constant or a splat.
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+---@param lane? ldag.prove.Term what an input is to become
+---@return ldag.prove.Term lane
+function shapes.constant(case, node, lane)
+  if node.op == "input" then
+    case:require(types.holds_data(node.type))
+    case:commit_to_path()
+    node.op, node.constant = "const", lane or case:variable(types.bits(node.type))
+  end
+  return node.constant or Case.fail()
+end
+
+local full_width = { load = true, masked_load = true, gather = true }
+
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+---@param opcode ldag.Opcode
+local function choose_access(case, node, opcode)
+  local word = opcode.typing == "store" and node[1].type or node.type
+  local width = types.bits(word)
+  node.state, node.bits = node.state or {}, width
+  case:is_big_endian()
+  if full_width[opcode.name] or opcode.typing == "store" and not types.is_integer(word) then return end
+  case:require(types.is_integer(word))
+  node.bits = case:choose(function()
+    local options = { opcode.typing == "store" and width or nil }
+    for _, bits in ipairs(case.universe.access_bits) do
+      if bits < width then table.insert(options, bits) end
+    end
+    return options
+  end)
+end
+
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node an input
+---@param opcode ldag.Opcode
+---@param count integer of operands
+function shapes.become(case, node, opcode, count)
+  node.type = node.type or typing.choose_result(case, opcode)
+  if opcode.name == "const" then
+    shapes.constant(case, node)
+    return
+  end
+  for index, word in ipairs(typing.choose_operands(case, opcode, node, count)) do
+    node[index] = case:input(word)
+  end
+  node.op = opcode.name
+  -- Only floats have the flags of a `select`.
+  for _, flag in ipairs(opcode.name ~= "select" and opcode.flags or {}) do
+    node.flags[flag] = case:unknown(node, flag)
+  end
+  if opcode.attribute == "bits" then
+    node.field = case:number_between(1, types.bits(node.type))
+  elseif opcode.attribute == "access" then
+    choose_access(case, node, opcode)
+  elseif opcode.name == "phi" then
+    node.selector = case:variable(term.length(count))
+  elseif opcode.name == "bitcast" then
+    case:is_big_endian()
+  end
+end
+
+return shapes

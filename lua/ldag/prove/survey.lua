@@ -1,0 +1,175 @@
+-- What can be told from a rule's tree without trying it: whether the prover has a model of all that it
+-- mentions, and at which types it is worth checking.
+local types = require "ldag.prove.types"
+local typing = require "ldag.prove.typing"
+
+local survey = {}
+
+---@class ldag.prove.Survey
+---@field gap? ldag.prove.Gap
+---@field widths table<integer, true> of the integer types that it names
+---@field vectors table<integer, true> the vector types that it names
+---@field moves_lanes? boolean
+---@field counts_lanes? boolean
+---@field asks_kind? boolean
+
+-- stylua: ignore
+local float_typings = {
+  float = true, float_compare = true, float_extend = true, float_truncate = true, to_float = true,
+  from_float = true,
+}
+-- stylua: ignore
+local vector_typings = {
+  extract = true, insert = true, shuffle = true, lanes = true, concat = true, reduce = true,
+  masked_load = true, bitcast = true,
+}
+local lane_questions = { lanes = true, is_vector = true, vector_type = true, lane = true }
+local FLOATS = { kind = "floats", reason = "floats are not modelled" }
+
+---Why the prover has no model of an opcode, if it has none.
+---@param opcode ldag.Opcode
+---@return ldag.prove.Gap?
+function survey.gap_of(opcode)
+  local name, instruction = opcode.name, opcode["instruction"]
+  if instruction then
+    local reason = ("%s has no meaning in its target's table"):format(name)
+    return not instruction.meaning and { kind = "other selection rules", reason = reason } or nil
+  end
+  if float_typings[opcode.typing] or name == "fload" then return FLOATS end
+  if typing.is_known(opcode) and not (opcode.effect and opcode.typing == "address") then return nil end
+  local kind = opcode.terminator and "control flow"
+    or opcode.attribute == "access" and opcode.typing ~= "other" and "atomics"
+    or name == "as_address" and "other selection rules"
+    or "calls"
+  return { kind = kind, reason = ("'%s' is not modelled"):format(name) }
+end
+
+-- The fields of patterns, clauses and expressions that hold more of them.
+local parts = {}
+for name in
+  ([[pattern alternatives operands clauses types condition value arguments left right operand if_true
+    if_false type opcode extension flags inherit from options bits offset align swap planned
+    replacements]]):gmatch "%S+"
+do
+  parts[#parts + 1] = name
+end
+
+---@param found ldag.prove.Survey
+---@param part table
+local function note(found, part)
+  for _, opcode in ipairs((part.kind == "operation" or part.kind == "make") and part.opcodes or {}) do
+    found.gap = found.gap or survey.gap_of(opcode)
+    found.moves_lanes = found.moves_lanes or vector_typings[opcode.typing]
+  end
+  if part.kind == "float" or part.name == "float_bits" or part.name == "float_of_bits" then
+    found.gap = found.gap or FLOATS
+  elseif part.kind == "literal" and part.sort == "type" then
+    local word = part.value
+    if types.is_float(word) then found.gap = found.gap or FLOATS end
+    if types.is_integer(word) then found.widths[types.bits(word)] = true end
+    if types.is_integer(word) and types.is_vector(word) then found.vectors[word] = true end
+  elseif part.kind == "call" then
+    found.counts_lanes = found.counts_lanes or lane_questions[part.name]
+    found.asks_kind = found.asks_kind or part.name == "kind"
+  end
+  for _, name in ipairs(parts) do
+    if type(part[name]) == "table" then note(found, part[name]) end
+  end
+  for _, item in ipairs(part) do
+    if type(item) == "table" then note(found, item) end
+  end
+end
+
+---@param tree ldag.RuleTree
+---@return ldag.prove.Survey
+function survey.of(tree)
+  local found = { widths = {}, vectors = {} }
+  note(found, tree)
+  return found
+end
+
+---@param set table<integer, true>
+---@return integer[]
+local function sorted(set)
+  local list = {}
+  for key in pairs(set) do
+    list[#list + 1] = key
+  end
+  table.sort(list)
+  return list
+end
+survey.sorted = sorted
+
+---The integer types that a target has, or that any has.
+---@param only? string
+---@return table<integer, true>
+local function legal_types(only)
+  local legal = {}
+  for _, target in ipairs(only and { only } or require("ldag").targets) do
+    for _, class in ipairs(require("ldag.targets." .. target).classes) do
+      for _, name in ipairs(class.types) do
+        local word = assert(types.parse(name))
+        legal[word] = types.is_integer(word) or nil
+      end
+    end
+  end
+  return legal
+end
+
+-- A rule that treats all lanes alike is checked on vectors of two, and of these narrow lanes only.
+local WIDEST_PLAIN_LANE = 8
+local MOVED_LANES = { 1, 2, 3, 4 }
+
+---@param found ldag.prove.Survey
+---@param widths integer[]
+---@return table<integer, true>
+local function free_types(found, widths)
+  local set, all_widths = {}, {}
+  for _, bits in ipairs(widths) do
+    all_widths[bits] = true
+  end
+  for bits in pairs(found.widths) do
+    all_widths[bits] = true
+  end
+  for bits in pairs(all_widths) do
+    local word = types.integer(bits)
+    set[word] = true
+    local is_plain = bits <= WIDEST_PLAIN_LANE or found.counts_lanes or found.widths[bits]
+    for _, lanes in ipairs(found.moves_lanes and MOVED_LANES or is_plain and { 2 } or {}) do
+      set[types.vector(lanes, word)] = true
+    end
+  end
+  for word in pairs(found.vectors) do
+    for bits in pairs(all_widths) do
+      set[types.with_lane(word, types.integer(bits))] = true
+    end
+  end
+  set[types.POINTER] = all_widths[64] or found.asks_kind
+  return set
+end
+
+---The types at which to check a rule. Once types are legal, they are those of the targets.
+---@param definition ldag.Definition
+---@param found ldag.prove.Survey
+---@param widths integer[]
+---@return ldag.prove.Universe
+---@return boolean is_fixed whether it does not depend on `widths`
+function survey.universe(definition, found, widths)
+  local phases, set, sizes = {}, {}, {}
+  for _, phase in ipairs(definition.phases) do
+    phases[phase] = true
+  end
+  local is_fixed = not phases.build and not phases.early
+  for word in pairs(is_fixed and legal_types(definition.target) or free_types(found, widths)) do
+    local is_plain = is_fixed and types.is_vector(word) and not found.moves_lanes
+    local is_named = found.counts_lanes or next(found.vectors) or phases.select or phases.peephole
+    set[is_plain and not is_named and types.vector(2, word) or word] = true
+    sizes[types.bits(word)] = true
+  end
+  if is_fixed then sizes = { [8] = true, [16] = true, [32] = true } end
+  local universe =
+    { types = sorted(set), access_bits = sorted(sizes), phases = phases, target = definition.target }
+  return universe, is_fixed
+end
+
+return survey
