@@ -89,6 +89,8 @@ static bool read_entity(Reader *reader) {
   unsigned kind = peek(reader)->kind;
   if (kind == TOKEN_METADATA) {
     read_metadata_definition(reader);
+  } else if (kind == '^') { /* A line of the summary that -flto adds for the linker. */
+    lexer_jump(&reader->lexer, position + strcspn(position, "\n"));
   } else if (kind == TOKEN_GLOBAL) {
     read_global(reader);
   } else if (kind == TOKEN_LOCAL) {

@@ -23,6 +23,7 @@ static const char *const refused_strings[] = {"interrupt",
                                               "patchable-function",
                                               "patchable-function-entry",
                                               "patchable-function-prefix",
+                                              "trap-func-name",
                                               "zero-call-used-regs"};
 
 static _Noreturn void refuse_attribute(Reader *reader, const char *position) {
@@ -104,8 +105,7 @@ static void read_string_attribute(Reader *reader, FunctionAttributes *attributes
     attributes->cpu = value.text;
     attributes->cpu_length = value.length;
   } else if (token_spells(&key, "target-features")) {
-    attributes->has_wide_registers =
-        strstr(arena_string(reader->arena, value.text, value.length), "+avx") != NULL;
+    attributes->features = arena_string(reader->arena, value.text, value.length);
   } else if (token_spells(&key, "stack-protector-buffer-size")) {
     attributes->buffer_size =
         strtoull(arena_string(reader->arena, value.text, value.length), NULL, 10);
@@ -151,7 +151,7 @@ static void merge(Reader *reader, SymbolId function, bool at_call, const Functio
     return;
   }
   attributes->flags |= more->flags;
-  attributes->has_wide_registers |= more->has_wide_registers;
+  if (more->features) attributes->features = more->features;
   if (more->protection > attributes->protection) attributes->protection = more->protection;
   if (more->buffer_size) attributes->buffer_size = more->buffer_size;
   if (more->cpu) {
@@ -212,13 +212,23 @@ static bool has_wide_vector(const Part *parts, uint32_t count) {
   return false;
 }
 
-/* Other code would look for such a vector in a register that no target has. */
-static void check_wide_vectors(Reader *reader, const Symbol *symbol, const char *position) {
+static void check_features(Reader *reader, const Symbol *symbol, const SymbolNotes *notes) {
+  const TargetTables *tables = reader->module->target->tables;
+  const char *features = notes->attributes.features;
+  const char *found = symbol->body ? target_find_feature(tables->refused_features, features) : NULL;
+  if (found)
+    READER_FAIL(reader, notes->mention, "the target feature %s is not supported on %s", found,
+                tables->name);
+
+  /* Other code would look for such a vector in a register that the target lacks. */
   const Signature *signature = signature_at(reader->module, symbol->signature);
   if (symbol->linkage != LINKAGE_INTERNAL && symbol->linkage != LINKAGE_PRIVATE &&
       (has_wide_vector(signature->arguments, signature->argument_count) ||
-       has_wide_vector(signature->results, signature->result_count)))
-    READER_FAIL(reader, position, "passing vectors in AVX registers is not supported");
+       has_wide_vector(signature->results, signature->result_count)) &&
+      (found = target_find_feature(tables->wide_vector_features, features)))
+    READER_FAIL(reader, notes->mention,
+                "passing vectors of more than 128 bits is not supported with the target feature %s",
+                found);
 }
 
 void reader_apply_attributes(Reader *reader) {
@@ -232,7 +242,7 @@ void reader_apply_attributes(Reader *reader) {
     const FunctionAttributes *attributes = &notes->attributes;
     Symbol *symbol = symbol_at(module, id);
     symbol->flags |= attributes->flags;
-    if (attributes->has_wide_registers) check_wide_vectors(reader, symbol, notes->mention);
+    if (attributes->features && module->target) check_features(reader, symbol, notes);
     if (attributes->cpu && module->target)
       symbol->cpu_level =
           (uint8_t)target_cpu_level(module->target, attributes->cpu, attributes->cpu_length);

@@ -141,8 +141,8 @@ typedef struct Body {
 typedef struct FunctionAttributes {
   uint32_t flags; /* `SYMBOL_` bits. */
   Protection protection;
-  uint64_t buffer_size;    /* The least that `PROTECT_BUFFERS` guards, or 0 for the usual. */
-  bool has_wide_registers; /* For vectors of more than 128 bits. */
+  uint64_t buffer_size; /* The least that `PROTECT_BUFFERS` guards, or 0 for the usual. */
+  const char *features; /* The value of `target-features`. */
   const char *cpu;
   size_t cpu_length;
 } FunctionAttributes;

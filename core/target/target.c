@@ -18,6 +18,13 @@ const Target *target_find(const char *name) {
   return NULL;
 }
 
+const char *target_find_feature(const char *const *names, const char *list) {
+  for (; *names; names++)
+    for (const char *at = list; (at = strstr(at, *names)); at++)
+      if ((at == list || at[-1] == ',') && strchr(",", at[strlen(*names)])) return *names;
+  return NULL;
+}
+
 unsigned target_cpu_level(const Target *target, const char *cpu, size_t length) {
   for (unsigned level = 0; level < target->tables->cpu_level_count; level++)
     if (is_among(target->tables->cpu_levels[level].names, cpu, length)) return level;

@@ -125,6 +125,9 @@ typedef struct TargetTables {
   uint32_t cpu_level_count;
   const TypePairs *free_casts; /* Main type the result, second type the source. */
   uint8_t argument_bits;       /* Narrower integers are passed and returned at this width. */
+  /* Entries of `target-features`, each list up to a NULL: those that forbid something that the code
+     needs, and those under which other compilers pass vectors of over 128 bits in one register. */
+  const char *const *refused_features, *const *wide_vector_features;
 } TargetTables;
 
 typedef struct Target {
@@ -141,6 +144,8 @@ const Target *target_find(const char *name);
 const Target *target_host(void);
 /* 0 for a processor that it does not know. */
 unsigned target_cpu_level(const Target *target, const char *cpu, size_t length);
+/* The first of `names` that is in the list that commas part, or NULL. */
+const char *target_find_feature(const char *const *names, const char *list);
 
 static inline const InstructionInfo *target_instruction(const Target *target, Opcode op) {
   return &target->tables->instructions[op - OP_COUNT];

@@ -60,6 +60,12 @@ describe("the reader", function()
     end)
   end
 
+  it("passes over the summary of -flto", function()
+    local ir = toolchain.clang("x86-64", "int f(void) { return 7; }", { "-O1", "-flto=thin" })
+    assert.matches("\n^1 = ", ir, 1, true)
+    assert.matches("ret i32 7", combine(ir))
+  end)
+
   it("reads an empty file as an empty module", function()
     assert.is_nil(combine("; nothing"):find "@")
   end)

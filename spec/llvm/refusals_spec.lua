@@ -116,6 +116,7 @@ describe("the reader refuses broken SSA:", function()
 end)
 
 describe("the reader names what is not supported:", function()
+  local x86 = 'target triple = "x86_64-linux-gnu"\n'
   refuses("inline assembly", body 'call void ^asm "nop", ""()', "inline assembly")
   refuses("a register variable", body 'call i64 ^asm "", "={rsp}"()', "inline assembly")
   refuses("assembly at file scope", '^module asm "nop"', "inline assembly")
@@ -133,7 +134,16 @@ describe("the reader names what is not supported:", function()
   refuses("an attribute of a function", "attributes #0 = { nounwind ^naked }", "naked")
   refuses("an unknown attribute", "attributes #0 = { ^novel }", "novel")
   refuses("an attribute in quotes", 'attributes #0 = { ^"use-soft-float"="true" }', "soft-float")
-  refuses("wide vector registers", 'declare <8 x float> ^@f() "target-features"="+avx"', "AVX")
+  refuses(
+    "wide vector registers",
+    x86 .. 'declare <8 x float> ^@f() "target-features"="+avx2,+avx"',
+    "+avx"
+  )
+  refuses(
+    "a processor without what the code needs",
+    x86 .. 'define void ^@f() "target-features"="-sse4a,-sse2" { ret void }',
+    "-sse2"
+  )
   refuses("an intrinsic", body "call i64 ^@llvm.readcyclecounter()", "llvm.readcyclecounter")
   refuses("a wide atomic", body "^load atomic i128, ptr %p seq_cst, align 16", "atomic")
   refuses("an address cut short", "@a = global i32 ^ptrtoint (ptr @a to i32)", "linker")

@@ -17,6 +17,8 @@ return {
   architectures = { "powerpc64le", "ppc64le" },
   big_endian = false,
   argument_bits = 64,
+  refused_features = { "-hard-float", "-altivec", "-vsx", "-power8-vector", "-direct-move" },
+  wide_vector_features = {},
   registers = registers.names,
   classes = registers.classes,
   callee_saved = registers.callee_saved,

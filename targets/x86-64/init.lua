@@ -22,6 +22,8 @@ return {
   architectures = { "x86_64", "amd64" },
   big_endian = false,
   argument_bits = 32,
+  refused_features = { "-sse", "-sse2", "+soft-float" },
+  wide_vector_features = { "+avx" },
   registers = registers.names,
   classes = registers.classes,
   callee_saved = registers.callee_saved,

@@ -60,6 +60,8 @@
 ---@field architectures string[]
 ---@field big_endian boolean
 ---@field argument_bits integer
+---@field refused_features string[] entries of `target-features` that forbid something the code needs
+---@field wide_vector_features string[] those under which a vector of over 128 bits is passed in one register
 ---@field registers string[] register n is at index n + 1
 ---@field classes ldag.RegisterClass[]
 ---@field callee_saved string[]

@@ -155,7 +155,8 @@ end
 ---@param names string[]
 ---@return string
 local function strings(names)
-  return ('(const char *const[]){"%s", NULL}'):format(table.concat(names, '", "'))
+  local list = #names > 0 and ('"%s", '):format(table.concat(names, '", "')) or ""
+  return ("(const char *const[]){%sNULL}"):format(list)
 end
 
 function Tables:cpu_levels()
@@ -182,7 +183,8 @@ function Tables:summary()
 const TargetTables %s_tables = {
   "%s", "%s", "%s", %s, %s,
   instructions, COUNT_OF(instructions), %s, %d, classes, COUNT_OF(classes),
-  {%s}, %s, %d, cpu_levels, COUNT_OF(cpu_levels), &free_casts, %d};]],
+  {%s}, %s, %d, cpu_levels, COUNT_OF(cpu_levels), &free_casts, %d,
+  %s, %s};]],
     target.identifier,
     target.name,
     target.triple,
@@ -194,7 +196,9 @@ const TargetTables %s_tables = {
     table.concat(classes, ", "),
     self:register_set(target.callee_saved),
     self:register(target.frame_pointer),
-    target.argument_bits
+    target.argument_bits,
+    strings(target.refused_features),
+    strings(target.wide_vector_features)
   )
 end
 
