@@ -276,6 +276,30 @@ static void finish_body(Reader *reader) {
     graph_remove(function, body->placeholders.items[index]);
 }
 
+static uint64_t words_of_lane(Type type) { return (type_bits(type) + 63) / 64; }
+
+/* A few lines on wide types can stand for more operations than a function may have. So each counts
+   once for every word of every lane that it handles, and a product for every pair of words. */
+static void check_expanded_size(Reader *reader, const char *position) {
+  const Function *function = reader->function;
+  uint64_t total = 0;
+  for (NodeId node = 1; node < function->nodes.count; node++) {
+    const Node *at = node_at(function, node);
+    bool is_product = at->op == OP_MUL || at->op == OP_UMUL_OVERFLOW || at->op == OP_SMUL_OVERFLOW;
+    uint64_t taken = 0, given = type_lanes(at->type) * words_of_lane(at->type);
+    for (uint32_t index = 0; index < at->count; index++) {
+      Type type = node_type(function, node_operand(function, node, index));
+      taken += type_lanes(type) * words_of_lane(type) * (is_product ? words_of_lane(type) : 1);
+    }
+    total += taken > given ? taken : given;
+  }
+  if (total >> MAX_NODES_LOG2)
+    READER_FAIL(reader, position,
+                "with its wide integers and vectors split into words, this function is past the "
+                "limit of 2^%d operations",
+                MAX_NODES_LOG2);
+}
+
 void read_body(Reader *reader) {
   uint32_t first_label = reader->labels.count;
   expect(reader, '{', "'{'");
@@ -288,6 +312,7 @@ void read_body(Reader *reader) {
   }
   finish_body(reader);
   SymbolNotes *notes = reader_notes(reader, reader->body.symbol);
+  if (reader->has_wide_types) check_expanded_size(reader, notes->mention);
   notes->first_label = first_label;
   notes->label_count = reader->labels.count - first_label;
   reader->body.symbol = 0;

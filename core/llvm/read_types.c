@@ -59,6 +59,7 @@ IrType *reader_leaf_type(Reader *reader, Type leaf) {
   if (is_small && reader->integers[type_bits(leaf)]) return reader->integers[type_bits(leaf)];
   IrType *type = intern(reader, (IrType){.leaf = leaf}, reader->type_stack.count);
   if (is_small) reader->integers[type_bits(leaf)] = type;
+  if (type_bits(leaf) > 128 || type_lanes(leaf) > 16) reader->has_wide_types = true;
   return type;
 }
 

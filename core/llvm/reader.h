@@ -202,7 +202,7 @@ typedef struct Reader {
   LIST(IrType *) types, type_stack;
   NameTable type_keys, type_names;
   IrType *integers[129], *floats[3], *pointer, *void_type;
-  bool has_searched_types;
+  bool has_searched_types, has_wide_types;
 
   Body body;
   LIST(Value) arguments;

@@ -170,6 +170,8 @@ describe("the reader refuses input past a limit:", function()
     ["deep expressions"] = body("ret i32 " .. ("add (i32 "):rep(100000)),
     ["deep initialisers"] = "@a = global i64 " .. ("add (i64 "):rep(100000),
     ["sparse data"] = "@a = global { [4294967296 x i8], i8 } { [4294967296 x i8] undef, i8 1 }",
+    ["a wide product"] = body "%v = load <4096 x i4096>, ptr %p mul <4096 x i4096> %v, %v ret i32 0",
+    ["many long vectors"] = body(("load volatile <4096 x i128>, ptr %p "):rep(600) .. "ret i32 0"),
     ["long numbers"] = "@a = global i4096 " .. ("9"):rep(100000),
   } do
     it(what, function()
