@@ -11,12 +11,6 @@
 
 enum { MAX_SHARED_OPERANDS = 16, LONGEST_PROBE = 12, FIRST_CAPACITY = 128 };
 
-static inline unsigned draft_traits(const Function *function, const Draft *draft) {
-  return opcode_is_selected(draft->op)
-             ? target_instruction(function->module->target, draft->op)->traits
-             : opcode_info[draft->op].traits;
-}
-
 static inline bool is_shareable(const Draft *draft, unsigned traits) {
   return !(traits & (TRAIT_EFFECT | TRAIT_PINNED)) &&
          !(draft->flags & (FLAG_VOLATILE | FLAG_ATOMIC)) &&
@@ -134,7 +128,7 @@ NodeId graph_make(Function *function, const Draft *draft) {
                         &(Draft){op, draft->flags, draft->type, draft->attribute, 2, operands});
     }
   }
-  unsigned traits = draft_traits(function, draft);
+  unsigned traits = opcode_traits(function, draft->op);
   if (function->share_from == SHARE_NOTHING || !is_shareable(draft, traits))
     return run_build_rules(function, graph_append(function, draft));
 
@@ -186,7 +180,7 @@ NodeId graph_simplify(Function *function, NodeId node) {
       draft = draft_of(function, node, operands);
     }
   }
-  unsigned traits = draft_traits(function, &draft);
+  unsigned traits = opcode_traits(function, draft.op);
   if (is_shareable(&draft, traits)) {
     BlockId block = node_at(function, node)->block;
     NodeId *entry = find_entry(function, block, &draft), found = *entry;

@@ -16,14 +16,14 @@ typedef struct Key {
 } Key;
 
 static inline unsigned word_count(Opcode op, Type type) {
-  return op == OP_CONST ? (type_bits(type) + 63) / 64 : 1;
+  return op == OP_CONST && type_bits(type) > 64 ? (type_bits(type) + 63) / 64 : 1;
 }
 
 static inline uint64_t mix(uint64_t hash, uint64_t word) {
   return ((hash << 27 | hash >> 37) ^ word) * 0x9e3779b97f4a7c15u;
 }
 
-static inline uint32_t hash_key(const Key *key) {
+static ALWAYS_INLINE uint32_t hash_key(const Key *key) {
   uint64_t hash = mix(key->op, key->type);
   for (unsigned i = 0; i < word_count(key->op, key->type); i++)
     hash = mix(hash, key->words[i] ^ key->words[i] >> 32);
@@ -31,7 +31,7 @@ static inline uint32_t hash_key(const Key *key) {
   return (uint32_t)(hash >> 32);
 }
 
-static inline bool has_key(const Function *function, NodeId node, const Key *key) {
+static ALWAYS_INLINE bool has_key(const Function *function, NodeId node, const Key *key) {
   const Node *record = node_at(function, node);
   if (record->op != key->op || record->type != key->type) return false;
   if (key->op == OP_CONST) {
@@ -44,7 +44,7 @@ static inline bool has_key(const Function *function, NodeId node, const Key *key
   return record->attribute == key->words[0];
 }
 
-static inline NodeId *probe(const Function *function, const Key *key) {
+static ALWAYS_INLINE NodeId *probe(const Function *function, const Key *key) {
   for (uint32_t i = hash_key(key);; i++) {
     NodeId *entry = &function->floating.items[i & (function->floating.capacity - 1)];
     if (!*entry || has_key(function, *entry, key)) return entry;
@@ -69,29 +69,29 @@ static void rebuild_table(Function *function, uint32_t capacity) {
   }
 }
 
-static NodeId add_floating(Function *function, const Key *key) {
-  uint64_t bits = key->words[0];
-  unsigned words = word_count(key->op, key->type);
+static NodeId add_floating(Function *function, Key key) {
+  uint64_t bits = key.words[0];
+  unsigned words = word_count(key.op, key.type);
   if (words > 1) {
     bits = function->words.count;
-    for (unsigned i = 0; i < words; i++) LIST_PUSH(function->arena, function->words, key->words[i]);
+    for (unsigned i = 0; i < words; i++) LIST_PUSH(function->arena, function->words, key.words[i]);
   }
-  NodeId node = graph_add_floating(function, &(Draft){.op = (uint16_t)key->op,
-                                                      .type = key->type,
+  NodeId node = graph_add_floating(function, &(Draft){.op = (uint16_t)key.op,
+                                                      .type = key.type,
                                                       .attribute = (uint32_t)bits,
-                                                      .count = key->count,
-                                                      .operands = key->operands});
-  if (key->op == OP_CONST) node_at(function, node)->bits = bits;
+                                                      .count = key.count,
+                                                      .operands = key.operands});
+  if (key.op == OP_CONST) node_at(function, node)->bits = bits;
   function->floating.count++;
   return node;
 }
 
-static inline NodeId intern(Function *function, const Key *key) {
+static ALWAYS_INLINE NodeId intern(Function *function, const Key *key) {
   IndexList *table = &function->floating;
   if (UNLIKELY(2 * table->count >= table->capacity))
     rebuild_table(function, table->capacity ? 4 * table->capacity : 64);
   NodeId *entry = probe(function, key);
-  if (!*entry) *entry = add_floating(function, key);
+  if (!*entry) *entry = add_floating(function, *key);
   return *entry;
 }
 
@@ -100,6 +100,7 @@ static NodeId intern_leaf(Function *function, Opcode op, Type type, uint64_t wor
 }
 
 NodeId graph_wide_constant(Function *function, Type type, const uint64_t *words) {
+  if (LIKELY(type_bits(type) <= 64)) return graph_constant(function, type, (int64_t)words[0]);
   uint64_t reduced[MAX_WORDS];
   unsigned top = word_count(OP_CONST, type) - 1;
   memcpy(reduced, words, 8 * (size_t)top);
@@ -107,7 +108,7 @@ NodeId graph_wide_constant(Function *function, Type type, const uint64_t *words)
   return intern(function, &(Key){OP_CONST, type, reduced, NULL, 0});
 }
 
-static NodeId extended_constant(Function *function, Type type, int64_t value) {
+static NEVER_INLINE NodeId extended_constant(Function *function, Type type, int64_t value) {
   uint64_t words[MAX_WORDS];
   memset(words, value < 0 ? 0xff : 0, sizeof words);
   words[0] = (uint64_t)value;

@@ -1,6 +1,7 @@
 /* A function's storage: making, emptying and copying it. */
 #include "core/graph/cfg.h"
 #include "core/graph/module.h"
+#include "core/target/target.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,6 +16,8 @@ void graph_reserve(Function *function, uint32_t count) {
 
 /* Drops all that lives in the scratch arena or belongs to one pass. */
 static void forget_passes(Function *function) {
+  const Target *target = function->module->target;
+  function->traits = target ? target->tables->traits : untargeted_traits;
   function->floating = function->shared = (IndexList){0};
   function->order.count = function->known.count = function->stack.count = 0;
   function->orphans.count = function->queue.count = 0;

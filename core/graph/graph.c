@@ -3,18 +3,9 @@
 #include "core/graph/constant.h"
 #include "core/graph/known.h"
 #include "core/graph/module.h"
-#include "core/target/target.h"
 
 /* How far `node_comes_before` walks among nodes of one position. */
 enum { ORDER_SEARCH = 256 };
-
-unsigned node_traits(const Function *function, NodeId node) {
-  const Node *record = node_at(function, node);
-  unsigned traits = opcode_is_selected(record->op)
-                        ? target_instruction(function->module->target, record->op)->traits
-                        : opcode_info[record->op].traits;
-  return record->flags & (FLAG_VOLATILE | FLAG_ATOMIC) ? traits | TRAIT_EFFECT : traits;
-}
 
 bool node_comes_before(const Function *function, NodeId first, NodeId second) {
   const Place *places = function->places;
@@ -44,6 +35,12 @@ void graph_insert_at_end(Function *function, BlockId block) {
   function->cursor = node_traits(function, last) & TRAIT_TERMINATOR ? last : 0;
 }
 
+/* Node 0 and floating nodes only count theirs. */
+static inline bool opcode_lists_uses(Opcode op) {
+  _Static_assert(OP_DEAD + 1 == OP_CONST, "one comparison must cover both");
+  return op > OP_POOL_ADDRESS;
+}
+
 static void enqueue(Function *function, NodeId node) {
   LIST_PUSH(function->arena, function->queue, node);
   node_at(function, node)->marks |= MARK_QUEUED;
@@ -55,15 +52,18 @@ void graph_touch(Function *function, NodeId node) {
     enqueue(function, node);
 }
 
-static inline void link_use(Function *function, UseId use, NodeId user, NodeId value) {
-  Use *uses = function->uses.items;
-  Node *node = node_at(function, value);
-  uses[use] = (Use){.value = value, .user = user};
+static inline void link_in(Node *nodes, Use *uses, UseId use, NodeId user, NodeId value) {
+  Node *node = &nodes[value];
+  UseId next = node->first_use;
+  uses[use] = (Use){value, user, next, 0};
   node->use_count++;
-  if (!value || opcode_is_floating(node->op)) return;
-  uses[use].next = node->first_use;
-  uses[node->first_use].previous = use;
+  if (!opcode_lists_uses(node->op)) return;
+  uses[next].previous = use;
   node->first_use = use;
+}
+
+static inline void link_use(Function *function, UseId use, NodeId user, NodeId value) {
+  link_in(function->nodes.items, function->uses.items, use, user, value);
 }
 
 static inline void unlink_use(Function *function, UseId use) {
@@ -71,7 +71,7 @@ static inline void unlink_use(Function *function, UseId use) {
   NodeId value = uses[use].value;
   Node *node = node_at(function, value);
   node->use_count--;
-  if (!value || opcode_is_floating(node->op)) return;
+  if (!opcode_lists_uses(node->op)) return;
   *(uses[use].previous ? &uses[uses[use].previous].next : &node->first_use) = uses[use].next;
   uses[uses[use].next].previous = uses[use].previous;
   if (node->use_count == 0)
@@ -80,11 +80,10 @@ static inline void unlink_use(Function *function, UseId use) {
     graph_touch(function, uses[node->first_use].user);
 }
 
-static inline void link_at_cursor(Function *function, NodeId node, bool effect) {
+static ALWAYS_INLINE void link_at_cursor(Function *function, NodeId node, bool effect) {
   Place *places = function->places;
   Block *block = block_at(function, function->cursor_block);
   NodeId next = function->cursor, previous = next ? places[next].previous : block->last;
-  node_at(function, node)->block = function->cursor_block;
   *(previous ? &places[previous].next : &block->first) = node;
   if (!next) {
     places[node] = (Place){previous, 0, places[previous].position + 1, block->state};
@@ -111,33 +110,44 @@ static inline void unlink_place(Function *function, NodeId node) {
   if (function->cursor == node) function->cursor = next;
 }
 
-static inline NodeId add_node(Function *function, const Draft *draft) {
-  if (UNLIKELY(draft->count > MAX_OPERANDS)) function_fail(function, "too many operands");
-  if (UNLIKELY(function->nodes.count >= function->nodes.capacity)) graph_reserve(function, 1);
-  LIST_RESERVE(function->arena, function->uses, (size_t)function->uses.count + draft->count);
-  NodeId node = function->nodes.count++;
+static ALWAYS_INLINE UseId add_uses(Function *function, NodeId user, const Draft *draft) {
+  uint32_t count = draft->count;
+  if (UNLIKELY(count > MAX_OPERANDS)) function_fail(function, "too many operands");
   UseId first = function->uses.count;
-  function->uses.count += draft->count;
+  LIST_RESERVE(function->arena, function->uses, (size_t)first + count);
+  function->uses.count = first + count;
+  Node *nodes = function->nodes.items;
+  Use *uses = function->uses.items;
+  const NodeId *operands = draft->operands;
+  for (uint32_t i = 0; i < count; i++)
+    link_in(nodes, uses, first + i, user, LIKELY(operands) ? operands[i] : 0);
+  return first;
+}
+
+static ALWAYS_INLINE NodeId add_node(Function *function, const Draft *draft, BlockId block) {
+  NodeId node = function->nodes.count;
+  if (UNLIKELY(node >= function->nodes.capacity)) graph_reserve(function, 1);
+  UseId first = add_uses(function, node, draft);
+  function->nodes.count = node + 1;
   *node_at(function, node) = (Node){.op = draft->op,
                                     .flags = draft->flags,
                                     .type = draft->type,
                                     .first = first,
                                     .attribute = draft->attribute,
-                                    .count = draft->count};
-  for (uint32_t i = 0; i < draft->count; i++)
-    link_use(function, first + i, node, draft->operands ? draft->operands[i] : 0);
+                                    .count = draft->count,
+                                    .block = block};
   return node;
 }
 
 NodeId graph_add_floating(Function *function, const Draft *draft) {
-  NodeId node = add_node(function, draft);
+  NodeId node = add_node(function, draft, 0);
   function->places[node] = (Place){0};
   return node;
 }
 
 NodeId graph_append(Function *function, const Draft *draft) {
-  NodeId node = add_node(function, draft);
-  bool effect = node_traits(function, node) & TRAIT_EFFECT;
+  bool effect = flagged_traits(function, draft->op, draft->flags) & TRAIT_EFFECT;
+  NodeId node = add_node(function, draft, function->cursor_block);
   link_at_cursor(function, node, effect);
   if (!effect) LIST_PUSH(function->arena, function->orphans, node);
   if (function->watching) enqueue(function, node);
@@ -212,10 +222,24 @@ void graph_set_flags(Function *function, NodeId node, unsigned flags) {
     FOR_EACH_USE(function, node, use) graph_touch(function, function->uses.items[use].user);
 }
 
+void graph_recast(Function *function, NodeId node, const Draft *draft) {
+  UseId first = add_uses(function, node, draft);
+  Node *record = node_at(function, node);
+  for (UseId use = record->first, end = use + record->count; use < end; use++)
+    unlink_use(function, use);
+  record->op = draft->op;
+  record->flags = draft->flags;
+  record->type = draft->type;
+  record->first = first;
+  record->attribute = draft->attribute;
+  record->count = draft->count;
+}
+
 void graph_move(Function *function, NodeId node) {
   if (node == function->cursor) return;
   unlink_place(function, node);
   link_at_cursor(function, node, false);
+  node_at(function, node)->block = function->cursor_block;
 }
 
 void graph_replace(Function *function, NodeId old, NodeId value) {
@@ -241,7 +265,8 @@ void graph_replace(Function *function, NodeId old, NodeId value) {
 void graph_remove(Function *function, NodeId node) {
   Node *record = node_at(function, node);
   if (record->op == OP_DEAD) return;
-  for (uint32_t i = 0; i < record->count; i++) unlink_use(function, record->first + i);
+  for (UseId use = record->first, end = use + record->count; use < end; use++)
+    unlink_use(function, use);
   REQUIRE(function->context, record->use_count == 0);
   if (record->block) unlink_place(function, node);
   record->op = OP_DEAD;

@@ -105,11 +105,12 @@ typedef NodeId (*BuildHook)(void *user, Function *function, NodeId node);
 struct Function {
   Context *context;
   struct Module *module;
-  Arena *arena;       /* Owns the arrays below. */
-  Arena *scratch;     /* For passes, and for edges; lasts as long as this body does. */
-  uint32_t symbol;    /* Its entry in the module. */
-  uint32_t signature; /* The symbol's, until types are made legal. */
-  bool types_legal;   /* From then on a pointer is an i64. */
+  const uint8_t *traits; /* By opcode: see `opcode_traits`. */
+  Arena *arena;          /* Owns the arrays below. */
+  Arena *scratch;        /* For passes, and for edges; lasts as long as this body does. */
+  uint32_t symbol;       /* Its entry in the module. */
+  uint32_t signature;    /* The symbol's, until types are made legal. */
+  bool types_legal;      /* From then on a pointer is an i64. */
 
   LIST(Node) nodes;
   Place *places; /* Parallel to `nodes`. */
@@ -187,8 +188,17 @@ static inline Block *block_at(const Function *function, BlockId block) {
 static inline bool node_is_floating(const Function *function, NodeId node) {
   return opcode_is_floating(node_op(function, node));
 }
-/* The `TRAIT_` bits of a node, selected or not. A volatile or atomic load is an effect. */
-unsigned node_traits(const Function *function, NodeId node);
+/* The `TRAIT_` bits, selected or not. */
+static inline unsigned opcode_traits(const Function *function, Opcode op) {
+  return function->traits[op];
+}
+/* The same with these flags: a volatile or atomic load is an effect. */
+static inline unsigned flagged_traits(const Function *function, Opcode op, unsigned flags) {
+  return opcode_traits(function, op) | (flags & (FLAG_VOLATILE | FLAG_ATOMIC) ? TRAIT_EFFECT : 0);
+}
+static inline unsigned node_traits(const Function *function, NodeId node) {
+  return flagged_traits(function, node_op(function, node), node_at(function, node)->flags);
+}
 /* Of two nodes of one block. False where the answer would take a long walk. */
 bool node_comes_before(const Function *function, NodeId first, NodeId second);
 
@@ -228,6 +238,8 @@ void graph_add_operand(Function *function, NodeId node, NodeId value);
 /* The last operand takes its place. */
 void graph_remove_operand(Function *function, NodeId node, uint32_t index);
 void graph_set_flags(Function *function, NodeId node, unsigned flags);
+/* Makes a placed node into another with the same value, which is an effect only if it was one. */
+void graph_recast(Function *function, NodeId node, const Draft *draft);
 /* Moves a node that is no effect to the cursor. */
 void graph_move(Function *function, NodeId node);
 

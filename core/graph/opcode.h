@@ -29,6 +29,7 @@ typedef struct OpcodeInfo {
 } OpcodeInfo;
 
 extern const OpcodeInfo opcode_info[OP_COUNT];
+extern const uint8_t untargeted_traits[OP_COUNT];
 extern const char *const flag_names[16];
 
 static inline bool opcode_is_selected(Opcode op) { return op >= OP_COUNT; }

@@ -296,7 +296,7 @@ static const char *skip_blanks(Lexer *lexer, const char *at) {
   }
 }
 
-__attribute__((noinline)) static void scan_any(Lexer *lexer, const char *at) {
+static NEVER_INLINE void scan_any(Lexer *lexer, const char *at) {
   Token *token = &lexer->at.token;
   if ((unsigned char)*at <= ' ' || *at == ';') at = skip_blanks(lexer, at);
   token->start = at;

@@ -165,8 +165,7 @@ static void remember(State *state, Transition transition) {
   state->transition_count++;
 }
 
-__attribute__((noinline)) static State *add_transition(const Search *search, State *from,
-                                                       uint64_t answer) {
+static NEVER_INLINE State *add_transition(const Search *search, State *from, uint64_t answer) {
   Automaton *automaton = from->automaton;
   const Variants *variants = &automaton->variants;
   uint64_t *alive = memcpy(automaton->sets, from->sets, automaton->set_words * sizeof(uint64_t));

@@ -19,9 +19,8 @@ bool types_are_compatible(const Function *function, Phase phase, Type old, Type 
   return old_class != NO_REGISTER && old_class == target_class_of(function->module->target, value);
 }
 
-static bool is_effect(const Function *function, const Draft *draft) {
-  return (opcode_traits(function, draft->op) & TRAIT_EFFECT) ||
-         (draft->flags & (FLAG_VOLATILE | FLAG_ATOMIC));
+static inline bool is_effect(const Function *function, const Draft *draft) {
+  return flagged_traits(function, draft->op, draft->flags) & TRAIT_EFFECT;
 }
 
 bool plan_is_selectable(Plan *plan, const PlanStep *step) {
@@ -36,15 +35,10 @@ bool plan_is_selectable(Plan *plan, const PlanStep *step) {
   return type_kind(operand) == KIND_REGISTER || target_node_is_legal(function, draft, operand);
 }
 
-static bool mark_used(Plan *plan, Value value) {
-  if (value_is_planned(value)) {
-    plan_step(plan, value)->live = true;
-    return true;
-  }
-  const Function *function = plan->function;
-  const Node *node = node_at(function, value);
-  if (node->block) return value != plan->root || plan_refuse(plan, "the result uses the root");
-  return true;
+static inline bool mark_used(Plan *plan, Value value) {
+  if (value_is_planned(value)) plan_step(plan, value)->live = true;
+  return value != plan->root || !node_at(plan->function, value)->block ||
+         plan_refuse(plan, "the result uses the root");
 }
 
 /* Finds the steps that are needed, and checks each. */
@@ -53,7 +47,8 @@ static bool check_steps(Plan *plan) {
     PlanStep *step = &plan->steps[i];
     if (is_effect(plan->function, &step->draft)) step->live = true;
     if (!step->live) continue;
-    if (!plan_is_selectable(plan, step)) return plan_refuse(plan, "the result is not selectable");
+    if (!opcode_is_selected(step->draft.op) && !plan_is_selectable(plan, step))
+      return plan_refuse(plan, "the result is not selectable");
     for (uint32_t j = 0; j < step->draft.count; j++)
       if (!mark_used(plan, step->draft.operands[j])) return false;
   }
@@ -61,7 +56,7 @@ static bool check_steps(Plan *plan) {
 }
 
 /* Nothing may come between phis, parameters or a call and its results. */
-static NodeId place_of(Function *function, NodeId node) {
+static inline NodeId place_of(Function *function, NodeId node) {
   Opcode op = node_op(function, node);
   if (op != OP_PHI && op != OP_PARAMETER && op != OP_CALL_RESULT && op != OP_ABI_INCOMING)
     return node;
@@ -108,15 +103,22 @@ static bool place_steps(Plan *plan) {
   return placed || plan_refuse(plan, "a value would be used before it is made");
 }
 
+static bool step_repeats(Plan *plan, Value value, NodeId id, bool with_flags);
+
 /* Whether building the value would only make the node again; at the top, perhaps with other flags.
  */
-static bool repeats(Plan *plan, Value value, NodeId id, bool with_flags) {
+static inline bool repeats(Plan *plan, Value value, NodeId id, bool with_flags) {
   if (!value_is_planned(value)) return value == id;
+  return plan_step(plan, value)->draft.op == node_op(plan->function, id) &&
+         step_repeats(plan, value, id, with_flags);
+}
+
+static bool step_repeats(Plan *plan, Value value, NodeId id, bool with_flags) {
   const Function *function = plan->function;
   const PlanStep *step = plan_step(plan, value);
   const Draft *draft = &step->draft;
   const Node *node = node_at(function, id);
-  if (draft->op != node->op || draft->type != node->type || draft->count != node->count ||
+  if (draft->type != node->type || draft->count != node->count ||
       draft->attribute != node->attribute || step->swap || step->library)
     return false;
   if (opcode_traits(function, draft->op) & (TRAIT_READS | TRAIT_EFFECT)) {
@@ -129,11 +131,11 @@ static bool repeats(Plan *plan, Value value, NodeId id, bool with_flags) {
   return true;
 }
 
-static bool changes_flags_only(Plan *plan, const Replacement *replacement) {
+static inline bool changes_flags_only(Plan *plan, const Replacement *replacement) {
   return value_is_planned(replacement->value) &&
+         repeats(plan, replacement->value, replacement->old, false) &&
          !(opcode_traits(plan->function, node_op(plan->function, replacement->old)) &
-           (TRAIT_READS | TRAIT_EFFECT)) &&
-         repeats(plan, replacement->value, replacement->old, false);
+           (TRAIT_READS | TRAIT_EFFECT));
 }
 
 static bool check_replacement(Plan *plan, const Replacement *replacement) {
@@ -166,7 +168,8 @@ static bool check_replacement(Plan *plan, const Replacement *replacement) {
 
 bool plan_check(Plan *plan, Value value) {
   plan->replacements[plan->replacement_count++] = (Replacement){plan->root, value};
-  bool changes = false, touches_memory = !access_is_plain(node_at(plan->function, plan->root));
+  bool changes = false;
+  plan->moves_access = !access_is_plain(node_at(plan->function, plan->root));
   for (uint32_t i = 0; i < plan->replacement_count; i++) {
     Replacement *replacement = &plan->replacements[i];
     for (uint32_t j = 0; j < i; j++)
@@ -184,12 +187,13 @@ bool plan_check(Plan *plan, Value value) {
   if (!check_steps(plan)) return false;
   for (uint32_t i = 0; i < plan->step_count; i++) {
     const PlanStep *step = &plan->steps[i];
-    if (step->from_count) touches_memory = true;
+    if (step->from_count && (step->from_count > 1 || step->from[0] != plan->root || step->place))
+      plan->moves_access = true;
     if (step->live && (opcode_traits(plan->function, step->draft.op) & TRAIT_TERMINATOR) &&
         (value != (PLANNED | i) || i + 1 != plan->step_count))
       return plan_refuse(plan, "a terminator must come last");
   }
-  if (!touches_memory && plan->replacement_count == 1) return true;
+  if (!plan->moves_access && plan->replacement_count == 1) return true;
   return place_steps(plan) && plan_keeps_accesses(plan);
 }
 
@@ -197,18 +201,23 @@ static NodeId built_value(Plan *plan, Value value) {
   return value_is_planned(value) ? plan_step(plan, value)->built : value;
 }
 
+static inline Draft built_draft(Plan *plan, const PlanStep *step, NodeId *operands) {
+  Draft draft = step->draft;
+  for (uint32_t i = 0; i < draft.count; i++) operands[i] = built_value(plan, draft.operands[i]);
+  draft.operands = operands;
+  return draft;
+}
+
 /* Steps without a place go at the cursor. False if sharing has made one of them the root. */
-static bool build_steps(Plan *plan, Value result) {
+static bool build_steps(Plan *plan, uint32_t count, Value result) {
   Function *function = plan->function;
   BlockId block = function->cursor_block;
   NodeId cursor = function->cursor;
-  for (uint32_t i = 0; i < plan->step_count; i++) {
+  for (uint32_t i = 0; i < count; i++) {
     PlanStep *step = &plan->steps[i];
     if (!step->live) continue;
     NodeId operands[MAX_STEP_OPERANDS + 1];
-    Draft draft = step->draft;
-    for (uint32_t j = 0; j < draft.count; j++) operands[j] = built_value(plan, draft.operands[j]);
-    draft.operands = operands;
+    Draft draft = built_draft(plan, step, operands);
     if (step->place) graph_insert_before(function, step->place);
     step->built = step->library ? graph_library_call(function, step->library, draft.type,
                                                      draft.count, operands)
@@ -233,13 +242,38 @@ static bool is_same_operation(const Function *function, NodeId first, NodeId sec
   return true;
 }
 
-NodeId plan_commit(Plan *plan) {
+/* Nearly every selection ends in one instruction for the root, which can then keep its node, its
+   place and its users. Selection shares nothing while it runs, so no other step can be the root. */
+static inline bool fits_in_root(Plan *plan, Value value) {
+  const Function *function = plan->function;
+  if (plan->phase != PHASE_SELECT || plan->replacement_count > 1 ||
+      value != (PLANNED | (plan->step_count - 1)))
+    return false;
+  const Draft *draft = &plan_step(plan, value)->draft;
+  return opcode_is_selected(draft->op) && function->cursor == plan->root &&
+         is_effect(function, draft) == !!(node_traits(function, plan->root) & TRAIT_EFFECT);
+}
+
+static inline NodeId commit_in_root(Plan *plan, Value value) {
+  Function *function = plan->function;
+  const PlanStep *step = plan_step(plan, value);
+  NodeId operands[MAX_STEP_OPERANDS + 1];
+  if (plan->step_count > 1) build_steps(plan, plan->step_count - 1, value);
+  Draft draft = built_draft(plan, step, operands);
+  graph_recast(function, plan->root, &draft);
+  if (step->swap) cfg_swap_successors(function, function->cursor_block);
+  if (plan->moves_access) plan_remove_accesses(plan);
+  return plan->root;
+}
+
+NodeId plan_commit(Plan *plan, bool is_watched) {
   Function *function = plan->function;
   NodeId root = plan->root;
   bool floating = !node_at(function, root)->block;
   Value value = plan->replacements[plan->replacement_count - 1].value;
   if (!floating) graph_insert_before(function, place_of(function, root));
-  if (!build_steps(plan, value)) return 0;
+  if (!floating && !is_watched && fits_in_root(plan, value)) return commit_in_root(plan, value);
+  if (!build_steps(plan, plan->step_count, value)) return 0;
   if (floating) return built_value(plan, value);
 
   bool changed = false;
@@ -262,7 +296,7 @@ NodeId plan_commit(Plan *plan) {
     changed = true;
   }
   if (result != root) graph_remove(function, root);
-  plan_remove_accesses(plan);
+  if (plan->moves_access) plan_remove_accesses(plan);
   return !changed ? 0 : result ? result : root;
 }
 
@@ -277,7 +311,7 @@ NodeId plan_build_one(Function *function, Phase phase, const Draft *draft, const
   NodeId built = 0;
   if (value && value_is_planned(value)) plan_step(&plan, value)->live = true;
   if (value && check_steps(&plan) && place_steps(&plan)) {
-    build_steps(&plan, value);
+    build_steps(&plan, plan.step_count, value);
     plan_remove_accesses(&plan);
     built = built_value(&plan, value);
   }

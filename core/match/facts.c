@@ -18,10 +18,6 @@ bool float_narrow_exactly(uint64_t bits, unsigned width, uint64_t *result) {
   return float_to_bits(float_from_bits(*result, width), 64) == bits;
 }
 
-static bool holds_data(Type type) {
-  return type_is_integer(type) || type_is_float(type) || type_is_pointer(type);
-}
-
 static bool is_undefined(const Function *function, NodeId node) {
   return node_op(function, node) == OP_UNDEF;
 }
@@ -89,8 +85,6 @@ static Int128 node_fact(Function *function, Phase phase, Instruction instruction
   case DO_FLOAT_BITS:
     return node->op == OP_CONST && type_is_float(node->type) ? (Int128)node->bits : NO_ANSWER;
   case DO_OPCODE: return node->op;
-  case DO_KNOWN_ZERO: return known_bits(function, id).zero;
-  case DO_KNOWN_ONE: return known_bits(function, id).one;
   case DO_SIGN_BITS: return known_sign_bits(function, id);
   case DO_USES: return node->use_count;
   case DO_OPERAND_COUNT: return node->count;
@@ -128,20 +122,19 @@ static Int128 opcode_fact(Instruction instruction, Opcode op) {
 }
 
 static Int128 vector_type(Int128 lanes, Type lane) {
-  if (lanes < 1 || lanes > MAX_LANES || !holds_data(lane)) return NO_ANSWER;
+  if (lanes < 1 || lanes > MAX_LANES || !type_holds_data(lane)) return NO_ANSWER;
   return type_vector(type_lane(lane), (unsigned)lanes);
 }
 
 static Int128 type_fact(Instruction instruction, Type type, Type other) {
   switch (instruction) {
-  case DO_WIDTH: return holds_data(type) ? (Int128)type_bits(type) : NO_ANSWER;
   case DO_LANES: return type_lanes(type);
   case DO_KIND: return type_kind(type);
   case DO_IS_VECTOR: return type_is_vector(type);
   case DO_LANE_TYPE: return type_lane(type);
-  case DO_WITH_LANE: return holds_data(other) ? type_with_lane(type, type_lane(other)) : other;
+  case DO_WITH_LANE: return type_holds_data(other) ? type_with_lane(type, type_lane(other)) : other;
   default: {
-    if (!holds_data(type) || !holds_data(other)) return NO_ANSWER;
+    if (!type_holds_data(type) || !type_holds_data(other)) return NO_ANSWER;
     uint32_t lanes = type_total_bits(type) / type_bits(other);
     return lanes > 1 ? vector_type(lanes, other) : type_lane(other);
   }
@@ -190,11 +183,8 @@ Int128 fact_source_lane(Function *function, NodeId shuffle, Int128 bits, Int128 
   return found;
 }
 
-bool fact_compute(Function *function, Phase phase, Instruction instruction, Int128 first,
-                  Int128 second, Int128 *result) {
-  if (instruction <= DO_SIGNED_VALUE)
-    return node_op(function, (NodeId)first) == OP_CONST &&
-           number_of_constant(function, (NodeId)first, instruction == DO_SIGNED_VALUE, result);
+bool fact_compute_rare(Function *function, Phase phase, Instruction instruction, Int128 first,
+                       Int128 second, Int128 *result) {
   if (instruction == DO_DISTANCE) {
     int64_t distance = 0;
     bool known = address_distance(function, (NodeId)first, (NodeId)second, &distance);

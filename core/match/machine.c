@@ -74,6 +74,15 @@ static bool is_float(const Node *node, Int128 double_bits) {
          bits == node->bits;
 }
 
+static inline Value made_constant(Plan *plan, NodeId made) {
+  return made ? made : plan_refuse(plan, "a constant does not fit its place");
+}
+
+static inline Value make_integer(Plan *plan, Int128 number, Type type) {
+  bool is_whole = type_is_integer(type) || type_is_pointer(type);
+  return made_constant(plan, is_whole ? number_to_constant(plan->function, number, type) : 0);
+}
+
 static Value make_constant(Plan *plan, Instruction instruction, Int128 number, Type type) {
   Function *function = plan->function;
   bool is_whole = type_is_integer(type) || type_is_pointer(type);
@@ -84,9 +93,6 @@ static Value make_constant(Plan *plan, Instruction instruction, Int128 number, T
     if (node_type(function, (NodeId)number) == type) return (NodeId)number;
     if (is_whole && number_of_constant(function, (NodeId)number, false, &number))
       made = number_to_constant(function, number, type);
-    break;
-  case DO_CONSTANT:
-    if (is_whole) made = number_to_constant(function, number, type);
     break;
   case DO_TRUTH:
     if (type == TYPE_I1 || (type_is_integer(type) && type_is_vector(type)))
@@ -103,7 +109,7 @@ static Value make_constant(Plan *plan, Instruction instruction, Int128 number, T
     if (is_whole || type_is_float(type))
       made = number == OP_UNDEF ? graph_undef(function, type) : graph_poison(function, type);
   }
-  return made ? made : plan_refuse(plan, "a constant does not fit its place");
+  return made_constant(plan, made);
 }
 
 static bool set_option(Machine *machine, Option option, Int128 number) {
@@ -121,20 +127,20 @@ static inline void clear_options(Machine *machine) {
   machine->options.library = NULL;
 }
 
-static Value make_node(Machine *machine, const Word *words) {
-  Value operands[MAX_STEP_OPERANDS];
-  Draft draft = {.op = (uint16_t)read_small(machine, words[0]),
-                 .type = read_small(machine, words[1]),
-                 .flags = (uint16_t)read_small(machine, words[2]),
-                 .count = words[3],
-                 .operands = operands};
-  for (uint32_t i = 0; i < draft.count; i++) operands[i] = (Value)machine->registers[words[4 + i]];
-  Value value = plan_add(&machine->plan, &draft, &machine->options);
+static inline Value make_node(Machine *machine, const Word *words) {
+  Value operands[MAX_STEP_OPERANDS + 1];
+  PlanStep step = {.draft = {.op = (uint16_t)read_small(machine, words[0]),
+                             .type = read_small(machine, words[1]),
+                             .flags = (uint16_t)read_small(machine, words[2]),
+                             .count = words[3],
+                             .operands = operands}};
+  for (uint32_t i = 0; i < words[3]; i++) operands[i] = (Value)machine->registers[words[4 + i]];
+  Value value = plan_add_step(&machine->plan, &step, operands, &machine->options);
   clear_options(machine);
   return value;
 }
 
-/* Runs one of `RESULT_INSTRUCTIONS` other than the last. Returns the next, or NULL to fail. */
+/* Runs one of the rarer `RESULT_INSTRUCTIONS`. Returns the next, or NULL to fail. */
 static const Word *plan_instruction(Machine *machine, const Word *at) {
   Plan *plan = &machine->plan;
   const Word *next = at + 4;
@@ -154,13 +160,7 @@ static const Word *plan_instruction(Machine *machine, const Word *at) {
   case DO_COPY:
     value = plan_copy(plan, read_small(machine, at[2]), read_small(machine, at[3]));
     break;
-  case DO_OPTION:
-    return set_option(machine, (Option)at[1], read_number(machine, at[2])) ? at + 3 : NULL;
   case DO_LIBRARY: machine->options.library = (const char *)&at[2]; return at + 2 + at[1];
-  case DO_MAKE:
-    value = make_node(machine, at + 2);
-    next = at + 6 + at[5];
-    break;
   case DO_REPLACE:
     plan->replacements[plan->replacement_count++] =
         (Replacement){read_small(machine, at[1]), read_small(machine, at[2])};
@@ -193,23 +193,11 @@ static inline const Word *jump_unless(bool holds, const Word *code, const Word *
   return holds ? at + 4 : at[3] ? code + at[3] : NULL;
 }
 
-/* Runs an instruction that neither makes a choice nor ends the rule. Returns the next, or NULL to
-   fail. */
-static inline const Word *execute(Machine *machine, Function *function, const Word *code,
-                                  const Word *at) {
+/* Runs an instruction that is too rare for `machine_run` itself. Returns the next, or NULL to fail.
+ */
+static NEVER_INLINE const Word *execute_rare(Machine *machine, Function *function, const Word *at) {
   Int128 *registers = machine->registers;
   switch ((Instruction)at[0]) {
-  case DO_JUMP: return at[1] ? code + at[1] : NULL;
-  case DO_UNLESS_EQUAL:
-    return jump_unless(read_number(machine, at[1]) == read_number(machine, at[2]), code, at);
-  case DO_UNLESS_DIFFERENT:
-    return jump_unless(read_number(machine, at[1]) != read_number(machine, at[2]), code, at);
-  case DO_UNLESS_LESS:
-    return jump_unless(read_number(machine, at[1]) < read_number(machine, at[2]), code, at);
-  case DO_UNLESS_AT_MOST:
-    return jump_unless(read_number(machine, at[1]) <= read_number(machine, at[2]), code, at);
-  case DO_MOVE: registers[at[1]] = read_number(machine, at[2]); return at + 3;
-  case DO_LOAD_32: registers[at[1]] = (uint32_t)at[3] << 16 | at[2]; return at + 4;
   case DO_LOAD_128: registers[at[1]] = load_wide(at + 2); return at + 10;
   case DO_SITE:
     return note_site(machine, at + 1);
@@ -236,34 +224,13 @@ static inline const Word *execute(Machine *machine, Function *function, const Wo
                    at + 3);
   case DO_IS_ABOVE:
     return next_if(is_above(function, (NodeId)registers[at[1]], (NodeId)registers[at[2]]), at + 3);
-  case DO_OPERAND: {
-    const Node *node = read_node(machine, function, at[2]);
-    if (at[3] >= node->count) return NULL;
-    registers[at[1]] = function->uses.items[node->first + at[3]].value;
-    return at + 4;
-  }
-
-  case DO_TYPE:
-    registers[at[1]] = plan_type(&machine->plan, (Value)registers[at[2]]);
-    return at + 3;
   case DO_SOURCE_LANE:
     registers[at[1]] = fact_source_lane(function, read_small(machine, at[2]),
                                         read_number(machine, at[3]), read_number(machine, at[4]));
     return at + 5;
   case DO_LEGAL:
-  case DO_FREE:
-    registers[at[1]] = ask_target(machine, function, at);
-    return at + 5;
+  case DO_FREE: registers[at[1]] = ask_target(machine, function, at); return at + 5;
 
-    NUMBER_INSTRUCTIONS(INSTRUCTION_CASE)
-    return next_if(number_compute((Instruction)at[0], read_number(machine, at[2]),
-                                  read_number(machine, at[3]), &registers[at[1]]),
-                   at + 4);
-    FACT_INSTRUCTIONS(INSTRUCTION_CASE)
-    return next_if(fact_compute(function, machine->plan.phase, (Instruction)at[0],
-                                read_number(machine, at[2]), read_number(machine, at[3]),
-                                &registers[at[1]]),
-                   at + 4);
   default: return plan_instruction(machine, at);
   }
 }
@@ -280,6 +247,52 @@ static const Word *backtrack(Machine *machine, const Choice *choice) {
   return choice->resume;
 }
 
+static ALWAYS_INLINE const Word *compute(Machine *machine, Instruction instruction,
+                                         const Word *at) {
+  return next_if(number_compute(instruction, read_number(machine, at[2]),
+                                read_number(machine, at[3]), &machine->registers[at[1]]),
+                 at + 4);
+}
+
+static ALWAYS_INLINE const Word *ask(Machine *machine, Instruction instruction, const Word *at) {
+  return next_if(fact_compute(machine->plan.function, machine->plan.phase, instruction,
+                              read_number(machine, at[2]), read_number(machine, at[3]),
+                              &machine->registers[at[1]]),
+                 at + 4);
+}
+
+static inline const Word *take_operand(Machine *machine, const Function *function, const Word *at) {
+  const Node *node = read_node(machine, function, at[2]);
+  if (at[3] >= node->count) return NULL;
+  machine->registers[at[1]] = function->uses.items[node->first + at[3]].value;
+  return at + 4;
+}
+
+/* Whether the two are worth trying in the other order too. */
+static inline bool take_pair(Machine *machine, const Function *function, const Word *at) {
+  const Node *node = read_node(machine, function, at[2]);
+  const Use *uses = &function->uses.items[node->first];
+  machine->registers[at[1]] = uses[0].value;
+  machine->registers[at[1] + 1] = uses[1].value;
+  return uses[0].value != uses[1].value && opcode_traits(function, node->op) & TRAIT_COMMUTATIVE;
+}
+
+static inline const Word *give(Machine *machine, const Word *at, Int128 value, unsigned length) {
+  machine->registers[at[1]] = value;
+  return at + length;
+}
+
+static inline const Word *give_value(Machine *machine, const Word *at, Value value,
+                                     unsigned length) {
+  return value ? give(machine, at, value, length) : NULL;
+}
+
+/* Each gets a case of its own, in which the instruction is known when compiling. */
+#define NUMBER_CASE(name)                                                                          \
+  case DO_##name: at = compute(machine, DO_##name, at); break;
+#define FACT_CASE(name)                                                                            \
+  case DO_##name: at = ask(machine, DO_##name, at); break;
+
 Verdict machine_run(Machine *machine, Function *function, Phase phase, const Word *code,
                     const Word *entry, NodeId root) {
   Choice choices[MAX_CHOICES];
@@ -289,29 +302,54 @@ Verdict machine_run(Machine *machine, Function *function, Phase phase, const Wor
   clear_options(machine);
   machine->registers[0] = root;
   for (const Word *at = entry;;) {
-    switch (at[0]) {
+    switch ((Instruction)at[0]) {
     case DO_CHOICE:
       choices[choice_count++] = (Choice){code + at[1], 0, (Word)plan->step_count};
       at += 2;
-      continue;
-    case DO_PAIR: {
-      const Node *node = read_node(machine, function, at[2]);
-      const Use *uses = &function->uses.items[node->first];
-      machine->registers[at[1]] = uses[0].value;
-      machine->registers[at[1] + 1] = uses[1].value;
-      if (uses[0].value != uses[1].value && (opcode_traits(function, node->op) & TRAIT_COMMUTATIVE))
+      break;
+    case DO_PAIR:
+      if (take_pair(machine, function, at))
         choices[choice_count++] = (Choice){at + 3, at[1], (Word)plan->step_count};
       at += 3;
-      continue;
-    }
+      break;
+    case DO_JUMP: at = at[1] ? code + at[1] : NULL; break;
+    case DO_UNLESS_EQUAL:
+      at = jump_unless(read_number(machine, at[1]) == read_number(machine, at[2]), code, at);
+      break;
+    case DO_UNLESS_DIFFERENT:
+      at = jump_unless(read_number(machine, at[1]) != read_number(machine, at[2]), code, at);
+      break;
+    case DO_UNLESS_LESS:
+      at = jump_unless(read_number(machine, at[1]) < read_number(machine, at[2]), code, at);
+      break;
+    case DO_UNLESS_AT_MOST:
+      at = jump_unless(read_number(machine, at[1]) <= read_number(machine, at[2]), code, at);
+      break;
+    case DO_MOVE: at = give(machine, at, read_number(machine, at[2]), 3); break;
+    case DO_LOAD_32: at = give(machine, at, (uint32_t)at[3] << 16 | at[2], 4); break;
+    case DO_OPERAND: at = take_operand(machine, function, at); break;
+    case DO_TYPE:
+      at = give(machine, at, plan_type(plan, (Value)machine->registers[at[2]]), 3);
+      break;
+      NUMBER_INSTRUCTIONS(NUMBER_CASE)
+      FACT_INSTRUCTIONS(FACT_CASE)
+    case DO_CONSTANT:
+      at = give_value(machine, at,
+                      make_integer(plan, read_number(machine, at[2]), read_small(machine, at[3])),
+                      4);
+      break;
+    case DO_OPTION:
+      at = next_if(set_option(machine, (Option)at[1], read_number(machine, at[2])), at + 3);
+      break;
+    case DO_MAKE: at = give_value(machine, at, make_node(machine, at + 2), 6u + at[5]); break;
     case DO_YIELD: machine->yielded = at + 1; return VERDICT_YIELDED;
     case DO_COMMIT:
       if (plan_check(plan, read_small(machine, at[1]))) return VERDICT_PLANNED;
+      at = NULL;
       break;
-    default:
-      at = execute(machine, function, code, at);
-      if (at) continue;
+    default: at = execute_rare(machine, function, at);
     }
+    if (LIKELY(at)) continue;
     if (UNLIKELY(machine->progress) && plan->refusal)
       machine->progress->miss.reason = plan->refusal;
     if (!choice_count) return VERDICT_FAILED;

@@ -41,7 +41,7 @@ const bool *matcher_wanted(const Matcher *matcher, Phase phase) {
   return matcher->index->wanted[phase];
 }
 
-static void begin_trace(Firing *firing) {
+static NEVER_INLINE void begin_trace(Firing *firing) {
   Matcher *matcher = firing->matcher;
   const Function *function = firing->function;
   Buffer line = {.arena = &matcher->trace_arena};
@@ -57,7 +57,7 @@ static void begin_trace(Firing *firing) {
   firing->line = matcher->trace_lines.count;
 }
 
-static void end_trace(const Firing *firing, NodeId result) {
+static NEVER_INLINE void end_trace(const Firing *firing, NodeId result) {
   Buffer *line = &firing->matcher->trace_lines.items[firing->line - 1];
   if (!result)
     line->size = 0;
@@ -118,7 +118,7 @@ static const char *check_walker_result(const Firing *firing, NodeId result) {
   return NULL;
 }
 
-static NodeId run_walker(const Firing *firing, const Machine *machine) {
+static NEVER_INLINE NodeId run_walker(const Firing *firing, const Machine *machine) {
   Matcher *matcher = firing->matcher;
   Function *function = firing->function;
   Capture captures[MAX_CAPTURES];
@@ -138,7 +138,8 @@ static NodeId run_walker(const Firing *firing, const Machine *machine) {
   return result;
 }
 
-static Verdict run_explained(const Firing *firing, Machine *machine, const Word *code) {
+static NEVER_INLINE Verdict run_explained(const Firing *firing, Machine *machine,
+                                          const Word *code) {
   Progress progress;
   progress.miss = (Miss){.rule = firing->rule, .captures = progress.captures};
   machine->progress = &progress;
@@ -173,20 +174,20 @@ static NodeId try_variant(Firing *firing, Machine *machine, const Variant *varia
   BlockId block = function->cursor_block;
   NodeId cursor = function->cursor;
   begin_firing(firing);
-  NodeId result =
-      verdict == VERDICT_PLANNED ? plan_commit(&machine->plan) : run_walker(firing, machine);
+  NodeId result = verdict == VERDICT_PLANNED
+                      ? plan_commit(&machine->plan, matcher->host.before_firing != NULL)
+                      : run_walker(firing, machine);
   while (cursor && node_op(function, cursor) == OP_DEAD) cursor = node_next(function, cursor);
   function->cursor_block = block;
   function->cursor = cursor;
   return end_firing(firing, result);
 }
 
-NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId root) {
-  Search search;
-  index_begin_search(matcher, function, phase, root, &search);
-  const Variant *variant = automaton_run(&search);
-  if (!variant) return 0;
-  Firing firing = {.matcher = matcher, .function = function, .phase = phase, .root = root};
+/* Apart from its caller, which most nodes leave at once. */
+static NEVER_INLINE NodeId try_variants(Matcher *matcher, Phase phase, Search *search,
+                                        const Variant *variant) {
+  Firing firing = {
+      .matcher = matcher, .function = search->function, .phase = phase, .root = search->nodes[0]};
   Machine machine;
   machine.progress = NULL;
   uint32_t declined = UINT32_MAX;
@@ -195,8 +196,15 @@ NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId
     NodeId result = try_variant(&firing, &machine, variant);
     if (result) return result;
     if (firing.has_begun) declined = variant->rule;
-  } while ((variant = automaton_resume(&search)));
+  } while ((variant = automaton_resume(search)));
   return 0;
+}
+
+NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId root) {
+  Search search;
+  index_begin_search(matcher, function, phase, root, &search);
+  const Variant *variant = automaton_run(&search);
+  return variant ? try_variants(matcher, phase, &search, variant) : 0;
 }
 
 /* Those that fired more than once among the latest firings, in the order of their first. */

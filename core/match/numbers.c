@@ -73,11 +73,9 @@ static bool compute_at_width(Instruction instruction, Int128 number, Int128 widt
   return true;
 }
 
-bool number_compute(Instruction instruction, Int128 left, Int128 right, Int128 *result) {
+bool number_compute_rare(Instruction instruction, Int128 left, Int128 right, Int128 *result) {
   uint64_t low = (uint64_t)left, high = (uint64_t)(left >> 64);
   switch (instruction) {
-  case DO_ADD: return !__builtin_add_overflow(left, right, result);
-  case DO_SUBTRACT: return !__builtin_sub_overflow(left, right, result);
   case DO_MULTIPLY: return multiply(left, right, result);
   case DO_DIVIDE: return divide(left, right, false, result);
   case DO_MODULO: return divide(left, right, true, result);
@@ -86,9 +84,6 @@ bool number_compute(Instruction instruction, Int128 left, Int128 right, Int128 *
     if (right < 0) return false;
     *result = left >> (right < NUMBER_BITS ? right : NUMBER_BITS - 1);
     return true;
-  case DO_AND: *result = left & right; return true;
-  case DO_OR: *result = left | right; return true;
-  case DO_XOR: *result = left ^ right; return true;
   case DO_MIN: *result = left < right ? left : right; return true;
   case DO_MAX: *result = left > right ? left : right; return true;
   case DO_LOW: return wrap(-1, left, result);
@@ -107,13 +102,10 @@ bool number_compute(Instruction instruction, Int128 left, Int128 right, Int128 *
   }
 }
 
-bool number_of_constant(const Function *function, NodeId constant, bool is_signed, Int128 *result) {
+bool number_of_wide_constant(const Function *function, NodeId constant, bool is_signed,
+                             Int128 *result) {
   unsigned bits = type_bits(node_type(function, constant));
   const uint64_t *words = constant_words(function, constant);
-  if (bits <= 64) {
-    *result = is_signed ? (Int128)sign_extend(words[0], bits) : (Int128)words[0];
-    return true;
-  }
   unsigned last = (bits - 1) / 64;
   uint64_t top = is_signed ? (uint64_t)sign_extend(words[last], bits - 64 * last) : words[last];
   uint64_t fill = is_signed && (int64_t)top < 0 ? UINT64_MAX : 0;
@@ -130,7 +122,7 @@ bool number_is_constant(const Function *function, NodeId constant, Int128 number
 
 NodeId number_to_constant(Function *function, Int128 number, Type type) {
   unsigned bits = type_bits(type);
-  if (!number_fits(number, bits)) return 0;
+  if (!(bits == 64 && number == (int64_t)number) && !number_fits(number, bits)) return 0;
   if (bits <= 64) return graph_constant(function, type, (int64_t)number);
   uint64_t words[MAX_WORDS] = {(uint64_t)number, (uint64_t)(number >> 64)};
   unsigned last = (bits - 1) / 64;

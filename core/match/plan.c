@@ -10,17 +10,6 @@
 
 static const Options no_options;
 
-unsigned opcode_traits(const Function *function, Opcode op) {
-  return opcode_is_selected(op) ? target_instruction(function->module->target, op)->traits
-                                : opcode_info[op].traits;
-}
-
-bool opcode_has_access(const Function *function, Opcode op) {
-  unsigned traits = opcode_traits(function, op);
-  if (!opcode_is_selected(op)) return traits & TRAIT_ACCESS;
-  return (traits & (TRAIT_ACCESS | TRAIT_READS | TRAIT_EFFECT)) && !(traits & TRAIT_TERMINATOR);
-}
-
 static const Value *store_values(Plan *plan, const Value *values, uint32_t count) {
   Value *stored = &plan->pool[plan->pool_size];
   for (uint32_t i = 0; i < count; i++) stored[i] = values[i];
@@ -28,7 +17,7 @@ static const Value *store_values(Plan *plan, const Value *values, uint32_t count
   return stored;
 }
 
-static Value push_step(Plan *plan, const PlanStep *step) {
+static ALWAYS_INLINE Value store_step(Plan *plan, const PlanStep *step) {
   if (plan->step_count == MAX_STEPS ||
       plan->pool_size + step->draft.count + step->from_count > PLAN_POOL_SIZE)
     return plan_refuse(plan, "the result is too large");
@@ -38,6 +27,8 @@ static Value push_step(Plan *plan, const PlanStep *step) {
   stored->from = store_values(plan, step->from, step->from_count);
   return PLANNED | plan->step_count++;
 }
+
+static Value push_step(Plan *plan, const PlanStep *step) { return store_step(plan, step); }
 
 void plan_cut(Plan *plan, uint32_t step_count) {
   if (step_count < plan->step_count)
@@ -94,18 +85,21 @@ static bool is_symbol(Opcode op) {
   return op == OP_GLOBAL_ADDRESS || op == OP_POOL_ADDRESS || op == OP_BLOCK_ADDRESS;
 }
 
+static inline unsigned acceptance_of(Opcode op) {
+  if (op == OP_UNDEF) return ACCEPTS_ABSENT;
+  return op == OP_FRAME_SLOT ? ACCEPTS_FRAME : is_symbol(op) ? ACCEPTS_SYMBOL : 0;
+}
+
 /* Why the value cannot be this operand of an instruction, or NULL. */
-static const char *check_operand(Plan *plan, const OperandInfo *info, Value value) {
+static const char *check_operand(Plan *plan, const Target *target, const OperandInfo *info,
+                                 Value value) {
   const Node *node = value_is_planned(value) ? NULL : node_at(plan->function, value);
   Opcode op = node ? node->op : plan_step(plan, value)->draft.op;
   Type type = plan_type(plan, value);
   switch (info->kind) {
   case OPERAND_REGISTER:
-    if ((op == OP_UNDEF && (info->accepts & ACCEPTS_ABSENT)) ||
-        (op == OP_FRAME_SLOT && (info->accepts & ACCEPTS_FRAME)) ||
-        (is_symbol(op) && (info->accepts & ACCEPTS_SYMBOL)))
-      return NULL;
-    if (target_class_of(plan->function->module->target, type) != info->register_class)
+    if (opcode_is_floating(op) && info->accepts & acceptance_of(op)) return NULL;
+    if (target_class_of(target, type) != info->register_class)
       return "an operand is in the wrong register class";
     if (plan->phase == PHASE_PEEPHOLE && (opcode_traits(plan->function, op) & TRAIT_FLOATING))
       return "an operand would have to be selected";
@@ -124,15 +118,18 @@ static const char *check_operand(Plan *plan, const OperandInfo *info, Value valu
 }
 
 static bool check_instruction(Plan *plan, Draft *draft, Value *operands) {
-  const InstructionInfo *info = target_instruction(plan->function->module->target, draft->op);
+  const Target *target = plan->function->module->target;
+  const InstructionInfo *info = target_instruction(target, draft->op);
   if (plan->phase < PHASE_SELECT) return plan_refuse(plan, "instructions are not selected yet");
   if (draft->count != info->operand_count)
     return plan_refuse(plan, "the instruction has another number of operands");
   draft->type = info->result;
   for (uint32_t i = 0; i < draft->count; i++) {
-    const char *problem = check_operand(plan, &info->operands[i], operands[i]);
+    const char *problem = check_operand(plan, target, &info->operands[i], operands[i]);
     if (problem) return plan_refuse(plan, problem);
-    if (info->operands[i].kind < OPERAND_BUNDLE) continue;
+    if (info->operands[i].kind < OPERAND_BUNDLE ||
+        (value_is_planned(operands[i]) && !plan_uses(plan, operands[i])))
+      continue;
     operands[i] = unshared(plan, operands[i]);
     if (!operands[i]) return false;
   }
@@ -194,34 +191,39 @@ static Value add_pool_address(Plan *plan, const Draft *draft) {
   return graph_pool_address(plan->function, draft->operands[0]);
 }
 
+Value plan_add_step(Plan *plan, PlanStep *step, Value *operands, const Options *options) {
+  Draft *draft = &step->draft;
+  if (options->library) return add_library_call(plan, step, options->library);
+  if (draft->op == OP_POOL_ADDRESS) return add_pool_address(plan, draft);
+
+  bool selected = opcode_is_selected(draft->op);
+  unsigned traits = opcode_traits(plan->function, draft->op);
+  if (selected && !check_instruction(plan, draft, operands)) return 0;
+  if (traits & TRAIT_BITS) {
+    int64_t bits = option_is_given(options, OPTION_BITS) ? options->values[OPTION_BITS] : 0;
+    if (bits < 1 || bits > MAX_INTEGER_BITS) return plan_refuse(plan, "`bits` is out of range");
+    draft->attribute = (uint32_t)bits;
+  } else if ((traits & (TRAIT_ACCESS | TRAIT_READS | TRAIT_EFFECT)) &&
+             opcode_has_access(plan->function, draft->op) &&
+             !plan_access(plan, step, operands, options)) {
+    return 0;
+  }
+  if (!selected && !check_operation(plan, draft)) return 0;
+  if (traits & TRAIT_TERMINATOR) return add_terminator(plan, step, options);
+  if (!selected && !(traits & (TRAIT_READS | TRAIT_EFFECT | TRAIT_PINNED)) &&
+      has_constant_operands(plan, draft)) {
+    NodeId folded = graph_fold(plan->function, draft);
+    if (folded) return folded;
+  }
+  return store_step(plan, step);
+}
+
 Value plan_add(Plan *plan, const Draft *draft, const Options *options) {
   if (draft->count > MAX_STEP_OPERANDS) return plan_refuse(plan, "the result is too large");
   Value operands[MAX_STEP_OPERANDS + 1];
   for (uint32_t i = 0; i < draft->count; i++) operands[i] = draft->operands[i];
   PlanStep step = {.draft = {draft->op, draft->flags, draft->type, 0, draft->count, operands}};
-  if (options->library) return add_library_call(plan, &step, options->library);
-  if (draft->op == OP_POOL_ADDRESS) return add_pool_address(plan, draft);
-
-  bool selected = opcode_is_selected(draft->op);
-  unsigned traits = opcode_traits(plan->function, draft->op);
-  if (selected && !check_instruction(plan, &step.draft, operands)) return 0;
-  if (traits & TRAIT_BITS) {
-    int64_t bits = option_is_given(options, OPTION_BITS) ? options->values[OPTION_BITS] : 0;
-    if (bits < 1 || bits > MAX_INTEGER_BITS) return plan_refuse(plan, "`bits` is out of range");
-    step.draft.attribute = (uint32_t)bits;
-  } else if ((traits & (TRAIT_ACCESS | TRAIT_READS | TRAIT_EFFECT)) &&
-             opcode_has_access(plan->function, draft->op) &&
-             !plan_access(plan, &step, operands, options)) {
-    return 0;
-  }
-  if (!selected && !check_operation(plan, &step.draft)) return 0;
-  if (traits & TRAIT_TERMINATOR) return add_terminator(plan, &step, options);
-  if (!selected && !(traits & (TRAIT_READS | TRAIT_EFFECT | TRAIT_PINNED)) &&
-      has_constant_operands(plan, &step.draft)) {
-    NodeId folded = graph_fold(plan->function, &step.draft);
-    if (folded) return folded;
-  }
-  return push_step(plan, &step);
+  return plan_add_step(plan, &step, operands, options);
 }
 
 Value plan_copy(Plan *plan, NodeId node, unsigned flags) {

@@ -52,6 +52,7 @@ typedef struct Plan {
   Phase phase;
   NodeId root;
   const char *refusal; /* The reason for the latest one. */
+  bool moves_access;   /* Set by `plan_check`: more than a plain root is in some `from`. */
   uint32_t step_count, pool_size, replacement_count;
   Replacement replacements[MAX_REPLACEMENTS + 1]; /* The root's is added last. */
   PlanStep steps[MAX_STEPS];
@@ -82,15 +83,21 @@ static inline bool option_is_given(const Options *options, Option option) {
   return options->given >> option & 1;
 }
 
-unsigned opcode_traits(const Function *function, Opcode op);
 /* Whether the attribute of such a node, selected or not, is an access. */
-bool opcode_has_access(const Function *function, Opcode op);
+static inline bool opcode_has_access(const Function *function, Opcode op) {
+  unsigned traits = opcode_traits(function, op);
+  if (!opcode_is_selected(op)) return traits & TRAIT_ACCESS;
+  return (traits & (TRAIT_ACCESS | TRAIT_READS | TRAIT_EFFECT)) && !(traits & TRAIT_TERMINATOR);
+}
 
 /* Planning: plan.c. */
 
 /* The draft's attribute comes from the options, and a selected instruction's type from its table.
  */
 Value plan_add(Plan *plan, const Draft *draft, const Options *options);
+/* The same where the caller's step is all zeros but for its draft, and may be changed. So may its
+   operands, which have room for one more. */
+Value plan_add_step(Plan *plan, PlanStep *step, Value *operands, const Options *options);
 /* The node again, with other flags. */
 Value plan_copy(Plan *plan, NodeId node, unsigned flags);
 Value plan_resize(Plan *plan, Opcode extension, Type type, Value value);
@@ -120,8 +127,9 @@ bool types_are_compatible(const Function *function, Phase phase, Type old, Type 
 bool plan_is_selectable(Plan *plan, const PlanStep *step);
 /* Adds the root's replacement, and says whether the plan is right and changes anything. */
 bool plan_check(Plan *plan, Value value);
-/* Builds a checked plan and replaces the nodes. Returns what `matcher_rewrite` does. */
-NodeId plan_commit(Plan *plan);
+/* Builds a checked plan and replaces the nodes. Returns what `matcher_rewrite` does. Unless
+   `is_watched`, selection may turn the root itself into its instruction. */
+NodeId plan_commit(Plan *plan, bool is_watched);
 
 /* For walkers: checks one node as a rule's result is checked, and builds it at the cursor, or where
    the load that it replaces was. Returns 0, and the reason, if it is refused. The caller replaces

@@ -31,15 +31,13 @@ unsigned target_cpu_level(const Target *target, const char *cpu, size_t length) 
   return 0;
 }
 
-SimpleType simple_type(Type type) {
+SimpleType simple_type_of_other(Type type) {
   enum { LANE = 1 << 14 };
   switch (type) {
   case TYPE_VOID: return SIMPLE_VOID;
   case TYPE_I1: return SIMPLE_I1;
   case TYPE_I8: return SIMPLE_I8;
   case TYPE_I16: return SIMPLE_I16;
-  case TYPE_I32: return SIMPLE_I32;
-  case TYPE_I64:
   case TYPE_POINTER: return SIMPLE_I64;
   case TYPE_FLOAT: return SIMPLE_FLOAT;
   case TYPE_DOUBLE: return SIMPLE_DOUBLE;
@@ -52,15 +50,6 @@ SimpleType simple_type(Type type) {
   case TYPE_DOUBLE + 2 * LANE: return SIMPLE_V2DOUBLE;
   default: return SIMPLE_OTHER;
   }
-}
-
-unsigned target_class_of(const Target *target, Type type) {
-  return type_kind(type) == KIND_REGISTER ? type_bits(type)
-                                          : target->tables->class_of_type[simple_type(type)];
-}
-
-bool target_type_is_legal(const Target *target, Type type) {
-  return target_class_of(target, type) != NO_REGISTER;
 }
 
 static bool needs_only_a_type(Opcode op) {

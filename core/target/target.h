@@ -113,6 +113,7 @@ typedef struct TargetTables {
   bool big_endian;
   const InstructionInfo *instructions;
   uint32_t instruction_count;
+  const uint8_t *traits; /* By opcode, selected or not. */
   const char *const *register_names;
   uint32_t register_count;
   const RegisterClass *classes;
@@ -151,11 +152,18 @@ static inline const InstructionInfo *target_instruction(const Target *target, Op
   return &target->tables->instructions[op - OP_COUNT];
 }
 
-SimpleType simple_type(Type type);
-bool target_type_is_legal(const Target *target, Type type);
+SimpleType simple_type_of_other(Type type);
+static inline SimpleType simple_type(Type type) {
+  return type == TYPE_I64 ? SIMPLE_I64 : type == TYPE_I32 ? SIMPLE_I32 : simple_type_of_other(type);
+}
 /* The register class of a selected value or a legal type, or `NO_REGISTER`. */
-unsigned target_class_of(const Target *target, Type type);
-
+static inline unsigned target_class_of(const Target *target, Type type) {
+  return type_kind(type) == KIND_REGISTER ? type_bits(type)
+                                          : target->tables->class_of_type[simple_type(type)];
+}
+static inline bool target_type_is_legal(const Target *target, Type type) {
+  return target_class_of(target, type) != NO_REGISTER;
+}
 /* Whether selection can take `op` at these types. A void `second` asks whether any will do. */
 bool target_is_legal(const Function *function, Opcode op, Type type, Type second);
 /* The same for a node; `operand_type` is that of its first operand. Its two types are:

@@ -4,6 +4,17 @@ local opcodes = require "ldag.opcodes"
 
 local traits = { "commutative", "floating", "reads", "effect", "terminator", "pinned" }
 
+---@param opcode ldag.Opcode
+---@return string
+local function traits_of(opcode)
+  local attribute = Output.flags(
+    "TRAIT_",
+    { "access", "bits" },
+    { [opcode.attribute or ""] = true }
+  )
+  return Output.flags("TRAIT_", traits, opcode) .. " | " .. attribute
+end
+
 ---@return ldag.generate.Output
 local function header()
   local output, typings = Output.new(), {}
@@ -20,7 +31,11 @@ local function header()
     if not typings[opcode.typing] then output:line("  TYPING_%s,", opcode.typing:upper()) end
     typings[opcode.typing] = true
   end
-  output:line "};"
+  output:line "};\n#define OPCODE_TRAITS \\"
+  for _, opcode in ipairs(opcodes.list) do
+    output:line("  %s, \\", traits_of(opcode))
+  end
+  output:line ""
   return output
 end
 
@@ -34,18 +49,18 @@ local function source()
       flags[flag] = true
     end
     output:line(
-      '  {"%s", %d, TYPING_%s, %s | %s, %s, OP_%s, OP_%s},',
+      '  {"%s", %d, TYPING_%s, %s, %s, OP_%s, OP_%s},',
       opcode.name,
       opcode.operands,
       opcode.typing:upper(),
-      Output.flags("TRAIT_", traits, opcode),
-      Output.flags("TRAIT_", { "access", "bits" }, { [opcode.attribute or ""] = true }),
+      traits_of(opcode),
       Output.flags("FLAG_", opcodes.flags, flags),
       (opcode.swapped or "dead"):upper(),
       (opcode.inverse or "dead"):upper()
     )
   end
-  output:line('};\nconst char *const flag_names[16] = {"%s"};', table.concat(opcodes.flags, '", "'))
+  output:line "};\nconst uint8_t untargeted_traits[OP_COUNT] = {OPCODE_TRAITS};"
+  output:line('const char *const flag_names[16] = {"%s"};', table.concat(opcodes.flags, '", "'))
   return output
 end
 

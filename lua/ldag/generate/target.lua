@@ -64,6 +64,16 @@ function Tables:result_type(result)
 end
 
 ---@param instruction ldag.Instruction
+---@return string
+local function traits_of(instruction)
+  local derived = setmetatable({
+    effect = instruction.writes or instruction.terminator,
+    access = instruction.reads or instruction.writes,
+  }, { __index = instruction })
+  return Output.flags("TRAIT_", traits, derived)
+end
+
+---@param instruction ldag.Instruction
 ---@param first_operand integer
 ---@return string
 function Tables:instruction(instruction, first_operand)
@@ -74,15 +84,11 @@ function Tables:instruction(instruction, first_operand)
   for index, class in ipairs(instruction.temporaries or {}) do
     temporaries[index] = self:class(class)
   end
-  local derived = setmetatable({
-    effect = instruction.writes or instruction.terminator,
-    access = instruction.reads or instruction.writes,
-  }, { __index = instruction })
   return ('  {"%s", operands + %d, %d, %s, %s, %s, %d, %d, %d, {%s}, %d, %s},'):format(
     instruction.name,
     first_operand,
     #instruction.operands,
-    Output.flags("TRAIT_", traits, derived),
+    traits_of(instruction),
     Output.flags("INSTRUCTION_", properties, instruction),
     self:result_type(instruction.result),
     self:register(instruction.result_fixed),
@@ -113,6 +119,11 @@ function Tables:instructions()
     "};\nstatic const InstructionInfo instructions[] = {\n%s\n};",
     table.concat(rows, "\n")
   )
+  output:line "static const uint8_t traits[] = {OPCODE_TRAITS"
+  for _, instruction in ipairs(self.target.instructions) do
+    output:line("  %s,", traits_of(instruction))
+  end
+  output:line "};"
 end
 
 function Tables:register_classes()
@@ -182,9 +193,13 @@ function Tables:summary()
     [[
 const TargetTables %s_tables = {
   "%s", "%s", "%s", %s, %s,
-  instructions, COUNT_OF(instructions), %s, %d, classes, COUNT_OF(classes),
+  instructions, COUNT_OF(instructions), traits, %s, %d, classes, COUNT_OF(classes),
   {%s}, %s, %d, cpu_levels, COUNT_OF(cpu_levels), &free_casts, %d,
   %s, %s};]],
+=======
+  instructions, COUNT_OF(instructions), traits, %s, %d, classes, COUNT_OF(classes),
+  {%s}, %s, %d, cpu_levels, COUNT_OF(cpu_levels), &free_casts, %d};]],
+>>>>>>> ae17043 (Shorten the path of a firing)
     target.identifier,
     target.name,
     target.triple,
