@@ -196,10 +196,6 @@ const TargetTables %s_tables = {
   instructions, COUNT_OF(instructions), traits, %s, %d, classes, COUNT_OF(classes),
   {%s}, %s, %d, cpu_levels, COUNT_OF(cpu_levels), &free_casts, %d,
   %s, %s};]],
-=======
-  instructions, COUNT_OF(instructions), traits, %s, %d, classes, COUNT_OF(classes),
-  {%s}, %s, %d, cpu_levels, COUNT_OF(cpu_levels), &free_casts, %d};]],
->>>>>>> ae17043 (Shorten the path of a firing)
     target.identifier,
     target.name,
     target.triple,
