@@ -156,30 +156,50 @@ local function is_clean(top)
   return true
 end
 
--- A look at the nearest inputs saves waking a walker that could only fail.
-local promising = { "phi(...)" }
-for _, instructions in ipairs { sources, carriers } do
-  for instruction in pairs(instructions) do
-    if instruction ~= "phi" then promising[#promising + 1] = instruction .. "(...)" end
+---A pattern for any of these instructions.
+---@param instructions table<string, any>
+---@param condition? ppc.Condition only those that have it, and only where it holds
+---@return string
+local function any_of(instructions, condition)
+  local names = {}
+  for name, value in pairs(instructions) do
+    if not condition or value == condition then names[#names + 1] = name end
   end
+  table.sort(names)
+  condition = condition or conditions.none
+  return ("(%s)(%s) when %s"):format(table.concat(names, " | "), condition.operands, condition.guard)
 end
-table.sort(promising)
-define.pattern "ppc_maybe_clean()"(table.concat(promising, " | "))
 
-for _, row in ipairs {
-  { "rlwimi", "$rlwimi(INPUT, ...)" },
+local kinds = {}
+for _, name in ipairs { "none", "unwrapped", "within_word", "nonnegative" } do
+  table.insert(kinds, ("ppc_clean_%s()"):format(name))
+  define.pattern(kinds[#kinds])(any_of(sources, conditions[name]))
+end
+define.pattern "ppc_clean()"(table.concat(kinds, " | "))
+define.pattern "ppc_carrier()"(any_of(carriers))
+define.pattern "ppc_promising()" [[ ppc_clean() | ppc_carrier() ]]
+
+-- A carrier of sources is by far the commonest case, and needs no walker.
+local shapes = {}
+for index, row in ipairs {
+  { "rlwimi", "$rlwimi(INPUT, _, _, #mb, #me)", "when mb <= me" },
   { "or", "$or(INPUT, INPUT)" },
   { "xor", "$xor(INPUT, INPUT) | ($xori | $xoris)(INPUT, _)" },
-  { "and", "$and(INPUT, _) | $and(_, INPUT) | $andc(INPUT, _)" },
+  { "and", "$and(INPUT, _) | $andc(INPUT, _)" },
   { "select", "$isel(INPUT, INPUT, _) | ($isel_zero | $isel_unless)(INPUT, _)" },
   { "ori", "$ori(INPUT, _)" },
   { "oris", "$oris(INPUT, _)" },
-  { "phi", "phi(INPUT, INPUT, ...)" },
+  { "phi", "phi(INPUT, INPUT) | phi(INPUT, INPUT, INPUT) | phi(INPUT, INPUT, INPUT, INPUT)" },
 } do
-  walker("ppc-zext-" .. row[1]) {
-    on = ("$rldicl(top:(%s), 0, 32)"):format(row[2]:gsub("INPUT", "ppc_maybe_clean()")),
-    run = function(_, m)
-      return is_clean(m.top) and m.top or nil
-    end,
-  }
+  local shape = row[2]:gsub("INPUT", "ppc_clean()")
+  rule("ppc-zext-" .. row[1])(("$rldicl(x:(%s), 0, 32) %s => x"):format(shape, row[3] or ""))
+  shapes[index] = row[1] == "phi" and "phi(INPUT, INPUT, ...)" or row[2]
 end
+
+-- A look at the nearest inputs saves waking it where it could only fail.
+walker "ppc-zext-remove" {
+  on = ("$rldicl(top:(%s), 0, 32)"):format((table.concat(shapes, " | "):gsub("INPUT", "ppc_promising()"))),
+  run = function(_, m)
+    return is_clean(m.top) and m.top or nil
+  end,
+}

@@ -93,6 +93,7 @@ describe("instructions that pass cleanness on", function()
   row("ppc-zext-ori", "bor(lshr(x, y), 0x9234)", "srw ori")
   twin("ppc-zext-ori", "bor(x, 4660)", "ori")
   row("ppc-zext-oris", "bor(lshr(x, y), 0x92340000)", "srw oris")
+  row("ppc-zext-and", "band(z, lshr(x, y))", "srw and")
   row("ppc-zext-and", "band(lshr(x, y), z)", "srw and")
   twin("ppc-zext-and", "band(x, z)", "and")
   row("ppc-zext-andi", "bor(band(x, 4661), lshr(y, z))", "andi. srw or", "ppc-zext-or")
@@ -119,8 +120,10 @@ describe("instructions that pass cleanness on", function()
     ]]):gsub("STEP", step), { target = "ppc64le" }
   end
 
-  it("ppc-zext-phi", function()
-    assert.fires("ppc-zext-phi", loop "xor")
+  row("ppc-zext-remove", "bor(bor(lshr(x, y), 5), band(z, shl(x, n)))", "srw ori slw and or")
+
+  it("follows a loop of phis", function()
+    assert.fires("ppc-zext-remove", loop "xor")
     assert.is_not.fires("ppc-zext-*", loop "add")
   end)
 

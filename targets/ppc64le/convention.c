@@ -177,6 +177,7 @@ static void copy_variadic(Function *function, NodeId to, NodeId from) {
 
 typedef struct Sender {
   Function *function;
+  SlotKind area; /* After a jump, the callee has this function's own. */
   NodeId words[ARGUMENT_WORDS];
 } Sender;
 
@@ -206,7 +207,7 @@ static void send_by_value(Sender *sender, NodeId address, const Part *part, Home
         graph_load(function, TYPE_I64, from, alignment_log2);
   }
   if (done >= home.size) return;
-  NodeId to = area_address(function, SLOT_OUTGOING, home.offset + done, home.size - done);
+  NodeId to = area_address(function, sender->area, home.offset + done, home.size - done);
   copy_bytes(function, to, graph_offset(function, address, (int64_t)done), home.size - done,
              alignment_log2);
 }
@@ -216,7 +217,7 @@ static void send_home(Sender *sender, NodeId value, Home home) {
   Function *function = sender->function;
   Type type = node_type(function, value);
   if (home.offset >= REGISTER_BYTES || type_is_vector(type)) {
-    NodeId address = area_address(function, SLOT_OUTGOING, home.offset, home.size);
+    NodeId address = area_address(function, sender->area, home.offset, home.size);
     graph_store(function, value, address, alignment_of(home.offset));
     if (home.offset < REGISTER_BYTES)
       send_by_value(sender, address, &(Part){.alignment_log2 = 4}, home);
@@ -236,24 +237,52 @@ static bool is_undefined(const Function *function, NodeId value) {
   return node_op(function, value) == OP_UNDEF || node_op(function, value) == OP_POISON;
 }
 
-/* Nothing restores the TOC pointer after a jump, and the caller's own save area may be too small.
- */
-static bool can_jump(const Function *function, NodeId callee, const Plan *plan) {
-  return !plan->area && node_op(function, callee) == OP_GLOBAL_ADDRESS &&
-         ppc64le_shares_toc(symbol_at(function->module, node_at(function, callee)->attribute));
+/* Nothing restores the TOC pointer after a jump, and the callee must make do with this function's
+   own save area. Copies of structs and a variadic list in that area are not worth the care, unless
+   the jump is required. */
+static bool can_jump(const Function *function, NodeId callee, const Signature *signature,
+                     const Plan *plan) {
+  if (node_op(function, callee) != OP_GLOBAL_ADDRESS ||
+      !ppc64le_shares_toc(symbol_at(function->module, node_at(function, callee)->attribute)))
+    return false;
+  if (!plan->area) return true;
+  if (plan->area > function->frame->incoming_bytes || signature->flags & SIGNATURE_VARIADIC)
+    return false;
+  for (uint32_t index = 0; index < signature->argument_count; index++)
+    if (signature->arguments[index].flags & PART_BY_VALUE)
+      return signature->flags & SIGNATURE_MUST_TAIL;
+  return true;
+}
+
+/* The values of the arguments. Before a jump, a struct may lie where others are about to go. */
+static const NodeId *gather_arguments(Function *function, NodeId call, const Signature *signature,
+                                      bool overwrites_own) {
+  NodeId *values = ARENA_ARRAY(function->scratch, NodeId, signature->argument_count);
+  for (uint32_t index = 0; index < signature->argument_count; index++) {
+    const Part *part = &signature->arguments[index];
+    values[index] = node_operand(function, call, index + 1);
+    if (!overwrites_own || !(part->flags & PART_BY_VALUE)) continue;
+    NodeId copy =
+        graph_frame_slot(function, graph_add_slot(function, SLOT_LOCAL, part->size, 4, 0));
+    copy_bytes(function, copy, values[index], part->size, 0);
+    values[index] = copy;
+  }
+  return values;
 }
 
 static bool call(Function *function, NodeId node, const Signature *signature, bool tail,
                  NodeId *results) {
   Plan plan = plan_arguments(function, signature);
-  Sender sender = {.function = function};
   NodeId callee = node_operand(function, node, 0);
+  tail = tail && can_jump(function, callee, signature, &plan);
+  Sender sender = {.function = function, .area = tail ? SLOT_INCOMING : SLOT_OUTGOING};
+  const NodeId *values = gather_arguments(function, node, signature, tail && plan.area);
   Passed passed[1 + ARGUMENT_WORDS + ARGUMENT_FLOATS + ARGUMENT_VECTORS];
   uint32_t count = 0;
   passed[count++] = (Passed){callee, NO_REGISTER};
   for (uint32_t index = 0; index < signature->argument_count; index++) {
     const Part *part = &signature->arguments[index];
-    NodeId value = node_operand(function, node, index + 1);
+    NodeId value = values[index];
     Home home = plan.homes[index];
     if (is_undefined(function, value)) continue;
     if (home.own != NO_REGISTER) passed[count++] = (Passed){value, home.own};
@@ -267,7 +296,7 @@ static bool call(Function *function, NodeId node, const Signature *signature, bo
     if (sender.words[index])
       passed[count++] = (Passed){sender.words[index], (Register)(FIRST_WORD + index)};
 
-  if (tail && can_jump(function, callee, &plan)) {
+  if (tail) {
     convention_site(function, OP_ABI_TAIL_CALL, passed, count, 0);
     return true;
   }
