@@ -185,7 +185,12 @@ NodeId lower_by_identity(Function *function, NodeId node) {
   case OP_ROTL:
   case OP_ROTR: return funnel(function, old.op == OP_ROTL, a, a, b);
   case OP_FSHL:
-  case OP_FSHR: return funnel(function, old.op == OP_FSHL, a, b, c);
+  case OP_FSHR:
+    if (a == b && target_is_legal(function, OP_ROTL, old.type, TYPE_VOID))
+      return graph_binary(
+          function, OP_ROTL, a,
+          old.op == OP_FSHL ? c : graph_binary(function, OP_SUB, like(function, c, 0), c));
+    return funnel(function, old.op == OP_FSHL, a, b, c);
   case OP_UMULH: return high_product(function, OP_ZEXT, a, b);
   case OP_SMULH: return high_product(function, OP_SEXT, a, b);
   case OP_SEXT_INREG: {

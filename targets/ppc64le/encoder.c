@@ -98,6 +98,15 @@ static void use_carry(Emitter *emitter, const MachineInstruction *instruction) {
     ASSEMBLE(emitter, PPC64LE_SUBFC, SCRATCH, operand_register(instruction, 1), first);
     ASSEMBLE(emitter, PPC64LE_SUBFE, result, SCRATCH, SCRATCH);
     break;
+  case PPC64LE_ADD_WITH_CARRY:
+  case PPC64LE_SUBTRACT_WITH_BORROW: {
+    bool adds = instruction->op == PPC64LE_ADD_WITH_CARRY;
+    ASSEMBLE(emitter, adds ? PPC64LE_ADDC : PPC64LE_SUBFC, SCRATCH,
+             operand_register(instruction, 3), operand_register(instruction, 2));
+    ASSEMBLE(emitter, adds ? PPC64LE_ADDE : PPC64LE_SUBFE, result, operand_register(instruction, 1),
+             first);
+    break;
+  }
   default: /* The shift sets the carry if it rounded a negative number down. */
     assemble_operands(emitter,
                       instruction->op == PPC64LE_DIVIDE_BY_SHIFT ? PPC64LE_SRADI : PPC64LE_SRAWI,
@@ -130,6 +139,8 @@ static void expand_pseudo(Emitter *emitter, const MachineBlock *block,
     break;
   case PPC64LE_IS_NONZERO:
   case PPC64LE_BORROW:
+  case PPC64LE_ADD_WITH_CARRY:
+  case PPC64LE_SUBTRACT_WITH_BORROW:
   case PPC64LE_DIVIDE_WORD_BY_SHIFT:
   case PPC64LE_DIVIDE_BY_SHIFT: use_carry(emitter, instruction); break;
   default: ppc64le_frame_operation(emitter, instruction);

@@ -48,6 +48,15 @@ return function(instructions)
   instructions:real("xsrdpic FXT,FXB", word(60, 107, 2))
   instructions:real("xscvdpspn FXT,FXB", word(60, 267, 2))
   instructions:real("xscvspdpn FXT,FXB", word(60, 331, 2))
+  -- Vector instructions, of whose lanes only the one that holds a scalar counts.
+  for _, row in ipairs {
+    { "xvcmpeqdp", 99, "mask_equal" },
+    { "xvcmpgtdp", 107, "mask_greater" },
+    { "xvcmpgedp", 115, "mask_at_least" },
+  } do
+    instructions:real(row[1] .. " FXT,FXA,FXB", word(60, row[2], 3), nil, { name = row[3] })
+  end
+  instructions:real("xxsel FXT,FXA,FXB,FXC", word(60, 3, 4), nil, { name = "blend_floats" })
   instructions:pseudo("zero_float", "float", {}, { rematerializable = true })
 
   instructions:real("mtfprd FRT,RA", word(31, 179))

@@ -59,11 +59,19 @@ end
 ---@param instructions ldag.ppc64le.Table
 local function carries(instructions)
   instructions:hidden("addic RT,RA,SI", word(12))
+  instructions:hidden("addc RT,RA,RB", word(31, 10))
+  instructions:hidden("adde RT,RA,RB", word(31, 138))
   instructions:hidden("subfc RT,RA,RB", word(31, 8))
   instructions:hidden("subfe RT,RA,RB", word(31, 136))
   instructions:hidden("addze RT,RA", word(31, 202))
   instructions:pseudo("is_nonzero", "integer", { "RA" }, { meaning = "zext<i64>(ne(ra, 0))" })
   instructions:pseudo("borrow", "integer", { "RA", "RB" }, { meaning = "sext<i64>(ult(ra, rb))" })
+  instructions:pseudo("add_with_carry", "integer", { "RS", "RC", "RA", "RB" }, {
+    meaning = "add(add(rs, rc), zext<i64>(ult(add(ra, rb), ra)))",
+  })
+  instructions:pseudo("subtract_with_borrow", "integer", { "RS", "RC", "RA", "RB" }, {
+    meaning = "sub(sub(rs, rc), zext<i64>(ult(ra, rb)))",
+  })
   instructions:pseudo("divide_word_by_shift", "integer", { "RS", "SH" }, {
     meaning = "sdiv(sext_inreg{bits = 32}(rs), 1 << sh)",
   })

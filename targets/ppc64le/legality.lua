@@ -46,7 +46,7 @@ return {
       "bitcast: i32 from float, float from i32, i64 from double, double from i64",
 
       "add sub mul band bor bxor shl lshr ashr rotl ctlz ctpop: " .. integer_lanes,
-      "smin smax umin umax eq sgt ugt: " .. integer_lanes,
+      "abs smin smax umin umax eq sgt ugt: " .. integer_lanes,
       "uadd_sat sadd_sat usub_sat ssub_sat: " .. narrow_lanes,
       "fadd fsub fmul fdiv sqrt fma fneg fabs copysign minnum maxnum: " .. float_lanes,
       "ftrunc floor ceil round rint nearbyint foeq fogt foge fone ford: " .. float_lanes,

@@ -101,6 +101,23 @@ describe("the ELFv2 convention", function()
     assert.equal("done\n", support.run { compiled(callers, flags), others })
   end)
 
+  it("hands its own stack arguments on in a required tail call", function()
+    local source = [[
+      int printf(const char *, ...);
+      typedef struct { long x[11]; } Big;
+      #define REST long a, long b, long c, long d, long e, long f, long g, long h, long i, double z
+      __attribute__((noinline)) static long spin(long count, Big one, Big two, REST) {
+        if (!count) return one.x[0] + 2 * one.x[10] + 10 * two.x[9] + 100 * (a + 2 * h + 3 * i + z);
+        __attribute__((musttail)) return spin(count - 1, two, one, i, a, b, c, d, e, f, g, h, z);
+      }
+      long (*volatile entry)(long, Big, Big, REST) = spin;
+      int main(void) {
+        printf("%ld", entry(900001, (Big){{1, [9] = 2, 3}}, (Big){{4, [9] = 5, 6}}, 1, 2, 3, 4, 5, 6, 7, 8, 9, 1));
+      }
+    ]]
+    assert.equal("4836", support.run { compiled(source, "O0") })
+  end)
+
   it("jumps to a callee only if it shares the TOC", function()
     local caller = "define i64 @f(i64 %x) {\n%r = tail call i64 @g(i64 %x)\nret i64 %r\n}\n"
     local callee = "define internal i64 @g(i64 %x) {\nret i64 %x\n}"

@@ -85,7 +85,8 @@ describe("ppc64le selection agrees with llc on", function()
           "%%n = and T %%a, %d\n%%t = icmp eq T %%n, 0\n%%r = select i1 %%t, i8 3, i8 9",
           value
         )
-        for predicate in ("eq slt ugt"):gmatch "%S+" do
+        for predicate in ("eq slt sgt ult ugt"):gmatch "%S+" do
+          add("T", "%%t = icmp %s T %%a, %d\n%%r = select i1 %%t, T %%b, T 0", predicate, value)
           add("T", "%%t = icmp %s T %%a, %d\n%%r = select i1 %%t, T %%b, T %%c", predicate, value)
         end
       end
@@ -143,6 +144,16 @@ describe("ppc64le selection agrees with llc on", function()
     end)
   end)
 
+  it("carries between words", function()
+    local cases = {}
+    for op in ("add sub mul"):gmatch "%S+" do
+      table.insert(cases, { "i128", "T", ("%%r = %s T %%a, %%b"):format(op) })
+      local carry = "%%t = icmp ult T %%a, %%b\n%%n = zext i1 %%t to T\n%%r = %s T %%c, %%n"
+      table.insert(cases, { "i64", "T", carry:format(op) })
+    end
+    assert.same({}, support.disagreements(cases, support.integers))
+  end)
+
   it("floating point", function()
     local values, cases = {}, {}
     for _, number in ipairs { 0.0, -0.0, 1.0, -1.5, 2.5, 0.1, 1e9, -123456.75, 1 / 0, 0 / 0 } do
@@ -171,6 +182,9 @@ describe("ppc64le selection agrees with llc on", function()
       number("call T @llvm.fma.%s(T %%a, T %%b, T %%c)", suffix)
       for predicate in ("oeq one olt ole ogt oge ord ueq une ult ule ugt uge uno"):gmatch "%S+" do
         add("i32", "%%t = fcmp %s T %%a, %%b\n%%r = zext i1 %%t to i32", predicate)
+      end
+      for predicate in ("oeq one olt ole ogt oge une ult ule ugt uge"):gmatch "%S+" do
+        add("T", "%%t = fcmp %s T %%a, %%b\n%%r = select i1 %%t, T %%a, T %%c", predicate)
       end
       for integer in ("i32 i64"):gmatch "%S+" do
         for sign in ("su"):gmatch "." do

@@ -76,15 +76,16 @@ for _, row in ipairs {
 } do
   local width, shapes, fits, result = table.unpack(row)
   for _, base in ipairs {
-    { "insert", "band(y, #k)", "k + m == low(" .. width .. ")" },
-    { "merge", "y", "not is_constant(y) and known_zero(y) & m == m" },
+    { "insert", "band(y, #k)", "k + m == low(" .. width .. ")", "" },
+    -- The field ends where the value is known to.
+    { "merge", "y", "not is_constant(y) and known_zero(y) & m == m", "largest(n) & " },
   } do
     for _, shape in ipairs(shapes) do
       if not shape.name:find "rotl$" or shape.name == "and-rotl" then
-        local pattern = ("bor<i%d>(%s, %s)"):format(width, base[2], single_use(shape))
+        local pattern = ("bor<i%d>(%s, n:%s)"):format(width, base[2], single_use(shape))
         local text = ("%s%swhen %s and %s => %s"):format(
           pattern,
-          shape.locals,
+          shape.locals:gsub("m = (.*)", "m = " .. base[4] .. "(%1) "),
           fits,
           base[3],
           result

@@ -53,6 +53,18 @@ for _, op in ipairs { "eq", "ne" } do
   end
 end
 
+-- x < 2^n, for a bound that no immediate holds, says that the bits from n up are zero.
+for _, row in ipairs { { "ult", "c + 0" }, { "ugt", "c + 1" } } do
+  local op, guard = row[1], ("local bound = %s when c > 0xffff and is_pow2(bound)"):format(row[2])
+  for _, size in ipairs {
+    { "i32", "$rlwinm_test(x, 0, 0, 31 - log2(bound))" },
+    { "i64", "$rldicr_test(x, 0, 63 - log2(bound))" },
+  } do
+    local pattern = ("%s<i1>(x<%s>, #c)"):format(op, size[1])
+    compare(("%s-power-%s"):format(op, size[1]), pattern, guard, size[2], equal, op == "ugt")
+  end
+end
+
 for _, row in ipairs {
   { "eq", equal },
   { "ne", equal, true },
@@ -137,8 +149,14 @@ pick("select-not", "select(bnot<i1>(c), a, b) => select(c, b, a)")
 for _, row in ipairs { { "i32", "$srawi(x, 31)" }, { "i64", "$sradi(x, 63)" } } do
   local words = { TYPE = row[1], SIGN = row[2] }
   for _, form in ipairs {
-    { "if-negative", "select(slt!(x<TYPE>, 0), a, 0) | select(sgt!(x<TYPE>, -1), 0, a) => $and(a, SIGN)" },
-    { "unless-negative", "select(slt!(x<TYPE>, 0), 0, a) | select(sgt!(x<TYPE>, -1), a, 0) => $andc(a, SIGN)" },
+    {
+      "if-negative",
+      "select(slt!(x<TYPE>, 0), a, 0) | select(sgt!(x<TYPE>, -1), 0, a) => $and(a, SIGN)",
+    },
+    {
+      "unless-negative",
+      "select(slt!(x<TYPE>, 0), 0, a) | select(sgt!(x<TYPE>, -1), a, 0) => $andc(a, SIGN)",
+    },
     { "positive-part", "select(sgt!(x<TYPE>, 0), x, 0) => $andc(x, SIGN)" },
   } do
     pick(("mask-%s-%s"):format(form[1], row[1]), (form[2]:gsub("%u+", words)))
@@ -158,6 +176,17 @@ pick(
 pick("isel-zero", "select(c<i1>, a, 0) => $isel_zero(a, as_condition(c))")
 pick("isel-zero-first", "select(c<i1>, 0, b) => $isel_unless(b, as_condition(c))")
 pick("isel", "select(c<i1>, a, b) => $isel(a, b, as_condition(c))")
+-- A float compare can give a mask in a float register, which chooses without a branch.
+for _, row in ipairs {
+  { "foeq", "fune", "$mask_equal(x, y)" },
+  { "fogt", "fule", "$mask_greater(x, y)" },
+  { "folt", "fuge", "$mask_greater(y, x)" },
+  { "foge", "fult", "$mask_at_least(x, y)" },
+  { "fole", "fugt", "$mask_at_least(y, x)" },
+} do
+  local text = "select(%s<i1>(x, y), a, b) | select(%s<i1>(x, y), b, a) => $blend_floats(b, a, %s)"
+  pick("blend-" .. row[1], text:format(table.unpack(row)))
+end
 pick("select-float", "select(c<i1>, a, b) => $select_float(a, b, as_condition(c))")
 pick("select-vector", "select(c<i1>, a, b) => $select_vector(a, b, as_condition(c))")
 
@@ -183,6 +212,20 @@ pick("sext-negative-i64", "sext(slt(x<i64>, 0)) => $sradi(x, 63)")
 pick("zext-below", "(zext | aext)(ult(x<i64>, y) | ugt(y<i64>, x)) => $neg($borrow(x, y))")
 pick("sext-below", "sext(ult(x<i64>, y) | ugt(y<i64>, x)) => $borrow(x, y)")
 pick("zext-not-below", "(zext | aext)(uge(x<i64>, y) | ule(y<i64>, x)) => $addi($borrow(x, y), 1)")
+-- The upper words of a long sum or difference.
+pick(
+  "add-with-carry",
+  "add<i64>(add!(c, d), zext!(ult(add(a, b), a<i64>))) => $add_with_carry(c, d, a, b)"
+)
+pick(
+  "subtract-with-borrow",
+  "sub<i64>(sub!(c, d), zext!(ult(a<i64>, b))) => $subtract_with_borrow(c, d, a, b)"
+)
+pick(
+  "add-below",
+  "add(c, zext!(ult(a<i64>, b))) when not is_constant(c) => $subf($borrow(a, b), c)"
+)
+pick("subtract-below", "sub(c, zext!(ult(a<i64>, b))) => $add(c, $borrow(a, b))")
 pick("aext-bit", "aext(trunc<i1>(x)) => x")
 pick("zext-bit", "zext(trunc<i1>(x)) => $rldicl(x, 0, 63)")
 pick("zext-i1", "(zext | aext)(c<i1>) => $from_condition(as_condition(c))")

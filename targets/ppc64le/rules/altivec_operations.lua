@@ -1,6 +1,7 @@
 -- Vector constants, accesses, and operations that work lane by lane.
 --
--- The scalar rules never take a vector, since their instructions want another class of register.
+-- By their names these files load first, so the far commoner scalars never try their rules. A scalar
+-- rule never takes a vector, since its instructions want another class of register.
 target "ppc64le"
 phase "select"
 
@@ -115,6 +116,10 @@ for _, size in ipairs(letters) do
     pick(name .. "-constant", shift:format("#n", "splat<16 x i8>(byte_amount(n, width(x))<i8>)"))
     pick(name, shift:format("n", "n"))
   end
+  pick(
+    "abs-" .. type,
+    ("abs<%s>(x) => $vmaxs%s(x, $vsubu%sm(0<type(x)>, x))"):format(type, letter, letter)
+  )
   for _, row in ipairs {
     { "add", "vaddu_m" },
     { "sub", "vsubu_m" },
