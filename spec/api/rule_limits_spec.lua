@@ -29,7 +29,7 @@ describe("a script past a limit is refused, in bounded memory:", function()
     ["a deep result"] = rule("abs(x) => " .. nested(5000, "abs(", "x", ")")),
     ["a deep guard"] = rule("abs(x) when " .. nested(20000, "(", "true", ")") .. " => x"),
     ["a long sum"] = rule("shl(x, #c) when " .. ("c+"):rep(20000) .. "c == 1 => x"),
-    ["many captures"] = rule(tree("sub", 7, "x") .. " => x0000000"),
+    ["many captures"] = ('walker "r" { on = "%s", run = print }'):format(tree("sub", 7, "x")),
     ["many choices"] = rule(nested(30, "add(_, ", "x", ")") .. " => x"),
     ["guards that double"] = doubling(60, "define", "width(x)", "%s + %s")
       .. rule "abs(x) when d60(x) == 1 => x",
