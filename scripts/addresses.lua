@@ -19,3 +19,14 @@ for _, row in ipairs {
     )
   )
 end
+
+phase "late"
+
+-- ((x >> A) & M) << S  =  (x >> (A - S)) & (M << S), for a field that is scaled beyond what an
+-- address can do
+target "x86-64"
+rule "scale-field-in-place" [[
+  n:shl(zext?!(band!(lshr!(x, #a), #m)), #s)
+  when s > 3 and s <= a and lanes(x) == 1 and a < width(x) and m << s <= low(31)
+  => resize(zext, band(lshr(x, a - s), m << s))
+]]

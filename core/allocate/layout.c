@@ -4,6 +4,7 @@
    next, and of equals the first in the source. A loop is finished before anything outside it, and
    cold blocks come last. Then each loop is rotated, so that it ends in a conditional branch. */
 #include "core/allocate/layout.h"
+#include "core/allocate/tails.h"
 
 typedef struct Spot {
   uint32_t forward;        /* The block that stands for it once empty ones are skipped. */
@@ -184,6 +185,7 @@ static void write_blocks(const Layout *layout, const MachineInstruction *code, c
   machine->blocks = blocks;
   machine->block_count = count;
   machine->label_count = flow->label_count;
+  tails_finish(machine, blocks);
 }
 
 void layout_blocks(Flow *flow, const MachineInstruction *code, MachineFunction *machine) {

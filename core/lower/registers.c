@@ -88,13 +88,17 @@ static NodeId interleave(Function *function, NodeId even, NodeId odd, uint32_t s
   return register_permute(function, type_lane(type), picks);
 }
 
-/* A register that starts with every `stride`th of the scalars. */
-static NodeId interleave_scalars(Function *function, const NodeId *scalars, uint32_t count,
-                                 uint32_t stride) {
+/* A register that starts with the scalars, from one for each half of them. */
+static NodeId join_scalars(Function *function, const NodeId *scalars, uint32_t count) {
   if (count == 1) return register_insert(function, 0, scalars[0], 0);
-  NodeId even = interleave_scalars(function, scalars, count / 2, stride * 2);
-  NodeId odd = interleave_scalars(function, scalars + stride, count / 2, stride * 2);
-  return interleave(function, even, odd, 0, MAX_REGISTER_LANES);
+  uint32_t half = count / 2;
+  NodeId parts[] = {join_scalars(function, scalars, half), 0};
+  parts[1] = join_scalars(function, scalars + half, half);
+  Pick picks[MAX_REGISTER_LANES] = {0};
+  for (uint32_t lane = 0; lane < count; lane++)
+    if (!node_is_undefined(function, scalars[lane]))
+      picks[lane] = (Pick){parts[lane / half], lane % half};
+  return register_permute(function, node_type(function, scalars[0]), picks);
 }
 
 /* There is a scalar, perhaps undefined, for each lane. */
@@ -116,11 +120,10 @@ static NodeId pack_register(Function *function, Type lane, const NodeId *scalars
   if (variables == 1 && !constants && common == scalars[0])
     return register_insert(function, 0, common, 0);
   if (is_uniform) return graph_unary(function, OP_SPLAT, type, carried(function, common));
-  if (type_bits(lane) >= 32 && variables > 1) {
-    if (target_is_legal(function, OP_BUILD_VECTOR, type, TYPE_VOID))
-      return graph_make(function, &(Draft){OP_BUILD_VECTOR, 0, type, 0, count, scalars});
-    return interleave_scalars(function, scalars, count, 1);
-  }
+  if (variables > 1 && target_is_legal(function, OP_BUILD_VECTOR, type, TYPE_VOID))
+    return graph_make(function, &(Draft){OP_BUILD_VECTOR, 0, type, 0, count, scalars});
+  if (variables > 1 && (type_bits(lane) >= 32 || (type_bits(lane) == 8 && !constants)))
+    return join_scalars(function, scalars, count);
   NodeId result = constants || node_is_undefined(function, scalars[0])
                       ? graph_constant_vector(function, type, base)
                       : 0;
@@ -209,9 +212,23 @@ static Registers extend_sign(Rewriter *rewriter, Registers source, Type lane) {
   return middle == lane ? source : double_lanes(rewriter, source, OP_SEXT);
 }
 
+/* The assertion tells later phases what the shuffles hide. */
+static Registers extend_zero(Rewriter *rewriter, Registers source, Type lane) {
+  unsigned bits = type_bits(source.lane);
+  while (source.lane != lane) source = double_lanes(rewriter, source, OP_ZEXT);
+  uint32_t count = register_count(lane, source.lanes);
+  NodeId *items = rewriter_array(rewriter, count);
+  for (uint32_t item = 0; item < count; item++)
+    items[item] = make_narrowed(rewriter->function, OP_ASSERT_ZEXT, source.items[item], bits);
+  source.items = items;
+  return source;
+}
+
 Registers registers_resize(Rewriter *rewriter, Registers source, Opcode extension, Type lane) {
   if (extension == OP_SEXT && type_bits(source.lane) < type_bits(lane))
     return extend_sign(rewriter, source, lane);
+  if (extension == OP_ZEXT && type_bits(source.lane) < type_bits(lane))
+    return extend_zero(rewriter, source, lane);
   while (type_bits(source.lane) < type_bits(lane))
     source = double_lanes(rewriter, source, extension);
   while (type_bits(source.lane) > type_bits(lane)) source = halve_lanes(rewriter, source);

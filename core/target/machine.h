@@ -55,11 +55,12 @@ typedef struct MachineBlock {
   uint32_t count;
   BlockId label; /* Unique; below `MachineFunction.label_count`. */
   uint8_t exit;
-  bool hot_loop_head; /* Worth aligning. */
+  bool hot_loop_head;   /* Worth aligning. */
   bool second_likelier; /* Of the targets of a branch. */
   /* Labels, parallel to the successors of the graph's block. */
   const BlockId *targets;
   uint32_t target_count;
+  const struct MachineBlock *only_after; /* Its one predecessor, if that ends in a branch. */
 } MachineBlock;
 
 typedef struct MachineFunction {

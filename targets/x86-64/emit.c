@@ -1,11 +1,12 @@
 /* Writes allocated instructions. Most are the steps of their template; those whose best form
    depends on their registers, on the frame or on their neighbours are written here. */
 #include "core/support/bits.h"
+#include "targets/x86-64/flags.h"
 #include "targets/x86-64/frame.h"
 #include "targets/x86-64/link.h"
 #include <elf.h>
 
-enum { STACK_GUARD_OFFSET = 40, LONGEST_LOOK_BACK = 8 };
+enum { STACK_GUARD_OFFSET = 40 };
 
 static Register register_of(const MachineOperand *operand) {
   /* Any register will do for an undefined value. */
@@ -83,12 +84,6 @@ static void write_template(Emitter *emitter, const MachineInstruction *instructi
   }
 }
 
-static void note_tested(Emitter *emitter, const MachineInstruction *instruction, unsigned bits) {
-  Layout *layout = emitter->target_data;
-  layout->tested = instruction;
-  layout->tested_bits = bits;
-}
-
 static void clear_register(Emitter *emitter, Register number) {
   x86_encode(emitter, FORM_XORL_RM32_R32, number, in_register(number), 0);
 }
@@ -124,7 +119,6 @@ static void write_add(Emitter *emitter, const MachineInstruction *instruction, b
     right = left;
   }
   x86_encode(emitter, wide ? FORM_ADDQ_RM64_R64 : FORM_ADDL_RM32_R32, result, right, 0);
-  note_tested(emitter, instruction, wide ? 64 : 32);
 }
 
 static void write_add_immediate(Emitter *emitter, const MachineInstruction *instruction,
@@ -140,38 +134,12 @@ static void write_add_immediate(Emitter *emitter, const MachineInstruction *inst
                 : value == -1 ? (wide ? FORM_DECQ_RM64 : FORM_DECL_RM32)
                               : (wide ? FORM_ADDQ_IMM32_RM64 : FORM_ADDL_IMM32_RM32);
   x86_encode_on(emitter, form, in_register(result), value);
-  note_tested(emitter, instruction, wide ? 64 : 32);
 }
 
-static bool keeps_flags_and_register(const MachineInstruction *instruction, Register number) {
-  Opcode op = instruction->op;
-  if (op == OP_SPILL_REGISTER) return true;
-  if (op == OP_MOVE_REGISTER || op == OP_RELOAD_REGISTER) return instruction->result != number;
-  if (!opcode_is_selected(op) || !x86_recipes[op - OP_COUNT].has_template) return false;
-  const InstructionInfo *info = target_instruction(&x86_64_target, op);
-  return !(info->properties & INSTRUCTION_CLOBBERS_FLAGS) && info->result != TYPE_FLAGS &&
-         !info->clobbers && !info->temporary_count &&
-         (info->result == TYPE_VOID || instruction->result != number);
-}
-
-/* Whether ZF and SF already describe the register. */
-static bool is_tested(const Layout *layout, const MachineBlock *block,
-                      const MachineInstruction *instruction, Register number, unsigned bits) {
-  for (unsigned back = 0; back < LONGEST_LOOK_BACK && instruction-- != block->instructions;
-       back++) {
-    if (instruction == layout->tested)
-      return instruction->result == number && layout->tested_bits == bits;
-    if (!keeps_flags_and_register(instruction, number)) break;
-  }
-  return false;
-}
-
-static void write_test(Emitter *emitter, const MachineBlock *block,
-                       const MachineInstruction *instruction, unsigned bits) {
+static void write_test(Emitter *emitter, const MachineInstruction *instruction, bool wide) {
   Register number = register_of(&instruction->operands[0]);
-  if (is_tested(emitter->target_data, block, instruction, number, bits)) return;
-  FormId form = bits == 64 ? FORM_TESTQ_R64_RM64 : FORM_TESTL_R32_RM32;
-  x86_encode(emitter, form, number, in_register(number), 0);
+  x86_encode(emitter, wide ? FORM_TESTQ_R64_RM64 : FORM_TESTL_R32_RM32, number, in_register(number),
+             0);
 }
 
 /* `setcc` writes one byte and so waits for the rest of its register, unless that was cleared. This
@@ -179,7 +147,7 @@ static void write_test(Emitter *emitter, const MachineBlock *block,
 static void clear_before_compare(Emitter *emitter, const MachineInstruction *compare) {
   const MachineInstruction *set = compare + 1;
   const InstructionInfo *info = target_instruction(&x86_64_target, compare->op);
-  if (info->result != TYPE_FLAGS || info->temporary_count || info->clobbers) return;
+  if (info->temporary_count || info->clobbers) return;
   for (unsigned index = 0; index < compare->operand_count; index++) {
     const MachineOperand *operand = &compare->operands[index];
     if (operand->kind == MACHINE_REGISTER && operand->value == set->result) return;
@@ -187,7 +155,6 @@ static void clear_before_compare(Emitter *emitter, const MachineInstruction *com
   clear_register(emitter, set->result);
   Layout *layout = emitter->target_data;
   layout->cleared = set;
-  layout->tested = NULL;
 }
 
 static void write_set_extended(Emitter *emitter, const MachineInstruction *instruction) {
@@ -297,8 +264,8 @@ static void write_special(Emitter *emitter, const MachineBlock *block,
   case X86_64_ADDQ_IMMEDIATE:
     write_add_immediate(emitter, instruction, op == X86_64_ADDQ_IMMEDIATE);
     break;
-  case X86_64_TESTL_RESULT: write_test(emitter, block, instruction, 32); break;
-  case X86_64_TESTQ_RESULT: write_test(emitter, block, instruction, 64); break;
+  case X86_64_TESTL_RESULT:
+  case X86_64_TESTQ_RESULT: write_test(emitter, instruction, op == X86_64_TESTQ_RESULT); break;
   case X86_64_SET_EXTENDED: write_set_extended(emitter, instruction); break;
   case X86_64_JMP_TABLE: write_jump_table(emitter, block, instruction); break;
   case X86_64_SLOT_ADDRESS:
@@ -337,16 +304,18 @@ static void write_instruction(Emitter *emitter, const MachineBlock *block,
     write_generic(emitter, instruction);
     return;
   }
-  if (instruction + 1 < block->instructions + block->count &&
-      instruction[1].op == X86_64_SET_EXTENDED)
-    clear_before_compare(emitter, instruction);
+  if (target_instruction(&x86_64_target, instruction->op)->result == TYPE_FLAGS) {
+    if (x86_flags_are_set(block, instruction)) return;
+    if (instruction + 1 < block->instructions + block->count &&
+        instruction[1].op == X86_64_SET_EXTENDED)
+      clear_before_compare(emitter, instruction);
+  }
   const Recipe *recipe = &x86_recipes[instruction->op - OP_COUNT];
   if (!recipe->has_template) {
     write_special(emitter, block, instruction);
     return;
   }
   write_template(emitter, instruction, recipe);
-  if (recipe->tested_bits) note_tested(emitter, instruction, recipe->tested_bits);
 }
 
 static void write_branch(Emitter *emitter, const MachineInstruction *instruction, bool when,

@@ -43,9 +43,6 @@ typedef struct Layout {
   int32_t size;             /* From the lowest local's base up to the pushes. */
   int32_t outgoing;
   unsigned stack_alignment_log2;
-  /* The last instruction that set ZF and SF from its result, and the width of that. */
-  const MachineInstruction *tested;
-  unsigned tested_bits;
   /* A `set_extended` whose register was cleared before its compare. */
   const MachineInstruction *cleared;
 } Layout;

@@ -112,7 +112,7 @@ end
 for fill in variants.of(variants.widths, updates) do
   rule(fill "x86-atomic-[name]-unused-[bits]")(fill [[
     a:atomic_[name](p, x) when a.bits == [bits] and uses(a) == 0
-    => $lock_[name][w]{from = a}(x, as_address(p))
+    local update = $lock_[name][w]{from = a}(x, as_address(p)) => x
   ]])
 end
 

@@ -2,6 +2,16 @@
 local variants = require "ldag.targets.x86-64.variants"
 
 target "x86-64"
+
+-- x * (2^n + 1)  =  (x << n) + x, and likewise for 2^n - 1. Only words have a quick product.
+phase "late"
+for _, row in ipairs { { "add", "c - 1" }, { "sub", "c + 1" } } do
+  rule("x86-mul-as-shift-and-" .. row[1])(([[
+    mul(x, #c) when lanes(x) > 1 and width(x) >= 32 and c > 2 and c < sign_bit(x) and is_pow2(%s)
+    => %s(shl(x, log2(%s)), x)
+  ]]):format(row[2], row[1], row[2]))
+end
+
 phase "select"
 
 local bytes, words, doublewords = table.unpack(variants.integer_vectors)
@@ -64,7 +74,9 @@ for fill in variants.of(variants.vectors) do
     s:store(x<[type]>, p) => $movups_store{from = s}(x, as_address(p))
   ]])
   rule(fill "x86-cast-[tag]")(fill [[ bitcast<[type]>(x) => x ]])
-  rule(fill "x86-blend-[tag]")(fill [[ select<[type]>(m, x, y) => $por($pand(x, m), $pandn(m, y)) ]])
+  rule(fill "x86-blend-[tag]")(
+    fill [[ select<[type]>(m, x, y) => $por($pand(x, m), $pandn(m, y)) ]]
+  )
 end
 
 rule "x86-sitofp-v4f32" [[ sitofp<4 x float>(x) => $cvtdq2ps(x) ]]

@@ -67,6 +67,14 @@ rule "x86-extract-i64" [[
   extractelement(x<2 x i64>, #i) => $movq_from_vector($pshufd(x, x86_order(2, 3, 2, 3)))
 ]]
 
+-- A lane of a mask picks between two floats as it is.
+rule "x86-blend-by-lane" [[
+  r:select(trunc(extractelement(m<i32 | i64>, #i)), x, y)
+  when is_float(r) and lanes(r) == 1 and width(r) <= width(m) and sign_bits(m) == width(m)
+  local mask = $vector_as_float($pshufd(m, (i * width(m) // 32) % 4 * x86_order(1, 1, 1, 1)))
+  => $orps_scalar($andps_scalar(x, mask), $andnps_scalar(mask, y))
+]]
+
 rule "x86-signs-v16i8" [[ lane_signs(x<16 x i8>) => $pmovmskb(x) ]]
 rule "x86-signs-v8i16" [[ lane_signs(x<8 x i16>) => $movzbl($pmovmskb($packsswb(x, x))) ]]
 rule "x86-signs-v4i32" [[ lane_signs(x<4 x i32>) => $movmskps(x) ]]

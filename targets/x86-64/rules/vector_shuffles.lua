@@ -147,18 +147,30 @@ for _, row in ipairs { { "xy", "x, y", 0, 4 }, { "yx", "y, x", 4, 0 } } do
   )
 end
 
--- Each half is gathered as { x[a], x[b], y[a], y[b] }, and a last `shufps` picks from the two.
-shuffle(
-  "any-doublewords",
-  each(32, " and ", "@ >= -1"),
-  ("$shufps($shufps(x, y, x86_order(%s, %s)), $shufps(x, y, x86_order(%s, %s)), x86_order(%s))"):format(
-    "source_lane(r, 32, 0), source_lane(r, 32, 1)",
-    "source_lane(r, 32, 0), source_lane(r, 32, 1)",
-    "source_lane(r, 32, 2), source_lane(r, 32, 3)",
-    "source_lane(r, 32, 2), source_lane(r, 32, 3)",
-    each(32, ", ", "# % 2 + @ // 4 * 2")
+-- A half that draws on both sources is first gathered as { x[a], x[b], y[a], y[b] }.
+local function gathered(half)
+  local pair = ("source_lane(r, 32, %d), source_lane(r, 32, %d)"):format(2 * half, 2 * half + 1)
+  return ("$shufps(x, y, x86_order(%s, %s))"):format(pair, pair)
+end
+for _, halves in ipairs { "x both", "y both", "both x", "both y", "both both" } do
+  local sources = { halves:match "(%a+) (%a+)" }
+  local order = each(32, ", ", function(lane)
+    return sources[lane // 2 + 1] == "both" and "# % 2 + @ // 4 * 2" or "@"
+  end)
+  shuffle(
+    "halves-from-" .. halves:gsub(" ", "-"),
+    each(32, " and ", function(lane)
+      return ("x86_is_within(@, %s)"):format(
+        ({ x = "0, 4", y = "4, 4", both = "0, 8" })[sources[lane // 2 + 1]]
+      )
+    end),
+    ("$shufps(%s, %s, x86_order(%s))"):format(
+      sources[1] == "both" and gathered(0) or sources[1],
+      sources[2] == "both" and gathered(1) or sources[2],
+      order
+    )
   )
-)
+end
 
 -- Words within each half.
 
