@@ -227,6 +227,12 @@ end
 ---@param observer ldag.Observer replaces any earlier one
 function Backend:observe(observer)
   check_call(self, "", "")
+  if type(observer) ~= "table" then error("an observer is a table, not a " .. type(observer), 2) end
+  for name, hook in pairs(observer) do
+    if name ~= "before_firing" and name ~= "after_firing" or type(hook) ~= "function" then
+      error("an observer has only the functions before_firing and after_firing", 2)
+    end
+  end
   self.hooks.before_firing, self.hooks.after_firing = observer.before_firing, observer.after_firing
   self.native:configure(self.hooks)
 end

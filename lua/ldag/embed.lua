@@ -27,6 +27,17 @@ local function check_module(module)
   end
 end
 
+---What the C module raises under `pcall` has no place yet, and gets that of the package's caller.
+---@param succeeded boolean
+---@param ... any
+---@return any ...
+local function located(succeeded, ...)
+  if succeeded then return ... end
+  local problem = ...
+  if type(problem) == "string" and not problem:find ":%d+: " then misuse.raise("%s", problem) end
+  error(problem, 0)
+end
+
 ---@param symbols table?
 ---@return table
 local function copy_of(symbols)
@@ -45,7 +56,8 @@ end
 function methods.jit(module, options)
   check_module(module)
   options = misuse.check_options(options, { symbols = "table", libraries = "table" })
-  return module.native:jit(copy_of(options.symbols), options.libraries or {})
+  local native = module.native
+  return located(pcall(native.jit, native, copy_of(options.symbols), options.libraries or {}))
 end
 
 local interpreter_options =
@@ -83,7 +95,8 @@ end
 function methods.interpret(module, name, ...)
   local interpreter <close>, problem = methods.interpreter(module)
   if not interpreter then return nil, problem end
-  return interpreter:call(name, ...)
+  if type(name) ~= "string" then misuse.raise("%s is no name", misuse.describe(name)) end
+  return located(pcall(interpreter.call, interpreter, name, ...))
 end
 
 for _, name in ipairs { "func", "external", "data", "string" } do

@@ -26,6 +26,7 @@ Pattern.__index = Pattern
 ---@param node ldag.Node
 ---@return ldag.Captures? captures
 function Pattern:match(node)
+  if getmetatable(node) ~= "ldag.node" then error("match takes a node", 2) end
   return core.rules_match(self.compiled, node)
 end
 
@@ -40,7 +41,9 @@ end
 ---@return ldag.Pattern
 function ldag.pattern(text, target)
   if type(text) ~= "string" then error("a pattern is a string, not a " .. type(text), 2) end
-  local compiled, problem = require("ldag.rules").pattern(text, target)
+  local found = type(target) == "string" and core.find_target(target) or nil
+  if target ~= nil and not found then error(("unknown target '%s'"):format(target), 2) end
+  local compiled, problem = require("ldag.rules").pattern(text, found)
   if not compiled then error(problem, 2) end
   return setmetatable({ text = text, compiled = compiled }, Pattern)
 end

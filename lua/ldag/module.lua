@@ -76,7 +76,9 @@ end
 ---@param visitor fun(graph: ldag.Graph)
 ---@return true?, string?
 function Module:visit(step, visitor)
-  return native_of(self):visit(number_of(step), visitor)
+  local native, number = native_of(self), number_of(step)
+  if type(visitor) ~= "function" then error("a visitor is a function, not a " .. type(visitor), 2) end
+  return native:visit(number, visitor)
 end
 
 ---Every function, or the one with that name, as text: a line per node.

@@ -115,9 +115,11 @@ describe("the interpreter", function()
       ["@f takes 2 arguments, got 1"] = { "f", 1 },
       ["argument 2 of @f: 256 does not fit i8"] = { "f", 1, 256 },
     } do
-      assert.error_matches(function()
+      local _, problem = pcall(function()
         module:interpret(table.unpack(arguments))
-      end, message, nil, true)
+      end)
+      assert.matches(message, problem, 1, true)
+      assert.matches("^spec/embed/interpreter_spec.lua:", problem)
     end
   end)
 
