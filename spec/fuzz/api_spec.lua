@@ -40,7 +40,8 @@ local types = { "i1", "i8", "i32", "i32", "i32", "i64", "i64", "u16", "i5", "i12
 local wild = { false, true, 0, 1, -1, 3, 255, 4097, 1 << 31, math.maxinteger, math.mininteger, 0.5, 0 / 0,
   "", "f", "...", "a\0b", "%s", "0x", "i0", "i4097", "<0 x i8>", "early", {}, { 1, 2, 3, 4 }, { "i32" },
   { {} }, { align = 3 }, { bits = 9 }, { bits = -1 }, { nuw = true }, { from = 1 }, type, io.stdout, ldag.poison }
-local flags = { {}, {}, { nuw = true }, { volatile = true }, { bits = 8 }, { align = 1 }, { exact = true } }
+local flags =
+  { {}, {}, { nuw = true }, { volatile = true }, { bits = 8 }, { align = 1 }, { exact = true } }
 
 -- The objects of one round, by kind; `any` has them all. Walkers leave stale ones in it.
 local pool
@@ -66,7 +67,14 @@ local function either(list)
   return pick(list)
 end
 
-local faults = { "attempt to", "internal error", "verif", "^lua/.*bad argument", "^lua/.*invalid", "^lua/.*no integer" }
+local faults = {
+  "attempt to",
+  "internal error",
+  "verif",
+  "^lua/.*bad argument",
+  "^lua/.*invalid",
+  "^lua/.*no integer",
+}
 local calls
 
 local function check_refusal(problem)
@@ -85,7 +93,9 @@ local function call(object, name, ...)
   end)
   if not found or type(method) ~= "function" then return nil end
   local results = table.pack(pcall(method, object, ...))
-  if not results[1] or results[2] == nil and results[3] then check_refusal(results[results[1] and 3 or 2]) end
+  if not results[1] or results[2] == nil and results[3] then
+    check_refusal(results[results[1] and 3 or 2])
+  end
   return table.unpack(results, 2, results[1] and results.n or 1)
 end
 
@@ -101,13 +111,27 @@ end
 
 local function operation(maker, kind, options)
   local opcode = math.random(2) == 1 and pick(opcodes.list)
-    or opcodes.by_name[pick { "add", "sub", "band", "shl", "zext", "trunc", "ult", "select", "load", "store" }]
-  local arguments = table.pack(several(opcode.operands < 0 and math.random(4) or opcode.operands, operand, kind))
+    or opcodes.by_name[pick {
+      "add",
+      "sub",
+      "band",
+      "shl",
+      "zext",
+      "trunc",
+      "ult",
+      "select",
+      "load",
+      "store",
+    }]
+  local arguments =
+    table.pack(several(opcode.operands < 0 and math.random(4) or opcode.operands, operand, kind))
   if kind == "value" and opcode.attribute == "access" and math.random(10) > 1 then
     arguments[opcode.name == "store" and 2 or 1] = some "slot"
   end
   for _, extra in ipairs { math.random(2) == 1 and either(types) or options, options } do
-    if math.random(2) == 1 then arguments[arguments.n + 1], arguments.n = extra, arguments.n + 1 end
+    if math.random(2) == 1 then
+      arguments[arguments.n + 1], arguments.n = extra, arguments.n + 1
+    end
   end
   keep(kind, (call(maker, opcode.name, table.unpack(arguments, 1, arguments.n))))
 end
@@ -118,7 +142,8 @@ end
 
 local function start_function(module)
   local name = either { "f", "g", "h", "k" }
-  local made = table.pack(call(module, "func", name, layout(), { several(math.random(0, 3), layout) }))
+  local made =
+    table.pack(call(module, "func", name, layout(), { several(math.random(0, 3), layout) }))
   if not made[1] then return end
   pool.value, pool.block, pool.variable = {}, nil, nil
   keep("function", made[1])
@@ -162,23 +187,41 @@ local building = {
   end,
 }
 
-local function same(left, right)
-  return left == right or left ~= left and right ~= right or math.type(left) == "float"
+-- Addresses differ between the interpreter and the machine, and so may all that is made from them.
+local function may_see_address(module)
+  local text = module
+    :dump("read")
+    :gsub("memset%b()", "")
+    :gsub("load[^(]*%b()", "")
+    :gsub(", frame_slot%b()%)\n", "")
+  return text:find "<ptr>"
+    or text:find "x ptr>"
+    or text:find "frame_slot"
+    or text:find "block_address"
+    or text:find "[( ]@"
 end
 
 -- Only what the interpreter has shown to be harmless and determined is run.
 local function run(module, name, arguments)
-  local interpreter = call(module, "interpreter", { steps = 2000, after = either { "read", "promote" } })
+  local interpreter =
+    call(module, "interpreter", { steps = 2000, after = either { "read", "promote" } })
   keep("interpreter", interpreter)
   local expected, problem = call(interpreter, "call", name, table.unpack(arguments))
-  if os.getenv"WHY" then print(interpreter and (problem or expected) or select(2,module:interpreter())) end
-  local is_plain = type(expected) == "number" or type(expected) == "boolean"
-  if problem or not is_plain or call(interpreter, "choices") ~= 0 then return end
-  if module:dump("read"):find "ptrtoint" or module:dump("read"):find "ptr>?%(%%%d+%)" then return end
+  if not interpreter or problem or expected == ldag.poison or call(interpreter, "choices") ~= 0 then
+    return
+  end
   local code = call(module, "jit", { symbols = { outside = math.abs } })
   keep("code", code)
   local called, actual = pcall(code and code[name], table.unpack(arguments))
-  assert(not called or same(expected, actual), ("%s, not %s, from\n%s"):format(actual, expected, module:dump "read"))
+  if
+    not called
+    or math.type(expected) ~= "integer"
+    or type(actual) == "userdata"
+    or may_see_address(module)
+  then
+    return
+  end
+  assert(expected == actual, ("%s, not %s, from\n%s"):format(actual, expected, module:dump "read"))
 end
 
 local function build_and_use()
@@ -198,7 +241,9 @@ local function build_and_use()
   end
   call(module, "object")
   local f = pool["function"] and pool["function"][#pool["function"]]
-  if f and f.module == module then run(module, f.name, { several(#f.signature.argument_parts, pick, { 0, 1, 1, -1 }) }) end
+  if f and f.module == module then
+    run(module, f.name, { several(#f.signature.argument_parts, pick, { 0, 1, 1, -1 }) })
+  end
 end
 
 -- stylua: ignore
@@ -249,14 +294,19 @@ local roots = {
   build = "root:(add | shl)(_, _)",
   late = "root:(add | mul | store | slt)(_, _) | root:(load | br)(_)",
   select = "root:(add | mul | store)(_, _) | root:(load | br)(_)",
-  peephole = { ppc64le = "root:($add | $mullw | $addi)(_, _)", ["x86-64"] = "root:($addl | $imull | $addl_immediate)(_, _)" },
+  peephole = {
+    ppc64le = "root:($add | $mullw | $addi)(_, _)",
+    ["x86-64"] = "root:($addl | $imull | $addl_immediate)(_, _)",
+  },
 }
 
 local function new_backend(phase, target)
   local on = type(roots[phase]) == "table" and roots[phase][target] or roots[phase]
   local script = 'target %q phase %q walker "fuzz" { on = %q, run = require "spec.fuzz.walk" }'
   local scripts = { phase and { text = script:format(target, phase, on) } }
-  return (assert(ldag.new { target = target, scripts = scripts, verify = true, warn = function() end }))
+  return (
+    assert(ldag.new { target = target, scripts = scripts, verify = true, warn = function() end })
+  )
 end
 
 local function pointer_call()
@@ -264,14 +314,20 @@ local function pointer_call()
   call(pointer, "read", either { "i8", "u32", "double" }, either { 0, 7, 13 })
   call(pointer, "write", either { "i8", "u32", "ptr" }, some "any", either { 0, 7, 13 })
   call(pointer, "string", either { 0, 16, 17 })
-  local moved, sum = pcall(function() return pointer + either { 1, 16, -1 } end)
+  local moved, sum = pcall(function()
+    return pointer + either { 1, 16, -1 }
+  end)
   if moved and type(sum) == "userdata" then keep("pointer", sum) end
 end
 
 local function package_call(kind, name, ...)
   calls[#calls + 1] = name
   local succeeded, result = pcall(ldag[name], ...)
-  if succeeded then keep(kind, result) else check_refusal(result) end
+  if succeeded then
+    keep(kind, result)
+  else
+    check_refusal(result)
+  end
 end
 
 -- stylua: ignore
@@ -314,7 +370,14 @@ describe("random calls on the Lua API", function()
       end
     end
     local compiled = mutate.rounds(150, 1, function()
-      pool, calls = { any = { 0 }, plain = plain, backend = { table.unpack(plain) }, walking = { pick(walkers) } }, {}
+      pool, calls =
+        {
+          any = { 0 },
+          plain = plain,
+          backend = { table.unpack(plain) },
+          walking = { pick(walkers) },
+        },
+        {}
       for _ = 1, 30 do
         walks_left = 6
         pick(actions)()

@@ -68,7 +68,10 @@ end
 local function fixed(result, ...)
   local hints = { ... }
   return function(given)
-    return given or result, hints
+    if (given or result) ~= result then
+      misuse.raise("type clash: this gives %s, not %s", result, given)
+    end
+    return result, hints
   end
 end
 
