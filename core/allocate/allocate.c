@@ -3,6 +3,7 @@
 #include "core/allocate/allocation.h"
 #include "core/allocate/layout.h"
 #include "core/allocate/motion.h"
+#include "core/allocate/tails.h"
 #include "core/graph/cfg.h"
 #include "core/target/convention.h"
 
@@ -37,6 +38,18 @@ void allocation_run(Allocation *allocation, Function *function, bool keeps_origi
   allocation_rewrite(allocation);
 }
 
+static void find_only_predecessors(const MachineFunction *machine) {
+  /* By label: the block that branches to it, or `end` for any other way in. */
+  const MachineBlock **from =
+      ARENA_ZEROED(machine->function->scratch, const MachineBlock *, machine->label_count);
+  MachineBlock *end = machine->blocks + machine->block_count;
+  for (const MachineBlock *block = machine->blocks; block < end; block++)
+    for (const BlockId *to = block->targets; to < block->targets + block->target_count; to++)
+      from[*to] = from[*to] || block->exit != EXIT_BRANCH ? end : block;
+  for (MachineBlock *block = machine->blocks; block < end; block++)
+    block->only_after = from[block->label] == end ? NULL : from[block->label];
+}
+
 MachineFunction *allocate_function(Function *function, bool check) {
   Allocation allocation;
   allocation_run(&allocation, function, check);
@@ -46,5 +59,8 @@ MachineFunction *allocate_function(Function *function, bool check) {
   MachineFunction *machine = ARENA_ARRAY(function->scratch, MachineFunction, 1);
   *machine = (MachineFunction){.function = function, .written = allocation.written};
   layout_blocks(&allocation.flow, allocation.code.items, machine);
+  tails_merge(machine);
+  tails_duplicate(machine);
+  find_only_predecessors(machine);
   return machine;
 }

@@ -4,7 +4,8 @@
    next, and of equals the first in the source. A loop is finished before anything outside it, and
    cold blocks come last. Then each loop is rotated, so that it ends in a conditional branch. */
 #include "core/allocate/layout.h"
-#include "core/allocate/tails.h"
+
+static const float rare = 0.3F;
 
 typedef struct Spot {
   uint32_t forward;        /* The block that stands for it once empty ones are skipped. */
@@ -13,6 +14,7 @@ typedef struct Spot {
   uint32_t ready;          /* For a header: the first ready block of its loop. */
   uint32_t outer;          /* For a header: that of the loop around it, when it was placed. */
   uint32_t last;           /* For a header: the last block that was placed in its loop. */
+  float usual; /* The frequency of the function's entry, or of the case that it is in. */
   bool placed, reached;
 } Spot;
 
@@ -49,12 +51,16 @@ static uint32_t destination(Layout *layout, uint32_t index) {
 static void thread_jumps(Layout *layout) {
   Flow *flow = layout->flow;
   for (uint32_t index = 0; index < flow->count; index++) destination(layout, index);
+  layout->spots[0].usual = 1;
   for (uint32_t index = 0; index < flow->count; index++) {
     FlowBlock *block = &flow->blocks[index];
     layout->spots[index].reached = layout->spots[index].forward == index || is_pinned(flow, block);
     if (!layout->spots[index].reached) continue;
     for (uint32_t i = 0; i < block->successor_count; i++) {
       uint32_t to = block->successors[i] = layout->spots[block->successors[i]].forward;
+      float usual =
+          block->exit == EXIT_INDIRECT ? flow->blocks[to].frequency : layout->spots[index].usual;
+      if (to > index && usual > layout->spots[to].usual) layout->spots[to].usual = usual;
       if (to > index && (!block->cold || flow->blocks[to].cold)) layout->spots[to].waiting++;
     }
     if (block->exit == EXIT_BRANCH && block->successors[0] == block->successors[1]) {
@@ -172,10 +178,16 @@ static void write_blocks(const Layout *layout, const MachineInstruction *code, c
     FlowBlock *block = &flow->blocks[at];
     for (uint32_t i = 0; i < block->successor_count; i++)
       block->successors[i] = flow->blocks[block->successors[i]].label;
+    Heat heat = block->cold                                         ? HEAT_COLD
+                : block->frequency < rare * layout->spots[at].usual ? HEAT_RARE
+                                                                    : HEAT_HOT;
     blocks[count++] = (MachineBlock){.instructions = code + block->first,
                                      .count = block->end - block->first,
                                      .label = block->label,
                                      .exit = block->exit,
+                                     .heat = heat,
+                                     .has_table = block->exit == EXIT_INDIRECT &&
+                                                  !block_at(function, block->source)->computes_jump,
                                      .hot_loop_head = aligned[at],
                                      .second_likelier = block->first_share < 0.5F,
                                      .targets = block->successors,
@@ -185,7 +197,6 @@ static void write_blocks(const Layout *layout, const MachineInstruction *code, c
   machine->blocks = blocks;
   machine->block_count = count;
   machine->label_count = flow->label_count;
-  tails_finish(machine, blocks);
 }
 
 void layout_blocks(Flow *flow, const MachineInstruction *code, MachineFunction *machine) {

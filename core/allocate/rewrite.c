@@ -66,7 +66,8 @@ static void write_step(Allocation *allocation, const FlowStep *step) {
     return;
   MachineInstruction *instruction = code_append(allocation, (Origin){step->node, step->swapped},
                                                 node->op, step->operands, step->operand_count);
-  instruction->attribute = node->attribute;
+  bool is_site = node->op >= OP_ABI_CALL && node->op <= OP_ABI_RETURN;
+  instruction->attribute = is_site ? 0 : node->attribute;
   instruction->result = result;
   instruction->flags_live = step->flags_live;
   instruction->swapped = step->swapped;

@@ -1,10 +1,10 @@
-/* The last touches to a function's blocks, once they are in order. */
+/* Trading size for jumps at the ends of blocks. Both replace the blocks, and add labels. */
 #ifndef LDAG_ALLOCATE_TAILS_H
 #define LDAG_ALLOCATE_TAILS_H
 
 #include "core/target/machine.h"
 
-/* Sets `only_after`, and replaces jumps to a short way out by copies of it. */
-void tails_finish(const MachineFunction *machine, MachineBlock *blocks);
+void tails_merge(MachineFunction *machine);
+void tails_duplicate(MachineFunction *machine);
 
 #endif

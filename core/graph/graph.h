@@ -66,7 +66,8 @@ typedef struct Block {
   EdgeList predecessors, successors;
   uint32_t state; /* For a node added at the very end. */
   bool address_taken;
-  bool cold;  /* A hint from the source. */
+  bool computes_jump; /* From the calling convention on: it ends in an `indirectbr`. */
+  bool cold;          /* A hint from the source. */
   float odds; /* Of the first of two successors against the second, or 0 if they are unknown. */
   /* Set by `cfg_analyze`. */
   uint32_t rank; /* Index in `Function.order`. */

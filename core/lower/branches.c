@@ -10,10 +10,10 @@
 #include "core/support/bits.h"
 #include "core/target/target.h"
 
-enum { DEEPEST_CONDITION = 8, DEEPEST_DELAY = 4, MOST_PHIS = 16 };
+enum { DEEPEST_CONDITION = 8, DEEPEST_DELAY = 4, MOST_PHIS = 16, CALL_DISTANCE = 12 };
 
 /* After Ball and Larus, "Branch Prediction for Free", 1993. */
-static const float guessed_odds = 5.0F / 3;
+static const float guessed_odds = 5.0F / 3, odds_against_call = 2;
 
 /* A branch goes to successor `shortcut` if `first` alone would take it there. */
 typedef struct Junction {
@@ -33,7 +33,8 @@ static bool is_boolean(const Function *function, NodeId node, bool value) {
 static Junction junction_of(const Function *function, NodeId condition) {
   Opcode op = node_op(function, condition);
   if (op != OP_BAND && op != OP_BOR && op != OP_SELECT) return (Junction){0};
-  NodeId first = node_operand(function, condition, 0), second = node_operand(function, condition, 1);
+  NodeId first = node_operand(function, condition, 0),
+         second = node_operand(function, condition, 1);
   if (op != OP_SELECT) return (Junction){first, second, op == OP_BAND};
   NodeId third = node_operand(function, condition, 2);
   if (is_boolean(function, third, false)) return (Junction){first, second, 1};
@@ -89,22 +90,22 @@ static BlockId split_branch(Function *function, BlockId block, Junction junction
   return next;
 }
 
-static float guess_odds(const Function *function, NodeId condition) {
+static float odds_of_condition(const Function *function, NodeId condition) {
   Opcode op = node_op(function, condition);
   if (op == OP_FOEQ || op == OP_FUEQ || op == OP_FUNO) return 1 / guessed_odds;
   if (op == OP_FONE || op == OP_FUNE || op == OP_FORD) return guessed_odds;
-  if (opcode_info[op].typing != TYPING_COMPARE) return 0;
+  if (opcode_info[op].typing != TYPING_COMPARE) return 1;
   const Node *left = node_at(function, node_operand(function, condition, 0));
   const Node *right = node_at(function, node_operand(function, condition, 1));
   bool is_small = right->op == OP_CONST && type_bits(right->type) <= 64;
   bool is_zero = is_small && right->bits == 0;
   bool is_minus_one = is_small && right->bits == low_mask(type_bits(right->type));
   /* A flag is as likely to be set as not. */
-  if (left->op == OP_BAND) return 0;
+  if (left->op == OP_BAND) return 1;
   if ((op == OP_EQ || op == OP_NE) && (is_small || type_is_pointer(right->type)))
     return op == OP_NE ? guessed_odds : 1 / guessed_odds;
   if (op == OP_SLT && is_small && right->bits <= 1) return 1 / guessed_odds;
-  return op == OP_SGT && (is_zero || is_minus_one) ? guessed_odds : 0;
+  return op == OP_SGT && (is_zero || is_minus_one) ? guessed_odds : 1;
 }
 
 /* Whether a loop ends at the branch says more than its condition does. */
@@ -113,6 +114,23 @@ static bool stays_in_loop(const Function *function, const Block *block) {
     if (block_at(function, block->successors.items[index].block)->loop_depth < block->loop_depth)
       return false;
   return true;
+}
+
+static bool starts_a_call(const Function *function, Edge edge) {
+  const Block *block = block_at(function, edge.block);
+  NodeId node = block->first;
+  for (unsigned seen = 0; node && block->predecessors.count == 1 && seen < CALL_DISTANCE; seen++) {
+    if (node_op(function, node) == OP_CALL) return true;
+    node = node_next(function, node);
+  }
+  return false;
+}
+
+/* Calls tend to handle what is unusual. */
+static float guess_odds(const Function *function, const Block *block, NodeId condition) {
+  float odds = odds_of_condition(function, condition);
+  if (starts_a_call(function, block->successors.items[0])) odds /= odds_against_call;
+  return starts_a_call(function, block->successors.items[1]) ? odds * odds_against_call : odds;
 }
 
 static void lower_branch(Function *function, BlockId block, bool may_guess, unsigned depth) {
@@ -125,7 +143,7 @@ static void lower_branch(Function *function, BlockId block, bool may_guess, unsi
     lower_branch(function, block, may_guess, depth - 1);
     lower_branch(function, next, may_guess, depth - 1);
   } else if (may_guess) {
-    block_at(function, block)->odds = guess_odds(function, condition);
+    block_at(function, block)->odds = guess_odds(function, record, condition);
   }
 }
 

@@ -15,8 +15,7 @@ typedef struct Lowering {
   NodeId result_address; /* Where the function's own results go, if not in registers. */
 } Lowering;
 
-NodeId convention_site(Function *function, Opcode op, const Passed *operands, uint32_t count,
-                       uint32_t detail) {
+NodeId convention_site(Function *function, Opcode op, const Passed *operands, uint32_t count) {
   Frame *frame = function->frame;
   NodeId *values = ARENA_ARRAY(function->scratch, NodeId, count);
   Register *registers = ARENA_ARRAY(function->scratch, Register, count);
@@ -25,7 +24,7 @@ NodeId convention_site(Function *function, Opcode op, const Passed *operands, ui
     registers[index] = operands[index].where;
   }
   frame->has_calls |= op == OP_ABI_CALL;
-  LIST_PUSH(function->scratch, frame->sites, (Site){registers, detail});
+  LIST_PUSH(function->scratch, frame->sites, (Site){registers});
   return graph_append(function,
                       &(Draft){(uint16_t)op, 0, TYPE_VOID, frame->sites.count - 1, count, values});
 }
@@ -189,6 +188,9 @@ static void lower_operations(const Lowering *lowering, IndexList *returns) {
       break;
     case OP_DYNAMIC_ALLOCA:
     case OP_STACKRESTORE: frame->has_dynamic_alloca = frame->uses_frame_pointer = true; break;
+    case OP_INDIRECTBR:
+      block_at(function, node_at(function, node)->block)->computes_jump = true;
+      break;
     case OP_FRAMEADDRESS: frame->uses_frame_pointer = true; break;
     default: break;
     }

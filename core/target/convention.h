@@ -12,7 +12,6 @@
    other value takes any register (for a tail call, any that is not callee-saved). */
 typedef struct Site {
   const Register *registers; /* Where each operand must be. */
-  uint32_t detail;           /* The target's own. */
 } Site;
 
 /* A value in a register, at a site. */
@@ -52,8 +51,7 @@ typedef struct Convention {
 /* For conventions. A call destroys every register that is not callee-saved. */
 
 /* Makes an `abi_call`, `abi_tail_call` or `abi_return` at the cursor. */
-NodeId convention_site(Function *function, Opcode op, const Passed *operands, uint32_t count,
-                       uint32_t detail);
+NodeId convention_site(Function *function, Opcode op, const Passed *operands, uint32_t count);
 /* The value that is in a register on entry (`call` is 0) or right after an `abi_call`. It is an
    `abi_incoming` whose attribute is the register, and is placed there whatever the cursor. */
 NodeId convention_incoming(Function *function, NodeId call, Register where, Type type);

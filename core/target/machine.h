@@ -29,7 +29,7 @@ typedef struct MachineOperand {
      reload_register    result = the slot that is operand 0
    None of the four may change the flags or a register that can be allocated.
 
-   Or one of these, where `attribute` is the site:
+   Or one of these, with no attribute:
      abi_call, abi_tail_call    operand 0, the only one, is the callee
      abi_return                 no operands */
 typedef struct MachineInstruction {
@@ -50,15 +50,19 @@ typedef enum BlockExit {
   EXIT_INDIRECT /* The last instruction is a selected `jump_table` or `indirectbr`. */
 } BlockExit;
 
+/* How much one more jump on the way through a block matters. */
+typedef enum Heat { HEAT_COLD, HEAT_RARE, HEAT_HOT } Heat;
+
 typedef struct MachineBlock {
   const MachineInstruction *instructions;
   uint32_t count;
   BlockId label; /* Unique; below `MachineFunction.label_count`. */
-  uint8_t exit;
+  uint8_t exit, heat;
+  bool has_table;       /* Its indirect jump goes through one. */
   bool hot_loop_head;   /* Worth aligning. */
   bool second_likelier; /* Of the targets of a branch. */
   /* Labels, parallel to the successors of the graph's block. */
-  const BlockId *targets;
+  BlockId *targets;
   uint32_t target_count;
   const struct MachineBlock *only_after; /* Its one predecessor, if that ends in a branch. */
 } MachineBlock;
@@ -67,7 +71,7 @@ typedef struct MachineFunction {
   Function *function;
   /* In the order of the code, the entry first. A block whose address is taken keeps its number as
      its label. */
-  const MachineBlock *blocks;
+  MachineBlock *blocks;
   uint32_t block_count, label_count;
   RegisterSet written; /* Every register that is given a value or clobbered, calls aside. */
 } MachineFunction;

@@ -95,7 +95,7 @@ static void leave(Function *function, NodeId ret, const Signature *signature) {
   for (uint32_t index = 0; index < signature->result_count; index++)
     passed[index] = (Passed){node_operand(function, ret, index),
                              next_result(used, signature->results[index].type)};
-  convention_site(function, OP_ABI_RETURN, passed, signature->result_count, 0);
+  convention_site(function, OP_ABI_RETURN, passed, signature->result_count);
 }
 
 /* The callee's side. */
@@ -297,11 +297,11 @@ static bool call(Function *function, NodeId node, const Signature *signature, bo
       passed[count++] = (Passed){sender.words[index], (Register)(FIRST_WORD + index)};
 
   if (tail) {
-    convention_site(function, OP_ABI_TAIL_CALL, passed, count, 0);
+    convention_site(function, OP_ABI_TAIL_CALL, passed, count);
     return true;
   }
   if (function->frame->outgoing_bytes < plan.area) function->frame->outgoing_bytes = plan.area;
-  NodeId site = convention_site(function, OP_ABI_CALL, passed, count, 0);
+  NodeId site = convention_site(function, OP_ABI_CALL, passed, count);
   unsigned used[3] = {0};
   for (uint32_t index = 0; index < signature->result_count; index++) {
     Type type = signature->results[index].type;

@@ -204,7 +204,7 @@ static bool call(Function *function, NodeId node, const Signature *signature, bo
       passed[count++] = (Passed){values[index], homes[index].where};
   if (signature->flags & SIGNATURE_VARIADIC)
     passed[count++] = (Passed){graph_constant(function, TYPE_I32, use.xmms), RAX};
-  NodeId site = convention_site(function, tail ? OP_ABI_TAIL_CALL : OP_ABI_CALL, passed, count, 0);
+  NodeId site = convention_site(function, tail ? OP_ABI_TAIL_CALL : OP_ABI_CALL, passed, count);
 
   ArgumentUse returned = {0};
   for (uint32_t index = 0; !tail && index < signature->result_count; index++) {
@@ -225,7 +225,7 @@ static void leave(Function *function, NodeId ret, const Signature *signature) {
     passed[count] = (Passed){node_operand(function, ret, count), where};
   }
   if (state->struct_return && !use.gprs) passed[count++] = (Passed){state->struct_return, RAX};
-  convention_site(function, OP_ABI_RETURN, passed, count, 0);
+  convention_site(function, OP_ABI_RETURN, passed, count);
 }
 
 /* A `va_list` is two offsets into the save area, the next stack argument, and that area. */

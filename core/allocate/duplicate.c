@@ -1,0 +1,59 @@
+/* A hot jump to a short block becomes a copy of that block. A computed jump gains most, since each
+   copy of it is predicted on its own. */
+#include "core/allocate/tails.h"
+#include "core/graph/module.h"
+#include "core/target/convention.h"
+
+enum { LONGEST_COPY = 3, LONGEST_DISPATCH = 12 };
+
+static bool leads_to(const MachineBlock *block, BlockId label) {
+  return block->targets[0] == label || block->targets[block->target_count - 1] == label;
+}
+
+static bool has_epilogue(const MachineFunction *machine) {
+  const Function *function = machine->function;
+  return function->frame->has_calls || function->frame->uses_frame_pointer ||
+         machine->written & function->module->target->tables->callee_saved;
+}
+
+/* `next` follows the jump. A copy that only moves the jump further on gains nothing. */
+static bool is_worth_a_copy(const MachineFunction *machine, const MachineBlock *model,
+                            BlockId next) {
+  const Function *function = machine->function;
+  /* A jump table would be repeated with its jump. */
+  if (model->exit == EXIT_INDIRECT) return model->count <= LONGEST_DISPATCH && !model->has_table;
+  if (model->count > LONGEST_COPY) return false;
+  if (symbol_at(function->module, function->symbol)->flags & SYMBOL_OPTIMIZE_SIZE) return false;
+  if (model->exit == EXIT_NONE) return !has_epilogue(machine);
+  bool is_last = model + 1 == machine->blocks + machine->block_count;
+  return leads_to(model, next) || is_last ||
+         model->targets[model->exit == EXIT_BRANCH && model->second_likelier] != model[1].label;
+}
+
+void tails_duplicate(MachineFunction *machine) {
+  Arena *arena = machine->function->scratch;
+  const MachineBlock *old = machine->blocks;
+  uint32_t *index_of = NULL, copied = 0;
+  LIST(MachineBlock) blocks = {0};
+  for (uint32_t index = 0; index < machine->block_count; index++) {
+    const MachineBlock *block = &old[index];
+    BlockId next = index + 1 < machine->block_count ? block[1].label : 0;
+    if (block->exit != EXIT_JUMP || block->heat != HEAT_HOT || block->targets[0] == next) continue;
+    if (!index_of) {
+      index_of = ARENA_ARRAY(arena, uint32_t, machine->label_count);
+      for (uint32_t i = 0; i < machine->block_count; i++) index_of[old[i].label] = i;
+    }
+    const MachineBlock *model = &old[index_of[block->targets[0]]];
+    if (model == block || !is_worth_a_copy(machine, model, next)) continue;
+    while (copied <= index) LIST_PUSH(arena, blocks, old[copied++]);
+    MachineBlock copy = *model;
+    copy.label = machine->label_count++;
+    copy.hot_loop_head = false;
+    blocks.items[blocks.count - 1].targets = arena_copy(arena, &copy.label, sizeof copy.label);
+    LIST_PUSH(arena, blocks, copy);
+  }
+  if (!copied) return;
+  while (copied < machine->block_count) LIST_PUSH(arena, blocks, old[copied++]);
+  machine->blocks = blocks.items;
+  machine->block_count = blocks.count;
+}
