@@ -24,6 +24,7 @@ COMPILE := -std=c11 -D_DEFAULT_SOURCE -I. -I$(BUILD) $(WARNINGS)
 SHARE := $(BUILD)/share/lua/5.4
 MODULE := $(BUILD)/lib/lua/5.4/ldag/core.so
 IMAGE := $(SHARE)/ldag/stock.image
+BUNDLE := $(SHARE)/ldag/cli/bundle.lua
 
 # Lua looks in the build, then in the tree of rocks if LuaRocks names one, then where it would anyway.
 TREES := $(abspath $(BUILD) $(ROCKS_TREE))
@@ -58,7 +59,7 @@ include core/api/library.mk
 
 all: package $(LIBRARY)
 
-package: $(PACKAGE) $(MODULE) $(IMAGE) $(BUILD)/bin/ldag
+package: $(PACKAGE) $(BUNDLE) $(MODULE) $(IMAGE) $(BUILD)/bin/ldag
 
 env:
 	@echo "export PATH='$(abspath $(BUILD))/bin':\"\$$PATH\" $(SEARCH)"
@@ -77,7 +78,7 @@ install: install-lua $(LIBRARY)
 	  install -D -m 644 $(BUILD)/$$file '$(DESTDIR)$(PREFIX)'/$$file || exit; done
 
 install-lua: package
-	@for file in $(patsubst $(SHARE)/%,%,$(PACKAGE) $(IMAGE) $(SCRIPTS:%=$(SHARE)/ldag/%)); do \
+	@for file in $(patsubst $(SHARE)/%,%,$(PACKAGE) $(BUNDLE) $(IMAGE) $(SCRIPTS:%=$(SHARE)/ldag/%)); do \
 	  install -D -m 644 $(SHARE)/$$file '$(DESTDIR)$(LUADIR)'/$$file || exit; done
 	install -D $(MODULE) '$(DESTDIR)$(LUA_LIBDIR)/ldag/core.so'
 	install -D $(BUILD)/bin/ldag '$(DESTDIR)$(BINDIR)/ldag'
@@ -102,8 +103,17 @@ $(SHARE)/ldag/targets/%.lua: targets/%.lua
 $(SHARE)/ldag/scripts/%.lua: scripts/%.lua
 	$(place_lua)
 
+# All that `ldag compile` needs.
+BUNDLED := argparse ldag $(addprefix ldag.,backend files module rules rules.image cli \
+  $(addprefix cli.,arguments compile failure session))
+$(BUNDLE): $(PACKAGE)
+	@$(SEARCH) $(LUA) -e 'require("ldag.generate.bundle")("$(BUNDLED)")' > $@
+
+# Going through `env` would be a tenth of the time that a small file takes.
 $(BUILD)/bin/ldag: lua/ldag/cli/launcher.lua
-	@install -D $< $@
+	@mkdir -p $(@D)
+	@sed $(if $(HOST),'',"1c#!$$(command -v $(LUA))") $< > $@
+	@chmod +x $@
 
 # The interpreter is not instrumented, so it has to start with the sanitizers' runtime loaded. The
 # loader's option, unlike LD_PRELOAD, spares the programs that it starts.

@@ -98,6 +98,7 @@ void bindings_push_captures(lua_State *state, int node_index, const Capture *cap
 /* Each adds its functions to the table of `ldag.core`, which is on top of the stack and stays
    there, and its methods to the two types above. They run again when the package is reloaded. */
 void bindings_open_backend(lua_State *state);
+void bindings_open_heap(lua_State *state);
 void bindings_open_module(lua_State *state);
 void bindings_open_walker(lua_State *state);
 void bindings_open_rules(lua_State *state);

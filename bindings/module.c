@@ -14,6 +14,7 @@ typedef struct Job {
   LuaModule *module;
   const char *text;
   size_t size;
+  FILE *stream;
   Buffer (*produce)(Backend *backend, Module *module);
   Buffer result;
   const Object *object;
@@ -51,12 +52,21 @@ static int backend_new_module(lua_State *state) {
 
 static void read_text(void *data) {
   Job *job = data;
-  backend_read(&job->module->backend->core, &job->module->core, job->text, job->size);
+  Backend *backend = &job->module->backend->core;
+  if (job->stream)
+    backend_read_stream(backend, &job->module->core, job->stream);
+  else
+    backend_read(backend, &job->module->core, job->text, job->size);
 }
 
+/* (module, a string or an open file) */
 static int module_read(lua_State *state) {
   Job job = {.module = bindings_check_module(state, 1)};
-  job.text = luaL_checklstring(state, 2, &job.size);
+  const luaL_Stream *file = luaL_testudata(state, 2, LUA_FILEHANDLE);
+  if (file && file->closef)
+    job.stream = file->f;
+  else
+    job.text = luaL_checklstring(state, 2, &job.size);
   if (!bindings_try_pipeline(state, 1, read_text, &job))
     return bindings_failure(state, job.module->backend);
   lua_pushboolean(state, true);

@@ -24,6 +24,7 @@ int luaopen_ldag_core(lua_State *state) {
   luaL_checkversion(state);
   lua_newtable(state);
   bindings_open_backend(state);
+  bindings_open_heap(state);
   bindings_open_module(state);
   bindings_open_walker(state);
   bindings_open_rules(state);

@@ -9,6 +9,8 @@
 #include "core/llvm/llvm.h"
 #include "core/lower/lower.h"
 #include "core/pipeline/combine.h"
+#include <errno.h>
+#include <sys/stat.h>
 #include <time.h>
 
 const char *const step_names[STEP_COUNT] = {"read", "promote", "early",    "legalize", "lower",
@@ -64,15 +66,34 @@ static void run_step(Backend *backend, Function *function, Step step) {
   }
 }
 
-void backend_read(Backend *backend, Module *module, const char *text, size_t size) {
-  charge(backend, STEP_COUNT);
-  arena_reset(&backend->output);
+static void read_text(Backend *backend, Module *module, const char *text, size_t size) {
   arena_reset(&backend->scratch);
   backend->work.module = module;
   function_clear(&backend->work);
   llvm_read(module, text, size, &backend->work, &backend->output);
-  arena_reset(&backend->output);
+  arena_free(&backend->output);
   charge(backend, STEP_READ);
+}
+
+void backend_read(Backend *backend, Module *module, const char *text, size_t size) {
+  charge(backend, STEP_COUNT);
+  arena_reset(&backend->output);
+  read_text(backend, module, text, size);
+}
+
+void backend_read_stream(Backend *backend, Module *module, FILE *stream) {
+  charge(backend, STEP_COUNT);
+  arena_reset(&backend->output);
+  Buffer text = {.arena = &backend->output};
+  struct stat status;
+  if (!fstat(fileno(stream), &status) && S_ISREG(status.st_mode))
+    buffer_reserve(&text, (size_t)status.st_size + BUFSIZ);
+  while (!feof(stream)) {
+    char *end = buffer_reserve(&text, BUFSIZ);
+    text.size += fread(end, 1, text.capacity - text.size - 1, stream);
+    if (ferror(stream)) context_fail(&backend->context, "%s: %s", module->name, strerror(errno));
+  }
+  read_text(backend, module, buffer_string(&text), text.size);
 }
 
 static void visit_functions(Backend *backend, Module *module, Step last,

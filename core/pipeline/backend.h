@@ -6,6 +6,8 @@
 #include "core/emit/object.h"
 #include "core/match/matcher.h"
 
+#include <stdio.h>
+
 /* In the order in which they run. */
 typedef enum Step {
   STEP_READ,
@@ -45,6 +47,9 @@ void backend_free(Backend *backend);
 /* Reads LLVM IR into an initialised module. Where `module->target` is NULL, it becomes that of the
    triple, else the host. */
 void backend_read(Backend *backend, Module *module, const char *text, size_t size);
+/* The same from the rest of a stream. */
+void backend_read_stream(Backend *backend, Module *module, FILE *stream);
+
 /* Calls `visit` with each function that has a body, as it is after `last`, which is no later than
    `STEP_PEEPHOLE`. The function is gone when `visit` returns. */
 void backend_visit(Backend *backend, Module *module, Step last,

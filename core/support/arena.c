@@ -3,6 +3,8 @@
    sanitizer, what is not handed out is poisoned, and blocks have gaps between them. */
 #include "core/support/arena.h"
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #if defined(__has_feature)
 #if __has_feature(address_sanitizer)
@@ -21,7 +23,7 @@ enum { GAP = 16 };
 enum { GAP = 0 };
 #endif
 
-enum { FIRST_CHUNK = 4 << 10, LAST_CHUNK = 512 << 10, LARGE_BLOCK = 64 << 10 };
+enum { FIRST_CHUNK = 4 << 10, LAST_CHUNK = 8 << 20, LARGE_BLOCK = 64 << 10 };
 
 struct ArenaChunk {
   ArenaChunk *next, *previous;
@@ -33,6 +35,13 @@ void arena_init(Arena *arena, Context *context) {
   *arena = (Arena){.context = context, .chunk_size = FIRST_CHUNK};
 }
 
+/* The advice covers every page of the block: a mapping that it split could no longer grow in place.
+ */
+void arena_advise_huge_pages(void *block, size_t size) {
+  size_t before = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+  (void)madvise((char *)block - before, before + size, MADV_HUGEPAGE);
+}
+
 static ArenaChunk *resize_chunk(Arena *arena, ArenaChunk *old, size_t size) {
   Context *context = arena->context;
   ArenaChunk *chunk = NULL;
@@ -40,6 +49,7 @@ static ArenaChunk *resize_chunk(Arena *arena, ArenaChunk *old, size_t size) {
     chunk = context->allocator(context->allocator_user, old, old ? sizeof *old + old->size : 0,
                                sizeof *chunk + size);
   if (!chunk) context_fail(context, "not enough memory");
+  if (size >= HUGE_PAGE_BYTES) arena_advise_huge_pages(chunk, sizeof *chunk + size);
   chunk->size = size;
   return chunk;
 }
@@ -71,6 +81,7 @@ void arena_free(Arena *arena) {
   arena_reset(arena);
   free_chunks(arena, arena->spare);
   arena->spare = NULL;
+  arena->chunk_size = FIRST_CHUNK;
 }
 
 static void link_large(Arena *arena, ArenaChunk *chunk) {

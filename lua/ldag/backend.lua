@@ -1,7 +1,6 @@
 -- A back end: the stock rules, a user's scripts and a set of options. It makes modules.
 
 local core = require "ldag.core"
-local files = require "ldag.files"
 local modules = require "ldag.module"
 local rules = require "ldag.rules"
 
@@ -166,6 +165,17 @@ function Backend:module(name)
   return modules.wrap(self, self.native:new_module(name or "module", target))
 end
 
+---@param backend ldag.Backend
+---@param source string|file*
+---@param name string
+---@return ldag.Module?, string?
+local function read_module(backend, source, name)
+  local native = backend.native:new_module(name, backend.target)
+  local read, problem = native:read(source)
+  if not read then return nil, problem end
+  return (modules.wrap(backend, native))
+end
+
 ---Reads LLVM IR from a string.
 ---@param text string
 ---@param name? string for messages
@@ -173,10 +183,7 @@ end
 function Backend:parse(text, name)
   check_call(self, text, "the IR")
   check_call(self, name or "", "a module's name")
-  local native = self.native:new_module(name or "input", self.target)
-  local read, problem = native:read(text)
-  if not read then return nil, problem end
-  return (modules.wrap(self, native))
+  return read_module(self, text, name or "input")
 end
 
 ---Reads LLVM IR from a file.
@@ -184,9 +191,9 @@ end
 ---@return ldag.Module?, string?
 function Backend:read(path)
   check_call(self, path, "a path")
-  local text, problem = files.read(path)
-  if not text then return nil, problem end
-  return self:parse(text, path)
+  local file <close>, problem = io.open(path, "rb")
+  if not file then return nil, problem end
+  return read_module(self, file, path)
 end
 
 ---The rules whose names match, in the order in which they are tried.

@@ -23,4 +23,6 @@ while script and not use_package_beside(script) do
   script = target and (target:find "^/" and target or script:match "^(.-)[^/]*$" .. target)
 end
 
+require("ldag.core").prefer_huge_pages()
+require "ldag.cli.bundle"
 os.exit(require "ldag.cli"(arg))

@@ -53,6 +53,12 @@ end
 ---@param path string
 ---@return ldag.Module
 function session.module(options, backend, path)
+  local file = require("lfs").attributes(path)
+  if path ~= "-" and file and file.mode == "file" and #options.dump == 0 then
+    -- The text then needs no copy in Lua.
+    if file.size > large_input then collectgarbage "restart" end
+    return (check(backend:read(path)))
+  end
   local text, name = session.text(path)
   local module = check(backend:parse(text, name))
   if #options.dump > 0 then

@@ -16,6 +16,9 @@ function core.new_backend() end
 ---@return string? name
 function core.find_target(name) end
 
+---Changes the heap of the whole process, so it is only for the command line.
+function core.prefer_huge_pages() end
+
 ---@class ldag.core.Hooks: ldag.Observer
 ---@field verify? boolean
 ---@field timing? boolean
@@ -46,9 +49,9 @@ function Backend:new_module(name, target) end
 ---@field [string] any
 local Module = {}
 
----@param text string LLVM IR
+---@param source string|file* LLVM IR
 ---@return true?, string?
-function Module:read(text) end
+function Module:read(source) end
 
 ---@param big_endian boolean
 function Module:set_big_endian(big_endian) end
