@@ -106,10 +106,10 @@ describe("the ELFv2 convention", function()
       int printf(const char *, ...);
       typedef struct { long x[11]; } Big;
       #define REST long a, long b, long c, long d, long e, long f, long g, long h, long i, double z
-      static long sum(Big one, Big two, REST) {
+      long sum(Big one, Big two, REST) {
         return one.x[0] + 2 * one.x[10] + 10 * two.x[9] + 100 * (a + 2 * h + 3 * i + z);
       }
-      static long turn(Big one, Big two, REST) {
+      long turn(Big one, Big two, REST) {
         __attribute__((musttail)) return sum(two, one, i, a, b, c, d, e, f, g, h, z);
       }
       int main(void) {
