@@ -136,6 +136,58 @@ int main(int count, char **words) { printf("%ld\n", step(2000000 * count, 0)); }
 )
 
 feature(
+  "musttail with structs and narrow results",
+  [[
+struct large { long cells[5]; };
+struct pair { long first, second; };
+OPAQUE struct large make(long a, long b) { return (struct large){{a, b, 3, 4, 5}}; }
+OPAQUE struct large turn(long a, long b) { __attribute__((musttail)) return make(b, a); }
+OPAQUE struct pair swap(struct pair p, int n) { return (struct pair){p.second + n, p.first}; }
+OPAQUE struct pair pass(struct pair p, int n) { __attribute__((musttail)) return swap(p, n + 1); }
+OPAQUE signed char lower(signed char c) { return c - 100; }
+OPAQUE signed char twice(signed char c) { __attribute__((musttail)) return lower(c - 100); }
+int main(int one, char **words) {
+  printf("%ld %ld %d\n", turn(one, 2).cells[0], pass((struct pair){1, 2}, one).first, twice(one));
+}]],
+  "2 4 57\n"
+)
+
+feature(
+  "packed structs, bit fields and case ranges",
+  [[
+struct __attribute__((packed)) record { char tag; long count; unsigned low : 13; long wide : 50; };
+struct { int count; short cells[]; } flexible = {2, {7, 8}};
+OPAQUE struct record change(struct record r) { return r.count++, r.low -= 3, r.wide *= -2, r; }
+OPAQUE int band(int x) {
+  switch (x) { case 1 ... 5: return 1; case 100 ... 20000: return 2; default: return 3; }
+}
+static void leave(int *value) { printf("%d ", *value); }
+int main(int one, char **words) {
+  { int guarded __attribute__((cleanup(leave))) = flexible.cells[one]; }
+  struct record r = change((struct record){1, 2, one, -77777777777});
+  printf("%ld %d %ld %d%d%d\n", r.count, r.low, (long)r.wide, band(one), band(one * 150), band(-one));
+}]],
+  "8 3 8190 155555555554 123\n"
+)
+
+feature(
+  "generic vectors of any size",
+  [[
+typedef int Wide __attribute__((vector_size(32)));
+typedef short Short __attribute__((vector_size(4)));
+typedef double Odd __attribute__((ext_vector_type(3)));
+OPAQUE Wide mix(Wide x, Wide y) { return (x * y >> 1) / (y | 1) + (x > y); }
+OPAQUE Short square(Short x) { return x * x; }
+OPAQUE Odd turn(Odd x) { return x.zxy * x; }
+int main(int one, char **words) {
+  Wide x = {10, 20, 3, 4, 5, 6, 7, -80}, mixed = mix(x * one, 30 - x);
+  printf("%d %d %d ", mixed[0], mixed[1], mixed[7]);
+  printf("%d %g\n", square((Short){one, 300})[1], turn((Odd){2, 3, one}).y);
+}]],
+  "4 8 -39 24464 6\n"
+)
+
+feature(
   "empty inline asm",
   [[
 int shared;

@@ -156,6 +156,27 @@ describe("the reader names what is not supported:", function()
   end)
 end)
 
+describe("what clang makes of unsupported source is refused by name:", function()
+  for words, case in pairs {
+    ["long double"] = { "long double f(long double x) { return x * x; }" },
+    ["inline assembly"] = { 'void f(void) { __asm__ volatile("nop"); }' },
+    ["callbr"] = { 'int f(void) { __asm__ goto("" :::: out); return 1; out: return 0; }' },
+    ["exception"] = {
+      "void g(); int f() { try { g(); } catch (...) { return 1; } return 0; }",
+      "-xc++",
+    },
+    ["ifunc"] = { 'void *pick(void) { return 0; } void f(void) __attribute__((ifunc("pick")));' },
+    ["constrained"] = { "double f(double x) { return x / 3; }", "-frounding-math" },
+  } do
+    for _, target in ipairs(toolchain.target_names) do
+      it(words .. " on " .. target, function()
+        local message = message_for(toolchain.clang(target, case[1], { "-O1", case[2] }))
+        assert.matches("^in%.ll:%d+:%d+: .*" .. words, message)
+      end)
+    end
+  end
+end)
+
 describe("the reader refuses input past a limit:", function()
   refuses("a wide integer", "@a = global ^i4097 0", "4096 bits")
   refuses("a long vector", "@a = global ^<4097 x i8> undef", "4096 lanes")
