@@ -2,7 +2,7 @@
 
    A value keeps its location across every edge, so an edge needs a block of its own only for the
    copies of phis, or to give spills a place outside a loop. Such a block that stays empty is
-   threaded away later. An indirect jump goes to whichever block has the label, so the block on its
+   threaded away later. A computed jump goes to whichever block has the label, so the block on its
    edge takes the label over; that works for one jump only, and with more the phis go to memory. */
 #include "core/allocate/flow.h"
 #include "core/graph/cfg.h"
@@ -23,11 +23,11 @@ static bool has_phis(const Function *function, BlockId block) {
   return node_op(function, block_at(function, block)->first) == OP_PHI;
 }
 
-static bool has_several_indirect_jumps(const Function *function, const Block *block) {
+static bool has_several_computed_jumps(const Function *function, const Block *block) {
   BlockId first = 0;
   for (uint32_t i = 0; i < block->predecessors.count; i++) {
     BlockId from = block->predecessors.items[i].block;
-    if (exit_of(function, block_at(function, from)) != EXIT_INDIRECT) continue;
+    if (!block_at(function, from)->computes_jump) continue;
     if (first && from != first) return true;
     first = from;
   }
@@ -61,7 +61,7 @@ void flow_demote_phis(Function *function) {
   for (uint32_t rank = 0; rank < function->order.count; rank++) {
     BlockId id = function->order.items[rank];
     const Block *block = block_at(function, id);
-    if (!block->address_taken || !has_several_indirect_jumps(function, block)) continue;
+    if (!block->address_taken || !has_several_computed_jumps(function, block)) continue;
     while (has_phis(function, id)) demote_phi(function, block->first);
   }
 }
@@ -102,7 +102,9 @@ static void add_edge_blocks(Flow *flow, uint32_t index, const Frequencies *frequ
     if (!needs_edge_block(function, from, to)) continue;
     float frequency = frequencies->of_edge[frequencies->first_edge[from->source] + i];
     FlowBlock *twin = &flow->blocks[last_edge[to]];
-    if (last_edge[to] > index && same_phi_operands(function, edges[i], edges[twin->edge])) {
+    /* Operands may be separate copies of one constant, but a jump cannot tell its edges apart. */
+    if (last_edge[to] > index && (block_at(function, from->source)->computes_jump ||
+                                  same_phi_operands(function, edges[i], edges[twin->edge]))) {
       from->successors[i] = last_edge[to];
       twin->frequency += frequency;
       continue;
@@ -138,8 +140,7 @@ static void link_successors(Flow *flow) {
         block->successors[i] = flow->index_of[edges[block->edge + i].block];
       flow->blocks[block->successors[i]].predecessor_count++;
     }
-    if (!block->is_edge || flow->blocks[flow->index_of[block->source]].exit != EXIT_INDIRECT)
-      continue;
+    if (!block->is_edge || !block_at(function, block->source)->computes_jump) continue;
     FlowBlock *target = &flow->blocks[block->successors[0]];
     if (!block_at(function, target->source)->address_taken) continue;
     target->label = block->label;

@@ -1,18 +1,20 @@
 /* Static estimates of how often blocks and edges run.
 
    A branch shares its block's frequency among its successors, by its odds if it has any, with
-   little for one that leaves a loop and next to nothing for a cold one. A loop's exits must give back exactly what entered it,
-   or errors would multiply along a run of loops. So there are two passes: the first measures what
-   each loop gives back, and the second corrects by that. */
+   little for one that leaves a loop and next to nothing for a cold one. A loop's exits must give
+   back exactly what entered it, or errors would multiply along a run of loops. So there are two
+   passes: the first measures what each loop gives back, and the second corrects by that. */
 #include "core/allocate/flow.h"
 #include "core/graph/module.h"
 
 static const float cold_share = 1.0F / 2048, exit_share = 1.0F / 15;
 static const float least_trips = 16, most_trips = 128;
+/* A long run of guesses says little, and a loop that it hides may be where the time goes. */
+static const float least_entries = 1.0F / 16;
 static const float least_frequency = 1e-6F, most_frequency = 1e12F;
 
 typedef struct LoopFlow {
-  float entering, leaving, trips, exit_scale;
+  float entering, leaving, trips, exit_scale, boost;
 } LoopFlow;
 
 static float clamp(float value, float least, float most) {
@@ -65,8 +67,11 @@ static void propagate(const Function *function, const Frequencies *result, LoopF
     const Block *block = block_at(function, id);
     float frequency = result->of_block[id];
     if (block->loop == id) {
-      loops[id].entering = clamp(frequency, least_frequency, most_frequency);
-      frequency *= loops[id].trips;
+      frequency = clamp(frequency, least_frequency, most_frequency);
+      loops[id].boost =
+          result->cold[id] || frequency > least_entries ? 1 : least_entries / frequency;
+      loops[id].entering = frequency;
+      frequency *= loops[id].boost * loops[id].trips;
     }
     frequency = result->of_block[id] = clamp(frequency, least_frequency, most_frequency);
 
@@ -83,6 +88,7 @@ static void propagate(const Function *function, const Frequencies *result, LoopF
       BlockId to = block->successors.items[i].block;
       edges[i] *= frequency / total;
       if (leaves_loop(function, block, to)) {
+        edges[i] /= loops[block->loop].boost;
         loops[block->loop].leaving += edges[i];
         edges[i] *= loops[block->loop].exit_scale;
       }

@@ -154,7 +154,7 @@ static uint32_t rotate(Layout *layout, uint32_t header) {
   if (last == header || blocks[last].exit != EXIT_JUMP || blocks[last].successors[0] != header)
     return header;
   for (unsigned moved = 0;; moved++) {
-    if (top == header || moved == REACH) return header;
+    if (top == header || top == 0 || moved == REACH) return header;
     const FlowBlock *before = &blocks[spots[top].previous];
     if (!leads_to(before, top) && before->loop == header && blocks[top].loop == header) break;
     if (before->exit == EXIT_BRANCH && before->loop == header && leads_to(before, spots[last].next))

@@ -13,6 +13,7 @@ Label emit_new_label(Emitter *emitter) {
 }
 
 void emit_label(Emitter *emitter, Label label) {
+  REQUIRE(emitter->context, emitter->state->labels.items[label].offset == UINT32_MAX);
   emitter->state->labels.items[label] = here(emitter);
   if (!emitter->listing) return;
   listing_label(&emitter->state->text, emitter->function->symbol, label);

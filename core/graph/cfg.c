@@ -114,6 +114,7 @@ void cfg_keep_successor(Function *function, BlockId block, uint32_t successor) {
   for (uint32_t i = block_at(function, block)->successors.count; i--;)
     if (i != successor) cfg_remove_edge(function, block, i);
   graph_remove(function, block_at(function, block)->last);
+  block_at(function, block)->computes_jump = false;
   end_with_jump(function, block);
 }
 

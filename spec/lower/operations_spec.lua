@@ -38,20 +38,30 @@ local families = {
   { "vectors of odd lanes", shapes({ 1, 5, 24, 65, 128 }, { 1, 3, 4 }, 15) },
 }
 
-describe("lowered operations", function()
-  for seed, family in ipairs(families) do
-    local title, list = table.unpack(family)
-    it("keep their meaning on " .. title, function()
-      local ir = generator.module(seed, list)
-      local expected = interpreted(ir, #list)
-      for _, target in ipairs(toolchain.target_names) do
-        local driver = toolchain.file(".c", generator.driver(#list))
-        for _, options in ipairs { {}, { "--disable", "*" } } do
-          local program = toolchain.link(target, { toolchain.compile(target, ir, options), driver })
-          local output = toolchain.output(toolchain.execute(target, program))
-          assert.are.equal(expected, output, target .. " " .. table.concat(options, " "))
-        end
+local first_seed, last_seed = (os.getenv "LDAG_SEEDS" or "1-1"):match "(%d+)-(%d+)"
+
+local function check(seed, list)
+  local ir = generator.module(seed, list)
+  local expected = interpreted(ir, #list)
+  for _, target in ipairs(toolchain.target_names) do
+    local driver = toolchain.file(".c", generator.driver(#list))
+    for _, options in ipairs { {}, { "--disable", "*" } } do
+      local program = toolchain.link(target, { toolchain.compile(target, ir, options), driver })
+      local lines = toolchain.output(toolchain.execute(target, program)):gmatch "[^\n]+"
+      for line in expected:gmatch "[^\n]+" do
+        assert.are.equal(line, lines(), target .. " " .. table.concat(options, " "))
       end
-    end)
+    end
+  end
+end
+
+describe("lowered operations", function()
+  for round = tonumber(first_seed), tonumber(last_seed) do
+    for number, family in ipairs(families) do
+      local seed = #families * round + number
+      it(("keep their meaning on %s, with seed %d"):format(family[1], seed), function()
+        check(seed, family[2])
+      end)
+    end
   end
 end)
