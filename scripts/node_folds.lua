@@ -51,8 +51,8 @@ rule "fold-trunc-ext-narrower" [[
   n:trunc((zext | sext | aext)(x)) when width(x) > width(n) => trunc(x)
 ]]
 
--- trunc (vscale * C) = vscale * trunc C
-rule "fold-trunc-vscale" [[ n:trunc(vscale(#c)) when early => vscale(bits(c, width(n))) ]]
+-- trunc (vscale * x) = vscale * trunc x
+rule "fold-trunc-vscale" [[ trunc(vscale(x)) when early => vscale(trunc(x)) ]]
 
 -- Of undef, an operation gives undef only if it can give every bit pattern. Otherwise it gives a
 -- value that it really can.

@@ -52,7 +52,7 @@ describe("extensions and truncations", function()
   row("fold-trunc-ext-wider", "trunc<i32>(sext<i64>(a<i8>))", "sext<i32>(a)")
   row("fold-trunc-ext-narrower", "trunc<i16>(sext<i64>(x<i32>))", "trunc<i16>(x)")
   row("fold-trunc-ext-same", "trunc<i32>(sext<i64>(x<i32>))", "x")
-  row("fold-trunc-vscale", "trunc<i32>(vscale<i64>(1))", "1<i32>")
+  row("fold-trunc-vscale", "trunc<i32>(vscale(x<i64>))", "vscale(trunc<i32>(x))")
 end)
 
 describe("undef operands", function()
