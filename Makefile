@@ -115,13 +115,11 @@ $(BUILD)/bin/ldag: lua/ldag/cli/launcher.lua
 	@sed $(if $(HOST),'',"1c#!$$(command -v $(LUA))") $< > $@
 	@chmod +x $@
 
-# The interpreter is not instrumented, so it has to start with the sanitizers' runtime loaded. The
-# loader's option, unlike LD_PRELOAD, spares the programs that it starts.
+# The interpreter is not instrumented, so it has to start with the sanitizers' runtime loaded. A copy
+# that needs the runtime, unlike LD_PRELOAD, spares the programs that it starts.
 $(BUILD)/bin/lua5.4:
 	@mkdir -p $(@D)
-	@printf '#!/bin/sh\nexec ld.so --preload %s %s "$$@"\n' \
-	  "$$($(CC) -print-file-name=libasan.so)" "$$(command -v $(LUA))" > $@
-	@chmod +x $@
+	@patchelf --add-needed "$$($(CC) -print-file-name=libasan.so)" --output $@ "$$(command -v $(LUA))"
 
 $(BUILD)/generated/opcodes.c: $(GENERATOR)
 	@mkdir -p $(@D)

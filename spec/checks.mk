@@ -7,7 +7,7 @@ CLANG_FORMAT ?= clang-format-22
 CLANG_TIDY ?= clang-tidy-22
 
 test:
-	@spec/support/require build test
+	@spec/support/require build test $(if $(SANITIZE),sanitize)
 	@$(MAKE) $(IN_PARALLEL) specs
 
 export BUSTED_FLAGS
