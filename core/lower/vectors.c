@@ -3,6 +3,7 @@
 #include "core/lower/vectors.h"
 
 #include "core/graph/constant.h"
+#include "core/target/target.h"
 
 /* How a vector crosses a call or an edge: as `count` values of one type. */
 typedef struct Layout {
@@ -18,8 +19,16 @@ static Layout layout_of(const Function *function, Type type) {
   return (Layout){FORM_REGISTERS, register_type(lane), register_count(lane, type_lanes(type))};
 }
 
+/* One lane that fills a register is computed as a scalar, but crosses a call as a vector. */
+static bool is_one_wide_lane(const Function *function, Type type) {
+  return type == type_vector(type_integer(REGISTER_BITS), 1) &&
+         target_type_is_legal(function->module->target, register_type(TYPE_I64));
+}
+
 static void split_part(const Function *function, const Part *part, PartList *parts) {
-  Layout layout = layout_of(function, lower_address_type(part->type));
+  Layout layout =
+      layout_of(function, is_one_wide_lane(function, part->type) ? register_type(TYPE_I64)
+                                                                 : lower_address_type(part->type));
   Part piece = *part;
   piece.type = layout.type;
   piece.shape = 0;
@@ -30,6 +39,10 @@ static void split_part(const Function *function, const Part *part, PartList *par
 }
 
 static const NodeId *pass_value(Rewriter *rewriter, NodeId value, const Part *part) {
+  if (is_one_wide_lane(rewriter->function, part->type)) {
+    const NodeId *halves = vector_regroup(rewriter, vector_lanes(rewriter, value), 1, TYPE_I64, 2);
+    return registers_pack(rewriter, halves, 2).items;
+  }
   return vector_fits_registers(rewriter->function, lower_address_type(part->type))
              ? vector_registers(rewriter, value).items
              : vector_lanes(rewriter, value);
@@ -38,10 +51,17 @@ static const NodeId *pass_value(Rewriter *rewriter, NodeId value, const Part *pa
 static void receive_value(Rewriter *rewriter, NodeId old, const Part *part, const NodeId *values,
                           bool is_result) {
   (void)is_result;
-  if (vector_fits_registers(rewriter->function, lower_address_type(part->type)))
+  Function *function = rewriter->function;
+  if (is_one_wide_lane(function, part->type)) {
+    NodeId halves[] = {register_extract(function, values[0], 0),
+                       register_extract(function, values[0], 1)};
+    vector_define_lanes(rewriter, old,
+                        vector_regroup(rewriter, halves, 2, type_lane(part->type), 1));
+  } else if (vector_fits_registers(function, lower_address_type(part->type))) {
     vector_define_registers(rewriter, old, values);
-  else
+  } else {
     vector_define_lanes(rewriter, old, values);
+  }
 }
 
 static const NodeId *incoming_parts(Rewriter *rewriter, NodeId value, const PendingPhi *phi) {
@@ -100,9 +120,9 @@ static Progress rewrite_node(Rewriter *rewriter, NodeId node) {
   return PROGRESS_DONE;
 }
 
-static void rewrite_block(Rewriter *rewriter, BlockId block) {
+static void rewrite_block(Rewriter *rewriter, BlockId block, NodeId start) {
   Function *function = rewriter->function;
-  for (NodeId node = block_at(function, block)->first; node;) {
+  for (NodeId node = start; node;) {
     NodeId previous = node_previous(function, node);
     bool is_old = node_op(function, node) != OP_DEAD && !rewriter_is_retired(rewriter, node);
     if (is_old && rewrite_node(rewriter, node) == PROGRESS_RESTATED)
@@ -118,10 +138,15 @@ void lower_vectors(Function *function) {
   function->share_from = SHARE_NOTHING;
   Rewriter rewriter;
   rewriter_begin(&rewriter, function, &vector_stage);
+  /* What receives the parameters goes before the body, and is not old. */
+  NodeId body = block_at(function, ENTRY_BLOCK)->first;
+  while (node_op(function, body) == OP_PARAMETER) body = node_next(function, body);
   if (lower_passes_vectors(signature_at(function->module, function->signature)))
     rewriter_parameters(&rewriter, rewriter_signature(&rewriter, function->signature));
-  for (uint32_t index = 0; index < function->order.count; index++)
-    rewrite_block(&rewriter, function->order.items[index]);
+  for (uint32_t index = 0; index < function->order.count; index++) {
+    BlockId block = function->order.items[index];
+    rewrite_block(&rewriter, block, block == ENTRY_BLOCK ? body : block_at(function, block)->first);
+  }
   rewriter_end(&rewriter);
   function->share_from = share_from;
 }

@@ -83,7 +83,6 @@ void ppc64le_expand_condition(Emitter *emitter, const MachineInstruction *instru
   case PPC64LE_ISEL_UNLESS: select_integer(emitter, result, NO_BASE, first, test); break;
   case PPC64LE_FROM_CONDITION: to_integer(emitter, result, test); break;
   case PPC64LE_SELECT_FLOAT:
-  case PPC64LE_SELECT_VECTOR:
     select_by_branch(emitter, result, first, operand_register(instruction, 1), test);
     break;
   default: combine_bits(emitter, instruction->op, result, condition_at(instruction, 0), test);

@@ -77,7 +77,6 @@ local function readers(instructions)
   instructions:pseudo("isel_unless", "integer", { "RB", test }, on_bits "select(test, 0, rb)")
   instructions:pseudo("from_condition", "integer", { test }, on_bits "zext<i64>(test)")
   instructions:pseudo("select_float", "float", { "FRA", "FRB", test }, on_bits())
-  instructions:pseudo("select_vector", "vector", { "VRA", "VRB", test }, on_bits())
   instructions:hidden("bc BO,BA,BD", word(16), "bc_bit")
   instructions:pseudo("bc", nil, { test }, { terminator = true })
 end

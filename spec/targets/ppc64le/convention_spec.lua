@@ -6,6 +6,7 @@ local prelude = [[
 #include <stdio.h>
 #include <string.h>
 typedef int Vector __attribute__((vector_size(16)));
+typedef __int128 OneLane __attribute__((vector_size(16)));
 typedef struct { char x[3]; } Bytes;
 typedef struct { int x[3]; } Words;
 typedef struct { long x[7]; } Longs;
@@ -34,7 +35,7 @@ void expect(const void *object, size_t size, int seed, const char *where) {
 -- stylua: ignore
 local promoted = {
   "int", "unsigned", "long", "double", "double", "__int128", "Vector", "Bytes", "Words", "Longs", "Big",
-  "Aligned", "BigAligned", "Floats", "ManyFloats", "ManyFloats", "Doubles", "Vectors",
+  "Aligned", "BigAligned", "Floats", "ManyFloats", "ManyFloats", "Doubles", "Vectors", "OneLane",
 }
 local all = { "signed char", "unsigned short", "float", "float", table.unpack(promoted) }
 

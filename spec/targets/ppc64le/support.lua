@@ -20,9 +20,10 @@ function support.mnemonics(ir, options)
   return table.concat(names, " ")
 end
 
--- What the program prints.
-function support.run(inputs)
-  return toolchain.output(toolchain.execute("ppc64le", toolchain.link("ppc64le", inputs)))
+-- What the program prints. By default the processor is a POWER8, which refuses later instructions.
+function support.run(inputs, cpu)
+  local program = { "-cpu", cpu or "power8", toolchain.link("ppc64le", inputs) }
+  return toolchain.output(toolchain.execute("ppc64le", program))
 end
 
 local driver = [[
@@ -78,8 +79,9 @@ function support.disagreements(cases, values, attributes)
     literals[index] = ("0x%xul"):format(value)
   end
   local main = { "-O1", toolchain.file(".c", driver:format(table.concat(literals, ", "))) }
-  local expected = support.run({ toolchain.llc("ppc64le", ir), main }):gmatch "%x+"
-  local actual = support.run({ toolchain.compile("ppc64le", ir), main }):gmatch "%x+"
+  local cpu = attributes and attributes:find "pwr9" and "power9"
+  local expected = support.run({ toolchain.llc("ppc64le", ir), main }, cpu):gmatch "%x+"
+  local actual = support.run({ toolchain.compile("ppc64le", ir), main }, cpu):gmatch "%x+"
   local wrong = {}
   for _, case in ipairs(cases) do
     if assert(expected()) ~= actual() then table.insert(wrong, table.concat(case, "; ")) end

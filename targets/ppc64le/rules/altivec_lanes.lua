@@ -127,17 +127,13 @@ local function shuffle(name, bits, source, result, clauses)
   pick(name, ("s:shufflevector(x, y, _) %s when %s => %s"):format(clauses or "", guard, result))
 end
 
-for _, pair in ipairs { { "x", "x" }, { "x", "y" }, { "y", "x" }, { "y", "y" } } do
-  local low, high = table.unpack(pair)
+for index, second in ipairs { "x", "y" } do
   local text = [[
     s:shufflevector(x, y, _) local a = source_lane(s, 64, 0) local b = source_lane(s, 64, 1)
-    when (a == -1 or a // 2 == %d) and (b == -1 or b // 2 == %d)
-    => $xxpermdi(%s, %s, 3 - 2 * (b %% 2) - a %% 2)
+    when (a == -1 or a // 2 == 0) and (b == -1 or b // 2 == %d)
+    => $xxpermdi(%s, x, 3 - 2 * (b %% 2) - a %% 2)
   ]]
-  pick(
-    "xxpermdi-" .. low .. high,
-    text:format(low == "y" and 1 or 0, high == "y" and 1 or 0, high, low)
-  )
+  pick("xxpermdi-" .. second, text:format(index - 1, second))
 end
 
 for _, size in ipairs { { 32, "w", "d" }, { 16, "h", "w" }, { 8, "b", "h" } } do

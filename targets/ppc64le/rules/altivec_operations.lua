@@ -73,16 +73,6 @@ for _, mode in ipairs {
       "splat-lxsiwzx",
       "splat<i32 | float>(a:load!(FROM)) when a.plain => $vspltw($lxsiwzx{from = a}(AT), 1)",
     },
-    {
-      "stxsdx",
-      [[ a:store(extractelement!<i64>(x, 0), FROM) when a.bits == 64
-         => $stxsdx{from = a}($xxpermdi(x, x, 2), AT) ]],
-    },
-    {
-      "stxsiwx",
-      [[ a:store(trunc!?(extractelement!<i64>(x, 0)), FROM) when a.bits == 32
-         => $stxsiwx{from = a}($xxpermdi(x, x, 2), AT) ]],
-    },
   } do
     pick(form[1] .. "-" .. mode[1], (form[2]:gsub("%u+", { FROM = mode[2], AT = mode[3] })))
   end
@@ -104,6 +94,8 @@ pick("select", "select(mask, x, y) => $xxsel(y, x, mask)")
 pick("bitcast", "n:bitcast(x) when is_vector(n) => x")
 
 -- Integers.
+
+pick("multiply-add-i16", "add<i16>(mul!(x, y), z) => $vmladduhm(x, y, z)")
 
 -- A shift reads only the low bits of each lane's amount, so a splat of bytes serves every size.
 define "byte_amount(n, size)" [[ signed(bits(n, log2(size))) ]]
@@ -145,7 +137,6 @@ for _, size in ipairs(letters) do
 end
 
 pick("vmuluwm", "mul<i32>(x, y) => $vmuluwm(x, y)")
-pick("multiply-add-i16", "add<i16>(mul!(x, y), z) => $vmladduhm(x, y, z)")
 pick("multiply-i16", "mul<i16>(x, y) => $vmladduhm(x, y, $vspltisb(0))")
 -- The low byte of each product of the even lanes, and of the odd ones.
 pick(

@@ -22,27 +22,63 @@ define "mask_end(m)" [[ is_run(m) and 31 - trailing_zeros(m) or 30 - log2(low(32
 ---@field name string
 ---@field pattern string in `x`
 ---@field locals string clauses that define `r` and `m`, such that the value is rotl(x, r) & m
+---@field forms table<string, true> the instructions that can ever do it at 64 bits
+
+---@param names string
+---@return table<string, true>
+local function set_of(names)
+  local set = {}
+  for name in names:gmatch "%S+" do
+    set[name] = true
+  end
+  return set
+end
 
 ---@param width integer
 ---@return ldag.ppc64le.Rotation[] the larger patterns first
 local function rotations(width)
   local list = {}
   for _, row in ipairs {
-    { "and-shl", "band<T>(shl(x, #s), #c)", "s", "c >> s << s" },
-    { "and-lshr", "band<T>(lshr(x, #s), #c)", "(W - s) % W", "c % (1 << (W - s))" },
-    { "and-rotl", "band<T>(rotl(x, #s), #c)", "s % W", "c + 0" },
-    { "shl-and", "shl<T>(band(x, #c), #s)", "s", "(c % (1 << (W - s))) * (1 << s)" },
-    { "lshr-and", "lshr<T>(band(x, #c), #s)", "(W - s) % W", "c // (1 << s)" },
-    { "shl", "shl<T>(x, #s)", "s", "low(W) - low(s)" },
-    { "lshr", "lshr<T>(x, #s)", "(W - s) % W", "low(W - s)" },
-    { "rotl", "rotl<T>(x, #s)", "s % W", "low(W)" },
-    { "and", "band<T>(x, #c)", "0", "c + 0" },
+    {
+      "and-shl",
+      "band<T>(shl(x, #s), #c)",
+      "s",
+      "c >> s << s",
+      "rldicl rldicr rldic rlwinm rldimi",
+    },
+    {
+      "and-lshr",
+      "band<T>(lshr(x, #s), #c)",
+      "(W - s) % W",
+      "c % (1 << (W - s))",
+      "rldicl rlwinm",
+    },
+    {
+      "and-rotl",
+      "band<T>(rotl(x, #s), #c)",
+      "s % W",
+      "c + 0",
+      "rldicl rldicr rldic rlwinm rldimi",
+    },
+    {
+      "shl-and",
+      "shl<T>(band(x, #c), #s)",
+      "s",
+      "(c % (1 << (W - s))) * (1 << s)",
+      "rldicr rldic rlwinm rldimi",
+    },
+    { "lshr-and", "lshr<T>(band(x, #c), #s)", "(W - s) % W", "c // (1 << s)", "rldicl rlwinm" },
+    { "shl", "shl<T>(x, #s)", "s", "low(W) - low(s)", "rldicr rldimi" },
+    { "lshr", "lshr<T>(x, #s)", "(W - s) % W", "low(W - s)", "rldicl" },
+    { "rotl", "rotl<T>(x, #s)", "s % W", "low(W)", "rldicl" },
+    { "and", "band<T>(x, #c)", "0", "c + 0", "rldicl rldicr rlwinm rldimi" },
   } do
     local locals = (" local r = %s local m = %s "):format(row[3], row[4])
     list[#list + 1] = {
       name = row[1],
       pattern = row[2]:gsub("T", "i" .. width),
       locals = locals:gsub("W", width),
+      forms = set_of(row[5]),
     }
   end
   return list
@@ -51,14 +87,21 @@ end
 local word_rotations, rotations64 = rotations(32), rotations(64)
 -- Indexing by an unsigned word, or by a field of one.
 for _, row in ipairs {
-  { "shl-zext", "x<i32>", "s + 0", "low(32)" },
-  { "shl-zext-and", "band!(x<i32>, #c)", "s + 0", "c" },
-  { "shl-zext-lshr", "lshr!(x<i32>, #c)", "(s - c) % 64", "low(32 - c)" },
+  { "shl-zext", "x<i32>", "s + 0", "low(32)", "rldicr rldic rldimi" },
+  { "shl-zext-and", "band!(x<i32>, #c)", "s + 0", "c", "rldicr rldic rlwinm rldimi" },
+  {
+    "shl-zext-lshr",
+    "lshr!(x<i32>, #c)",
+    "(s - c) % 64",
+    "low(32 - c)",
+    "rldicr rldic rlwinm rldimi",
+  },
 } do
   table.insert(rotations64, 1, {
     name = row[1],
     pattern = ("shl<i64>(zext(%s), #s)"):format(row[2]),
     locals = (" local r = %s local m = %s %% (1 << (64 - s)) * (1 << s) "):format(row[3], row[4]),
+    forms = set_of(row[5]),
   })
 end
 
@@ -81,7 +124,7 @@ for _, row in ipairs {
     { "merge", "y", "not is_constant(y) and known_zero(y) & m == m", "largest(n) & " },
   } do
     for _, shape in ipairs(shapes) do
-      if not shape.name:find "rotl$" or shape.name == "and-rotl" then
+      if width == 32 and shape.name ~= "rotl" or shape.forms.rldimi then
         local pattern = ("bor<i%d>(%s, n:%s)"):format(width, base[2], single_use(shape))
         local text = ("%s%swhen %s and %s => %s"):format(
           pattern,
@@ -109,12 +152,15 @@ for _, shape in ipairs(rotations64) do
     { "rldic", "is_run(m) and trailing_zeros(m) == r => $rldic(x, r, 63 - log2(m))" },
     -- Every bit that is kept comes from the low word, and stays in it.
     {
-      "rlwinm-wide",
+      "rlwinm",
       [[is_run(m) and (r < 32 and trailing_zeros(m) >= r or log2(m) + 64 - r < 32)
       => $rlwinm(x, r % 32, 31 - log2(m), 31 - trailing_zeros(m))]],
     },
   } do
-    pick(row[1] .. "-" .. shape.name, shape.pattern .. shape.locals .. "when " .. row[2])
+    if shape.forms[row[1]] then
+      local name = ("%s-%s-i64"):format(row[1], shape.name)
+      pick(name, shape.pattern .. shape.locals .. "when " .. row[2])
+    end
   end
 end
 

@@ -188,7 +188,6 @@ for _, row in ipairs {
   pick("blend-" .. row[1], text:format(table.unpack(row)))
 end
 pick("select-float", "select(c<i1>, a, b) => $select_float(a, b, as_condition(c))")
-pick("select-vector", "select(c<i1>, a, b) => $select_vector(a, b, as_condition(c))")
 
 -- Compares that give a number without a visit to the condition register. The count of leading zeros
 -- has its top bit set only for zero.

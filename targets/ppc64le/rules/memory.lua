@@ -108,6 +108,12 @@ access(
   "ACCESS($fctiwz(x), ADDRESS)"
 )
 
+-- Nor need the first lane of a vector.
+for _, row in ipairs { { 64, "stxsdx" }, { 32, "stxsiwx" } } do
+  local pattern = "a:store(trunc!?(extractelement!<i64>(x, 0)), ADDRESS)"
+  access(row[2], row[2], pattern, "a.bits == " .. row[1], "ACCESS($xxpermdi(x, x, 2), ADDRESS)")
+end
+
 local zero_extending = "a:(load | zload | xload)(ADDRESS)"
 for _, row in ipairs {
   { 8, "lbz", "stb" },
