@@ -2,7 +2,8 @@
 -- memory order is dashed and red, and control flow is thick and blue. Constants are written where
 -- they are used, since as nodes they would tie all blocks together.
 
-local key = "black: values    red, dashed: memory order    blue: control    yellow: made by a rule"
+local key =
+  "black, grey: values    red, dashed: memory order    blue: control    yellow: made by a rule"
 
 ---Names from IR and scripts stay text: in a quoted label only these characters mean anything.
 ---@param text string

@@ -14,9 +14,6 @@ local exports = {
   array = types.array,
 }
 
----@alias ldag.JitOptions { symbols: table<string, any>?, libraries: string[]? }
----@alias ldag.InterpreterOptions { after: string?, steps: integer?, choice: integer?, raw: boolean?, symbols: table? }
-
 local methods = {}
 
 ---@param module any
@@ -51,7 +48,7 @@ end
 ---Compiles the module into the memory of this process, and runs its constructors.
 ---@param module ldag.Module
 ---@param options? ldag.JitOptions
----@return any code a field for each symbol that is not internal
+---@return ldag.Code? code
 ---@return string? problem
 function methods.jit(module, options)
   check_module(module)
@@ -68,7 +65,7 @@ local default_steps = 100000000
 ---An interpreter whose variables keep their values from one call to the next.
 ---@param module ldag.Module
 ---@param options? ldag.InterpreterOptions
----@return any interpreter
+---@return ldag.Interpreter? interpreter
 ---@return string? problem
 function methods.interpreter(module, options)
   check_module(module)

@@ -3,12 +3,19 @@
 
 local explain = {}
 
+---A part of a rule that can fail.
+---@class ldag.Site
+---@field kind "pattern"|"guard"|"local"|"result"
+---@field text string
+---@field within? string the define that it is part of
+
 ---@class ldag.Miss
 ---@field function_name string
 ---@field line integer of the function
 ---@field node string
 ---@field site number
 ---@field failure string what did not hold
+---@field subject? string the node that a pattern was tried on
 ---@field captures string
 ---@field order integer
 
@@ -41,24 +48,34 @@ local function describe_captures(captures)
   local parts = {}
   for name, value in pairs(captures) do
     local text = type(value) == "number" and tostring(value) or value:describe(1)
-    parts[#parts + 1] = ("%s = %s"):format(name, text)
+    if name ~= "" then parts[#parts + 1] = ("%s = %s"):format(name, text) end
   end
   table.sort(parts)
   return table.concat(parts, ", ")
 end
 
+---@param node? ldag.Node
+---@return string?
+local function describe_subject(node)
+  if not node then return nil end
+  local uses = node.block and node:uses() or 1
+  return node:describe(1) .. (uses > 1 and (", which has %d uses"):format(uses) or "")
+end
+
 local failures = {
-  pattern = "the pattern `%s` does not match",
-  guard = "the guard `%s` does not hold",
-  ["local"] = "`%s` has no value",
-  result = "the result of `%s` is refused",
+  pattern = "the pattern %s does not match",
+  guard = "the guard %s does not hold",
+  ["local"] = "%s has no value",
+  result = "the result %s is refused",
 }
 
----@param site? { kind: string, text: string }
+---@param site? ldag.Site
 ---@param reason? string
 ---@return string
 local function describe_failure(site, reason)
-  local failure = site and failures[site.kind]:format(site.text) or "the root does not match"
+  local part = site
+    and ("`%s`%s"):format(site.text, site.within and (" of `%s`"):format(site.within) or "")
+  local failure = site and failures[site.kind]:format(part) or "the root does not match"
   return reason and failure .. ": " .. reason or failure
 end
 
@@ -86,7 +103,7 @@ function explain.run(module, name, only)
     if rule ~= name or (only or graph.name) ~= graph.name then return end
     local miss = attempt(graph, root)
     miss.site, miss.failure = site, describe_failure(sites[site], reason)
-    miss.captures = describe_captures(captures)
+    miss.subject, miss.captures = describe_subject(captures[""]), describe_captures(captures)
   end
   backend:observe {
     before_firing = function(graph, rule, root)
@@ -119,7 +136,8 @@ end
 ---@return string
 function explain.describe(miss)
   local with = miss.captures ~= "" and "\n  with " .. miss.captures or ""
-  return ("@%s: %s\n  %s%s"):format(miss.function_name, miss.node, miss.failure, with)
+  local subject = miss.subject and " " .. miss.subject or ""
+  return ("@%s: %s\n  %s%s%s"):format(miss.function_name, miss.node, miss.failure, subject, with)
 end
 
 ---For a rule with neither firings nor misses.

@@ -5,8 +5,12 @@ local backend = require "ldag.backend"
 local core = require "ldag.core"
 
 ---@class ldag
----@field struct fun(fields: table): table a C struct, for the builder
----@field poison table what `module:interpret` gives for poison
+---@field struct fun(fields: (ldag.TypeSpelling|table)[]): ldag.Layout a field may be `{ name, type }`
+---@field array fun(element: ldag.TypeSpelling, count: integer): ldag.Layout
+---@field buffer fun(contents: integer|string): ldag.Pointer new memory: that many zeros, or a copy
+---@field address fun(code: ldag.Code, name: string): ldag.Pointer of a function or a variable
+---@field run fun(code: ldag.Code, arguments: string[]): integer?, string? calls `main`
+---@field poison userdata what the interpreter takes and gives for poison
 local ldag = {
   version = "0.1.0",
   ---The names of the targets that were built in.

@@ -8,13 +8,6 @@ local core = require "ldag.core"
 ---@field native ldag.core.Module
 ---@field backend ldag.Backend
 ---@field target string
----@field jit fun(self: ldag.Module, options?: ldag.JitOptions): any, string?
----@field interpret fun(self: ldag.Module, name: string, ...: any): any, string?
----@field interpreter fun(self: ldag.Module, options?: ldag.InterpreterOptions): any, string?
----@field func fun(self: ldag.Module, name: string, ...: any): ldag.Function, ...: ldag.Value
----@field external fun(self: ldag.Module, name: string, ...: any): ldag.Symbol
----@field data fun(self: ldag.Module, name: string, ...: any): ldag.Symbol
----@field string fun(self: ldag.Module, text: string): ldag.Symbol
 local Module = {}
 
 local metatable = {
@@ -77,7 +70,9 @@ end
 ---@return true?, string?
 function Module:visit(step, visitor)
   local native, number = native_of(self), number_of(step)
-  if type(visitor) ~= "function" then error("a visitor is a function, not a " .. type(visitor), 2) end
+  if type(visitor) ~= "function" then
+    error("a visitor is a function, not a " .. type(visitor), 2)
+  end
   return native:visit(number, visitor)
 end
 

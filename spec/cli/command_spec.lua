@@ -168,6 +168,21 @@ describe("ldag rules", function()
     refused({ "rules", "or-of-xr", "-s", script }, "or-of-xor")
   end)
 
+  it("shows every stock walker, and a family of rules, as overrides that load", function()
+    local backend, texts = assert(require("ldag").new()), {}
+    for _, rule in ipairs(backend:rules()) do
+      if rule.kind == "walker" or rule.name:find "^narrow" then
+        texts[#texts + 1] = { text = assert(backend:show(rule.name)), name = rule.name }
+      end
+    end
+    local changed = assert(require("ldag").new { scripts = texts })
+    local tree =
+      "define i32 @f(ptr %p, i32 %x) {\n %l = load i32, ptr %p\n %o = or i32 %l, %x\n %a = and i32 %o, 255\n ret i32 %a\n}"
+    assert.equal(assert(backend:parse(tree)):combine(), assert(changed:parse(tree)):combine())
+    local walker = changed:rules("narrow-and-tree")[1]
+    assert.same({ false, 1 }, { walker.stock, walker.firings })
+  end)
+
   it("shows a rule as an override that changes nothing", function()
     local override =
       toolchain.file(".lua", output(ldag { "rules", "or-of-xor", "--show", "-s", script }))

@@ -1,3 +1,4 @@
+local real = require "spec.programs.real"
 local toolchain = require "spec.support.toolchain"
 
 local ldag, output = toolchain.ldag, toolchain.output
@@ -70,6 +71,19 @@ describe("ldag explain", function()
     assert.matches("mine: 1 firing, ", output(ldag { "explain", "mine", input, mine }))
   end)
 
+  it("names the define that failed, and the node that a pattern was tried on", function()
+    local mine = script [[
+      define "small(n)" "n > 0 and n < 8"
+      rule "mine" "mul(mul!(x, #c), _) when small(c + 1) => x"
+      rule "shared" "bxor(mul!(x, _), _) => x"]]
+    local text =
+      output(ldag { "explain", "mine", input, mine, "--disable", "mul*", "--limit", "1" })
+    assert.matches("the guard `n < 8` of `small(n = c + 1)` does not hold", text, 1, true)
+    assert.matches("\n +2  the pattern `mul!%(x, #c%)` does not match\n", text)
+    text = output(ldag { "explain", "shared", input, mine })
+    assert.matches("`mul!%(x, _%)` does not match [^\n]*, which has 2 uses", text)
+  end)
+
   it("says when a walker gave up, and when a rule was never tried", function()
     local mine = script [[
       walker "lazy" { on = "bor(_, _)", run = function() end }
@@ -115,6 +129,17 @@ describe("ldag bisect", function()
       rule "fine" "bor(bxor(x, y), y) => bor(x, y)"
       rule "planted" "mul(x, #c) when c > 3 => shl(x, log2(c))"]]
     assert.matches("number 3, of rule planted in @near:\n#3 @near planted: mul", output(result))
+  end)
+
+  it("names a wrong rule planted in a JavaScript engine, which `run` runs #slow", function()
+    local engine = toolchain.file(".ll", real.ir("javascript", "x86-64", "O0"))
+    local expected = output(ldag { "run", engine, "1" })
+    assert.equal("17711 arj 18991 164 38 166.060230\n", expected)
+    local planted = script 'rule "planted" "sle(x<i32>, y) when not is_constant(y) => slt(x, y)"'
+    local test = 'gcc {} -lm -o "$0" && (ulimit -v 1000000; "$0" 1) | cmp - "$1"'
+    local command = { "sh", "-c", test, toolchain.temporary(), toolchain.file(".out", expected) }
+    local verdict = output(ldag { "bisect", engine, planted, "--timeout", "20", "--", command })
+    assert.matches("of rule planted in @duk_", verdict)
   end)
 
   it("says when there is nothing to find", function()

@@ -1,5 +1,4 @@
--- LDAG_GRAPHS=20 makes a long run, which also lists every rule that never fires. LDAG_SEED picks other
--- graphs, and LDAG_RULES is a Lua pattern for the rules to make graphs for.
+-- doc/testing-rules.md describes the variables that make a longer or a narrower run.
 local hunt = require "spec.property.hunt"
 
 local function names_of(rules)
@@ -17,6 +16,7 @@ describe("on random graphs #slow", function()
     result = hunt {
       seed = math.tointeger(os.getenv "LDAG_SEED") or 1,
       wanted = os.getenv "LDAG_RULES",
+      scripts = { os.getenv "LDAG_SCRIPT" },
       graphs = graphs or 1,
       patience = 200,
       selection_patience = graphs and 200 or 0,

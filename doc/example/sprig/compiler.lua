@@ -18,8 +18,8 @@ local ldag = require "ldag"
 ---@field address? any
 
 ---@class sprig.Compiler
----@field module any
----@field f any the function that is being built
+---@field module ldag.Module
+---@field f ldag.Function the function that is being built
 ---@field result? sprig.Type what it returns
 ---@field types table<string, sprig.Type>
 ---@field functions table<string, table>
@@ -409,7 +409,7 @@ function Compiler:define(node)
 end
 
 ---Raises `{ position, message }` for a mistake in the program.
----@param module any
+---@param module ldag.Module
 ---@param program sprig.Node[]
 return function(module, program)
   local types = { int = int, float = float, bool = bool, string = text }

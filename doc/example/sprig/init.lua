@@ -22,7 +22,7 @@ end
 ---@param source string
 ---@param name string
 ---@param target? string the host, if there is none
----@return any module to run with `jit` or `interpret`, or to write with `object`
+---@return ldag.Module? module to run with `jit` or `interpret`, or to write with `object`
 ---@return string? problem
 function sprig.compile(source, name, target)
   local program, position = parse(source)

@@ -63,7 +63,7 @@ local function_options = { internal = "boolean", cold = "boolean", cpu = "string
 ---@param name string
 ---@param result? ldag.TypeSpelling
 ---@param parameters? ldag.TypeSpelling[]
----@param options? { internal: boolean?, cold: boolean?, cpu: string? }
+---@param options? ldag.FunctionOptions
 ---@return ldag.Function
 ---@return ldag.Value ...
 function builder.func(module, name, result, parameters, options)
@@ -143,7 +143,7 @@ local data_options =
 ---@param module ldag.Module
 ---@param name string
 ---@param contents string|integer|ldag.Layout|table its bytes; a size or a layout, for zeros; or a list
----@param options? { constant: boolean?, internal: boolean?, thread_local: boolean?, align: integer? }
+---@param options? ldag.DataOptions
 ---@return ldag.Symbol
 function builder.data(module, name, contents, options)
   local properties = { defined = true }

@@ -4,6 +4,20 @@ local check = require("ldag.cli.failure").check
 local explain = require "ldag.explain"
 local session = require "ldag.cli.session"
 
+---@param misses ldag.Miss[]
+---@return string[] lines that count the misses by what failed
+local function tally(misses)
+  local lines, counts = {}, {}
+  for _, miss in ipairs(misses) do
+    if not counts[miss.failure] then lines[#lines + 1] = miss.failure end
+    counts[miss.failure] = (counts[miss.failure] or 0) + 1
+  end
+  for index, failure in ipairs(lines) do
+    lines[index] = ("%8d  %s\n"):format(counts[failure], failure)
+  end
+  return lines
+end
+
 ---@param options table
 return function(options)
   local backend = session.backend(options)
@@ -21,6 +35,7 @@ return function(options)
   )
   if #lines < #misses then
     summary = summary .. ("; --limit 0 shows the other %d"):format(#misses - #lines)
+    lines[#lines + 1] = "\n" .. table.concat(tally(misses))
   end
   if report.fired + #misses == 0 then
     summary = summary .. ": " .. explain.why_never_tried(report)

@@ -121,7 +121,7 @@ function check.rule(definition, defines, spans)
     check_results(scope, syntax, tree)
     if spans then
       local result = syntax.result
-      spans[tree] = { source = source, start = result.start or result.at, stop = #source.text + 1 }
+      spans[tree] = { scope = scope, start = result.start or result.at, stop = #source.text + 1 }
     end
   elseif #tree.captures > MAX_CAPTURES then
     scopes.fail(scope, 1, "a pattern binds at most %d names", MAX_CAPTURES)

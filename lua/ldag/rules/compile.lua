@@ -24,17 +24,47 @@ local function emit_captures(code, variables)
   end
 end
 
----When explaining: marks what comes next as a part of the text that can be blamed.
+---@param scope ldag.Scope
+---@param start integer
+---@param stop integer
+---@return string text on one line
+local function quote(scope, start, stop)
+  local text = scope.source.text:sub(start, stop - 1):gsub("%-%-[^\n]*", "")
+  return text:gsub("%s+", " "):match "^ ?(.-) ?$"
+end
+
+---@param scope ldag.Scope inside a define
+---@return string call such as `narrowable(l, start = s, n)`
+local function describe_call(scope)
+  local parts = {}
+  for index, name in ipairs(scope.define.parameters) do
+    local syntax = scope.names[name].syntax
+    local given = syntax.stop and quote(scope.caller, syntax.start or syntax.at, syntax.stop)
+      or name
+    parts[index] = given == name and name or ("%s = %s"):format(name, given)
+  end
+  return ("%s(%s)"):format(scope.define.name, table.concat(parts, ", "))
+end
+
+---When explaining: marks what comes next as a part of the text that can be blamed. The node that a
+---pattern is tried on is reported as a capture without a name.
 ---@param code ldag.Assembler
 ---@param part table
 ---@param what string
-local function emit_site(code, part, what)
+---@param node? integer
+local function emit_site(code, part, what, node)
   local span = code.spans[part]
   if not span or not span.stop then return end
-  local text = span.source.text:sub(span.start, span.stop - 1):gsub("%-%-[^\n]*", "")
-  table.insert(code.sites, { kind = what, text = text:gsub("%s+", " "):match "^ ?(.-) ?$" })
+  local site = { kind = what, text = quote(span.scope, span.start, span.stop) }
+  site.within = span.scope.define and describe_call(span.scope)
+  table.insert(code.sites, site)
   code:emit("site", #code.sites)
-  emit_captures(code, { table.unpack(code.visible, 1, math.min(#code.visible, 64)) })
+  local variables = { table.unpack(code.visible, 1, math.min(#code.visible, 63)) }
+  if node then
+    local subject = { name = "", sort = "value" }
+    variables[#variables + 1], code.registers[subject] = subject, node
+  end
+  emit_captures(code, variables)
 end
 
 ---@param code ldag.Assembler
@@ -45,7 +75,7 @@ local function compile_pattern(code, pattern, node)
     code.spans
     and not (pattern.kind == "bind" and not pattern.repeated and pattern.pattern.kind == "any")
   then
-    emit_site(code, pattern, "pattern")
+    emit_site(code, pattern, "pattern", node)
   end
   compilers[pattern.kind](code, pattern, node)
 end
@@ -299,7 +329,7 @@ end
 ---@param tree ldag.RuleTree
 ---@param spans? table from the checker, to compile for explaining
 ---@return string code
----@return { kind: string, text: string }[]? sites
+---@return ldag.Site[]? sites
 return function(tree, spans)
   local code = Assembler.new(tree.source)
   code.registers[tree.root] = 0

@@ -235,7 +235,7 @@ end
 local function spanned(scope, syntax, condition)
   if not scope.rule.spans then return condition end
   scope.rule.spans[condition] = scope.rule.spans[condition]
-    or { source = scope.source, start = syntax.start or syntax.at, stop = syntax.stop }
+    or { scope = scope, start = syntax.start or syntax.at, stop = syntax.stop }
   return condition
 end
 

@@ -301,7 +301,7 @@ end
 ---From now on the rule is tried on every node with its root's opcode, and reports each miss with
 ---the number of a site.
 ---@param name string
----@return { kind: "pattern"|"guard"|"local"|"result", text: string }[]? sites
+---@return ldag.Site[]? sites
 ---@return string? problem
 function RuleSet:explain(name)
   local id, problem = self:find(name)

@@ -37,7 +37,7 @@ local function check(scope, syntax, subject)
   local pattern = checkers[syntax.kind](scope, syntax, subject)
   local spans = scope.rule.spans
   if spans and syntax.stop and pattern ~= ANY and not spans[pattern] then
-    spans[pattern] = { source = scope.source, start = syntax.at, stop = syntax.stop }
+    spans[pattern] = { scope = scope, start = syntax.at, stop = syntax.stop }
   end
   return pattern
 end
@@ -496,7 +496,7 @@ function patterns.check_clauses(scope, list)
       clause = bind_local(scope, syntax.at, syntax.name, expressions.check(scope, syntax.value))
     end
     if spans and syntax.value then
-      spans[clause] = { source = scope.source, start = syntax.at, stop = syntax.value.stop }
+      spans[clause] = { scope = scope, start = syntax.at, stop = syntax.value.stop }
     end
     local is_planned = clause.variable and clause.variable.planned
     if is_planned and scope.caller then fail(scope, syntax.at, "a pattern cannot make a node") end

@@ -161,6 +161,10 @@ function Graph:make(op, ...) end
 ---@return ldag.Node
 function Graph:const(type, value) end
 
+---@param value ldag.Node
+---@return ldag.Node
+function Graph:bnot(value) end
+
 ---Extends, truncates or does nothing.
 ---@param extension "zext"|"sext"|"aext"
 ---@param value ldag.Node
