@@ -151,7 +151,7 @@ local commands = {
         :argname("N,N...")
         :convert(widths)
       command
-        :option("--timeout", "A query that takes longer is unknown. The default is 30.")
+        :option("--timeout", "A query that takes longer is unknown. The default is 10.")
         :argname("SECONDS")
         :convert(positive)
       command

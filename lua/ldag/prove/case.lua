@@ -56,12 +56,13 @@ local types = require "ldag.prove.types"
 ---@field values table<ldag.Variable, any>
 ---@field big_endian? boolean
 ---@field late? boolean
+---@field splats? boolean no lane depends on another, so a counterexample may as well have equal lanes
 ---@field [string] any
 local Case = {}
 Case.__index = Case
 
 local NO_MATCH = {}
-local MAX_ATTEMPTS, MAX_VALUES, SECONDS_PER_VALUE = 400000, 130, 10
+local MAX_ATTEMPTS, MAX_VALUES = 400000, 130
 
 ---What a rule does that the prover has no model of.
 ---@class ldag.prove.Gap
@@ -277,18 +278,9 @@ function Case:concrete(x, least, most)
   self:require(number.within(x, least, most))
   if x.term.value then return x.term.value end
   local value = self:choose(function()
-    local values, formula, word = {}, term.all(self.assumed, self.path), number.at(x, 64)
-    while true do
-      local answer = self.process:check { formula = formula, seconds = SECONDS_PER_VALUE }
-      if answer == "unsat" then break end
-      if answer ~= "sat" or #values == MAX_VALUES then
-        Case.give_up("size", "a computed type or size has too many possible values")
-      end
-      values[#values + 1] = self.process:value(word)
-      formula = term.all(formula, term.no(term.is(word, values[#values])))
-    end
-    table.sort(values)
-    return values
+    local formula = term.all(self.assumed, self.path)
+    return self.process:possible_values(formula, number.at(x, 64), MAX_VALUES)
+      or Case.give_up("size", "a computed type or size has too many possible values")
   end)
   self:require(number.equal(x, number.literal(value)))
   return value

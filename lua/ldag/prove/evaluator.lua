@@ -334,11 +334,8 @@ function Evaluator:read(state, address, size)
     memory.overlay(bytes, address, self.spans[state.store])
     return bytes
   end
-  local word = self.case:variable(8 * size)
-  local bytes = memory.to_bytes({ bits = word, poison = word }, self.case.big_endian)
-  for _, byte in ipairs(bytes) do
-    byte.poison = term.mask(self.case:variable(), 8)
-  end
+  local unknown = { bits = self.case:variable(8 * size), poison = term.constant(0, 8 * size) }
+  local bytes = memory.to_bytes(unknown, self.case.big_endian)
   local spans = self.spans[state] or {}
   self.spans[state] = spans
   table.insert(spans, { address = address, size = size, bytes = { table.unpack(bytes) } })
@@ -416,7 +413,12 @@ function Evaluator:value(node)
     local evaluate = evaluators[node.op]
       or operations[node.op] and evaluators.lanewise
       or evaluators[opcodes.by_name[node.op].typing]
-    self.lanes[node] = evaluate(self, node, types.lanes(node.type), types.bits(node.type))
+    local count = types.lanes(node.type)
+    local lanes = evaluate(self, node, self.case.splats and 1 or count, types.bits(node.type))
+    for index = 2, self.case.splats and count or 0 do
+      lanes[index] = lanes[1]
+    end
+    self.lanes[node] = lanes
   end
   return self.lanes[node]
 end

@@ -29,6 +29,7 @@ local function of_each_lane(case, node, holds)
     local fact = TRUE
     for index, lane in ipairs(evaluator:value(node)) do
       fact = all(fact, holds(lane, index, evaluator))
+      if case.splats then break end
     end
     return fact
   end)

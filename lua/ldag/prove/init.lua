@@ -11,7 +11,7 @@ local rule = require "ldag.prove.rule"
 local solver = require "ldag.prove.solver"
 local types = require "ldag.prove.types"
 
-local DEFAULT_SECONDS = 30
+local DEFAULT_SECONDS = 10
 
 ---@class ldag.ProveOptions
 ---@field widths? integer[] for rules without fixed types; by default 1, 5, 8, 16, 32 and 64
@@ -19,7 +19,7 @@ local DEFAULT_SECONDS = 30
 ---@field jobs? integer how many queries run at once; by default, one for each processor
 ---@field report? fun(verdict: ldag.Verdict, index: integer) gets each verdict as soon as it is there
 
-local MAX_SECONDS, MAX_JOBS = 1000000, 256
+local MAX_SECONDS, MAX_JOBS = 100000, 256
 
 ---@param value any
 ---@param most integer

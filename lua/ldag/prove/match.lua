@@ -31,6 +31,19 @@ local function assign(case, variable, value)
   if variable.sort == "value" and variable.visible then value.name = value.name or variable.name end
 end
 
+---Gives up the case if a guard on types will.
+---@param case ldag.prove.Case
+---@param variable ldag.Variable that has just been matched
+local function look_ahead(case, variable)
+  for _, guard in ipairs(case.early_guards[variable] or {}) do
+    local is_ready = true
+    for _, other in ipairs(guard) do
+      is_ready = is_ready and case.values[other] ~= nil
+    end
+    if is_ready then case:require(evaluate(case, guard.condition) ~= term.FALSE) end
+  end
+end
+
 ---@param case ldag.prove.Case
 ---@param clauses ldag.Clause[]
 function match.clauses(case, clauses)
@@ -161,6 +174,7 @@ function matchers.bind(case, pattern, node)
     shapes.constant(case, node, earlier.constant)
   end
   match.pattern(case, pattern.pattern, node)
+  look_ahead(case, pattern.variable)
   if pattern.by_value then
     case:require(number.equal(facts.unsigned(case, earlier), facts.unsigned(case, resolve(node))))
   end

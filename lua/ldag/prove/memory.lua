@@ -2,8 +2,8 @@
 -- it overlaps an earlier one; a store lies over what was there in the same way. Distances between
 -- addresses mostly cancel to constants, and then none of this reaches the solver.
 --
--- As in core/interpret/accesses.c, each bit may be poison, and a vector is stored as the integer that
--- it casts to.
+-- As in core/interpret/accesses.c, a vector is stored as the integer that it casts to, and a store may
+-- make single bits poison. What was in memory before is taken not to be poison.
 local term = require "ldag.prove.term"
 
 local extract, concat = term.extract, term.concat

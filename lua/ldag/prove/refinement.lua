@@ -10,7 +10,7 @@ local term = require "ldag.prove.term"
 
 local all, any, no, TRUE, FALSE = term.all, term.any, term.no, term.TRUE, term.FALSE
 
-local MAX_BORROWED_CHOICES = 4
+local MAX_BORROWED_CHOICES, SHARE_OF_VALUE = 4, 8
 
 ---@class ldag.prove.Refinement
 ---@field case ldag.prove.Case
@@ -94,7 +94,7 @@ function Refinement.new(case)
   for _, pair in ipairs(case.pairs) do
     local new = evaluator:value(pair.new)
     for index, old in ipairs(evaluator:value(pair.old)) do
-      table.insert(self.lanes, { old = old, new = new[index] })
+      if index == 1 or not case.splats then table.insert(self.lanes, { old = old, new = new[index] }) end
     end
   end
   local differs, matches = self:memory_differs(), case.assumed
@@ -175,13 +175,52 @@ function Refinement:guesses()
   return { first, second }
 end
 
+---A hard formula is often easy for each value of a constant that has only a few, such as the amount
+---of a shift or a power of two.
+---@private
+---@param query ldag.prove.Query
+---@return ldag.prove.Answer
+function Refinement:check_by_values(query)
+  local process, relevant = self.case.process, self.matches
+  local is_poison = term.truth(self.broken == FALSE)
+  for _, pair in ipairs(self.lanes) do
+    is_poison = all(is_poison, pair.old.poison)
+  end
+  relevant = all(relevant, no(is_poison), no(self.evaluator.old_undefined))
+  for _, node in ipairs(self.case.nodes) do
+    local x = node.constant
+    local may_be_few = x and x.name and x.bits > 8 and x.bits <= 64
+    local values = may_be_few and process:possible_values(relevant, x, x.bits + 1)
+    if values then
+      for _, value in ipairs(values) do
+        local formula = term.substitute(query.formula, { [x] = term.constant(value, x.bits) })
+        local answer = process:check { formula = all(term.is(x, value), formula), seconds = query.seconds / SHARE_OF_VALUE }
+        if answer ~= "unsat" then return answer end
+      end
+      return "unsat"
+    end
+  end
+  return "timeout"
+end
+
+---@private
+---@param query ldag.prove.Query
+---@return ldag.prove.Answer
+function Refinement:solve(query)
+  local answer, text = self.case.process:check(query)
+  if answer ~= "timeout" or not text or self.evaluator.old_choices[1] then return answer end
+  answer = self:check_by_values(query)
+  if query.known and answer ~= "sat" then query.known[text] = answer end
+  return answer
+end
+
 ---Looks for a counterexample. After "sat" it is the process's model, without poison if that can be.
 ---@param seconds number for each query
----@param refuted? table<string, true> see `ldag.prove.Query`
+---@param known? table<string, ldag.prove.Answer> see `ldag.prove.Query`
 ---@return ldag.prove.Answer
-function Refinement:check(seconds, refuted)
+function Refinement:check(seconds, known)
   local process, choices = self.case.process, self.evaluator.old_choices
-  local query = { formula = TRUE, seconds = seconds, refuted = refuted }
+  local query = { formula = TRUE, seconds = seconds, known = known }
   for _, round in ipairs(choices[1] and self:guesses() or {}) do
     for _, guess in ipairs(round) do
       local picks, earlier = {}, {}
@@ -200,17 +239,17 @@ function Refinement:check(seconds, refuted)
   end
   local formula = all(query.formula, self:violation(not query.bound and {} or nil))
   query.formula = formula
-  local answer = process:check(query)
+  local answer = self:solve(query)
   if answer ~= "sat" then return answer end
 
   for _, node in ipairs(self.case.nodes) do
-    for _, lane in ipairs((node.op == "input" or node.bits) and self.evaluator:value(node) or {}) do
+    for _, lane in ipairs(node.op == "input" and self.evaluator:value(node) or {}) do
       query.formula = all(query.formula, no(lane.poison))
     end
   end
   if query.formula == formula or process:check(query) == "sat" then return "sat" end
   query.formula = formula
-  return process:check(query)
+  return self:solve(query)
 end
 
 return Refinement

@@ -44,11 +44,13 @@ end
 ---@param universe ldag.prove.Universe
 ---@param process ldag.prove.Process
 ---@param tree ldag.RuleTree
+---@param found ldag.prove.Survey
 ---@return ldag.prove.Case[]
 ---@return ldag.prove.Gap?
-local function cases_of(universe, process, tree)
+local function cases_of(universe, process, tree, found)
   local cases, gap = Case.enumerate(universe, process, function(case)
-    case.root = case:input()
+    case.root, case.early_guards = case:input(), found.early_guards
+    case.splats = not found.moves_lanes and not found.touches_memory
     case.values[tree.root] = case.root
     match.pattern(case, tree.pattern, case.root)
     match.clauses(case, tree.clauses)
@@ -103,16 +105,16 @@ end
 ---@param cases ldag.prove.Case[]
 ---@param seconds number
 local function check_cases(tally, cases, seconds)
-  local refuted, timeouts = {}, 0
+  local known, timeouts = {}, 0
   for index, case in ipairs(cases) do
     local refinement, process = Refinement.new(case), case.process
-    local answer = refinement:check(timeouts > 0 and seconds / SHORTER or seconds, refuted)
+    local answer = refinement:check(timeouts > 0 and seconds / SHORTER or seconds, known)
     local example = answer == "sat" and counterexample(refinement) or nil
     if example and example.confirmed then
       tally.counterexample = example
       return
     elseif answer == "unsat" and not tally.matches then
-      answer = process:check { formula = refinement.matches, seconds = seconds, refuted = refuted }
+      answer = process:check { formula = refinement.matches, seconds = seconds, known = known }
       tally.matches = answer == "sat"
       answer = tally.matches and "unsat" or answer
     end
@@ -194,7 +196,7 @@ function rule.prove(rule_set, id, process, settings)
   local tally = { gap = found.gap, proved = {} }
   for _, widths in ipairs(tally.gap and {} or { settings.widths, rule.WIDTHS, UNUSUAL_WIDTHS }) do
     local universe, is_fixed = survey.universe(definition, found, widths)
-    local cases, gap = cases_of(universe, process, tree)
+    local cases, gap = cases_of(universe, process, tree, found)
     tally = { gap = gap, proved = {} }
     check_cases(tally, cases, settings.timeout)
     if is_fixed or gap or tally.matches or tally.reason or tally.counterexample then break end

@@ -18,13 +18,17 @@ while :; do
   until [ "$line" = restart ]; do read -r line || exit; done
 done | while read -r line; do printf '%%s\n' "%d $line"; done > %s]]
 
+-- A query is limited by work, as Z3 counts it, so that a verdict does not depend on how busy the
+-- machine is. This is about a second's worth. The clock only catches what Z3 does not count.
+local WORK_PER_SECOND, MOST_WORK, CLOCK_ALLOWANCE = 2500000, (1 << 32) - 1, 10
 -- Z3's incremental solver starts ten times sooner than its tactics do, and is slower on hard
--- queries. It gets this much work, in Z3's own units, before they take over.
-local FIRST_EFFORT = 60000
+-- queries. It gets this much work before they take over.
+local FIRST_WORK = 40000
 local BIT_BLASTING = [[(then simplify propagate-values solve-eqs (using-params simplify :som true)
-  max-bv-sharing bit-blast (using-params sat :phase caching))]]
+  max-bv-sharing bit-blast sat)]]
 -- Z3 keeps some memory from every query.
 local QUERIES_PER_RESET = 500
+local SECONDS_PER_VALUE = 2
 
 ---@class ldag.prove.Process
 ---@field pool ldag.prove.Pool
@@ -87,28 +91,31 @@ end
 ---@field formula ldag.prove.Term
 ---@field bound? ldag.prove.Term[] variables for all of whose values it is to hold
 ---@field seconds number
----@field refuted? table<string, true> the texts of formulas that were found to have no model
+---@field known? table<string, ldag.prove.Answer> by the text of a formula: earlier answers, but "sat"
 
 ---@param query ldag.prove.Query
 ---@return ldag.prove.Answer
+---@return string? text of the formula, if it went to Z3
 function Process:check(query)
   if query.formula == term.FALSE then return "unsat" end
   local assertion, declared = smt.assertion(query.formula, query.bound)
-  local refuted = query.refuted or {}
-  if refuted[assertion] then return "unsat" end
+  local known = query.known or {}
+  if known[assertion] then return known[assertion] end
 
   self.queries, self.declared = self.queries + 1, declared
   local start = self.queries % QUERIES_PER_RESET == 1 and "(reset)" or "(pop)"
-  local first = "%s(push)%s(set-option :rlimit %d)(check-sat)(set-option :rlimit 0)"
-  local answer = answer_of(self:ask(first:format(start, assertion, FIRST_EFFORT)))
+  local limited = "%s(set-option :rlimit %d)(check-sat%s)(set-option :rlimit 0)"
+  local work = math.min(math.ceil(query.seconds * WORK_PER_SECOND), MOST_WORK)
+  local first = limited:format(start .. "(push)" .. assertion, math.min(FIRST_WORK, work), "")
+  local answer = answer_of(self:ask(first))
   if answer == "timeout" then
-    local tactic = query.bound and "bv" or BIT_BLASTING
-    local milliseconds = math.ceil(query.seconds * 1000)
-    answer = answer_of(self:ask(("(check-sat-using (try-for %s %d))"):format(tactic, milliseconds)))
+    local milliseconds = math.ceil(query.seconds * CLOCK_ALLOWANCE * 1000)
+    local tactic = ("-using (try-for %s %d)"):format(query.bound and "bv" or BIT_BLASTING, milliseconds)
+    answer = answer_of(self:ask(limited:format("", work, tactic)))
   end
   if answer == "failure" then self.queries = 0 end
-  refuted[assertion] = answer == "unsat" or nil
-  return answer
+  known[assertion] = answer ~= "sat" and answer or nil
+  return answer, assertion
 end
 
 ---A term's value in the model of the latest query, whose answer was "sat".
@@ -116,6 +123,25 @@ end
 ---@return any value see `smt.value`
 function Process:value(x)
   return smt.value(assert(self:ask(smt.evaluation(x, self.declared)), "Z3 ended")[1])
+end
+
+---The values that a term of at most 64 bits can have where a formula holds.
+---@param formula ldag.prove.Term
+---@param x ldag.prove.Term
+---@param most integer
+---@return integer[]? values in order; nil if there are more than `most`, or they are hard to find
+function Process:possible_values(formula, x, most)
+  local values = {}
+  while #values <= most do
+    local answer = self:check { formula = formula, seconds = SECONDS_PER_VALUE }
+    if answer ~= "sat" then
+      table.sort(values)
+      return answer == "unsat" and values or nil
+    end
+    values[#values + 1] = self:value(x)
+    formula = term.all(formula, term.no(term.is(x, values[#values])))
+  end
+  return nil
 end
 
 ---Calls `work` for each index from 1 to `count`, on as many processes at a time as there are.

@@ -11,7 +11,9 @@ local survey = {}
 ---@field vectors table<integer, true> the vector types that it names
 ---@field moves_lanes? boolean
 ---@field counts_lanes? boolean
+---@field touches_memory? boolean
 ---@field asks_kind? boolean
+---@field early_guards table<ldag.Variable, { condition: ldag.Expression, [integer]: ldag.Variable }[]>
 
 -- stylua: ignore
 local float_typings = {
@@ -23,7 +25,7 @@ local vector_typings = {
   extract = true, insert = true, shuffle = true, lanes = true, concat = true, reduce = true,
   masked_load = true, bitcast = true,
 }
-local lane_questions = { lanes = true, is_vector = true, vector_type = true, lane = true }
+local lane_questions = { lanes = true, is_vector = true, vector_type = true }
 local FLOATS = { kind = "floats", reason = "floats are not modelled" }
 
 ---Why the prover has no model of an opcode, if it has none.
@@ -60,6 +62,7 @@ local function note(found, part)
   for _, opcode in ipairs((part.kind == "operation" or part.kind == "make") and part.opcodes or {}) do
     found.gap = found.gap or survey.gap_of(opcode)
     found.moves_lanes = found.moves_lanes or vector_typings[opcode.typing]
+    found.touches_memory = found.touches_memory or opcode.attribute == "access"
   end
   if part.kind == "float" or part.name == "float_bits" or part.name == "float_of_bits" then
     found.gap = found.gap or FLOATS
@@ -70,6 +73,8 @@ local function note(found, part)
     if types.is_integer(word) and types.is_vector(word) then found.vectors[word] = true end
   elseif part.kind == "call" then
     found.counts_lanes = found.counts_lanes or lane_questions[part.name]
+    found.moves_lanes = found.moves_lanes or part.name == "lane"
+    found.touches_memory = found.touches_memory or part.name == "previous_store"
     found.asks_kind = found.asks_kind or part.name == "kind"
   end
   for _, name in ipairs(parts) do
@@ -80,11 +85,51 @@ local function note(found, part)
   end
 end
 
+local static_calls = {}
+for name in ("type width lanes is_vector lane_type kind attribute_bits is_pow2 modulo"):gmatch "%S+" do
+  static_calls[name] = true
+end
+
+---Whether an expression asks only about types and sizes.
+---@param part ldag.Expression
+---@param variables ldag.Variable[] gains those that it mentions
+---@return boolean
+local function is_static(part, variables)
+  variables[#variables + 1] = part.variable
+  if part.kind == "compare" then
+    return part.left.sort ~= "value" and is_static(part.left, variables) and is_static(part.right, variables)
+  end
+  for _, argument in ipairs(static_calls[part.name] and part.arguments or {}) do
+    if not is_static(argument, variables) then return false end
+  end
+  return part.kind == "literal" or part.kind == "variable" or static_calls[part.name] or false
+end
+
+---A guard about types can be tried as soon as its names are bound, which saves choosing every type for
+---the rest of the pattern first.
+---@param found ldag.prove.Survey
+---@param condition? ldag.Expression
+local function note_early_guards(found, condition)
+  local guard = { condition = condition }
+  if condition and condition.kind == "and" then
+    note_early_guards(found, condition.left)
+    note_early_guards(found, condition.right)
+  elseif condition and is_static(condition, guard) then
+    for _, variable in ipairs(guard) do
+      found.early_guards[variable] = found.early_guards[variable] or {}
+      table.insert(found.early_guards[variable], guard)
+    end
+  end
+end
+
 ---@param tree ldag.RuleTree
 ---@return ldag.prove.Survey
 function survey.of(tree)
-  local found = { widths = {}, vectors = {} }
+  local found = { widths = {}, vectors = {}, early_guards = {} }
   note(found, tree)
+  for _, clause in ipairs(tree.clauses) do
+    note_early_guards(found, clause.condition)
+  end
   return found
 end
 
@@ -116,8 +161,8 @@ local function legal_types(only)
   return legal
 end
 
--- A rule that treats all lanes alike is checked on vectors of two, and of these narrow lanes only.
-local WIDEST_PLAIN_LANE = 8
+-- A rule that treats all lanes alike is checked on vectors of two; in memory, of narrow lanes only.
+local WIDEST_PLAIN_LANE = 16
 local MOVED_LANES = { 1, 2, 3, 4 }
 
 ---@param found ldag.prove.Survey
@@ -134,7 +179,7 @@ local function free_types(found, widths)
   for bits in pairs(all_widths) do
     local word = types.integer(bits)
     set[word] = true
-    local is_plain = bits <= WIDEST_PLAIN_LANE or found.counts_lanes or found.widths[bits]
+    local is_plain = bits <= WIDEST_PLAIN_LANE or not found.touches_memory or found.widths[bits]
     for _, lanes in ipairs(found.moves_lanes and MOVED_LANES or is_plain and { 2 } or {}) do
       set[types.vector(lanes, word)] = true
     end

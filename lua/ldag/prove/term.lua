@@ -295,11 +295,23 @@ end
 -- stylua: ignore start
 term.add = operator("bvadd", function(x, y) return x + y end, 0)
 term.subtract = operator("bvsub", function(x, y) return x - y end, 0)
-term.multiply = operator("bvmul", function(x, y) return x * y end, 1, 0)
+local product = operator("bvmul", function(x, y) return x * y end, 1, 0)
 term.band = operator("bvand", function(x, y) return x & y end, -1, 0)
 term.bor = operator("bvor", function(x, y) return x | y end, 0, -1)
 term.bxor = operator("bvxor", function(x, y) return x ~ y end, 0)
 -- stylua: ignore end
+
+---A factor's left shift applies to the whole product instead: see `scaled`.
+---@param x ldag.prove.Term
+---@param y ldag.prove.Term
+---@return ldag.prove.Term
+function term.multiply(x, y)
+  if y.op == "bvshl" then
+    x, y = y, x
+  end
+  if x.op == "bvshl" then return term.shift("bvshl", term.multiply(x[1], y), x[2]) end
+  return product(x, y)
+end
 
 ---@param x ldag.prove.Term
 ---@return ldag.prove.Term
@@ -318,6 +330,23 @@ function term.divide(op, x, y)
   return make(op, x.bits, x, y)
 end
 
+local ring = { bvadd = term.add, bvsub = term.subtract }
+local MAX_SCALED_DEPTH = 3
+
+---A left shift multiplies by a power of two, so it can go into each term of a sum and come out of a
+---product. Z3 cannot tell that of an unknown amount, and is spared an adder behind a shifter.
+---@param x ldag.prove.Term
+---@param amount ldag.prove.Term
+---@param depth? integer
+---@return ldag.prove.Term
+local function scaled(x, amount, depth)
+  depth = (depth or 0) + 1
+  if not ring[x.op] or depth > MAX_SCALED_DEPTH then
+    return x.value == 0 and x or make("bvshl", x.bits, x, amount.op == "zero_extend" and amount[1] or amount)
+  end
+  return ring[x.op](scaled(x[1], amount, depth), scaled(x[2], amount, depth))
+end
+
 ---The amount is unsigned, and of any width. A narrow one makes a small circuit.
 ---@param op "bvshl"|"bvlshr"|"bvashr"
 ---@param x ldag.prove.Term
@@ -327,6 +356,7 @@ function term.shift(op, x, amount)
   local bits = x.bits --[[@as integer]]
   if type(amount) == "table" then
     if x.value == 0 then return x end
+    if op == "bvshl" and ring[x.op] and not amount.value then return scaled(x, amount) end
     if not amount.value then
       return make(op, bits, x, amount.op == "zero_extend" and amount[1] or amount)
     end
@@ -388,6 +418,8 @@ local function remake(x, first, second, third)
   if op == "extract" then return extract(first, x.from, x.bits) end
   if op:find "_extend$" then return term.resize(first, x.bits, op == "sign_extend") end
   if is_shift[op] then return term.shift(op, first, second) end
+  if op == "bvnot" then return term.complement(first) end
+  if op == "bvult" or op == "bvslt" then return term.less(first, second, op == "bvslt") end
   return make(op, x.bits, first, second, third)
 end
 
