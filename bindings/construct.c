@@ -354,6 +354,27 @@ static int graph_replace_node(lua_State *state) {
   return 0;
 }
 
+/* The calls of `replace` so far as a table from old to new, and a list of the stores that go. */
+static int graph_changes(lua_State *state) {
+  const Walk *walk = check_writable(state);
+  lua_newtable(state);
+  for (uint32_t index = 0; index < walk->replacements.count; index++) {
+    walk_push_node(state, walk, walk->replacements.items[index].old);
+    walk_push_node(state, walk, walk->replacements.items[index].value);
+    lua_rawset(state, -3);
+  }
+  lua_newtable(state);
+  for (uint32_t index = 0, count = 0; index < walk->successions.count; index++) {
+    Succession succession = walk->successions.items[index];
+    if (node_type(walk->function, succession.old) != TYPE_VOID ||
+        !(node_traits(walk->function, succession.heir) & TRAIT_EFFECT))
+      continue;
+    walk_push_node(state, walk, succession.old);
+    lua_rawseti(state, -2, ++count);
+  }
+  return 2;
+}
+
 static void add_phi(void *data) {
   Request *request = data;
   request->node = edit_add_phi(request->walk, request->block, request->draft.type);
@@ -438,14 +459,11 @@ static int graph_after(lua_State *state) {
 }
 
 void walk_add_constructors(lua_State *state) {
-  static const luaL_Reg methods[] = {{"make", graph_make_named},
-                                     {"bnot", graph_bnot},
-                                     {"resize", graph_resize_value},
-                                     {"replace", graph_replace_node},
-                                     {"phi", graph_new_phi},
-                                     {"fill", graph_fill_phi},
-                                     {"at", graph_at},
-                                     {"after", graph_after},
-                                     {NULL, NULL}};
+  static const luaL_Reg methods[] = {
+      {"make", graph_make_named},     {"bnot", graph_bnot},
+      {"resize", graph_resize_value}, {"replace", graph_replace_node},
+      {"changes", graph_changes},     {"phi", graph_new_phi},
+      {"fill", graph_fill_phi},       {"at", graph_at},
+      {"after", graph_after},         {NULL, NULL}};
   luaL_setfuncs(state, methods, 0);
 }

@@ -68,6 +68,7 @@ rule "logic-hoist-shuffle" [[
 
 -- v & <-1, 0>  =  shuffle v, 0
 -- Every target can pick halves in one step; for smaller parts a mask is the cheaper.
+-- Without the `freeze`, one lane that is poison would spoil its whole half.
 rule "and-lanes-to-shuffle" [[
   n:band(v, c:const)
   when early and lanes(v) > 1 and lanes(v) * width(v) == 128 and legal(shufflevector, vector(2, i64))
@@ -75,7 +76,7 @@ rule "and-lanes-to-shuffle" [[
   when lane(halves, 0) | lane(halves, 1) == low(64) and min(lane(halves, 0), lane(halves, 1)) == 0
   local keeps_first = lane(halves, 1) == 0
   local picks = build_vector<2 x i32>(keeps_first and 0 or 2, keeps_first and 3 or 1)
-  => bitcast<type(n)>(shufflevector(bitcast<2 x i64>(v), 0, fold(picks)))
+  => bitcast<type(n)>(shufflevector(bitcast<2 x i64>(freeze(v)), 0, fold(picks)))
 ]]
 
 phase "late"

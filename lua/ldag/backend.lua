@@ -38,6 +38,7 @@ local option_types = {
 ---@field native ldag.core.Backend
 ---@field rule_set ldag.RuleSet
 ---@field hooks ldag.core.Hooks what the core calls, and its options
+---@field validator? ldag.prove.Validator
 ---@field target? string
 ---@field big_endian? boolean
 local Backend = { __name = "ldag.Backend" }
@@ -119,6 +120,11 @@ local function new(options)
   local rule_set = rules.new(native)
   local loaded, problem = load_rules(rule_set, options)
   if not loaded then return nil, problem end
+  local validator
+  if options.validate then
+    validator, problem = require("ldag.prove.validator").new(rule_set)
+    if not validator then return nil, problem end
+  end
   local hooks = {
     trace = options.trace == true and print_line or options.trace or nil,
     trace_all = options.trace_all,
@@ -128,16 +134,19 @@ local function new(options)
     timing = options.stats,
     walkers = setmetatable({}, {
       __index = function(walkers, rule)
-        walkers[rule] = rule_set:walker(rule)
+        local run, name = rule_set:walker(rule)
+        walkers[rule] = validator and validator:watch_walker(run, name) or run
         return rawget(walkers, rule)
       end,
     }),
   }
+  if validator then validator:watch_rules(hooks, {}) end
   native:configure(hooks)
   local backend = {
     native = native,
     rule_set = rule_set,
     hooks = hooks,
+    validator = validator,
     target = target,
     big_endian = options.big_endian,
   }
@@ -241,6 +250,7 @@ function Backend:observe(observer)
     end
   end
   self.hooks.before_firing, self.hooks.after_firing = observer.before_firing, observer.after_firing
+  if self.validator then self.validator:watch_rules(self.hooks, observer) end
   self.native:configure(self.hooks)
 end
 
@@ -250,6 +260,7 @@ end
 ---@field lua_calls integer how often a walker ran; no other rule runs any Lua
 ---@field lua_seconds number
 ---@field firings table<string, integer> by rule name
+---@field validated? table<string, integer> with `validate`: firings by "proved", or by why they are not
 
 ---Totals since the back end was made. Times are 0 without the option `stats`.
 ---@return ldag.Statistics
@@ -267,6 +278,7 @@ function Backend:statistics()
     lua_calls = walker_calls,
     lua_seconds = walker_nanoseconds / 1e9,
     firings = self.rule_set:statistics().firings,
+    validated = self.validator and self.validator:counts(),
   }
 end
 

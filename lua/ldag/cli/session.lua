@@ -97,10 +97,27 @@ function session.counted(count, noun, plural)
   return ("%d %s"):format(count, count == 1 and noun or plural or noun .. "s")
 end
 
----Prints what `--stats` asks for.
+---@param counts table<string, integer>
+---@return string
+local function describe_validation(counts)
+  local others = {}
+  for reason, count in pairs(counts) do
+    if reason ~= "proved" then others[#others + 1] = ("%s %d"):format(reason, count) end
+  end
+  table.sort(others)
+  local rest = others[1] and "; not proved: " .. table.concat(others, ", ") or ""
+  return ("ldag: %s proved, none refuted%s\n"):format(
+    session.counted(counts.proved or 0, "firing"),
+    rest
+  )
+end
+
+---Prints what `--stats` and `--validate` ask for.
 ---@param options table
 ---@param backend ldag.Backend
 function session.report(options, backend)
+  local counts = options.validate and backend:statistics().validated
+  if counts then io.stderr:write(describe_validation(counts)) end
   if options.stats then io.stderr:write(require "ldag.cli.statistics"(backend:statistics())) end
 end
 

@@ -53,7 +53,10 @@ function Printer:input(node)
   if not self.names[node] then
     self.names[node] = node.name or "_" .. #self.inputs + 1
     local value = value_text(self.replay:value(node), node.type)
-    table.insert(self.inputs, { name = self.names[node], type = types.name(node.type), value = value })
+    table.insert(
+      self.inputs,
+      { name = self.names[node], type = types.name(node.type), value = value }
+    )
   end
   return self.names[node]
 end
@@ -64,9 +67,12 @@ function Printer:attributes(node)
   local process, words = self.replay.process, {}
   for _, name in ipairs(opcodes.flags) do
     local is_shown = name ~= "volatile" and name ~= "atomic"
-    if is_shown and node.flags[name] and process:value(node.flags[name]) then table.insert(words, name) end
+    if is_shown and node.flags[name] and process:value(node.flags[name]) then
+      table.insert(words, name)
+    end
   end
-  local bits = node.field and process:value(number.at(node.field, 16)) or node.op ~= "load" and node.bits
+  local bits = node.field and process:value(number.at(node.field, 16))
+    or node.op ~= "load" and node.bits
   if bits then table.insert(words, "bits = " .. bits) end
   if node.swap and process:value(node.swap) then table.insert(words, "swap") end
   return words[1] and "{" .. table.concat(words, ", ") .. "}" or ""
@@ -97,7 +103,13 @@ function Printer:code(node, depth)
   local shows_type = types.holds_data(word) and (node.bits or resolve(node[#node]).type ~= word)
   local label = self.names[node] and not node.is_new and self.names[node] .. ":" or ""
   local annotation = shows_type and "<" .. types.name(word) .. ">" or ""
-  return ("%s%s%s%s(%s)"):format(label, node.op, self:attributes(node), annotation, table.concat(operands, ", "))
+  return ("%s%s%s%s(%s)"):format(
+    label,
+    node.op,
+    self:attributes(node),
+    annotation,
+    table.concat(operands, ", ")
+  )
 end
 
 ---The stores that a state has and another lacks, first to last.
@@ -178,7 +190,8 @@ local function text_of(example)
   for index, input in ipairs(example.inputs) do
     inputs[index] = ("%s = %s %s"):format(input.name, input.type, input.value)
   end
-  local order = example.big_endian ~= nil and (example.big_endian and "big" or "little") .. "-endian"
+  local order = example.big_endian ~= nil
+    and (example.big_endian and "big" or "little") .. "-endian"
   return ("%s%sgives %s before and %s after%s\n  before: %s\n  after:  %s"):format(
     order and order .. ", " or "",
     inputs[1] and table.concat(inputs, ", ") .. " " or "it ",
@@ -210,14 +223,17 @@ return function(refinement)
         return observation.run(side)
       end)
       values[side], problems[side] = value, problems[side] or problem
-      local result = value and observation.show(value) or ("undefined behaviour (%s)"):format(problem)
+      local result = value and observation.show(value)
+        or ("undefined behaviour (%s)"):format(problem)
       sides[side] = { code = observation.code(side), result = result }
     end
-    local is_wrong = not problems.old and (problems.new ~= nil or not refines(values.old, values.new))
+    local is_wrong = not problems.old
+      and (problems.new ~= nil or not refines(values.old, values.new))
     example = { before = sides.old, after = sides.new, confirmed = is_wrong }
     if is_wrong then break end
   end
-  example.inputs, example.big_endian = printer.inputs, case.big_endian
+  example.inputs = printer.inputs
+  if refinement.evaluator.has_order then example.big_endian = case.big_endian end
   example.text = text_of(example)
   return example
 end

@@ -33,6 +33,7 @@ local TRUE, FALSE, resolve = term.TRUE, term.FALSE, Case.resolve
 ---@field spans table<ldag.prove.State|ldag.prove.Node, any> what was read of a state; a store's own
 ---@field old_choices ldag.prove.Choice[] the rule may pick these
 ---@field new_choices ldag.prove.Choice[] it must be right for all of these
+---@field has_order? boolean the byte order plays a part
 ---@field divisions table<ldag.prove.Term, true>
 local Evaluator = {}
 Evaluator.__index = Evaluator
@@ -207,7 +208,8 @@ function evaluators.lanewise(self, node, count)
 end
 
 function evaluators.select(self, node, count)
-  local steering, yes, otherwise = self:operand(node, 1), self:operand(node, 2), self:operand(node, 3)
+  local steering, yes, otherwise =
+    self:operand(node, 1), self:operand(node, 2), self:operand(node, 3)
   return lanes_of(count, function(index)
     local condition = steering[index] or steering[1]
     local holds = is(condition.bits, -1)
@@ -226,7 +228,8 @@ local function pick(lanes, index)
   local bits, poison = lanes[1].bits, lanes[1].poison
   for position = 2, #lanes do
     local is_here = is(term.resize(index.bits, math.max(index.bits.bits, 16)), position - 1)
-    bits, poison = choice(is_here, lanes[position].bits, bits), choice(is_here, lanes[position].poison, poison)
+    bits, poison =
+      choice(is_here, lanes[position].bits, bits), choice(is_here, lanes[position].poison, poison)
   end
   return bits, any(index.poison, no(term.below(index.bits, #lanes)), poison)
 end
@@ -248,6 +251,7 @@ end
 
 function evaluators.bitcast(self, node, count, bits)
   local big_endian = self.case.big_endian
+  self.has_order = true
   return memory.unpack(memory.pack(self:operand(node, 1), big_endian), count, bits, big_endian)
 end
 
@@ -306,7 +310,11 @@ function evaluators.reduce(self, node, _, bits)
   local name = node.op:match "_(.*)"
   local step, total = operations[reduction_steps[name] or name], nil
   for _, lane in ipairs(self:operand(node, 1)) do
-    total = total and { bits = step(node, total.bits, lane.bits, lane.bits), poison = any(total.poison, lane.poison) }
+    total = total
+        and {
+          bits = step(node, total.bits, lane.bits, lane.bits),
+          poison = any(total.poison, lane.poison),
+        }
       or lane
   end
   return lanes_of(1, function()
@@ -355,6 +363,7 @@ function Evaluator:touch(node, address, bits, happens)
   self:undefined_if(node, all(happens, any(address.poison, is_misaligned)))
   local touch = { node = node, address = address.bits, size = (bits + 7) // 8, happens = happens }
   table.insert(self.touches, touch)
+  self.has_order = self.has_order or touch.size > 1
   return touch
 end
 
@@ -389,7 +398,8 @@ function evaluators.masked_load(self, node, count)
     end
     self:undefined_if(node, mask[index].poison)
     local lane = self:load(node, address, 1, is_on)[1]
-    return choice(is_on, lane.bits, rest[index].bits), choice(is_on, lane.poison, rest[index].poison)
+    return choice(is_on, lane.bits, rest[index].bits),
+      choice(is_on, lane.poison, rest[index].poison)
   end)
 end
 

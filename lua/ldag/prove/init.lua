@@ -7,6 +7,7 @@
 --   refinement, probe  the question for the solver
 --   term, smt, solver  formulas, their text, and the processes
 --   replay, counterexample   the interpreter's second opinion
+--   validator, snapshot, firing   the same question about real firings
 local rule = require "ldag.prove.rule"
 local solver = require "ldag.prove.solver"
 local types = require "ldag.prove.types"

@@ -18,6 +18,7 @@ local MAX_BORROWED_CHOICES, SHARE_OF_VALUE = 4, 8
 ---@field matches ldag.prove.Term
 ---@field broken ldag.prove.Term the new code is undefined, or strays, or leaves other memory
 ---@field lanes { old: ldag.prove.Lane, new: ldag.prove.Lane }[]
+---@field query ldag.prove.Query the last
 ---@field address? ldag.prove.Term of the byte in which memory differs
 local Refinement = {}
 Refinement.__index = Refinement
@@ -94,7 +95,9 @@ function Refinement.new(case)
   for _, pair in ipairs(case.pairs) do
     local new = evaluator:value(pair.new)
     for index, old in ipairs(evaluator:value(pair.old)) do
-      if index == 1 or not case.splats then table.insert(self.lanes, { old = old, new = new[index] }) end
+      if index == 1 or not case.splats then
+        table.insert(self.lanes, { old = old, new = new[index] })
+      end
     end
   end
   local differs, matches = self:memory_differs(), case.assumed
@@ -123,7 +126,8 @@ function Refinement:violation(picks)
     local differs = picks and probe(old, new, variable) or no(term.equal(old, new))
     wrong = any(wrong, all(no(fixed(pair.old.poison)), any(pair.new.poison, differs)))
   end
-  local defined = all(no(self.evaluator.old_undefined), division_identities(self.evaluator.divisions))
+  local defined =
+    all(no(self.evaluator.old_undefined), division_identities(self.evaluator.divisions))
   return all(fixed(self.matches), fixed(defined), wrong)
 end
 
@@ -179,7 +183,7 @@ end
 ---of a shift or a power of two.
 ---@private
 ---@param query ldag.prove.Query
----@return ldag.prove.Answer
+---@return ldag.prove.Answer? answer nil if there is no such constant
 function Refinement:check_by_values(query)
   local process, relevant = self.case.process, self.matches
   local is_poison = term.truth(self.broken == FALSE)
@@ -194,27 +198,32 @@ function Refinement:check_by_values(query)
     if values then
       for _, value in ipairs(values) do
         local formula = term.substitute(query.formula, { [x] = term.constant(value, x.bits) })
-        local answer = process:check { formula = all(term.is(x, value), formula), seconds = query.seconds / SHARE_OF_VALUE }
+        local answer =
+          process:check { formula = all(term.is(x, value), formula), seconds = query.seconds }
         if answer ~= "unsat" then return answer end
       end
       return "unsat"
     end
   end
-  return "timeout"
+  return nil
 end
 
 ---@private
 ---@param query ldag.prove.Query
 ---@return ldag.prove.Answer
 function Refinement:solve(query)
-  local answer, text = self.case.process:check(query)
-  if answer ~= "timeout" or not text or self.evaluator.old_choices[1] then return answer end
-  answer = self:check_by_values(query)
-  if query.known and answer ~= "sat" then query.known[text] = answer end
+  local process, known = self.case.process, query.known or {}
+  if self.evaluator.old_choices[1] then return (process:check(query)) end
+  local brief = { formula = query.formula, seconds = query.seconds / SHARE_OF_VALUE, known = known }
+  local answer, text = process:check(brief)
+  if answer ~= "timeout" or not text then return answer end
+  answer = self:check_by_values(brief)
+    or process:check { formula = query.formula, seconds = query.seconds }
+  known[text] = answer ~= "sat" and answer or nil
   return answer
 end
 
----Looks for a counterexample. After "sat" it is the process's model, without poison if that can be.
+---Looks for a counterexample. After "sat" it is the process's model.
 ---@param seconds number for each query
 ---@param known? table<string, ldag.prove.Answer> see `ldag.prove.Query`
 ---@return ldag.prove.Answer
@@ -237,19 +246,24 @@ function Refinement:check(seconds, known)
     query.bound = query.bound or {}
     query.bound[index] = choice.variable
   end
-  local formula = all(query.formula, self:violation(not query.bound and {} or nil))
-  query.formula = formula
-  local answer = self:solve(query)
-  if answer ~= "sat" then return answer end
+  query.formula = all(query.formula, self:violation(not query.bound and {} or nil))
+  self.query = query
+  return self:solve(query)
+end
 
+---After "sat": makes the counterexample one without poison, if there is such a one.
+---@return boolean has_model
+function Refinement:simplify_model()
+  local process, query = self.case.process, self.query
+  local formula = query.formula
   for _, node in ipairs(self.case.nodes) do
     for _, lane in ipairs(node.op == "input" and self.evaluator:value(node) or {}) do
       query.formula = all(query.formula, no(lane.poison))
     end
   end
-  if query.formula == formula or process:check(query) == "sat" then return "sat" end
-  query.formula = formula
-  return self:solve(query)
+  if query.formula == formula or process:check(query) == "sat" then return true end
+  query.formula, query.known = formula, nil
+  return self:solve(query) == "sat"
 end
 
 return Refinement

@@ -96,9 +96,13 @@ end
 local function reason_for(case, answer, example, seconds)
   local place = next(case.chosen) and " at " .. names_of(case.chosen) or ""
   if example then
-    return ("the interpreter does not confirm Z3's counterexample%s: %s"):format(place, example.text)
+    return ("the interpreter does not confirm Z3's counterexample%s: %s"):format(
+      place,
+      example.text
+    )
   end
-  return answer == "timeout" and ("timeout after %g s%s"):format(seconds, place) or "Z3 failed" .. place
+  return answer == "timeout" and ("timeout after %g s%s"):format(seconds, place)
+    or "Z3 failed" .. place
 end
 
 ---@param tally ldag.prove.Tally
@@ -109,7 +113,8 @@ local function check_cases(tally, cases, seconds)
   for index, case in ipairs(cases) do
     local refinement, process = Refinement.new(case), case.process
     local answer = refinement:check(timeouts > 0 and seconds / SHORTER or seconds, known)
-    local example = answer == "sat" and counterexample(refinement) or nil
+    local example = answer == "sat" and refinement:simplify_model() and counterexample(refinement)
+      or nil
     if example and example.confirmed then
       tally.counterexample = example
       return
@@ -167,7 +172,8 @@ local function verdict_of(name, tally)
     detail = ": " .. tally.counterexample.text
   elseif tally.gap then
     verdict.status, verdict.widths, verdict.reason = "unknown", {}, tally.gap.reason
-    verdict.left_out = tally.gap.kind ~= "size" and tally.gap.kind ~= "analyses" and tally.gap.kind or nil
+    verdict.left_out = tally.gap.kind ~= "size" and tally.gap.kind ~= "analyses" and tally.gap.kind
+      or nil
     detail = ": " .. tally.gap.reason
   elseif tally.reason then
     verdict.status, verdict.reason = "unknown", tally.reason
@@ -190,7 +196,9 @@ local FLOATS = { kind = "floats", reason = "it matches no integer, and floats ar
 ---@return ldag.Verdict
 function rule.prove(rule_set, id, process, settings)
   local definition = rule_set:definition(id)
-  if definition.kind == "walker" then return verdict_of(definition.name, { gap = WALKER, proved = {} }) end
+  if definition.kind == "walker" then
+    return verdict_of(definition.name, { gap = WALKER, proved = {} })
+  end
   local tree = rule_set:tree(id)
   local found = survey.of(tree)
   local tally = { gap = found.gap, proved = {} }
@@ -201,7 +209,9 @@ function rule.prove(rule_set, id, process, settings)
     check_cases(tally, cases, settings.timeout)
     if is_fixed or gap or tally.matches or tally.reason or tally.counterexample then break end
   end
-  if found.asks_kind and not (tally.matches or tally.reason) then tally.gap = tally.gap or FLOATS end
+  if found.asks_kind and not (tally.matches or tally.reason) then
+    tally.gap = tally.gap or FLOATS
+  end
   return verdict_of(definition.name, tally)
 end
 

@@ -177,6 +177,11 @@ function Graph:resize(extension, value, type) end
 ---@param value ldag.NodeOrConstant
 function Graph:replace(old, value) end
 
+---What will happen when the walker returns, its own result aside.
+---@return table<ldag.Node, ldag.Node> replacements from old to new
+---@return ldag.Node[] stores that new ones replace
+function Graph:changes() end
+
 ---@param block ldag.GraphBlock
 ---@param type string
 ---@param values? ldag.NodeOrConstant[] one for each predecessor; or give them later, to `fill`

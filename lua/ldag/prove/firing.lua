@@ -1,0 +1,250 @@
+-- One real firing as a case for the prover. It looks only so far below the root: beyond that, a value
+-- is anything that agrees with what the engine's analyses say of it.
+local Case = require "ldag.prove.case"
+local facts = require "ldag.prove.facts"
+local instructions = require "ldag.prove.instructions"
+local memory = require "ldag.prove.memory"
+local number = require "ldag.prove.number"
+local term = require "ldag.prove.term"
+local types = require "ldag.prove.types"
+
+---@class ldag.prove.Firing
+---@field snapshot ldag.prove.Snapshot
+---@field pairs { old: ldag.prove.Record, new: ldag.prove.Record }[]
+---@field memory? { old: ldag.prove.Chain, new: ldag.prove.Chain }
+---@field swap? boolean a branch has exchanged its successors
+
+---How much of a snapshot a case has.
+---@class ldag.prove.Reach
+---@field depth number
+---@field stops_at_kept? boolean an old node that the result uses is not looked into
+---@field follows_order? boolean it sees through phis, and the stores before a load
+
+-- A loop is followed back this many times; the one before is taken to be its first iteration.
+local ITERATIONS = 2
+
+---@class ldag.prove.Translation
+---@field case ldag.prove.Case
+---@field reach ldag.prove.Reach
+---@field depths table<ldag.prove.Record, number>
+---@field kept table<ldag.prove.Record, true>
+---@field nodes table<any, table<any, ldag.prove.Node>> by iteration and record
+---@field states table<ldag.prove.Chain, ldag.prove.State>
+---@field changed table<ldag.prove.Chain, boolean> what is only in the old memory, or only in the new
+---@field conditional? boolean the current node is below a phi
+local Translation = {}
+Translation.__index = Translation
+
+---Which run of a block a value belongs to.
+---@class ldag.prove.Iteration
+---@field count integer how often a loop has been followed back
+---@field header? integer the latest such loop's
+---@field later? ldag.prove.Iteration where that started from
+---@field [integer] ldag.prove.Iteration by header, the one before
+
+---@param record ldag.prove.Record
+---@param depth number
+---@param depths table<ldag.prove.Record, number>
+local function measure(record, depth, depths)
+  local queue = { record }
+  depths[record] = math.min(depths[record] or depth, depth)
+  for _, user in ipairs(queue) do
+    for _, operand in ipairs(user) do
+      if not depths[operand] or depths[operand] > depths[user] + 1 then
+        depths[operand], queue[#queue + 1] = depths[user] + 1, operand
+      end
+    end
+  end
+end
+
+---@private
+---@param node ldag.prove.Node
+---@param record ldag.prove.Record
+function Translation:assume_known(node, record)
+  local known, bits = record.known, types.bits(node.type)
+  if not known then return end
+  facts.of_each_lane(self.case, node, function(lane)
+    local holds = known.sign_bits > 1
+        and facts.has_sign_bits(lane.bits, number.literal(known.sign_bits))
+      or term.TRUE
+    if known.zero | known.one ~= 0 then
+      local masked = term.band(lane.bits, term.constant(known.zero | known.one, bits))
+      holds = term.all(holds, term.is(masked, known.one))
+    end
+    return term.choice(lane.poison, term.truth(not known.well_defined), holds)
+  end)
+end
+
+---@private
+---@param chain? ldag.prove.Chain
+---@param iteration ldag.prove.Iteration
+---@return ldag.prove.State
+function Translation:state(chain, iteration)
+  if not chain or iteration.count > 0 then return {} end
+  if not self.states[chain] then
+    local state = {}
+    self.states[chain] = state
+    if chain.store and chain.store[1] and (self.reach.follows_order or self.changed[chain]) then
+      state.before = self:state(chain.before, iteration)
+      state.store = self:node(chain.store, iteration)
+    end
+  end
+  return self.states[chain]
+end
+
+---@private
+---@param node ldag.prove.Node
+---@param record ldag.prove.Record
+---@param iteration ldag.prove.Iteration
+function Translation:fill_phi(node, record, iteration)
+  local case, block = self.case, record.block --[[@as integer]]
+  node.selector = case:unknown(iteration, block, function()
+    return case:variable(term.length(#record))
+  end)
+  iteration[block] = iteration[block]
+    or { count = iteration.count + 1, header = block, later = iteration }
+  local was_conditional = self.conditional
+  self.conditional = true
+  for index, operand in ipairs(record) do
+    local loops = record.loops and record.loops[index]
+    if loops and iteration.count == ITERATIONS then
+      case.is_bounded, node[index] = true, Case.node("poison", node.type)
+      local is_taken = term.is(node.selector, index - 1)
+      case:require(term.all(term.no(is_taken), term.below(node.selector, #record)))
+    else
+      local value = self:node(operand, loops and iteration[block] or iteration)
+      node[index] = value.type == node.type and value
+        or instructions.as_result(case, value, node.type)
+    end
+  end
+  self.conditional = was_conditional
+end
+
+---@private
+---@param record ldag.prove.Record
+---@return boolean
+function Translation:looks_into(record)
+  local reach, op = self.reach, record.opcode.name
+  if record.gap or record.is_cut then return false end
+  if record.is_new or not record[1] or op == "store" or op == "const_vector" then return true end
+  if op == "phi" and not reach.follows_order then return false end
+  local depth = self.depths[record] or reach.depth - 2
+  return depth == 0 or depth < reach.depth and not (reach.stops_at_kept and self.kept[record])
+end
+
+local opaque_leaves = { parameter = true, dead = true }
+
+---@param record ldag.prove.Record
+---@param iteration ldag.prove.Iteration
+---@return ldag.prove.Node
+function Translation:node(record, iteration)
+  while iteration.later and record.dominates[iteration.header] do
+    iteration = iteration.later
+  end
+  local case, opcode = self.case, record.opcode
+  self.nodes[iteration] = self.nodes[iteration] or {}
+  local node = self.nodes[iteration][record]
+  if node then return node end
+  local word = types.is_float(record.type) and types.as_integers(record.type) or record.type
+  node = record.is_new and Case.node("input", word) or case:input(word)
+  self.nodes[iteration][record], node.is_new, node.conditional =
+    node, record.is_new, self.conditional
+  if opaque_leaves[opcode.name] or not self:looks_into(record) then
+    node.name = "%" .. record.id
+    case.gap = case.gap or opcode["instruction"] and record.gap
+    self:assume_known(node, record)
+    return node
+  end
+
+  node.op, node.uses = opcode.name, number.literal(record.uses)
+  node.constant = record.value and term.constant(record.value, types.bits(word))
+  for flag in pairs(record.flags) do
+    node.flags[flag] = term.TRUE
+  end
+  if opcode.name == "phi" then
+    self:fill_phi(node, record, iteration)
+    return node
+  end
+  for index, operand in ipairs(record) do
+    node[index] = self:node(operand, iteration)
+    if not opcode["instruction"] then
+      node[index] = instructions.as_operand(case, node[index], opcode, word)
+    end
+  end
+  if opcode.attribute == "bits" then
+    node.field = number.literal(record.bits --[[@as integer]])
+  end
+  if opcode.attribute == "access" then node.bits = record.bits end
+  if record.bits or opcode["instruction"] then node.state = self:state(record.state, iteration) end
+  if opcode["instruction"] then instructions.expand(case, node, opcode) end
+  if not node.constant and (node.state or not record[1]) then node.name = "%" .. record.id end
+  return node
+end
+
+---@param record ldag.prove.Record
+---@param kept table<ldag.prove.Record, true>
+local function find_kept(record, kept)
+  if kept[record] then return end
+  kept[record] = true
+  for _, operand in ipairs(record.is_new and record or {}) do
+    find_kept(operand, kept)
+  end
+end
+
+---@param firing ldag.prove.Firing
+---@param reach ldag.prove.Reach
+---@param process ldag.prove.Process
+---@return ldag.prove.Case
+return function(firing, reach, process)
+  local snapshot = firing.snapshot
+  local universe =
+    { types = {}, access_bits = {}, phases = { [snapshot.phase] = true }, target = snapshot.target }
+  local case, now = Case.new(universe, process), { count = 0 }
+  case.late, case.big_endian = snapshot.late, snapshot.big_endian
+  local self = setmetatable(
+    { case = case, reach = reach, depths = {}, kept = {}, nodes = {}, states = {} },
+    Translation
+  )
+  self.changed = {}
+  for _, pair in ipairs(firing.pairs) do
+    measure(pair.old, 0, self.depths)
+    find_kept(pair.new, self.kept)
+  end
+  for _, side in ipairs(firing.memory and { "old", "new" } or {}) do
+    local chain = firing.memory[side]
+    while chain.store do
+      self.changed[chain], chain = not self.changed[chain], chain.before
+    end
+  end
+  for chain, is_changed in pairs(self.changed) do
+    if is_changed and chain.store.is_new then find_kept(chain.store, self.kept) end
+    if is_changed and not chain.store.is_new then measure(chain.store, 0, self.depths) end
+  end
+  for record in pairs(self.kept) do
+    if not self.depths[record] and not record.is_new then
+      self.kept[record] = nil
+      measure(record, 0, self.depths)
+    end
+  end
+
+  for index, pair in ipairs(firing.pairs) do
+    local old, new = self:node(pair.old, now), self:node(pair.new, now)
+    old.replaced, new.swap = true, firing.swap and term.TRUE or nil
+    case.pairs[index] = { old = old, new = instructions.as_result(case, new, old.type) }
+  end
+  if firing.memory then
+    case.memory =
+      { old = self:state(firing.memory.old, now), new = self:state(firing.memory.new, now) }
+  end
+  for _, pair in ipairs(snapshot.apart) do
+    local first, second = self.nodes[now][pair[1]], self.nodes[now][pair[2]]
+    if first and second and first.bits and second.bits then
+      table.insert(case.facts, function(evaluator)
+        return term.no(
+          memory.overlap(evaluator:touches_of(first)[1], evaluator:touches_of(second)[1])
+        )
+      end)
+    end
+  end
+  return case
+end
