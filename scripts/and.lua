@@ -76,7 +76,8 @@ rule "and-lanes-to-shuffle" [[
   when lane(halves, 0) | lane(halves, 1) == low(64) and min(lane(halves, 0), lane(halves, 1)) == 0
   local keeps_first = lane(halves, 1) == 0
   local picks = build_vector<2 x i32>(keeps_first and 0 or 2, keeps_first and 3 or 1)
-  => bitcast<type(n)>(shufflevector(bitcast<2 x i64>(freeze(v)), 0, fold(picks)))
+  local whole = width(v) < 64 and freeze(v) or v
+  => bitcast<type(n)>(shufflevector(bitcast<2 x i64>(whole), 0, fold(picks)))
 ]]
 
 phase "late"

@@ -12,6 +12,34 @@ local offset = { name = "offset", kind = "immediate", minimum = -1 << 24, maximu
 -- Left out, it counts as zero.
 local optional_base = { name = "ra", kind = "register", class = "integer", absent = true }
 
+-- What the integer accesses mean, with `%s` for the address.
+local meanings = {
+  lbz = "zload{bits = 8}<i64>(%s)",
+  lhz = "zload{bits = 16}<i64>(%s)",
+  lha = "sload{bits = 16}<i64>(%s)",
+  lwz = "zload{bits = 32}<i64>(%s)",
+  lwa = "sload{bits = 32}<i64>(%s)",
+  ld = "load<i64>(%s)",
+  lhbr = "zext<i64>(bswap(load<i16>(%s)))",
+  lwbr = "zext<i64>(bswap(load<i32>(%s)))",
+  ldbr = "bswap(load<i64>(%s))",
+  stb = "store{bits = 8}(rs, %s)",
+  sth = "store{bits = 16}(rs, %s)",
+  stw = "store{bits = 32}(rs, %s)",
+  std = "store{bits = 64}(rs, %s)",
+  sthbr = "store{bits = 16}(bswap(trunc<i16>(rs)), %s)",
+  stwbr = "store{bits = 32}(bswap(trunc<i32>(rs)), %s)",
+  stdbr = "store{bits = 64}(bswap(rs), %s)",
+}
+
+---@param name string
+---@param base string
+---@param distance string
+---@return string?
+local function meaning(name, base, distance)
+  return meanings[name] and meanings[name]:format(("ptradd(%s, %s)"):format(base, distance))
+end
+
 ---@param field string the register that is loaded or stored
 ---@param properties table
 ---@return table
@@ -26,7 +54,8 @@ end
 ---@param extended integer
 local function indexed(instructions, name, field, extended)
   local properties = access(field, { form = "indexed" })
-  instructions:real(("%s %s,RA,RB"):format(name, field), word(31, extended), nil, properties)
+  local does = meaning(name:sub(1, -2), "ra", "rb")
+  instructions:real(("%s %s,RA,RB"):format(name, field), word(31, extended), does, properties)
   local operands = instructions.by_name[name].operands
   operands[#operands - 1] = optional_base
 end
@@ -52,11 +81,13 @@ local function accesses(instructions)
   } do
     local name, field, displacement, encoding, extended = table.unpack(row)
     local syntax = ("%s %s,%s(BASE)"):format(name, field, displacement)
-    instructions:real(syntax, encoding, nil, access(field, { form = "displaced" }))
+    local does = meaning(name, "base", displacement:lower())
+    instructions:real(syntax, encoding, does, access(field, { form = "displaced" }))
     indexed(instructions, name .. "x", field, extended)
     local base = instructions.by_name[name]
     local operands = base.writes and { field, offset, symbol } or { offset, symbol }
     local properties = access(field, { form = "symbol", partner = name })
+    properties.meaning = meaning(name, "symbol", "offset")
     instructions:pseudo(name .. "_symbol", base.result, operands, properties)
   end
   for _, row in ipairs {

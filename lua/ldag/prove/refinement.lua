@@ -179,8 +179,25 @@ function Refinement:guesses()
   return { first, second }
 end
 
----A hard formula is often easy for each value of a constant that has only a few, such as the amount
----of a shift or a power of two.
+-- Sets of as many values as there are bits: the amounts of a shift, and the powers of two.
+local families = {
+  {
+    has = function(x)
+      return term.below(x, x.bits)
+    end,
+    member = term.constant,
+  },
+  {
+    has = function(x)
+      return all(no(term.is(x, 0)), term.is(term.band(x, term.add(x, term.constant(-1, x.bits))), 0))
+    end,
+    member = function(index, bits)
+      return term.shift("bvshl", term.constant(1, bits), index)
+    end,
+  },
+}
+
+---A hard formula is often easy for each value of a constant that has only a few.
 ---@private
 ---@param query ldag.prove.Query
 ---@return ldag.prove.Answer? answer nil if there is no such constant
@@ -191,18 +208,20 @@ function Refinement:check_by_values(query)
     is_poison = all(is_poison, pair.old.poison)
   end
   relevant = all(relevant, no(is_poison), no(self.evaluator.old_undefined))
+  local function ask(formula)
+    return process:check { formula = formula, seconds = query.seconds }
+  end
   for _, node in ipairs(self.case.nodes) do
     local x = node.constant
-    local may_be_few = x and x.name and x.bits > 8 and x.bits <= 64
-    local values = may_be_few and process:possible_values(relevant, x, x.bits + 1)
-    if values then
-      for _, value in ipairs(values) do
-        local formula = term.substitute(query.formula, { [x] = term.constant(value, x.bits) })
-        local answer =
-          process:check { formula = all(term.is(x, value), formula), seconds = query.seconds }
-        if answer ~= "unsat" then return answer end
+    for _, family in ipairs(x and x.name and x.bits > 8 and families or {}) do
+      if ask(all(relevant, no(family.has(x)))) == "unsat" then
+        for index = 0, x.bits - 1 do
+          local value = family.member(index, x.bits)
+          local answer = ask(all(term.equal(x, value), term.substitute(query.formula, { [x] = value })))
+          if answer ~= "unsat" then return answer end
+        end
+        return "unsat"
       end
-      return "unsat"
     end
   end
   return nil

@@ -41,13 +41,14 @@ local function size_of(case)
   return widest, lanes
 end
 
+---Every way in which a rule can fire.
 ---@param universe ldag.prove.Universe
 ---@param process ldag.prove.Process
 ---@param tree ldag.RuleTree
 ---@param found ldag.prove.Survey
 ---@return ldag.prove.Case[]
 ---@return ldag.prove.Gap?
-local function cases_of(universe, process, tree, found)
+function rule.cases(universe, process, tree, found)
   local cases, gap = Case.enumerate(universe, process, function(case)
     case.root, case.early_guards = case:input(), found.early_guards
     case.splats = not found.moves_lanes and not found.touches_memory
@@ -204,7 +205,7 @@ function rule.prove(rule_set, id, process, settings)
   local tally = { gap = found.gap, proved = {} }
   for _, widths in ipairs(tally.gap and {} or { settings.widths, rule.WIDTHS, UNUSUAL_WIDTHS }) do
     local universe, is_fixed = survey.universe(definition, found, widths)
-    local cases, gap = cases_of(universe, process, tree, found)
+    local cases, gap = rule.cases(universe, process, tree, found)
     tally = { gap = gap, proved = {} }
     check_cases(tally, cases, settings.timeout)
     if is_fixed or gap or tally.matches or tally.reason or tally.counterexample then break end

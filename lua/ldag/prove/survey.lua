@@ -1,5 +1,6 @@
 -- What can be told from a rule's tree without trying it: whether the prover has a model of all that it
 -- mentions, and at which types it is worth checking.
+local scopes = require "ldag.rules.scopes"
 local types = require "ldag.prove.types"
 local typing = require "ldag.prove.typing"
 
@@ -62,7 +63,7 @@ local function note(found, part)
   for _, opcode in ipairs((part.kind == "operation" or part.kind == "make") and part.opcodes or {}) do
     found.gap = found.gap or survey.gap_of(opcode)
     found.moves_lanes = found.moves_lanes or vector_typings[opcode.typing]
-    found.touches_memory = found.touches_memory or opcode.attribute == "access"
+    found.touches_memory = found.touches_memory or scopes.touches_memory(opcode)
   end
   if part.kind == "float" or part.name == "float_bits" or part.name == "float_of_bits" then
     found.gap = found.gap or FLOATS

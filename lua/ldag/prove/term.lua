@@ -402,6 +402,15 @@ function term.count_zeros(x, leading)
   return result
 end
 
+local binary = {
+  bvadd = term.add,
+  bvsub = term.subtract,
+  bvmul = term.multiply,
+  bvand = term.band,
+  bvor = term.bor,
+  bvxor = term.bxor,
+}
+
 ---The same operation on other operands.
 ---@param x ldag.prove.Term
 ---@param first ldag.prove.Term
@@ -419,6 +428,8 @@ local function remake(x, first, second, third)
   if op:find "_extend$" then return term.resize(first, x.bits, op == "sign_extend") end
   if is_shift[op] then return term.shift(op, first, second) end
   if op == "bvnot" then return term.complement(first) end
+  if op == "concat" then return term.concat(first, second) end
+  if binary[op] then return binary[op](first, second) end
   if op == "bvult" or op == "bvslt" then return term.less(first, second, op == "bvslt") end
   return make(op, x.bits, first, second, third)
 end
