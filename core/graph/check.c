@@ -188,6 +188,10 @@ static const char *check_other(const Function *function, const Draft *draft, con
     EXPECT(function->types_legal, "only a vector in a register has its signs gathered");
     return draft->type == TYPE_I32 && type_is_vector(types[0]) ? NULL
                                                                : "it takes a vector to an i32";
+  case OP_PREFETCH:
+    EXPECT(draft->type == TYPE_VOID && types[0] == pointer && all_are(types + 1, 3, TYPE_I32),
+           "a prefetch needs a pointer and three i32s");
+    return NULL;
   case OP_JUMP_TABLE: return types[0] == TYPE_I64 ? NULL : "the index must be an i64";
   case OP_VA_START:
   case OP_VA_COPY:

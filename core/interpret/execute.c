@@ -311,6 +311,7 @@ static void step(Interpreter *interpreter) {
                                 activation->layout->argument_offsets[node->attribute]);
     break;
   case OP_CALL_RESULT: run_call_result(&operation); break;
+  case OP_PREFETCH:
   case OP_FENCE:
   case OP_BARRIER: break;
   case OP_DYNAMIC_ALLOCA:

@@ -70,6 +70,14 @@ static NodeId expand_memory(IntrinsicCall *call) {
   return emit(call, access_make(8, alignment_log2, ORDERING_NONE), 3);
 }
 
+static NodeId expand_prefetch(IntrinsicCall *call) {
+  intrinsic_require(call, call->count == 4 && !call->type && call->types[0] == TYPE_POINTER);
+  for (uint32_t index = 1; index < call->count; index++)
+    intrinsic_require(call, call->types[index] == TYPE_I32 &&
+                                intrinsic_immediate(call, index) <= (index == 2 ? 3 : 1));
+  return emit(call, 0, call->count);
+}
+
 static NodeId expand_scale(IntrinsicCall *call) {
   intrinsic_require(call, !call->count && type_is_integer(call->type));
   call->arguments[0] = graph_constant(call->reader->function, call->type, 1);
@@ -151,7 +159,7 @@ typedef struct Intrinsic {
 static const Intrinsic expanded[] = {
     {"dbg.declare dbg.value dbg.label dbg.assign dbg.addr experimental.noalias.scope.decl", NULL,
      0},
-    {"lifetime.start lifetime.end assume prefetch va_end donothing sideeffect fake.use "
+    {"lifetime.start lifetime.end assume va_end donothing sideeffect fake.use "
      "invariant.start invariant.end var.annotation pseudoprobe",
      expand_nothing, 0},
     {"expect expect.with.probability threadlocal.address annotation ptr.annotation ssa.copy "
@@ -202,6 +210,7 @@ static Expansion *expansion_of_opcode(Opcode op) {
   case OP_GATHER: return expand_masked_load;
   case OP_FRAMEADDRESS:
   case OP_RETURNADDRESS: return expand_frame_query;
+  case OP_PREFETCH: return expand_prefetch;
   case OP_VSCALE: return expand_scale;
   default: return opcode_info[op].typing == TYPING_OVERFLOW ? expand_overflow : expand_plain;
   }

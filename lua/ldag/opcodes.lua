@@ -253,6 +253,8 @@ declare("stackrestore", 1, "other", nil, effect)
 declare("frameaddress returnaddress", 0, "address", nil, pinned)
 -- The i64 that the stack protector checks.
 declare("stack_guard", 0, "other", nil, effect)
+-- (address, 1 for a write, locality from 0 to 3, 1 for data): a hint, with constant i32s.
+declare("prefetch", 4, "other", nil, effect)
 declare("trap debugtrap", 0, "other", nil, effect)
 
 -- Successors belong to the block. `br` goes to the first if its operand holds, else to the second.

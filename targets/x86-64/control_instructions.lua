@@ -14,6 +14,9 @@ declare("jmp_table", "(index: gpr)", nil, terminator, flags, { temporaries = { "
 declare("ud2", "()", "ud2", effect)
 declare("int3", "()", "int3", effect)
 declare("mfence", "()", "mfence", effect)
+for _, name in ipairs { "prefetchnta", "prefetcht2", "prefetcht1", "prefetcht0" } do
+  declare(name, "(p: address)", name .. " p", effect)
+end
 declare("compiler_barrier", "()", "", effect)
 
 declare(

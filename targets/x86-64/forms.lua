@@ -124,6 +124,9 @@ form("jmpq", "*rm64", "ff /4")
 form("retq", "", "c3")
 form("ud2", "", "0f 0b")
 form("int3", "", "cc")
+for digit, level in ipairs { "nta", "t0", "t1", "t2" } do
+  form("prefetch" .. level, "m", "0f 18 /" .. digit - 1)
+end
 form("mfence", "", "0f ae f0")
 
 for _, row in ipairs { { "ss", "f3" }, { "sd", "f2" }, { "ps", "" }, { "pd", "66" } } do

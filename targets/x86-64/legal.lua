@@ -29,7 +29,7 @@ local baseline = {
   "fptosi: i32 from float, i32 from double, i64 from float, i64 from double",
   "bitcast: i32 from float, float from i32, i64 from double, double from i64",
 
-  "br jump_table indirectbr unreachable trap debugtrap fence barrier stackrestore: void",
+  "br jump_table indirectbr unreachable trap debugtrap fence barrier prefetch stackrestore: void",
   "dynamic_alloca stacksave frameaddress returnaddress stack_guard: i64",
 
   "bitcast: " .. vectors:gsub("%b<>", function(result)

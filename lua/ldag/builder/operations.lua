@@ -278,7 +278,7 @@ end
 -- Calls and branches have methods of their own; the rest of these only the pipeline makes.
 local left_out = {}
 for name in
-  ([[parameter call_result phi call ret jump switch jump_table indirectbr va_start abi_call
+  ([[parameter call_result phi call ret jump switch lane_signs jump_table indirectbr va_start abi_call
   abi_tail_call abi_return abi_incoming move_register swap_registers spill_register
   reload_register]]):gmatch "%S+"
 do

@@ -262,6 +262,84 @@ describe("x86-64 selection agrees with llc on", function()
     check()
   end)
 
+  it("indexes with a constant part", function()
+    add(
+      "%i = trunc i64 %a to i32; %m = and i32 %i, 6; %j = $SUM; %w = $X i32 %j to i64; "
+        .. "%base = getelementptr i8, ptr %p, i64 24; %s = getelementptr $T, ptr %base, i64 %w; "
+        .. "%l = load i8, ptr %s; store i8 7, ptr %s; %r = zext i8 %l to i64; ret i64 %r",
+      "SUM",
+      { "add nsw nuw i32 %m, 1", "or disjoint i32 %m, 1", "add i32 %m, 3" },
+      "X",
+      "sext zext",
+      "T",
+      { "i8", "i32", "[3 x i32]", "[2 x i64]", "[5 x i32]" }
+    )
+    add(
+      inputs
+        .. "%s = lshr $T %x, $N; %m = and $T %s, 255; %w = zext $T %m to i64; "
+        .. "%r = shl i64 %w, 4; ret i64 %r",
+      "N",
+      "3 4 7 28",
+      "T",
+      "i32 i64"
+    )
+    check()
+  end)
+
+  it("flags that serve twice", function()
+    local first = inputs .. "%k = icmp $P $T %x, $Y; "
+    for _, rest in ipairs {
+      "%u = select i1 %k, i64 %a, i64 %b; %v = select i1 %k, i64 %c, i64 0; %r = xor i64 %u, %v; ret i64 %r",
+      "%u = select i1 %k, $T %z, $T %x; %j = icmp sgt $T %u, $Y; %r = select i1 %j, $T %y, $T %u"
+        .. output,
+      "br i1 %k, label %yes, label %no; yes:; ret i64 1; no:; %j = icmp ugt $T %x, $Y; %r = zext i1 %j to i64; ret i64 %r",
+      "%j = icmp slt $T %z, %y; %o = or i1 %k, %j; %r = select i1 %o, i64 %a, i64 %c; ret i64 %r",
+      "%j = icmp slt $T %z, %y; %o = select i1 %k, i1 %j, i1 false; %r = select i1 %o, i64 %a, i64 7; ret i64 %r",
+      "%e = zext i1 %k to $T; %r = add $T %z, %e" .. output,
+      "%e = zext i1 %k to $T; %r = sub $T %z, %e" .. output,
+    } do
+      add(first .. rest, "P", "eq ult ugt slt", "Y", "%y 0", "T", "i32 i64")
+    end
+    add(
+      inputs
+        .. "%v = $OP $T %x, %y; store $T %v, ptr %p; store i8 0, ptr %p; %k = icmp $P $T %v, 0; "
+        .. branch,
+      "OP",
+      "add sub and mul",
+      "P",
+      "eq slt sgt",
+      "T",
+      widths
+    )
+    check()
+  end)
+
+  it("a quotient with its remainder, and products by constants", function()
+    local quotient, remainder = "%q = $Sdiv $T %x, %d; ", "%m = $Srem $T %x, %d; "
+    for _, both in ipairs { quotient .. remainder, remainder .. quotient } do
+      add(
+        inputs
+          .. "%h = and $T %y, 62; %d = or $T %h, 1; "
+          .. both
+          .. "store $T %q, ptr %p; %r = xor $T %m, 1"
+          .. output,
+        "S",
+        "u s",
+        "T",
+        widths
+      )
+    end
+    add(inputs .. "%r = mul $T %x, $C" .. output, "C", "6 15 24 25 27 45 72 81", "T", "i32 i64")
+    add(
+      inputs .. "%r = call $T @llvm.usub.sat.$T($T %x, $T $Y)" .. output,
+      "Y",
+      "%x %y 100",
+      "T",
+      widths
+    )
+    check()
+  end)
+
   it("floating point", function()
     for _, row in ipairs { { "float", 64, "f32" }, { "double", 96, "f64" } } do
       local function floats(body, ...)

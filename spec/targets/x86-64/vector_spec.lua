@@ -121,6 +121,43 @@ describe("x86-64 vector selection agrees with llc on", function()
     check()
   end)
 
+  it("masks as bits, and changes of width", function()
+    local mask = "%k = icmp slt $V %x, %y; "
+    local keep = "; %i = zext $B1 %v to $L; %r = insertelement $V %x, $L %i, i32 0"
+    vectors(
+      integers,
+      (mask .. "%v = call i1 @llvm.vector.reduce.$OP.v$Ni1(<$N x i1> %k)" .. keep):gsub("$B1", "i1")
+        .. "",
+      "OP",
+      "or and xor smin umin"
+    )
+    vectors(
+      integers,
+      mask .. "%v = bitcast <$N x i1> %k to i$N; store i$N %v, ptr %q1; %r = freeze $V %x"
+    )
+    vectors(
+      { table.unpack(types, 1, 3) },
+      "%w = $X $V %x to <$N x i$W>; %m = mul <$N x i$W> %w, splat (i$W $C); "
+        .. "%s = lshr <$N x i$W> %m, splat (i$W 3); %r = trunc <$N x i$W> %s to $V",
+      "X",
+      "zext sext",
+      "C",
+      "3 7 -300 1000",
+      "W",
+      "64"
+    )
+    vectors(
+      { table.unpack(types, 1, 2) },
+      "%w = $X $V %x to <$N x i32>; %m = mul <$N x i32> %w, splat (i32 $C); "
+        .. "%s = ashr <$N x i32> %m, splat (i32 17); %r = trunc <$N x i32> %s to $V",
+      "X",
+      "zext sext",
+      "C",
+      "-300 1000 40000"
+    )
+    check()
+  end)
+
   it("single lanes", function()
     for _, row in ipairs(types) do
       for lane = 0, math.min(row.count - 1, 4) do

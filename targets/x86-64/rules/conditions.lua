@@ -273,14 +273,16 @@ for fill in variants.of(predicates, variants.integers) do
     "[code]",
     "$cmp[w]_load{from = l}(x, as_address(p))"
   )
-  condition(
-    fill,
-    "[op]-load-[type]",
-    "[op]!(l:load!<[type]>(p), y)",
-    "when l.plain",
-    "[swapped]",
-    "$cmp[w]_load{from = l}(y, as_address(p))"
-  )
+  if fill "[swapped]" ~= fill "[code]" then
+    condition(
+      fill,
+      "[op]-load-[type]",
+      "[op]!(l:load!<[type]>(p), y)",
+      "when l.plain",
+      "[swapped]",
+      "$cmp[w]_load{from = l}(y, as_address(p))"
+    )
+  end
   condition_and_value(fill, "[op]-[type]", "[op](x<[type]>, y)", "", "[code]", "$cmp[w](x, y)")
 end
 
@@ -341,14 +343,17 @@ do
     "[code]",
     "$ucomi[w]_load{from = l}(x, as_address(p))"
   )
-  condition(
-    fill,
-    "[op]-constant-[type]",
-    compare "y:const<[type]>",
-    "when float_bits(y) ~= 0",
-    "[code]",
-    "$ucomi[w]_constant(x, pool_address(y))"
-  )
+  -- A constant is always the second operand.
+  if fill "[operands]" == "x,y" then
+    condition(
+      fill,
+      "[op]-constant-[type]",
+      compare "y:const<[type]>",
+      "when float_bits(y) ~= 0",
+      "[code]",
+      "$ucomi[w]_constant(x, pool_address(y))"
+    )
+  end
   condition_and_value(
     fill,
     "[op]-[type]",

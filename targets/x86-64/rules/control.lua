@@ -11,6 +11,13 @@ rule "x86-debug-trap" [[ debugtrap() => $int3() ]]
 rule "x86-fence" [[ f:fence() when f.ordering == 6 => $mfence() ]]
 rule "x86-barrier" [[ fence() | barrier() => $compiler_barrier() ]]
 
+for locality, level in ipairs { "nta", "t2", "t1" } do
+  rule("x86-prefetch-" .. level)(
+    ("prefetch(p, _, %d, _) => $prefetch%s(as_address(p))"):format(locality - 1, level)
+  )
+end
+rule "x86-prefetch" [[ prefetch(p, _, _, _) => $prefetcht0(as_address(p)) ]]
+
 rule "x86-dynamic-alloca" [[ a:dynamic_alloca(size) => $grow_stack(size, a.align) ]]
 rule "x86-stack-save" [[ stacksave() => $save_stack() ]]
 rule "x86-stack-restore" [[ stackrestore(p) => $restore_stack(p) ]]

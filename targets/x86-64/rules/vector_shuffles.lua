@@ -113,7 +113,8 @@ for fill, row in variants.of(widths) do
         row[half]
       )
     )
-    for _, sources in ipairs { "x, y", "y, x", "x, x" } do
+    -- `pshufd` has taken the wide lanes of one source.
+    for _, sources in ipairs { "x, y", "y, x", row.bits < 32 and "x, x" or nil } do
       local guard = follows(row.bits, function(lane)
         local source = sources:sub(lane % 2 * 3 + 1, lane % 2 * 3 + 1)
         return start + lane // 2 + (source == "y" and count or 0)
