@@ -7,11 +7,6 @@
 
 enum { DEFAULT_PRIORITY = 65535 };
 
-static _Noreturn void refuse(const Module *module, const Symbol *symbol, const char *reason) {
-  context_fail(module->context, "%s:%u:%u: in @%s: %s", module->name, symbol->line, symbol->column,
-               symbol->name, reason);
-}
-
 /* Whether the name is `family`, or that and a suffix after a dot. */
 static bool is_in_family(const char *name, const char *family) {
   size_t length = strlen(family);
@@ -45,7 +40,7 @@ static uint32_t choose_section(Object *object, const Symbol *symbol) {
   if (!is_constant || is_relocated) flags |= SHF_WRITE;
   if (symbol->thread_model) flags |= SHF_WRITE | SHF_TLS;
   if (type == SHT_NOBITS && symbol->section && !is_all_zeros(symbol))
-    refuse(object->module, symbol, "its section can hold only zeros");
+    object_refuse(object, symbol, "its section can hold only zeros");
   return object_section(object, name, type, flags);
 }
 
@@ -54,6 +49,7 @@ static void place_variable(Object *object, SymbolId id) {
   uint32_t index = choose_section(object, symbol);
   Definition *definition = object_definition(object, id);
   definition->section = index;
+  object_claim(object, symbol, index, symbol->size);
   definition->offset = object_align(object, index, symbol->alignment_log2);
   definition->size = symbol->size;
   Section *section = &object->sections.items[index];
@@ -69,7 +65,7 @@ static void place_alias(Object *object, SymbolId id) {
   const Symbol *symbol = symbol_at(object->module, id);
   Definition *definition = object_definition(object, id),
              target = *object_definition(object, symbol->aliasee);
-  if (!target.section) refuse(object->module, symbol, "an alias must name a definition");
+  if (!target.section) object_refuse(object, symbol, "an alias must name a definition");
   target.offset += (uint64_t)symbol->alias_offset;
   if (symbol->alias_offset) target.size = symbol->size;
   target.referenced = definition->referenced;
@@ -111,13 +107,13 @@ static void write_address(Output *output, SymbolId id, const DataAddress *addres
       return;
     }
     if (minus.section != home.section)
-      refuse(object->module, symbol, "no relocation can subtract an address in another section");
+      object_refuse(object, symbol, "no relocation can subtract an address in another section");
     relocation.addend += (int64_t)relocation.offset - end;
     relocation.type =
         address->size == 8 ? encoder->relocation_relative64 : encoder->relocation_relative32;
   }
   if (address->size != 4 && address->size != 8)
-    refuse(object->module, symbol, "an address needs 32 or 64 bits");
+    object_refuse(object, symbol, "an address needs 32 or 64 bits");
   object_relocate(object, home.section, relocation);
 }
 

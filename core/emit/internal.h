@@ -75,6 +75,9 @@ static inline uint32_t spot_address(const EmitterState *state, Spot spot) {
 /* Finds or adds the section, and adds the flags to it. */
 uint32_t object_section(Object *object, const char *name, uint32_t type, uint32_t flags);
 uint32_t object_read_only(Object *object);
+_Noreturn void object_refuse(const Object *object, const Symbol *symbol, const char *reason);
+/* Counts a symbol and its padding against the limits, before any memory is spent on them. */
+void object_claim(Object *object, const Symbol *symbol, uint32_t section, uint64_t size);
 /* Pads the section with zeros, and returns its size. */
 uint64_t object_align(Object *object, uint32_t section, unsigned alignment_log2);
 Definition *object_definition(Object *object, SymbolId symbol);

@@ -200,13 +200,15 @@ static void print_function(Emitter *emitter, const Definition *definition,
 }
 
 /* Pads the function's section up to where it starts. */
-static Definition open_definition(Output *output, const Symbol *symbol, unsigned alignment_log2) {
+static Definition open_definition(Output *output, const Symbol *symbol, unsigned alignment_log2,
+                                  size_t code_size) {
   Object *object = &output->object;
   const char *name = symbol->section ? symbol->section : ".text";
   Definition definition = {
       .section = object_section(object, name, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR)};
   Section *section = &object->sections.items[definition.section];
   size_t end = section->bytes.size;
+  object_claim(object, symbol, definition.section, code_size);
   definition.offset = object_align(object, definition.section, alignment_log2);
   output->encoder->fill((uint8_t *)section->bytes.bytes + end, definition.offset - end);
   if (section->alignment_log2 < output->encoder->loop_alignment_log2)
@@ -233,7 +235,7 @@ void output_function(Output *output, const MachineFunction *machine) {
   const Symbol *symbol = symbol_at(module, function->symbol);
   unsigned alignment_log2 = output->encoder->function_alignment_log2;
   if (alignment_log2 < symbol->alignment_log2) alignment_log2 = symbol->alignment_log2;
-  Definition definition = open_definition(output, symbol, alignment_log2);
+  Definition definition = open_definition(output, symbol, alignment_log2, emitter.code.size);
   size_gaps(&emitter, definition.offset);
   Buffer *section = &output->object.sections.items[definition.section].bytes;
   copy_code(&emitter, section);

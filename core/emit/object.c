@@ -2,6 +2,24 @@
 #include "core/support/bits.h"
 #include <elf.h>
 
+/* doc/limits.md states these. */
+enum { MAX_STORED_BYTES_LOG2 = 28, MAX_ZERO_BYTES_LOG2 = 48 };
+
+void object_refuse(const Object *object, const Symbol *symbol, const char *reason) {
+  context_fail(object->module->context, "%s:%u:%u: in @%s: %s", object->module->name, symbol->line,
+               symbol->column, symbol->name, reason);
+}
+
+void object_claim(Object *object, const Symbol *symbol, uint32_t section, uint64_t size) {
+  bool is_stored = object->sections.items[section].type != SHT_NOBITS;
+  *(is_stored ? &object->stored_bytes : &object->zero_bytes) +=
+      size + ((uint64_t)1 << symbol->alignment_log2);
+  if (object->stored_bytes >> MAX_STORED_BYTES_LOG2)
+    object_refuse(object, symbol, "the object's code and data are past the limit of 2^28 bytes");
+  if (object->zero_bytes >> MAX_ZERO_BYTES_LOG2)
+    object_refuse(object, symbol, "the zeroed variables are past the limit of 2^48 bytes");
+}
+
 uint32_t object_section(Object *object, const char *name, uint32_t type, uint32_t flags) {
   size_t length = strlen(name);
   uint32_t index = name_table_get(&object->section_names, name, length);

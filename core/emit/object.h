@@ -41,6 +41,7 @@ typedef struct Object {
   LIST(Section) sections;       /* From index 1. */
   LIST(Definition) definitions; /* Parallel to the module's symbols. */
   NameTable section_names;
+  uint64_t stored_bytes, zero_bytes; /* That symbols have claimed. */
 } Object;
 
 static inline uint64_t section_size(const Section *section) {

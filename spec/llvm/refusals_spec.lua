@@ -177,6 +177,29 @@ describe("what clang makes of unsupported source is refused by name:", function(
   end
 end)
 
+describe("an object past a limit is refused:", function()
+  local function many(count, format)
+    local lines = {}
+    for index = 1, count do
+      lines[index] = format:format(index)
+    end
+    return table.concat(lines, "\n")
+  end
+
+  for what, ir in pairs {
+    ["a constant of zeros"] = "@a = constant [4000000000 x i8] zeroinitializer",
+    ["zeros in a named section"] = '@a = global [4000000000 x i8] zeroinitializer, section "s"',
+    ["huge zeroed variables"] = many(3, "@a%d = global [140000000000000 x i8] zeroinitializer"),
+    ["padded variables #slow"] = many(300, "@a%d = global i8 1, align 16777216"),
+    ["padded functions #slow"] = many(300, "define void @f%d() align 16777216 { ret void }"),
+  } do
+    it(what, function()
+      local _, message = assert(ldag.new():parse(ir, "in.ll")):object()
+      assert.matches("^in%.ll:%d+:%d+: .*past the limit", message)
+    end)
+  end
+end)
+
 describe("the reader refuses input past a limit:", function()
   refuses("a wide integer", "@a = global ^i4097 0", "4096 bits")
   refuses("a long vector", "@a = global ^<4097 x i8> undef", "4096 lanes")
