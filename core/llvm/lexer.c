@@ -1,38 +1,23 @@
 /* A hand-written scanner. The zero byte after the text ends every loop, so none tests a bound.
+   `lexer_advance` takes the commonest tokens through scan.h, and leaves the rest to `scan_any`. */
+#include "core/llvm/scan.h"
 
-   Most of a scanner's time goes to mispredicting where a token ends. So `lexer_advance` measures
-   the commonest tokens eight bytes at a time, without a loop, and leaves the rest to `scan_any`. */
-#include "core/llvm/lexer.h"
-#include "core/support/bits.h"
-#include <endian.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { LONGEST_SPELLING = 60, LOOKAHEAD = 32 };
 
-#define EACH_BYTE(byte) (UINT64_MAX / 255 * (byte))
-
-static inline bool is_digit(unsigned char byte) { return (unsigned)(byte - '0') < 10; }
-
-static inline bool is_name_byte(unsigned char byte) {
-  /* clang-format off */
-  static const bool table[256] = {
-    ['$'] = 1, ['-'] = 1, 1, ['0'] = 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, ['_'] = 1,
-    ['A'] = 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,
-    ['a'] = 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-  /* clang-format on */
-  return table[byte];
-}
+/* clang-format off */
+const bool name_bytes[256] = {
+  ['$'] = 1, ['-'] = 1, 1, ['0'] = 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, ['_'] = 1,
+  ['A'] = 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1,
+  ['a'] = 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+/* clang-format on */
 
 static int hexadecimal_digit(unsigned char byte) {
   if (is_digit(byte)) return byte - '0';
   return (unsigned)((byte | 32) - 'a') < 6 ? (byte | 32) - 'a' + 10 : -1;
-}
-
-static inline const char *skip_name(const char *at) {
-  while (is_name_byte((unsigned char)*at)) at++;
-  return at;
 }
 
 void lexer_fail(const Lexer *lexer, const char *position, const char *format, ...) {
@@ -79,21 +64,10 @@ void lexer_init(Lexer *lexer, Arena *arena, const char *file_name, const char *t
   LIST_PUSH(arena, lexer->keywords, (Keyword){.length = UINT16_MAX}); /* Matches nothing. */
 }
 
-/* The first byte is the lowest. */
-static inline uint64_t load_eight(const char *at) {
-  uint64_t bytes;
-  memcpy(&bytes, at, sizeof bytes);
-  return le64toh(bytes);
-}
-
 static uint64_t load_some(const char *at, size_t count) {
   char padded[8] = {0};
   memcpy(padded, at, count < 8 ? count : 8);
   return load_eight(padded);
-}
-
-static inline uint32_t keyword_slot(uint64_t head) {
-  return (uint32_t)(head * 0x9e3779b97f4a7c15 >> 40) % KEYWORD_SLOTS;
 }
 
 void lexer_add_keywords(Lexer *lexer, const char *words, unsigned kind, uint32_t value) {
@@ -321,38 +295,15 @@ static NEVER_INLINE void scan_any(Lexer *lexer, const char *at) {
   lexer->at.next = at;
 }
 
-/* How many bytes come before the first whose top bit is set; 8 if there is none. */
-static inline unsigned bytes_before(uint64_t marks) {
-  return trailing_zeros(marks & EACH_BYTE(0x80)) / 8;
-}
-
-static inline uint64_t first_bytes(uint64_t bytes, unsigned count) {
-  return bytes & ~(UINT64_MAX << 4 * count << 4 * count);
-}
-
-/* Counts anything from `a` up as a letter, which is safe: only a keyword is accepted in the end. */
-static inline unsigned count_letters(uint64_t bytes) {
-  return bytes_before(~(bytes + EACH_BYTE(0x80 - 'a')));
-}
-
 static inline bool ends_token(char byte) {
   return !is_name_byte((unsigned char)byte) && byte != ':';
 }
 
 /* Each `quick_` function is true if it has made the token. */
 static inline bool quick_keyword(Lexer *lexer, const char *at) {
-  uint64_t head = load_eight(at), tail = 0;
-  unsigned length = count_letters(head);
-  head = first_bytes(head, length);
-  if (length == 8) {
-    tail = load_eight(at + 8);
-    length += count_letters(tail);
-    tail = first_bytes(tail, length - 8);
-  }
-  const Keyword *keyword = &lexer->keywords.items[lexer->keyword_slots[keyword_slot(head)]];
-  if (keyword->head != head || keyword->tail != tail || keyword->length != length ||
-      !ends_token(at[length]))
-    return false;
+  const Keyword *keyword = scan_keyword(lexer, at);
+  if (!keyword || !ends_token(at[keyword->length])) return false;
+  unsigned length = keyword->length;
   Token *token = &lexer->at.token;
   token->kind = keyword->kind;
   token->value = keyword->value;
@@ -362,18 +313,12 @@ static inline bool quick_keyword(Lexer *lexer, const char *at) {
   return true;
 }
 
-/* From one to seven digits. They are summed in pairs, then fours, then eights. */
 static inline bool quick_digits(Lexer *lexer, const char *at, unsigned kind) {
-  uint64_t digits = load_eight(at) ^ EACH_BYTE('0');
-  unsigned length = bytes_before((digits + EACH_BYTE(0x80 - 10)) | digits);
-  if (length - 1 > 6 || !ends_token(at[length])) return false;
-  digits <<= 64 - 8 * length;
-  digits = (digits * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
-  digits = (digits * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
   Token *token = &lexer->at.token;
+  unsigned length = scan_few_digits(at, &token->value);
+  if (!length || !ends_token(at[length])) return false;
   token->kind = kind;
   token->numbered = true;
-  token->value = digits * ((uint64_t)10000 << 32 | 1) >> 32;
   token->text = at;
   token->length = length;
   lexer->at.next = at + length;
@@ -410,12 +355,7 @@ void lexer_advance(Lexer *lexer) {
 }
 
 bool lexer_skip_attachments(Lexer *lexer) {
-  const char *start = lexer->at.token.start, *at = start;
-  while (at[0] == ',' && at[1] == ' ' && at[2] == '!' && at[3] != 'p') {
-    const char *node = skip_name(at + 3);
-    if (node[0] != ' ' || node[1] != '!' || !is_digit((unsigned char)node[2])) break;
-    for (at = node + 3; is_digit((unsigned char)*at);) at++;
-  }
+  const char *start = lexer->at.token.start, *at = skip_attachments(start);
   if (at != start) lexer_jump(lexer, at);
   return at != start;
 }

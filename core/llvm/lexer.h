@@ -131,7 +131,7 @@ void lexer_advance(Lexer *lexer);
 void lexer_jump(Lexer *lexer, const char *position);
 /* From an opening bracket of any kind to the token after its partner. */
 void lexer_skip_brackets(Lexer *lexer);
-/* At a comma: skips the attachments that are spaced as LLVM does it and cannot be `!prof`. */
+/* At a comma: see `skip_attachments`. */
 bool lexer_skip_attachments(Lexer *lexer);
 /* Skips the rest of the line unread, if it ends in a closing bracket. */
 bool lexer_skip_bracketed_line(Lexer *lexer);

@@ -199,7 +199,13 @@ static void read_block(Reader *reader, BlockId block) {
 
   unsigned kind;
   do {
-    while (token->kind == TOKEN_RECORD) read_debug_record(reader);
+    PlainRun run;
+    do {
+      while (token->kind == TOKEN_RECORD) read_debug_record(reader);
+      run = body->required_tail_call ? PLAIN_NOTHING : read_plain_lines(reader);
+      if (run == PLAIN_BLOCK_END) return;
+      takes_phis &= run == PLAIN_NOTHING;
+    } while (token->kind == TOKEN_RECORD);
     body->instruction = token->start;
     Token name = *token;
     if (take(reader, TOKEN_LOCAL)) expect(reader, '=', "'='");

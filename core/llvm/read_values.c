@@ -14,27 +14,29 @@ uint32_t reader_hidden_local(Reader *reader) {
   return body->locals.count - 1;
 }
 
-static uint32_t add_numbered_local(Reader *reader, uint64_t number, const char *position) {
+static NEVER_INLINE void make_room_for_number(Reader *reader, uint64_t number,
+                                              const char *position) {
   Body *body = &reader->body;
-  if (number >= body->numbers.count) {
-    if (number > SPARE_NUMBERS + (uint64_t)(reader->lexer.end - reader->lexer.text) / 8)
-      READER_FAIL(reader, position, "this number is too far beyond the values before it");
-    uint32_t old = body->numbers.count;
-    LIST_RESERVE(reader->arena, body->numbers, number + 1);
-    body->numbers.count = body->numbers.capacity;
-    memset(body->numbers.items + old, 0, (body->numbers.count - old) * sizeof(uint32_t));
-  }
+  if (number > SPARE_NUMBERS + (uint64_t)(reader->lexer.end - reader->lexer.text) / 8)
+    READER_FAIL(reader, position, "this number is too far beyond the values before it");
+  uint32_t old = body->numbers.count;
+  LIST_RESERVE(reader->arena, body->numbers, number + 1);
+  body->numbers.count = body->numbers.capacity;
+  memset(body->numbers.items + old, 0, (body->numbers.count - old) * sizeof(uint32_t));
+}
+
+static ALWAYS_INLINE uint32_t add_numbered_local(Reader *reader, uint64_t number,
+                                                 const char *position) {
+  Body *body = &reader->body;
+  if (UNLIKELY(number >= body->numbers.count)) make_room_for_number(reader, number, position);
   LIST_PUSH(reader->arena, body->locals, (Local){.number = (uint32_t)number, .mention = position});
   return body->numbers.items[number] = body->locals.count - 1;
 }
 
-static inline uint32_t numbered_local(Reader *reader, uint64_t number, const char *position) {
-  const Body *body = &reader->body;
-  if (LIKELY(number < body->numbers.count)) {
-    uint32_t local = body->numbers.items[number];
-    if (local < body->locals.count && body->locals.items[local].number == number) return local;
-  }
-  return add_numbered_local(reader, number, position);
+static ALWAYS_INLINE uint32_t numbered_local(Reader *reader, uint64_t number,
+                                             const char *position) {
+  uint32_t local = reader_find_number(&reader->body, number);
+  return local ? local : add_numbered_local(reader, number, position);
 }
 
 uint32_t reader_local(Reader *reader, const Token *name) {
@@ -49,10 +51,11 @@ uint32_t reader_local(Reader *reader, const Token *name) {
   return entry->value;
 }
 
-uint32_t reader_new_local(Reader *reader, const Token *name) {
+static ALWAYS_INLINE uint32_t new_local(Reader *reader, const Token *name) {
   Body *body = &reader->body;
   if (!name) return numbered_local(reader, body->next_number++, body->instruction);
-  uint32_t local = reader_local(reader, name);
+  uint32_t local = LIKELY(name->numbered) ? numbered_local(reader, name->value, name->start)
+                                          : reader_local(reader, name);
   if (UNLIKELY(body->locals.items[local].block))
     READER_FAIL(reader, name->start, "'%s' is defined twice", spelling(reader, name->start));
   if (name->numbered) {
@@ -64,6 +67,8 @@ uint32_t reader_new_local(Reader *reader, const Token *name) {
   return local;
 }
 
+uint32_t reader_new_local(Reader *reader, const Token *name) { return new_local(reader, name); }
+
 void reader_wrong_type(Reader *reader, const char *position, const IrType *found,
                        const IrType *wanted) {
   READER_FAIL(reader, position, "'%s' has the type %s, but %s is expected",
@@ -72,7 +77,7 @@ void reader_wrong_type(Reader *reader, const char *position, const IrType *found
 }
 
 void reader_define(Reader *reader, const Token *name, Value value) {
-  uint32_t index = reader_new_local(reader, name);
+  uint32_t index = new_local(reader, name);
   Local *local = &reader->body.locals.items[index];
   if (UNLIKELY(local->value.type != NULL)) {
     if (local->value.type != value.type)
@@ -152,9 +157,7 @@ static inline Value read_local(Reader *reader, IrType *type) {
       value_set_part(reader, &local->value, part,
                      reader_placeholder(reader, ir_leaf(type, part).type));
   }
-  BlockId block = reader->function->cursor_block;
-  if (local->block != block && local->block != ENTRY_BLOCK)
-    LIST_PUSH(reader->arena, body->references, (Reference){index, block, !local->block, position});
+  reader_note_use(reader, index, position);
   advance(reader);
   return local->value;
 }

@@ -320,6 +320,17 @@ Token read_bytes(Reader *reader, const IrType *type);
 
 /* read_values.c */
 
+/* The local with this number, or 0. */
+static inline uint32_t reader_find_number(const Body *body, uint64_t number) {
+  uint32_t local = LIKELY(number < body->numbers.count) ? body->numbers.items[number] : 0;
+  return local < body->locals.count && body->locals.items[local].number == number ? local : 0;
+}
+/* For the check of dominance. */
+static inline void reader_note_use(Reader *reader, uint32_t local, const char *position) {
+  BlockId home = reader->body.locals.items[local].block, block = reader->function->cursor_block;
+  if (home != block && home != ENTRY_BLOCK)
+    LIST_PUSH(reader->arena, reader->body.references, (Reference){local, block, !home, position});
+}
 /* The local that a name or label token stands for; it is added if it is new. */
 uint32_t reader_local(Reader *reader, const Token *name);
 /* Adds a local that the text cannot name. */
@@ -439,6 +450,13 @@ void reader_branch(Reader *reader, NodeId condition, uint32_t if_true, uint32_t 
 void reader_continue_at(Reader *reader, uint32_t label);
 Value read_phi(Reader *reader);
 void reader_settle_phis(Reader *reader);
+
+/* read_plain.c */
+
+typedef enum PlainRun { PLAIN_NOTHING, PLAIN_SOME, PLAIN_BLOCK_END } PlainRun;
+
+/* Reads instructions for as long as they are of the commonest forms, and never a phi. */
+PlainRun read_plain_lines(Reader *reader);
 
 /* read_metadata.c */
 
