@@ -109,48 +109,49 @@ local carriers = {
 -- again for each of them, so only this many such nodes are.
 local SHARED_LIMIT = 32
 
----Finds the carriers below `top`, each once, and the values at which the search ends.
+---Finds the carriers below `top`, each once, and the other values that are no clean source.
 ---@param top ldag.Node
----@return table<ldag.Node, ldag.Node[]> readers of each node, among those carriers
----@return table<ldag.Node, boolean> passed the carriers
+---@return table<ldag.Node, ldag.Node[]> readers of each, among those carriers
+---@return table<ldag.Node, integer> tolerance of each carrier: how many dirty inputs it can bear
 local function gather(top)
-  local readers, passed = { [top] = {} }, {}
+  local readers, tolerance = { [top] = {} }, {}
   local owned, shared, allowance = { top }, {}, SHARED_LIMIT
   while #owned > 0 or #shared > 0 and allowance > 0 do
-    local node = table.remove(#owned > 0 and owned or shared)
-    local carrier = not passed[node] and carriers[node.op]
-    local is_shared = allowance < SHARED_LIMIT or node ~= top and #readers[node] < node:uses()
-    if carrier and (carrier.condition or conditions.none).holds(node) then
-      passed[node] = true
+    local is_shared = #owned == 0
+    local node = table.remove(is_shared and shared or owned)
+    local carrier = not tolerance[node] and carriers[node.op]
+    if carrier and (not carrier.condition or carrier.condition.holds(node)) then
+      tolerance[node] = carrier.either and 1 or 0
       if is_shared then allowance = allowance - 1 end
       for index = 1, carrier.inputs or #node do
         local input = node[index]
-        readers[input] = readers[input] or {}
-        table.insert(readers[input], node)
-        table.insert(not is_shared and #readers[input] == input:uses() and owned or shared, input)
+        local source = sources[input.op]
+        if not (source and source.holds(input)) then
+          local list = readers[input] or {}
+          readers[input], list[#list + 1] = list, node
+          table.insert(not is_shared and #list == input:uses() and owned or shared, input)
+        end
       end
     end
   end
-  return readers, passed
+  return readers, tolerance
 end
 
----Every carrier counts as clean until an input shows otherwise, which also settles loops of phis.
+---Every carrier counts as clean until its inputs show otherwise, which also settles loops of phis.
 ---@param top ldag.Node
 ---@return boolean
 local function is_clean(top)
-  local readers, passed = gather(top)
-  local dirty, dirty_inputs = {}, {}
+  local readers, tolerance = gather(top)
+  local dirty = {}
   for node in pairs(readers) do
-    local source = sources[node.op]
-    if not (passed[node] or source and source.holds(node)) then dirty[#dirty + 1] = node end
+    if not tolerance[node] then dirty[#dirty + 1] = node end
   end
   while #dirty > 0 do
     local node = table.remove(dirty)
     if node == top then return false end
     for _, reader in ipairs(readers[node]) do
-      dirty_inputs[reader] = (dirty_inputs[reader] or 0) + 1
-      local needed = carriers[reader.op].either and #reader or 1
-      if dirty_inputs[reader] == needed then dirty[#dirty + 1] = reader end
+      tolerance[reader] = tolerance[reader] - 1
+      if tolerance[reader] == -1 then dirty[#dirty + 1] = reader end
     end
   end
   return true
