@@ -8,58 +8,69 @@ target "ppc64le"
 phase("early", "late")
 
 ---@class ppc.Cluster
----@field inner ldag.Node[] operands before their users
+---@field inner ldag.Node[] users before their operands
 ---@field leaves ldag.Node[] without the constants
+---@field compared ldag.Node[] what the condition of an inner `select` compares
+---@field shares_leaves boolean whether some leaf is needed outside too
 
 ---The operands that a walk follows: a `select` only carries its arms.
 ---@type table<string, integer[]>
 local followed = { band = { 1, 2 }, bor = { 1, 2 }, bxor = { 1, 2 }, select = { 2, 3 } }
 local is_extension = { zext = true, sext = true, aext = true }
-
----Walks without recursion, since a cluster can be any depth.
----@param root ldag.Node
----@param classify fun(node: ldag.Node): integer[]|boolean the operands to follow; else, if it is a leaf
----@return ppc.Cluster|nil
-local function find_cluster(root, classify)
-  local inner, leaves, state, stack = {}, {}, {}, { root[1], root[2] }
-  while #stack > 0 do
-    local node = stack[#stack]
-    if state[node] or node.op == "const" then
-      stack[#stack] = nil
-      if state[node] == "open" then inner[#inner + 1] = node end
-      state[node] = "done"
-    else
-      local operands = classify(node)
-      if not operands then return nil end
-      if operands == true then
-        leaves[#leaves + 1], state[node] = node, "done"
-      else
-        state[node] = "open"
-        for _, index in ipairs(operands) do
-          if not state[node[index]] then stack[#stack + 1] = node[index] end
-        end
-      end
-    end
-  end
-  return { inner = inner, leaves = leaves }
+local is_compare = {}
+for name in ("eq ne ult ule ugt uge slt sle sgt sge"):gmatch "%S+" do
+  is_compare[name] = true
 end
 
+---Passes an inner node only once it has met all its users. So the walk never enters what is needed
+---outside, and the walks from all roots together take linear time.
 ---@param root ldag.Node
----@param cluster ppc.Cluster
----@return boolean
-local function is_closed(root, cluster)
-  local inside = { [root] = true }
-  for _, node in ipairs(cluster.inner) do
-    inside[node] = true
+---@param classify fun(node: ldag.Node): integer[]|boolean the operands to follow; else, if it is a leaf
+---@param may_compare? boolean whether a compare that steers an inner `select` counts as inside
+---@return ppc.Cluster|nil
+local function find_cluster(root, classify, may_compare)
+  local inner, leaves, compared, kinds, reads, waiting = {}, {}, {}, {}, {}, 0
+  ---@param node ldag.Node
+  ---@param is_member boolean
+  ---@return boolean belongs
+  local function read(node, is_member)
+    if node.op == "const" then return true end
+    reads[node] = (reads[node] or 0) + 1
+    if is_member and not kinds[node] then
+      kinds[node] = classify(node)
+      if not kinds[node] then return false end
+      if kinds[node] == true then table.insert(leaves, node) end
+      if kinds[node] ~= true then waiting = waiting + 1 end
+    end
+    if type(kinds[node]) == "table" and reads[node] == node:uses() then
+      inner[#inner + 1], waiting = node, waiting - 1
+    end
+    return true
   end
-  for _, members in ipairs { cluster.inner, cluster.leaves } do
-    for _, node in ipairs(members) do
-      for _, user in ipairs(node:uses() > 1 and node:users() or {}) do
-        if not inside[user] then return false end
+
+  for index = 1, #root do
+    if not read(root[index], true) then return nil end
+  end
+  -- The list grows meanwhile.
+  for _, node in ipairs(inner) do
+    for _, index in ipairs(kinds[node]) do
+      if not read(node[index], true) then return nil end
+    end
+    local condition = node.op == "select" and node[1]
+    if condition then read(condition, false) end
+    if condition and may_compare and is_compare[condition.op] and condition:uses() == 1 then
+      for index = 1, 2 do
+        read(condition[index], false)
+        table.insert(compared, condition[index])
       end
     end
   end
-  return true
+  if waiting > 0 then return nil end
+  local shares_leaves = false
+  for _, leaf in ipairs(leaves) do
+    shares_leaves = shares_leaves or reads[leaf] < leaf:uses()
+  end
+  return { inner = inner, leaves = leaves, compared = compared, shares_leaves = shares_leaves }
 end
 
 ---Rebuilds each inner node where the old one is, so that nothing moves into a loop.
@@ -68,7 +79,8 @@ end
 ---@param value fun(node: ldag.Node): ldag.Node the new form of a constant, or of what is in `rebuilt`
 ---@param rebuilt table<ldag.Node, ldag.Node> holds the leaves, and gains the inner nodes
 local function rebuild(graph, cluster, value, rebuilt)
-  for _, node in ipairs(cluster.inner) do
+  for index = #cluster.inner, 1, -1 do
+    local node = cluster.inner[index]
     graph:at(node)
     if node.op == "select" then
       -- A condition from inside the cluster is bit 0 of its new form; the other bits may be garbage.
@@ -100,7 +112,7 @@ end
 ---@return ldag.Node|nil
 local function narrow_operands(graph, root)
   local cluster = find_cluster(root, classify_wide)
-  if not cluster or not is_closed(root, cluster) then return nil end
+  if not cluster or cluster.shares_leaves then return nil end
   local rebuilt = {}
   for _, leaf in ipairs(cluster.leaves) do
     rebuilt[leaf] = leaf[1]
@@ -189,12 +201,14 @@ end
 ---@return ldag.Node|nil
 local function widen(graph, m)
   local root = m.root
-  local cluster = find_cluster(root, classify_narrow)
-  if not cluster or not is_closed(root, cluster) then return nil end
+  local cluster = find_cluster(root, classify_narrow, true)
+  if not cluster then return nil end
   local extension, wide, rebuilt, ready = root.op, root.type, {}, true
   for _, leaf in ipairs(cluster.leaves) do
     ready = ready and is_ready(extension, leaf)
   end
+  -- A `trunc` to a word costs nothing, so it may stay for others if the extension goes.
+  if cluster.shares_leaves and not (ready and m.top.type == "i32") then return nil end
   for _, leaf in ipairs(cluster.leaves) do
     graph:at(leaf)
     rebuilt[leaf] = graph:resize(ready and extension or "aext", leaf[1], wide)
@@ -203,6 +217,14 @@ local function widen(graph, m)
     return rebuilt[node]
       or graph:const(wide, extension == "zext" and node:unsigned() or node:signed())
   end, rebuilt)
+  -- A compare must not see the new bits, which may be garbage.
+  for _, node in ipairs(cluster.compared) do
+    if rebuilt[node] and node.op ~= "trunc" then
+      graph:replace(node, graph:at(node):trunc(rebuilt[node], node.type))
+      rebuilt[node] = nil
+    end
+  end
+  graph:at()
   local result, bits = rebuilt[m.top], m.top:width()
   if ready then return result end
   if extension == "zext" then return graph:band(result, (1 << bits) - 1) end
@@ -210,7 +232,12 @@ local function widen(graph, m)
   return graph:ashr(graph:shl(result, spare), spare)
 end
 
-define.pattern "ppc_widenable()" [[ trunc(_) | ppc_logic() | const ]]
+-- Two levels tell most clusters from other logic, without a walk.
+define.pattern "ppc_narrow()" [[ trunc(_) | ppc_logic() | const ]]
+define.pattern "ppc_narrow_logic()" [[
+  (band | bor | bxor)(ppc_narrow(), ppc_narrow()) | select(_, ppc_narrow(), ppc_narrow())
+]]
+define.pattern "ppc_widenable()" [[ trunc(_) | ppc_narrow_logic() | const ]]
 for _, extension in ipairs { "zext", "sext", "aext" } do
   walker(("ppc-bool-%s-logic"):format(extension)) {
     on = ([[

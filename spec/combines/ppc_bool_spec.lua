@@ -138,6 +138,11 @@ describe("narrow logic on truncated values", function()
     "band(select(trunc<i1>(x), bxor(x, y), z), 1)"
   )
   row(
+    "ppc-bool-ext-select-condition",
+    ("sext<i64>(select(slt(t:bxor(%s), n<i32>), t, 7))"):format(words),
+    "t:bxor(ashr(x, 32), ashr(y, 40)); select(slt(trunc<i32>(t), n), t, 7)"
+  )
+  row(
     "ppc-bool-ext-shared",
     with "zext<i64>(bxor(band(t:bxor(X, Y), Z), bor(t, trunc<i1>(n<i64>))))",
     "band(bxor(band(t:bxor(x, y), z), bor(t, n)), 1)"
@@ -159,6 +164,32 @@ describe("the family", function()
       { target = "ppc64le", exact = true }
     )
     assert.is_not.emits({ "crxor" }, input, { target = "ppc64le", disable = "ppc-bool-*" })
+  end)
+
+  it("does not walk a long shared chain again from each of its many roots", function()
+    local lines = { "define void @f(ptr %p, i64 %x) {", "%v0 = trunc i64 %x to i1" }
+    local step = [[
+      %w@ = load volatile i64, ptr %p
+      %t@ = trunc i64 %w@ to i1
+      %v@ = xor i1 %vOLD, %t@
+      %n@ = and i1 %v@, %v0
+      %z@ = zext i1 %n@ to i64
+      store volatile i64 %z@, ptr %p]]
+    for index = 1, 2000 do
+      lines[#lines + 1] = step:gsub("@", index):gsub("OLD", index - 1)
+    end
+    local module = require("ldag.spec").module(
+      table.concat(lines, "\n") .. "\nret void\n}",
+      { target = "ppc64le" }
+    )
+    local thousands = 0
+    debug.sethook(function()
+      thousands = thousands + 1
+    end, "", 1000)
+    local text = module:combine()
+    debug.sethook()
+    assert.is_string(text)
+    assert.is_true(thousands > 0 and thousands < 4000, thousands .. " thousand Lua instructions")
   end)
 
   it("agrees with llc on random clusters", function()
@@ -185,14 +216,16 @@ describe("the family", function()
           if math.random(4) > 1 then
             return add("%s %s %s, %s", any { "and", "or", "xor" }, type, left, right)
           end
-          return add(
-            "select i1 %s, %s %s, %s %s",
-            type == "i1" and left or "%k",
-            type,
-            right,
-            type,
-            left
-          )
+          local steering = type == "i1" and left
+            or widens and math.random(2) == 1 and add(
+              "icmp %s %s %s, %s",
+              any(compares),
+              type,
+              left,
+              right
+            )
+            or "%k"
+          return add("select i1 %s, %s %s, %s %s", steering, type, right, type, left)
         elseif widens then
           local shift = kind == "zext" and "lshr" or "ashr"
           return add(
