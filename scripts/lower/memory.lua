@@ -13,5 +13,3 @@ rule "lower-fload" [[ l:fload<double>(_) => fpext<double>(load{from = l}<float>(
 rule "lower-float-store" [[
   s:store(x<double>, _) when s.bits == 32 => store{from = s}(fptrunc<float>(x))
 ]]
-
-rule "lower-prefetch" [[ prefetch(_, _, _, _) => barrier() ]]

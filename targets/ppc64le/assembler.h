@@ -18,7 +18,7 @@ enum {
 
 typedef enum Form {
   FORM_PLAIN,
-  FORM_TEST,
+  FORM_ON_R0,
   FORM_DISPLACED,
   FORM_INDEXED,
   FORM_SYMBOL,

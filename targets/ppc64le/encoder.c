@@ -160,7 +160,7 @@ static void encode_instruction(Emitter *emitter, const MachineBlock *block,
   case FORM_PLAIN:
     assemble_operands(emitter, instruction->op, instruction->result, instruction);
     break;
-  case FORM_TEST: assemble_operands(emitter, encoding->partner, SCRATCH, instruction); break;
+  case FORM_ON_R0: assemble_operands(emitter, encoding->partner, SCRATCH, instruction); break;
   case FORM_DISPLACED:
   case FORM_INDEXED:
   case FORM_SYMBOL:

@@ -61,7 +61,7 @@ return {
       "build_vector: <4 x i32>, <2 x i64>, " .. float_lanes,
       "extractelement: <2 x i64>, " .. float_lanes,
 
-      "br jump_table indirectbr unreachable fence barrier stackrestore trap debugtrap: void",
+      "br jump_table indirectbr unreachable fence barrier prefetch stackrestore trap debugtrap: void",
       "dynamic_alloca stacksave frameaddress returnaddress stack_guard: i64",
     },
   },

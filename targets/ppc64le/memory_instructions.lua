@@ -144,6 +144,10 @@ local function atomics(instructions)
   loop("cmpxchg", { "RA", "RB", "RC" })
   instructions:real("sync", word(31, 598), nil, { effect = true })
   instructions:real("lwsync", word(31, 598) | 1 << 21, nil, { effect = true })
+  for _, row in ipairs { { "dcbt", 278, "touch" }, { "dcbtst", 246, "touch_for_store" } } do
+    instructions:hidden(row[1] .. " RA,RB", word(31, row[2]))
+    instructions:pseudo(row[3], nil, { "RB" }, { form = "on_r0", partner = row[1], effect = true })
+  end
   instructions:pseudo("barrier", nil, {}, { effect = true })
 end
 

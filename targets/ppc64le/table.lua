@@ -10,7 +10,7 @@ local fields = require "ldag.targets.ppc64le.fields"
 ---How targets/ppc64le/encoder.c writes an instruction.
 ---@alias ldag.ppc64le.Form
 ---| "plain"     # one word, of the result and the operands in order
----| "test"      # its partner, with r0 for a result, in the form that also sets cr0
+---| "on_r0"     # its partner with r0 in the first field: a result that nobody reads, or no base
 ---| "displaced" # an access at displacement(base), where the base may be a stack slot
 ---| "indexed"   # an access at the sum of two registers, or at one
 ---| "symbol"    # its partner, which is displaced, at an offset from a symbol
@@ -139,7 +139,7 @@ function Table:test(name)
     self:hidden(dotted .. " " .. table.concat(base.fields, ","), base.word | 1)
   end
   self:pseudo(dotted:sub(1, -2) .. "_test", "condition", base.operands, {
-    form = "test",
+    form = "on_r0",
     partner = dotted,
     result_fixed = "cr0",
     meaning = Table.comparison("s", base.meaning, "0"),

@@ -258,6 +258,16 @@ describe("ppc64le selection", function()
     assert.equal("li ldx blr", code("i64 @f(ptr %p)", body:format(6)))
   end)
 
+  it("keeps a prefetch", function()
+    local call = "call void @llvm.prefetch.p0(ptr %%p, i32 %d, i32 3, i32 1)\n"
+    local ir =
+      "declare void @llvm.prefetch.p0(ptr, i32, i32, i32)\ndefine void @f(ptr %%p) {\n%s%sret void\n}"
+    assert.matches(
+      "dcbt 0, 3%s+dcbtst 0, 3",
+      support.assembly(ir:format(call:format(0), call:format(1)))
+    )
+  end)
+
   it("feeds a compare to isel with no move between them", function()
     local body = "%t = icmp sge i64 %a, %b\n%r = select i1 %t, i64 %b, i64 %c\nret i64 %r"
     assert.equal("cmpd isel blr", code("i64 @f(i64 %a, i64 %b, i64 %c)", body))
