@@ -227,23 +227,9 @@ static void run_assemble(const Operation *operation) {
   }
 }
 
-static Opcode step_of(Opcode reduction) {
-  switch (reduction) {
-  case OP_REDUCE_ADD: return OP_ADD;
-  case OP_REDUCE_MUL: return OP_MUL;
-  case OP_REDUCE_AND: return OP_BAND;
-  case OP_REDUCE_OR: return OP_BOR;
-  case OP_REDUCE_XOR: return OP_BXOR;
-  case OP_REDUCE_SMIN: return OP_SMIN;
-  case OP_REDUCE_SMAX: return OP_SMAX;
-  case OP_REDUCE_UMIN: return OP_UMIN;
-  default: return OP_UMAX;
-  }
-}
-
 static void run_reduce(const Operation *operation) {
   Type type = operation->node->type;
-  Draft step = {.op = (uint16_t)step_of(operation->node->op), .type = type};
+  Draft step = {.op = opcode_reduction_step(operation->node->op), .type = type};
   const uint64_t *lanes = operand_value(operation, 0);
   lane_copy(operation->result, lanes, type);
   for (unsigned lane = 1; lane < type_lanes(operand_type(operation, 0)); lane++) {

@@ -246,6 +246,8 @@ return function(options)
   for _, target in ipairs(ldag.targets) do
     self.pending[target] = {}
   end
+  -- The rules' trees are large and live on, so full collections are what takes the time.
+  local mode = collectgarbage "generational"
   self:read_rules()
   for _, rule in ipairs(self.rules) do
     rule.is_wanted = rule.enabled and rule.name:find(self.wanted or "")
@@ -258,5 +260,6 @@ return function(options)
     if rule.is_wanted then self.rule_count = self.rule_count + 1 end
     if rule.is_wanted and not self.fired[rule.name] then table.insert(self.silent, rule) end
   end
+  collectgarbage(mode)
   return self
 end

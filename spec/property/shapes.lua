@@ -361,7 +361,9 @@ function shapes.new_case(random, tree, library, with_context)
   local grower = setmetatable({ random = random, library = library }, Grower)
   grower.statements, grower.guards = case.statements, case.guards
   case.root = grower:complete(grower:grow_rule(tree, new_term(), {}))
-  if with_context then grower:add_context(case, library.combines) end
+  for _ = 1, with_context and random:pick { 1, 1, 1, 2, 3 } or 0 do
+    grower:add_context(case, library.combines)
+  end
   return case
 end
 
