@@ -31,7 +31,9 @@ typedef struct Firing {
 void matcher_begin(Matcher *matcher, const Module *module) {
   index_prepare(matcher, module->target);
   matcher->firings = 0;
-  matcher->combines_off = false;
+  for (uint32_t i = 0; matcher->has_cycled && i < matcher->rules.count; i++)
+    matcher->rules.items[i].blamed = false;
+  matcher->combines_off = matcher->has_cycled = false;
   matcher->depth = matcher->recent_count = matcher->trace_lines.count = 0;
 }
 
@@ -207,28 +209,34 @@ NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId
   return variant ? try_variants(matcher, phase, &search, variant) : 0;
 }
 
-/* Those that fired more than once among the latest firings, in the order of their first. */
-static void name_recent_rules(const Matcher *matcher, Buffer *text) {
+/* Those that fired more than once among the latest firings, in the order of their first. Returns
+   whether all are named for the first time. */
+static bool name_recent_rules(Matcher *matcher, Buffer *text) {
+  bool is_news = true;
   uint32_t end = matcher->recent_count, named = 0;
-  uint32_t span = matcher->depth ? matcher->depth : RECENT_FIRINGS;
+  /* Firings that nest deeply are the cycle themselves; a shallow one is just part of it. */
+  uint32_t span = matcher->depth > MAX_NAMED_IN_CYCLE ? matcher->depth : RECENT_FIRINGS;
   uint32_t start = end > span ? end - span : 0;
   for (uint32_t i = start; i < end && named < MAX_NAMED_IN_CYCLE; i++) {
     uint32_t rule = matcher->recent[i % RECENT_FIRINGS], before = 0, after = 0;
     for (uint32_t j = start; j < end; j++)
       if (matcher->recent[j % RECENT_FIRINGS] == rule && j != i) ++*(j < i ? &before : &after);
-    if (!before && after)
-      buffer_format(text, "%s%s", named++ ? ", " : "", matcher_rule_name(matcher, rule));
+    if (before || !after) continue;
+    buffer_format(text, "%s%s", named++ ? ", " : "", matcher_rule_name(matcher, rule));
+    is_news &= !matcher->rules.items[rule].blamed;
+    matcher->rules.items[rule].blamed = matcher->has_cycled = true;
   }
+  return is_news;
 }
 
 void matcher_report_cycle(Matcher *matcher, const Function *function, Phase phase) {
   Buffer text = {.arena = function->scratch};
   buffer_format(
       &text, "a cycle in the %s phase: these rules keep undoing each other: ", phase_names[phase]);
-  name_recent_rules(matcher, &text);
+  bool is_news = name_recent_rules(matcher, &text);
   if (phase_is_required(phase)) function_fail(function, "%s", buffer_string(&text));
   matcher->combines_off = true;
-  if (!matcher->host.warn) return;
+  if (!matcher->host.warn || !is_news) return;
   const Symbol *symbol = symbol_at(function->module, function->symbol);
   Buffer line = {.arena = function->scratch};
   buffer_format(&line, "%s:%u:%u: warning: in @%s: %s", function->module->name, symbol->line,

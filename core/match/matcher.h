@@ -62,6 +62,7 @@ typedef struct Rule {
   uint32_t firings;                /* Since it was loaded. */
   bool disabled;
   bool stock;
+  bool blamed; /* A warning of this run has named it. */
 } Rule;
 
 typedef struct Matcher {
@@ -70,6 +71,7 @@ typedef struct Matcher {
   uint64_t fuel;     /* How many combines may fire in one run; `UINT64_MAX` for no limit. */
   uint64_t firings;  /* Of combines, in this run. Stock lower and select rules are not counted. */
   bool combines_off; /* For the rest of this phase of this function, after a cycle. */
+  bool has_cycled;   /* In this run. */
   bool trace_all;    /* Trace the firings that are not counted too. */
 
   Arena arena;      /* Images, and the three below. */
@@ -114,8 +116,8 @@ const bool *matcher_wanted(const Matcher *matcher, Phase phase);
    The caller sets the cursor before the root. A floating root, which only selection has, is not
    replaced: the result is built at the cursor and returned. */
 NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId root);
-/* Warns that the rules which fired last keep undoing each other, and sets `combines_off`. In the
-   lower and select phases that is a failure instead. */
+/* Warns that the rules which fired last keep undoing each other, unless one was named before,
+   and sets `combines_off`. In the lower and select phases that is a failure instead. */
 void matcher_report_cycle(Matcher *matcher, const Function *function, Phase phase);
 
 /* Matches the image of a lone pattern. Returns the number of captures, or -1. */

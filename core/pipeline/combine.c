@@ -12,7 +12,8 @@
 enum {
   BUDGET_BASE = 500,
   BUDGET_PER_NODE = 16,
-  LOWERING_FACTOR = 16, /* An expansion may be long, and be expanded in turn. */
+  LOWERING_FACTOR = 16,   /* An expansion may be long, and be expanded in turn. */
+  BUDGET_AFTER_CYCLE = 2, /* A cycle in one function is likely to be in many. */
   DEEPEST_BUILD = 48,
   BRANCH_ROUNDS = 4 /* Each analyses the whole function again. */
 };
@@ -131,7 +132,9 @@ bool combine_function(Matcher *matcher, Function *function, Phase phase) {
                .function = function,
                .phase = phase,
                .wanted = matcher_wanted(matcher, phase)};
-  pass.budget = BUDGET_BASE + (uint64_t)BUDGET_PER_NODE * function->nodes.count;
+  uint64_t per_node =
+      matcher->has_cycled && phase != PHASE_LOWER ? BUDGET_AFTER_CYCLE : BUDGET_PER_NODE;
+  pass.budget = BUDGET_BASE + per_node * function->nodes.count;
   if (phase == PHASE_LOWER) pass.budget *= LOWERING_FACTOR;
   cfg_analyze(function);
   graph_sweep(function);

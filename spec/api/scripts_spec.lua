@@ -86,6 +86,42 @@ for _, target in ipairs(toolchain.target_names) do
   end)
 end
 
+describe("rules that undo each other", function()
+  local twice = [[
+    define i64 @f(i64 %x, i64 %y) {
+      %r = or i64 %x, %y
+      ret i64 %r
+    }
+    define i64 @g(i64 %x, i64 %y) {
+      %r = or i64 %x, %y
+      ret i64 %r
+    }]]
+  local pair = 'rule "there" "bor(x, y) => add(bxor(x, y), band(x, y))"\n'
+    .. 'rule "back" "add(bxor(x, y), band(x, y)) => bor(x, y)"'
+
+  for kind, script in pairs {
+    ["in the build phase"] = 'phase "build"' .. pair,
+    ["in the early phase"] = pair,
+    ["in the late phase"] = 'phase "late"' .. pair,
+    ["as a rule that makes its own pattern"] = 'rule "there" "bor(x, y) => bor(bxor(x, y), band(x, y))"',
+    ["as a walker"] = [[walker "there" { on = "bor(x, y)", run = function(graph, m)
+      return graph:bor(graph:bxor(m.x, m.y), graph:band(m.x, m.y)) end }]],
+    ["on selected instructions"] = 'target "x86-64"; phase "peephole"; rule "there" "$orq(x, y) => $orq(y, x)"',
+  } do
+    it(kind .. " end in one warning for the module, and the code is right", function()
+      local warnings = {}
+      local function warn(line)
+        warnings[#warnings + 1] = line
+      end
+      local scripts = { { text = alone .. script } }
+      local backend = assert(ldag.new { scripts = scripts, warn = warn, verify = true })
+      local code <close> = assert(assert(backend:parse(twice)):jit())
+      assert.same({ 1, 14, 7 }, { #warnings, code.f(12, 10), code.g(5, 6) })
+      assert.matches("^input:1:%d+: warning: in @f: a cycle .*there", warnings[1])
+    end)
+  end
+end)
+
 describe("back ends", function()
   it("share no rules", function()
     local changed = assert(ldag.new { disable = "*" })
