@@ -14,8 +14,7 @@
 
 #define NO_LITERAL UINT64_MAX
 
-/* A state that has an outcome probes for nothing. */
-enum { FIRST_TRANSITIONS_LOG2 = 2, HAS_OUTCOME = UINT8_MAX };
+enum { HAS_OUTCOME = UINT8_MAX, CACHE_LINE = 64, STATES_AT_ONCE = 63, FIRST_TABLE_LOG2 = 3 };
 
 typedef struct Automaton {
   Automata *all;
@@ -31,17 +30,30 @@ typedef struct Transition {
   State *to;
 } Transition;
 
-struct State {
-  Probe probe;
-  uint8_t shift; /* Of a hash, to make it an index into `transitions`. */
-  uint32_t transition_count;
-  uint64_t mask; /* What the variants ask of a shape. */
-  Transition *transitions;
-  const Variant *outcome;
-  State *after; /* Without that variant; NULL until it has failed. */
+/* What a state needs only to make its successors. */
+typedef struct Details {
   Automaton *automaton;
-  uint32_t question;
+  uint32_t question, variant;
   uint64_t sets[]; /* A bit per variant, and then one per question. */
+} Details;
+
+/* A search is bound by cache misses, so a step reads one line unless its state has many exits. */
+struct State {
+  _Alignas(CACHE_LINE) Probe probe; /* Of the kind `HAS_OUTCOME` where there is nothing to ask. */
+  uint8_t shift;                    /* Of a hash, to make it an index into `table`. */
+  uint32_t transition_count;
+  union {
+    struct {
+      uint64_t mask; /* What the variants ask of a shape. */
+      Transition few[2];
+      Transition *table; /* The others. It is at most half full. */
+    };
+    struct {
+      Candidate outcome; /* Without an entry if no variant is left. */
+      State *after;      /* Without that variant; NULL until it has failed. */
+    };
+  };
+  Details *details;
 };
 
 static inline bool has_bit(const uint64_t *words, uint32_t bit) {
@@ -58,47 +70,50 @@ static inline uint32_t literal_bit(uint32_t value) {
   return value * 0x9e3779b1u >> (32 - LITERAL_BITS_LOG2);
 }
 
-static void make_table(State *state, unsigned size_log2) {
-  Automata *all = state->automaton->all;
-  state->transitions = ARENA_ZEROED(all->arena, Transition, (size_t)1 << size_log2);
-  state->shift = (uint8_t)(64 - size_log2);
-  all->bytes += sizeof(Transition) << size_log2;
-}
-
 static void ask(State *state, uint32_t question) {
-  const Variants *variants = &state->automaton->variants;
-  state->question = question;
+  const Variants *variants = &state->details->automaton->variants;
+  state->details->question = question;
   state->probe = variants->questions.items[question].probe;
-  make_table(state, FIRST_TRANSITIONS_LOG2);
   if (state->probe.kind > PROBE_ACCESS) return;
   for (uint32_t number = variants->questions.items[question].last_key; number;) {
     const Key *key = &variants->keys.items[number];
-    if (meets(&key->askers, state->sets)) state->mask |= shape_test_mask(key->test);
+    if (meets(&key->askers, state->details->sets)) state->mask |= shape_test_mask(key->test);
     number = key->previous;
   }
 }
 
 static void choose_probe(const Search *search, State *state) {
-  Automaton *automaton = state->automaton;
+  Details *details = state->details;
+  Automaton *automaton = details->automaton;
   Variants *variants = &automaton->variants;
   uint32_t word = 0;
-  while (word < automaton->variant_words && !state->sets[word]) word++;
+  while (word < automaton->variant_words && !details->sets[word]) word++;
   if (word == automaton->variant_words) return;
 
-  Variant *first = &variants->list.items[64 * word + trailing_zeros(state->sets[word])];
+  details->variant = 64 * word + trailing_zeros(details->sets[word]);
+  Variant *first = &variants->list.items[details->variant];
   uint32_t earliest = 0;
   for (uint32_t at = first->stretch; at; at = variants->stretches.items[at].outer) {
     uint32_t question = variants->keys.items[variants->stretches.items[at].key].question;
-    if (!has_bit(state->sets + automaton->variant_words, question)) earliest = question;
+    if (!has_bit(details->sets + automaton->variant_words, question)) earliest = question;
   }
   if (earliest) {
     ask(state, earliest);
     return;
   }
   const Rule *rule = &search->matcher->rules.items[first->rule];
-  if (!first->entry)
-    variants_make_entry(variants, search->function, first, rule_words(rule, rule->record->code));
-  state->outcome = first;
+  const Word *code = rule_words(rule, rule->record->code);
+  if (!first->entry) variants_make_entry(variants, search->function, first, code);
+  state->outcome = (Candidate){first->entry, code, first->rule, rule->record->flags, rule->stock};
+}
+
+static State *allocate_state(Automata *all) {
+  if (all->spare == all->spare_end) {
+    char *room = arena_zeroed(all->arena, (STATES_AT_ONCE + 1) * sizeof(State));
+    all->spare = (State *)(void *)(room + -(uintptr_t)room % CACHE_LINE);
+    all->spare_end = all->spare + STATES_AT_ONCE;
+  }
+  return all->spare++;
 }
 
 /* States that differ only in questions which no variant has any more are one. */
@@ -120,13 +135,16 @@ static State *find_state(const Search *search, Automaton *automaton) {
   uint32_t known = name_table_get(&automaton->state_numbers, (const char *)automaton->sets, size);
   if (known) return automaton->states.items[known - 1];
 
-  State *state = arena_allocate(arena, sizeof *state + size);
-  automaton->all->bytes += sizeof *state + size;
-  *state = (State){.probe.kind = HAS_OUTCOME, .automaton = automaton};
-  memcpy(state->sets, automaton->sets, size);
+  Details *details = arena_allocate(arena, sizeof *details + size);
+  details->automaton = automaton;
+  memcpy(details->sets, automaton->sets, size);
+  State *state = allocate_state(automaton->all);
+  state->probe.kind = HAS_OUTCOME;
+  state->details = details;
+  automaton->all->bytes += sizeof *state + sizeof *details + size;
   choose_probe(search, state);
   LIST_PUSH(arena, automaton->states, state);
-  name_table_insert(arena, &automaton->state_numbers, (const char *)state->sets, size)->value =
+  name_table_insert(arena, &automaton->state_numbers, (const char *)details->sets, size)->value =
       automaton->states.count;
   return state;
 }
@@ -145,33 +163,51 @@ State *automaton_new(Automata *automata, const Search *search, const Variants *v
   return find_state(search, automaton);
 }
 
-/* The transition, or the empty entry where it belongs. The table is at most half full. */
-static inline Transition *find_transition(const State *state, uint64_t answer) {
+/* The transition in the table, or the empty entry where it belongs. */
+static inline Transition *find_in_table(const State *state, uint64_t answer) {
   for (uint64_t hash = answer * 0x9e3779b97f4a7c15u;; hash += (uint64_t)1 << state->shift) {
-    Transition *transition = &state->transitions[hash >> state->shift];
+    Transition *transition = &state->table[hash >> state->shift];
     if (LIKELY(transition->answer == answer) || !transition->to) return transition;
   }
 }
 
+static inline State *find_successor(const State *state, uint64_t answer) {
+  if (state->few[0].answer == answer) return state->few[0].to;
+  if (state->few[1].answer == answer && state->few[1].to) return state->few[1].to;
+  return state->table ? find_in_table(state, answer)->to : NULL;
+}
+
+static void grow_table(State *state) {
+  Automata *all = state->details->automaton->all;
+  const Transition *old = state->table;
+  size_t old_size = old ? (size_t)1 << (64 - state->shift) : 0;
+  unsigned size_log2 = old ? 64u - state->shift + 1 : FIRST_TABLE_LOG2;
+  state->table = ARENA_ZEROED(all->arena, Transition, (size_t)1 << size_log2);
+  state->shift = (uint8_t)(64 - size_log2);
+  all->bytes += sizeof(Transition) << size_log2;
+  for (size_t i = 0; i < old_size; i++)
+    if (old[i].to) *find_in_table(state, old[i].answer) = old[i];
+}
+
 static void remember(State *state, Transition transition) {
-  const Transition *old = state->transitions;
-  unsigned size_log2 = 64u - state->shift;
-  if (state->transition_count >> (size_log2 - 1)) {
-    make_table(state, size_log2 + 2);
-    for (size_t i = 0; i < (size_t)1 << size_log2; i++)
-      if (old[i].to) *find_transition(state, old[i].answer) = old[i];
+  uint32_t count = state->transition_count;
+  if (count < COUNT_OF(state->few)) {
+    state->few[count] = transition;
+  } else {
+    if (!state->table || count >> (63 - state->shift)) grow_table(state);
+    *find_in_table(state, transition.answer) = transition;
   }
-  *find_transition(state, transition.answer) = transition;
   state->transition_count++;
 }
 
 static NEVER_INLINE State *add_transition(const Search *search, State *from, uint64_t answer) {
-  Automaton *automaton = from->automaton;
+  const Details *details = from->details;
+  Automaton *automaton = details->automaton;
   const Variants *variants = &automaton->variants;
-  uint64_t *alive = memcpy(automaton->sets, from->sets, automaton->set_words * sizeof(uint64_t));
-  alive[automaton->variant_words + from->question / 64] |= (uint64_t)1 << from->question % 64;
+  uint64_t *alive = memcpy(automaton->sets, details->sets, automaton->set_words * sizeof(uint64_t));
+  alive[automaton->variant_words + details->question / 64] |= (uint64_t)1 << details->question % 64;
   NodeId node = search->nodes[from->probe.path];
-  for (uint32_t number = variants->questions.items[from->question].last_key; number;) {
+  for (uint32_t number = variants->questions.items[details->question].last_key; number;) {
     const Key *key = &variants->keys.items[number];
     const VariantSet *askers = &key->askers;
     number = key->previous;
@@ -195,17 +231,16 @@ static inline NodeId find_node(Search *search, const Node *nodes, const Use *use
              LIKELY(operand < parent->count) ? uses[parent->first + operand].value : 0;
 }
 
-static inline uint64_t find_literal(const State *state, const Function *function,
-                                    const Node *node) {
+static inline uint64_t find_literal(const Search *search, const State *state, const Node *node) {
   if (node->op != OP_CONST) return NO_LITERAL;
   unsigned bits = type_bits(node->type);
-  uint64_t low = bits <= 64 ? node->bits : function->words.items[node->bits];
+  uint64_t low = bits <= 64 ? node->bits : search->function->words.items[node->bits];
   if (state->probe.kind == PROBE_SIGNED) low = (uint64_t)sign_extend(low, bits);
   uint32_t bit = literal_bit((uint32_t)low);
-  return state->automaton->all->literals[bit / 8] >> bit % 8 & 1 ? (uint32_t)low : NO_LITERAL;
+  return search->literals[bit / 8] >> bit % 8 & 1 ? (uint32_t)low : NO_LITERAL;
 }
 
-const Variant *automaton_run(Search *search) {
+const Candidate *automaton_run(Search *search) {
   const Node *nodes = search->function->nodes.items;
   const Use *uses = search->function->uses.items;
   State *state = search->state;
@@ -219,20 +254,20 @@ const Variant *automaton_run(Search *search) {
     else if (state->probe.kind == PROBE_SAME)
       answer = node == find_node(search, nodes, uses, state->probe.other);
     else
-      answer = find_literal(state, search->function, &nodes[node]);
-    State *next = find_transition(state, answer)->to;
+      answer = find_literal(search, state, &nodes[node]);
+    State *next = find_successor(state, answer);
     state = LIKELY(next) ? next : add_transition(search, state, answer);
   }
   search->state = state;
-  return state->outcome;
+  return state->outcome.entry ? &state->outcome : NULL;
 }
 
-const Variant *automaton_resume(Search *search) {
+const Candidate *automaton_resume(Search *search) {
   State *state = search->state;
   if (UNLIKELY(!state->after)) {
-    Automaton *automaton = state->automaton;
-    size_t failed = (size_t)(state->outcome - automaton->variants.list.items);
-    memcpy(automaton->sets, state->sets, automaton->set_words * sizeof(uint64_t));
+    Automaton *automaton = state->details->automaton;
+    uint32_t failed = state->details->variant;
+    memcpy(automaton->sets, state->details->sets, automaton->set_words * sizeof(uint64_t));
     automaton->sets[failed / 64] ^= (uint64_t)1 << failed % 64;
     state->after = find_state(search, automaton);
   }

@@ -76,7 +76,7 @@ void index_trim(Matcher *matcher) {
 State *index_make_automaton(Matcher *matcher, const Search *search, Bucket *bucket, Opcode op) {
   Index *index = matcher->index;
   Variants variants;
-  variants_init(&variants, &matcher->automaton_arena, op);
+  variants_init(&variants, &matcher->automaton_arena, search->function->scratch, op);
   for (uint32_t member = bucket->last; member; member = index->members.items[member].previous) {
     uint32_t number = index->members.items[member].rule;
     const Rule *rule = &matcher->rules.items[number];

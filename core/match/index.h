@@ -34,6 +34,7 @@ static inline void index_begin_search(Matcher *matcher, Function *function, Phas
   Bucket *bucket = &matcher->index->buckets[phase][op];
   search->matcher = matcher;
   search->function = function;
+  search->literals = matcher->index->automata.literals;
   search->nodes[0] = root;
   search->state =
       LIKELY(bucket->start) ? bucket->start : index_make_automaton(matcher, search, bucket, op);

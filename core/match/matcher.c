@@ -153,20 +153,19 @@ static NEVER_INLINE Verdict run_explained(const Firing *firing, Machine *machine
   return verdict;
 }
 
-static NodeId try_variant(Firing *firing, Machine *machine, const Variant *variant) {
-  firing->rule = variant->rule;
+static NodeId try_candidate(Firing *firing, Machine *machine, const Candidate *candidate) {
+  firing->rule = candidate->rule;
   firing->has_begun = false;
   Matcher *matcher = firing->matcher;
-  const Rule *rule = &matcher->rules.items[firing->rule];
-  unsigned flags = rule->record->flags;
-  firing->counted = !rule->stock || !phase_is_required(firing->phase);
+  unsigned flags = candidate->flags;
+  firing->counted = !candidate->stock || !phase_is_required(firing->phase);
   if (firing->counted && (matcher->combines_off || matcher->firings >= matcher->fuel)) return 0;
   if ((flags & RECORD_WALKER) && !matcher->host.walk) return 0;
-  const Word *code = rule_words(rule, rule->record->code);
+  const Word *code = candidate->code;
   Verdict verdict = UNLIKELY(flags & RECORD_EXPLAINED)
                         ? run_explained(firing, machine, code)
                         : machine_run(machine, firing->function, firing->phase, code,
-                                      variant->entry, firing->root);
+                                      candidate->entry, firing->root);
   if (verdict == VERDICT_FAILED) return 0;
   if (matcher->depth == MAX_NESTED_FIRINGS) {
     matcher_report_cycle(matcher, firing->function, firing->phase);
@@ -186,27 +185,27 @@ static NodeId try_variant(Firing *firing, Machine *machine, const Variant *varia
 }
 
 /* Apart from its caller, which most nodes leave at once. */
-static NEVER_INLINE NodeId try_variants(Matcher *matcher, Phase phase, Search *search,
-                                        const Variant *variant) {
+static NEVER_INLINE NodeId try_candidates(Matcher *matcher, Phase phase, Search *search,
+                                          const Candidate *candidate) {
   Firing firing = {
       .matcher = matcher, .function = search->function, .phase = phase, .root = search->nodes[0]};
   Machine machine;
   machine.progress = NULL;
   uint32_t declined = UINT32_MAX;
   do {
-    if (variant->rule == declined) continue;
-    NodeId result = try_variant(&firing, &machine, variant);
+    if (candidate->rule == declined) continue;
+    NodeId result = try_candidate(&firing, &machine, candidate);
     if (result) return result;
-    if (firing.has_begun) declined = variant->rule;
-  } while ((variant = automaton_resume(search)));
+    if (firing.has_begun) declined = candidate->rule;
+  } while ((candidate = automaton_resume(search)));
   return 0;
 }
 
 NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId root) {
   Search search;
   index_begin_search(matcher, function, phase, root, &search);
-  const Variant *variant = automaton_run(&search);
-  return variant ? try_variants(matcher, phase, &search, variant) : 0;
+  const Candidate *candidate = automaton_run(&search);
+  return candidate ? try_candidates(matcher, phase, &search, candidate) : 0;
 }
 
 /* Those that fired more than once among the latest firings, in the order of their first. Returns

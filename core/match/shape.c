@@ -50,22 +50,6 @@ bool shape_holds(Function *function, const Word *test, NodeId node) {
   }
 }
 
-unsigned shape_test_length(const Word *test) {
-  switch ((Instruction)test[0]) {
-  case DO_IS_ANY_OPCODE: return 3 + test[2];
-  case DO_HAS_FIXED_TYPE: return 3 + 2 * test[2];
-  case DO_HAS_FACT: return 6;
-  case DO_HAS_FLAGS_IF: return 4;
-  case DO_HAS_ONE_USE:
-  case DO_IS_INTEGER: return 2;
-  default: return 3;
-  }
-}
-
-bool shape_test_is_of_access(const Word *test) {
-  return test[0] == DO_HAS_FACT && (test[2] == DO_ATTRIBUTE_BITS || test[2] == DO_ORDERING);
-}
-
 uint64_t shape_test_mask(const Word *test) {
   Node fields = {.op = UINT16_MAX};
   if (shape_test_is_of_access(test)) {

@@ -21,8 +21,20 @@ bool shape_holds(Function *function, const Word *test, NodeId node);
 /* False only if the test fails for every node with this opcode. */
 bool shape_allows_opcode(const Function *function, const Word *test, Opcode op);
 /* In words. */
-unsigned shape_test_length(const Word *test);
-bool shape_test_is_of_access(const Word *test);
+static inline unsigned shape_test_length(const Word *test) {
+  switch ((Instruction)test[0]) {
+  case DO_IS_ANY_OPCODE: return 3 + test[2];
+  case DO_HAS_FIXED_TYPE: return 3 + 2 * test[2];
+  case DO_HAS_FACT: return 6;
+  case DO_HAS_FLAGS_IF: return 4;
+  case DO_HAS_ONE_USE:
+  case DO_IS_INTEGER: return 2;
+  default: return 3;
+  }
+}
+static inline bool shape_test_is_of_access(const Word *test) {
+  return test[0] == DO_HAS_FACT && (test[2] == DO_ATTRIBUTE_BITS || test[2] == DO_ORDERING);
+}
 /* The bits of `shape_of` or `shape_of_access` that the test depends on. */
 uint64_t shape_test_mask(const Word *test);
 

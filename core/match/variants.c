@@ -13,7 +13,7 @@
 #include <string.h>
 
 /* Each choice that is followed may double the number of variants. */
-enum { MOST_CHOICES = 8, MOST_STEPS = 96, LONGEST_KEPT = 10 };
+enum { MOST_CHOICES = 8, MOST_STEPS = 96, LONGEST_KEPT = 10, DIGESTED_WORDS = 6 };
 
 typedef enum Holding { HOLDS_UNKNOWN, HOLDS_PATH, HOLDS_NUMBER, HOLDS_NEGATIVE } Holding;
 
@@ -52,65 +52,71 @@ static inline bool is_same_probe(Probe first, Probe second) {
 static uint32_t find_question(Variants *variants, Probe probe) {
   for (uint32_t i = 1; i < variants->questions.count; i++)
     if (is_same_probe(variants->questions.items[i].probe, probe)) return i;
-  LIST_PUSH(variants->arena, variants->questions, (Question){.probe = probe});
+  LIST_PUSH(variants->temporary, variants->questions, (Question){.probe = probe});
   return variants->questions.count - 1;
 }
 
 /* A test's register plays no part. */
-static inline uint32_t hash_key(Probe probe, const Word *test, uint32_t value) {
-  uint64_t hash = (uint64_t)value << 32 | probe.kind << 16 | probe.other << 8 | probe.path;
-  if (test) hash ^= (uint64_t)test[0] << 24;
-  for (unsigned i = 2; test && i < value; i++) hash = hash * 0x10003 + test[i];
-  return (uint32_t)(hash * 0x9e3779b97f4a7c15u >> 32);
+static ALWAYS_INLINE Key make_key(Probe probe, const Word *test, uint32_t value) {
+  Key key = {.test = test, .value = value};
+  key.digest[0] = (uint64_t)value << 32 | probe.kind << 16 | probe.other << 8 | probe.path;
+  if (!test) return key;
+  key.digest[0] |= (uint64_t)test[0] << 24;
+  for (unsigned i = 2; i < value && i < DIGESTED_WORDS; i++)
+    key.digest[1] = key.digest[1] << 16 | test[i];
+  return key;
 }
 
-static inline bool is_key(const Variants *variants, const Key *key, Probe probe, const Word *test,
-                          uint32_t value) {
-  if (key->value != value || !is_same_probe(variants->questions.items[key->question].probe, probe))
-    return false;
-  for (unsigned i = 0; test && i < value; i++)
-    if (i != 1 && key->test[i] != test[i]) return false;
-  return true;
-}
-
-static inline uint32_t *find_entry(const Variants *variants, Probe probe, const Word *test,
-                                   uint32_t value) {
-  for (uint32_t slot = hash_key(probe, test, value);; slot++) {
+static ALWAYS_INLINE uint32_t *find_entry(const Variants *variants, const Key *key) {
+  uint64_t hash = (key->digest[0] + key->digest[1] * 0xd6e8feb86659fd93u) * 0x9e3779b97f4a7c15u;
+  for (uint32_t slot = (uint32_t)(hash >> 40);; slot++) {
     uint32_t *entry = &variants->key_table.items[slot & (variants->key_table.capacity - 1)];
-    if (!*entry || is_key(variants, &variants->keys.items[*entry], probe, test, value))
+    const Key *other = &variants->keys.items[*entry];
+    if (!*entry) return entry;
+    if (other->digest[0] == key->digest[0] && other->digest[1] == key->digest[1] &&
+        (!key->test || key->value <= DIGESTED_WORDS ||
+         memcmp(other->test + 2, key->test + 2, (key->value - 2) * sizeof(Word)) == 0))
       return entry;
   }
 }
 
 static void grow_key_table(Variants *variants) {
   uint32_t capacity = variants->key_table.capacity ? 4 * variants->key_table.capacity : 32;
-  variants->key_table = (IndexList){ARENA_ZEROED(variants->arena, uint32_t, capacity), 0, capacity};
-  for (uint32_t i = 1; i < variants->keys.count; i++) {
-    const Key *key = &variants->keys.items[i];
-    *find_entry(variants, variants->questions.items[key->question].probe, key->test, key->value) =
-        i;
-  }
+  variants->key_table =
+      (IndexList){ARENA_ZEROED(variants->temporary, uint32_t, capacity), 0, capacity};
+  for (uint32_t i = 1; i < variants->keys.count; i++)
+    *find_entry(variants, &variants->keys.items[i]) = i;
 }
 
-static inline uint32_t find_key(Variants *variants, Probe probe, const Word *test, uint32_t value) {
-  if (UNLIKELY(2 * variants->keys.count > variants->key_table.capacity)) grow_key_table(variants);
-  uint32_t *entry = find_entry(variants, probe, test, value);
-  if (*entry) return *entry;
-  uint32_t question = find_question(variants, probe);
-  Key key = {test, value, question, variants->questions.items[question].last_key, {0}};
-  LIST_PUSH(variants->arena, variants->keys, key);
-  return *entry = variants->questions.items[question].last_key = variants->keys.count - 1;
+static NEVER_INLINE uint32_t add_new_key(Variants *variants, uint32_t *entry, Probe probe,
+                                         const Word *test, uint32_t value) {
+  Key key = make_key(probe, test, value);
+  key.question = find_question(variants, probe);
+  key.previous = variants->questions.items[key.question].last_key;
+  LIST_PUSH(variants->temporary, variants->keys, key);
+  uint32_t number = *entry = variants->questions.items[key.question].last_key =
+      variants->keys.count - 1;
+  if (2 * variants->keys.count > variants->key_table.capacity) grow_key_table(variants);
+  return number;
 }
 
-static void add_key(Splitter *splitter, Way *way, Probe probe, const Word *test, uint32_t value) {
+static ALWAYS_INLINE uint32_t find_key(Variants *variants, Probe probe, const Word *test,
+                                       uint32_t value) {
+  Key key = make_key(probe, test, value);
+  uint32_t *entry = find_entry(variants, &key);
+  return *entry ? *entry : add_new_key(variants, entry, probe, test, value);
+}
+
+static ALWAYS_INLINE void add_key(Splitter *splitter, Way *way, Probe probe, const Word *test,
+                                  uint32_t value) {
   if (splitter->chosen) return;
   Variants *variants = splitter->variants;
   Stretch stretch = {find_key(variants, probe, test, value), way->stretch, variants->list.count, 0};
-  LIST_PUSH(variants->arena, variants->stretches, stretch);
+  LIST_PUSH(variants->temporary, variants->stretches, stretch);
   way->stretch = variants->stretches.count - 1;
 }
 
-static void keep_words(Splitter *splitter, const Word *words, unsigned length) {
+static inline void keep_words(Splitter *splitter, const Word *words, unsigned length) {
   if (!splitter->chosen) return;
   memcpy(splitter->kept + splitter->kept_count, words, length * sizeof *words);
   splitter->kept_count += length;
@@ -119,7 +125,7 @@ static void keep_words(Splitter *splitter, const Word *words, unsigned length) {
 static void end_way(Splitter *splitter, Way way) {
   Variants *variants = splitter->variants;
   if (!splitter->chosen) {
-    LIST_PUSH(variants->arena, variants->list,
+    LIST_PUSH(variants->temporary, variants->list,
               (Variant){NULL, splitter->rule, way.stretch, way.turns});
     variants->stretches.items[way.stretch].end = variants->list.count;
   } else if (splitter->kept_count) {
@@ -148,7 +154,7 @@ static Content content_of(const Splitter *splitter, Word word) {
 }
 
 /* False if it cannot hold. */
-static bool add_shape_key(Splitter *splitter, Way *way, Path path, unsigned length) {
+static ALWAYS_INLINE bool add_shape_key(Splitter *splitter, Way *way, Path path, unsigned length) {
   const Word *test = way->at;
   if (!path) {
     if (!shape_allows_opcode(splitter->function, test, splitter->variants->root)) return false;
@@ -242,9 +248,6 @@ static bool take_straight(Splitter *splitter, Way *way) {
     keep_result(splitter, way, is_wide ? 10 : 4, number);
     return true;
   }
-  case DO_OPERAND:
-    keep_result(splitter, way, 4, operand_of(splitter->registers[at[2]], at[3]));
-    return true;
   case DO_IS_NUMBER: keep_number_test(splitter, way); return true;
   case DO_HAS_OPERANDS:
   case DO_HAS_TYPE:
@@ -270,6 +273,9 @@ static void follow(Splitter *splitter, Way way) {
     case DO_PAIR:
       if (follow_choice(splitter, way)) return;
       goes_on = false;
+      break;
+    case DO_OPERAND:
+      keep_result(splitter, &way, 4, operand_of(splitter->registers[at[2]], at[3]));
       break;
     case DO_JUMP:
       if (!at[1]) return;
@@ -306,11 +312,12 @@ static void split(Variants *variants, const Function *function, uint32_t rule, c
   follow(&splitter, (Way){.at = code});
 }
 
-void variants_init(Variants *variants, Arena *arena, Opcode root) {
-  *variants = (Variants){.arena = arena, .root = root};
-  LIST_PUSH(arena, variants->questions, (Question){0});
-  LIST_PUSH(arena, variants->keys, (Key){0});
-  LIST_PUSH(arena, variants->stretches, (Stretch){0});
+void variants_init(Variants *variants, Arena *arena, Arena *temporary, Opcode root) {
+  *variants = (Variants){.arena = arena, .temporary = temporary, .root = root};
+  LIST_PUSH(temporary, variants->questions, (Question){0});
+  LIST_PUSH(temporary, variants->keys, (Key){0});
+  LIST_PUSH(temporary, variants->stretches, (Stretch){0});
+  grow_key_table(variants);
 }
 
 void variants_add_rule(Variants *variants, const Function *function, uint32_t rule,
@@ -349,7 +356,14 @@ static void fill_keys(Variants *variants) {
   }
 }
 
+#define MOVE_LIST(arena, list)                                                                     \
+  ((list).items = arena_copy(arena, (list).items, (list).count * sizeof *(list).items))
+
 void variants_finish(Variants *variants) {
+  MOVE_LIST(variants->arena, variants->questions);
+  MOVE_LIST(variants->arena, variants->keys);
+  MOVE_LIST(variants->arena, variants->stretches);
+  MOVE_LIST(variants->arena, variants->list);
   fill_keys(variants);
   const Key *first = variants->keys.items + 1, *end = variants->keys.items + variants->keys.count;
   for (const Key *key = first; key < end; key++)

@@ -43,8 +43,9 @@ typedef struct Question {
 } Question;
 
 typedef struct Key {
-  const Word *test;            /* Of a shape or an access: see shape.h. */
-  uint32_t value;              /* The length of that, or else what the probe must give. */
+  uint64_t digest[2]; /* The probe, the value and the start of the test, to find equal keys by. */
+  const Word *test;   /* Of a shape or an access: see shape.h. */
+  uint32_t value;     /* The length of that, or else what the probe must give. */
   uint32_t question, previous; /* The key before it with the same question. */
   VariantSet askers;
 } Key;
@@ -68,12 +69,12 @@ typedef struct Variants {
   LIST(Key) keys;
   LIST(Stretch) stretches;
   LIST(Variant) list;
-  IndexList key_table; /* A hash table. */
-  Arena *arena;
+  IndexList key_table;      /* A hash table. */
+  Arena *arena, *temporary; /* The lists grow in the second until they are finished. */
   Opcode root;
 } Variants;
 
-void variants_init(Variants *variants, Arena *arena, Opcode root);
+void variants_init(Variants *variants, Arena *arena, Arena *temporary, Opcode root);
 void variants_add_rule(Variants *variants, const Function *function, uint32_t rule,
                        const Word *code);
 /* After the last rule: fills the sets. */
