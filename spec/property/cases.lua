@@ -68,11 +68,21 @@ local function rule_out_nan(term)
   end
 end
 
+-- The ABI extends a narrow argument, so it arrives in a word whose other bits are anything.
+local function carrier_of(term)
+  if term.lane.kind ~= "integer" or term.lane.bits >= 64 or term.shape.count > 0 then
+    return term
+  end
+  return { carries = term, lane = { kind = "integer", bits = 64 }, shape = term.shape }
+end
+
 local function summarize(case)
-  local parameters, arbitrary_count = {}, 0
+  local parameters, arbitrary_count, is_dirty = {}, 0, case.random:chance(50)
   for _, term in ipairs(case.terms) do
     local opcode = opcodes.by_name[term.op]
-    if term.op == "parameter" then parameters[#parameters + 1] = term end
+    if term.op == "parameter" then
+      parameters[#parameters + 1] = is_dirty and carrier_of(term) or term
+    end
     if term.op == "const" and not term.picks_from then guards.value_of(case.random, term) end
     if term.picks_from then term.lanes = guards.picks_of(case.random, term) end
     if arbitrary[term.op] then arbitrary_count = arbitrary_count + 1 end
@@ -314,7 +324,10 @@ function cases.build(case, module, name)
   self.arguments, self.values, self.objects = {}, {}, {}
   setmetatable(self, Builder)
   for index, term in ipairs(case.parameters) do
-    self.arguments[term] = made[index + 1]
+    local value = made[index + 1]
+    self.arguments[term.carries or term] = term.carries
+        and f:trunc(typing.name(term.carries), value)
+      or value
   end
   for _, term in ipairs(case.terms) do
     local is_object = term.op == "global_address" or term.op == "frame_slot"
@@ -381,10 +394,12 @@ function cases.draw_input(case)
       end
     end
     for lane = #lanes + 1, math.max(term.shape.count, 1) do
-      lanes[lane] = draw_lane(random, term, constants, is_gentle, case.converts_lanes)
+      lanes[lane] =
+        draw_lane(random, term.carries or term, constants, is_gentle, case.converts_lanes)
     end
     input[index] = lanes
     table.insert(constants, term.lane.kind == "integer" and lanes[1] or 0)
+    if term.carries then lanes[1] = lanes[1] | random:bits() << term.carries.lane.bits end
   end
   input.fork = random:between(0, 1)
   if not case.has_memory then return input end

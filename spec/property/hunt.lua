@@ -2,7 +2,8 @@
 -- that the combined graph refines the original in the interpreter, in both byte orders, and that
 -- machine code does on every target that the rule is for.
 --
--- A rule that others always forestall is tried again with every other combine switched off.
+-- Some of a rule's graphs are compiled with every other combine switched off, since those may
+-- forestall it.
 local cases = require "spec.property.cases"
 local core = require "ldag.core"
 local ldag = require "ldag"
@@ -188,7 +189,8 @@ function Hunt:pursue(rule)
     rule.literals[#rule.literals + 1] = math.tointeger(tonumber(digits) or 0)
   end
   for turn = 1, self.graphs * (rule.is_late and 1 or 2) do
-    fired = self:try_new_case(rule, random, turn % 2 == 0) or fired
+    fired = self:try_new_case(rule, random, turn % 2 == 0, turn % 4 == 3 and not rule.is_selection)
+      or fired
   end
   for turn = 1, rule.is_selection and self.selection_patience or self.patience do
     if fired or self.fired[rule.name] then break end
