@@ -210,6 +210,10 @@ static inline Bank *bank_of_class(Allocation *allocation, unsigned register_clas
   return &allocation->banks[allocation->bank_of[register_class]];
 }
 
+static inline bool mention_defines(const Mention *mention) {
+  return (1 << MENTION_WRITE | 1 << MENTION_RESULT | 1 << MENTION_PHI) >> mention->kind & 1;
+}
+
 /* The end of the positions at which the mention holds its location. */
 static inline uint32_t mention_end(const Mention *mention) {
   return (mention->position | (mention->kind == MENTION_WRITE)) + 1;

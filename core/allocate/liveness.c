@@ -1,156 +1,257 @@
 /* Finds the segments of each value.
 
-   Most values live in one block, and their mentions give the answer. For each other one, a walk
-   goes back from its mentions to its definition, so the work is the size of the answer. Many values
-   over many blocks would make even that quadratic: once the budget is spent, a value whose walk is
-   long is homed in its slot instead, and needs no answer. */
+   Most values live in one block, and their mentions give the answer. The others are taken 64 at a
+   time, a bit each: what a block needs flows back to its predecessors, through only those blocks
+   where one of the 64 is live. Many values over many blocks would make even that quadratic: once
+   the budget is spent, a batch that takes long is homed in its slots, and needs no answer. */
 #include "core/allocate/allocation.h"
 #include "core/support/bits.h"
+#include <string.h>
 
-enum { SHORT_WALK = 32, DISTANT_BLOCKS = 64 * SHORT_WALK };
+enum { BATCH = 64, SHORT_WORK = 4096 };
 
-/* The fields of a block are valid for the value `owner`. */
-typedef struct Visit {
-  ValueId owner;
-  uint32_t end;      /* How far the value lives. */
-  MentionId last;    /* The mention that takes it that far, or 0 if it lives out. */
-  uint32_t incoming; /* For a phi: where its copy at the end of this block writes, or 0. */
-} Visit;
+typedef struct Batch {
+  ValueId values[BATCH];
+  unsigned count;
+  MentionId first, last; /* Of the list of their mentions. */
+} Batch;
+
+/* All zeros between batches. */
+typedef struct Live {
+  uint64_t in, out, defined;
+} Live;
+
+/* The segment of one value that is being followed. */
+typedef struct Trail {
+  uint32_t start, end;
+  MentionId last; /* The mention that takes it to `end`, or 0. */
+} Trail;
 
 typedef struct Walker {
   Allocation *allocation;
-  MentionId *first_mention, *next_mention;
-  Visit *visits;
-  uint64_t *visited; /* A bit per block. */
-  uint32_t *touched, touched_count;
-  uint32_t *pending, pending_count;
-  uint32_t lowest, highest;
+  const Batch *batch;
+  uint32_t *number; /* By global value: its place among them. */
+  MentionId *next_mention;
+  Live *live;
+  uint64_t *touched, *pending; /* A bit per block. */
+  uint32_t lowest, highest;    /* Of the words of those that are in use. */
+  LIST(Segment) found;
+  Trail trails[BATCH];
 } Walker;
 
-static inline Visit *visit(Walker *walker, ValueId value, uint32_t block) {
-  Visit *record = &walker->visits[block];
-  if (record->owner == value) return record;
-  *record = (Visit){.owner = value};
-  walker->touched[walker->touched_count++] = block;
-  walker->visited[block / 64] |= (uint64_t)1 << block % 64;
-  if (block < walker->lowest) walker->lowest = block;
-  if (block > walker->highest) walker->highest = block;
-  return record;
+static inline void set_bit(uint64_t *words, uint32_t index) {
+  words[index / 64] |= (uint64_t)1 << index % 64;
 }
 
-/* The block of the definition is reached first, so it never becomes pending. */
-static inline void reach(Walker *walker, ValueId value, uint32_t block, uint32_t end,
-                         MentionId mention) {
-  Visit *record = visit(walker, value, block);
-  if (!record->end) walker->pending[walker->pending_count++] = block;
-  if (record->end > end) return;
-  record->end = end;
-  record->last = mention;
-}
-
-static bool walk(Walker *walker, ValueId id) {
-  Allocation *allocation = walker->allocation;
-  const FlowBlock *blocks = allocation->flow.blocks;
-  const Value *value = value_at(allocation, id);
-  walker->touched_count = walker->pending_count = walker->highest = 0;
-  walker->lowest = UINT32_MAX;
-  visit(walker, id, block_index_at(allocation, value->start))->end = (value->start | 1) + 1;
-  for (MentionId at = walker->first_mention[id]; at; at = walker->next_mention[at]) {
-    const Mention *mention = mention_at(allocation, at);
+static void note_mentions(Walker *walker) {
+  const Allocation *allocation = walker->allocation;
+  const Batch *batch = walker->batch;
+  walker->lowest = block_index_at(allocation, mention_at(allocation, batch->first)->position) / 64;
+  walker->highest = block_index_at(allocation, mention_at(allocation, batch->last)->position) / 64;
+  for (MentionId id = batch->first; id; id = walker->next_mention[id]) {
+    const Mention *mention = mention_at(allocation, id);
     uint32_t block = block_index_at(allocation, mention->position);
-    if (mention->kind == MENTION_INCOMING)
-      visit(walker, id, block)->incoming = mention->position;
-    else
-      reach(walker, id, block, mention->position + 1, at);
-  }
-  int64_t allowance = allocation->budget > 0 ? INT64_MAX : SHORT_WALK, work = 0;
-  while (walker->pending_count) {
-    const FlowBlock *block = &blocks[walker->pending[--walker->pending_count]];
-    work += block->predecessor_count;
-    if (work > allowance) return false;
-    for (uint32_t i = 0; i < block->predecessor_count; i++)
-      reach(walker, id, block->predecessors[i], 2 * blocks[block->predecessors[i]].end, 0);
-  }
-  if (allocation->budget <= 0) return walker->highest - walker->lowest < DISTANT_BLOCKS;
-  allocation->budget -= work + (walker->highest - walker->lowest) / 256;
-  return true;
-}
-
-static inline void add_segment(Allocation *allocation, ValueId id, uint32_t start, uint32_t end) {
-  LIST_PUSH(allocation->arena, allocation->segments, (Segment){start, end, id, false, false});
-  value_at(allocation, id)->segment_count++;
-}
-
-static inline void continue_segment(Allocation *allocation, ValueId id, uint32_t start,
-                                    uint32_t end) {
-  Segment *segments = allocation->segments.items;
-  if (value_at(allocation, id)->segment_count &&
-      segments[allocation->segments.count - 1].end == start)
-    segments[allocation->segments.count - 1].end = end;
-  else
-    add_segment(allocation, id, start, end);
-}
-
-static void collect(Walker *walker, ValueId id) {
-  Allocation *allocation = walker->allocation;
-  uint32_t start = value_at(allocation, id)->start, home = block_index_at(allocation, start);
-  for (uint32_t word = walker->lowest / 64; word <= walker->highest / 64; word++) {
-    for (uint64_t bits = walker->visited[word]; bits; bits &= bits - 1) {
-      uint32_t block = 64 * word + trailing_zeros(bits);
-      const Visit *record = &walker->visits[block];
-      if (record->end)
-        continue_segment(allocation, id,
-                         block == home ? start : 2 * allocation->flow.blocks[block].first,
-                         record->end);
-      if (record->last) mention_at(allocation, record->last)->last = true;
-      /* The phi's next value does not continue its last one. */
-      if (record->incoming) add_segment(allocation, id, record->incoming, record->incoming + 2);
+    uint64_t bit = (uint64_t)1 << walker->number[mention->value] % BATCH;
+    Live *live = &walker->live[block];
+    set_bit(walker->touched, block);
+    if (mention_defines(mention)) {
+      live->defined |= bit;
+    } else if (mention->kind != MENTION_INCOMING && !(live->defined & bit)) {
+      live->in |= bit;
+      set_bit(walker->pending, block);
     }
-    walker->visited[word] = 0;
   }
 }
 
-static void home_in_slot(Walker *walker, ValueId id) {
-  Allocation *allocation = walker->allocation;
-  for (uint32_t i = 0; i < walker->touched_count; i++) walker->visited[walker->touched[i] / 64] = 0;
-  value_at(allocation, id)->homed = true;
-  add_segment(allocation, id, 0, 2 * allocation->steps.count);
+/* Returns the highest predecessor that has become pending, or 0. */
+static inline uint32_t flow_back(Walker *walker, const FlowBlock *block, uint64_t needed) {
+  uint32_t highest = 0;
+  for (uint32_t i = 0; i < block->predecessor_count; i++) {
+    uint32_t from = block->predecessors[i];
+    Live *live = &walker->live[from];
+    live->out |= needed;
+    set_bit(walker->touched, from);
+    if (!(needed & ~(live->defined | live->in))) continue;
+    live->in |= needed & ~live->defined;
+    set_bit(walker->pending, from);
+    if (from > highest) highest = from;
+  }
+  return highest;
 }
 
-static void link_mentions(Walker *walker) {
+/* A definition dominates its uses, so nothing flows to a block before the first mention's. Returns
+   false if it takes too long. */
+static bool propagate(Walker *walker) {
+  Allocation *allocation = walker->allocation;
+  int64_t left = SHORT_WORK + (allocation->budget > 0 ? allocation->budget : 0), allowed = left;
+  for (uint32_t top = walker->highest + 1; top && left > 0;) {
+    uint32_t word = top;
+    left -= top - walker->lowest;
+    for (top = 0; word-- > walker->lowest;) {
+      for (uint64_t *bits = &walker->pending[word]; *bits && left > 0;) {
+        uint32_t index = 64 * word + bit_length(*bits) - 1;
+        const FlowBlock *block = &allocation->flow.blocks[index];
+        *bits ^= (uint64_t)1 << index % 64;
+        left -= block->predecessor_count;
+        uint32_t reached = flow_back(walker, block, walker->live[index].in) / 64;
+        if (reached > word && reached >= top) top = reached + 1;
+      }
+    }
+    if (top > walker->highest + 1) walker->highest = top - 1;
+  }
+  allocation->budget -= allowed - left;
+  return left > 0;
+}
+
+static inline void add_segment(Walker *walker, ValueId id, uint32_t start, uint32_t end) {
+  LIST_PUSH(walker->allocation->arena, walker->found, (Segment){start, end, id, false, false});
+  value_at(walker->allocation, id)->segment_count++;
+}
+
+static inline void close_trails(Walker *walker, uint64_t bits, uint32_t end) {
+  for (; bits; bits &= bits - 1)
+    add_segment(walker, walker->batch->values[trailing_zeros(bits)],
+                walker->trails[trailing_zeros(bits)].start, end);
+}
+
+/* Follows the mentions of a block from `id` on, and returns the first of a later one. */
+static MentionId follow_block(Walker *walker, MentionId id, const Live *live, uint32_t block_end) {
+  const Allocation *allocation = walker->allocation;
+  uint64_t incoming = 0;
+  for (; id && mention_at(allocation, id)->position < block_end; id = walker->next_mention[id]) {
+    const Mention *mention = mention_at(allocation, id);
+    unsigned bit = walker->number[mention->value] % BATCH;
+    Trail *trail = &walker->trails[bit];
+    if (mention_defines(mention)) {
+      *trail = (Trail){mention->position, (mention->position | 1) + 1, 0};
+    } else if (mention->kind == MENTION_INCOMING) {
+      incoming |= (uint64_t)1 << bit;
+    } else if (mention->position + 1 >= trail->end) {
+      trail->end = mention->position + 1;
+      trail->last = id;
+    }
+  }
+  for (uint64_t dying = (live->in | live->defined) & ~live->out; dying; dying &= dying - 1) {
+    const Trail *trail = &walker->trails[trailing_zeros(dying)];
+    add_segment(walker, walker->batch->values[trailing_zeros(dying)], trail->start, trail->end);
+    if (trail->last) mention_at(allocation, trail->last)->last = true;
+  }
+  /* A phi's next value is written in the last gap, and does not continue its last one. */
+  for (; incoming; incoming &= incoming - 1)
+    add_segment(walker, walker->batch->values[trailing_zeros(incoming)], block_end - 2, block_end);
+  return id;
+}
+
+static void follow_trails(Walker *walker) {
+  const FlowBlock *blocks = walker->allocation->flow.blocks;
+  MentionId next = walker->batch->first;
+  uint64_t open = 0;
+  uint32_t end = 0;
+  memset(walker->trails, 0, walker->batch->count * sizeof(Trail));
+  for (uint32_t word = walker->lowest; word <= walker->highest; word++) {
+    for (uint64_t bits = walker->touched[word]; bits; bits &= bits - 1) {
+      uint32_t index = 64 * word + trailing_zeros(bits), start = 2 * blocks[index].first;
+      Live *live = &walker->live[index];
+      uint64_t continued = end == start ? open & live->in : 0;
+      close_trails(walker, open & ~continued, end);
+      for (uint64_t entering = live->in & ~continued; entering; entering &= entering - 1)
+        walker->trails[trailing_zeros(entering)].start = start;
+      end = 2 * blocks[index].end;
+      next = follow_block(walker, next, live, end);
+      open = live->out;
+      *live = (Live){0};
+    }
+    walker->touched[word] = 0;
+  }
+  close_trails(walker, open, end);
+}
+
+static void home_in_slots(Walker *walker) {
+  for (uint32_t word = walker->lowest; word <= walker->highest; word++) {
+    for (uint64_t bits = walker->touched[word]; bits; bits &= bits - 1)
+      walker->live[64 * word + trailing_zeros(bits)] = (Live){0};
+    walker->touched[word] = walker->pending[word] = 0;
+  }
+  for (unsigned bit = 0; bit < walker->batch->count; bit++) {
+    value_at(walker->allocation, walker->batch->values[bit])->homed = true;
+    add_segment(walker, walker->batch->values[bit], 0, 2 * walker->allocation->steps.count);
+  }
+}
+
+/* Brings the segments of each value together. */
+static void file_segments(Walker *walker) {
+  Allocation *allocation = walker->allocation;
+  uint32_t count = allocation->segments.count;
+  for (unsigned bit = 0; bit < walker->batch->count; bit++) {
+    Value *value = value_at(allocation, walker->batch->values[bit]);
+    value->first_segment = count += value->segment_count;
+  }
+  LIST_RESERVE(allocation->arena, allocation->segments, count);
+  allocation->segments.count = count;
+  allocation->budget -= walker->found.count;
+  while (walker->found.count) {
+    const Segment *segment = &walker->found.items[--walker->found.count];
+    allocation->segments.items[--value_at(allocation, segment->value)->first_segment] = *segment;
+  }
+}
+
+/* Settles the local values, and returns how many batches the others make. */
+static uint32_t sort_values(Walker *walker, Batch *batches) {
+  Allocation *allocation = walker->allocation;
+  uint32_t globals = 0;
+  Segment *segments = allocation->segments.items;
+  for (ValueId id = 1; id < allocation->values.count; id++) {
+    Value *value = value_at(allocation, id);
+    if (value->global) {
+      Batch *batch = &batches[globals / BATCH];
+      batch->values[globals % BATCH] = id;
+      batch->count = globals % BATCH + 1;
+      batch->first = 0;
+      walker->number[id] = globals++;
+    } else if (value->end > value->start) {
+      value->first_segment = allocation->segments.count++;
+      value->segment_count = 1;
+      segments[value->first_segment] = (Segment){value->start, value->end, id, false, false};
+    }
+  }
+  return (globals + BATCH - 1) / BATCH;
+}
+
+static void sort_mentions(Walker *walker, Batch *batches) {
   Allocation *allocation = walker->allocation;
   for (MentionId id = FIRST_MENTION; id < allocation->mentions.count; id++) {
     Mention *mention = mention_at(allocation, id);
     const Value *value = value_at(allocation, mention->value);
-    if (mention->kind >= MENTION_PHI || id == value->definition) continue;
-    if (value->global) {
-      walker->next_mention[id] = walker->first_mention[mention->value];
-      walker->first_mention[mention->value] = id;
-    } else
-      mention->last = mention->position + 1 == value->end;
+    if (mention->kind >= MENTION_REMAKE) continue;
+    if (!value->global) {
+      mention->last = mention->position + 1 == value->end && !mention_defines(mention);
+      continue;
+    }
+    Batch *batch = &batches[walker->number[mention->value] / BATCH];
+    *(batch->first ? &walker->next_mention[batch->last] : &batch->first) = id;
+    walker->next_mention[batch->last = id] = 0;
   }
 }
 
 void allocation_find_liveness(Allocation *allocation) {
   Arena *arena = allocation->arena;
-  uint32_t blocks = allocation->flow.count;
+  uint32_t values = allocation->values.count, words = allocation->flow.count / 64 + 1;
   Walker walker = {.allocation = allocation,
-                   .first_mention = ARENA_ZEROED(arena, MentionId, allocation->values.count),
+                   .number = ARENA_ARRAY(arena, uint32_t, values),
                    .next_mention = ARENA_ARRAY(arena, MentionId, allocation->mentions.count),
-                   .visits = ARENA_ZEROED(arena, Visit, blocks),
-                   .visited = ARENA_ZEROED(arena, uint64_t, blocks / 64 + 1),
-                   .touched = ARENA_ARRAY(arena, uint32_t, blocks),
-                   .pending = ARENA_ARRAY(arena, uint32_t, blocks)};
-  link_mentions(&walker);
-  LIST_RESERVE(arena, allocation->segments, 2 * (size_t)allocation->values.count);
-  for (ValueId id = 1; id < allocation->values.count; id++) {
-    Value *value = value_at(allocation, id);
-    value->first_segment = allocation->segments.count;
-    if (!value->global) {
-      if (value->end > value->start) add_segment(allocation, id, value->start, value->end);
-    } else if (walk(&walker, id))
-      collect(&walker, id);
+                   .live = ARENA_ZEROED(arena, Live, allocation->flow.count),
+                   .touched = ARENA_ZEROED(arena, uint64_t, words),
+                   .pending = ARENA_ZEROED(arena, uint64_t, words)};
+  Batch *batches = ARENA_ARRAY(arena, Batch, values / BATCH + 1);
+  LIST_RESERVE(arena, allocation->segments, 2 * (size_t)values);
+  const Batch *end = batches + sort_values(&walker, batches);
+  sort_mentions(&walker, batches);
+  for (walker.batch = batches; walker.batch < end; walker.batch++) {
+    note_mentions(&walker);
+    if (propagate(&walker))
+      follow_trails(&walker);
     else
-      home_in_slot(&walker, id);
+      home_in_slots(&walker);
+    file_segments(&walker);
   }
 }

@@ -1,0 +1,49 @@
+/* The region of a piece where one register pays.
+
+   The piece is cut into spans, one per stretch of a block. At each junction that it crosses, it is
+   either in the register or not. Only the spans with a mention, and those next to a junction that
+   was ever in favour, are looked at: the work is the size of the region, not of the piece. */
+#ifndef LDAG_ALLOCATE_REGION_H
+#define LDAG_ALLOCATE_REGION_H
+
+#include "core/allocate/piece.h"
+
+typedef struct Span {
+  uint32_t start, end;
+  uint32_t first_mention, mention_end;
+  uint32_t ends[2]; /* The knots at its entry and exit, or 0 where it stops inside its block. */
+  uint32_t next[2]; /* Among the links of those knots. */
+  RegisterMask taken;
+  RegisterMask near[2]; /* What is taken from each end to the nearest mention. */
+  float frequency;
+  float saving[2]; /* At each end; 0 if it has no mention that costs anything. */
+} Span;
+
+/* A junction that the piece crosses. */
+typedef struct Knot {
+  uint32_t junction;
+  uint32_t first_link; /* Twice the span plus its end, counting spans from 1. */
+  float bias, pull;
+  int8_t state;
+  uint8_t changes;
+  bool pending, explored, chosen;
+} Knot;
+
+/* Block ends are numbered twice the block, plus 1 for its exit. */
+typedef struct Region {
+  Allocation *allocation;
+  const Piece *piece;
+  const Occupancy *occupancy;
+  LIST(Span) spans;
+  LIST(Knot) knots;
+  IndexList pending;
+  uint32_t *knot_of;              /* By junction; stale unless the knot names it too. */
+  uint32_t *first_end, *next_end; /* By junction, and by block end: one more than a block end. */
+  uint32_t *seen, stamp;          /* By block end: `stamp` if it has its span. */
+} Region;
+
+void region_init(Region *region, Allocation *allocation);
+/* Returns the best register as a mask, with its knots `chosen`, or 0 if none is worth it. */
+RegisterMask region_find(Region *region, const Piece *piece);
+
+#endif
