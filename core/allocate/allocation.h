@@ -62,6 +62,7 @@ typedef struct Value {
   MentionId definition;
   uint32_t start, end; /* The position of its definition, and the end of its last mention. */
   uint32_t first_segment, segment_count;
+  uint32_t mention_count;
   ValueId web;   /* The value that stands for its web. */
   uint32_t slot; /* Of a web: one more than its spill slot, or 0. */
   uint8_t register_class;

@@ -10,7 +10,7 @@
 #include "core/allocate/sort.h"
 #include "core/support/bits.h"
 
-enum { MAX_GENERATION = 6, SPARSE_POSITIONS = 256 };
+enum { MAX_GENERATION = 6, SHORT_POSITIONS = 16, SPARSE_POSITIONS = 256 };
 
 /* From this density up, all pieces share the first queue. */
 static const float top_density = 0.125F;
@@ -210,6 +210,26 @@ static void assign(Allocation *allocation, PieceId id) {
     piece_spill(allocation, id);
 }
 
+/* Most pieces are so short that they are among the densest, and find a register at once. */
+static bool assign_short(Allocation *allocation, PieceId id) {
+  Piece *piece = piece_at(allocation, id);
+  const Segment *segment = piece->segments;
+  const Value *web = value_at(allocation, id);
+  if (piece->segment_count > 1 || segment->end > segment->start + SHORT_POSITIONS || web->remade ||
+      web->homed)
+    return false;
+  const Bank *bank = bank_of_class(allocation, web->register_class);
+  RegisterMask free = allocation->allowed[web->register_class] &
+                      (bank->used | ~bank->callee_saved) &
+                      ~occupancy_query(&bank->occupancy, segment->start, segment->end);
+  for (uint32_t i = 0; i < piece->mention_count; i++)
+    free &= allocation->allowed[mention_at(allocation, piece->mentions[i])->constraint];
+  if (!free) return false;
+  piece->density = top_density;
+  piece_place(allocation, id, piece_choose(allocation, piece, free));
+  return true;
+}
+
 static void prepare(Allocation *allocation) {
   const Flow *flow = &allocation->flow;
   allocation->placed = ARENA_ARRAY(allocation->arena, Register, allocation->mentions.count);
@@ -226,10 +246,13 @@ static void prepare(Allocation *allocation) {
 void allocation_assign(Allocation *allocation) {
   open_banks(allocation);
   prepare(allocation);
-  for (PieceId id = 1; id < allocation->pieces.count; id++) {
-    if (!piece_at(allocation, id)->segment_count) continue;
+  for (PieceId id = 1; id < allocation->values.count; id++) {
+    if (!piece_at(allocation, id)->segment_count || assign_short(allocation, id)) continue;
     measure(allocation, piece_at(allocation, id));
-    piece_enqueue(allocation, id);
+    if (piece_at(allocation, id)->density >= top_density)
+      assign(allocation, id);
+    else
+      piece_enqueue(allocation, id);
   }
   while (allocation->current_queue < QUEUE_COUNT) {
     PieceId *first = &allocation->queues[allocation->current_queue].first, id = *first;

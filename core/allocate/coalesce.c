@@ -86,7 +86,7 @@ static bool is_only_read(const FlowStep *step, const Allocation *allocation, Men
 
 /* Ties the result to the operand that dies, or to the one that carries it round a loop. */
 static void commute(Allocation *allocation) {
-  const ValueId *ends = find_chain_ends(allocation);
+  const ValueId *ends = NULL;
   for (uint32_t i = 0; i < allocation->commutables.count; i++) {
     const Commutable *choice = &allocation->commutables.items[i];
     const Copy *copy = &allocation->copies.items[choice->copy];
@@ -98,6 +98,8 @@ static void commute(Allocation *allocation) {
     if (candidate->remade) continue;
     if (!is_only_read(&allocation->steps.items[copy->step], allocation, choice->other)) continue;
     ValueId result = mention_at(allocation, copy->to)->value;
+    if (tied->last && flow_block_at(allocation, tied->position)->loop == NO_BLOCK) continue;
+    if (tied->last && !ends) ends = find_chain_ends(allocation);
     if (tied->last && (!closes_cycle(allocation, ends, other->value, result) ||
                        closes_cycle(allocation, ends, tied->value, result)))
       continue;
@@ -214,8 +216,8 @@ static void join_copies(Coalescer *coalescer) {
     try_join(coalescer, &allocation->copies.items[order.items[i].item]);
 }
 
-static Segment *segments_of_web(const Coalescer *coalescer, ValueId id, Segment **room,
-                                uint32_t *count) {
+static inline Segment *segments_of_web(const Coalescer *coalescer, ValueId id, Segment **room,
+                                       uint32_t *count) {
   const Allocation *allocation = coalescer->allocation;
   const Value *value = value_at(allocation, id);
   *count = value->merged ? coalescer->webs[id].count : value->segment_count;
@@ -234,26 +236,22 @@ static void make_pieces(const Coalescer *coalescer) {
   LIST_RESERVE(arena, allocation->pieces, count + count / 4);
   allocation->pieces.count = count;
   Piece *pieces = allocation->pieces.items;
-  for (ValueId id = 0; id < count; id++) {
+  for (ValueId id = 1; id < count; id++) {
     Value *value = value_at(allocation, id);
-    pieces[id] = (Piece){.web = id, .where = NO_REGISTER};
     if (!value->merged) continue;
     value->web = web_of(allocation, id);
     merged_segments += value->segment_count;
-  }
-  for (MentionId id = FIRST_MENTION; id < allocation->mentions.count; id++) {
-    const Mention *mention = mention_at(allocation, id);
-    pieces[value_at(allocation, mention->value)->web].mention_count++;
+    if (value->web != id) value_at(allocation, value->web)->mention_count += value->mention_count;
   }
   MentionId *mentions = ARENA_ARRAY(arena, MentionId, allocation->mentions.count);
   Segment *room = ARENA_ARRAY(arena, Segment, merged_segments);
-  for (ValueId id = 1; id < count; id++) {
+  for (ValueId id = 0; id < count; id++) {
+    const Value *value = value_at(allocation, id);
     Piece *piece = &pieces[id];
-    if (!piece->mention_count) continue;
+    *piece = (Piece){.mentions = mentions, .web = id, .where = NO_REGISTER};
+    if (value->web != id) continue;
     piece->segments = segments_of_web(coalescer, id, &room, &piece->segment_count);
-    piece->mentions = mentions;
-    mentions += piece->mention_count;
-    piece->mention_count = 0;
+    mentions += value->mention_count;
   }
   /* Mentions are in order but for those of one step. */
   for (MentionId id = FIRST_MENTION; id < allocation->mentions.count; id++) {

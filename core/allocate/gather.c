@@ -21,7 +21,7 @@ typedef struct Gatherer {
   NodeId tied_node;
 } Gatherer;
 
-static ValueId add_value(Gatherer *gatherer, unsigned register_class) {
+static inline ValueId add_value(Gatherer *gatherer, unsigned register_class) {
   Allocation *allocation = gatherer->allocation;
   REQUIRE(gatherer->function->context, register_class < MAX_CLASSES);
   ValueId id = allocation->values.count;
@@ -34,7 +34,7 @@ static ValueId add_value(Gatherer *gatherer, unsigned register_class) {
   return id;
 }
 
-static ValueId value_for(Gatherer *gatherer, NodeId node) {
+static inline ValueId value_for(Gatherer *gatherer, NodeId node) {
   if (!gatherer->value_of[node]) {
     Type type = node_type(gatherer->function, node);
     gatherer->value_of[node] = add_value(gatherer, type_kind(type) == KIND_REGISTER
@@ -44,15 +44,17 @@ static ValueId value_for(Gatherer *gatherer, NodeId node) {
   return gatherer->value_of[node];
 }
 
-static inline MentionId add_mention(Gatherer *gatherer, ValueId value, MentionKind kind,
+static inline MentionId add_mention(Gatherer *gatherer, ValueId id, MentionKind kind,
                                     uint32_t position, MentionId partner) {
   Allocation *allocation = gatherer->allocation;
+  Value *value = value_at(allocation, id);
+  value->mention_count += kind < MENTION_REMAKE;
   LIST_PUSH(allocation->arena, allocation->mentions,
             (Mention){.position = position,
-                      .value = value,
+                      .value = id,
                       .partner = partner,
                       .kind = kind,
-                      .constraint = value_at(allocation, value)->register_class});
+                      .constraint = value->register_class});
   return allocation->mentions.count - 1;
 }
 
@@ -74,7 +76,7 @@ static inline MentionId use(Gatherer *gatherer, ValueId id, MentionKind kind, ui
   return add_mention(gatherer, id, kind, position, NO_MENTION);
 }
 
-static void add_copy(Gatherer *gatherer, uint32_t step, MentionId from, MentionId to) {
+static inline void add_copy(Gatherer *gatherer, uint32_t step, MentionId from, MentionId to) {
   Allocation *allocation = gatherer->allocation;
   LIST_PUSH(allocation->arena, allocation->copies, (Copy){step, from, to});
   if (from >= FIRST_MENTION) mention_at(allocation, from)->partner = to;
@@ -118,7 +120,7 @@ static void define_fixed(Gatherer *gatherer, NodeId node, uint32_t step, Registe
   add_copy(gatherer, step + 1, where, define(gatherer, value, MENTION_RESULT, 2 * step + 2));
 }
 
-static FlowStep *begin_step(Gatherer *gatherer, NodeId node) {
+static inline FlowStep *begin_step(Gatherer *gatherer, NodeId node) {
   Allocation *allocation = gatherer->allocation;
   gatherer->step = allocation->steps.count;
   LIST_PUSH(allocation->arena, allocation->steps,
@@ -265,7 +267,6 @@ static void gather_instruction(Gatherer *gatherer, NodeId node) {
   Allocation *allocation = gatherer->allocation;
   Function *function = gatherer->function;
   const InstructionInfo *info = target_instruction(gatherer->target, node_op(function, node));
-  if (info->result == TYPE_OPERAND) return;
   FlowStep *step = begin_step(gatherer, node);
   uint32_t position = 2 * gatherer->step;
   bool early = info->properties & INSTRUCTION_EARLY_CLOBBER, tied = info->tied != NO_OPERAND;
@@ -388,7 +389,7 @@ static void gather_block(Gatherer *gatherer, const FlowBlock *block) {
   FOR_EACH_NODE(function, block->source, node) {
     Opcode op = node_op(function, node);
     if (opcode_is_selected(op)) {
-      gather_instruction(gatherer, node);
+      if (node_type(function, node) != TYPE_OPERAND) gather_instruction(gatherer, node);
       continue;
     }
     switch (op) {
@@ -416,6 +417,8 @@ void allocation_gather(Allocation *allocation) {
                        .target = function->module->target,
                        .value_of = ARENA_ZEROED(arena, ValueId, function->nodes.count)};
   size_t estimate = function->nodes.count / 2 + 2 * allocation->flow.count;
+  LIST_RESERVE(arena, allocation->copies, estimate / 4 + 8);
+  LIST_RESERVE(arena, allocation->reservations, estimate / 4 + 8);
   LIST_RESERVE(arena, allocation->steps, estimate);
   LIST_RESERVE(arena, allocation->values, estimate / 2);
   LIST_RESERVE(arena, allocation->mentions, FIRST_MENTION + 2 * estimate);

@@ -208,7 +208,8 @@ static uint32_t sort_values(Walker *walker, Batch *batches) {
       batch->count = globals % BATCH + 1;
       batch->first = 0;
       walker->number[id] = globals++;
-    } else if (value->end > value->start) {
+    } else if (value->end > value->start + value->remade) {
+      /* That leaves out a result that goes straight on, and a constant that is only ever remade. */
       value->first_segment = allocation->segments.count++;
       value->segment_count = 1;
       segments[value->first_segment] = (Segment){value->start, value->end, id, false, false};

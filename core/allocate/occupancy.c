@@ -4,22 +4,10 @@
 #include "core/support/bits.h"
 
 void occupancy_init(Occupancy *occupancy, Arena *arena, uint32_t positions) {
-  occupancy->level_count = 0;
   for (size_t size = positions;; size >>= OCCUPANCY_SHIFT) {
     size = align_up(size + 1, OCCUPANCY_FAN);
     occupancy->levels[occupancy->level_count++] = ARENA_ZEROED(arena, RegisterMask, size);
     if (size <= 4 * OCCUPANCY_FAN) break;
-  }
-}
-
-void occupancy_take(Occupancy *occupancy, uint32_t start, uint32_t end, RegisterMask registers) {
-  size_t first = start, last = end - 1;
-  for (unsigned level = 0; level < occupancy->level_count; level++) {
-    RegisterMask *masks = occupancy->levels[level];
-    if (first == last && (masks[first] & registers) == registers) return;
-    for (size_t i = first; i <= last; i++) masks[i] |= registers;
-    first >>= OCCUPANCY_SHIFT;
-    last >>= OCCUPANCY_SHIFT;
   }
 }
 

@@ -5,7 +5,8 @@
 #include "core/allocate/region.h"
 #include "core/support/bits.h"
 
-enum { MAX_CHANGES = 6 };
+/* A register carried further than these many spans saves too little for its time. */
+enum { LEAST_REACH = 24, REACH_PER_MENTION = 4, MAX_CHANGES = 6 };
 static const float forbidden = -1e30F;
 
 void region_init(Region *region, Allocation *allocation) {
@@ -195,7 +196,7 @@ static void explore(Region *region, uint32_t index, RegisterMask candidate) {
 
 static inline int leaning(const Knot *knot) { return knot->bias + knot->pull > 0 ? 1 : -1; }
 
-static void settle(Region *region, RegisterMask candidate) {
+static void settle(Region *region, RegisterMask candidate, uint32_t most_spans) {
   region->pending.count = 0;
   for (uint32_t i = 1; i < region->knots.count; i++) {
     Knot *knot = &region->knots.items[i];
@@ -204,8 +205,12 @@ static void settle(Region *region, RegisterMask candidate) {
   for (uint32_t i = 0; i < region->spans.count; i++) attach(region, i, candidate);
   for (uint32_t next = 0; next < region->pending.count; next++) {
     uint32_t index = region->pending.items[next];
-    if (leaning(&region->knots.items[index]) > 0 && !region->knots.items[index].explored)
-      explore(region, index, candidate);
+    if (leaning(&region->knots.items[index]) > 0 && !region->knots.items[index].explored) {
+      if (region->spans.count < most_spans)
+        explore(region, index, candidate);
+      else
+        region->knots.items[index].bias = forbidden;
+    }
     Knot *knots = region->knots.items, *knot = &knots[index];
     int state = leaning(knot), change = state - knot->state;
     knot->pending = false;
@@ -245,6 +250,7 @@ RegisterMask region_find(Region *region, const Piece *piece) {
   region->spans.count = region->knots.count = 0;
   LIST_PUSH(allocation->arena, region->knots, (Knot){0});
   add_mentioned_spans(region);
+  uint32_t reach = LEAST_REACH + REACH_PER_MENTION * region->spans.count;
 
   RegisterMask best = 0, unpaid = bank->callee_saved & ~bank->used;
   RegisterMask allowed = piece->benefit < 1 ? piece->allowed & ~unpaid : piece->allowed;
@@ -252,7 +258,7 @@ RegisterMask region_find(Region *region, const Piece *piece) {
   for (RegisterMask left = find_candidates(region, allowed, bank->callee_saved); left;
        left &= left - 1) {
     RegisterMask candidate = left & -left;
-    settle(region, candidate);
+    settle(region, candidate, region->spans.count + reach);
     float gain = gain_of(region, candidate);
     if (gain <= best_gain) continue;
     best = candidate;
