@@ -25,11 +25,11 @@ rule "lower-fshr-by-constant" [[
 
 -- The entering word moves by 1 and then by w - 1 - n, since w - n is too far when n is 0.
 rule "lower-fshl" [[
-  fshl(x, y, n) local s = band(n, width(x) - 1)
+  fshl(x, y, n) when width(x) > 1 local s = band(n, width(x) - 1)
   => bor(shl(x, s), lshr(lshr(y, 1), bxor(s, width(x) - 1)))
 ]]
 rule "lower-fshr" [[
-  fshr(x, y, n) local s = band(n, width(x) - 1)
+  fshr(x, y, n) when width(x) > 1 local s = band(n, width(x) - 1)
   => bor(shl(shl(x, 1), bxor(s, width(x) - 1)), lshr(y, s))
 ]]
 
@@ -55,11 +55,12 @@ rule "lower-cttz" [[ cttz(x) => ctpop(band(bxor(x, -1), add(x, -1))) ]]
 -- Once the top one is smeared to the right, the zeros that remain are the leading ones.
 rule "lower-ctlz" [[
   ctlz(x)
-  local a = bor(x, lshr(x, 1))
-  local b = bor(a, lshr(a, 2))
-  local c = bor(b, lshr(b, 4))
-  local d = bor(c, lshr(c, 8))
-  local e = bor(d, lshr(d, 16))
+  local top = width(x) - 1
+  local a = bor(x, lshr(x, min(1, top)))
+  local b = bor(a, lshr(a, min(2, top)))
+  local c = bor(b, lshr(b, min(4, top)))
+  local d = bor(c, lshr(c, min(8, top)))
+  local e = bor(d, lshr(d, min(16, top)))
   => ctpop(bxor(bor(e, lshr(e, width(x) // 2)), -1))
 ]]
 

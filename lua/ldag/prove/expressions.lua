@@ -11,10 +11,13 @@ local no = term.no
 
 local expressions = {}
 
----By kind. plan.lua adds those that make nodes.
+---By kind. Those that make nodes are in plan.lua, which needs this module in turn.
 ---@type table<string, fun(case: ldag.prove.Case, expression: ldag.Expression): any>
-local evaluators = {}
-expressions.evaluators = evaluators
+local evaluators = setmetatable({}, {
+  __index = function(_, kind)
+    return require("ldag.prove.plan").makers[kind]
+  end,
+})
 
 ---@param case ldag.prove.Case
 ---@param expression ldag.Expression

@@ -86,7 +86,8 @@ function Translation:state(chain, iteration)
     self.states[chain] = state
     if chain.store and chain.store[1] and (self.reach.follows_order or self.changed[chain]) then
       state.before = self:state(chain.before, iteration)
-      state.store = self:node(chain.store, iteration)
+      local store = self:node(chain.store, iteration)
+      state.store = store.access or store
     end
   end
   return self.states[chain]
@@ -126,7 +127,7 @@ end
 function Translation:looks_into(record)
   local reach, op = self.reach, record.opcode.name
   if record.gap or record.is_cut then return false end
-  if record.is_new or not record[1] or op == "store" or op == "const_vector" then return true end
+  if record.is_new or not record[1] or record.type == types.VOID or op == "const_vector" then return true end
   if op == "phi" and not reach.follows_order then return false end
   local depth = self.depths[record] or reach.depth - 2
   return depth == 0 or depth < reach.depth and not (reach.stops_at_kept and self.kept[record])

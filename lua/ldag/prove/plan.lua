@@ -11,12 +11,15 @@ local term = require "ldag.prove.term"
 local types = require "ldag.prove.types"
 local typing = require "ldag.prove.typing"
 
-local evaluate, used, evaluators = expressions.evaluate, expressions.used, expressions.evaluators
+local evaluate, used = expressions.evaluate, expressions.used
 local literal, resolve = number.literal, Case.resolve
 
-local plan = {}
+---By the kind of expression.
+---@type table<string, fun(case: ldag.prove.Case, made: ldag.Expression): ldag.prove.Node>
+local makers = {}
+local plan = { makers = makers }
 
-function evaluators.constant(case, made)
+function makers.constant(case, made)
   local operand, word = evaluate(case, made.operand), evaluate(case, made.type)
   local name, bits = made.name, types.bits(word)
   if name == "retype" and operand.type == word then return operand end
@@ -53,7 +56,7 @@ local function add(case, opcode, word, operands)
   return node
 end
 
-function evaluators.resize(case, made)
+function makers.resize(case, made)
   local operand, word = used(case, made.operand), evaluate(case, made.type)
   if operand.type == word then return operand end
   local narrows = types.bits(word) < types.bits(operand.type)
@@ -75,7 +78,7 @@ local function set_flags(case, node, flags, model)
   end
 end
 
-function evaluators.copy(case, made)
+function makers.copy(case, made)
   local old = evaluate(case, made.operand)
   if old.op == "input" then Case.give_up("analyses", "it sets flags on a node of unknown opcode") end
   if old.meaning then return old end
@@ -86,7 +89,7 @@ function evaluators.copy(case, made)
   return node
 end
 
-function evaluators.fold(case, made)
+function makers.fold(case, made)
   local function is_foldable(node, is_top)
     if not node[1] or not (is_top or node.is_new) then return facts.is_constant(case, node) end
     local foldable = term.truth(not node.state and not node.meaning)
@@ -101,7 +104,7 @@ function evaluators.fold(case, made)
 end
 
 -- What an expression reduces to has its value, unless that is poison.
-function evaluators.simplify(case, made)
+function makers.simplify(case, made)
   local node = evaluate(case, made.operand)
   if not node[1] then return node end
   local result = case:input(node.type)
@@ -224,7 +227,7 @@ local function add_access(case, made, opcode, word, operands)
   return node
 end
 
-function evaluators.make(case, made)
+function makers.make(case, made)
   local operands = {}
   for index, operand in ipairs(made.operands) do
     operands[index] = used(case, operand)

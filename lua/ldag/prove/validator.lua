@@ -69,11 +69,7 @@ end
 ---@return ldag.Counterexample? counterexample
 function Validator:decide(firing)
   local snapshot, refinement = firing.snapshot, nil
-  local gap = snapshot.gap
-  for _, pair in ipairs(firing.pairs) do
-    gap = gap or pair.old.gap
-  end
-  if gap then return gap.kind end
+  if snapshot.gap then return snapshot.gap.kind end
   for _, reach in ipairs(reaches) do
     local finished, case = Case.attempt(case_of, firing, reach, self.process)
     -- The engine refuses a walker's result that is ill typed, and says so better.
@@ -100,6 +96,12 @@ function Validator:check(graph, name, firing)
   self:count(outcome)
 end
 
+---@param node ldag.Node
+---@return boolean
+local function is_store(node)
+  return node.type == "void" and node.bits ~= nil
+end
+
 ---@param block ldag.GraphBlock
 ---@return integer
 local function first_successor(block)
@@ -123,7 +125,7 @@ function Validator:begin(graph, name, root)
   local snapshot = Snapshot.new(graph, graph.next_id, rule.touches_memory or false)
   local begun =
     { rule = rule, snapshot = snapshot, root = snapshot:add_old(root, RULE_DEPTH), edges = {} }
-  if root.op == "store" then
+  if is_store(root) then
     begun.before = snapshot:state(root, false)
   elseif root.op == "br" then
     begun.successor = first_successor(root.block)
@@ -167,11 +169,11 @@ function Validator:finish(graph, name, begun, result)
   if rule.is_walker or not result and rule.replacements[1].value then return end
   if rule.gap then return self:count(rule.gap.kind) end
   local firing = { snapshot = snapshot, pairs = {} }
+  snapshot.gap = root.gap
   local new = result and snapshot:add_new(result)
   if begun.before and new ~= root then
     local after = new and snapshot:after(snapshot:state(assert(result), true), new) or begun.before
     firing.memory = { old = snapshot:after(begun.before, root), new = after }
-    snapshot.gap = snapshot.gap or root.gap
   elseif new and new ~= root then
     firing.pairs[1] = { old = root, new = new }
     firing.swap = begun.successor and begun.successor ~= first_successor(assert(result).block)
@@ -220,10 +222,11 @@ local function walker_firing(graph, first_new, result)
   local before = snapshot:state(root, false)
   for _, old in ipairs(olds) do
     local pair = { old = snapshot.records[old.id], new = snapshot:add_new(replacements[old]) }
-    if old.op ~= "store" then table.insert(firing.pairs, pair) end
+    if not is_store(old) then table.insert(firing.pairs, pair) end
+    snapshot.gap = snapshot.gap or pair.old.gap
   end
   local after = snapshot:state(root, true)
-  if root.op == "store" then
+  if is_store(root) then
     local old = snapshot.records[root.id]
     before, after =
       snapshot:after(before, old), replacements[root] and after or snapshot:after(after, old)
