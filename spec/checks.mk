@@ -1,6 +1,6 @@
 # Specs, linters and formatters. The Makefile includes this.
 
-.PHONY: test specs lint lint-files lint-changed check-types format
+.PHONY: test specs prove prove-quick lint lint-files lint-changed check-types format
 
 SPECS ?= spec
 CLANG_FORMAT ?= clang-format-22
@@ -15,6 +15,13 @@ specs: all
 	@PATH='$(abspath $(BUILD))/bin':"$$PATH" $(SEARCH) LUA='$(or $(HOST),$(LUA))' \
 	  LDAG_BUILD='$(abspath $(BUILD))' LDAG_SANITIZERS='$(SANITIZERS)' \
 	  spec/support/run-specs $(JOBS) $(SPECS)
+
+# The stock rules. None may be refuted or vacuous, and at most one in twenty unknown.
+prove-quick: PROVE_FLAGS := --widths 1,5,8 --timeout 1.5
+prove prove-quick: all
+	@$(BUILD)/bin/ldag prove $(PROVE_FLAGS) | tee $(BUILD)/proofs.txt | grep -v ': proved '
+	@tail -n 1 $(BUILD)/proofs.txt | \
+	  awk '{ ok = $$2 == "proved," && $$1 >= 250 && $$3 + $$5 == 0 && 20 * $$7 <= $$1 + $$7 } END { exit !ok }'
 
 ifneq ($(filter lint-files format,$(MAKECMDGOALS)),)
 FILES := $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(ONLY)))

@@ -135,7 +135,7 @@ end
 ---@param last string
 ---@return string
 local function mask(width, first, last)
-  local text = "(low(%d - %s) - low(%d - %s) + (%s > %s and low(64) or 0))"
+  local text = "(low(%d - %s) ~ low(%d - %s) ~ (%s > %s and low(64) or 0))"
   return text:format(width, first, width - 1, last, first, last)
 end
 
@@ -144,7 +144,7 @@ local function rotates(instructions)
   local doubled = "bor(shl(rs, 32), band(rs, low(32)))"
   local word_mask, shifted_mask = mask(32, "mb", "me"), mask(64, "mb", "(63 - sh)")
   local keep = "band(rotl(%s, %s), %s)"
-  local insert = "bor(band(rotl(%s, sh), %s), band(ra, low(64) - %s))"
+  local insert = "bor(band(rotl(%s, sh), %s), band(ra, low(64) ~ %s))"
   instructions:real("rlwinm RA,RS,SH,MB,ME", word(21), keep:format(doubled, "sh", word_mask))
   instructions:real("rlwnm RA,RS,RB,MB,ME", word(23), keep:format(doubled, "rb", word_mask))
   instructions:real(

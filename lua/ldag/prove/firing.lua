@@ -127,7 +127,9 @@ end
 function Translation:looks_into(record)
   local reach, op = self.reach, record.opcode.name
   if record.gap or record.is_cut then return false end
-  if record.is_new or not record[1] or record.type == types.VOID or op == "const_vector" then return true end
+  if record.is_new or not record[1] or record.type == types.VOID or op == "const_vector" then
+    return true
+  end
   if op == "phi" and not reach.follows_order then return false end
   local depth = self.depths[record] or reach.depth - 2
   return depth == 0 or depth < reach.depth and not (reach.stops_at_kept and self.kept[record])
@@ -152,7 +154,8 @@ function Translation:node(record, iteration)
     node, record.is_new, self.conditional
   if opaque_leaves[opcode.name] or not self:looks_into(record) then
     node.name = "%" .. record.id
-    case.gap = case.gap or opcode["instruction"] and record.gap
+    local may_matter = opcode["instruction"] or record.gap and record.gap.kind == "floats"
+    case.gap = case.gap or may_matter and record.gap
     self:assume_known(node, record)
     return node
   end

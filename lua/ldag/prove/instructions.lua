@@ -56,6 +56,8 @@ local function view(case, node, word)
   if types.is_vector(node.type) then
     Case.give_up("other selection rules", "vector registers are not modelled")
   end
+  -- Each reader of a condition compares the same registers.
+  if node.op == "as_condition" then node = resolve(node[1]) end
   local whole = case:unknown(node, "register", function()
     return wrap("aext", I64, wrap("freeze", types.as_integers(node.type), node))
   end)
@@ -72,7 +74,9 @@ function instructions.as_operand(case, operand, opcode, word)
   if not types.is_register(operand.type) then return operand end
   local target = case.universe.target --[[@as string]]
   local is_address = opcode.typing == "load" or opcode.name == "ptradd"
-  if not is_address and class_of(target, word) == operand.type then return view(case, operand, word) end
+  if not is_address and class_of(target, word) == operand.type then
+    return view(case, operand, word)
+  end
   return class_of(target, I64) == operand.type and view(case, operand, I64) or operand
 end
 
@@ -83,12 +87,16 @@ end
 ---@return ldag.prove.Node
 function instructions.as_result(case, node, word)
   local target = case:selects() and case.universe.target
-  if not target or word == types.VOID or types.is_vector(word) and node.type == word then
+  if not target or word == types.VOID then
     case:require(node.type == word)
     return node
   end
   local class = class_of(target, word)
   case:require(node.type == word or class ~= nil and class == class_of(target, node.type))
+  if types.is_vector(word) and types.is_vector(node.type) then
+    case:is_big_endian()
+    return wrap("bitcast", word, wrap("freeze", node.type, node))
+  end
   return view(case, node, types.as_integers(word))
 end
 
@@ -121,7 +129,14 @@ function instructions.meaning(target, opcode)
   )
   local source = { text = text, script = text, file = "the meaning of " .. opcode.name, line = 1 }
   local tree = check.rule(
-    { name = opcode.name, kind = "rule", source = source, phases = { "select" }, target = target, serial = 0 },
+    {
+      name = opcode.name,
+      kind = "rule",
+      source = source,
+      phases = { "select" },
+      target = target,
+      serial = 0,
+    },
     {}
   )
   local variables = {}
@@ -151,7 +166,9 @@ end
 function instructions.expand(case, node, opcode)
   local target, instruction = assert(case.universe.target), opcode["instruction"]
   local meaning = instructions.meaning(target, opcode)
-  local word = node.type == types.OPERAND and types.I1 or node.type == types.VOID and node.type or I64
+  local word = node.type == types.OPERAND and types.I1
+    or node.type == types.VOID and node.type
+    or I64
   local values = { [meaning.tree.root] = Case.node("input", word) }
   for index, operand in ipairs(instruction.operands) do
     local value = resolve(node[index])
@@ -160,6 +177,7 @@ function instructions.expand(case, node, opcode)
       local bits = term.length(math.max(operand.maximum, -operand.minimum - 1)) + 1
       value = Case.constant(I64, value.constant)
       local field = number.of(term.resize(value.constant, bits), true)
+      field.word = value.constant
       number.confine(field, operand.minimum, operand.maximum)
       case.unknowns[value] = { [true] = { field } }
     elseif value.op == "undef" and operand.absent then
@@ -176,13 +194,15 @@ function instructions.expand(case, node, opcode)
   case.values, case.assumed, case.path, case.instruction = values, term.TRUE, term.TRUE, node
   local finished, result = Case.attempt(evaluate_meaning, case, meaning.tree)
   local is_defined = case.assumed
-  case.values, case.assumed, case.path, case.instruction = outer.values, outer.assumed, outer.path, nil
+  case.values, case.assumed, case.path, case.instruction =
+    outer.values, outer.assumed, outer.path, nil
   if not finished then
     Case.give_up("other selection rules", ("the meaning of %s has no answer"):format(opcode.name))
   end
   if word ~= types.VOID then
     local condition = Case.constant(types.I1, term.mask(is_defined, 1))
-    result = wrap("freeze", word, Case.node("select", word, condition, result, Case.node("poison", word)))
+    result =
+      wrap("freeze", word, Case.node("select", word, condition, result, Case.node("poison", word)))
   end
   node.meaning = result
 end
@@ -249,7 +269,8 @@ function instructions.become(case, node, opcode)
     end
   end
   if instruction.reads or instruction.writes then
-    node.flags = { volatile = case:unknown(node, "volatile"), atomic = case:unknown(node, "atomic") }
+    node.flags =
+      { volatile = case:unknown(node, "volatile"), atomic = case:unknown(node, "atomic") }
   end
   instructions.expand(case, node, opcode)
 end

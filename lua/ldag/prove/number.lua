@@ -10,6 +10,8 @@ local all, choice, no = term.all, term.choice, term.no
 ---@field term ldag.prove.Term read as signed
 ---@field least number a float
 ---@field most number
+---@field word? ldag.prove.Term the same at 64 bits, in a form that cancels in addresses
+---@field ones? ldag.prove.Number `n`, if it is `low(n)`
 ---@field addends? ldag.prove.Number[]
 
 local number = {}
@@ -48,6 +50,7 @@ end
 ---@param bits integer
 ---@return ldag.prove.Term
 local function at(x, bits)
+  if bits == 64 and x.word then return x.word end
   local own = size_of(x)
   if x.least >= 0 and own > 1 then return term.resize(term.resize(x.term, own - 1), bits) end
   return term.resize(term.resize(x.term, own), bits, true)
@@ -187,9 +190,16 @@ function operations.add(x, y)
   return sum, fits
 end
 
+-- A difference of two masks borrows nothing. As an exclusive or, it can be probed bit by bit.
 function operations.subtract(x, y)
-  return bounded(x.least - y.most, x.most - y.least, function(bits)
-    return term.subtract(at(x, bits), at(y, bits))
+  local ones = x.ones and x.ones.term.value
+  local is_within = ones and y.least >= 0 and size_of(y) <= ones + 1
+  local fits = is_within and term.TRUE
+    or x.ones and y.ones and no(less(x.ones, y.ones))
+    or term.FALSE
+  return bounded(is_within and 0 or x.least - y.most, x.most - y.least, function(bits)
+    local left, right = at(x, bits), at(y, bits)
+    return choice(fits, term.bxor(left, right), term.subtract(left, right))
   end)
 end
 
@@ -229,7 +239,9 @@ end
 ---@param bits ldag.prove.Number
 ---@return ldag.prove.Term
 local function fits_unsigned(x, bits)
-  if x.least >= 0 and x.most < 2.0 ^ math.min(bits.least, LIMIT_BITS) then return within(bits, 0) end
+  if x.least >= 0 and x.most < 2.0 ^ math.min(bits.least, LIMIT_BITS) then
+    return within(bits, 0)
+  end
   return all(within(x, 0), within(bits, 0), ends_at(at(x, size_of(x)), bits))
 end
 
@@ -279,8 +291,10 @@ end
 
 function operations.shift_right(x, amount)
   local bits, scale = size_of(x), 2.0 ^ math.max(math.min(amount.least, LIMIT_BITS), 0)
-  local shifted = term.shift(x.least < 0 and "bvashr" or "bvlshr", at(x, bits), clamped(amount, bits))
-  return new(shifted, math.min(x.least // scale, 0), math.max(x.most // scale, 0)), within(amount, 0)
+  local shifted =
+    term.shift(x.least < 0 and "bvashr" or "bvlshr", at(x, bits), clamped(amount, bits))
+  return new(shifted, math.min(x.least // scale, 0), math.max(x.most // scale, 0)),
+    within(amount, 0)
 end
 
 function operations.bits(x, count)
@@ -294,7 +308,9 @@ function operations.bits(x, count)
 end
 
 function operations.low(count)
-  return operations.bits(literal(-1), count)
+  local mask, defined = operations.bits(literal(-1), count)
+  mask.ones = count
+  return mask, defined
 end
 
 ---@param x ldag.prove.Number
@@ -397,7 +413,8 @@ function operations.trailing_zeros(x, width)
 end
 
 function operations.leading_zeros(x, width)
-  local zeros = number.choice(less(x, literal(0)), literal(0), (operations.subtract(width, length(x))))
+  local zeros =
+    number.choice(less(x, literal(0)), literal(0), (operations.subtract(width, length(x))))
   return new(zeros.term, 0, zeros.most), number.fits(x, width)
 end
 

@@ -189,7 +189,10 @@ local families = {
   },
   {
     has = function(x)
-      return all(no(term.is(x, 0)), term.is(term.band(x, term.add(x, term.constant(-1, x.bits))), 0))
+      return all(
+        no(term.is(x, 0)),
+        term.is(term.band(x, term.add(x, term.constant(-1, x.bits))), 0)
+      )
     end,
     member = function(index, bits)
       return term.shift("bvshl", term.constant(1, bits), index)
@@ -217,7 +220,8 @@ function Refinement:check_by_values(query)
       if ask(all(relevant, no(family.has(x)))) == "unsat" then
         for index = 0, x.bits - 1 do
           local value = family.member(index, x.bits)
-          local answer = ask(all(term.equal(x, value), term.substitute(query.formula, { [x] = value })))
+          local answer =
+            ask(all(term.equal(x, value), term.substitute(query.formula, { [x] = value })))
           if answer ~= "unsat" then return answer end
         end
         return "unsat"
@@ -227,17 +231,37 @@ function Refinement:check_by_values(query)
   return nil
 end
 
+---Whether a term has a product, a quotient or a sum with a shifted term, of more than a few bits.
+---@param x ldag.prove.Term
+---@param seen table<ldag.prove.Term, true>
+---@return boolean
+local function has_arithmetic(x, seen)
+  if seen[x] then return false end
+  seen[x] = true
+  local is_sum = (x.op == "bvadd" or x.op == "bvsub") and x.shifts and not x[2].value
+  if (is_sum or x.op == "bvmul" or x.op:find "div$" or x.op:find "rem$") and x.bits > 12 then
+    return true
+  end
+  for _, operand in ipairs(x) do
+    if has_arithmetic(operand, seen) then return true end
+  end
+  return false
+end
+
 ---@private
 ---@param query ldag.prove.Query
 ---@return ldag.prove.Answer
 function Refinement:solve(query)
   local process, known = self.case.process, query.known or {}
   if self.evaluator.old_choices[1] then return (process:check(query)) end
+  -- Arithmetic on shifted words is hopeless until the amount is known; logic is quicker whole.
   local brief = { formula = query.formula, seconds = query.seconds / SHARE_OF_VALUE, known = known }
-  local answer, text = process:check(brief)
+  local splits_first = has_arithmetic(query.formula, {})
+  local answer, text = process:check(splits_first and brief or query)
   if answer ~= "timeout" or not text then return answer end
   answer = self:check_by_values(brief)
-    or process:check { formula = query.formula, seconds = query.seconds }
+    or splits_first and process:check { formula = query.formula, seconds = query.seconds }
+    or answer
   known[text] = answer ~= "sat" and answer or nil
   return answer
 end

@@ -75,7 +75,8 @@ function Snapshot:describe(node)
   for _, flag in ipairs(opcode.flags) do
     record.flags[flag] = node[flag] or nil
   end
-  record.gap = types.is_float(word) and FLOATS or survey.gap_of(opcode)
+  record.gap = types.is_float(word) and op ~= "undef" and op ~= "poison" and FLOATS
+    or survey.gap_of(opcode)
   if op == "const" and not record.gap then
     record.value = node:signed()
     record.gap = not record.value and WIDE or nil

@@ -195,7 +195,9 @@ end
 ---@return ldag.prove.Term
 local function extract(x, from, bits)
   if bits == x.bits then return x end
-  if x.value then return constant(from < 63 and x.value // (1 << from) or -(x.value >> 63), bits) end
+  if x.value then
+    return constant(from < 63 and x.value // (1 << from) or -(x.value >> 63), bits)
+  end
   local op, inner = x.op, x[1]
   if op == "extract" then return extract(inner, x.from + from, bits) end
   if op == "zero_extend" or op == "sign_extend" then
@@ -342,7 +344,8 @@ local MAX_SCALED_DEPTH = 3
 local function scaled(x, amount, depth)
   depth = (depth or 0) + 1
   if not ring[x.op] or depth > MAX_SCALED_DEPTH then
-    return x.value == 0 and x or make("bvshl", x.bits, x, amount.op == "zero_extend" and amount[1] or amount)
+    return x.value == 0 and x
+      or make("bvshl", x.bits, x, amount.op == "zero_extend" and amount[1] or amount)
   end
   return ring[x.op](scaled(x[1], amount, depth), scaled(x[2], amount, depth))
 end
@@ -393,13 +396,22 @@ end
 ---@param leading boolean else trailing
 ---@return ldag.prove.Term count just wide enough for it
 function term.count_zeros(x, leading)
-  local bits = term.length(x.bits)
-  local result = constant(x.bits, bits)
-  for zeros = x.bits - 1, 0, -1 do
-    local is_set = term.bit(x, leading and x.bits - 1 - zeros or zeros)
-    result = term.choice(is_set, constant(zeros, bits), result)
+  -- A binary search, in a word whose width is a power of two and whose far end is ones.
+  local own, digits = x.bits, nil
+  local spare = (1 << term.length(own - 1)) - own
+  local rest = spare == 0 and x
+    or leading and term.concat(x, constant(-1, spare))
+    or term.concat(constant(-1, spare), x)
+  while rest.bits > 1 do
+    local half = rest.bits // 2
+    local near, far =
+      extract(rest, leading and half or 0, half), extract(rest, leading and 0 or half, half)
+    local digit = term.mask(term.is(near, 0), 1)
+    digits, rest =
+      digits and term.concat(digits, digit) or digit, term.choice(term.is(near, 0), far, near)
   end
-  return result
+  local bits = term.length(own)
+  return term.choice(term.is(rest, 0), constant(own, bits), term.resize(assert(digits), bits))
 end
 
 local binary = {

@@ -92,7 +92,11 @@ end
 ---@param firing ldag.prove.Firing
 function Validator:check(graph, name, firing)
   local outcome, example = self:decide(firing)
-  if example then error(("%s: refuted in @%s: %s"):format(name, graph.name, example.text), 0) end
+  if example then
+    local source = self.rule_set:definition(self.ids[name]).source
+    local text = "%s:%d:1: %s: refuted in @%s: %s"
+    error(text:format(source.file, source.line, name, graph.name, example.text), 0)
+  end
   self:count(outcome)
 end
 

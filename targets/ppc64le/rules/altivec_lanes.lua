@@ -6,11 +6,13 @@
 target "ppc64le"
 
 -- A narrow integer lane is a field of a doubleword, which the scalar combines can then work on.
+-- Without the `freeze`, a neighbour that is poison would spoil it.
 phase "lower"
 rule "ppc64le-lower-extract" [[
   n:extractelement(v, #k) when is_integer(v) and width(v) < 64
   local start = k * width(v)
-  => trunc<type(n)>(lshr(extractelement<i64>(bitcast<2 x i64>(v), (start // 64)<i32>), start % 64))
+  local halves = bitcast<2 x i64>(freeze(v))
+  => trunc<type(n)>(lshr(extractelement<i64>(halves, (start // 64)<i32>), start % 64))
 ]]
 
 phase "select"

@@ -166,7 +166,7 @@ end
 pick(
   "isel-zero-opposite",
   [[
-  select(t:(slt | sgt | ult | ugt)!(x, #c), a, 0)
+  select(t:(slt | sgt | ult | ugt)!(x, #c), a, 0) when width(x) > 1
   local is_signed = op(t) == slt or op(t) == sgt local is_less = op(t) == slt or op(t) == ult
   local next = (is_signed and signed(c) or c) + (is_less and -1 or 1)
   when is_signed and fits_signed(next, 16) or not is_signed and fits_unsigned(next, 16)
