@@ -120,8 +120,13 @@ static NodeId pack_register(Function *function, Type lane, const NodeId *scalars
   if (variables == 1 && !constants && common == scalars[0])
     return register_insert(function, 0, common, 0);
   if (is_uniform) return graph_unary(function, OP_SPLAT, type, carried(function, common));
-  if (variables > 1 && target_is_legal(function, OP_BUILD_VECTOR, type, TYPE_VOID))
-    return graph_make(function, &(Draft){OP_BUILD_VECTOR, 0, type, 0, count, scalars});
+  if (variables > 1 && variables > count / 4 &&
+      target_is_legal(function, OP_BUILD_VECTOR, type, TYPE_VOID)) {
+    for (uint32_t index = 0; index < count; index++)
+      base[index] =
+          carried(function, node_is_undefined(function, scalars[index]) ? common : scalars[index]);
+    return graph_make(function, &(Draft){OP_BUILD_VECTOR, 0, type, 0, count, base});
+  }
   if (variables > 1 && (type_bits(lane) >= 32 || (type_bits(lane) == 8 && !constants)))
     return join_scalars(function, scalars, count);
   NodeId result = constants || node_is_undefined(function, scalars[0])

@@ -57,8 +57,8 @@ return {
       "load store: <16 x i8> from i8, <8 x i16> from i16, <4 x i32> from i32, <2 x i64> from i64",
       "load store: <4 x float> from float, <2 x double> from double",
       "bitcast: " .. between_vectors(),
-      "splat scalar_to_vector insertelement shufflevector: " .. vectors,
-      "build_vector: <4 x i32>, <2 x i64>, " .. float_lanes,
+      "splat build_vector scalar_to_vector insertelement shufflevector: " .. vectors,
+      "lane_signs: i32",
       "extractelement: <2 x i64>, " .. float_lanes,
 
       "br jump_table indirectbr unreachable fence barrier prefetch stackrestore trap debugtrap: void",

@@ -25,6 +25,7 @@ local fields = require "ldag.targets.ppc64le.fields"
 ---@field word? integer its encoding, with every field zero
 ---@field fields? string[]
 ---@field partner? string
+---@field lanewise? boolean each half of its vector result comes alike from that half of its operands
 
 ---@class ldag.ppc64le.Table
 ---@field selectable ldag.ppc64le.Instruction[] what rules may use

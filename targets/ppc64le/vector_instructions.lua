@@ -122,6 +122,7 @@ end
 ---@param instructions ldag.ppc64le.Table
 local function permutations(instructions)
   instructions:real("vperm VRT,VRA,VRB,VRC", vmx(43))
+  instructions:real("vbpermq VRT,VRA,VRB", vmx(1356))
   instructions:real("vsldoi VRT,VRA,VRB,SHB", vmx(44))
   instructions:real("vpkuhum VRT,VRA,VRB", vmx(14))
   instructions:real("vpkuwum VRT,VRA,VRB", vmx(78))
@@ -149,9 +150,14 @@ end
 
 ---@param instructions ldag.ppc64le.Table
 return function(instructions)
+  local first = #instructions.selectable + 1
   integers(instructions)
   logic(instructions)
   floats(instructions)
+  for index = first, #instructions.selectable do
+    local entry = instructions.selectable[index]
+    entry.lanewise = not (entry.name:find "^vmrg" or entry.name:find "^vspltis")
+  end
   permutations(instructions)
   transfers(instructions)
 end

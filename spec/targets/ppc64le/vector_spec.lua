@@ -63,6 +63,12 @@ describe("ppc64le vectors agree with llc on", function()
       add("T", "%%r = call T @llvm.ctlz(T %%a, i1 false)")
       add("T", "%%r = call T @llvm.abs(T %%a, i1 false)")
       add("T", "%%r = call T @llvm.ctpop(T %%a)")
+      add("T", "%%n = sub T splat (L 77), %%a\n%%m = xor T %%b, %%n\n%%r = sub T %%m, %%a")
+      add(
+        "T",
+        "%%n = shufflevector T %%a, T poison, <N x i32> zeroinitializer\n%%r = sub T %%b, %%n"
+      )
+      add("i" .. 128 // bits, "%%t = icmp slt T %%a, %%b\n%%r = bitcast M %%t to i%d", 128 // bits)
       add("T", "%%r = udiv T %%a, splat (L 7)")
       add("L", "%%r = call L @llvm.vector.reduce.add(T %%a)")
       for predicate in ("eq ne slt sle sgt sge ult ule ugt uge"):gmatch "%S+" do
@@ -179,4 +185,17 @@ describe("ppc64le vectors agree with llc on", function()
       )
     end)
   end)
+end)
+
+it("ppc64le swaps no halves between unaligned accesses and lane-wise arithmetic", function()
+  local ir = [[
+    define void @f(ptr %p, ptr %q) {
+      %a = load <4 x i32>, ptr %p, align 4
+      %b = load <4 x i32>, ptr %q, align 4
+      %sum = add <4 x i32> %a, %b
+      %r = sub <4 x i32> splat (i32 3), %sum
+      store <4 x i32> %r, ptr %p, align 4
+      ret void
+    }]]
+  assert.equal("lxvd2x lxvd2x vadduwm vspltisw vsubuwm stxvd2x blr", support.mnemonics(ir))
 end)

@@ -64,15 +64,27 @@ for _, row in ipairs {
   pick("splat-" .. row[1], ("(splat | scalar_to_vector)<%s>(x) %s"):format(row[1], row[2]))
 end
 
-pick("build-i64", "build_vector<i64>(a, b) => $xxpermdi($mtvsrd(b), $mtvsrd(a), 0)")
+-- Integers are joined into two doublewords first, by halves.
+---@param first integer
+---@param count integer
+---@param bits integer
+---@return string
+local function joined(first, count, bits)
+  if count == 1 then return "x" .. first end
+  local half = count // 2
+  local low, high = joined(first, half, bits), joined(first + half, half, bits)
+  return ("$rldimi(%s, %s, %d, %d)"):format(low, high, half * bits, 64 - count * bits)
+end
+
+for _, bits in ipairs { 8, 16, 32, 64 } do
+  local half = 64 // bits
+  local lanes = join(2 * half, ", ", function(index)
+    return "x" .. index
+  end)
+  local text = "build_vector<i%d>(%s) => $xxpermdi($mtvsrd(%s), $mtvsrd(%s), 0)"
+  pick("build-i" .. bits, text:format(bits, lanes, joined(half, half, bits), joined(0, half, bits)))
+end
 pick("build-double", "build_vector<double>(a, b) => $join_doubles(b, a, 0)")
-pick(
-  "build-i32",
-  [[
-  build_vector<i32>(a, b, c, d)
-  => $xxpermdi($mtvsrd($rldimi(c, d, 32, 0)), $mtvsrd($rldimi(a, b, 32, 0)), 0)
-]]
-)
 pick(
   "build-float",
   [[
@@ -109,6 +121,15 @@ for _, row in ipairs {
   local text = "insertelement<%s>(v, x, #k) local size = width(v) // 8 local start = k * size => %s"
   pick("insert-" .. name, text:format(types, result))
 end
+
+-- `vbpermq` gathers 16 bits by their numbers from the top, and gives zero for a number from 128 on.
+local sign_numbers = join(16, ", ", function(index)
+  return ("(%d < lanes(v) and 128 - %d * width(v) or 128)<i8>"):format(index, index + 1)
+end)
+pick(
+  "lane-signs",
+  ("lane_signs(v) => $mfvsrd($vbpermq(v, build_vector<16 x i8>(%s)))"):format(sign_numbers)
+)
 
 -- Shuffles. `source_lane` sees a shuffle at any lane size, and gives -1 for a lane that may be anything.
 

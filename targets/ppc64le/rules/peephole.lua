@@ -3,8 +3,6 @@
 target "ppc64le"
 phase "peephole"
 
-rule "ppc64le-swap-twice" [[ $xxpermdi(t:$xxpermdi(x, x, 2), t, 2) => x ]]
-
 -- Many instructions leave a word sign-extended.
 rule "ppc64le-extsw-again" [[
   $extsw(x:($extsb | $extsh | $extsw | $sraw | $srawi | $cntlzw | $andi. | $from_condition
