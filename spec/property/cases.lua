@@ -39,7 +39,7 @@ local function draw_surroundings(case)
   for _, term in ipairs(case.terms) do
     local opcode = opcodes.by_name[term.op]
     local has_value = term[1] and term.lane.kind == "integer" and term ~= case.root
-    if has_value and extras < 3 and random:chance(term.one_use and 4 or 15) then
+    if has_value and extras < 3 and random:chance(term.is_kept and 100 or term.one_use and 4 or 15) then
       term.extra_place, extras = first_extra + typing.max_bytes * extras, extras + 1
     end
     term.is_followed_by_store = opcode.reads and random:chance(10) and random:between(-2, 6)
@@ -50,9 +50,11 @@ local function draw_surroundings(case)
       and term.may_have_lanes
       and random:chance(50)
     then
+      local is_mask, ones = term.lane.kind == "integer" and random:chance(30), random:between(0, 1)
       term.lanes = {}
       for lane = 1, term.shape.count do
-        term.lanes[lane] = guards.draw(random, term)
+        local half = (lane - 1) * 2 // term.shape.count
+        term.lanes[lane] = is_mask and (half == ones and -1 or 0) or guards.draw(random, term)
       end
     end
   end

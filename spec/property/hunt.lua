@@ -192,7 +192,7 @@ function Hunt:pursue(rule)
     fired = self:try_new_case(rule, random, turn % 2 == 0, turn % 4 == 3 and not rule.is_selection)
       or fired
   end
-  for turn = 1, rule.is_selection and self.selection_patience or self.patience do
+  for turn = 1, self.patience[rule.is_selection and "selection" or rule.is_late and "peephole" or "combine"] do
     if fired or self.fired[rule.name] then break end
     fired = self:try_new_case(
       rule,
@@ -238,8 +238,9 @@ function Hunt:producers_of(instruction)
   return self.producers[instruction]
 end
 
--- Options: `seed`; how many `graphs` each rule gets, and how many more (`patience`, or
--- `selection_patience` for lower and select rules) if it has not fired on them; a Lua pattern for the names of the `wanted` rules; and `scripts`.
+-- Options: `seed`; how many `graphs` each rule gets, and how many more if it has not fired on
+-- them (`patience`, for a `combine`, a `peephole` rule and lowering or `selection`);
+-- a Lua pattern for the names of the `wanted` rules; and `scripts`.
 -- Gives the `faults`, the `silent` rules that never fired, and how much was run.
 return function(options)
   local self = setmetatable(options, Hunt)

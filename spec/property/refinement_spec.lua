@@ -18,8 +18,7 @@ describe("on random graphs #slow", function()
       wanted = os.getenv "LDAG_RULES",
       scripts = { os.getenv "LDAG_SCRIPT" },
       graphs = graphs or 1,
-      patience = 200,
-      selection_patience = graphs and 200 or 0,
+      patience = { combine = 200, peephole = graphs and 200 or 10, selection = graphs and 200 or 0 },
     }
   end)
 
@@ -75,7 +74,7 @@ describe("the hunt finds a rule that is wrong", function()
     it(kind, function()
       local text = ("%s\nrule 'planted' %q"):format(case[3] or "", case[1])
       local options =
-        { seed = 1, wanted = "^planted$", graphs = 12, patience = 0, selection_patience = 0 }
+        { seed = 1, wanted = "^planted$", graphs = 12, patience = { combine = 0, selection = 0 } }
       options.scripts = { { text = text } }
       assert.matches(case[2] or "the combined graph", table.concat(hunt(options).faults), 1, true)
     end)

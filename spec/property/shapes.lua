@@ -270,7 +270,7 @@ function Grower:grow_randomly(term, leaves, opcode)
     term[index] = shared and shared.op == "parameter" and shared
       or new_term(index > 1 and self.random:chance(60) and "const" or nil)
   end
-  if opcode.typing == "extend" and self.random:chance(40) then term[1].demand = boolean_type end
+  if opcode.typing == "extend" and self.random:chance(50) then term[1].demand = boolean_type end
 end
 
 local function leaves_of(case)
@@ -292,7 +292,7 @@ end
 function Grower:add_context(case, others)
   local random, leaves = self.random, leaves_of(case)
   -- Walkers look for trees whose leaves are all alike, or constants.
-  local everywhere = random:chance(30)
+  local everywhere = random:chance(40)
     and opcodes.by_name[random:pick { "zext", "zext", "sext", "trunc", "load", "shl", "lshr" }]
   local first, constant_percent = nil, random:pick { 0, 0, 10, 60 }
   for _, leaf in ipairs(leaves) do
@@ -355,6 +355,20 @@ function Grower:complete(root)
   return user and new_term(user, root, user ~= "sext" and new_term() or nil) or root
 end
 
+-- stylua: ignore
+local kin = { urem = "udiv", udiv = "urem", srem = "sdiv", sdiv = "srem", mul = "umulh", sub = "ult",
+  add = "uadd_overflow", uadd_overflow = "add", ssub_overflow = "sub", band = "bor", shl = "lshr" }
+
+-- A related operation on the operands of one term, whose value is kept too.
+function Grower:add_sibling(case)
+  local terms = shapes.terms_of(case)
+  local term = self.random:chance(50) and case.root or self.random:pick(terms)
+  local op = kin[term.op] or opcodes.by_name[term.op].inverse
+  if not op then return end
+  table.insert(case.statements, new_term(op, term[1], term[2]))
+  case.statements[#case.statements].is_kept = true
+end
+
 -- `library` has the `combines`, for context, and knows the `producers_of` an instruction.
 function shapes.new_case(random, tree, library, with_context)
   local case = { statements = {}, guards = {} }
@@ -364,6 +378,7 @@ function shapes.new_case(random, tree, library, with_context)
   for _ = 1, with_context and random:pick { 1, 1, 1, 2, 3 } or 0 do
     grower:add_context(case, library.combines)
   end
+  if with_context and random:chance(25) then grower:add_sibling(case) end
   return case
 end
 
