@@ -1,6 +1,7 @@
 /* What a walker can ask of a node. */
 #include "bindings/walk.h"
 #include "core/graph/access.h"
+#include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/graph/describe.h"
 #include "core/graph/evaluate.h"
@@ -264,6 +265,15 @@ static int push_previous_effect(lua_State *state, bool only_store) {
 static int node_previous_store(lua_State *state) { return push_previous_effect(state, true); }
 static int node_previous_effect(lua_State *state) { return push_previous_effect(state, false); }
 
+static int node_dominates(lua_State *state) {
+  Subject subject = check_subject(state);
+  NodeId other = walk_check_node(state, subject.walk, 2);
+  luaL_argcheck(state, node_at(subject.function, other)->block, 2, "a constant has no place");
+  lua_pushboolean(state,
+                  subject.node != other && cfg_available(subject.function, subject.node, other));
+  return 1;
+}
+
 static void analyze(void *data) {
   Subject *subject = data;
   subject->known = known_bits(subject->function, subject->node);
@@ -331,6 +341,7 @@ void walk_open_node(lua_State *state) {
                                      {"lane", node_lane},
                                      {"previous_store", node_previous_store},
                                      {"previous_effect", node_previous_effect},
+                                     {"dominates", node_dominates},
                                      {"known_zero", node_known_zero},
                                      {"known_one", node_known_one},
                                      {"sign_bits", node_sign_bits},

@@ -145,8 +145,9 @@ walker "share-division" {
         and user[2] == m.y
         and user.block == m.remainder.block
       then
+        -- An earlier quotient is shared with the new one, and so loses its `exact`.
         local quotient = graph:make(op, m.x, m.y)
-        if quotient ~= user then graph:replace(user, quotient) end
+        if not user:dominates(m.remainder) then graph:replace(user, quotient) end
         return graph:sub(m.x, graph:mul(quotient, m.y))
       end
     end

@@ -146,6 +146,20 @@ describe("a node", function()
     end)
   end)
 
+  it("knows what it comes before", function()
+    inspect(diamond, "early", function(first)
+      assert.same(
+        { true, false },
+        { first.phi:dominates(first.zext), first.zext:dominates(first.phi) }
+      )
+      assert.same(
+        { true, false },
+        { first.parameter:dominates(first.phi), first.add:dominates(first.phi) }
+      )
+      assert.is_false(first.phi:dominates(first.phi))
+    end)
+  end)
+
   it("has a register class for a type once it is selected", function()
     inspect(arithmetic, "select", function(first)
       assert.equal("integer", first["$add"].type)

@@ -263,6 +263,7 @@ local walking = {
   function(graph) keep("place", pick(graph:blocks())) end,
   function() keep("node", (call(some "node", "users") or {})[1]) end,
   function() keep("node", call(some "node", pick { "lane", "previous_store", "previous_effect" }, either { 0, 1 })) end,
+  function() call(some "node", "dominates", some "node") end,
   function() call(some "node", pick { "uses", "signed", "unsigned", "float", "known_zero", "sign_bits", "well_defined", "width", "describe" }) end,
   function() call(some "place", pick { "nodes", "predecessors", "dominates" }, some "place") end,
   function() call(some "pattern", "match", some "node") end,
@@ -376,8 +377,7 @@ describe("random calls on the Lua API", function()
           plain = plain,
           backend = { table.unpack(plain) },
           walking = { pick(walkers) },
-        },
-        {}
+        }, {}
       for _ = 1, 30 do
         walks_left = 6
         pick(actions)()

@@ -106,3 +106,19 @@ describe("division by a constant", function()
     end)
   end
 end)
+
+describe("a remainder beside its quotient", function()
+  local module_of = require("ldag.spec").module
+
+  for order, expression in pairs {
+    after = "store(udiv{exact}(x<i32>, y), p); urem(x, y)",
+    before = "r:urem(x<i32>, y); store(udiv{exact}(x, y), p); r",
+  } do
+    it("takes no division of its own, if it comes " .. order, function()
+      local module = module_of(expression, { target = "x86-64" })
+      local late = assert(module:dump "late")
+      assert.equal(1, select(2, late:gsub("u[dr][ie][vm]<", "")), late)
+      assert.equal(2, assert(module:jit()).f(17, 5, require("ldag").buffer(4)))
+    end)
+  end
+end)

@@ -79,18 +79,21 @@ local function freedom(case, module, input, expected)
   for _, choice in ipairs(choices) do
     local interpreter <close> = assert(module:interpreter { raw = true, choice = choice })
     local outcome, buffer = call(interpreter, case, input)
-    if outcome.problem or interpreter:choices() > 0 and case.arbitrary_count > 1 then return nil end
+    if
+      outcome.problem
+      or interpreter:choices() > 0 and (case.arbitrary_count > 1 or case.mixes_bits)
+    then
+      return nil
+    end
     for index, lane in ipairs(outcome.lanes) do
       local first = expected.lanes[index]
       local changes = math.type(lane) and math.type(first) and lane ~ first
         or lane == first and 0
         or -1
-      if case.mixes_bits and changes ~= 0 and lane ~= ldag.poison then return nil end
       free.lanes[index] = (free.lanes[index] or 0) | changes
     end
     for index, byte in ipairs(buffer and interpreter:bytes(buffer) or {}) do
       local changes = math.type(byte) and byte ~ expected.memory:byte(index) or 0xff
-      if case.mixes_bits and changes ~= 0 and byte ~= ldag.poison then return nil end
       free.bytes[index] = (free.bytes[index] or 0) | changes
     end
     if interpreter:choices() == 0 then break end

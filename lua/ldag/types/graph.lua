@@ -72,6 +72,11 @@ function Node:previous_effect() end
 ---@return ldag.Node?
 function Node:previous_store() end
 
+---Whether it comes before `other` on every path.
+---@param other ldag.Node
+---@return boolean
+function Node:dominates(other) end
+
 ---@return integer mask
 function Node:known_zero() end
 
