@@ -168,7 +168,11 @@ local function any_of(instructions, condition)
   end
   table.sort(names)
   condition = condition or conditions.none
-  return ("(%s)(%s) when %s"):format(table.concat(names, " | "), condition.operands, condition.guard)
+  return ("(%s)(%s) when %s"):format(
+    table.concat(names, " | "),
+    condition.operands,
+    condition.guard
+  )
 end
 
 local kinds = {}
@@ -199,7 +203,9 @@ end
 
 -- A look at the nearest inputs saves waking it where it could only fail.
 walker "ppc-zext-remove" {
-  on = ("$rldicl(top:(%s), 0, 32)"):format((table.concat(shapes, " | "):gsub("INPUT", "ppc_promising()"))),
+  on = ("$rldicl(top:(%s), 0, 32)"):format(
+    (table.concat(shapes, " | "):gsub("INPUT", "ppc_promising()"))
+  ),
   run = function(_, m)
     return is_clean(m.top) and m.top or nil
   end,

@@ -117,7 +117,8 @@ describe("instructions that pass cleanness on", function()
         %wide = zext i32 %value to i64
         ret i64 %wide
       }
-    ]]):gsub("STEP", step), { target = "ppc64le" }
+    ]]):gsub("STEP", step),
+      { target = "ppc64le" }
   end
 
   row("ppc-zext-remove", "bor(bor(lshr(x, y), 5), band(z, shl(x, n)))", "srw ori slw and or")
@@ -130,7 +131,8 @@ describe("instructions that pass cleanness on", function()
   it("follows a deep cluster whose values are shared", function()
     local lines = { "define i64 @f(i32 %x, i32 %y, i1 %c) {", "%v0 = lshr i32 %x, %y" }
     for index = 1, 3000 do
-      local text = "%a@ = and i32 %vOLD, %x\n%b@ = xor i32 %vOLD, @\n%v@ = select i1 %c, i32 %a@, i32 %b@"
+      local text =
+        "%a@ = and i32 %vOLD, %x\n%b@ = xor i32 %vOLD, @\n%v@ = select i1 %c, i32 %a@, i32 %b@"
       lines[#lines + 1] = text:gsub("@", index):gsub("OLD", index - 1)
     end
     lines[#lines + 1] = "%r = zext i32 %v3000 to i64\nret i64 %r\n}"
@@ -161,5 +163,8 @@ it("an extension of random logic is right when the inputs have a high half", fun
     case[#case + 1] = ("%%r = %s i32 %%v5 to i64"):format(index % 4 == 0 and "sext" or "zext")
     cases[index] = case
   end
-  assert.same({}, support.disagreements(cases, { 0, -1, 0x5a5a5a5a00000001, 0x0123456789abcdef, 1 << 31 }))
+  assert.same(
+    {},
+    support.disagreements(cases, { 0, -1, 0x5a5a5a5a00000001, 0x0123456789abcdef, 1 << 31 })
+  )
 end)
