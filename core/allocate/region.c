@@ -12,17 +12,21 @@ static const float forbidden = -1e30F;
 void region_init(Region *region, Allocation *allocation) {
   const Flow *flow = &allocation->flow;
   size_t ends = 2 * (size_t)flow->count;
-  uint32_t *numbers = ARENA_ZEROED(allocation->arena, uint32_t, 4 * ends);
+  uint32_t *numbers = ARENA_ZEROED(allocation->arena, uint32_t, 4 * ends + 1);
   *region = (Region){.allocation = allocation,
                      .knot_of = numbers,
-                     .first_end = numbers + ends,
-                     .next_end = numbers + 2 * ends,
-                     .seen = numbers + 3 * ends};
-  for (uint32_t end = 0; end < ends; end++) {
-    const FlowBlock *block = &flow->blocks[end / 2];
-    uint32_t *first = &region->first_end[end % 2 ? block->exit_junction : block->entry_junction];
-    region->next_end[end] = *first;
-    *first = end + 1;
+                     .borders = numbers + ends,
+                     .seen = numbers + 2 * ends,
+                     .first_border = numbers + 3 * ends};
+  uint32_t *first = region->first_border;
+  for (const FlowBlock *block = flow->blocks; block < flow->blocks + flow->count; block++) {
+    first[block->entry_junction]++;
+    first[block->exit_junction]++;
+  }
+  for (size_t junction = 0; junction < ends; junction++) first[junction + 1] += first[junction];
+  for (const FlowBlock *block = flow->blocks + flow->count; block-- > flow->blocks;) {
+    region->borders[--first[block->exit_junction]] = 2 * block->end - 1;
+    region->borders[--first[block->entry_junction]] = 2 * block->first;
   }
 }
 
@@ -88,13 +92,6 @@ static void add_mentioned_spans(Region *region) {
     span->mention_end = next;
     weigh_mentions(region, span);
   }
-}
-
-static const Segment *segment_covering(const Piece *piece, uint32_t position) {
-  const Segment *segment = piece->segments;
-  for (uint32_t count = piece->segment_count; count > 1; count -= count / 2)
-    if (segment[count / 2].start <= position) segment += count / 2;
-  return segment->start <= position && position < segment->end ? segment : NULL;
 }
 
 static inline void add_to_each(float *scores, RegisterMask registers, float amount) {
@@ -176,20 +173,43 @@ static void attach(Region *region, uint32_t index, RegisterMask candidate) {
   }
 }
 
-/* Adds the rest of the spans that end at the knot. */
+/* The first of the segments that ends after the position, or `end`. */
+static inline const Segment *skip_segments(const Segment *first, const Segment *end,
+                                           uint32_t position) {
+  for (size_t count = (size_t)(end - first); count;) {
+    bool is_before = first[count / 2].end <= position;
+    first += is_before ? count / 2 + 1 : 0;
+    count = (count - is_before) / 2;
+  }
+  return first;
+}
+
+static inline const uint32_t *skip_borders(const uint32_t *first, const uint32_t *end,
+                                           uint32_t position) {
+  for (size_t count = (size_t)(end - first); count;) {
+    bool is_before = first[count / 2] < position;
+    first += is_before ? count / 2 + 1 : 0;
+    count = (count - is_before) / 2;
+  }
+  return first;
+}
+
+/* Adds the rest of the spans that end at the knot. A piece may touch little of a large junction. */
 static void explore(Region *region, uint32_t index, RegisterMask candidate) {
-  Allocation *allocation = region->allocation;
   region->knots.items[index].explored = true;
-  uint32_t junction = region->knots.items[index].junction;
-  for (uint32_t next = region->first_end[junction]; next; next = region->next_end[next - 1]) {
-    uint32_t end = next - 1;
-    allocation->budget--;
-    if (region->seen[end] == region->stamp) continue;
-    const FlowBlock *block = &allocation->flow.blocks[end / 2];
-    const Segment *segment =
-        segment_covering(region->piece, end % 2 ? 2 * block->end - 1 : 2 * block->first);
-    if (!segment) continue;
-    add_span(region, segment, end / 2);
+  const uint32_t *first = &region->first_border[region->knots.items[index].junction];
+  const uint32_t *border = region->borders + first[0], *end = region->borders + first[1];
+  const Segment *segment = region->piece->segments, *last = segment + region->piece->segment_count;
+  while (border < end) {
+    if (segment->end <= *border) segment = skip_segments(segment, last, *border);
+    if (segment == last) return;
+    if (*border < segment->start) {
+      border = skip_borders(border, end, segment->start);
+      continue;
+    }
+    uint32_t block = block_index_at(region->allocation, *border);
+    if (region->seen[2 * block + *border++ % 2] == region->stamp) continue;
+    add_span(region, segment, block);
     attach(region, region->spans.count - 1, candidate);
   }
 }

@@ -37,9 +37,10 @@ typedef struct Region {
   LIST(Span) spans;
   LIST(Knot) knots;
   IndexList pending;
-  uint32_t *knot_of;              /* By junction; stale unless the knot names it too. */
-  uint32_t *first_end, *next_end; /* By junction, and by block end: one more than a block end. */
-  uint32_t *seen, stamp;          /* By block end: `stamp` if it has its span. */
+  uint32_t *knot_of;      /* By junction; stale unless the knot names it too. */
+  uint32_t *borders;      /* The positions of the block ends, junction by junction and in order. */
+  uint32_t *first_border; /* By junction, and one more. */
+  uint32_t *seen, stamp;  /* By block end: `stamp` if it has its span. */
 } Region;
 
 void region_init(Region *region, Allocation *allocation);

@@ -3,6 +3,9 @@
 #include "core/allocate/sort.h"
 #include "core/support/bits.h"
 
+/* With less benefit than this, a piece is not worth the time. Most second splits find nothing. */
+static const float least_to_split = 1.0F / 16, least_to_split_again = 0.5F;
+
 typedef struct Splitter {
   Region region;
   KeyedList chosen; /* Spans by their start. */
@@ -128,6 +131,7 @@ static bool crosses_junction(const Allocation *allocation, const Piece *piece) {
 bool piece_split(Allocation *allocation, PieceId id) {
   const Piece piece = *piece_at(allocation, id);
   if (allocation->budget <= 0 || !crosses_junction(allocation, &piece)) return false;
+  if (piece.benefit < (piece.generation ? least_to_split_again : least_to_split)) return false;
   if (!allocation->splitter) {
     allocation->splitter = ARENA_ZEROED(allocation->arena, Splitter, 1);
     region_init(&allocation->splitter->region, allocation);
