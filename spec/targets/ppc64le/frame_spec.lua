@@ -120,6 +120,78 @@ describe("ppc64le code", function()
     assert.equal("7", support.run { compiled(source) })
   end)
 
+  it("spills and swaps every class of register, in frames of every kind", function()
+    local count, functions = 40, {}
+    local classes = {
+      { "i1", "icmp ult i64 %seed@, 20", "xor i1 A, B", "zext i1 A to i64" },
+      { "i64", "mul i64 %seed@, 77", "add i64 A, B", "add i64 A, 0" },
+      { "double", "uitofp i64 %seed@ to double", "fadd double A, B", "fptoui double A to i64" },
+      {
+        "<2 x i64>",
+        "insertelement <2 x i64> <i64 3, i64 5>, i64 %seed@, i32 0",
+        "add <2 x i64> A, B",
+        "call i64 @llvm.vector.reduce.add(<2 x i64> A)",
+      },
+    }
+    for number, size in ipairs { "i32 8", "i32 70000", "i64 %n" } do
+      local entry, phis, steps, sums, total = {}, {}, {}, {}, "0"
+      for index = 1, count do
+        entry[#entry + 1] = ("%%seed%d = add i64 %%n, %d"):format(index, index)
+        for class, row in ipairs(classes) do
+          local function name(prefix, at)
+            return ("%%%s%d.%d"):format(prefix, class, at or index)
+          end
+          local operands = { A = name "v", B = name("v", index % count + 1) }
+          -- Odd values rotate among their phis, and even ones are computed.
+          local next = index % 2 == 1 and name("v", (index + 1) % count + 1) or name "next"
+          entry[#entry + 1] = name "first" .. " = " .. row[2]:gsub("@", index)
+          phis[#phis + 1] = ("%s = phi %s [%s, %%entry], [%s, %%loop]"):format(
+            name "v",
+            row[1],
+            name "first",
+            next
+          )
+          steps[#steps + 1] = name "next" .. " = " .. row[3]:gsub("%u", operands)
+          sums[#sums + 1] = ("%s = %s\n%s = mul i64 %s, 3\n%s = add i64 %s, %s"):format(
+            name "part",
+            row[4]:gsub("%u", operands),
+            name "scaled",
+            total,
+            name "sum",
+            name "scaled",
+            name "part"
+          )
+          total = name "sum"
+        end
+      end
+      functions[number] = table.concat({
+        ("define i64 @f%d(i64 %%n) {\nentry:\n%%room = alloca i8, %s"):format(number, size),
+        table.concat(entry, "\n"),
+        "br label %loop\nloop:\n%trip = phi i64 [0, %entry], [%trips, %loop]",
+        table.concat(phis, "\n"),
+        table.concat(steps, "\n"),
+        "call void @touch(ptr %room)\n%trips = add i64 %trip, 1\n%more = icmp ult i64 %trips, %n",
+        "br i1 %more, label %loop, label %exit\nexit:",
+        table.concat(sums, "\n"),
+        ("ret i64 %s\n}"):format(total),
+      }, "\n")
+    end
+    local module = toolchain.run(
+      { "opt-22", "-S" },
+      table.concat(functions, "\n") .. "\ndeclare void @touch(ptr)"
+    )
+    local caller = toolchain.file(
+      ".c",
+      [[
+      long f1(long), f2(long), f3(long);
+      void touch(char *room) { *room = 1; }
+      int main(void) { printf("%ld %ld %ld", f1(7), f2(8), f3(9)); }
+    ]]
+    )
+    local wanted = support.run { toolchain.llc("ppc64le", module), caller }
+    assert.equal(wanted, support.run { toolchain.compile("ppc64le", module), caller })
+  end)
+
   it("stops when the stack protector's canary is overwritten", function()
     local source = [[
       void *memset(void *, int, unsigned long);
