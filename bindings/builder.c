@@ -56,7 +56,8 @@ static Change check_body(lua_State *state) {
   Change change = {.module = bindings_check_module(state, 1)};
   const Module *module = &change.module->core;
   change.function = symbol_at(module, check_number(state, 2, module->symbols.count))->body;
-  luaL_argcheck(state, change.function, 2, "it has no body");
+  luaL_argcheck(state, change.function && !change.function->packed, 2,
+                "it has no body to build in");
   return change;
 }
 

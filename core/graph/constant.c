@@ -51,22 +51,31 @@ static ALWAYS_INLINE NodeId *probe(const Function *function, const Key *key) {
   }
 }
 
+static void enter(Function *function, NodeId node) {
+  NodeId operands[MAX_LANES];
+  const Node *record = node_at(function, node);
+  uint64_t attribute = record->attribute;
+  for (uint32_t k = 0; k < record->count; k++) operands[k] = node_operand(function, node, k);
+  Key key = {record->op, record->type,
+             record->op == OP_CONST ? constant_words(function, node) : &attribute, operands,
+             record->count};
+  NodeId *entry = probe(function, &key);
+  if (!*entry || node < *entry) *entry = node;
+}
+
 static void rebuild_table(Function *function, uint32_t capacity) {
   IndexList old = function->floating;
   function->floating.items = ARENA_ZEROED(function->scratch, NodeId, capacity);
   function->floating.capacity = capacity;
-  for (uint32_t i = 0; i < old.capacity; i++) {
-    NodeId node = old.items[i], operands[MAX_LANES];
-    if (!node) continue;
-    const Node *record = node_at(function, node);
-    uint64_t attribute = record->attribute;
-    for (uint32_t k = 0; k < record->count; k++) operands[k] = node_operand(function, node, k);
-    Key key = {record->op, record->type,
-               record->op == OP_CONST ? constant_words(function, node) : &attribute, operands,
-               record->count};
-    NodeId *entry = probe(function, &key);
-    if (!*entry || node < *entry) *entry = node;
-  }
+  for (uint32_t i = 0; i < old.capacity; i++)
+    if (old.items[i]) enter(function, old.items[i]);
+}
+
+/* With room for those that selection adds. */
+void graph_intern_floating(Function *function, NodeId end) {
+  rebuild_table(function, (uint32_t)4 << bit_length(end));
+  function->floating.count = end - 1;
+  for (NodeId node = 1; node < end; node++) enter(function, node);
 }
 
 static NodeId add_floating(Function *function, Key key) {

@@ -20,6 +20,8 @@ NodeId graph_frame_slot(Function *function, uint32_t slot);
 NodeId graph_block_address(Function *function, BlockId block);
 NodeId graph_pool_address(Function *function, NodeId constant);
 
+/* Makes the table of floating nodes for a function whose nodes before `end` are all of them. */
+void graph_intern_floating(Function *function, NodeId end);
 /* Gives every floating pointer its integer type, and sets `types_legal`. A constant that then
    equals another stays a node of its own: the caller moves its users over. */
 void graph_retype_addresses(Function *function);

@@ -1,6 +1,7 @@
 /* A function's storage: making, emptying and copying it. */
 #include "core/graph/cfg.h"
 #include "core/graph/module.h"
+#include "core/graph/pack.h"
 #include "core/target/target.h"
 #include <stdarg.h>
 #include <stdio.h>
@@ -58,12 +59,32 @@ void function_init(Function *function, Module *module, Arena *arena, Arena *scra
     if ((from).count) memcpy((to).items, (from).items, (from).count * sizeof *(from).items);       \
   } while (0)
 
-static void own_edges(Arena *arena, EdgeList *edges) {
-  edges->items = arena_copy(arena, edges->items, edges->count * sizeof(Edge));
+static inline Edge *own_edges(EdgeList *edges, Edge *room) {
+  for (uint32_t i = 0; i < edges->count; i++) room[i] = edges->items[i];
+  edges->items = room;
   edges->capacity = edges->count;
+  return room + edges->count;
 }
 
-void function_copy(Function *to, const Function *from) {
+/* A list that is large enough to grow in place needs a block of its own. */
+static void copy_edges(Function *function) {
+  enum { LONGEST_SHARING = 16 };
+  size_t total = 0;
+  Block *first = block_at(function, ENTRY_BLOCK), *end = block_at(function, function->blocks.count);
+  for (const Block *block = first; block < end; block++)
+    total += 2 * (size_t)block->successors.count;
+  Edge *room = ARENA_ARRAY(function->scratch, Edge, total);
+  for (Block *block = first; block < end; block++) {
+    EdgeList *lists[] = {&block->predecessors, &block->successors};
+    for (unsigned i = 0; i < COUNT_OF(lists); i++)
+      if (LIKELY(lists[i]->count <= LONGEST_SHARING))
+        room = own_edges(lists[i], room);
+      else
+        own_edges(lists[i], ARENA_ARRAY(function->scratch, Edge, lists[i]->count));
+  }
+}
+
+static void copy_all_but_nodes(Function *to, const Function *from) {
   to->context = from->context;
   to->module = from->module;
   to->symbol = from->symbol;
@@ -72,21 +93,31 @@ void function_copy(Function *to, const Function *from) {
   to->state_count = from->state_count;
   forget_passes(to);
 
-  to->nodes.count = 0;
-  graph_reserve(to, from->nodes.count);
-  COPY_LIST(to->arena, to->nodes, from->nodes);
-  memcpy(to->places, from->places, from->nodes.count * sizeof(Place));
-  COPY_LIST(to->arena, to->uses, from->uses);
   COPY_LIST(to->arena, to->blocks, from->blocks);
   COPY_LIST(to->arena, to->words, from->words);
   COPY_LIST(to->arena, to->slots, from->slots);
   COPY_LIST(to->arena, to->jump_tables, from->jump_tables);
   COPY_LIST(to->arena, to->order, from->order);
   to->edges_changed = from->edges_changed;
-  for (BlockId block = ENTRY_BLOCK; block < to->blocks.count; block++) {
-    own_edges(to->scratch, &block_at(to, block)->predecessors);
-    own_edges(to->scratch, &block_at(to, block)->successors);
+  copy_edges(to);
+}
+
+const NodeId *function_pack(Function *to, const Function *from) {
+  copy_all_but_nodes(to, from);
+  return function_pack_nodes(to, from);
+}
+
+void function_copy(Function *to, const Function *from) {
+  copy_all_but_nodes(to, from);
+  if (from->packed) {
+    function_unpack_nodes(to, from->packed);
+    return;
   }
+  to->nodes.count = 0;
+  graph_reserve(to, from->nodes.count);
+  COPY_LIST(to->arena, to->nodes, from->nodes);
+  memcpy(to->places, from->places, from->nodes.count * sizeof(Place));
+  COPY_LIST(to->arena, to->uses, from->uses);
   to->floating = from->floating;
   to->floating.items =
       arena_copy(to->scratch, from->floating.items, from->floating.capacity * sizeof(NodeId));

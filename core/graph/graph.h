@@ -117,6 +117,7 @@ struct Function {
   Place *places; /* Parallel to `nodes`. */
   uint32_t place_capacity;
   LIST(Use) uses;
+  const struct Packed *packed; /* In place of those three: see pack.h. */
   LIST(Block) blocks;
   LIST(uint64_t) words;
   LIST(Slot) slots;
@@ -159,6 +160,8 @@ void function_init(Function *function, struct Module *module, Arena *arena, Aren
 void function_clear(Function *function);
 /* Makes `to`, which is initialised or all zeros but for its arenas, a copy of `from`. */
 void function_copy(Function *to, const Function *from);
+/* The same with packed nodes. Gives the new number of each, or 0 if it is gone. */
+const NodeId *function_pack(Function *to, const Function *from);
 /* Fails with `FILE:LINE:COLUMN: in @NAME: message`, at the function's definition. */
 _Noreturn void function_fail(const Function *function, const char *format, ...) PRINTF_LIKE(2);
 

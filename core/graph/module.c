@@ -79,9 +79,10 @@ Function *module_add_body(Module *module, SymbolId symbol) {
   return attach_body(module, symbol, body);
 }
 
-void module_store_body(Module *module, SymbolId symbol, const Function *built) {
+const NodeId *module_store_body(Module *module, SymbolId symbol, const Function *built) {
   Function *body = ARENA_ARRAY(&module->arena, Function, 1);
   *body = (Function){.arena = &module->arena, .scratch = &module->arena};
-  function_copy(body, built);
+  const NodeId *numbers = function_pack(body, built);
   attach_body(module, symbol, body);
+  return numbers;
 }

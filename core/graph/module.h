@@ -184,8 +184,9 @@ SymbolId module_symbol(Module *module, const char *name, size_t length);
 SymbolId module_library_symbol(Module *module, const char *name, SignatureId signature);
 /* Copies the parts. Equal signatures get the same number. */
 SignatureId module_signature(Module *module, const Signature *signature);
-/* Gives the symbol an empty body to build in, or a tight copy of one that was built elsewhere. */
+/* Gives the symbol an empty body to build in. */
 Function *module_add_body(Module *module, SymbolId symbol);
-void module_store_body(Module *module, SymbolId symbol, const Function *built);
+/* Gives it a packed copy of one that was built elsewhere. Returns what `function_pack` does. */
+const NodeId *module_store_body(Module *module, SymbolId symbol, const Function *built);
 
 #endif

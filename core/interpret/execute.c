@@ -43,12 +43,20 @@ static const Signature *own_signature(const Function *function) {
   return signature_at(function->module, function->signature);
 }
 
+static const Function *copy_of(Interpreter *interpreter, const Function *function) {
+  Function *copy = ARENA_ZEROED(interpreter->arena, Function, 1);
+  copy->arena = copy->scratch = interpreter->arena;
+  function_copy(copy, function);
+  return copy;
+}
+
 /* NULL for a function without a body. A body may have grown since it was last run. */
 static const Layout *layout_of(Interpreter *interpreter, SymbolId symbol) {
   Layout *known = &interpreter->layouts[symbol];
   const Function *function =
       known->function ? known->function : symbol_at(interpreter->module, symbol)->body;
   if (!function) return NULL;
+  if (function->packed) function = copy_of(interpreter, function);
   if (known->node_count == function->nodes.count) return known;
 
   const Signature *signature = own_signature(function);
@@ -344,10 +352,7 @@ Interpreter *interpreter_new(Arena *arena, Module *module, const InterpreterOpti
 
 void interpreter_adopt(void *user, Function *function) {
   Interpreter *interpreter = user;
-  Function *copy = ARENA_ZEROED(interpreter->arena, Function, 1);
-  copy->arena = copy->scratch = interpreter->arena;
-  function_copy(copy, function);
-  interpreter->layouts[function->symbol] = (Layout){.function = copy};
+  interpreter->layouts[function->symbol] = (Layout){.function = copy_of(interpreter, function)};
 
   /* Rules may have declared library functions. Nothing has run yet, so the tables are empty there.
    */

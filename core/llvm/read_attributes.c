@@ -181,8 +181,12 @@ void read_attribute_group(Reader *reader) {
 }
 
 /* Whether a slot's address serves for more than to load and store at fixed offsets. */
-static bool has_escaping_slot(const Function *body) {
-  for (NodeId node = 1; body->slots.count && node < body->nodes.count; node++) {
+static bool has_escaping_slot(Reader *reader, const Function *stored) {
+  if (!stored->slots.count) return false;
+  Function *body = reader->function;
+  arena_reset(body->scratch);
+  function_copy(body, stored);
+  for (NodeId node = 1; node < body->nodes.count; node++) {
     const Node *user = node_at(body, node);
     if (!user->block || user->op == OP_DEAD || user->op == OP_LOAD) continue;
     if (user->op == OP_PTRADD && node_op(body, node_operand(body, node, 1)) == OP_CONST) continue;
@@ -195,13 +199,13 @@ static bool has_escaping_slot(const Function *body) {
   return false;
 }
 
-static bool needs_canary(const SymbolNotes *notes, const Function *body) {
+static bool needs_canary(Reader *reader, const SymbolNotes *notes, const Function *body) {
   uint64_t buffer_size = notes->attributes.buffer_size;
   switch (notes->attributes.protection) {
   case PROTECT_NEVER: return false;
   case PROTECT_BUFFERS:
     return notes->longest_buffer >= (buffer_size ? buffer_size : USUAL_BUFFER_SIZE);
-  case PROTECT_ADDRESSES: return notes->has_array || has_escaping_slot(body);
+  case PROTECT_ADDRESSES: return notes->has_array || has_escaping_slot(reader, body);
   default: return true;
   }
 }
@@ -246,6 +250,7 @@ void reader_apply_attributes(Reader *reader) {
     if (attributes->cpu && module->target)
       symbol->cpu_level =
           (uint8_t)target_cpu_level(module->target, attributes->cpu, attributes->cpu_length);
-    if (symbol->body && needs_canary(notes, symbol->body)) symbol->flags |= SYMBOL_STACK_PROTECT;
+    if (symbol->body && needs_canary(reader, notes, symbol->body))
+      symbol->flags |= SYMBOL_STACK_PROTECT;
   }
 }

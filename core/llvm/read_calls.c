@@ -203,7 +203,7 @@ static Value emit_call(Reader *reader, NodeId callee, SignatureId signature, IrT
   Draft draft = {.op = OP_CALL, .flags = tail ? FLAG_TAIL : 0, .attribute = signature};
   if (type->leaf_count == 1) draft.type = ir_leaf(type, 0).type;
   NodeId call = reader_emit_stacked(reader, draft, base);
-  LIST_PUSH(reader->arena, reader->calls, (CallNote){reader->body.symbol, call});
+  LIST_PUSH(reader->arena, reader->body.calls, call);
 
   Value result = reader_new_value(reader, type);
   for (uint32_t part = 0; part < type->leaf_count; part++) {

@@ -363,5 +363,5 @@ void read_function(Reader *reader, bool has_body) {
                 spelling(reader, here(reader)));
   reader->function->signature = signature;
   read_body(reader);
-  if (!prefix.is_copy) module_store_body(reader->module, id, reader->function);
+  if (!prefix.is_copy) reader_store_body(reader, id);
 }

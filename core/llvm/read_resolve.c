@@ -1,4 +1,5 @@
 /* What can be settled only once the whole file has been read. */
+#include "core/graph/pack.h"
 #include "core/llvm/reader.h"
 #include "core/target/target.h"
 
@@ -99,15 +100,24 @@ static const Part *inherit_parts(Reader *reader, const Part *parts, uint32_t cou
   return merged;
 }
 
+void reader_store_body(Reader *reader, SymbolId symbol) {
+  const Function *function = reader->function;
+  const NodeId *numbers = module_store_body(reader->module, symbol, function);
+  for (uint32_t index = 0; index < reader->body.calls.count; index++) {
+    NodeId call = reader->body.calls.items[index];
+    if (!numbers[call]) continue;
+    const Node *callee = node_at(function, node_operand(function, call, 0));
+    if (callee->op == OP_GLOBAL_ADDRESS)
+      LIST_PUSH(reader->arena, reader->calls, (CallNote){symbol, callee->attribute, numbers[call]});
+  }
+}
+
 static void resolve_call(Reader *reader, const CallNote *note) {
   Module *module = reader->module;
   Symbol *caller = symbol_at(module, note->caller);
-  if (!caller->body || node_op(caller->body, note->call) != OP_CALL) return;
-  const Node *address = node_at(caller->body, node_operand(caller->body, note->call, 0));
-  if (address->op != OP_GLOBAL_ADDRESS) return;
-  const Symbol *callee = symbol_at(module, address->attribute);
+  const Symbol *callee = symbol_at(module, note->callee);
   if (callee->flags & SYMBOL_RETURNS_TWICE) caller->flags |= SYMBOL_CALLS_RETURNS_TWICE;
-  Node *call = node_at(caller->body, note->call);
+  PackedNode *call = &caller->body->packed->nodes[note->call];
   if (!callee->signature || call->attribute == callee->signature) return;
 
   Signature merged = *signature_at(module, call->attribute);

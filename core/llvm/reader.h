@@ -130,7 +130,7 @@ typedef struct Body {
   NameTable names;
   IndexList numbers; /* An entry counts only if its local has that number. */
   LIST(Local) locals;
-  IndexList parts, placeholders;
+  IndexList parts, placeholders, calls;
   LIST(Reference) references;
   LIST(Jump) jumps;
   LIST(Incoming) incoming;
@@ -169,7 +169,7 @@ typedef struct LabelNote {
 } LabelNote;
 
 typedef struct CallNote {
-  SymbolId caller;
+  SymbolId caller, callee;
   NodeId call;
 } CallNote;
 
@@ -478,6 +478,7 @@ SymbolId read_symbol(Reader *reader);
 SymbolNotes *reader_notes(Reader *reader, SymbolId symbol);
 void read_global(Reader *reader);
 void read_function(Reader *reader, bool has_body);
+void reader_store_body(Reader *reader, SymbolId symbol);
 void reader_resolve(Reader *reader);
 
 #endif

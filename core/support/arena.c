@@ -23,7 +23,12 @@ enum { GAP = 16 };
 enum { GAP = 0 };
 #endif
 
-enum { FIRST_CHUNK = 4 << 10, LAST_CHUNK = 8 << 20, LARGE_BLOCK = 64 << 10 };
+enum {
+  FIRST_CHUNK = 4 << 10,
+  USUAL_CHUNK = 256 << 10,
+  LAST_CHUNK = 8 << 20,
+  LARGE_BLOCK = 64 << 10
+};
 
 struct ArenaChunk {
   ArenaChunk *next, *previous;
@@ -82,6 +87,7 @@ void arena_free(Arena *arena) {
   free_chunks(arena, arena->spare);
   arena->spare = NULL;
   arena->chunk_size = FIRST_CHUNK;
+  arena->chunk_bytes = 0;
 }
 
 static void link_large(Arena *arena, ArenaChunk *chunk) {
@@ -107,7 +113,10 @@ static void open_chunk(Arena *arena, size_t size) {
     while (arena->chunk_size <= size) arena->chunk_size *= 2;
     chunk = resize_chunk(arena, NULL, arena->chunk_size);
     POISON(chunk->bytes, chunk->size);
-    if (arena->chunk_size < LAST_CHUNK) arena->chunk_size *= 2;
+    arena->chunk_bytes += chunk->size;
+    /* In huge pages, the unused end of a chunk takes memory. */
+    bool is_small = chunk->size < USUAL_CHUNK || chunk->size < arena->chunk_bytes / 8;
+    if (is_small && chunk->size < LAST_CHUNK) arena->chunk_size *= 2;
   }
   chunk->next = arena->used;
   arena->used = chunk;

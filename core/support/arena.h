@@ -11,7 +11,7 @@ typedef struct Arena {
   char *next, *end;
   ArenaChunk *used, *spare;
   ArenaChunk *large; /* Blocks with a chunk of their own, which can grow without a copy. */
-  size_t chunk_size;
+  size_t chunk_size, chunk_bytes; /* Of the next ordinary chunk, and of all so far. */
 } Arena;
 
 /* Allocates nothing, so it cannot fail. */
