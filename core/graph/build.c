@@ -11,10 +11,8 @@
 
 enum { MAX_SHARED_OPERANDS = 16, LONGEST_PROBE = 12, FIRST_CAPACITY = 128 };
 
-static inline bool is_shareable(const Draft *draft, unsigned traits) {
-  return !(traits & (TRAIT_EFFECT | TRAIT_PINNED)) &&
-         !(draft->flags & (FLAG_VOLATILE | FLAG_ATOMIC)) &&
-         type_kind(draft->type) - 1u < KIND_REGISTER && draft->count <= MAX_SHARED_OPERANDS;
+static inline bool is_shareable(unsigned traits, Type type) {
+  return !(traits & (TRAIT_EFFECT | TRAIT_PINNED)) && type_kind(type) - 1u < KIND_REGISTER;
 }
 
 static inline Draft draft_of(const Function *function, NodeId node, NodeId *operands) {
@@ -24,11 +22,25 @@ static inline Draft draft_of(const Function *function, NodeId node, NodeId *oper
                  record->attribute, record->count, operands};
 }
 
+static inline uint64_t hash_head(Opcode op, Type type, uint32_t attribute) {
+  return (uint64_t)(op + type + attribute * 31) << 32;
+}
+
+static inline uint64_t hash_operand(uint64_t hash, NodeId operand) {
+  return (hash + operand) * 0x9e3779b97f4a7c15u;
+}
+
 static inline uint32_t hash_draft(const Draft *draft) {
-  uint64_t hash = (uint64_t)draft->op << 32 | (draft->type + draft->attribute * 31);
-  for (uint32_t i = 0; i < draft->count; i++)
-    hash = (hash + draft->operands[i]) * 0x9e3779b97f4a7c15u;
-  return (uint32_t)(hash * 0xd6e8feb86659fd93u >> 32);
+  uint64_t hash = hash_head(draft->op, draft->type, draft->attribute);
+  for (uint32_t i = 0; i < draft->count; i++) hash = hash_operand(hash, draft->operands[i]);
+  return (uint32_t)(hash >> 32);
+}
+
+static inline uint32_t hash_node(const Function *function, const Node *node) {
+  uint64_t hash = hash_head(node->op, node->type, node->attribute);
+  const Use *uses = &function->uses.items[node->first];
+  for (uint32_t i = 0; i < node->count; i++) hash = hash_operand(hash, uses[i].value);
+  return (uint32_t)(hash >> 32);
 }
 
 static inline bool is_equal(const Function *function, NodeId node, const Draft *draft) {
@@ -42,7 +54,7 @@ static inline bool is_equal(const Function *function, NodeId node, const Draft *
 }
 
 /* The entry of an equal node, else a free one; NULL if the neighbourhood is full. */
-static inline NodeId *probe(const Function *function, BlockId block, const Draft *draft) {
+static NEVER_INLINE NodeId *probe(const Function *function, BlockId block, const Draft *draft) {
   uint32_t hash = hash_draft(draft);
   NodeId *vacant = NULL;
   for (uint32_t i = 0; i < LONGEST_PROBE; i++) {
@@ -72,7 +84,7 @@ static void grow_table(Function *function, BlockId block) {
   }
 }
 
-static inline NodeId *find_entry(Function *function, BlockId block, const Draft *draft) {
+static NEVER_INLINE NodeId *search_entry(Function *function, BlockId block, const Draft *draft) {
   NodeId *entry = function->shared.capacity ? probe(function, block, draft) : NULL;
   while (UNLIKELY(!entry)) {
     if (function->shared.capacity > FIRST_CAPACITY + 8 * (size_t)function->nodes.count)
@@ -81,6 +93,20 @@ static inline NodeId *find_entry(Function *function, BlockId block, const Draft 
     entry = probe(function, block, draft);
   }
   return entry;
+}
+
+/* Nearly always the first entry is from an earlier block. */
+static ALWAYS_INLINE NodeId *first_entry_if_free(const Function *function, BlockId block,
+                                                 uint32_t hash) {
+  if (!function->shared.capacity) return NULL;
+  NodeId *entry = &function->shared.items[hash & (function->shared.capacity - 1)];
+  BlockId owner = node_at(function, *entry)->block;
+  return owner != block && (owner || !*entry) ? entry : NULL;
+}
+
+static inline NodeId *find_entry(Function *function, BlockId block, const Draft *draft) {
+  NodeId *entry = first_entry_if_free(function, block, hash_draft(draft));
+  return entry ? entry : search_entry(function, block, draft);
 }
 
 /* Whether the node of an entry gives the draft's value in a block and a memory state. */
@@ -105,9 +131,7 @@ static inline uint16_t exchanged(const Function *function, const Draft *draft) {
              : 0;
 }
 
-static inline NodeId run_build_rules(Function *function, NodeId node) {
-  Opcode op = node_op(function, node);
-  if (!function->build_hook || opcode_is_selected(op) || !function->build_wanted[op]) return node;
+static NEVER_INLINE NodeId call_build_hook(Function *function, NodeId node) {
   BlockId block = function->cursor_block;
   NodeId cursor = function->cursor, after = node_next(function, node);
   graph_insert_before(function, node);
@@ -115,6 +139,11 @@ static inline NodeId run_build_rules(Function *function, NodeId node) {
   function->cursor_block = block;
   function->cursor = cursor == node && node_op(function, node) == OP_DEAD ? after : cursor;
   return result ? result : node;
+}
+
+static inline NodeId run_build_rules(Function *function, NodeId node) {
+  bool is_wanted = function->build_hook && function->build_wanted[node_op(function, node)];
+  return is_wanted ? call_build_hook(function, node) : node;
 }
 
 NodeId graph_make(Function *function, const Draft *draft) {
@@ -128,8 +157,9 @@ NodeId graph_make(Function *function, const Draft *draft) {
                         &(Draft){op, draft->flags, draft->type, draft->attribute, 2, operands});
     }
   }
-  unsigned traits = opcode_traits(function, draft->op);
-  if (function->share_from == SHARE_NOTHING || !is_shareable(draft, traits))
+  unsigned traits = flagged_traits(function, draft->op, draft->flags);
+  if (function->share_from == SHARE_NOTHING || draft->count > MAX_SHARED_OPERANDS ||
+      !is_shareable(traits, draft->type))
     return run_build_rules(function, graph_append(function, draft));
 
   BlockId block = function->cursor_block;
@@ -163,7 +193,7 @@ static NodeId give_way(Function *function, NodeId node, NodeId value) {
   return value;
 }
 
-NodeId graph_simplify(Function *function, NodeId node) {
+static NEVER_INLINE NodeId simplify_fully(Function *function, NodeId node) {
   Node *record = node_at(function, node);
   if (record->op == OP_PHI) return give_way(function, node, sole_input(function, node));
   if (record->count > MAX_SHARED_OPERANDS) return node;
@@ -180,8 +210,8 @@ NodeId graph_simplify(Function *function, NodeId node) {
       draft = draft_of(function, node, operands);
     }
   }
-  unsigned traits = opcode_traits(function, draft.op);
-  if (is_shareable(&draft, traits)) {
+  unsigned traits = flagged_traits(function, draft.op, draft.flags);
+  if (is_shareable(traits, draft.type)) {
     BlockId block = node_at(function, node)->block;
     NodeId *entry = find_entry(function, block, &draft), found = *entry;
     if (found != node &&
@@ -190,6 +220,20 @@ NodeId graph_simplify(Function *function, NodeId node) {
       graph_set_flags(function, found, node_at(function, found)->flags & draft.flags);
       return give_way(function, node, found);
     }
+    *entry = node;
+  }
+  return run_build_rules(function, node);
+}
+
+/* Most nodes have no constant to fold, and nothing in their block that they could be equal to. */
+NodeId graph_simplify(Function *function, NodeId node) {
+  const Node *record = node_at(function, node);
+  if (record->op == OP_PHI || record->count > MAX_SHARED_OPERANDS ||
+      (record->count && node_is_constant(function, node_operand(function, node, 0))))
+    return simplify_fully(function, node);
+  if (is_shareable(node_traits(function, node), record->type)) {
+    NodeId *entry = first_entry_if_free(function, record->block, hash_node(function, record));
+    if (!entry) return simplify_fully(function, node);
     *entry = node;
   }
   return run_build_rules(function, node);

@@ -25,6 +25,7 @@ typedef struct Pass {
   const bool *wanted;
   uint64_t budget;
   unsigned build_depth;
+  bool simplifies; /* It folds and shares too, so it has to see every node. */
   bool fired;
   IndexList decided; /* Blocks that may branch on a constant. */
 } Pass;
@@ -59,11 +60,16 @@ static inline bool is_legal(const Function *function, NodeId node) {
   return target_node_is_legal(function, &draft, operand);
 }
 
-static inline void visit(Pass *pass, NodeId node) {
+static inline bool is_wanted(const Pass *pass, NodeId node) {
+  return pass->wanted[node_op(pass->function, node)] &&
+         (pass->phase != PHASE_LOWER || !is_legal(pass->function, node));
+}
+
+static ALWAYS_INLINE void visit(Pass *pass, NodeId node) {
   Function *function = pass->function;
   Node *record = node_at(function, node);
   record->marks = (record->marks & MARK_KNOWN) | MARK_VISITED;
-  if (pass->phase == PHASE_EARLY || pass->phase == PHASE_LATE) {
+  if (pass->simplifies) {
     graph_insert_before(function, node);
     if (graph_simplify(function, node) != node) return;
     record = node_at(function, node);
@@ -71,13 +77,13 @@ static inline void visit(Pass *pass, NodeId node) {
         node_is_constant(function, node_operand(function, node, 0)))
       LIST_PUSH(function->scratch, pass->decided, record->block);
   }
-  if (!pass->wanted[record->op] || (pass->phase == PHASE_LOWER && is_legal(function, node))) return;
+  if (!is_wanted(pass, node)) return;
   graph_insert_before(function, node);
   /* A node that changed in place gets another turn. */
   if (try_rules(pass, pass->phase, node) == node) graph_touch(function, node);
 }
 
-static inline void settle(Pass *pass) {
+static NEVER_INLINE void settle(Pass *pass) {
   Function *function = pass->function;
   if (function->orphans.count) graph_sweep(function);
   for (uint32_t next = 0; next < function->queue.count; next++) {
@@ -95,7 +101,7 @@ static void visit_block(Pass *pass, BlockId block) {
     const Node *record = node_at(function, node);
     if (record->op == OP_DEAD || record->marks & MARK_VISITED) continue;
     visit(pass, node);
-    settle(pass);
+    if (function->orphans.count | function->queue.count) settle(pass);
   }
 }
 
@@ -127,10 +133,32 @@ static void fold_branches(Pass *pass) {
   }
 }
 
+/* Marks as visited what the pass has no need to see, and says for each block if anything is left.
+ */
+static const bool *find_work(const Pass *pass) {
+  Function *function = pass->function;
+  bool *has_work = ARENA_ARRAY(function->scratch, bool, function->blocks.count);
+  memset(has_work, pass->simplifies, function->blocks.count);
+  Node *nodes = function->nodes.items;
+  uint32_t count = function->nodes.count;
+  if (pass->simplifies) {
+    for (NodeId node = 1; node < count; node++) nodes[node].marks &= MARK_KNOWN;
+    return has_work;
+  }
+  for (NodeId node = 1; node < count; node++) {
+    nodes[node].marks = (nodes[node].marks & MARK_KNOWN) | MARK_VISITED;
+    if (LIKELY(!is_wanted(pass, node)) || !nodes[node].block) continue;
+    nodes[node].marks &= MARK_KNOWN;
+    has_work[nodes[node].block] = true;
+  }
+  return has_work;
+}
+
 bool combine_function(Matcher *matcher, Function *function, Phase phase) {
   Pass pass = {.matcher = matcher,
                .function = function,
                .phase = phase,
+               .simplifies = phase == PHASE_EARLY || phase == PHASE_LATE,
                .wanted = matcher_wanted(matcher, phase)};
   uint64_t per_node =
       matcher->has_cycled && phase != PHASE_LOWER ? BUDGET_AFTER_CYCLE : BUDGET_PER_NODE;
@@ -138,8 +166,8 @@ bool combine_function(Matcher *matcher, Function *function, Phase phase) {
   if (phase == PHASE_LOWER) pass.budget *= LOWERING_FACTOR;
   cfg_analyze(function);
   graph_sweep(function);
-  for (NodeId node = 1; node < function->nodes.count; node++)
-    node_at(function, node)->marks &= MARK_KNOWN;
+  const bool *has_work = find_work(&pass);
+
   matcher->combines_off = false;
   function->build_hook = phase == PHASE_PEEPHOLE ? NULL : try_build_rules;
   function->build_user = &pass;
@@ -148,8 +176,9 @@ bool combine_function(Matcher *matcher, Function *function, Phase phase) {
   function->share_from = phase == PHASE_PEEPHOLE ? SHARE_NOTHING : 0;
   function->watching = true;
   for (uint32_t rank = 0; rank < function->order.count; rank++) {
-    if (phase == PHASE_LATE) graph_renumber(function, function->order.items[rank]);
-    visit_block(&pass, function->order.items[rank]);
+    BlockId block = function->order.items[rank];
+    if (phase == PHASE_LATE) graph_renumber(function, block);
+    if (has_work[block]) visit_block(&pass, block);
   }
   fold_branches(&pass);
   function->watching = false;

@@ -24,12 +24,14 @@ typedef struct Selection {
   Matcher *matcher;
   Function *function;
   const Target *target;
+  const InstructionInfo *instructions;
   uint64_t budget;
   Made *made; /* By floating node. */
   uint32_t made_count, run;
 } Selection;
 
-static void finish_node(Selection *selection, NodeId node, unsigned depth);
+static void finish_range(Selection *selection, BlockId block, NodeId start, NodeId end,
+                         unsigned depth);
 
 static inline bool needs_selection(Opcode op) {
   return !opcode_is_selected(op) && op != OP_PHI && op != OP_JUMP && op != OP_UNREACHABLE &&
@@ -62,7 +64,7 @@ static void select_range(Selection *selection, BlockId block, NodeId start, Node
     }
     graph_insert_before(function, node);
     select_node(selection, node);
-    graph_sweep(function);
+    if (function->orphans.count) graph_sweep(function);
     /* What was after the node can be swept too, if the result was a value that already existed. */
     while (end && node_op(function, end) == OP_DEAD) end = node_next(function, end);
   }
@@ -88,14 +90,11 @@ static void materialize(Selection *selection, NodeId user, uint32_t index, NodeI
     select_range(selection, block, start, place);
   }
   function->share_from = share_from;
-  NodeId node = start ? node_next(function, start) : block_at(function, block)->first;
-  for (NodeId next; node != place; node = next) {
-    next = node_next(function, node);
-    finish_node(selection, node, depth);
-  }
+  finish_range(selection, block, start, place, depth);
 }
 
-static void materialize_shared(Selection *selection, NodeId user, uint32_t index, unsigned depth) {
+static NEVER_INLINE void materialize_shared(Selection *selection, NodeId user, uint32_t index,
+                                            unsigned depth) {
   Function *function = selection->function;
   NodeId value = node_operand(function, user, index);
   Made *made = value < selection->made_count ? &selection->made[value] : NULL;
@@ -108,7 +107,7 @@ static void materialize_shared(Selection *selection, NodeId user, uint32_t index
 }
 
 static inline bool takes_as_it_is(const OperandInfo *operand, Opcode op) {
-  if (operand->kind != OPERAND_REGISTER || op == OP_UNDEF) return true;
+  if (op == OP_UNDEF) return true;
   if (op == OP_FRAME_SLOT) return operand->accepts & ACCEPTS_FRAME;
   return op >= OP_GLOBAL_ADDRESS && operand->accepts & ACCEPTS_SYMBOL;
 }
@@ -117,22 +116,28 @@ static inline bool is_attached(const Function *function, NodeId node) {
   return type_kind(node_type(function, node)) >= KIND_OPERAND;
 }
 
-static void gather_attached(Function *function, NodeId user) {
-  for (uint32_t i = 0; i < node_at(function, user)->count; i++) {
-    NodeId operand = node_operand(function, user, i);
-    if (!is_attached(function, operand)) continue;
-    if (node_at(function, operand)->use_count != 1)
-      function_fail(function, "the result of $%s must have exactly one user",
-                    describe_opcode(function, node_op(function, operand)));
-    if (node_next(function, operand) != user) {
-      graph_insert_before(function, user);
-      graph_move(function, operand);
-    }
-    gather_attached(function, operand);
+static void gather_attached(Function *function, NodeId user);
+
+static inline void gather_one(Function *function, NodeId user, NodeId operand) {
+  const Node *record = node_at(function, operand);
+  if (UNLIKELY(record->use_count != 1))
+    function_fail(function, "the result of $%s must have exactly one user",
+                  describe_opcode(function, record->op));
+  if (UNLIKELY(node_next(function, operand) != user)) {
+    graph_insert_before(function, user);
+    graph_move(function, operand);
   }
+  gather_attached(function, operand);
 }
 
-static void finish_site(Selection *selection, NodeId site) {
+static void gather_attached(Function *function, NodeId user) {
+  const Node *nodes = function->nodes.items;
+  const Use *use = &function->uses.items[nodes[user].first];
+  for (const Use *end = use + nodes[user].count; use < end; use++)
+    if (type_kind(nodes[use->value].type) >= KIND_OPERAND) gather_one(function, user, use->value);
+}
+
+static NEVER_INLINE void finish_site(Selection *selection, NodeId site) {
   Function *function = selection->function;
   const Register *registers =
       function->frame->sites.items[node_at(function, site)->attribute].registers;
@@ -145,25 +150,37 @@ static void finish_site(Selection *selection, NodeId site) {
   function->share_from = function->places[site].position + 1;
 }
 
-static void finish_node(Selection *selection, NodeId node, unsigned depth) {
+static ALWAYS_INLINE void finish_node(Selection *selection, NodeId node, unsigned depth) {
   Function *function = selection->function;
-  Opcode op = node_op(function, node);
-  if (op >= OP_ABI_CALL && op <= OP_ABI_RETURN) finish_site(selection, node);
-  if (!opcode_is_selected(op)) return;
-  const InstructionInfo *info = target_instruction(selection->target, op);
+  const Node *record = node_at(function, node);
+  if (!opcode_is_selected(record->op)) {
+    if (record->op >= OP_ABI_CALL && record->op <= OP_ABI_RETURN) finish_site(selection, node);
+    return;
+  }
+  const InstructionInfo *info = &selection->instructions[record->op - OP_COUNT];
+  UseId first = record->first;
   bool has_attached = false;
-  for (uint32_t i = 0; i < info->operand_count; i++) {
-    Opcode operand = node_op(function, node_operand(function, node, i));
-    if (!opcode_is_floating(operand))
-      has_attached |= info->operands[i].kind >= OPERAND_BUNDLE;
-    else if (!takes_as_it_is(&info->operands[i], operand))
+  for (uint32_t i = 0, count = info->operand_count; i < count; i++) {
+    const OperandInfo *operand = &info->operands[i];
+    has_attached |= operand->kind >= OPERAND_BUNDLE;
+    if (operand->kind != OPERAND_REGISTER) continue;
+    Opcode op = node_op(function, function->uses.items[first + i].value);
+    if (UNLIKELY(opcode_is_floating(op)) && !takes_as_it_is(operand, op))
       materialize_shared(selection, node, i, depth);
   }
-  if (is_attached(function, node)) return;
+  if (type_kind(info->result) >= KIND_OPERAND) return;
   if (has_attached)
     gather_attached(function, node);
   else if (!depth && !(info->properties & INSTRUCTION_REMATERIALIZABLE))
     graph_simplify(function, node);
+}
+
+/* Finishes the nodes after `start` and before `end`. A 0 stands for that end of the block. */
+static void finish_range(Selection *selection, BlockId block, NodeId start, NodeId end,
+                         unsigned depth) {
+  Function *function = selection->function;
+  NodeId node = start ? node_next(function, start) : block_at(function, block)->first;
+  for (; node != end; node = node_next(function, node)) finish_node(selection, node, depth);
 }
 
 /* Gives each floating operand of the successors' phis a value of its own, which can then take the
@@ -187,6 +204,7 @@ static void finish_edges(Selection *selection, BlockId block) {
 void select_function(Matcher *matcher, Function *function) {
   Selection selection = {
       .matcher = matcher, .function = function, .target = function->module->target};
+  selection.instructions = selection.target->tables->instructions;
   selection.budget = BUDGET_BASE + (uint64_t)BUDGET_PER_NODE * function->uses.count;
   cfg_analyze(function);
   graph_sweep(function);
@@ -200,7 +218,7 @@ void select_function(Matcher *matcher, Function *function) {
     BlockId block = function->order.items[rank];
     selection.run++;
     function->share_from = 0;
-    FOR_EACH_NODE(function, block, node) finish_node(&selection, node, 0);
+    finish_range(&selection, block, 0, 0, 0);
     finish_edges(&selection, block);
   }
   graph_sweep(function);
