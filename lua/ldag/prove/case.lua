@@ -27,6 +27,7 @@ local types = require "ldag.prove.types"
 ---@field opcode? ldag.Opcode of a selected instruction
 ---@field is_view? boolean it only stands for how a register holds its operand
 ---@field replaced? boolean
+---@field has_quotient? boolean a remainder, of which the new code makes the quotient
 ---@field user? ldag.prove.Node the one that an `undef` has
 ---@field forward? ldag.prove.Node the node that it has turned out to be
 ---@field [integer] ldag.prove.Node
@@ -232,7 +233,8 @@ end
 function Case:require(condition)
   if condition == false or condition == term.FALSE then Case.fail() end
   if condition == nil or condition == true then return end
-  self.assumed = term.all(self.assumed, term.implies(self.path, condition --[[@as ldag.prove.Term]]))
+  self.assumed =
+    term.all(self.assumed, term.implies(self.path, condition --[[@as ldag.prove.Term]]))
 end
 
 ---Evaluates what the matcher evaluates only where `condition` holds.

@@ -27,6 +27,7 @@ local TRUE, FALSE, resolve = term.TRUE, term.FALSE, Case.resolve
 ---@field case ldag.prove.Case
 ---@field lanes table<ldag.prove.Node, ldag.prove.Lane[]>
 ---@field kept table<ldag.prove.Node, true> what the new code consists of
+---@field new_ops table<string, true>
 ---@field old_undefined ldag.prove.Term
 ---@field new_undefined ldag.prove.Term
 ---@field touches ldag.prove.Touch[]
@@ -34,7 +35,6 @@ local TRUE, FALSE, resolve = term.TRUE, term.FALSE, Case.resolve
 ---@field old_choices ldag.prove.Choice[] the rule may pick these
 ---@field new_choices ldag.prove.Choice[] it must be right for all of these
 ---@field has_order? boolean the byte order plays a part
----@field divisions table<ldag.prove.Term, true>
 local Evaluator = {}
 Evaluator.__index = Evaluator
 
@@ -42,7 +42,8 @@ Evaluator.__index = Evaluator
 ---@return ldag.prove.Evaluator
 function Evaluator.new(case)
   local self = { case = case, old_undefined = FALSE, new_undefined = FALSE, lanes = {}, kept = {} }
-  self.touches, self.spans, self.old_choices, self.new_choices, self.divisions = {}, {}, {}, {}, {}
+  self.touches, self.spans, self.old_choices, self.new_choices = {}, {}, {}, {}
+  self.new_ops = {}
   return setmetatable(self, Evaluator)
 end
 
@@ -52,6 +53,7 @@ function Evaluator:keep(node)
   node = resolve(node)
   if self.kept[node] then return end
   self.kept[node] = true
+  if node.is_new then self.new_ops[node.op] = true end
   for _, operand in ipairs(node) do
     self:keep(operand)
   end
@@ -193,16 +195,14 @@ local is_division = { udiv = true, sdiv = true, urem = true, srem = true }
 
 function evaluators.lanewise(self, node, count)
   local operation, operands = operations[node.op], {}
+  node.has_quotient = not node.is_new and self.new_ops[node.op:gsub("rem$", "div")]
   for index = 1, #node do
     operands[index] = self:operand(node, index)
   end
   return lanes_of(count, function(index)
     local x, y, z = operands[1][index], (operands[2] or operands[1])[index], operands[#node][index]
     local bits, poison = operation(node, x.bits, y.bits, z.bits)
-    if is_division[node.op] then
-      self:undefined_if(node, division_is_undefined(node.op, x, y))
-      self.divisions[bits] = true
-    end
+    if is_division[node.op] then self:undefined_if(node, division_is_undefined(node.op, x, y)) end
     return bits, any(x.poison, y.poison, z.poison, poison or FALSE)
   end)
 end

@@ -114,10 +114,15 @@ function facts.constant_for(case, node)
 end
 
 function answers.lane(case, node, index)
-  case:require(all(facts.is_constant(case, node), number.within(index, 0, types.lanes(node.type) - 1)))
+  case:require(
+    all(facts.is_constant(case, node), number.within(index, 0, types.lanes(node.type) - 1))
+  )
   if not types.is_vector(node.type) then return node end
   local position = Case.constant(types.I32, number.at(index, 32))
-  return facts.constant_for(case, Case.node("extractelement", types.lane(node.type), node, position))
+  return facts.constant_for(
+    case,
+    Case.node("extractelement", types.lane(node.type), node, position)
+  )
 end
 
 -- Analyses.
@@ -299,42 +304,76 @@ function answers.may_alias(case, first, second)
   return may
 end
 
----A result from 0 up says which field of the operands, side by side, has the bits of this one. Parts
----of a field that come from `undef` are left out, so they may be anything.
+---Splits the case by whether each of a shuffle's vectors is `undef`.
+---@param case ldag.prove.Case
+---@param shuffle ldag.prove.Node
+---@return boolean[]
+local function undefined_sources(case, shuffle)
+  case:commit_to_path()
+  local is_undefined = {}
+  for index = 1, 2 do
+    local source = Case.resolve(shuffle[index])
+    if source.op == "input" and case:choose { false, true } then source.op = "undef" end
+    is_undefined[index] = source.op == "undef"
+  end
+  return is_undefined
+end
+
+---From 0 up, which field of the vectors, side by side, this field of the shuffle is; -1 if it has no
+---lane that is defined; -2 if it is mixed.
 function answers.source_lane(case, node, bits, lane)
-  local MIXED = literal(-2)
   if node.op == "input" then Case.give_up("analyses", "'source_lane' needs a matched shuffle") end
-  if node.op ~= "shufflevector" then return MIXED end
   local own, total = types.bits(node.type), types.total_bits(node.type)
-  if not case:decide(number.within(bits, 1, total)) then return MIXED end
+  if node.op ~= "shufflevector" or not case:decide(number.within(bits, 1, total)) then
+    return literal(-2)
+  end
   local size = case:concrete(bits, 1, total)
-  if own % size ~= 0 and size % own ~= 0 then return MIXED end
-  local found = case:number_between(0, 2 * types.total_bits(Case.resolve(node[1]).type) // size + 1)
-  local result = number.operations.subtract(found, literal(2))
-  table.insert(case.facts, function(evaluator)
-    local function field(lanes, index)
-      local packed = memory.pack(lanes)
-      local from = term.multiply(number.at(index, 16), term.constant(size, 16))
-      return term.resize(term.shift("bvlshr", packed.bits, from), size),
-        term.resize(term.shift("bvlshr", packed.poison, from), size)
-    end
-    local old, old_poison = field(evaluator:value(node), lane)
-    local new, new_poison = field(evaluator:joined(node, 2), result)
-    local wrong = term.band(term.bor(term.bxor(old, new), new_poison), term.complement(old_poison))
-    local is_inside = number.within(lane, 0, total // size - 1)
-    return all(
-      implies(number.within(result, -1), is_inside),
-      implies(number.within(result, 0), term.is(wrong, 0))
-    )
+  local is_field = own % size == 0 or size % own == 0
+  if not (is_field and case:decide(number.within(lane, 0, total // size - 1))) then
+    return literal(-2)
+  end
+  local start = case:concrete(lane, 0, total // size - 1) * size
+  local count = types.lanes(Case.resolve(node[1]).type)
+  local is_undefined = case:unknown(node, "sources", function()
+    return undefined_sources(case, node)
   end)
-  return result
+  return case:unknown(node, ("field %d %d"):format(size, start), function()
+    local found =
+      number.operations.subtract(case:number_between(0, 2 * count * own // size + 1), literal(2))
+    table.insert(case.facts, function(evaluator)
+      local fact, position = TRUE, term.multiply(number.at(found, 32), term.constant(size, 32))
+      local has_source = FALSE
+      for bit = start, start + size - 1, own do
+        local index = evaluator:operand(node, 3)[bit // own + 1].bits
+        local is_undef = term.choice(
+          term.below(index, count),
+          term.truth(is_undefined[1]),
+          term.truth(is_undefined[2])
+        )
+        local first = term.add(
+          term.multiply(index, term.constant(own, 32)),
+          term.constant(bit % own - bit + start, 32)
+        )
+        local is_found = all(number.within(found, 0), equal(first, position))
+        fact = all(fact, any(evaluator:value(node)[bit // own + 1].poison, is_undef, is_found))
+        has_source = any(has_source, all(is_found, no(is_undef)))
+      end
+      return all(
+        implies(number.within(found, -1), fact),
+        implies(number.within(found, 0), has_source)
+      )
+    end)
+    return found
+  end)
 end
 
 -- Opcodes and types.
 
 for _, name in ipairs { "swapped", "inverse" } do
   answers[name] = function(_, opcode)
-    if not opcode.code then Case.give_up("analyses", ("'%s' needs a matched compare"):format(name)) end
+    if not opcode.code then
+      Case.give_up("analyses", ("'%s' needs a matched compare"):format(name))
+    end
     return opcodes.by_name[opcode[name]] or Case.fail()
   end
 end

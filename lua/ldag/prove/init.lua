@@ -4,7 +4,7 @@
 --   case, match, plan  the graphs before and after a firing, with unknown values and constants
 --   expressions, facts, number   guards
 --   evaluator, operations, memory, instructions   what the graphs compute
---   refinement, probe  the question for the solver
+--   refinement, probe, tactics   the question for the solver, and ways to make it easier
 --   term, smt, solver  formulas, their text, and the processes
 --   replay, counterexample   the interpreter's second opinion
 --   validator, snapshot, firing   the same question about real firings

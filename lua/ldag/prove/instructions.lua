@@ -36,6 +36,7 @@ local function class_of(target, word)
   end
   return nil
 end
+instructions.class_of = class_of
 
 ---@param op string
 ---@param word integer
@@ -71,6 +72,12 @@ end
 ---@param word integer the operation's type
 ---@return ldag.prove.Node
 function instructions.as_operand(case, operand, opcode, word)
+  -- Selection only renames the register, so one lane cannot spoil another.
+  if opcode.name == "bitcast" and case:selects() and types.is_vector(operand.type) then
+    return case:unknown(operand, "frozen", function()
+      return wrap("freeze", operand.type, operand)
+    end)
+  end
   if not types.is_register(operand.type) then return operand end
   local target = case.universe.target --[[@as string]]
   local is_address = opcode.typing == "load" or opcode.name == "ptradd"
@@ -128,17 +135,14 @@ function instructions.meaning(target, opcode)
     instruction.meaning
   )
   local source = { text = text, script = text, file = "the meaning of " .. opcode.name, line = 1 }
-  local tree = check.rule(
-    {
-      name = opcode.name,
-      kind = "rule",
-      source = source,
-      phases = { "select" },
-      target = target,
-      serial = 0,
-    },
-    {}
-  )
+  local tree = check.rule({
+    name = opcode.name,
+    kind = "rule",
+    source = source,
+    phases = { "select" },
+    target = target,
+    serial = 0,
+  }, {})
   local variables = {}
   for index, operand in ipairs(tree.pattern.operands) do
     variables[index] = operand.variable

@@ -111,14 +111,38 @@ operations.ptradd = operations.add
 for name, op in pairs { lshr = "bvlshr", ashr = "bvashr" } do
   operations[name] = function(node, x, y)
     local amount, too_far = amount_of(y)
-    return shift(op, x, amount), any(too_far, promise(node, "exact", has_edge_bits("bvshl", x, amount)))
+    return shift(op, x, amount),
+      any(too_far, promise(node, "exact", has_edge_bits("bvshl", x, amount)))
   end
 end
 
-for _, name in ipairs { "udiv", "sdiv", "urem", "srem" } do
-  operations[name] = function(node, x, y)
-    local rest = term.divide("bv" .. name:sub(1, 1) .. "rem", x, y)
-    return term.divide("bv" .. name, x, y), promise(node, "exact", no(is(rest, 0)))
+---@param is_negated ldag.prove.Term
+---@param x ldag.prove.Term
+---@return ldag.prove.Term
+local function with_sign(is_negated, x)
+  return choice(is_negated, term.negate(x), x)
+end
+
+-- A signed division is an unsigned one of the sizes, so that a rule may go from one to the other.
+for letter, is_signed in pairs { u = false, s = true } do
+  local function divide(x, y)
+    local below_x, below_y =
+      is_signed and is_negative(x) or FALSE, is_signed and is_negative(y) or FALSE
+    local size_x, size_y = with_sign(below_x, x), with_sign(below_y, y)
+    local rest = term.divide("bvurem", size_x, size_y)
+    return with_sign(no(equal(below_x, below_y)), term.divide("bvudiv", size_x, size_y)),
+      rest,
+      below_x
+  end
+  operations[letter .. "div"] = function(node, x, y)
+    local quotient, rest = divide(x, y)
+    return quotient, promise(node, "exact", no(is(rest, 0)))
+  end
+  -- Z3 does not find x % y = x - x / y * y by itself, beyond a few bits.
+  operations[letter .. "rem"] = function(node, x, y)
+    local quotient, rest, is_below = divide(x, y)
+    if node.has_quotient then return term.subtract(x, term.multiply(quotient, y)) end
+    return with_sign(is_below, rest)
   end
 end
 

@@ -6,11 +6,12 @@
 local Evaluator = require "ldag.prove.evaluator"
 local memory = require "ldag.prove.memory"
 local probe = require "ldag.prove.probe"
+local solve = require "ldag.prove.tactics"
 local term = require "ldag.prove.term"
 
 local all, any, no, TRUE, FALSE = term.all, term.any, term.no, term.TRUE, term.FALSE
 
-local MAX_BORROWED_CHOICES, SHARE_OF_VALUE = 4, 8
+local MAX_BORROWED_CHOICES = 4
 
 ---@class ldag.prove.Refinement
 ---@field case ldag.prove.Case
@@ -39,27 +40,6 @@ local function strays(evaluator)
     end
   end
   return outside
-end
-
----Z3 does not find x % y = x - x / y * y by itself, beyond a few bits.
----@param divisions table<ldag.prove.Term, true>
----@return ldag.prove.Term
-local function division_identities(divisions)
-  local list, identities = {}, TRUE
-  for quotient in pairs(divisions) do
-    if quotient.op:find "div$" then table.insert(list, quotient) end
-  end
-  table.sort(list, function(first, second)
-    return first.id < second.id
-  end)
-  for _, quotient in ipairs(list) do
-    local x, y = quotient[1], quotient[2]
-    local rest = term.divide(quotient.op == "bvudiv" and "bvurem" or "bvsrem", x, y)
-    if divisions[rest] then
-      identities = all(identities, term.equal(rest, term.subtract(x, term.multiply(quotient, y))))
-    end
-  end
-  return identities
 end
 
 ---@private
@@ -126,9 +106,7 @@ function Refinement:violation(picks)
     local differs = picks and probe(old, new, variable) or no(term.equal(old, new))
     wrong = any(wrong, all(no(fixed(pair.old.poison)), any(pair.new.poison, differs)))
   end
-  local defined =
-    all(no(self.evaluator.old_undefined), division_identities(self.evaluator.divisions))
-  return all(fixed(self.matches), fixed(defined), wrong)
+  return all(fixed(self.matches), no(fixed(self.evaluator.old_undefined)), wrong)
 end
 
 ---Ways to pick the old code's choices, in two rounds: what the new code has, and what would undo a
@@ -179,91 +157,16 @@ function Refinement:guesses()
   return { first, second }
 end
 
--- Sets of as many values as there are bits: the amounts of a shift, and the powers of two.
-local families = {
-  {
-    has = function(x)
-      return term.below(x, x.bits)
-    end,
-    member = term.constant,
-  },
-  {
-    has = function(x)
-      return all(
-        no(term.is(x, 0)),
-        term.is(term.band(x, term.add(x, term.constant(-1, x.bits))), 0)
-      )
-    end,
-    member = function(index, bits)
-      return term.shift("bvshl", term.constant(1, bits), index)
-    end,
-  },
-}
-
----A hard formula is often easy for each value of a constant that has only a few.
----@private
----@param query ldag.prove.Query
----@return ldag.prove.Answer? answer nil if there is no such constant
-function Refinement:check_by_values(query)
-  local process, relevant = self.case.process, self.matches
-  local is_poison = term.truth(self.broken == FALSE)
-  for _, pair in ipairs(self.lanes) do
-    is_poison = all(is_poison, pair.old.poison)
-  end
-  relevant = all(relevant, no(is_poison), no(self.evaluator.old_undefined))
-  local function ask(formula)
-    return process:check { formula = formula, seconds = query.seconds }
-  end
-  for _, node in ipairs(self.case.nodes) do
-    local x = node.constant
-    for _, family in ipairs(x and x.name and x.bits > 8 and families or {}) do
-      if ask(all(relevant, no(family.has(x)))) == "unsat" then
-        for index = 0, x.bits - 1 do
-          local value = family.member(index, x.bits)
-          local answer =
-            ask(all(term.equal(x, value), term.substitute(query.formula, { [x] = value })))
-          if answer ~= "unsat" then return answer end
-        end
-        return "unsat"
-      end
-    end
-  end
-  return nil
-end
-
----Whether a term has a product, a quotient or a sum with a shifted term, of more than a few bits.
----@param x ldag.prove.Term
----@param seen table<ldag.prove.Term, true>
----@return boolean
-local function has_arithmetic(x, seen)
-  if seen[x] then return false end
-  seen[x] = true
-  local is_sum = (x.op == "bvadd" or x.op == "bvsub") and x.shifts and not x[2].value
-  if (is_sum or x.op == "bvmul" or x.op:find "div$" or x.op:find "rem$") and x.bits > 12 then
-    return true
-  end
-  for _, operand in ipairs(x) do
-    if has_arithmetic(operand, seen) then return true end
-  end
-  return false
-end
-
 ---@private
 ---@param query ldag.prove.Query
 ---@return ldag.prove.Answer
 function Refinement:solve(query)
-  local process, known = self.case.process, query.known or {}
-  if self.evaluator.old_choices[1] then return (process:check(query)) end
-  -- Arithmetic on shifted words is hopeless until the amount is known; logic is quicker whole.
-  local brief = { formula = query.formula, seconds = query.seconds / SHARE_OF_VALUE, known = known }
-  local splits_first = has_arithmetic(query.formula, {})
-  local answer, text = process:check(splits_first and brief or query)
-  if answer ~= "timeout" or not text then return answer end
-  answer = self:check_by_values(brief)
-    or splits_first and process:check { formula = query.formula, seconds = query.seconds }
-    or answer
-  known[text] = answer ~= "sat" and answer or nil
-  return answer
+  if self.evaluator.old_choices[1] then return (self.case.process:check(query)) end
+  local is_poison = term.truth(self.broken == FALSE)
+  for _, pair in ipairs(self.lanes) do
+    is_poison = all(is_poison, pair.old.poison)
+  end
+  return solve(self.case, query, all(self.matches, no(is_poison), no(self.evaluator.old_undefined)))
 end
 
 ---Looks for a counterexample. After "sat" it is the process's model.

@@ -197,9 +197,8 @@ local FLOATS = { kind = "floats", reason = "it matches no integer, and floats ar
 ---@return ldag.Verdict
 function rule.prove(rule_set, id, process, settings)
   local definition = rule_set:definition(id)
-  if definition.kind == "walker" then
-    return verdict_of(definition.name, { gap = WALKER, proved = {} })
-  end
+  local left_out = definition.kind == "walker" and WALKER or survey.target_gap(definition)
+  if left_out then return verdict_of(definition.name, { gap = left_out, proved = {} }) end
   local tree = rule_set:tree(id)
   local found = survey.of(tree)
   local tally = { gap = found.gap, proved = {} }

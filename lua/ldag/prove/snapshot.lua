@@ -70,6 +70,10 @@ function Snapshot:describe(node)
   local op, block = node.op, node.block
   local opcode = opcodes.by_name[op] or scopes.instructions(self.target)[op]
   local word = types.parse(node.type) or instructions.class_type(self.target, node.type)
+  -- A phi keeps its type, and yet carries the whole register.
+  if self.phase == "peephole" and block then
+    word = instructions.class_of(self.target, word) or word
+  end
   local record = { id = node.id, opcode = opcode, type = word, flags = {}, bits = node.bits }
   record.uses, record.block, record.dominates = node:uses(), block and block.id, {}
   for _, flag in ipairs(opcode.flags) do

@@ -39,7 +39,9 @@ function survey.gap_of(opcode)
     return not instruction.meaning and { kind = "other selection rules", reason = reason } or nil
   end
   if float_typings[opcode.typing] or name == "fload" then return FLOATS end
-  if typing.is_known(opcode) and not (opcode.effect and opcode.typing == "address") then return nil end
+  if typing.is_known(opcode) and not (opcode.effect and opcode.typing == "address") then
+    return nil
+  end
   local kind = opcode.terminator and "control flow"
     or opcode.attribute == "access" and opcode.typing ~= "other" and "atomics"
     or name == "as_address" and "other selection rules"
@@ -98,7 +100,9 @@ end
 local function is_static(part, variables)
   variables[#variables + 1] = part.variable
   if part.kind == "compare" then
-    return part.left.sort ~= "value" and is_static(part.left, variables) and is_static(part.right, variables)
+    return part.left.sort ~= "value"
+      and is_static(part.left, variables)
+      and is_static(part.right, variables)
   end
   for _, argument in ipairs(static_calls[part.name] and part.arguments or {}) do
     if not is_static(argument, variables) then return false end
@@ -121,6 +125,17 @@ local function note_early_guards(found, condition)
       table.insert(found.early_guards[variable], guard)
     end
   end
+end
+
+---@param definition ldag.Definition
+---@return ldag.prove.Gap? gap if the rule selects for a target whose table has no meanings
+function survey.target_gap(definition)
+  local target, phase = definition.target, definition.phases[1]
+  if not target or phase ~= "select" and phase ~= "peephole" then return nil end
+  for _, instruction in ipairs(require("ldag.targets." .. target).instructions) do
+    if instruction.meaning then return nil end
+  end
+  return { kind = "other selection rules", reason = target .. "'s instructions have no meanings" }
 end
 
 ---@param tree ldag.RuleTree
@@ -213,8 +228,12 @@ function survey.universe(definition, found, widths)
     sizes[types.bits(word)] = true
   end
   if is_fixed then sizes = { [8] = true, [16] = true, [32] = true } end
-  local universe =
-    { types = sorted(set), access_bits = sorted(sizes), phases = phases, target = definition.target }
+  local universe = {
+    types = sorted(set),
+    access_bits = sorted(sizes),
+    phases = phases,
+    target = definition.target,
+  }
   return universe, is_fixed
 end
 

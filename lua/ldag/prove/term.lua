@@ -448,15 +448,20 @@ end
 
 ---@param x ldag.prove.Term
 ---@param replacements table<ldag.prove.Term, ldag.prove.Term> gains every term that is visited
+---@param scales? boolean a left shift whose amount becomes known is to be a product, which Z3 can factor
 ---@return ldag.prove.Term
-function term.substitute(x, replacements)
+function term.substitute(x, replacements, scales)
   local result = replacements[x]
   if result or not x[1] then return result or x end
   local operands = {}
   for index, operand in ipairs(x) do
-    operands[index] = term.substitute(operand, replacements)
+    operands[index] = term.substitute(operand, replacements, scales)
   end
-  result = remake(x, operands[1], operands[2], operands[3])
+  if scales and x.op == "bvshl" and operands[2].value then
+    result = term.multiply(operands[1], term.shift("bvshl", constant(1, x.bits), operands[2]))
+  else
+    result = remake(x, operands[1], operands[2], operands[3])
+  end
   replacements[x] = result
   return result
 end

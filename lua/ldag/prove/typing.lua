@@ -60,7 +60,12 @@ end
 ---@type table<string, ldag.prove.Typing|table>
 local typings = {
   integer = { result = is_integer, forced = as_result },
-  same = { result = types.holds_data, forced = as_result },
+  same = {
+    result = function(word)
+      return types.holds_data(word) or types.is_register(word)
+    end,
+    forced = as_result,
+  },
   leaf = { result = types.holds_data },
   address = {
     result = function(word, case)
@@ -273,7 +278,9 @@ function typing.choose_result(case, opcode)
   local kind = opcode.typing
   if kind == "store" or kind == "branch" then return types.VOID end
   if kind == "operand" then return types.OPERAND end
-  if kind == "address" or kind == "ptradd" or kind == "to_pointer" then return case:pointer_type() end
+  if kind == "address" or kind == "ptradd" or kind == "to_pointer" then
+    return case:pointer_type()
+  end
   return case:choose_type(function(word)
     return typing_of(opcode).result(word, case)
   end)

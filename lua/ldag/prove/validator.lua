@@ -39,11 +39,8 @@ function Validator.new(rule_set)
   local pool, problem = solver.start(1)
   if not pool then return nil, problem end
   local self = { rule_set = rule_set, process = pool.processes[1], rules = {}, open = {} }
-  self.known, self.totals, self.ids = {}, { proved = 0 }, {}
-  -- The engine cannot be asked for these while it runs.
-  for _, rule in ipairs(rule_set:list()) do
-    self.ids[rule.name] = rule.id
-  end
+  -- The engine cannot be asked for a rule by its name while it runs.
+  self.known, self.totals, self.ids = {}, { proved = 0 }, rule_set:ids()
   return setmetatable(self, Validator)
 end
 
@@ -119,9 +116,11 @@ end
 ---@return table? begun what `finish` needs
 function Validator:begin(graph, name, root)
   if not self.rules[name] then
-    local id = self.ids[name]
-    local tree = self.rule_set:definition(id).kind == "rule" and self.rule_set:tree(id)
-    self.rules[name] = tree and survey.of(tree) or { is_walker = true }
+    local definition = self.rule_set:definition(self.ids[name])
+    local gap = survey.target_gap(definition)
+    local tree = not gap and definition.kind == "rule" and self.rule_set:tree(self.ids[name])
+    self.rules[name] = tree and survey.of(tree)
+      or { is_walker = definition.kind == "walker", gap = gap }
     self.rules[name].replacements = tree and tree.replacements
   end
   local rule = self.rules[name]
@@ -170,7 +169,7 @@ end
 ---@param result? ldag.Node
 function Validator:finish(graph, name, begun, result)
   local rule, snapshot, root = begun.rule, begun.snapshot, begun.root
-  if rule.is_walker or not result and rule.replacements[1].value then return end
+  if rule.is_walker or not result and (rule.gap or rule.replacements[1].value) then return end
   if rule.gap then return self:count(rule.gap.kind) end
   local firing = { snapshot = snapshot, pairs = {} }
   snapshot.gap = root.gap

@@ -121,6 +121,15 @@ function RuleSet:names()
   return names
 end
 
+---@return table<string, integer> ids by name
+function RuleSet:ids()
+  local ids = {}
+  for _, id in ipairs(core.rules_order(self.native)) do
+    ids[core.rules_record(self.native, id).name] = id
+  end
+  return ids
+end
+
 ---@param name string
 ---@return integer? id
 ---@return string? problem

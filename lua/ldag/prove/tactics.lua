@@ -1,0 +1,140 @@
+-- Ways to decide a formula that is too hard for Z3 as it stands. At 64 bits that is nearly any with a
+-- product or a quotient of two unknowns.
+local term = require "ldag.prove.term"
+
+local all, no, equal, less = term.all, term.no, term.equal, term.less
+
+-- An attempt that is one of many gets this part of a query's time.
+local SHARE = 8
+-- Below this width Z3 needs no help.
+local EASY_BITS = 12
+
+---@class ldag.prove.Contents
+---@field divisions ldag.prove.Term[]
+---@field has_product? boolean
+---@field has_arithmetic? boolean that, or a quotient, or a sum with a shifted term
+
+---@param formula ldag.prove.Term
+---@return ldag.prove.Contents
+local function contents_of(formula)
+  local found, seen = { divisions = {} }, {}
+  local function visit(x)
+    seen[x] = true
+    for _, operand in ipairs(x) do
+      if not seen[operand] then visit(operand) end
+    end
+    if not x.bits or x.bits <= EASY_BITS then return end
+    local is_sum = (x.op == "bvadd" or x.op == "bvsub") and x.shifts and not x[2].value
+    local is_division = x.op == "bvudiv" or x.op == "bvurem"
+    if is_division then table.insert(found.divisions, x) end
+    found.has_product = found.has_product or x.op == "bvmul"
+    found.has_arithmetic = found.has_arithmetic or is_sum or is_division or found.has_product
+  end
+  visit(formula)
+  return found
+end
+
+---A weaker formula, in which a division is some function with a few of its properties.
+---@param case ldag.prove.Case
+---@param formula ldag.prove.Term
+---@param divisions ldag.prove.Term[]
+---@return ldag.prove.Term
+local function without_divisions(case, formula, divisions)
+  local results = {}
+  for index, division in ipairs(divisions) do
+    local x, y = division[1], division[2]
+    local is_less = less(x, y)
+    local law = division.op == "bvudiv" and equal(term.is(division, 0), is_less)
+      or all(less(division, y), term.implies(is_less, equal(division, x)))
+    formula = all(formula, term.any(term.is(y, 0), all(law, no(less(x, division)))))
+    for _, other in ipairs { table.unpack(divisions, 1, index - 1) } do
+      if other.op == division.op and other.bits == division.bits then
+        local agree = all(equal(x, other[1]), equal(y, other[2]))
+        formula = all(formula, term.implies(agree, equal(division, other)))
+      end
+    end
+    results[division] = case:variable(division.bits)
+  end
+  return term.substitute(formula, results)
+end
+
+---The values of a constant, if it has only a few: the amounts of a shift, the powers of two, or as
+---many others as Z3 can list quickly.
+---@param process ldag.prove.Process
+---@param relevant ldag.prove.Term
+---@param x ldag.prove.Term
+---@param seconds number
+---@return ldag.prove.Term[]?
+local function few_values(process, relevant, x, seconds)
+  local bits, values =
+    x.bits, --[[@as integer]]
+    {}
+  local function always(holds)
+    return process:check { formula = all(relevant, no(holds)), seconds = seconds } == "unsat"
+  end
+  local lower = term.band(x, term.add(x, term.constant(-1, bits)))
+  local is_amount = always(term.below(x, bits))
+  if is_amount or always(all(no(term.is(x, 0)), term.is(lower, 0))) then
+    for index = 0, bits - 1 do
+      values[index + 1] = is_amount and term.constant(index, bits)
+        or term.shift("bvshl", term.constant(1, bits), index)
+    end
+    return values
+  end
+  -- Worth listing are those with two runs of ones at most, as a multiplier that is a few shifts has.
+  local edges = term.count_ones(term.bxor(x, term.shift("bvshl", x, 1)))
+  local listed = bits <= 64
+    and always(term.below(edges, 5))
+    and process:possible_values(relevant, x, 4 * bits)
+  for index, value in ipairs(listed or {}) do
+    values[index] = term.constant(value, bits)
+  end
+  return listed and values or nil
+end
+
+---A hard formula is often easy for each value of a constant that has only a few.
+---@param case ldag.prove.Case
+---@param query ldag.prove.Query
+---@param relevant ldag.prove.Term
+---@param scales? boolean see `term.substitute`
+---@return ldag.prove.Answer? answer nil if there is no such constant
+local function by_values(case, query, relevant, scales)
+  for _, node in ipairs(case.nodes) do
+    local x = node.constant
+    local values = x
+      and x.name
+      and x.bits > EASY_BITS
+      and few_values(case.process, relevant, x, query.seconds)
+    for _, value in ipairs(values or {}) do
+      local formula = all(equal(x, value), term.substitute(query.formula, { [x] = value }, scales))
+      local answer = case.process:check { formula = formula, seconds = query.seconds }
+      if answer ~= "unsat" then return answer end
+    end
+    if values then return "unsat" end
+  end
+  return nil
+end
+
+---After "sat", the process has a model of the formula.
+---@param case ldag.prove.Case
+---@param query ldag.prove.Query without bound variables
+---@param relevant ldag.prove.Term a simpler formula, that holds wherever this one does
+---@return ldag.prove.Answer
+return function(case, query, relevant)
+  local process, known, contents = case.process, query.known or {}, contents_of(query.formula)
+  local brief = { formula = query.formula, seconds = query.seconds / SHARE, known = known }
+  if contents.divisions[1] then
+    local weaker = without_divisions(case, query.formula, contents.divisions)
+    if process:check { formula = weaker, seconds = brief.seconds, known = known } == "unsat" then
+      return "unsat"
+    end
+  end
+  -- Arithmetic is hopeless until the constants are known; logic is quicker whole.
+  local answer, text = process:check(contents.has_arithmetic and brief or query)
+  if answer ~= "timeout" or not text then return answer end
+  answer = by_values(case, brief, relevant, contents.has_product)
+    or contents.has_arithmetic and process:check { formula = query.formula, seconds = query.seconds }
+    or answer
+  known[text] = answer ~= "sat" and answer or nil
+  return answer
+end

@@ -1,0 +1,118 @@
+local ldag = require "ldag"
+local spec = require "ldag.spec"
+local toolchain = require "spec.support.toolchain"
+
+-- The message that ends the compilation, or else the counts of the firings.
+local function validate(input, script, target)
+  local options =
+    { validate = true, scripts = { { text = script, name = "mine.lua" } }, target = target }
+  local module = spec.module(input, options)
+  local object, problem = module:object()
+  if object then assert.is_true(module.backend:statistics().firings.planted > 0) end
+  return problem or module.backend:statistics().validated
+end
+
+local function walker(pattern, body)
+  return ("walker 'planted' { on = %q, run = function(graph, m) %s end }"):format(pattern, body)
+end
+
+local function rule(text)
+  return ("rule 'planted' %q"):format(text)
+end
+
+local loop = [[
+define i64 @f(i32 %%a, i32 %%n) {
+entry:
+  %%first = lshr i32 %%a, 3
+  br label %%loop
+loop:
+  %%x = phi i32 [ %%first, %%entry ], [ %%next, %%loop ]
+  %%next = %s
+  %%done = icmp ugt i32 %%next, %%n
+  br i1 %%done, label %%exit, label %%loop
+exit:
+  %%wide = zext i32 %%x to i64
+  ret i64 %%wide
+}]]
+
+describe("--validate tells a right firing from a wrong one", function()
+  -- Each case has an input, a script with `%s` in it, and a right and a wrong text for that place.
+  -- stylua: ignore
+  for title, case in pairs {
+    ["of a rule"] = { "udiv(x<i32>, 16)", rule "udiv(x, 16) => %s(x, 4)", "lshr", "ashr" },
+    ["of a rule that sets a flag"] = { "mul(zext<i32>(x<i16>), zext<i32>(y<i16>))", rule "o:mul(_, _) when not o.nuw and not o.nsw => o{+%s}", "nuw", "nsw" },
+    ["of a rule that replaces a second node"] = { "store(n:udiv(x<i32>, 16), p); sub(n, y)", rule "sub(n:udiv(x, 16), y) => sub(lshr(x, 4), y), n => %s(x, 4)", "lshr", "ashr" },
+    ["of a walker"] = { "udiv(x<i32>, 16)", walker("udiv(x, 16)", "return graph:%s(m.x, 4)"), "lshr", "ashr" },
+    ["of a walker that gives a number"] = { "udiv(x<i32>, bor(x, 1))", walker("udiv(x, bor(x, 1))", "%s"), "return graph:zext(graph:trunc(m.x, 'i1'), 'i32')", "return 1" },
+    ["of a walker that relies on known bits"] = { "udiv(band(x<i32>, 15), 16)", walker("udiv(x, 16)", "return %s"), "0", "1" },
+    ["of a walker that replaces another node"] = { "store(n:udiv(x<i32>, 16), p); sub(n, y)", walker("sub(n:udiv(x, 16), _)", "graph:at(m.n); graph:replace(m.n, graph:%s(m.x, 4))"), "lshr", "ashr" },
+    ["of a walker that narrows a load"] = { "udiv(load<i16>(p), 256)", walker("udiv(l:load(_), 256)", "return graph:zload('i16', { from = m.l, offset = %s, bits = 8 })"), "1", "0" },
+    ["of a walker that joins stores"] = { "store(x<i8>, p); store(x, ptradd(p, 1))", walker("b:store(x<i8>, _) local a = previous_store(b)", "return graph:store(graph:mul(graph:zext(m.x, 'i16'), %s), { from = { m.a, m.b } })"), "257", "256" },
+    ["of a selection rule"] = { "zext<i64>(x<i32>)", "target 'ppc64le' phase 'select' " .. rule "zext<i64>(x<i32>) => $rldicl(x, 0, %s)", "32", "31", "ppc64le" },
+  } do
+    it(title, function()
+      local counts = validate(case[1], case[2]:format(case[3]), case[5])
+      assert.is_true(type(counts) == "table" and counts.proved > 0, counts)
+      assert.is_nil(counts.timeouts or counts.unconfirmed)
+      local message = validate(case[1], case[2]:format(case[4]), case[5])
+      assert.matches("^mine.lua:1:1: planted: refuted in @f: .* before and .* after, as the interpreter confirms", message)
+    end)
+  end
+
+  it("of a walker that looks through a loop", function()
+    local script = "target 'ppc64le' phase 'peephole' "
+      .. walker("$rldicl(x:phi(...), 0, 32)", "return m.x")
+    assert.equal(1, validate(loop:format "xor i32 %x, 77", script, "ppc64le").loops)
+    assert.matches("planted: refuted", validate(loop:format "add i32 %x, %a", script, "ppc64le"))
+  end)
+end)
+
+describe("--validate", function()
+  it("passes on the fault programs #slow", function()
+    local paths = toolchain.run({ "sh", "-c", "ls spec/programs/faults/*.ll" }):gmatch "[^\n]+"
+    local backends, count = {}, 0
+    for index, target in ipairs(ldag.targets) do
+      backends[index] = assert(ldag.new { target = target, validate = true })
+    end
+    for path in paths do
+      for _, backend in ipairs(backends) do
+        assert(assert(backend:read(path)):object())
+      end
+      count = count + 1
+    end
+    for _, backend in ipairs(backends) do
+      local counts = backend:statistics().validated
+      assert.is_true(counts.proved > 10 * count)
+      assert.is_nil(counts.unconfirmed)
+    end
+  end)
+
+  it("counts what it could not prove, and writes no file after a wrong firing", function()
+    local input = toolchain.file(".ll", "define i8 @f(i8 %x) {\n%y = udiv i8 %x, 4\nret i8 %y\n}")
+    local output = toolchain.file(".o", "old")
+    local words = { "compile", input, "--validate", "--target", "x86-64", "-o", output }
+    local wrong =
+      toolchain.ldag { words, "-s", toolchain.file(".lua", rule "udiv(x, 4) => ashr(x, 2)") }
+    assert.equal(1, wrong.status)
+    assert.matches("planted: refuted in @f", wrong.errors)
+    assert.equal("old", toolchain.read(output))
+    local right = toolchain.ldag(words)
+    assert.equal(0, right.status)
+    assert.matches(
+      "^ldag: %d+ firings? proved, none refuted; not proved: other selection rules %d+\n$",
+      right.errors
+    )
+  end)
+
+  it("leaves an observer its firings", function()
+    local module, seen = spec.module("shl(shl(x<i32>, 1), 2)", { validate = true }), {}
+    module.backend:observe {
+      after_firing = function(_, name)
+        seen[#seen + 1] = name
+      end,
+    }
+    assert(module:combine())
+    assert.is_true(#seen > 0)
+    assert.equal(#seen, module.backend:statistics().validated.proved)
+  end)
+end)
