@@ -193,7 +193,7 @@ for _, target in ipairs(toolchain.target_names) do
       local load =
         "define %s @f(ptr %%p) {\n%%v = load atomic %s, ptr %%p acquire, align %d\nret %s %%v\n}"
       assert.matches(
-        ":1:%d+: .*atomic.*i128",
+        ":2:1: .*atomic.*i128",
         refusal(target, load:format("i128", "i128", 16, "i128"))
       )
       assert.matches(":1:%d+: .*misaligned", refusal(target, load:format("i64", "i64", 2, "i64")))

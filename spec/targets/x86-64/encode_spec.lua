@@ -6,7 +6,7 @@ describe("the x86-64 encoder", function()
   setup(function()
     local program, output = toolchain.temporary(), toolchain.temporary ".bin"
     toolchain.run {
-      { "gcc", "-std=c11", "-I.", "-I" .. toolchain.build, "-o", program },
+      { "gcc", "-I.", "-I" .. toolchain.build, "-o", program },
       { "spec/targets/x86-64/encode_every_form.c", "targets/x86-64/encode.c" },
       { "core/support/arena.c", "core/support/buffer.c", "core/support/context.c" },
       toolchain.build .. "/generated/x86-64/tables.c",
