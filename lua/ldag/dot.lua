@@ -5,6 +5,9 @@
 local key =
   "black, grey: values    red, dashed: memory order    blue: control    yellow: made by a rule"
 
+---Past this many nodes, arrows between blocks are a tangle, and take Graphviz minutes to route.
+local most_nodes_with_far_edges = 80
+
 ---Names from IR and scripts stay text: in a quoted label only these characters mean anything.
 ---@param text string
 ---@return string
@@ -37,7 +40,8 @@ end
 
 ---@param block ldag.GraphBlock
 ---@param edges string[]
-local function add_node_edges(block, edges)
+---@param with_far_edges boolean
+local function add_node_edges(block, edges, with_far_edges)
   local last_effect, loads = nil, {}
   ---@param from ldag.Node
   ---@param to ldag.Node
@@ -47,7 +51,7 @@ local function add_node_edges(block, edges)
   for _, node in ipairs(block:nodes()) do
     for index = 1, #node do
       local operand = node[index]
-      if operand.block then
+      if operand.block == block or operand.block and with_far_edges then
         -- Only the flow of control places blocks, so an edge between two of them does not rank.
         local loose = operand.block ~= block or node.op == "phi"
         local style = loose and ' [constraint=false, color="#909090"]' or ""
@@ -66,14 +70,27 @@ local function add_node_edges(block, edges)
   end
 end
 
+---@param nodes ldag.Node[]
+---@param node ldag.Node
+---@return boolean
+local function has_any_in_block(nodes, node)
+  for index = 1, #nodes do
+    local other = nodes[index]
+    if other.block == node.block and other.op ~= "phi" and node.op ~= "phi" then return true end
+  end
+  return false
+end
+
 ---Hidden edges keep a block's name at its top and its terminator at its bottom.
 ---@param block ldag.GraphBlock
 ---@param edges string[]
 local function add_block_edges(block, edges)
   local terminator = block.terminator
   for _, node in ipairs(block:nodes()) do
-    edges[#edges + 1] = ("  b%d -> n%d [style=invis, weight=0]"):format(block.id, node.id)
-    if node ~= terminator then
+    if not has_any_in_block(table.move(node, 1, #node, 1, {}), node) then
+      edges[#edges + 1] = ("  b%d -> n%d [style=invis, weight=0]"):format(block.id, node.id)
+    end
+    if node ~= terminator and not node.effect and not has_any_in_block(node:users(), node) then
       edges[#edges + 1] = ("  n%d -> n%d [style=invis, weight=0]"):format(node.id, terminator.id)
     end
   end
@@ -96,11 +113,12 @@ end
 return function(graph, title, mark)
   local lines = {
     "digraph {",
+    "  nslimit=2; mclimit=0.5",
     ("  label=%s; labelloc=t; fontname=Helvetica; ranksep=0.3"):format(quote(title .. "\n" .. key)),
     "  node [shape=box, fontname=Helvetica, fontsize=11, height=0.3]",
     "  edge [arrowsize=0.7, fontname=Helvetica, fontsize=10]",
   }
-  local edges = {}
+  local edges, with_far_edges = {}, #graph:nodes() <= most_nodes_with_far_edges
   for _, block in ipairs(graph:blocks()) do
     lines[#lines + 1] = ('  subgraph cluster_%d {\n    label=""; color="#a0b0d0"'):format(block.id)
     lines[#lines + 1] = ('    b%d [shape=plaintext, fontcolor="#2050c0"]'):format(block.id)
@@ -108,7 +126,7 @@ return function(graph, title, mark)
       lines[#lines + 1] = declare(node, mark(node))
     end
     lines[#lines + 1] = "  }"
-    add_node_edges(block, edges)
+    add_node_edges(block, edges, with_far_edges)
     add_block_edges(block, edges)
   end
   return table.concat(lines, "\n") .. "\n" .. table.concat(edges, "\n") .. "\n}\n"
