@@ -272,8 +272,8 @@ static int interpreter_run(lua_State *state) {
   if (symbol->kind != SYMBOL_FUNCTION) return luaL_error(state, "@%s is not a function", name);
   Signature signature = *signature_at(module, symbol->signature);
   if (given != (int)signature.argument_count)
-    return luaL_error(state, "@%s takes %d arguments, got %d", name, (int)signature.argument_count,
-                      given);
+    return luaL_error(state, "@%s takes %d argument%s, got %d", name, (int)signature.argument_count,
+                      signature.argument_count == 1 ? "" : "s", given);
 
   size_t argument_words = parts_words(signature.arguments, signature.argument_count);
   size_t words = argument_words + parts_words(signature.results, signature.result_count);

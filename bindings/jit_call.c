@@ -179,7 +179,8 @@ static int call_export(lua_State *state) {
   int given = lua_gettop(state), fixed = (int)signature->argument_count;
   bool variadic = signature->flags & SIGNATURE_VARIADIC;
   if (given < fixed || given > (variadic ? MAX_ARGUMENTS : fixed))
-    return luaL_error(state, "@%s takes %d arguments, got %d", name, fixed, given);
+    return luaL_error(state, "@%s takes %d argument%s, got %d", name, fixed, fixed == 1 ? "" : "s",
+                      given);
 
   Call call;
   call.function = export->address;

@@ -115,6 +115,15 @@ describe("assert.emits", function()
   end)
 end)
 
+describe("assert.proved", function()
+  it("holds for a right rule, and shows the counterexample to a wrong one", function()
+    assert.proved("or-of-xor", mine())
+    local wrong = { scripts = { { text = 'rule "wrong" "bor(x<i8>, y) => bxor(x, y)"' } } }
+    assert.is_not.proved("wrong", wrong)
+    assert.matches("wrong: refuted.*x = ", failure(assert.proved, "wrong", wrong))
+  end)
+end)
+
 describe("an expression as input", function()
   it("becomes a function of its names", function()
     local module = spec.module "sub(n:mul(x<i32>, y), add(n, zext<i32>(z<i8>)))"

@@ -167,6 +167,14 @@ describe("ldag view", function()
     assert.matches("@a&quot;b &#45;&gt; &lt;c&gt; after select", toolchain.read(picture), 1, true)
   end)
 
+  it("refuses to draw what would take Graphviz minutes", function()
+    local large = "define void @f(ptr %p) {\n"
+      .. ("store volatile i8 0, ptr %p\n"):rep(3000)
+      .. "ret void\n}"
+    local result = ldag({ "view", "-", "-o", toolchain.temporary ".svg" }, large)
+    assert.matches("has 3002 nodes, and at most 3000", result.errors)
+  end)
+
   it("lists the functions when it needs a name", function()
     assert.matches(
       "--function is needed; the module has: hit, near",

@@ -114,7 +114,7 @@ describe("compiled code", function()
 
   it("names the cause of a wrong call", function()
     raises("@mix takes 3 arguments, got 2", code.mix, 1, 2)
-    raises("@half takes 1 arguments, got 2", code.half, 1, 2)
+    raises("@half takes 1 argument, got 2", code.half, 1, 2)
     raises("argument 2 of @mix: i32 expected, got string", code.mix, 1, "2", 3)
     raises("1.5 is not an integer", code.same_long, 1.5)
     raises("256 does not fit i8", code.same_char, 256)

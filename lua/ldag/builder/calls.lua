@@ -235,7 +235,13 @@ end
 local function call(f, name, signature, callee, operands)
   local count = #signature.arguments
   if operands.n < count or operands.n > count and not signature.fixed then
-    misuse.raise("%s takes %d arguments, got %d", name, count, operands.n)
+    misuse.raise(
+      "%s takes %d argument%s, got %d",
+      name,
+      count,
+      count == 1 and "" or "s",
+      operands.n
+    )
   end
   if operands.n > count then
     local arguments = table.move(signature.arguments, 1, count, 1, {})

@@ -7,6 +7,7 @@ local session = require "ldag.cli.session"
 local steps = require("ldag.module").steps
 
 local check = failure.check
+local most_nodes_to_render = 3000
 local formats = { svg = true, png = true, pdf = true }
 
 ---@param module ldag.Module
@@ -46,7 +47,7 @@ end
 ---up to the step before tells which nodes this step's rules made or changed.
 ---@param options table
 ---@param step ldag.Step
----@return string
+---@return string text, integer nodes
 local function draw(options, step)
   local backend = session.backend(options, { trace = false })
   local module = session.module(options, backend, options.input)
@@ -62,7 +63,7 @@ local function draw(options, step)
     end
   end)
 
-  local text, maker, first_ids = nil, {}, {}
+  local text, count, maker, first_ids = "", 0, {}, {}
   backend:observe {
     before_firing = function(graph)
       table.insert(first_ids, graph.next_id)
@@ -77,6 +78,7 @@ local function draw(options, step)
     end,
   }
   visit_one(module, step, name, function(graph)
+    count = #graph:nodes()
     text = dot(graph, ("@%s after %s"):format(name, step), function(node)
       return before[node.id] ~= heading(node) and maker[node.id] or nil
     end)
@@ -108,6 +110,11 @@ return function(options)
   if format and not formats[format] and format ~= "dot" and format ~= "gv" then
     failure.raise(("%s: the name must end in .svg, .png, .pdf or .dot"):format(options.output))
   end
-  local text = draw(options, options.after or "early")
+  local text, count = draw(options, options.after or "early")
+  if formats[format] and count > most_nodes_to_render then
+    local refusal =
+      "ldag view: the function has %d nodes, and at most %d are drawn; -o OUT.dot has no limit"
+    failure.raise(refusal:format(count, most_nodes_to_render))
+  end
   session.write(options.output, formats[format] and render(text, format) or text)
 end
