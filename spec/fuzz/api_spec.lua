@@ -160,28 +160,68 @@ local function newest(kind)
   return math.random(30) > 1 and pool[kind] and pool[kind][#pool[kind]] or some(kind)
 end
 
--- stylua: ignore
 local building = {
-  function(f) operation(f, "value", pick(flags)) end,
-  function(f) operation(f, "value", pick(flags)) end,
-  function(f) operation(f, "value", {}) end,
-  function(f) keep("value", call(f, "const", either(types), either { 0, 5, -1, 2.5, "undef", { 1, 2, 3, 4 } })) end,
-  function(f) keep("value", call(f, "slot", either { 1, 8, layout() }, either { 1, 8, 64 })) end,
-  function(f) keep("variable", call(f, "var", operand "value")) end,
-  function(f) keep("value", call(f, "get", some "variable")) end,
-  function(f) call(f, "set", some "variable", operand "value") end,
-  function(f) keep("value", call(f, "call", some "symbol", several(math.random(0, 3), operand, "value"))) end,
-  function(f) keep("value", call(f, "call_indirect", layout(), { layout(), "..." }, several(3, operand, "value"))) end,
-  function(f) keep("value", call(f, pick { "field", "element" }, some "layout", some "value", operand "value")) end,
-  function(f) keep("value", call(f, "va_arg", layout(), call(f, "va_start") or some "value")) end,
-  function(f) keep("value", call(f, "block_address", some "block")) end,
+  function(f)
+    operation(f, "value", pick(flags))
+  end,
+  function(f)
+    operation(f, "value", pick(flags))
+  end,
+  function(f)
+    operation(f, "value", {})
+  end,
+  function(f)
+    keep(
+      "value",
+      call(f, "const", either(types), either { 0, 5, -1, 2.5, "undef", { 1, 2, 3, 4 } })
+    )
+  end,
+  function(f)
+    keep("value", call(f, "slot", either { 1, 8, layout() }, either { 1, 8, 64 }))
+  end,
+  function(f)
+    keep("variable", call(f, "var", operand "value"))
+  end,
+  function(f)
+    keep("value", call(f, "get", some "variable"))
+  end,
+  function(f)
+    call(f, "set", some "variable", operand "value")
+  end,
+  function(f)
+    keep("value", call(f, "call", some "symbol", several(math.random(0, 3), operand, "value")))
+  end,
+  function(f)
+    keep(
+      "value",
+      call(f, "call_indirect", layout(), { layout(), "..." }, several(3, operand, "value"))
+    )
+  end,
+  function(f)
+    keep(
+      "value",
+      call(f, pick { "field", "element" }, some "layout", some "value", operand "value")
+    )
+  end,
+  function(f)
+    keep("value", call(f, "va_arg", layout(), call(f, "va_start") or some "value"))
+  end,
+  function(f)
+    keep("value", call(f, "block_address", some "block"))
+  end,
   function(f)
     local block = call(f, "block")
     keep("block", block)
     local name = pick { "br", "br", "switch", "indirectbr" }
-    if name == "br" then call(f, name, math.random(2) == 1 and true or some "value", some "block", block) end
-    if name == "switch" then call(f, name, some "value", block, { [pick { 0, 1, 300 }] = some "block" }) end
-    if name == "indirectbr" then call(f, name, call(f, "block_address", block), { block, some "block" }) end
+    if name == "br" then
+      call(f, name, math.random(2) == 1 and true or some "value", some "block", block)
+    end
+    if name == "switch" then
+      call(f, name, some "value", block, { [pick { 0, 1, 300 }] = some "block" })
+    end
+    if name == "indirectbr" then
+      call(f, name, call(f, "block_address", block), { block, some "block" })
+    end
     call(f, "br", block)
     call(f, "enter", block)
   end,
@@ -246,28 +286,109 @@ local function build_and_use()
   end
 end
 
--- stylua: ignore
 local walking = {
-  function(graph) operation(graph, "node", pick { {}, { from = some "node" }, { from = some "node", bits = 8, offset = 1 }, { swap = true } }) end,
-  function(graph) operation(graph, "node", {}) end,
-  function(graph) keep("node", call(graph, "make", either { "$add", "$addl", "$rlwinm", "$li", "$movl", "$isel" }, several(math.random(4), operand, "node"))) end,
-  function(graph) keep("node", call(graph, "const", either(types), operand "node")) end,
-  function(graph) keep("node", call(graph, "resize", either { "zext", "aext" }, some "node", either(types))) end,
-  function(graph) keep("node", call(graph, "phi", some "place", either { "i32", { operand "node", operand "node" } })) end,
-  function(graph) call(graph, "fill", some "node", { operand "node", operand "node" }) end,
-  function(graph) call(graph, "replace", some "node", operand "node") end,
-  function(graph) call(graph, pick { "at", "after" }, some(pick { "node", "place" })) end,
-  function(graph) call(graph, pick { "distance", "may_alias" }, some "node", some "node") end,
-  function(graph) call(graph, pick { "legal", "free", "cpu" }, either { "add", "zext", "load", "pwr9" }, either(types), either(types)) end,
-  function(graph) keep("node", pick(graph:nodes())) end,
-  function(graph) keep("place", pick(graph:blocks())) end,
-  function() keep("node", (call(some "node", "users") or {})[1]) end,
-  function() keep("node", call(some "node", pick { "lane", "previous_store", "previous_effect" }, either { 0, 1 })) end,
-  function() call(some "node", "dominates", some "node") end,
-  function() call(some "node", pick { "uses", "signed", "unsigned", "float", "known_zero", "sign_bits", "well_defined", "width", "describe" }) end,
-  function() call(some "place", pick { "nodes", "predecessors", "dominates" }, some "place") end,
-  function() call(some "pattern", "match", some "node") end,
-  function() call(some "module", "object") end,
+  function(graph)
+    operation(
+      graph,
+      "node",
+      pick {
+        {},
+        { from = some "node" },
+        { from = some "node", bits = 8, offset = 1 },
+        { swap = true },
+      }
+    )
+  end,
+  function(graph)
+    operation(graph, "node", {})
+  end,
+  function(graph)
+    keep(
+      "node",
+      call(
+        graph,
+        "make",
+        either { "$add", "$addl", "$rlwinm", "$li", "$movl", "$isel" },
+        several(math.random(4), operand, "node")
+      )
+    )
+  end,
+  function(graph)
+    keep("node", call(graph, "const", either(types), operand "node"))
+  end,
+  function(graph)
+    keep("node", call(graph, "resize", either { "zext", "aext" }, some "node", either(types)))
+  end,
+  function(graph)
+    keep(
+      "node",
+      call(graph, "phi", some "place", either { "i32", { operand "node", operand "node" } })
+    )
+  end,
+  function(graph)
+    call(graph, "fill", some "node", { operand "node", operand "node" })
+  end,
+  function(graph)
+    call(graph, "replace", some "node", operand "node")
+  end,
+  function(graph)
+    call(graph, pick { "at", "after" }, some(pick { "node", "place" }))
+  end,
+  function(graph)
+    call(graph, pick { "distance", "may_alias" }, some "node", some "node")
+  end,
+  function(graph)
+    call(
+      graph,
+      pick { "legal", "free", "cpu" },
+      either { "add", "zext", "load", "pwr9" },
+      either(types),
+      either(types)
+    )
+  end,
+  function(graph)
+    keep("node", pick(graph:nodes()))
+  end,
+  function(graph)
+    keep("place", pick(graph:blocks()))
+  end,
+  function()
+    keep("node", (call(some "node", "users") or {})[1])
+  end,
+  function()
+    keep(
+      "node",
+      call(some "node", pick { "lane", "previous_store", "previous_effect" }, either { 0, 1 })
+    )
+  end,
+  function()
+    call(some "node", "dominates", some "node")
+  end,
+  function()
+    call(
+      some "node",
+      pick {
+        "uses",
+        "signed",
+        "unsigned",
+        "float",
+        "known_zero",
+        "sign_bits",
+        "well_defined",
+        "width",
+        "describe",
+      }
+    )
+  end,
+  function()
+    call(some "place", pick { "nodes", "predecessors", "dominates" }, some "place")
+  end,
+  function()
+    call(some "pattern", "match", some "node")
+  end,
+  function()
+    call(some "module", "object")
+  end,
 }
 
 local walks_left, walk_problem
@@ -331,34 +452,129 @@ local function package_call(kind, name, ...)
   end
 end
 
--- stylua: ignore
 local actions = {
   build_and_use,
   build_and_use,
   pointer_call,
-  function() keep("module", (call(some "backend", "parse", either { ir, ir, mutate.cut(ir) }, either { "name" }))) end,
-  function() call((call(some "walking", "parse", ir)), pick { "object", "assembly", "combine" }) end,
-  function() call((call(some "walking", "parse", ir)), "object") end,
-  function() call(some "module", pick { "object", "assembly", "combine", "sizes" }) end,
-  function() call(some "module", pick { "visit", "dump" }, either { "read", "late", "select" }, either { walk, "f" }) end,
-  function() call(some "module", "interpret", some "any", some "any", some "any") end,
-  function() start_function(some "module") end,
-  function() pick(building)(some "function") end,
-  function() call(some "graph", pick { "nodes", "add", "at" }, some "node", 1) end,
-  function() keep("symbol", call(some "module", "external", either { "outside", "cell", "g" }, layout(), either { { "i32" }, { "ptr", "..." } })) end,
-  function() keep("symbol", call(some "module", "data", either { "d", "e" }, either { "text", 8, layout(), { layout(), some "any", some "symbol" } }, either { {}, { thread_local = true } })) end,
-  function() keep("symbol", call(some "module", "string", some "any")) end,
-  function() keep("code", (call(some "module", "jit", either { {}, { symbols = { outside = some "any" } }, { symbols = wild }, { libraries = { 1 } } }))) end,
-  function() call(some(pick { "code", "interpreter" }), "close") end,
-  function() call(some "interpreter", pick { "call", "bytes", "choices" }, either { "f", "cell" }, some "any", some "pointer") end,
-  function() call(some "backend", pick { "show", "observe", "statistics" }, either { "shl-of-shl", {} }) end,
-  function() package_call("pointer", "buffer", pick { 16, "text", -1, math.maxinteger, false }) end,
-  function() package_call("pointer", "address", some "code", either { "f", "cell" }) end,
-  function() package_call("layout", "struct", either { { layout(), layout() }, { { "x", layout() } } }) end,
-  function() package_call("layout", "array", layout(), either { 1, 3 }) end,
-  function() package_call("pattern", "pattern", either { "add(x, #c)", "x when known_zero(x) > 1", "l:load(_)" }, either(ldag.targets)) end,
-  function() package_call("backend", "new", either { { [pick { "fuel", "target", "disable", "scripts", "big_endian" }] = pick(wild) } }) end,
-  function() collectgarbage "step" end,
+  function()
+    keep(
+      "module",
+      (call(some "backend", "parse", either { ir, ir, mutate.cut(ir) }, either { "name" }))
+    )
+  end,
+  function()
+    call((call(some "walking", "parse", ir)), pick { "object", "assembly", "combine" })
+  end,
+  function()
+    call((call(some "walking", "parse", ir)), "object")
+  end,
+  function()
+    call(some "module", pick { "object", "assembly", "combine", "sizes" })
+  end,
+  function()
+    call(
+      some "module",
+      pick { "visit", "dump" },
+      either { "read", "late", "select" },
+      either { walk, "f" }
+    )
+  end,
+  function()
+    call(some "module", "interpret", some "any", some "any", some "any")
+  end,
+  function()
+    start_function(some "module")
+  end,
+  function()
+    pick(building)(some "function")
+  end,
+  function()
+    call(some "graph", pick { "nodes", "add", "at" }, some "node", 1)
+  end,
+  function()
+    keep(
+      "symbol",
+      call(
+        some "module",
+        "external",
+        either { "outside", "cell", "g" },
+        layout(),
+        either { { "i32" }, { "ptr", "..." } }
+      )
+    )
+  end,
+  function()
+    keep(
+      "symbol",
+      call(
+        some "module",
+        "data",
+        either { "d", "e" },
+        either { "text", 8, layout(), { layout(), some "any", some "symbol" } },
+        either { {}, { thread_local = true } }
+      )
+    )
+  end,
+  function()
+    keep("symbol", call(some "module", "string", some "any"))
+  end,
+  function()
+    keep("code", (call(
+      some "module",
+      "jit",
+      either {
+        {},
+        { symbols = { outside = some "any" } },
+        { symbols = wild },
+        { libraries = { 1 } },
+      }
+    )))
+  end,
+  function()
+    call(some(pick { "code", "interpreter" }), "close")
+  end,
+  function()
+    call(
+      some "interpreter",
+      pick { "call", "bytes", "choices" },
+      either { "f", "cell" },
+      some "any",
+      some "pointer"
+    )
+  end,
+  function()
+    call(some "backend", pick { "show", "observe", "statistics" }, either { "shl-of-shl", {} })
+  end,
+  function()
+    package_call("pointer", "buffer", pick { 16, "text", -1, math.maxinteger, false })
+  end,
+  function()
+    package_call("pointer", "address", some "code", either { "f", "cell" })
+  end,
+  function()
+    package_call("layout", "struct", either { { layout(), layout() }, { { "x", layout() } } })
+  end,
+  function()
+    package_call("layout", "array", layout(), either { 1, 3 })
+  end,
+  function()
+    package_call(
+      "pattern",
+      "pattern",
+      either { "add(x, #c)", "x when known_zero(x) > 1", "l:load(_)" },
+      either(ldag.targets)
+    )
+  end,
+  function()
+    package_call(
+      "backend",
+      "new",
+      either { { [pick { "fuel", "target", "disable", "scripts", "big_endian" }] = pick(wild) } }
+    )
+  end,
+  function()
+    collectgarbage "step"
+  end,
 }
 
 describe("random calls on the Lua API", function()

@@ -39,7 +39,11 @@ local function draw_surroundings(case)
   for _, term in ipairs(case.terms) do
     local opcode = opcodes.by_name[term.op]
     local has_value = term[1] and term.lane.kind == "integer" and term ~= case.root
-    if has_value and extras < 3 and random:chance(term.is_kept and 100 or term.one_use and 4 or 15) then
+    if
+      has_value
+      and extras < 3
+      and random:chance(term.is_kept and 100 or term.one_use and 4 or 15)
+    then
       term.extra_place, extras = first_extra + typing.max_bytes * extras, extras + 1
     end
     term.is_followed_by_store = opcode.reads and random:chance(10) and random:between(-2, 6)

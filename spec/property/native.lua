@@ -26,7 +26,12 @@ local function caller_of(module, callers, case)
   local result_type = case.result and typing.name(case.result)
   local key = ("%s(%s)"):format(result_type, table.concat(types, ","))
   if callers[key] then return callers[key] end
-  local f, callee, memory, arguments, result = module:func(key, nil, { "ptr", "ptr", "ptr", "ptr" }, { internal = true })
+  local f, callee, memory, arguments, result = module:func(
+    key,
+    nil,
+    { "ptr", "ptr", "ptr", "ptr" },
+    { internal = true }
+  )
   local values, offset = {}, 1
   for index, term in ipairs(case.parameters) do
     local value = f:load(stored_type(term), f:ptradd(arguments, offset), { align = 1 })
@@ -96,7 +101,13 @@ function native.run(target, runs, report)
 
   if not drivers[target] then
     drivers[target] = toolchain.temporary ".o"
-    toolchain.run { toolchain.tool(target, "gcc"), "-c", "spec/property/driver.c", "-o", drivers[target] }
+    toolchain.run {
+      toolchain.tool(target, "gcc"),
+      "-c",
+      "spec/property/driver.c",
+      "-o",
+      drivers[target],
+    }
   end
   local objects = { drivers[target] }
   for index, module in ipairs(in_order) do
@@ -104,7 +115,8 @@ function native.run(target, runs, report)
   end
   local program = toolchain.link(target, { objects, "-latomic" })
   local records_path = toolchain.file(".records", table.concat(records))
-  local answers, position = toolchain.output(toolchain.execute(target, program, { records_path })), 1
+  local answers, position =
+    toolchain.output(toolchain.execute(target, program, { records_path })), 1
   for _, path in ipairs { program, records_path, table.unpack(objects, 2) } do
     os.remove(path)
   end

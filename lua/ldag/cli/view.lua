@@ -84,7 +84,7 @@ local function draw(options, step)
     end)
   end)
   session.report(options, backend)
-  return assert(text)
+  return text, count
 end
 
 ---@param text string
