@@ -1,7 +1,7 @@
 /* Joins values into webs, and makes the first piece of each web.
 
    A copy whose two webs are never live together joins them, the most frequent copies first. A web's
-   segments form a sorted list with a finger where it last grew, and the shorter list is merged into
+   segments form a sorted list with a finger where it was last searched, and the shorter list is merged into
    the longer, so that a chain of copies costs no more than its length. */
 #include "core/allocate/allocation.h"
 #include "core/allocate/sort.h"
@@ -128,7 +128,7 @@ static Web *prepare(Coalescer *coalescer, ValueId id) {
 }
 
 /* Finds where each segment of `small` would go. False if one overlaps `large`. */
-static bool find_anchors(Coalescer *coalescer, const Web *small, const Web *large) {
+static bool find_anchors(Coalescer *coalescer, const Web *small, Web *large) {
   Allocation *allocation = coalescer->allocation;
   const Segment *segments = allocation->segments.items;
   const Link *links = coalescer->links;
@@ -148,6 +148,7 @@ static bool find_anchors(Coalescer *coalescer, const Web *small, const Web *larg
     coalescer->anchors[at] = before;
     at = links[at].next;
   }
+  if (before != END) large->finger = before;
   allocation->budget -= work / 8;
   return at == END;
 }
