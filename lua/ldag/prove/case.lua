@@ -26,6 +26,8 @@ local types = require "ldag.prove.types"
 ---@field uses? ldag.prove.Number
 ---@field opcode? ldag.Opcode of a selected instruction
 ---@field is_view? boolean it only stands for how a register holds its operand
+---@field is_amount? boolean of a wide shift
+---@field is_too_far? boolean such a constant is the width or more
 ---@field replaced? boolean
 ---@field has_quotient? boolean a remainder, of which the new code makes the quotient
 ---@field user? ldag.prove.Node the one that an `undef` has

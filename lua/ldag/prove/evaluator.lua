@@ -191,6 +191,7 @@ local function division_is_undefined(op, x, y)
   return any(undefined, all(is(y.bits, -1), any(x.poison, term.equal(x.bits, lowest))))
 end
 
+local is_shift = { shl = true, lshr = true, ashr = true }
 local is_division = { udiv = true, sdiv = true, urem = true, srem = true }
 
 function evaluators.lanewise(self, node, count)
@@ -203,6 +204,7 @@ function evaluators.lanewise(self, node, count)
     local x, y, z = operands[1][index], (operands[2] or operands[1])[index], operands[#node][index]
     local bits, poison = operation(node, x.bits, y.bits, z.bits)
     if is_division[node.op] then self:undefined_if(node, division_is_undefined(node.op, x, y)) end
+    if is_shift[node.op] and resolve(node[2]).is_too_far then poison = TRUE end
     return bits, any(x.poison, y.poison, z.poison, poison or FALSE)
   end)
 end

@@ -103,6 +103,7 @@ end
 ---@return ldag.prove.Number
 ---@return ldag.prove.Term? fits
 function number.of(x, is_signed)
+  if x.op == "zero_extend" then return number.of(x[1]) end
   local span = 2.0 ^ math.min(is_signed and x.bits - 1 or x.bits, LIMIT_BITS + 1)
   local exact = term.resize(x, is_signed and x.bits or x.bits + 1, is_signed)
   if exact.bits <= LIMIT_BITS then return new(exact, is_signed and -span or 0, span - 1), nil end
@@ -203,13 +204,6 @@ function operations.subtract(x, y)
   end)
 end
 
-function operations.multiply(x, y)
-  local ends = { x.least * y.least, x.least * y.most, x.most * y.least, x.most * y.most }
-  return bounded(math.min(table.unpack(ends)), math.max(table.unpack(ends)), function(bits)
-    return term.multiply(at(x, bits), at(y, bits))
-  end)
-end
-
 ---An amount of a shift, or `limit` if that is less.
 ---@param amount ldag.prove.Number
 ---@param limit integer
@@ -287,6 +281,14 @@ function operations.shift_left(x, amount)
   local result = new(term.shift("bvshl", at(x, bits), clamped(amount, bits)), least, most)
   if x.term.value == 1 then exponents[result] = amount end
   return result, defined
+end
+
+function operations.multiply(x, y)
+  if exponents[x] or exponents[y] then return operations.shift_left(exponents[y] and x or y, exponents[y] or exponents[x]) end
+  local ends = { x.least * y.least, x.least * y.most, x.most * y.least, x.most * y.most }
+  return bounded(math.min(table.unpack(ends)), math.max(table.unpack(ends)), function(bits)
+    return term.multiply(at(x, bits), at(y, bits))
+  end)
 end
 
 function operations.shift_right(x, amount)

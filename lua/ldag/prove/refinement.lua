@@ -162,11 +162,7 @@ end
 ---@return ldag.prove.Answer
 function Refinement:solve(query)
   if self.evaluator.old_choices[1] then return (self.case.process:check(query)) end
-  local is_poison = term.truth(self.broken == FALSE)
-  for _, pair in ipairs(self.lanes) do
-    is_poison = all(is_poison, pair.old.poison)
-  end
-  return solve(self.case, query, all(self.matches, no(is_poison), no(self.evaluator.old_undefined)))
+  return solve(self.case, query)
 end
 
 ---Looks for a counterexample. After "sat" it is the process's model.

@@ -15,6 +15,19 @@ function shapes.type_of(case, node)
   return node.type
 end
 
+---Splits the case by whether a shift's amount is in range. If it is, it has only a few bits, and so
+---have the numbers made of it. If not, there is mostly nothing to prove.
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+---@return ldag.prove.Term
+local function constant_amount(case, node)
+  local bits = types.bits(node.type)
+  node.is_too_far = case:choose { false, true }
+  local amount = node.is_too_far and case:variable(bits) or term.resize(case:variable(term.length(bits - 1)), bits)
+  case:require(term.equal(term.below(amount, bits), term.truth(not node.is_too_far)))
+  return amount
+end
+
 ---The rule matches only if the node is a constant or a splat.
 ---@param case ldag.prove.Case
 ---@param node ldag.prove.Node
@@ -24,11 +37,13 @@ function shapes.constant(case, node, lane)
   if node.op == "input" then
     case:require(types.holds_data(node.type))
     case:commit_to_path()
+    lane = lane or node.is_amount and constant_amount(case, node) or nil
     node.op, node.constant = "const", lane or case:variable(types.bits(node.type))
   end
   return node.constant or Case.fail()
 end
 
+local is_shift = { shl = true, lshr = true, ashr = true }
 local full_width = { load = true, masked_load = true, gather = true }
 
 ---@param case ldag.prove.Case
@@ -72,6 +87,8 @@ function shapes.become(case, node, opcode, count)
     node.field = case:number_between(1, types.bits(node.type))
   elseif opcode.attribute == "access" then
     choose_access(case, node, opcode)
+  elseif is_shift[opcode.name] then
+    node[2].is_amount = types.bits(node.type) > 8
   elseif opcode.name == "phi" then
     node.selector = case:variable(term.length(count))
   elseif opcode.name == "bitcast" then

@@ -1,6 +1,7 @@
 -- Ways to decide a formula that is too hard for Z3 as it stands. At 64 bits that is nearly any with a
 -- product or a quotient of two unknowns.
 local term = require "ldag.prove.term"
+local types = require "ldag.prove.types"
 
 local all, no, equal, less = term.all, term.no, term.equal, term.less
 
@@ -8,15 +9,17 @@ local all, no, equal, less = term.all, term.no, term.equal, term.less
 local SHARE = 8
 -- Below this width Z3 needs no help.
 local EASY_BITS = 12
+local MOST_LISTED_BITS = 7
 
 ---@class ldag.prove.Contents
 ---@field divisions ldag.prove.Term[]
 ---@field has_product? boolean
----@field has_arithmetic? boolean that, or a quotient, or a sum with a shifted term
+---@field has_arithmetic? boolean that, or a quotient, or both a sum and a shift
 
+---@param case ldag.prove.Case
 ---@param formula ldag.prove.Term
 ---@return ldag.prove.Contents
-local function contents_of(formula)
+local function contents_of(case, formula)
   local found, seen = { divisions = {} }, {}
   local function visit(x)
     seen[x] = true
@@ -24,13 +27,16 @@ local function contents_of(formula)
       if not seen[operand] then visit(operand) end
     end
     if not x.bits or x.bits <= EASY_BITS then return end
-    local is_sum = (x.op == "bvadd" or x.op == "bvsub") and x.shifts and not x[2].value
     local is_division = x.op == "bvudiv" or x.op == "bvurem"
     if is_division then table.insert(found.divisions, x) end
     found.has_product = found.has_product or x.op == "bvmul"
-    found.has_arithmetic = found.has_arithmetic or is_sum or is_division or found.has_product
   end
   visit(formula)
+  found.has_arithmetic = found.has_product or found.divisions[1] ~= nil
+  for _, node in ipairs(case.nodes) do
+    local is_sum = (node.op == "add" or node.op == "sub") and types.bits(node.type) > EASY_BITS
+    found.has_arithmetic = found.has_arithmetic or is_sum and formula.shifts
+  end
   return found
 end
 
@@ -58,34 +64,27 @@ local function without_divisions(case, formula, divisions)
   return term.substitute(formula, results)
 end
 
----The values of a constant, if it has only a few: the amounts of a shift, the powers of two, or as
----many others as Z3 can list quickly.
+---The values of a constant, if it has only a few, such as the amounts of a shift or the powers of two.
 ---@param process ldag.prove.Process
----@param relevant ldag.prove.Term
+---@param assumed ldag.prove.Term
 ---@param x ldag.prove.Term
 ---@param seconds number
 ---@return ldag.prove.Term[]?
-local function few_values(process, relevant, x, seconds)
+local function few_values(process, assumed, x, seconds)
   local bits, values =
     x.bits, --[[@as integer]]
     {}
-  local function always(holds)
-    return process:check { formula = all(relevant, no(holds)), seconds = seconds } == "unsat"
-  end
-  local lower = term.band(x, term.add(x, term.constant(-1, bits)))
-  local is_amount = always(term.below(x, bits))
-  if is_amount or always(all(no(term.is(x, 0)), term.is(lower, 0))) then
-    for index = 0, bits - 1 do
-      values[index + 1] = is_amount and term.constant(index, bits)
-        or term.shift("bvshl", term.constant(1, bits), index)
+  if bits <= MOST_LISTED_BITS then
+    for value = 0, (1 << bits) - 1 do
+      values[value + 1] = term.constant(value, bits)
     end
     return values
   end
   -- Worth listing are those with two runs of ones at most, as a multiplier that is a few shifts has.
   local edges = term.count_ones(term.bxor(x, term.shift("bvshl", x, 1)))
-  local listed = bits <= 64
-    and always(term.below(edges, 5))
-    and process:possible_values(relevant, x, 4 * bits)
+  local has_more = all(assumed, no(term.below(edges, 5)))
+  local is_sparse = bits <= 64 and process:check { formula = has_more, seconds = seconds } == "unsat"
+  local listed = is_sparse and process:possible_values(assumed, x, 4 * bits)
   for index, value in ipairs(listed or {}) do
     values[index] = term.constant(value, bits)
   end
@@ -95,16 +94,13 @@ end
 ---A hard formula is often easy for each value of a constant that has only a few.
 ---@param case ldag.prove.Case
 ---@param query ldag.prove.Query
----@param relevant ldag.prove.Term
 ---@param scales? boolean see `term.substitute`
 ---@return ldag.prove.Answer? answer nil if there is no such constant
-local function by_values(case, query, relevant, scales)
+local function by_values(case, query, scales)
   for _, node in ipairs(case.nodes) do
     local x = node.constant
-    local values = x
-      and x.name
-      and x.bits > EASY_BITS
-      and few_values(case.process, relevant, x, query.seconds)
+    if x and x.op == "zero_extend" then x = x[1] end
+    local values = x and x.name and types.bits(node.type) > EASY_BITS and few_values(case.process, case.assumed, x, query.seconds)
     for _, value in ipairs(values or {}) do
       local formula = all(equal(x, value), term.substitute(query.formula, { [x] = value }, scales))
       local answer = case.process:check { formula = formula, seconds = query.seconds }
@@ -118,10 +114,9 @@ end
 ---After "sat", the process has a model of the formula.
 ---@param case ldag.prove.Case
 ---@param query ldag.prove.Query without bound variables
----@param relevant ldag.prove.Term a simpler formula, that holds wherever this one does
 ---@return ldag.prove.Answer
-return function(case, query, relevant)
-  local process, known, contents = case.process, query.known or {}, contents_of(query.formula)
+return function(case, query)
+  local process, known, contents = case.process, query.known or {}, contents_of(case, query.formula)
   local brief = { formula = query.formula, seconds = query.seconds / SHARE, known = known }
   if contents.divisions[1] then
     local weaker = without_divisions(case, query.formula, contents.divisions)
@@ -132,7 +127,7 @@ return function(case, query, relevant)
   -- Arithmetic is hopeless until the constants are known; logic is quicker whole.
   local answer, text = process:check(contents.has_arithmetic and brief or query)
   if answer ~= "timeout" or not text then return answer end
-  answer = by_values(case, brief, relevant, contents.has_product)
+  answer = by_values(case, brief, contents.has_product)
     or contents.has_arithmetic and process:check { formula = query.formula, seconds = query.seconds }
     or answer
   known[text] = answer ~= "sat" and answer or nil

@@ -272,7 +272,7 @@ function term.complement(x)
 end
 
 ---@param op string
----@param fold fun(x: integer, y: integer): integer
+---@param fold fun(x: any, y: any): any
 ---@param neutral integer on the right
 ---@param absorbing? integer
 ---@return fun(x: ldag.prove.Term, y: ldag.prove.Term): ldag.prove.Term
@@ -282,8 +282,8 @@ local function operator(op, fold, neutral, absorbing)
     local bits = x.bits
     assert(bits == y.bits, "terms of different widths")
     if x.value and y.value then
-      local is_small = (x.value + (1 << 31) | y.value + (1 << 31)) >> 32 == 0
-      if bits <= 64 or is_bitwise or is_small then return constant(fold(x.value, y.value), bits) end
+      local is_exact = bits <= 64 or is_bitwise or math.abs(fold(x.value + 0.0, y.value + 0.0)) < 2.0 ^ 62
+      if is_exact then return constant(fold(x.value, y.value), bits) end
     end
     if x.value and op ~= "bvsub" then
       x, y = y, x
