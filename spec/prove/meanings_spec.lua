@@ -15,7 +15,9 @@ local function random_word()
   local edges = { 0, 1, -1, 31, 32, 63, 64, 1 << 31, (1 << 31) - 1, 1 << 32, math.mininteger }
   local kind = math.random(6)
   if kind == 1 then return edges[math.random(#edges)] end
-  return kind == 2 and math.random(0) >> math.random(63) or kind == 3 and math.random(-128, 127) or math.random(0)
+  return kind == 2 and math.random(0) >> math.random(63)
+    or kind == 3 and math.random(-128, 127)
+    or math.random(0)
 end
 
 local function random_immediate(operand, is_access)
@@ -44,7 +46,8 @@ local function use_of(instruction)
   if instruction.writes then return ("local s = %s => a"):format(text) end
   if instruction.result == "condition" then
     -- Only a compare says what all the bits of its field are.
-    text = instruction.form == "condition" and ("$condition(%s, 2, 0)"):format(text) or random_condition(text)
+    text = instruction.form == "condition" and ("$condition(%s, 2, 0)"):format(text)
+      or random_condition(text)
   end
   return "=> " .. (instruction.result == "integer" and text or ("$from_condition(%s)"):format(text))
 end
@@ -58,7 +61,10 @@ local function all_uses()
     end
     -- The form with a symbol is its partner, at an address that the linker fills in.
     for _ = 1, instruction.meaning and instruction.form ~= "symbol" and variants or 0 do
-      table.insert(uses, { text = use_of(instruction), is_access = instruction.reads or instruction.writes })
+      table.insert(
+        uses,
+        { text = use_of(instruction), is_access = instruction.reads or instruction.writes }
+      )
     end
   end
   return uses
@@ -71,7 +77,8 @@ local driver = [[
 extern long (*const cases[])(long, long, long);
 static const unsigned long inputs[][4] = {%s};
 int main(void) {
-  unsigned long *buffer = mmap((void *)%d, 4096, PROT_READ | PROT_WRITE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  unsigned long *buffer = mmap((void *)%d, 4096, PROT_READ | PROT_WRITE,
+                               MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   for (unsigned i = 0; i < sizeof inputs / sizeof *inputs; i++) {
     for (int word = 0; word < 4; word++) buffer[word] = inputs[i][3] * (2 * word + 1);
     printf("%%lx", cases[i / %d](inputs[i][0], inputs[i][1], inputs[i][2]));
@@ -84,9 +91,13 @@ local function run_on_machine(uses)
   local script, module, names, inputs = { 'target "ppc64le" phase "select"' }, {}, {}, {}
   for index, use in ipairs(uses) do
     local rule = 'rule "case-%d" [[ sub<i64>(sub(sub(a, b), c), %d) %s ]]'
-    local body = "%%x = sub i64 %%a, %%b\n%%y = sub i64 %%x, %%c\n%%r = sub i64 %%y, %d\nret i64 %%r"
+    local body =
+      "%%x = sub i64 %%a, %%b\n%%y = sub i64 %%x, %%c\n%%r = sub i64 %%y, %d\nret i64 %%r"
     table.insert(script, rule:format(index, index, use.text))
-    module[index] = ("define i64 @case%d(i64 %%a, i64 %%b, i64 %%c) {\n%s\n}"):format(index, body:format(index))
+    module[index] = ("define i64 @case%d(i64 %%a, i64 %%b, i64 %%c) {\n%s\n}"):format(
+      index,
+      body:format(index)
+    )
     names[index] = "ptr @case" .. index
     for sample = 1, SAMPLES do
       local a, b, c = random_word(), random_word(), random_word()
@@ -95,15 +106,20 @@ local function run_on_machine(uses)
       table.insert(inputs, ("{0x%x, 0x%x, 0x%x, 0x%x}"):format(table.unpack(use[sample])))
     end
   end
-  table.insert(module, ("@cases = constant [%d x ptr] [%s]"):format(#names, table.concat(names, ", ")))
-  local options = { target = "ppc64le", scripts = { { text = table.concat(script, "\n") } }, disable = "*" }
+  table.insert(
+    module,
+    ("@cases = constant [%d x ptr] [%s]"):format(#names, table.concat(names, ", "))
+  )
+  local options =
+    { target = "ppc64le", scripts = { { text = table.concat(script, "\n") } }, disable = "*" }
   local backend = assert(ldag.new(options))
   local object = assert(assert(backend:parse(table.concat(module, "\n"))):object())
   local main = toolchain.file(".c", driver:format(table.concat(inputs, ",\n"), BUFFER, SAMPLES))
   local program = toolchain.link("ppc64le", { toolchain.file(".o", object), main })
   local lines = toolchain.output(toolchain.execute("ppc64le", program)):gmatch "[^\n]+"
+  local firings = backend:statistics().firings
   for index, use in ipairs(uses) do
-    assert.equal(1, backend:rules("case-" .. index)[1].firings, use.text)
+    assert.equal(1, firings["case-" .. index], use.text)
     for _, sample in ipairs(use) do
       sample.results = {}
       for word in lines():gmatch "%x+" do
@@ -120,7 +136,9 @@ local function formula_maker(backend, name, process)
   local id = rule_set:find(name)
   local tree = rule_set:tree(id)
   local found = survey.of(tree)
-  local case = assert(prover.cases(survey.universe(rule_set:definition(id), found, {}), process, tree, found)[1])
+  local case = assert(
+    prover.cases(survey.universe(rule_set:definition(id), found, {}), process, tree, found)[1]
+  )
   local refinement = Refinement.new(case)
   local evaluator, inputs, address = refinement.evaluator, {}, term.constant(BUFFER, 64)
   for _, variable in ipairs(tree.captures) do
@@ -139,7 +157,8 @@ local function formula_maker(backend, name, process)
     -- Each sample has unknowns of its own.
     local picks = setmetatable({}, {
       __index = function(picks, x)
-        picks[x] = x.name and tonumber(x.name:match "%d+") <= unknowns and case:variable(x.bits) or nil
+        picks[x] = x.name and tonumber(x.name:match "%d+") <= unknowns and case:variable(x.bits)
+          or nil
         return rawget(picks, x)
       end,
     })
@@ -167,7 +186,8 @@ describe("the meanings of ppc64le's instructions #slow", function()
   end)
 
   local function allows(index)
-    local formula, formula_of = term.TRUE, formula_maker(backend, "case-" .. index, pool.processes[1])
+    local formula, formula_of =
+      term.TRUE, formula_maker(backend, "case-" .. index, pool.processes[1])
     for _, sample in ipairs(uses[index]) do
       formula = term.all(formula, formula_of(sample))
     end

@@ -22,34 +22,97 @@ end
 local selecting, peephole = 'target "ppc64le" phase "select"', 'target "ppc64le" phase "peephole"'
 
 describe("the prover tells a right rule from its wrong twin", function()
-  -- stylua: ignore
   for title, case in pairs {
     flags = {
       "o:add(i:add(x, #a), #b) when a + b <= ones(x) => add{nuw = o.nuw and i.nuw}(x, a + b)",
       "o:add(i:add(x, #a), #b) when a + b <= ones(x) => add{nuw = o.nuw}(x, a + b)",
     },
-    ["flags set in place"] = { "o:bor(x, y) when known_zero(x) | known_zero(y) == ones(x) => o{+disjoint}", "o:bor(x, y) => o{+disjoint}" },
-    ["known bits"] = { "band(x, #m) when known_zero(x) | m == ones(x) => x", "band(x, #m) when known_one(x) | m == ones(x) => x" },
-    ["sign bits"] = { "ashr(shl(x, #c), #c) when sign_bits(x) > c => x", "ashr(shl(x, #c), #c) when sign_bits(x) >= c => x" },
-    ["undefined behaviour"] = { "select(c, udiv(x, 3), udiv(y, 3)) => udiv(select(c, x, y), 3)", "select(c, udiv(x, 3), x) => udiv(x, select(c, 3, 1))" },
+    ["flags set in place"] = {
+      "o:bor(x, y) when known_zero(x) | known_zero(y) == ones(x) => o{+disjoint}",
+      "o:bor(x, y) => o{+disjoint}",
+    },
+    ["known bits"] = {
+      "band(x, #m) when known_zero(x) | m == ones(x) => x",
+      "band(x, #m) when known_one(x) | m == ones(x) => x",
+    },
+    ["sign bits"] = {
+      "ashr(shl(x, #c), #c) when sign_bits(x) > c => x",
+      "ashr(shl(x, #c), #c) when sign_bits(x) >= c => x",
+    },
+    ["undefined behaviour"] = {
+      "select(c, udiv(x, 3), udiv(y, 3)) => udiv(select(c, x, y), 3)",
+      "select(c, udiv(x, 3), x) => udiv(x, select(c, 3, 1))",
+    },
     undef = { "add(undef, _) => undef", "band(undef, _) => undef" },
     ["unspecified bits"] = { "aext(x) => sext(x)", "zext(x) => aext(x)" },
     freeze = { "add(freeze!(x), 1) => freeze(add(x, 1))", "add(freeze(x), 1) => freeze(add(x, 1))" },
-    ["a value that is known to be defined"] = { "freeze(x) when well_defined(x) => x", "freeze(x) when uses(x) == 1 => x" },
-    ["a second replacement"] = { "band(l:xload(_), y) local z = zload{from = l}<type(l)>() => band(z, y), l => z", "band(l:sload(_), #m) when m == low(l.bits) local z = zload{from = l}<type(l)>() => z, l => z" },
-    lanes = { "extractelement(insertelement(_, x, #i), #i) => x", "extractelement(insertelement(_, x, #i), #j) => x" },
-    ["poison in one lane"] = { "n:bitcast(bitcast(x)) when type(n) == type(x) => x", "band(v<2 x i8>, w) => bitcast<2 x i8>(band(bitcast<i16>(v), bitcast<i16>(w)))" },
-    shuffles = { "extractelement(s:shufflevector(a<2 x i8>, _, _), #i<i8>) local j = source_lane(s, 8, i) when j >= 0 and j < 2 => extractelement(a, j)", "extractelement(s:shufflevector(a<2 x i8>, _, _), #i<i8>) when source_lane(s, 8, i) == -1 => poison" },
+    ["a value that is known to be defined"] = {
+      "freeze(x) when well_defined(x) => x",
+      "freeze(x) when uses(x) == 1 => x",
+    },
+    ["a second replacement"] = {
+      "band(l:xload(_), y) local z = zload{from = l}<type(l)>() => band(z, y), l => z",
+      "band(l:sload(_), #m) when m == low(l.bits) local z = zload{from = l}<type(l)>() => z, l => z",
+    },
+    lanes = {
+      "extractelement(insertelement(_, x, #i), #i) => x",
+      "extractelement(insertelement(_, x, #i), #j) => x",
+    },
+    ["poison in one lane"] = {
+      "n:bitcast(bitcast(x)) when type(n) == type(x) => x",
+      "band(v<2 x i8>, w) => bitcast<2 x i8>(band(bitcast<i16>(v), bitcast<i16>(w)))",
+    },
+    shuffles = {
+      [[extractelement(s:shufflevector(a<2 x i8>, _, _), #i<i8>)
+        local j = source_lane(s, 8, i)
+        when j >= 0 and j < 2
+        => extractelement(a, j)]],
+      "extractelement(s:shufflevector(a<2 x i8>, _, _), #i<i8>) when source_lane(s, 8, i) == -1 => poison",
+    },
     ["two loads"] = { "sub(l:load(_), l) => 0", "sub(load(p), load(p)) => 0" },
-    ["a store before a load"] = { "l:load(p) local s:store(v, p) = previous_store(l) when s.bits == width(v) => v", "l:load(p) local s:store(v, p) = previous_store(l) => v" },
-    ["a store that is overwritten"] = { "b:store(x<i8>, p) local a:store(y, p) = previous_store(b) when a.bits == 8 and b.bits == 8 and type(x) == type(y) => store{from = {a, b}, bits = 8}(x, p)", "b:store(x<i8>, p) local a:store(_<i16>, p) = previous_store(b) when b.bits == 8 => store{from = {a, b}, bits = 8}(x, p)" },
-    alignment = { "l:load<i16>(_) when l.align >= 4 => load{from = l, align = 2}()", "l:load<i16>(_) when l.align >= 2 => load{from = l, align = 4}()" },
+    ["a store before a load"] = {
+      "l:load(p) local s:store(v, p) = previous_store(l) when s.bits == width(v) => v",
+      "l:load(p) local s:store(v, p) = previous_store(l) => v",
+    },
+    ["a store that is overwritten"] = {
+      [[b:store(x<i8>, p)
+        local a:store(y, p) = previous_store(b)
+        when a.bits == 8 and b.bits == 8 and type(x) == type(y)
+        => store{from = {a, b}, bits = 8}(x, p)]],
+      [[b:store(x<i8>, p)
+        local a:store(_<i16>, p) = previous_store(b)
+        when b.bits == 8
+        => store{from = {a, b}, bits = 8}(x, p)]],
+    },
+    alignment = {
+      "l:load<i16>(_) when l.align >= 4 => load{from = l, align = 2}()",
+      "l:load<i16>(_) when l.align >= 2 => load{from = l, align = 4}()",
+    },
     branches = { "br(bnot(c)) => br{swap}(c)", "br(bnot(c)) => br(c)" },
-    phis = { "band(phi(zext(_<i1>), zext(_<i1>)), 2) => 0", "band(phi(zext(_<i1>), zext(_<i1>), ...), 2) => 0" },
-    ["the high half of a word"] = { "zext<i64>(x<i32>) => $rldicl(x, 0, 32)", "zext<i64>(x<i32>) => x", selecting },
-    ["a mask that wraps around"] = { "$rldicl(x:$rlwinm(_, _, #mb, #me), 0, 32) when mb <= me => x", "$rldicl(x:$rlwinm(...), 0, 32) => x", peephole },
-    ["what an instruction leaves undefined"] = { "$extsw(x:$srawi(...)) => x", "$extsw(x:$mulhw(...)) => x", peephole },
-    ["a selected load"] = { "l:zload<i64>(p) when l.bits == 16 => $lhz{from = l}(0, p)", "l:zload<i64>(p) when l.bits == 16 => $lha{from = l}(0, p)", selecting },
+    phis = {
+      "band(phi(zext(_<i1>), zext(_<i1>)), 2) => 0",
+      "band(phi(zext(_<i1>), zext(_<i1>), ...), 2) => 0",
+    },
+    ["the high half of a word"] = {
+      "zext<i64>(x<i32>) => $rldicl(x, 0, 32)",
+      "zext<i64>(x<i32>) => x",
+      selecting,
+    },
+    ["a mask that wraps around"] = {
+      "$rldicl(x:$rlwinm(_, _, #mb, #me), 0, 32) when mb <= me => x",
+      "$rldicl(x:$rlwinm(...), 0, 32) => x",
+      peephole,
+    },
+    ["what an instruction leaves undefined"] = {
+      "$extsw(x:$srawi(...)) => x",
+      "$extsw(x:$mulhw(...)) => x",
+      peephole,
+    },
+    ["a selected load"] = {
+      "l:zload<i64>(p) when l.bits == 16 => $lhz{from = l}(0, p)",
+      "l:zload<i64>(p) when l.bits == 16 => $lha{from = l}(0, p)",
+      selecting,
+    },
   } do
     it(title, function()
       proves(case[1], case[3])

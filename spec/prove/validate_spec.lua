@@ -37,25 +37,79 @@ exit:
 
 describe("--validate tells a right firing from a wrong one", function()
   -- Each case has an input, a script with `%s` in it, and a right and a wrong text for that place.
-  -- stylua: ignore
   for title, case in pairs {
     ["of a rule"] = { "udiv(x<i32>, 16)", rule "udiv(x, 16) => %s(x, 4)", "lshr", "ashr" },
-    ["of a rule that sets a flag"] = { "mul(zext<i32>(x<i16>), zext<i32>(y<i16>))", rule "o:mul(_, _) when not o.nuw and not o.nsw => o{+%s}", "nuw", "nsw" },
-    ["of a rule that replaces a second node"] = { "store(n:udiv(x<i32>, 16), p); sub(n, y)", rule "sub(n:udiv(x, 16), y) => sub(lshr(x, 4), y), n => %s(x, 4)", "lshr", "ashr" },
-    ["of a walker"] = { "udiv(x<i32>, 16)", walker("udiv(x, 16)", "return graph:%s(m.x, 4)"), "lshr", "ashr" },
-    ["of a walker that gives a number"] = { "udiv(x<i32>, bor(x, 1))", walker("udiv(x, bor(x, 1))", "%s"), "return graph:zext(graph:trunc(m.x, 'i1'), 'i32')", "return 1" },
-    ["of a walker that relies on known bits"] = { "udiv(band(x<i32>, 15), 16)", walker("udiv(x, 16)", "return %s"), "0", "1" },
-    ["of a walker that replaces another node"] = { "store(n:udiv(x<i32>, 16), p); sub(n, y)", walker("sub(n:udiv(x, 16), _)", "graph:at(m.n); graph:replace(m.n, graph:%s(m.x, 4))"), "lshr", "ashr" },
-    ["of a walker that narrows a load"] = { "udiv(load<i16>(p), 256)", walker("udiv(l:load(_), 256)", "return graph:zload('i16', { from = m.l, offset = %s, bits = 8 })"), "1", "0" },
-    ["of a walker that joins stores"] = { "store(x<i8>, p); store(x, ptradd(p, 1))", walker("b:store(x<i8>, _) local a = previous_store(b)", "return graph:store(graph:mul(graph:zext(m.x, 'i16'), %s), { from = { m.a, m.b } })"), "257", "256" },
-    ["of a selection rule"] = { "zext<i64>(x<i32>)", "target 'ppc64le' phase 'select' " .. rule "zext<i64>(x<i32>) => $rldicl(x, 0, %s)", "32", "31", "ppc64le" },
+    ["of a rule that sets a flag"] = {
+      "mul(zext<i32>(x<i16>), zext<i32>(y<i16>))",
+      rule "o:mul(_, _) when not o.nuw and not o.nsw => o{+%s}",
+      "nuw",
+      "nsw",
+    },
+    ["of a rule that replaces a second node"] = {
+      "store(n:udiv(x<i32>, 16), p); sub(n, y)",
+      rule "sub(n:udiv(x, 16), y) => sub(lshr(x, 4), y), n => %s(x, 4)",
+      "lshr",
+      "ashr",
+    },
+    ["of a walker"] = {
+      "udiv(x<i32>, 16)",
+      walker("udiv(x, 16)", "return graph:%s(m.x, 4)"),
+      "lshr",
+      "ashr",
+    },
+    ["of a walker that gives a number"] = {
+      "udiv(x<i32>, bor(x, 1))",
+      walker("udiv(x, bor(x, 1))", "%s"),
+      "return graph:zext(graph:trunc(m.x, 'i1'), 'i32')",
+      "return 1",
+    },
+    ["of a walker that relies on known bits"] = {
+      "udiv(band(x<i32>, 15), 16)",
+      walker("udiv(x, 16)", "return %s"),
+      "0",
+      "1",
+    },
+    ["of a walker that replaces another node"] = {
+      "store(n:udiv(x<i32>, 16), p); sub(n, y)",
+      walker("sub(n:udiv(x, 16), _)", "graph:at(m.n); graph:replace(m.n, graph:%s(m.x, 4))"),
+      "lshr",
+      "ashr",
+    },
+    ["of a walker that narrows a load"] = {
+      "udiv(load<i16>(p), 256)",
+      walker(
+        "udiv(l:load(_), 256)",
+        "return graph:zload('i16', { from = m.l, offset = %s, bits = 8 })"
+      ),
+      "1",
+      "0",
+    },
+    ["of a walker that joins stores"] = {
+      "store(x<i8>, p); store(x, ptradd(p, 1))",
+      walker(
+        "b:store(x<i8>, _) local a = previous_store(b)",
+        "return graph:store(graph:mul(graph:zext(m.x, 'i16'), %s), { from = { m.a, m.b } })"
+      ),
+      "257",
+      "256",
+    },
+    ["of a selection rule"] = {
+      "zext<i64>(x<i32>)",
+      "target 'ppc64le' phase 'select' " .. rule "zext<i64>(x<i32>) => $rldicl(x, 0, %s)",
+      "32",
+      "31",
+      "ppc64le",
+    },
   } do
     it(title, function()
       local counts = validate(case[1], case[2]:format(case[3]), case[5])
       assert.is_true(type(counts) == "table" and counts.proved > 0, counts)
       assert.is_nil(counts.timeouts or counts.unconfirmed)
       local message = validate(case[1], case[2]:format(case[4]), case[5])
-      assert.matches("^mine.lua:1:1: planted: refuted in @f: .* before and .* after, as the interpreter confirms", message)
+      assert.matches(
+        "^mine.lua:1:1: planted: refuted in @f: .* before and .* after, as the interpreter confirms",
+        message
+      )
     end)
   end
 

@@ -115,8 +115,8 @@ function Evaluator:operand(node, index)
   return self:value(operand)
 end
 
----By opcode, or else by typing.
----@type table<string, fun(self: ldag.prove.Evaluator, node: ldag.prove.Node, count: integer, bits: integer): ldag.prove.Lane[]>
+---By opcode, or else by typing. Each gets the count and the width of the lanes that it is to give.
+---@type table<string, fun(self: ldag.prove.Evaluator, node: ldag.prove.Node, ...: integer): ldag.prove.Lane[]>
 local evaluators = {}
 
 -- No register holds poison, and nor does an address.

@@ -108,7 +108,8 @@ local function create(case, pattern, node)
   local count = opcode.operands >= 0 and opcode.operands or #pattern.operands
   if opcode.operands < 0 and pattern.open then
     -- One more operand stands for all the other ways into a phi.
-    count = opcode.name == "phi" and count + 1 or case:choose { math.max(count, 1), count + 1, count + 2 }
+    count = opcode.name == "phi" and count + 1
+      or case:choose { math.max(count, 1), count + 1, count + 2 }
   end
   shapes.become(case, node, opcode, count)
 end
@@ -154,7 +155,9 @@ end
 ---@param second ldag.prove.Node
 local function identify(case, first, second)
   if first == second then return end
-  case:require(first.type == second.type and not contains(first, second) and not contains(second, first))
+  case:require(
+    first.type == second.type and not contains(first, second) and not contains(second, first)
+  )
   if second.op == "input" and not second.uses then
     second.forward = first
   elseif first.op == "input" and not first.uses then

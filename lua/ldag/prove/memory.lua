@@ -56,7 +56,8 @@ function memory.pack(lanes, big_endian)
   for position = 1, #lanes do
     local lane = lanes[big_endian and #lanes + 1 - position or position]
     local mask = term.mask(lane.poison, lane.bits.bits)
-    bits, poison = bits and concat(lane.bits, bits) or lane.bits, poison and concat(mask, poison) or mask
+    bits, poison =
+      bits and concat(lane.bits, bits) or lane.bits, poison and concat(mask, poison) or mask
   end
   return { bits = bits, poison = poison }
 end
@@ -115,7 +116,8 @@ function memory.from_bytes(bytes, big_endian)
   local whole
   for position = 1, #bytes do
     local byte = bytes[big_endian and #bytes + 1 - position or position]
-    whole = whole and { bits = concat(byte.bits, whole.bits), poison = concat(byte.poison, whole.poison) }
+    whole = whole
+        and { bits = concat(byte.bits, whole.bits), poison = concat(byte.poison, whole.poison) }
       or byte
   end
   return whole
@@ -131,7 +133,8 @@ function memory.overlay(bytes, address, span)
     local bits, poison = byte.bits, byte.poison
     for position, other in ipairs(span.bytes) do
       local is_here = term.is(apart, position - index)
-      bits, poison = term.choice(is_here, other.bits, bits), term.choice(is_here, other.poison, poison)
+      bits, poison =
+        term.choice(is_here, other.bits, bits), term.choice(is_here, other.poison, poison)
     end
     bytes[index] = { bits = bits, poison = poison }
   end
@@ -150,7 +153,10 @@ end
 ---@param second ldag.prove.Span
 ---@return ldag.prove.Term
 function memory.overlap(first, second)
-  return term.any(memory.has_byte(first, second.address, 0), memory.has_byte(second, first.address, 0))
+  return term.any(
+    memory.has_byte(first, second.address, 0),
+    memory.has_byte(second, first.address, 0)
+  )
 end
 
 return memory

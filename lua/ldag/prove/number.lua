@@ -284,7 +284,8 @@ function operations.shift_left(x, amount)
 end
 
 function operations.multiply(x, y)
-  if exponents[x] or exponents[y] then return operations.shift_left(exponents[y] and x or y, exponents[y] or exponents[x]) end
+  if exponents[y] then return operations.shift_left(x, exponents[y]) end
+  if exponents[x] then return operations.shift_left(y, exponents[x]) end
   local ends = { x.least * y.least, x.least * y.most, x.most * y.least, x.most * y.most }
   return bounded(math.min(table.unpack(ends)), math.max(table.unpack(ends)), function(bits)
     return term.multiply(at(x, bits), at(y, bits))

@@ -8,7 +8,7 @@ local choice, constant, resize, shift = term.choice, term.constant, term.resize,
 local is_negative, FALSE = term.is_negative, term.FALSE
 
 ---Gives the bits of the result and, if it can be poison for operands that are not, when it is.
----@alias ldag.prove.Operation fun(node: ldag.prove.Node, x: ldag.prove.Term, y: ldag.prove.Term, z: ldag.prove.Term): ldag.prove.Term, ldag.prove.Term?
+---@alias ldag.prove.Operation fun(node: ldag.prove.Node, ...: ldag.prove.Term): ldag.prove.Term, ldag.prove.Term?
 
 ---@type table<string, ldag.prove.Operation>
 local operations = {}

@@ -60,7 +60,12 @@ function makers.resize(case, made)
   local operand, word = used(case, made.operand), evaluate(case, made.type)
   if operand.type == word then return operand end
   local narrows = types.bits(word) < types.bits(operand.type)
-  return add(case, narrows and opcodes.by_name.trunc or evaluate(case, made.extension), word, { operand })
+  return add(
+    case,
+    narrows and opcodes.by_name.trunc or evaluate(case, made.extension),
+    word,
+    { operand }
+  )
 end
 
 ---@param case ldag.prove.Case
@@ -80,7 +85,9 @@ end
 
 function makers.copy(case, made)
   local old = evaluate(case, made.operand)
-  if old.op == "input" then Case.give_up("analyses", "it sets flags on a node of unknown opcode") end
+  if old.op == "input" then
+    Case.give_up("analyses", "it sets flags on a node of unknown opcode")
+  end
   if old.meaning then return old end
   case:require(not old.state and not old.selector and #old > 0)
   local node = Case.node(old.op, old.type, table.unpack(old))
@@ -142,7 +149,11 @@ local function place(case, node, from, is_at_root)
           local later = evaluator:read(node.state, touch.address, touch.size)
           for index, byte in ipairs(evaluator:read(old.state, touch.address, touch.size)) do
             local other = later[index]
-            same = term.all(same, term.equal(byte.bits, other.bits), term.equal(byte.poison, other.poison))
+            same = term.all(
+              same,
+              term.equal(byte.bits, other.bits),
+              term.equal(byte.poison, other.poison)
+            )
           end
         end
         return same

@@ -86,7 +86,8 @@ function Replay:with_high_bits(node, low, bits)
   if bits >= types.bits(node.type) then return low end
   local high = {}
   for index, lane in ipairs(self.evaluator:value(node)) do
-    high[index] = self.process:value(term.shift("bvshl", term.shift("bvlshr", lane.bits, bits), bits))
+    high[index] =
+      self.process:value(term.shift("bvshl", term.shift("bvlshr", lane.bits, bits), bits))
   end
   local arguments = { { type = node.type, value = low }, { type = node.type, value = high } }
   return self:interpret(node.type, arguments, function(f, x, y)
@@ -156,7 +157,8 @@ function Replay:load(node, address, word)
   local size = (node.bits * types.lanes(word) + 7) // 8
   local op = node.op:gsub("^masked_", ""):sub(1, 1) == "s" and "sload" or "zload"
   return self:access(node, address, size, word, nil, function(f, pointer)
-    local options = { bits = node.bits, align = node.align and self.process:value(node.align) + 1 or 1 }
+    local options =
+      { bits = node.bits, align = node.align and self.process:value(node.align) + 1 or 1 }
     return f[node.bits == types.bits(word) and "load" or op](f, spell(word), pointer, options)
   end)
 end
@@ -210,7 +212,9 @@ function runners.phi(self, node)
 end
 
 function runners.br(self, node, condition)
-  if condition[1] == POISON then error(setmetatable({ message = "a branch on poison" }, Undefined)) end
+  if condition[1] == POISON then
+    error(setmetatable({ message = "a branch on poison" }, Undefined))
+  end
   return { condition[1] ~ (node.swap and self.process:value(node.swap) and 1 or 0) }
 end
 
@@ -249,7 +253,9 @@ function Replay:compute(node, values)
   end
   options.bits = node.field and self.process:value(number.at(node.field, 16))
   local source, bits = arguments[1].type, types.bits(node.type)
-  if op == "inttoptr" or op == "ptrtoint" then op = bits < types.bits(source) and "trunc" or "zext" end
+  if op == "inttoptr" or op == "ptrtoint" then
+    op = bits < types.bits(source) and "trunc" or "zext"
+  end
   local is_carried = gives_lane[op] or op:find "^reduce_"
   local result = self:interpret(node.type, arguments, function(f, ...)
     local operands = { ... }
@@ -276,7 +282,8 @@ function Replay:value(node)
       operands[index] = self:value(node[index])
     end
     local run = (#node == 0 or node.op == "pool_address") and Replay.modelled or runners[node.op]
-    self.values[node] = run and run(self, node, table.unpack(operands)) or self:compute(node, operands)
+    self.values[node] = run and run(self, node, table.unpack(operands))
+      or self:compute(node, operands)
   end
   return self.values[node]
 end

@@ -23,7 +23,8 @@ end
 local function constant_amount(case, node)
   local bits = types.bits(node.type)
   node.is_too_far = case:choose { false, true }
-  local amount = node.is_too_far and case:variable(bits) or term.resize(case:variable(term.length(bits - 1)), bits)
+  local amount = node.is_too_far and case:variable(bits)
+    or term.resize(case:variable(term.length(bits - 1)), bits)
   case:require(term.equal(term.below(amount, bits), term.truth(not node.is_too_far)))
   return amount
 end
@@ -54,7 +55,9 @@ local function choose_access(case, node, opcode)
   local width = types.bits(word)
   node.state, node.bits = node.state or {}, width
   case:is_big_endian()
-  if full_width[opcode.name] or opcode.typing == "store" and not types.is_integer(word) then return end
+  if full_width[opcode.name] or opcode.typing == "store" and not types.is_integer(word) then
+    return
+  end
   case:require(types.is_integer(word))
   node.bits = case:choose(function()
     local options = { opcode.typing == "store" and width or nil }

@@ -29,7 +29,9 @@ local function operation_text(x, first, second, third)
     return ("((_ %s %d) %s)"):format(op, x.bits - x[1].bits, first)
   elseif op == "bvshl" or op == "bvlshr" or op == "bvashr" then
     local spare = x.bits - x[2].bits
-    if spare >= 0 then return ("(%s %s ((_ zero_extend %d) %s))"):format(op, first, spare, second) end
+    if spare >= 0 then
+      return ("(%s %s ((_ zero_extend %d) %s))"):format(op, first, spare, second)
+    end
     local extension = op == "bvashr" and "sign" or "zero"
     local text = "((_ extract %d 0) (%s ((_ %s_extend %d) %s) %s))"
     return text:format(x.bits - 1, op, extension, -spare, first, second)

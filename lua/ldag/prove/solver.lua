@@ -110,7 +110,10 @@ function Process:check(query)
   local answer = answer_of(self:ask(first))
   if answer == "timeout" then
     local milliseconds = math.ceil(query.seconds * CLOCK_ALLOWANCE * 1000)
-    local tactic = ("-using (try-for %s %d)"):format(query.bound and "bv" or BIT_BLASTING, milliseconds)
+    local tactic = ("-using (try-for %s %d)"):format(
+      query.bound and "bv" or BIT_BLASTING,
+      milliseconds
+    )
     answer = answer_of(self:ask(limited:format("", work, tactic)))
   end
   if answer == "failure" then self.queries = 0 end

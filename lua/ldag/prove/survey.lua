@@ -11,6 +11,7 @@ local survey = {}
 ---@field widths table<integer, true> of the integer types that it names
 ---@field vectors table<integer, true> the vector types that it names
 ---@field moves_lanes? boolean
+---@field picks_lanes? boolean other than by a `bitcast`
 ---@field counts_lanes? boolean
 ---@field touches_memory? boolean
 ---@field asks_kind? boolean
@@ -65,6 +66,8 @@ local function note(found, part)
   for _, opcode in ipairs((part.kind == "operation" or part.kind == "make") and part.opcodes or {}) do
     found.gap = found.gap or survey.gap_of(opcode)
     found.moves_lanes = found.moves_lanes or vector_typings[opcode.typing]
+    found.picks_lanes = found.picks_lanes
+      or opcode.name ~= "bitcast" and vector_typings[opcode.typing]
     found.touches_memory = found.touches_memory or scopes.touches_memory(opcode)
   end
   if part.kind == "float" or part.name == "float_bits" or part.name == "float_of_bits" then
@@ -179,7 +182,7 @@ end
 
 -- A rule that treats all lanes alike is checked on vectors of two; in memory, of narrow lanes only.
 local WIDEST_PLAIN_LANE = 16
-local MOVED_LANES = { 1, 2, 3, 4 }
+local PICKED_LANES, CAST_LANES = { 1, 2, 3, 4 }, { 2, 4 }
 
 ---@param found ldag.prove.Survey
 ---@param widths integer[]
@@ -196,7 +199,8 @@ local function free_types(found, widths)
     local word = types.integer(bits)
     set[word] = true
     local is_plain = bits <= WIDEST_PLAIN_LANE or not found.touches_memory or found.widths[bits]
-    for _, lanes in ipairs(found.moves_lanes and MOVED_LANES or is_plain and { 2 } or {}) do
+    local counts = found.picks_lanes and PICKED_LANES or found.moves_lanes and CAST_LANES
+    for _, lanes in ipairs(counts or is_plain and { 2 } or {}) do
       set[types.vector(lanes, word)] = true
     end
   end

@@ -83,7 +83,8 @@ local function few_values(process, assumed, x, seconds)
   -- Worth listing are those with two runs of ones at most, as a multiplier that is a few shifts has.
   local edges = term.count_ones(term.bxor(x, term.shift("bvshl", x, 1)))
   local has_more = all(assumed, no(term.below(edges, 5)))
-  local is_sparse = bits <= 64 and process:check { formula = has_more, seconds = seconds } == "unsat"
+  local is_sparse = bits <= 64
+    and process:check { formula = has_more, seconds = seconds } == "unsat"
   local listed = is_sparse and process:possible_values(assumed, x, 4 * bits)
   for index, value in ipairs(listed or {}) do
     values[index] = term.constant(value, bits)
@@ -100,7 +101,10 @@ local function by_values(case, query, scales)
   for _, node in ipairs(case.nodes) do
     local x = node.constant
     if x and x.op == "zero_extend" then x = x[1] end
-    local values = x and x.name and types.bits(node.type) > EASY_BITS and few_values(case.process, case.assumed, x, query.seconds)
+    local values = x
+      and x.name
+      and types.bits(node.type) > EASY_BITS
+      and few_values(case.process, case.assumed, x, query.seconds)
     for _, value in ipairs(values or {}) do
       local formula = all(equal(x, value), term.substitute(query.formula, { [x] = value }, scales))
       local answer = case.process:check { formula = formula, seconds = query.seconds }

@@ -282,7 +282,9 @@ local function operator(op, fold, neutral, absorbing)
     local bits = x.bits
     assert(bits == y.bits, "terms of different widths")
     if x.value and y.value then
-      local is_exact = bits <= 64 or is_bitwise or math.abs(fold(x.value + 0.0, y.value + 0.0)) < 2.0 ^ 62
+      local is_exact = bits <= 64
+        or is_bitwise
+        or math.abs(fold(x.value + 0.0, y.value + 0.0)) < 2.0 ^ 62
       if is_exact then return constant(fold(x.value, y.value), bits) end
     end
     if x.value and op ~= "bvsub" then

@@ -120,7 +120,9 @@ local float_bits = { half = 16, float = 32, double = 64 }
 ---@return integer?
 function types.parse(text)
   local lanes, lane = text:match "^<(%d+) x (.*)>$"
-  if lanes then return types.vector(tonumber(lanes) --[[@as integer]], assert(types.parse(lane))) end
+  if lanes then
+    return types.vector(tonumber(lanes) --[[@as integer]], assert(types.parse(lane)))
+  end
   if float_bits[text] then return FLOAT << KIND_SHIFT | float_bits[text] end
   local bits = math.tointeger(tonumber(text:match "^i(%d+)$"))
   return bits and types.integer(bits) or ({ ptr = types.POINTER, void = types.VOID })[text]
