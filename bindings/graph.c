@@ -15,6 +15,20 @@ static void append_nodes(lua_State *state, const Walk *walk, BlockId block) {
   }
 }
 
+static int block_phis(lua_State *state) {
+  BlockId block;
+  const Walk *walk = walk_check_object(state, 1, BLOCK_TYPE, &block);
+  lua_Integer most = luaL_optinteger(state, 2, LUA_MAXINTEGER), count = 0;
+  walk_push_list(state);
+  FOR_EACH_NODE(walk->function, block, node) {
+    if (node_op(walk->function, node) != OP_PHI || count >= most) break;
+    if (walk_made(walk, node)) continue;
+    walk_push_node(state, walk, node);
+    lua_rawseti(state, -2, ++count);
+  }
+  return 1;
+}
+
 static int block_nodes(lua_State *state) {
   BlockId block;
   const Walk *walk = walk_check_object(state, 1, BLOCK_TYPE, &block);
@@ -202,6 +216,7 @@ static void set_index(lua_State *state, const char *type, lua_CFunction index) {
 void walk_open_graph(lua_State *state) {
   static const luaL_Reg block_metamethods[] = {{"__tostring", block_describe}, {NULL, NULL}};
   static const luaL_Reg block_methods[] = {{"nodes", block_nodes},
+                                           {"phis", block_phis},
                                            {"predecessors", block_predecessors},
                                            {"successors", block_successors},
                                            {"dominates", block_dominates},

@@ -20,6 +20,15 @@ for _, row in ipairs {
   )
 end
 
+-- p + (x - (i + C))  =  (p + (x - i)) - C, so that the steps of an unrolled loop share x - i
+rule "offset-out-of-difference" [[
+  ptradd(p, sub!(x, add(i, #c))) when loop_depth(i) > 0 => ptradd(ptradd(p, sub(x, i)), sub(0, c))
+]]
+rule "offset-out-of-scaled-difference" [[
+  ptradd(p, mul!(sub!(x, add(i, #c)), #scale)) when loop_depth(i) > 0
+  => ptradd(ptradd(p, mul(sub(x, i), scale)), mul(sub(0, c), scale))
+]]
+
 phase "late"
 
 -- ((x >> A) & M) << S  =  (x >> (A - S)) & (M << S), for a field that is scaled beyond what an

@@ -25,3 +25,8 @@ define "field_offset(l, start, n)" [[
 define "narrowable(l, start, n)" [[
   l.plain and lanes(l) == 1 and start % 8 == 0 and n >= 8 and is_pow2(n) and start + n <= l.bits
 ]]
+
+-- Whether x is a vector that the target has the operation for, once it is cut into registers.
+define "has_lane_operation(o, x)" [[
+  lanes(x) > 1 and width(x) <= 64 and is_pow2(width(x)) and legal(o, vector(128 // width(x), type(x)))
+]]

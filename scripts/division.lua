@@ -3,7 +3,10 @@
 --
 -- Let m = ceil(2^p / d), which is too large by e / d where e = m * d - 2^p. Then x * m >> p = x / d
 -- for every x with x * e < 2^p.
-phase "late"
+phase("early", "late")
+
+-- A vector has its turn early, since lowering takes a division apart into lanes.
+define.pattern "dividend(x)" [[ x when late or has_lane_operation(umulh, x) ]]
 
 define "reciprocal(d, p)" [[ ((1 << p) - 1) // d + 1 ]]
 -- Whether the reciprocal serves for every x below 2^n.
@@ -17,7 +20,7 @@ define "significant_bits(x)" [[ width(x) - leading_zeros(~known_zero(x)) ]]
 define "inverse_step(d, i)" [[ signed(bits(i * signed(bits(2 - d * i, 64)), 64)) ]]
 for _, row in ipairs { { "udiv", "lshr", "d" }, { "sdiv", "ashr", "signed(d)" } } do
   rule(("divide-exact-%s"):format(row[1]))((([[
-    $1{exact}(x, #d) when d ~= 0
+    $1{exact}(dividend(x), #d) when d ~= 0
     local k = trailing_zeros(d)
     local odd = signed(bits($3 // (1 << k), 64))
     local i6 = inverse_step(odd, odd)
@@ -32,17 +35,17 @@ end
 
 -- Unsigned.
 
-rule "divide-unsigned-by-power-of-two" [[ udiv(x, #d) when is_pow2(d) => lshr(x, log2(d)) ]]
-rule "remainder-unsigned-by-power-of-two" [[ urem(x, #d) when is_pow2(d) => band(x, d - 1) ]]
+rule "divide-unsigned-by-power-of-two" [[ udiv(dividend(x), #d) when is_pow2(d) => lshr(x, log2(d)) ]]
+rule "remainder-unsigned-by-power-of-two" [[ urem(dividend(x), #d) when is_pow2(d) => band(x, d - 1) ]]
 
 -- The quotient is 0 or 1.
 rule "divide-unsigned-by-large" [[
-  udiv(x, #d) when signed(d) < 0 => zext<type(x)>(uge(x, d))
+  udiv(dividend(x), #d) when signed(d) < 0 => zext<type(x)>(uge(x, d))
 ]]
 
 -- The whole product fits in the word.
 rule "divide-unsigned-small" [[
-  udiv(x, #d) when d > 2
+  udiv(dividend(x), #d) when d > 2
   local n = significant_bits(x)
   local p = n + floor_log2(d) + 1
   when 2 * n + 1 <= width(x) and p < width(x)
@@ -51,14 +54,14 @@ rule "divide-unsigned-small" [[
 
 -- Where widening is free, a 64-bit product is cheaper than a high half.
 rule "divide-unsigned-widened" [[
-  udiv<i32>(x, #d) when d > 2 and free(zext, i32, i64)
+  udiv<i32>(dividend(x), #d) when d > 2 and free(zext, i32, i64)
   local p = 32 + floor_log2(d)
   when reciprocal_serves(d, p, significant_bits(x))
   => trunc<i32>(lshr(mul(zext<i64>(x), reciprocal(d, p)), p))
 ]]
 
 rule "divide-unsigned" [[
-  udiv(x, #d) when d > 2
+  udiv(dividend(x), #d) when d > 2
   local s = floor_log2(d)
   when reciprocal_serves(d, width(x) + s, significant_bits(x))
   => lshr(umulh(x, reciprocal(d, width(x) + s)), s)
@@ -66,18 +69,18 @@ rule "divide-unsigned" [[
 
 -- x / (d * 2^k) = (x >> k) / d, and the shorter dividend suits the rules above.
 rule "divide-unsigned-by-even" [[
-  udiv(x, #d) when d > 2 and d % 2 == 0
+  udiv(dividend(x), #d) when d > 2 and d % 2 == 0
   => udiv(lshr(x, trailing_zeros(d)), d >> trailing_zeros(d))
 ]]
 
 rule "divide-unsigned-widened-high" [[
-  udiv<i32>(x, #d) when d > 2 and free(zext, i32, i64)
+  udiv<i32>(dividend(x), #d) when d > 2 and free(zext, i32, i64)
   => trunc<i32>(umulh(zext<i64>(x), reciprocal(d, 64)))
 ]]
 
 -- The reciprocal needs w + 1 bits: it is 2^w + m. (x + t) / 2 = t + (x - t) / 2 cannot overflow.
 rule "divide-unsigned-long" [[
-  udiv(x, #d) when d > 2 and signed(d) > 0
+  udiv(dividend(x), #d) when d > 2 and signed(d) > 0
   local s = floor_log2(d)
   local t = umulh(x, (((2 << s) - d) << width(x)) // d + 1)
   => lshr(add(t, lshr(sub(x, t), 1)), s)
@@ -86,34 +89,34 @@ rule "divide-unsigned-long" [[
 -- Signed. A shift rounds down, so a negative dividend needs a correction.
 
 rule "divide-signed-nonnegative" [[
-  sdiv(x, #d) when signed(d) > 0 and significant_bits(x) < width(x) => udiv(x, d)
+  sdiv(dividend(x), #d) when signed(d) > 0 and significant_bits(x) < width(x) => udiv(x, d)
 ]]
 rule "remainder-signed-nonnegative" [[
-  srem(x, #d) when signed(d) > 0 and significant_bits(x) < width(x) => urem(x, d)
+  srem(dividend(x), #d) when signed(d) > 0 and significant_bits(x) < width(x) => urem(x, d)
 ]]
-rule "divide-signed-by-one" [[ sdiv(x, 1) => x ]]
+rule "divide-signed-by-one" [[ sdiv(dividend(x), 1) => x ]]
 rule "divide-signed-by-minimum" [[
-  sdiv(x, #d) when d == 1 << (width(x) - 1) => zext<type(x)>(eq(x, d))
+  sdiv(dividend(x), #d) when d == 1 << (width(x) - 1) => zext<type(x)>(eq(x, d))
 ]]
 rule "divide-signed-by-negative" [[
-  sdiv(x, #d) when signed(d) < 0 and d ~= 1 << (width(x) - 1) => sub(0, sdiv(x, -signed(d)))
+  sdiv(dividend(x), #d) when signed(d) < 0 and d ~= 1 << (width(x) - 1) => sub(0, sdiv(x, -signed(d)))
 ]]
 
-rule "divide-signed-by-two" [[ sdiv(x, 2) => ashr(add(x, lshr(x, width(x) - 1)), 1) ]]
+rule "divide-signed-by-two" [[ sdiv(dividend(x), 2) => ashr(add(x, lshr(x, width(x) - 1)), 1) ]]
 rule "divide-signed-by-power-of-two" [[
-  sdiv(x, #d) when signed(d) > 2 and is_pow2(d)
+  sdiv(dividend(x), #d) when signed(d) > 2 and is_pow2(d)
   => ashr(add(x, lshr(ashr(x, width(x) - 1), width(x) - log2(d))), log2(d))
 ]]
 
 rule "divide-signed-widened" [[
-  sdiv<i32>(x, #d) when signed(d) > 2 and not is_pow2(d) and free(zext, i32, i64)
+  sdiv<i32>(dividend(x), #d) when signed(d) > 2 and not is_pow2(d) and free(zext, i32, i64)
   local long = 32 + floor_log2(d)
   local p = reciprocal_serves(d, long - 1, 31) and long - 1 or long
   => add(trunc<i32>(ashr(mul(sext<i64>(x), reciprocal(d, p)), p)), lshr(x, 31))
 ]]
 
 rule "divide-signed" [[
-  sdiv(x, #d) when signed(d) > 2 and not is_pow2(d)
+  sdiv(dividend(x), #d) when signed(d) > 2 and not is_pow2(d)
   local s = floor_log2(d) - 1
   when reciprocal_serves(d, width(x) + s, width(x) - 1)
   => add(ashr(smulh(x, reciprocal(d, width(x) + s)), s), lshr(x, width(x) - 1))
@@ -121,14 +124,16 @@ rule "divide-signed" [[
 
 -- The reciprocal has its top bit set, so `smulh` takes it for m - 2^w; adding x makes up for that.
 rule "divide-signed-long" [[
-  sdiv(x, #d) when signed(d) > 2 and not is_pow2(d)
+  sdiv(dividend(x), #d) when signed(d) > 2 and not is_pow2(d)
   local s = floor_log2(d)
   => add(ashr(add(smulh(x, reciprocal(d, width(x) + s)), x), s), lshr(x, width(x) - 1))
 ]]
 
 -- x % d = x - x / d * d
-rule "remainder-unsigned" [[ urem(x, #d) when d ~= 0 => sub(x, mul(udiv(x, d), d)) ]]
-rule "remainder-signed" [[ srem(x, #d) when d ~= 0 => sub(x, mul(sdiv(x, d), d)) ]]
+rule "remainder-unsigned" [[ urem(dividend(x), #d) when d ~= 0 => sub(x, mul(udiv(x, d), d)) ]]
+rule "remainder-signed" [[ srem(dividend(x), #d) when d ~= 0 => sub(x, mul(sdiv(x, d), d)) ]]
+
+phase "late"
 
 -- x % y  =  x - x / y * y, where that quotient is needed anyway
 walker "share-division" {

@@ -27,5 +27,7 @@ NodeId graph_store(Function *function, NodeId value, NodeId address, unsigned al
    than 64 bits are passed as signed. */
 NodeId graph_library_call(Function *function, const char *name, Type result, uint32_t count,
                           const NodeId *arguments);
+/* The name of a callee that may be taken for the C library's function of that name, or NULL. */
+const char *graph_library_name(const Function *function, NodeId callee);
 
 #endif

@@ -95,7 +95,8 @@ enum {
   SYMBOL_NO_JUMP_TABLES = 1 << 12,
   SYMBOL_OPTIMIZE_SIZE = 1 << 13,
   SYMBOL_STACK_PROTECT = 1 << 14, /* It asks for a canary, and has a slot that calls for one. */
-  SYMBOL_RETAIN = 1 << 15         /* Listed in `llvm.used`. */
+  SYMBOL_RETAIN = 1 << 15,        /* Listed in `llvm.used`. */
+  SYMBOL_NO_BUILTIN = 1 << 16     /* Neither it nor what it calls is the C library's. */
 };
 
 /* An address inside a variable: `size` bytes at `offset` hold the address of `symbol`, or of its

@@ -76,3 +76,10 @@ NodeId graph_library_call(Function *function, const char *name, Type result, uin
   operands[0] = graph_global_address(function, module_library_symbol(module, name, signature));
   return graph_make(function, &(Draft){OP_CALL, 0, result, signature, 1 + count, operands});
 }
+
+const char *graph_library_name(const Function *function, NodeId callee) {
+  if (node_op(function, callee) != OP_GLOBAL_ADDRESS) return NULL;
+  const Symbol *symbol = symbol_at(function->module, node_at(function, callee)->attribute);
+  unsigned flags = symbol->flags | symbol_at(function->module, function->symbol)->flags;
+  return symbol->flags & SYMBOL_DEFINED || flags & SYMBOL_NO_BUILTIN ? NULL : symbol->name;
+}

@@ -96,6 +96,7 @@ static const Words language[] = {
     {"returns_twice", WORD_FUNCTION_ATTRIBUTE, SYMBOL_RETURNS_TWICE},
     {"noredzone", WORD_FUNCTION_ATTRIBUTE, SYMBOL_NO_RED_ZONE},
     {"noimplicitfloat", WORD_FUNCTION_ATTRIBUTE, SYMBOL_NO_IMPLICIT_FLOAT},
+    {"nobuiltin", WORD_FUNCTION_ATTRIBUTE, SYMBOL_NO_BUILTIN},
     {"optsize minsize", WORD_FUNCTION_ATTRIBUTE, SYMBOL_OPTIMIZE_SIZE},
     {"ssp", WORD_PROTECTION, PROTECT_BUFFERS},
     {"sspstrong", WORD_PROTECTION, PROTECT_ADDRESSES},
@@ -105,7 +106,7 @@ static const Words language[] = {
      "allocalign allocptr dead_on_unwind dead_on_return nounwind uwtable memory argmemonly "
      "inaccessiblememonly inaccessiblemem_or_argmemonly mustprogress willreturn norecurse nosync "
      "nocallback speculatable allocsize allockind alwaysinline inlinehint noinline optnone hot "
-     "optdebug optforfuzzing builtin nobuiltin convergent noduplicate nomerge nonlazybind "
+     "optdebug optforfuzzing builtin convergent noduplicate nomerge nonlazybind "
      "noprofile skipprofile nocf_check nodivergencesource nocreateundeforpoison nooutline "
      "null_pointer_is_valid vscale_range jumptable disable_sanitizer_instrumentation "
      "nosanitize_bounds nosanitize_coverage sanitize_address sanitize_memory sanitize_thread "

@@ -148,6 +148,7 @@ static void merge(Reader *reader, SymbolId function, bool at_call, const Functio
   FunctionAttributes *attributes = &reader_notes(reader, function)->attributes;
   if (at_call) {
     if (more->flags & SYMBOL_RETURNS_TWICE) attributes->flags |= SYMBOL_CALLS_RETURNS_TWICE;
+    attributes->flags |= more->flags & SYMBOL_NO_BUILTIN;
     return;
   }
   attributes->flags |= more->flags;

@@ -22,6 +22,8 @@ void lower_stack_protector(Function *function);
 void lower_switch(Function *function, NodeId node);
 void lower_atomic(Function *function, NodeId node);
 void lower_wide_division(Function *function, NodeId node);
+bool lower_is_square_root(const Function *function, NodeId call);
+void lower_square_root(Function *function, NodeId call);
 void lower_block_operation(Function *function, NodeId node);
 void lower_aligned_alloca(Function *function, NodeId node);
 /* Leaves only i1, i32 and i64. */

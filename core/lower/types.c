@@ -160,7 +160,10 @@ static void expand_operations(Function *function) {
         lower_wide_division(function, id);
       break;
     case OP_CALL:
-      if (node->flags & FLAG_TAIL) lower_expose_tail_call(function, id);
+      if (lower_is_square_root(function, id))
+        LIST_PUSH(function->scratch, loops, id);
+      else if (node->flags & FLAG_TAIL)
+        lower_expose_tail_call(function, id);
       break;
     default:
       if (is_atomic(node)) LIST_PUSH(function->scratch, loops, id);
@@ -170,6 +173,8 @@ static void expand_operations(Function *function) {
     NodeId id = loops.items[--loops.count];
     if (is_atomic(node_at(function, id)))
       lower_atomic(function, id);
+    else if (node_op(function, id) == OP_CALL)
+      lower_square_root(function, id);
     else
       lower_wide_division(function, id);
   }

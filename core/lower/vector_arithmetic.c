@@ -13,7 +13,7 @@ static bool is_legal(const Function *function, Opcode op, Type lane) {
   return target_is_legal(function, op, register_type(lane), TYPE_VOID);
 }
 
-static void scalarize(Rewriter *rewriter, NodeId node) {
+static const NodeId *scalarize(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
   Node old = *node_at(function, node);
   Type lane = type_lane(old.type);
@@ -27,7 +27,7 @@ static void scalarize(Rewriter *rewriter, NodeId node) {
                    old.attribute, old.count, operands};
     lanes[index] = graph_resize(function, OP_SEXT, lane, graph_make(function, &draft));
   }
-  vector_define_lanes(rewriter, node, lanes);
+  return lanes;
 }
 
 /* Applies `op` to each register of the operands; the result has lanes of type `lane`. */
@@ -289,9 +289,28 @@ static Progress in_registers(Rewriter *rewriter, NodeId node) {
   }
 }
 
+/* Whether the target narrows a register's lanes into half a register. Its rules find the single
+   conversions where they are packed. */
+static bool narrows_in_registers(const Rewriter *rewriter, NodeId node) {
+  const Function *function = rewriter->function;
+  Opcode op = node_op(function, node);
+  NodeId source = node_operand(function, node, 0);
+  return (op == OP_FPTRUNC || op == OP_FPTOSI) && type_bits(node_type(function, node)) == 32 &&
+         !vector_has_lanes(rewriter, source) &&
+         target_is_legal(function, op, register_type(type_lane(node_type(function, node))),
+                         register_type(type_lane(node_type(function, source))));
+}
+
 Progress vector_arithmetic(Rewriter *rewriter, NodeId node) {
   Progress progress = in_registers(rewriter, node);
   if (progress != PROGRESS_NONE) return progress;
-  scalarize(rewriter, node);
+  bool packs = narrows_in_registers(rewriter, node);
+  const NodeId *lanes = scalarize(rewriter, node);
+  if (packs)
+    vector_define_registers(
+        rewriter, node,
+        registers_pack(rewriter, lanes, type_lanes(node_type(rewriter->function, node))).items);
+  else
+    vector_define_lanes(rewriter, node, lanes);
   return PROGRESS_DONE;
 }

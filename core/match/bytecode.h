@@ -103,6 +103,8 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(IS_FUNCTION)                                                                                   \
   X(IS_DEFINED)                                                                                    \
   X(IS_WEAK)                                                                                       \
+  X(LIBRARY_NAME) /* its bytes, the first lowest; 0 if it has none, or more than 8 */              \
+  X(LOOP_DEPTH)                                                                                    \
   X(IS_CONSTANT)                                                                                   \
   X(IS_LEGAL)                                                                                      \
   X(PREVIOUS_STORE)                                                                                \

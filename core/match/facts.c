@@ -1,6 +1,7 @@
 /* General facts for guards. None of them knows of any particular combine. */
 #include "core/match/facts.h"
 #include "core/graph/access.h"
+#include "core/graph/build.h"
 #include "core/graph/constant.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/known.h"
@@ -78,6 +79,15 @@ static bool is_legal(const Function *function, NodeId id) {
   return target_node_is_legal(function, &draft, operand);
 }
 
+static uint64_t packed_name(const char *name) {
+  uint64_t packed = 0;
+  for (unsigned index = 0; name && name[index]; index++) {
+    if (index == sizeof packed) return 0;
+    packed |= (uint64_t)(uint8_t)name[index] << 8 * index;
+  }
+  return packed;
+}
+
 static Int128 node_fact(Function *function, Phase phase, Instruction instruction, NodeId id,
                         Int128 second) {
   const Node *node = node_at(function, id);
@@ -96,6 +106,8 @@ static Int128 node_fact(Function *function, Phase phase, Instruction instruction
   case DO_INDEX:
     return node->op == OP_PARAMETER || node->op == OP_CALL_RESULT ? (Int128)node->attribute
                                                                   : NO_ANSWER;
+  case DO_LIBRARY_NAME: return packed_name(graph_library_name(function, id));
+  case DO_LOOP_DEPTH: return node->block ? block_at(function, node->block)->loop_depth : 0;
   case DO_IS_CONSTANT: return node_is_constant(function, id);
   case DO_IS_LEGAL: return is_legal(function, id);
   case DO_PREVIOUS_STORE: {

@@ -202,6 +202,15 @@ for _, width in ipairs { { "b", 8 }, { "w", 16 }, { "l", 32 }, { "q", 64 } } do
   end
 end
 
+-- The borrow and the sign of a difference of 128 bits.
+declare(
+  "cmp_wide",
+  "flags(a: gpr, b: gpr, c: gpr, d: gpr)",
+  "cmpq b, a; movq c, scratch; sbbq d, scratch",
+  {
+    temporaries = { "gpr" },
+  }
+)
 declare("rolw_immediate", "gpr(x: gpr tied, n: 1..15)", "rolw n, result", flags)
 declare("set", "gpr(c: condition)", "set? c, result")
 -- 0 or 1 in the whole register, which is cleared before the compare where that is possible.

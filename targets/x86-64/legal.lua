@@ -40,16 +40,18 @@ local baseline = {
     .. "<4 x float> from float, <2 x double> from double",
   "select: <16 x i8> from <16 x i8>, <8 x i16> from <8 x i16>, <4 x i32> from <4 x i32>, "
     .. "<2 x i64> from <2 x i64>, <4 x float> from <4 x i32>, <2 x double> from <2 x i64>",
-  "add sub mul band bor bxor eq slt sgt: " .. integer_vectors,
-  "shl lshr ashr: <16 x i8> from i8, <8 x i16> from i16, <4 x i32> from i32, <2 x i64> from i64",
+  "add sub mul band bor bxor eq slt sgt ctpop: " .. integer_vectors,
+  "shl lshr ashr: <16 x i8> from i8, <8 x i16> from i16, <4 x i32>, <2 x i64>",
+  "bswap smulh umulh smin smax umin umax: <8 x i16>, <4 x i32>",
+  "bswap: <2 x i64>",
   "sadd_sat uadd_sat ssub_sat usub_sat: " .. small_lanes,
   "umin umax: <16 x i8>",
-  "smin smax smulh umulh: <8 x i16>",
   "fadd fsub fmul fdiv sqrt foeq folt fole fogt foge ford fune fult fule fugt fuge funo: "
     .. float_vectors,
   "lane_signs: i32",
   "sitofp: <4 x float> from <4 x i32>",
-  "fptosi: <4 x i32> from <4 x float>",
+  "fptosi: <4 x i32> from <4 x float>, <4 x i32> from <2 x double>",
+  "fptrunc: <4 x float> from <2 x double>",
 }
 
 return {

@@ -69,7 +69,8 @@ declare("movq_from_float", "gpr(x: float)", "movq x, result")
 -- Vectors. A source in memory must be aligned, except for `movups`.
 for name in
   ([[
-  paddb paddw paddd paddq paddsb paddsw paddusb paddusw pmullw pmulhw pmulhuw pmuludq pmaddwd pand por pxor
+  paddb paddw paddd paddq paddsb paddsw paddusb paddusw pmullw pmulhw pmulhuw pmuludq pmaddwd pavgb pavgw psadbw
+  pand por pxor
   pcmpeqb pcmpeqw pcmpeqd pminub pmaxub pminsw pmaxsw addps addpd mulps mulpd
 ]]):gmatch "%w+"
 do
@@ -93,7 +94,7 @@ for name in
 do
   declare(name, "vector(x: vector tied, y: vector memory)", name .. " y, result")
 end
-for name in ("sqrtps sqrtpd cvtdq2ps cvttps2dq"):gmatch "%w+" do
+for name in ("sqrtps sqrtpd cvtdq2ps cvttps2dq cvtdq2pd cvttpd2dq cvtps2pd cvtpd2ps"):gmatch "%w+" do
   declare(name, "vector(x: vector memory)", name .. " x, result")
 end
 for name in ("psllw pslld psllq psrlw psrld psrlq psraw psrad"):gmatch "%w+" do

@@ -238,7 +238,7 @@ end
 
 -- What says nothing about a value.
 
-for name in ("ordering index thread_model cpu_level"):gmatch "%S+" do
+for name in ("ordering index loop_depth thread_model cpu_level"):gmatch "%S+" do
   answers[name] = function(case, node)
     return case:unknown(node or case, name, function()
       return case:number_between(0, name == "index" and MAX_USES or MAX_SMALL)

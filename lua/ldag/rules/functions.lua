@@ -55,7 +55,7 @@ end
 primitive("low log2 popcount", "number", "number")
 primitive("is_pow2", "number", "boolean")
 primitive("fits_signed fits_unsigned", "number number", "boolean")
-primitive("sign_bits uses float_bits operand_count", "value", "number")
+primitive("sign_bits uses float_bits operand_count loop_depth", "value", "number")
 primitive("well_defined is_constant", "value", "boolean")
 primitive("same_block may_alias", "value value", "boolean")
 primitive("distance", "value value", "number")
@@ -121,6 +121,14 @@ declare("lane", "value number", function(_, _, vector, index)
   local lane = call("lane", "value", vector, index)
   lane.constant = true
   return lane
+end)
+
+declare("is_library", "value string", function(scope, at, callee, name)
+  if not name.value:find "^[%w_]+$" or #name.value > 8 then
+    scopes.fail(scope, at, "'is_library' takes a name of 1 to 8 letters")
+  end
+  local packed = string.unpack("<I" .. #name.value, name.value)
+  return compare("==", call("library_name", "number", callee), literal("number", packed))
 end)
 
 -- Types.

@@ -113,6 +113,10 @@ local Block = {}
 ---@return ldag.Node[]
 function Block:nodes() end
 
+---@param most? integer
+---@return ldag.Node[]
+function Block:phis(most) end
+
 ---In the order of a phi's operands.
 ---@return ldag.GraphBlock[]
 function Block:predecessors() end

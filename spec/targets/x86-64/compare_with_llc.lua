@@ -47,18 +47,13 @@ int main(void) {
 ]]
 
 local function module(table_name, cases)
-  local lines, entries, declared = {}, {}, {}
+  local lines, entries = {}, {}
   for index, body in ipairs(cases) do
     lines[#lines + 1] = ("define internal i64 @f%d(i64 %%a, i64 %%b, i64 %%c, ptr %%p) {\n%s\n}"):format(
       index,
       (body:gsub("; *", "\n"))
     )
     entries[index] = "ptr @f" .. index
-    for result, name, arguments in body:gmatch "call ([^@]*)(@llvm[%w._]*)(%b())" do
-      local types = arguments:gsub(" [%%%w.-]+([,)])", "%1")
-      if not declared[name] then lines[#lines + 1] = "declare " .. result .. name .. types end
-      declared[name] = true
-    end
   end
   lines[#lines + 1] = ("@%s = constant [%d x ptr] [%s, ptr null]"):format(
     table_name,

@@ -158,6 +158,60 @@ describe("x86-64 vector selection agrees with llc on", function()
     check()
   end)
 
+  it("division by constants, counts of bits and conversions", function()
+    vectors(
+      integers,
+      "%r = $OP $V %x, splat ($L $C)",
+      "OP",
+      "udiv sdiv urem srem",
+      "C",
+      "2 7 10 -3 100"
+    )
+    vectors(integers, "%r = call $V @llvm.ctpop.$S($V %x)")
+    vectors({ table.unpack(types, 2, 4) }, "%r = call $V @llvm.bswap.$S($V %x)")
+    vectors(
+      { types[3] },
+      "%u = call $V @llvm.smax.$S($V %x, $V splat ($L $LOW)); %v = call $V @llvm.$OP.$S($V %u, $V splat ($L $HIGH)); "
+        .. "%t = trunc $V %v to <4 x i16>; store <4 x i16> %t, ptr %q1; %r = freeze $V %y",
+      "OP",
+      "smin umin",
+      "LOW",
+      "0 -100",
+      "HIGH",
+      "255 40000"
+    )
+    vectors(
+      { table.unpack(types, 1, 2) },
+      "%u = zext $V %x to <$N x i32>; %v = zext $V %y to <$N x i32>; $BODY; %r = trunc <$N x i32> %w to $V",
+      "BODY",
+      {
+        "%s = add <$N x i32> %u, splat (i32 1); %t = add <$N x i32> %s, %v; %w = lshr <$N x i32> %t, splat (i32 1)",
+        "%s = sub <$N x i32> %u, %v; %w = call <$N x i32> @llvm.abs.v$Ni32(<$N x i32> %s, i1 true)",
+      }
+    )
+    vectors(
+      { types[6] },
+      "%f = getelementptr i8, ptr %p, i64 64; %n = load <4 x $T>, ptr %f; %w = $OP <4 x $T> %n to <4 x double>; "
+        .. "%s = shufflevector <4 x double> %w, <4 x double> poison, <2 x i32> <i32 $I>; %r = fadd $V %s, %x",
+      "I",
+      { "0, i32 1", "2, i32 3" },
+      "OP",
+      { "fpext" },
+      "T",
+      "float"
+    )
+    vectors(
+      { types[6] },
+      "%n = fptrunc $V %x to <2 x float>; store <2 x float> %n, ptr %p; %r = freeze $V %y"
+    )
+    vectors(
+      { types[6] },
+      "%n = load <2 x i32>, ptr %p; %r = sitofp <2 x i32> %n to $V; %h = fmul $V %r, splat (double 0.5); "
+        .. "%i = fptosi $V %h to <2 x i32>; store <2 x i32> %i, ptr %p"
+    )
+    check()
+  end)
+
   it("single lanes", function()
     for _, row in ipairs(types) do
       for lane = 0, math.min(row.count - 1, 4) do

@@ -311,6 +311,24 @@ do
   )
 end
 
+-- Two words each: the low ones decide where the high ones are equal.
+for fill in
+  variants.of(variants.table [[
+    high  low  code  operands
+    ult   ult  b     a, b, c, d
+    uge   uge  ae    a, b, c, d
+    ugt   ugt  b     b, a, d, c
+    ule   ule  ae    b, a, d, c
+    slt   ult  l     a, b, c, d
+    sge   uge  ge    a, b, c, d
+    sgt   ugt  l     b, a, d, c
+    sle   ule  ge    b, a, d, c
+  ]])
+do
+  local pattern = "select(eq(c<i64>, d), [low](a<i64>, b), [high](c, d))"
+  condition_and_value(fill, "[high]-wide", pattern, "", "[code]", "$cmp_wide([operands])")
+end
+
 -- Unordered operands set ZF, PF and CF, so they pass for "below" and "equal", and not for "above".
 for fill in
   variants.of(

@@ -5,6 +5,14 @@ target "x86-64"
 phase "select"
 
 rule "x86-float-zero" [[ c:const when is_float(c) and float_bits(c) == 0 => $float_zero() ]]
+-- The way through a general register is slow, and `floor` is often written so.
+rule "x86-truncate-float" [[
+  sitofp<float>(fptosi<i32>(x<float>)) => $vector_as_float($cvtdq2ps($cvttps2dq($float_as_vector(x))))
+]]
+rule "x86-truncate-double" [[
+  sitofp<double>(fptosi<i32>(x<double>))
+  => $vector_as_float($cvtdq2pd($cvttpd2dq($float_as_vector(x))))
+]]
 rule "x86-fpext" [[ fpext(x) => $cvtss2sd(x) ]]
 rule "x86-fptrunc" [[ fptrunc(x) => $cvtsd2ss(x) ]]
 
@@ -29,6 +37,10 @@ do
   rule(fill "x86-[op]-[type]")(fill [[ [op]<[type]>(x, y) => $[name][w](x, y) ]])
 end
 
+define "x86_is_number(c)" [[
+  float_bits(c) % sign_bit(c) <= (width(c) == 32 and 0xff << 23 or 0x7ff << 52)
+]]
+
 -- min(x, y) = x < y ? x : y, and max likewise: both give y for a NaN or for two zeros.
 for fill in
   variants.of(
@@ -44,6 +56,9 @@ do
     select<[type]>([holds](x, y) | [mirrored](y, x), x, y)
     | select<[type]>([fails](x, y) | [mirrored_fails](y, x), y, x)
     => $[name][w](x, y)
+  ]])
+  rule(fill "x86-[op]-constant-[type]")(fill [[
+    [op]<[type]>(x, c:const) when x86_is_number(c) => $[name][w]_constant(x, pool_address(c))
   ]])
   rule(fill "x86-[op]-nnan-[type]")(fill [[ [op]{nnan}<[type]>(x, y) => $[name][w](x, y) ]])
   rule(fill "x86-[op]-[type]")(fill [[

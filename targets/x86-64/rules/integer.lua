@@ -24,6 +24,8 @@ for fill in variants.of(variants.narrow) do
   ]])
 end
 
+rule "x86-add-mask" [[ add(x, sext!(c<i1>)) when not is_constant(x) => sub(x, zext(c)) ]]
+
 rule "x86-and-low-half" [[
   band<i64>(x, #c) when c <= low(32) => $andl_immediate(x, x86_immediate(c, 32))
 ]]
@@ -103,7 +105,7 @@ do
     => $adc[w]_immediate(x, 0, [flags])
   ]])
   rule(fill "x86-subtract-[name]-[size]-[type]")(fill [[
-    sub<[type]>(x, zext!(c:([test]))) | add<[type]>(x, sext!(c:([test])))
+    sub<[type]>(x, zext!(c:([test])))
     when width(a) == [size] and uses(c) == 1 and not is_constant(x)
     => $sbb[w]_immediate(x, 0, [flags])
   ]])

@@ -19,7 +19,8 @@ local bytes, words, doublewords = table.unpack(variants.integer_vectors)
 -- Only `movups` takes an address that is not a multiple of 16.
 define "x86_is_aligned(l)" [[ l.plain and l.align >= 16 ]]
 
----Declares the rules for instructions whose second operand may be in memory.
+---Declares the rules for instructions whose second operand may be in memory. In a loop, a constant
+---is better kept in a register: loads of vectors are the scarcer resource.
 ---@param vectors ldag.x86.Variant[]
 ---@param rows string an opcode and its instruction, between commas
 local function binary(vectors, rows)
@@ -30,10 +31,11 @@ local function binary(vectors, rows)
   for once in variants.of(vectors, operations) do
     local fill = variants.twice(once)
     rule(fill "x86-[title]-load-[tag]")(fill [[
-      [op](x<[type]>, l:load!(p)) when x86_is_aligned(l) => $[name]_load{from = l}(x, as_address(p))
+      [op](x<[type]>, l:load!(p)) when x86_is_aligned(l) and not is_constant(x)
+      => $[name]_load{from = l}(x, as_address(p))
     ]])
     rule(fill "x86-[title]-constant-[tag]")(fill [[
-      [op](x<[type]>, c:const) => $[name]_constant(x, pool_address(c))
+      r:[op](x<[type]>, c:const) when loop_depth(r) == 0 => $[name]_constant(x, pool_address(c))
     ]])
     rule(fill "x86-[title]-[tag]")(fill [[ [op](x<[type]>, y) => $[name](x, y) ]])
   end
@@ -43,6 +45,14 @@ for fill in variants.of(variants.integer_vectors) do
   rule(fill "x86-zero-[tag]")(fill [[ 0<[type]> => $vector_zero() ]])
   rule(fill "x86-ones-[tag]")(fill [[ -1<[type]> => $vector_ones() ]])
   rule(fill "x86-and-not-[tag]")(fill [[ band<[type]>(bxor(x, -1), y) => $pandn(x, y) ]])
+  rule(fill "x86-flip-sign-of-sum-[tag]")(fill [[
+    bxor<[type]>(add!(x, #a), #b) when b == sign_bit(x) => add(x, a ~ b)
+  ]])
+  -- The first operand of `pcmpgt` is overwritten, so it had better not be the constant.
+  rule(fill "x86-select-below-[tag]")(fill [[
+    select<[type]>(slt!(v, #c), x, y) when c ~= sign_bit(v) and c ~= 0
+    => select(sgt<[type]>(v, signed(c) - 1), y, x)
+  ]])
   rule(fill "x86-double-[tag]")(fill [[ shl<[type]>(x, 1) => $padd[w](x, x) ]])
   rule(fill "x86-mask-both-[tag]")(fill [[ select<[type]>(m, x, 0) => $pand(m, x) ]])
   rule(fill "x86-mask-not-[tag]")(fill [[ select<[type]>(m, 0, y) => $pandn(m, y) ]])
@@ -82,6 +92,12 @@ end
 rule "x86-sitofp-v4f32" [[ sitofp<4 x float>(x) => $cvtdq2ps(x) ]]
 rule "x86-fptosi-v4i32" [[ fptosi<4 x i32>(x) => $cvttps2dq(x) ]]
 
+for fill in variants.of { bytes, words } do
+  rule(fill "x86-average-[tag]")(fill [[
+    sub<[type]>(bor(x, y), lshr(bxor(x, y), 1)) => $pavg[w](x, y)
+  ]])
+end
+
 binary(variants.integer_vectors, "add padd[w], sub psub[w], band pand, bor por, bxor pxor")
 binary(variants.float_vectors, "fadd add[w], fsub sub[w], fmul mul[w], fdiv div[w]")
 binary({ bytes, words }, "sadd_sat padds[w], uadd_sat paddus[w]")
@@ -96,6 +112,27 @@ for fill in variants.of { bytes, words, doublewords } do
   rule(fill "x86-slt-[tag]")(fill [[ slt(x<[type]>, y) => $pcmpgt[w](y, x) ]])
 end
 binary({ bytes, words, doublewords }, "eq pcmpeq[w], sgt pcmpgt[w]")
+
+-- The least and the greatest that SSE2 lacks.
+rule "x86-umin-v8i16" [[ umin<8 x i16>(x, y) => sub(x, usub_sat(x, y)) ]]
+rule "x86-umax-v8i16" [[ umax<8 x i16>(x, y) => add(usub_sat(x, y), y) ]]
+for fill in
+  variants.of(variants.table [[
+    name  test
+    min   slt
+    max   sgt
+  ]])
+do
+  rule(fill "x86-s[name]-v4i32")(
+    fill [[ s[name]<4 x i32>(x, y) => select([test]<4 x i32>(x, y), x, y) ]]
+  )
+  rule(fill "x86-u[name]-small-v4i32")(fill [[
+    u[name]<4 x i32>(x, y) when is_nonnegative(x) and is_nonnegative(y) => s[name](x, y)
+  ]])
+  rule(fill "x86-u[name]-v4i32")(fill [[
+    u[name]<4 x i32>(x, y) => select([test]<4 x i32>(bxor(x, 1 << 31), bxor(y, 1 << 31)), x, y)
+  ]])
+end
 
 -- The orders of `pshufd` name a doubleword for each two bits, the lowest first.
 define "x86_order(a, b, c, d)" [[ a % 4 + b % 4 * 4 + c % 4 * 16 + d % 4 * 64 ]]
@@ -138,9 +175,11 @@ rule "x86-mul-v2i64" [[
 rule "x86-mul-of-words" [[
   mul<4 x i32>(x, y) when sign_bits(x) > 16 and largest(y) < 1 << 15 => $pmaddwd(x, y)
 ]]
-rule "x86-mul-of-word-by-negative" [[
-  mul<4 x i32>(x, #c) when sign_bits(x) > 16 and fits_signed(signed(c), 16)
-  => $pmaddwd(x, (c % (1 << 16))<4 x i32>)
+rule "x86-mul-of-extended-word" [[
+  mul<4 x i32>(x, ashr!(y, 16)) when sign_bits(x) > 16 => $pmaddwd(x, lshr(y, 16))
+]]
+rule "x86-mul-of-signed-words" [[
+  mul<4 x i32>(x, y) when sign_bits(x) > 16 and sign_bits(y) > 16 => $pmaddwd(x, band(y, 0xffff))
 ]]
 rule "x86-mul-by-splat" [[
   mul<4 x i32>(x, y:(#_c | splat(_)))
@@ -153,63 +192,21 @@ rule "x86-mul-v4i32" [[
   local odd = $pmuludq($pshufd(x, x86_high_halves()), $pshufd(y, x86_high_halves()))
   => $pshufd($shufps(even, odd, x86_order(0, 2, 0, 2)), x86_order(0, 2, 1, 3))
 ]]
+rule "x86-umulh-v4i32" [[
+  umulh<4 x i32>(x, y)
+  local odd = $pmuludq($pshufd(x, x86_high_halves()), 
+    shufflevector(y, y, build_vector<4 x i32>(1, 1, 3, 3)))
+  => $pshufd($shufps($pmuludq(x, y), odd, x86_order(1, 3, 1, 3)), x86_order(0, 2, 1, 3))
+]]
+-- A negative factor, read as unsigned, is too large by 2^32.
+rule "x86-smulh-by-constant-v4i32" [[
+  smulh<4 x i32>(x, #c) local high = sub(umulh(x, c), band(ashr(x, 31), c))
+  => signed(c) < 0 and sub(high, x) or high
+]]
+rule "x86-smulh-v4i32" [[
+  smulh<4 x i32>(x, y) => sub(sub(umulh(x, y), band(ashr(x, 31), y)), band(ashr(y, 31), x))
+]]
 rule "x86-mul-v16i8" [[
   mul<16 x i8>(x, y) local a = bitcast<8 x i16>(x) local b = bitcast<8 x i16>(y)
   => bitcast<16 x i8>(bor(band(mul(a, b), 0xff), mul(lshr(a, 8), band(b, 0xff00))))
 ]]
-
--- Shifts, which take one amount for all lanes, from the low quadword of a register.
-
-rule "x86-sign-v16i8" [[ ashr<16 x i8>(x, 7) => $pcmpgtb($vector_zero(), x) ]]
-for fill in variants.of { bytes, variants.integer_vectors[4] } do
-  -- x >> n  =  ((x >>> n) ^ s) - s, where s is the sign bit >>> n
-  rule(fill "x86-ashr-[tag]")(fill [[
-    ashr<[type]>(x, n) local sign = lshr((1 << [bits] - 1)<[type]>, n)
-    => sub(bxor(lshr(x, n), sign), sign)
-  ]])
-end
-
--- Bytes shift as words, and lose what came from their neighbour.
-rule "x86-shl-immediate-v16i8" [[
-  shl<16 x i8>(x, #n) when n < 8
-  => band(bitcast<16 x i8>(shl(bitcast<8 x i16>(x), n + 0)), (255 << n) % 256)
-]]
-rule "x86-lshr-immediate-v16i8" [[
-  lshr<16 x i8>(x, #n) when n < 8
-  => band(bitcast<16 x i8>(lshr(bitcast<8 x i16>(x), n + 0)), 255 >> n)
-]]
-
-local shifts = variants.table [[
-  op    name
-  shl   psll
-  lshr  psrl
-  ashr  psra
-]]
-for fill, row in variants.of(shifts, variants.integer_vectors) do
-  local exists = row.bits ~= 8 and not (row.bits == 64 and row.op == "ashr")
-  if exists then
-    rule(fill "x86-[op]-immediate-[tag]")(fill [[
-      [op]<[type]>(x, #n) => $[name][w]_immediate(x, min(n, [bits]))
-    ]])
-    rule(fill "x86-[op]-[tag]")(fill [[
-      [op]<[type]>(x, splat(n)) => $[name][w](x, $movd_to_vector(band(n, [bits] - 1)))
-    ]])
-  end
-  -- Any other amounts are applied a bit at a time.
-  if exists or row.op ~= "ashr" then
-    local steps, last = {}, "x"
-    for bit = 0, row.log2 - 1 do
-      steps[#steps + 1] = ("local v%d = select(eq<[type]>(band(n, %d), 0), %s, [op](%s, %d))"):format(
-        bit,
-        1 << bit,
-        last,
-        last,
-        1 << bit
-      )
-      last = "v" .. bit
-    end
-    rule(fill "x86-[op]-each-[tag]")(
-      fill(("[op]<[type]>(x, n) %s => %s"):format(table.concat(steps, " "), last))
-    )
-  end
-end

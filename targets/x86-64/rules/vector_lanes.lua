@@ -55,7 +55,7 @@ rule "x86-extract-first-i32" [[ extractelement(x<4 x i32>, 0) => $movd_from_vect
 rule "x86-extract-first-i64" [[ extractelement(x<2 x i64>, 0) => $movq_from_vector(x) ]]
 rule "x86-extract-first-float" [[ extractelement(x, 0) => $vector_as_float(x) ]]
 rule "x86-extract" [[
-  extractelement(x, #i) local order = width(x) == 32 and i % 4 or x86_order(2, 3, 2, 3)
+  extractelement(x, #i) local order = width(x) == 32 and i % 4 or x86_high_quadword()
   when is_float(x) => $vector_as_float($pshufd(x, order))
 ]]
 rule "x86-extract-i32-of-load" [[
@@ -64,7 +64,7 @@ rule "x86-extract-i32-of-load" [[
 ]]
 rule "x86-extract-i32" [[ extractelement(x<4 x i32>, #i) => $movd_from_vector($pshufd(x, i % 4)) ]]
 rule "x86-extract-i64" [[
-  extractelement(x<2 x i64>, #i) => $movq_from_vector($pshufd(x, x86_order(2, 3, 2, 3)))
+  extractelement(x<2 x i64>, #i) => $movq_from_vector($pshufd(x, x86_high_quadword()))
 ]]
 
 -- A lane of a mask picks between two floats as it is.

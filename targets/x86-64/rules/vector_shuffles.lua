@@ -210,6 +210,18 @@ for _, row in ipairs { { "both", "y", "n + #" }, { "around", "x", "(n + #) % 16"
 end
 
 -- Every second lane, by a pack that does not saturate since its input is extended already.
+define.pattern "x86_clamped(x, least, most)" [[
+  smin(smax(x, least), most) | smax(smin(x, most), least) | umin(smax(x, least), most)
+]]
+rule "x86-pack-clamped"(([[
+  r:shufflevector(bitcast(a:x86_clamped(x<4 x i32>, #least, #most)),
+                  bitcast(b:x86_clamped(y<4 x i32>, #least, #most)), _)
+  when op(a) == op(b) and signed(least) <= signed(most) and (op(a) ~= umin or signed(least) >= 0)
+  when fits_signed(signed(least), 16) and fits_signed(signed(most), 16) and %s
+  => $pminsw($pmaxsw($packssdw(x, y), signed(least)<8 x i16>), signed(most)<8 x i16>)
+]]):format(follows(16, function(lane)
+  return 2 * lane
+end)))
 for _, row in ipairs {
   { "signed-doublewords", 16, "$packssdw", "4 x i32", "sign_bits(%s) > 16" },
   { "signed-words", 8, "$packsswb", "8 x i16", "sign_bits(%s) > 8" },

@@ -1,0 +1,22 @@
+-- Variables of loops.
+phase "early"
+
+-- An unrolled loop counts its rounds apart from its index, often in just the same steps.
+walker "share-counter" {
+  on = [[
+    step:add(counter:phi!(a, b), #k)
+    when (a == step and is_constant(b) or b == step and is_constant(a)) and uses(step) == 2
+    when k > 1 and signed(k) > 0
+  ]],
+  run = function(graph, m)
+    local back = m.counter[1] == m.step and 1 or 2
+    for _, twin in ipairs(m.counter.block:phis(16)) do
+      if twin ~= m.counter and twin[3 - back] == m.counter[3 - back] then
+        local step = twin[back]
+        if step.op == "add" and step[1] == twin and step[2] == m.k then
+          return graph:add(twin, m.k)
+        end
+      end
+    end
+  end,
+}
