@@ -1,14 +1,14 @@
 -- Addresses take the form base + index * scale + constant, whose constant an access holds for nothing.
 phase "early"
 
--- p + ext(i + C) * S  =  (p + ext(i) * S) + C * S, where the narrow sum does not wrap
+-- p + ext(i + C) * S  =  p + (ext(i) + C) * S, where the narrow sum does not wrap
 for _, row in ipairs {
   { name = "sext", index = "sext!(add!{nsw}(i, #c))", offset = "signed(c)" },
   { name = "zext", index = "zext!(add!{nuw}(i, #c) | bor!{disjoint}(i, #c))", offset = "c" },
 } do
   rule(("offset-out-of-%s-index"):format(row.name))((([[
     ptradd(p, mul!([index], #scale))
-    => ptradd(ptradd(p, mul([name]<i64>(i), scale + 0)), [offset] * signed(scale))
+    => ptradd(p, mul(add([name]<i64>(i), [offset] + 0), scale))
   ]]):gsub("%[(%a+)%]", row)))
   rule(("offset-out-of-%s"):format(row.name))(
     (

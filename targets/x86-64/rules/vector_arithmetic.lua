@@ -208,5 +208,5 @@ rule "x86-smulh-v4i32" [[
 ]]
 rule "x86-mul-v16i8" [[
   mul<16 x i8>(x, y) local a = bitcast<8 x i16>(x) local b = bitcast<8 x i16>(y)
-  => bitcast<16 x i8>(bor(band(mul(a, b), 0xff), mul(lshr(a, 8), band(b, 0xff00))))
+  => $por(band(mul(a, b), 0xff), mul(lshr(a, 8), band(b, 0xff00)))
 ]]

@@ -22,11 +22,11 @@ end
 -- Bytes shift as words, and lose what came from their neighbour.
 rule "x86-shl-immediate-v16i8" [[
   shl<16 x i8>(x, #n) when n < 8
-  => band(bitcast<16 x i8>(shl(bitcast<8 x i16>(x), n + 0)), (255 << n) % 256)
+  => $pand($psllw_immediate(x, n), ((255 << n) % 256)<16 x i8>)
 ]]
 rule "x86-lshr-immediate-v16i8" [[
   lshr<16 x i8>(x, #n) when n < 8
-  => band(bitcast<16 x i8>(lshr(bitcast<8 x i16>(x), n + 0)), 255 >> n)
+  => $pand($psrlw_immediate(x, n), (255 >> n)<16 x i8>)
 ]]
 
 local shifts = variants.table [[
@@ -83,7 +83,7 @@ rule "x86-ctpop-v16i8" [[
   ctpop<16 x i8>(b) local x = bitcast<8 x i16>(b)
   local twos = sub(x, band(lshr(x, 1), 0x5555))
   local fours = add(band(twos, 0x3333), band(lshr(twos, 2), 0x3333))
-  => bitcast<16 x i8>(band(add(fours, lshr(fours, 4)), 0x0f0f))
+  => $pand(add(fours, lshr(fours, 4)), 0x0f0f<8 x i16>)
 ]]
 rule "x86-ctpop-v8i16" [[
   ctpop<8 x i16>(x) local counts = bitcast<8 x i16>(ctpop(bitcast<16 x i8>(x)))
