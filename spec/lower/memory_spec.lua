@@ -196,7 +196,10 @@ for _, target in ipairs(toolchain.target_names) do
         ":2:1: .*atomic.*i128",
         refusal(target, load:format("i128", "i128", 16, "i128"))
       )
-      assert.matches(":1:%d+: .*misaligned", refusal(target, load:format("i64", "i64", 2, "i64")))
+      assert.matches(
+        ":2:1: .*natural alignment",
+        refusal(target, load:format("i64", "i64", 2, "i64"))
+      )
     end)
 
     it("moves a half, and refuses to compute with one", function()
