@@ -292,7 +292,8 @@ describe("x86-64 selection agrees with llc on", function()
       "%u = select i1 %k, i64 %a, i64 %b; %v = select i1 %k, i64 %c, i64 0; %r = xor i64 %u, %v; ret i64 %r",
       "%u = select i1 %k, $T %z, $T %x; %j = icmp sgt $T %u, $Y; %r = select i1 %j, $T %y, $T %u"
         .. output,
-      "br i1 %k, label %yes, label %no; yes:; ret i64 1; no:; %j = icmp ugt $T %x, $Y; %r = zext i1 %j to i64; ret i64 %r",
+      "br i1 %k, label %yes, label %no; yes:; ret i64 1; no:; "
+        .. "%j = icmp ugt $T %x, $Y; %r = zext i1 %j to i64; ret i64 %r",
       "%j = icmp slt $T %z, %y; %o = or i1 %k, %j; %r = select i1 %o, i64 %a, i64 %c; ret i64 %r",
       "%j = icmp slt $T %z, %y; %o = select i1 %k, i1 %j, i1 false; %r = select i1 %o, i64 %a, i64 7; ret i64 %r",
       "%e = zext i1 %k to $T; %r = add $T %z, %e" .. output,

@@ -194,8 +194,8 @@ rule "x86-mul-v4i32" [[
 ]]
 rule "x86-umulh-v4i32" [[
   umulh<4 x i32>(x, y)
-  local odd = $pmuludq($pshufd(x, x86_high_halves()), 
-    shufflevector(y, y, build_vector<4 x i32>(1, 1, 3, 3)))
+  local odd_factors = shufflevector(y, y, build_vector<4 x i32>(1, 1, 3, 3))
+  local odd = $pmuludq($pshufd(x, x86_high_halves()), odd_factors)
   => $pshufd($shufps($pmuludq(x, y), odd, x86_order(1, 3, 1, 3)), x86_order(0, 2, 1, 3))
 ]]
 -- A negative factor, read as unsigned, is too large by 2^32.
