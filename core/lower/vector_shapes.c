@@ -194,8 +194,10 @@ static NodeId reduce_by_halves(Rewriter *rewriter, Opcode step, NodeId vector) {
 static NodeId gather_signs(Rewriter *rewriter, NodeId mask) {
   Function *function = rewriter->function;
   uint32_t lanes = type_lanes(node_type(function, mask));
-  if (lanes > 64 || !target_is_legal(function, OP_LANE_SIGNS, TYPE_I32, TYPE_VOID)) return 0;
-  Registers source = vector_mask(rewriter, mask, vector_mask_lane(rewriter, mask));
+  Type lane = vector_mask_lane(rewriter, mask);
+  if (lanes > 64 || !target_is_legal(function, OP_LANE_SIGNS, TYPE_I32, register_type(lane)))
+    return 0;
+  Registers source = vector_mask(rewriter, mask, lane);
   uint32_t count = register_count(source.lane, lanes);
   NodeId *parts = rewriter_array(rewriter, count);
   for (uint32_t item = 0; item < count; item++)

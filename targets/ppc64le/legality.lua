@@ -58,7 +58,8 @@ return {
       "load store: <4 x float> from float, <2 x double> from double",
       "bitcast: " .. between_vectors(),
       "splat build_vector scalar_to_vector insertelement shufflevector: " .. vectors,
-      "lane_signs: i32",
+      -- Fewer lanes are folded by halves in less than the load of a control vector takes.
+      "lane_signs: i32 from <16 x i8>, i32 from <8 x i16>",
       "extractelement: <2 x i64>, " .. float_lanes,
 
       "br jump_table indirectbr unreachable fence barrier prefetch stackrestore trap debugtrap: void",
