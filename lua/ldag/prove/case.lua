@@ -56,7 +56,7 @@ local types = require "ldag.prove.types"
 ---@field pairs { old: ldag.prove.Node, new: ldag.prove.Node }[] the second must refine the first
 ---@field memory? { old: ldag.prove.State, new: ldag.prove.State } likewise
 ---@field chosen table<integer, true> types
----@field values table<ldag.Variable, any>
+---@field values table<ldag.rules.Variable, any>
 ---@field big_endian? boolean
 ---@field late? boolean
 ---@field splats? boolean no lane depends on another, so a counterexample may as well have equal lanes
@@ -317,10 +317,7 @@ end
 ---@param node ldag.prove.Node
 ---@return ldag.prove.Node
 function Case.resolve(node)
-  while node.forward do
-    node = node.forward
-  end
-  return node
+  return node.forward and Case.resolve(node.forward) or node
 end
 
 return Case

@@ -51,7 +51,7 @@ Printer.__index = Printer
 ---@return string name
 function Printer:input(node)
   if not self.names[node] then
-    self.names[node] = node.name or "_" .. #self.inputs + 1
+    self.names[node] = node.name or "_" .. (#self.inputs + 1)
     local value = value_text(self.replay:value(node), node.type)
     table.insert(
       self.inputs,
@@ -119,11 +119,11 @@ end
 function Printer:stores(state, other)
   local shared, texts = {}, {}
   while other.store do
-    shared[other.store], other = true, other.before
+    shared[other.store], other = true, assert(other.before)
   end
   while state.store do
     if not shared[state.store] then table.insert(texts, 1, self:code(state.store, 0)) end
-    state = state.before
+    state = assert(state.before)
   end
   return texts[1] and table.concat(texts, "; ") or "nothing"
 end
@@ -169,7 +169,7 @@ local function observations(refinement, printer)
         local state = case.memory[side]
         while state.store do
           replay:value(state.store)
-          state = state.before
+          state = assert(state.before)
         end
         return { replay:byte(case.memory[side], address) }
       end,

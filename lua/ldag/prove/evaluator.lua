@@ -116,14 +116,14 @@ function Evaluator:operand(node, index)
 end
 
 ---By opcode, or else by typing. Each gets the count and the width of the lanes that it is to give.
----@type table<string, fun(self: ldag.prove.Evaluator, node: ldag.prove.Node, ...: integer): ldag.prove.Lane[]>
+---@type table<string, fun(owner: ldag.prove.Evaluator, node: ldag.prove.Node, ...: integer): ldag.prove.Lane[]>
 local evaluators = {}
 
 -- No register holds poison, and nor does an address.
-function evaluators.input(self, node, count, bits)
+function evaluators.input(evaluator, node, count, bits)
   local is_defined = node.op ~= "input" or not types.holds_data(node.type)
   return lanes_of(count, function()
-    return self.case:variable(bits), is_defined and FALSE or self.case:variable()
+    return evaluator.case:variable(bits), is_defined and FALSE or evaluator.case:variable()
   end)
 end
 evaluators.address = evaluators.input
@@ -140,20 +140,20 @@ function evaluators.poison(_, _, count, bits)
   end)
 end
 
-function evaluators.undef(self, node, count, bits)
+function evaluators.undef(evaluator, node, count, bits)
   return lanes_of(count, function(index)
-    return self:unspecified(node, index, term.constant(-1, bits)), FALSE
+    return evaluator:unspecified(node, index, term.constant(-1, bits)), FALSE
   end)
 end
 
-function evaluators.freeze(self, node, count)
-  local operand = self:operand(node, 1)
+function evaluators.freeze(evaluator, node, count)
+  local operand = evaluator:operand(node, 1)
   return lanes_of(count, function(index)
     local lane = operand[index]
     if lane.poison == FALSE then return lane.bits, FALSE end
     -- The bits of an input that is poison are as arbitrary as any.
     if node.hardware and resolve(node[1]).op == "input" then return lane.bits, FALSE end
-    return choice(lane.poison, self:unspecified(node, index, lane.bits), lane.bits), FALSE
+    return choice(lane.poison, evaluator:unspecified(node, index, lane.bits), lane.bits), FALSE
   end)
 end
 
@@ -172,10 +172,10 @@ function Evaluator:carry(node, index, lane, bits)
   return term.concat(term.extract(high, low.bits, bits - low.bits), low), lane.poison
 end
 
-function evaluators.aext(self, node, count, bits)
-  local operand = self:operand(node, 1)
+function evaluators.aext(evaluator, node, count, bits)
+  local operand = evaluator:operand(node, 1)
   return lanes_of(count, function(index)
-    return self:carry(node, index, operand[index], bits)
+    return evaluator:carry(node, index, operand[index], bits)
   end)
 end
 
@@ -194,24 +194,26 @@ end
 local is_shift = { shl = true, lshr = true, ashr = true }
 local is_division = { udiv = true, sdiv = true, urem = true, srem = true }
 
-function evaluators.lanewise(self, node, count)
+function evaluators.lanewise(evaluator, node, count)
   local operation, operands = operations[node.op], {}
-  node.has_quotient = not node.is_new and self.new_ops[node.op:gsub("rem$", "div")]
+  node.has_quotient = not node.is_new and evaluator.new_ops[node.op:gsub("rem$", "div")]
   for index = 1, #node do
-    operands[index] = self:operand(node, index)
+    operands[index] = evaluator:operand(node, index)
   end
   return lanes_of(count, function(index)
     local x, y, z = operands[1][index], (operands[2] or operands[1])[index], operands[#node][index]
     local bits, poison = operation(node, x.bits, y.bits, z.bits)
-    if is_division[node.op] then self:undefined_if(node, division_is_undefined(node.op, x, y)) end
+    if is_division[node.op] then
+      evaluator:undefined_if(node, division_is_undefined(node.op, x, y))
+    end
     if is_shift[node.op] and resolve(node[2]).is_too_far then poison = TRUE end
     return bits, any(x.poison, y.poison, z.poison, poison or FALSE)
   end)
 end
 
-function evaluators.select(self, node, count)
+function evaluators.select(evaluator, node, count)
   local steering, yes, otherwise =
-    self:operand(node, 1), self:operand(node, 2), self:operand(node, 3)
+    evaluator:operand(node, 1), evaluator:operand(node, 2), evaluator:operand(node, 3)
   return lanes_of(count, function(index)
     local condition = steering[index] or steering[1]
     local holds = is(condition.bits, -1)
@@ -236,10 +238,10 @@ local function pick(lanes, index)
   return bits, any(index.poison, no(term.below(index.bits, #lanes)), poison)
 end
 
-function evaluators.phi(self, node, count)
+function evaluators.phi(evaluator, node, count)
   local operands = {}
   for index = 1, #node do
-    operands[index] = self:operand(node, index)
+    operands[index] = evaluator:operand(node, index)
   end
   return lanes_of(count, function(lane)
     local bits, poison = operands[1][lane].bits, operands[1][lane].poison
@@ -251,21 +253,22 @@ function evaluators.phi(self, node, count)
   end)
 end
 
-function evaluators.bitcast(self, node, count, bits)
-  local big_endian = self.case.big_endian
-  self.has_order = true
-  return memory.unpack(memory.pack(self:operand(node, 1), big_endian), count, bits, big_endian)
+function evaluators.bitcast(evaluator, node, count, bits)
+  local big_endian = evaluator.case.big_endian
+  evaluator.has_order = true
+  return memory.unpack(memory.pack(evaluator:operand(node, 1), big_endian), count, bits, big_endian)
 end
 
-function evaluators.extract(self, node, _, bits)
-  local lane, poison = pick(self:operand(node, 1), self:operand(node, 2)[1])
+function evaluators.extract(evaluator, node, _, bits)
+  local lane, poison = pick(evaluator:operand(node, 1), evaluator:operand(node, 2)[1])
   return lanes_of(1, function()
-    return self:carry(node, 1, { bits = lane, poison = poison }, bits)
+    return evaluator:carry(node, 1, { bits = lane, poison = poison }, bits)
   end)
 end
 
-function evaluators.insert(self, node, count, bits)
-  local old, lane, index = self:operand(node, 1), self:operand(node, 2)[1], self:operand(node, 3)[1]
+function evaluators.insert(evaluator, node, count, bits)
+  local old, lane, index =
+    evaluator:operand(node, 1), evaluator:operand(node, 2)[1], evaluator:operand(node, 3)[1]
   local is_outside = any(index.poison, no(term.below(index.bits, count)))
   return lanes_of(count, function(position)
     local is_here = is(term.resize(index.bits, math.max(index.bits.bits, 16)), position - 1)
@@ -287,8 +290,9 @@ function Evaluator:joined(node, count)
 end
 
 -- An index that is `undef` counts as poison, as in LLVM.
-function evaluators.shuffle(self, node, count)
-  local sources, mask, indices = self:joined(node, 2), resolve(node[3]), self:operand(node, 3)
+function evaluators.shuffle(evaluator, node, count)
+  local sources, mask, indices =
+    evaluator:joined(node, 2), resolve(node[3]), evaluator:operand(node, 3)
   return lanes_of(count, function(index)
     local bits, poison = pick(sources, indices[index])
     local lane = mask.op == "const_vector" and resolve(mask[index]) or mask
@@ -296,8 +300,8 @@ function evaluators.shuffle(self, node, count)
   end)
 end
 
-function evaluators.lanes(self, node, count, bits)
-  local parts = self:joined(node, #node)
+function evaluators.lanes(evaluator, node, count, bits)
+  local parts = evaluator:joined(node, #node)
   return lanes_of(count, function(index)
     local lane = parts[node.op == "splat" and 1 or index]
     if not lane then return term.constant(0, bits), TRUE end
@@ -308,10 +312,10 @@ evaluators.concat = evaluators.lanes
 
 local reduction_steps = { ["and"] = "band", ["or"] = "bor", xor = "bxor" }
 
-function evaluators.reduce(self, node, _, bits)
+function evaluators.reduce(evaluator, node, _, bits)
   local name = node.op:match "_(.*)"
   local step, total = operations[reduction_steps[name] or name], nil
-  for _, lane in ipairs(self:operand(node, 1)) do
+  for _, lane in ipairs(evaluator:operand(node, 1)) do
     total = total
         and {
           bits = step(node, total.bits, lane.bits, lane.bits),
@@ -320,14 +324,14 @@ function evaluators.reduce(self, node, _, bits)
       or lane
   end
   return lanes_of(1, function()
-    return self:carry(node, 1, total, bits)
+    return evaluator:carry(node, 1, total, bits)
   end)
 end
 
 -- The value of a branch is whether it goes to what was the first successor.
-function evaluators.branch(self, node)
-  local condition = self:operand(node, 1)[1]
-  self:undefined_if(node, condition.poison)
+function evaluators.branch(evaluator, node)
+  local condition = evaluator:operand(node, 1)[1]
+  evaluator:undefined_if(node, condition.poison)
   return { { bits = term.bxor(condition.bits, term.mask(node.swap or FALSE, 1)), poison = FALSE } }
 end
 
@@ -386,33 +390,34 @@ function Evaluator:load(node, address, count, happens)
   end)
 end
 
-function evaluators.load(self, node, count)
-  return self:load(node, self:operand(node, 1)[1], count, TRUE)
+function evaluators.load(evaluator, node, count)
+  return evaluator:load(node, evaluator:operand(node, 1)[1], count, TRUE)
 end
 
-function evaluators.masked_load(self, node, count)
-  local addresses, mask, rest = self:operand(node, 1), self:operand(node, 2), self:operand(node, 3)
+function evaluators.masked_load(evaluator, node, count)
+  local addresses, mask, rest =
+    evaluator:operand(node, 1), evaluator:operand(node, 2), evaluator:operand(node, 3)
   return lanes_of(count, function(index)
     local address, is_on = addresses[index], is(mask[index].bits, 1)
     if not node.op:find "gather" then
       local offset = term.constant((index - 1) * ((node.bits + 7) // 8), 64)
       address = { bits = term.add(addresses[1].bits, offset), poison = addresses[1].poison }
     end
-    self:undefined_if(node, mask[index].poison)
-    local lane = self:load(node, address, 1, is_on)[1]
+    evaluator:undefined_if(node, mask[index].poison)
+    local lane = evaluator:load(node, address, 1, is_on)[1]
     return choice(is_on, lane.bits, rest[index].bits),
       choice(is_on, lane.poison, rest[index].poison)
   end)
 end
 
-function evaluators.store(self, node)
-  local value, big_endian = self:operand(node, 1), self.case.big_endian
+function evaluators.store(evaluator, node)
+  local value, big_endian = evaluator:operand(node, 1), evaluator.case.big_endian
   local stored = lanes_of(#value, function(index)
     return term.resize(value[index].bits, node.bits), value[index].poison
   end)
-  local span = self:touch(node, self:operand(node, 2)[1], #value * node.bits, TRUE)
+  local span = evaluator:touch(node, evaluator:operand(node, 2)[1], #value * node.bits, TRUE)
   span.bytes = memory.to_bytes(memory.pack(stored, big_endian), big_endian)
-  self.spans[node] = span
+  evaluator.spans[node] = span
   return {}
 end
 

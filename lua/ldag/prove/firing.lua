@@ -57,7 +57,6 @@ local function measure(record, depth, depths)
   end
 end
 
----@private
 ---@param node ldag.prove.Node
 ---@param record ldag.prove.Record
 function Translation:assume_known(node, record)
@@ -75,7 +74,6 @@ function Translation:assume_known(node, record)
   end)
 end
 
----@private
 ---@param chain? ldag.prove.Chain
 ---@param iteration ldag.prove.Iteration
 ---@return ldag.prove.State
@@ -93,7 +91,6 @@ function Translation:state(chain, iteration)
   return self.states[chain]
 end
 
----@private
 ---@param node ldag.prove.Node
 ---@param record ldag.prove.Record
 ---@param iteration ldag.prove.Iteration
@@ -121,7 +118,6 @@ function Translation:fill_phi(node, record, iteration)
   self.conditional = was_conditional
 end
 
----@private
 ---@param record ldag.prove.Record
 ---@return boolean
 function Translation:looks_into(record)
@@ -142,7 +138,7 @@ local opaque_leaves = { parameter = true, dead = true }
 ---@return ldag.prove.Node
 function Translation:node(record, iteration)
   while iteration.later and record.dominates[iteration.header] do
-    iteration = iteration.later
+    iteration = assert(iteration.later)
   end
   local case, opcode = self.case, record.opcode
   self.nodes[iteration] = self.nodes[iteration] or {}

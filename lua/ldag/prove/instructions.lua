@@ -109,7 +109,7 @@ end
 
 ---@class ldag.prove.Meaning
 ---@field tree ldag.RuleTree
----@field variables ldag.Variable[] by operand
+---@field variables ldag.rules.Variable[] by operand
 
 ---@type table<ldag.Opcode, ldag.prove.Meaning>
 local meanings = setmetatable({}, { __mode = "k" })

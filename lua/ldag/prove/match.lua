@@ -13,18 +13,18 @@ local resolve, evaluate = Case.resolve, expressions.evaluate
 
 local match = {}
 
----@type table<string, fun(case: ldag.prove.Case, pattern: ldag.Pattern, node: ldag.prove.Node)>
+---@type table<string, fun(case: ldag.prove.Case, pattern: ldag.rules.Pattern, node: ldag.prove.Node)>
 local matchers = {}
 
 ---@param case ldag.prove.Case
----@param pattern ldag.Pattern
+---@param pattern ldag.rules.Pattern
 ---@param node ldag.prove.Node
 function match.pattern(case, pattern, node)
   matchers[pattern.kind](case, pattern, resolve(node))
 end
 
 ---@param case ldag.prove.Case
----@param variable ldag.Variable
+---@param variable ldag.rules.Variable
 ---@param value any
 local function assign(case, variable, value)
   case.values[variable] = value
@@ -33,7 +33,7 @@ end
 
 ---Gives up the case if a guard on types will.
 ---@param case ldag.prove.Case
----@param variable ldag.Variable that has just been matched
+---@param variable ldag.rules.Variable that has just been matched
 local function look_ahead(case, variable)
   for _, guard in ipairs(case.early_guards[variable] or {}) do
     local is_ready = true
@@ -98,7 +98,7 @@ end
 
 ---Makes an input the operation that the pattern names.
 ---@param case ldag.prove.Case
----@param pattern ldag.Pattern
+---@param pattern ldag.rules.Pattern
 ---@param node ldag.prove.Node
 local function create(case, pattern, node)
   local model = pattern.opcode_of and resolve(case.values[pattern.opcode_of])

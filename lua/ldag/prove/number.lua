@@ -179,7 +179,7 @@ function number.choice(condition, x, y)
 end
 
 ---By the name of the machine's instruction. Tests give a term, and the others a number.
----@type table<string, fun(x: ldag.prove.Number, y: ldag.prove.Number): any, ldag.prove.Term?>
+---@type table<string, fun(...: ldag.prove.Number): any, ldag.prove.Term?>
 local operations = {}
 number.operations = operations
 

@@ -227,7 +227,7 @@ local function add_access(case, made, opcode, word, operands)
   case:is_big_endian()
   if made.options.align then
     local bytes = evaluate(case, made.options.align)
-    case:require(number.operations.is_pow2(bytes, bytes))
+    case:require(number.operations.is_pow2(bytes))
     node.align = number.at((number.operations.subtract(bytes, literal(1))), 64)
   end
   if instruction then

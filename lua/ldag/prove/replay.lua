@@ -45,7 +45,6 @@ local function spell(word)
 end
 
 ---Builds a function and interprets it.
----@private
 ---@param result integer a type
 ---@param arguments { type: integer, value: ldag.prove.Value }[]
 ---@param build fun(f: any, ...: any): any
@@ -65,7 +64,6 @@ function Replay:interpret(result, arguments, build)
 end
 
 ---What the model has for a node.
----@private
 ---@param node ldag.prove.Node
 ---@return ldag.prove.Value
 function Replay:modelled(node)
@@ -77,7 +75,6 @@ function Replay:modelled(node)
 end
 
 ---Puts the model's choice for unspecified bits above a value's low ones, which are zero-extended.
----@private
 ---@param node ldag.prove.Node
 ---@param low ldag.prove.Value
 ---@param bits integer
@@ -110,7 +107,6 @@ function Replay:byte(state, address)
 end
 
 ---Runs an access in a slot with the bytes around its address that it may touch.
----@private
 ---@param node ldag.prove.Node
 ---@param address any
 ---@param size integer
@@ -148,7 +144,6 @@ function Replay:access(node, address, size, result, stored, build)
   end)
 end
 
----@private
 ---@param node ldag.prove.Node
 ---@param address any
 ---@param word integer
@@ -164,27 +159,27 @@ function Replay:load(node, address, word)
 end
 
 ---By opcode. Operands are evaluated.
----@type table<string, fun(self: ldag.prove.Replay, node: ldag.prove.Node, ...: ldag.prove.Value): ldag.prove.Value>
+---@type table<string, fun(replay: ldag.prove.Replay, node: ldag.prove.Node, ...: any): ldag.prove.Value>
 local runners = {}
 
 -- The value of a store is its bytes.
-function runners.store(self, node, value, address)
+function runners.store(replay, node, value, address)
   local word = resolve(node[1]).type
   local bytes = types.vector((node.bits * types.lanes(word) + 7) // 8, types.I8)
   local stored = { type = word, value = value }
-  return self:access(node, address[1], types.lanes(bytes), bytes, stored, function(f, pointer, x)
-    local align = node.align and self.process:value(node.align) + 1 or 1
+  return replay:access(node, address[1], types.lanes(bytes), bytes, stored, function(f, pointer, x)
+    local align = node.align and replay.process:value(node.align) + 1 or 1
     f:store(x, pointer, { bits = node.bits, align = align })
     return f:load(spell(bytes), pointer, { align = 1 })
   end)
 end
 
 for _, letter in ipairs { "", "z", "s", "x" } do
-  runners[letter .. "load"] = function(self, node, address)
-    local value = self:load(node, address[1], node.type)
-    return letter == "x" and self:with_high_bits(node, value, node.bits) or value
+  runners[letter .. "load"] = function(replay, node, address)
+    local value = replay:load(node, address[1], node.type)
+    return letter == "x" and replay:with_high_bits(node, value, node.bits) or value
   end
-  local function masked(self, node, addresses, mask, rest)
+  local function masked(replay, node, addresses, mask, rest)
     local lanes = {}
     for index, is_on in ipairs(mask) do
       local address = addresses[index] or addresses[1]
@@ -192,44 +187,44 @@ for _, letter in ipairs { "", "z", "s", "x" } do
         address = address + (index - 1) * ((node.bits + 7) // 8)
       end
       lanes[index] = is_on == 0 and rest[index]
-        or self:load(node, is_on == POISON and POISON or address, types.lane(node.type))[1]
+        or replay:load(node, is_on == POISON and POISON or address, types.lane(node.type))[1]
     end
-    return letter == "x" and self:with_high_bits(node, lanes, node.bits) or lanes
+    return letter == "x" and replay:with_high_bits(node, lanes, node.bits) or lanes
   end
   runners["masked_" .. letter .. "load"], runners[letter .. "gather"] = masked, masked
 end
 
-function runners.freeze(self, node, value)
-  local lanes, chosen = {}, self:modelled(node)
+function runners.freeze(replay, node, value)
+  local lanes, chosen = {}, replay:modelled(node)
   for index, lane in ipairs(value) do
     lanes[index] = lane == POISON and chosen[index] or lane
   end
   return lanes
 end
 
-function runners.phi(self, node)
-  return self:value(node[self.process:value(node.selector) + 1] or node[1])
+function runners.phi(replay, node)
+  return replay:value(node[replay.process:value(node.selector) + 1] or node[1])
 end
 
-function runners.br(self, node, condition)
+function runners.br(replay, node, condition)
   if condition[1] == POISON then
     error(setmetatable({ message = "a branch on poison" }, Undefined))
   end
-  return { condition[1] ~ (node.swap and self.process:value(node.swap) and 1 or 0) }
+  return { condition[1] ~ (node.swap and replay.process:value(node.swap) and 1 or 0) }
 end
 
 function runners.as_condition(_, _, condition)
   return condition
 end
 
-function runners.shufflevector(self, node, first, second, mask)
+function runners.shufflevector(replay, node, first, second, mask)
   local word, picks = resolve(node[1]).type, {}
   for index, lane in ipairs(mask) do
     local is_defined = lane ~= POISON and lane < 2 * #first and resolve(node[3]).op ~= "undef"
     picks[index] = is_defined and lane or POISON
   end
   local arguments = { { type = word, value = first }, { type = word, value = second } }
-  return self:interpret(node.type, arguments, function(f, x, y)
+  return replay:interpret(node.type, arguments, function(f, x, y)
     return f:shufflevector(x, y, picks)
   end)
 end
@@ -239,7 +234,6 @@ local integer_forms = { ptradd = "add", aext = "zext", const_vector = "build_vec
 local gives_lane = { extractelement = true }
 local takes_lanes = { insertelement = 2, splat = 1, scalar_to_vector = 1, build_vector = 0 }
 
----@private
 ---@param node ldag.prove.Node
 ---@param values ldag.prove.Value[]
 ---@return ldag.prove.Value

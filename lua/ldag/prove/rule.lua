@@ -125,7 +125,7 @@ local function check_cases(tally, cases, seconds)
       answer = tally.matches and "unsat" or answer
     end
     if answer == "unsat" then
-      table.insert(tally.proved, { width = case.width, lanes = case.lanes, chosen = case.chosen })
+      table.insert(tally.proved, case)
     else
       tally.reason = tally.reason or reason_for(case, answer, example, seconds)
       tally.undecided, timeouts = math.min(tally.undecided or case.width, case.width), timeouts + 1
@@ -134,7 +134,6 @@ local function check_cases(tally, cases, seconds)
       tally.undecided = math.min(tally.undecided, cases[later].width)
     end
     if timeouts == MAX_TIMEOUTS then return end
-    cases[index] = false
   end
 end
 

@@ -114,8 +114,9 @@ end
 ---The memory that an access finds.
 ---@param access ldag.Node
 ---@param is_new boolean as it is after the firing
+---@param is_aside? boolean it is not worth following the stores further back than they are known
 ---@return ldag.prove.Chain
-function Snapshot:state(access, is_new)
+function Snapshot:state(access, is_new, is_aside)
   -- A later walk goes further, so that it ends where the first did.
   local most = next(self.chains) and 4 * MAX_STORES or MAX_STORES
   local stores, effect = {}, access:previous_effect()
@@ -126,6 +127,7 @@ function Snapshot:state(access, is_new)
     effect = effect:previous_effect()
   end
   local key = effect and effect.id or -access.block.id
+  if is_aside and not self.chains[key] then return {} end
   self.chains[key] = self.chains[key] or {}
   local chain = self.chains[key]
   for index = #stores, 1, -1 do
@@ -155,9 +157,7 @@ function Snapshot:add_old(top, depth, role)
   local queue, records, loads = {}, self.records, {}
   local function visit(node, levels, watched)
     local record = records[node.id]
-    if record and record.opcode.reads and not record.state and role ~= "aside" and record[1] then
-      loads[#loads + 1] = node
-    elseif not record then
+    if not record then
       record = self:describe(node)
       records[node.id], record.is_cut = record, #node > 0
       table.insert(self.nodes, node)
@@ -190,8 +190,8 @@ function Snapshot:add_old(top, depth, role)
       self.is_incomplete = true
     end
   end
-  for _, load in ipairs(role ~= "aside" and loads or {}) do
-    records[load.id].state = self:state(load, false)
+  for _, load in ipairs(loads) do
+    records[load.id].state = self:state(load, false, role == "aside")
   end
   return result
 end

@@ -15,7 +15,7 @@ local survey = {}
 ---@field counts_lanes? boolean
 ---@field touches_memory? boolean
 ---@field asks_kind? boolean
----@field early_guards table<ldag.Variable, { condition: ldag.Expression, [integer]: ldag.Variable }[]>
+---@field early_guards table<ldag.rules.Variable, { condition: ldag.Expression, [integer]: ldag.rules.Variable }[]>
 
 -- stylua: ignore
 local float_typings = {
@@ -98,7 +98,7 @@ end
 
 ---Whether an expression asks only about types and sizes.
 ---@param part ldag.Expression
----@param variables ldag.Variable[] gains those that it mentions
+---@param variables ldag.rules.Variable[] gains those that it mentions
 ---@return boolean
 local function is_static(part, variables)
   variables[#variables + 1] = part.variable
