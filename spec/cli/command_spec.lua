@@ -176,8 +176,13 @@ describe("ldag rules", function()
       end
     end
     local changed = assert(require("ldag").new { scripts = texts })
-    local tree =
-      "define i32 @f(ptr %p, i32 %x) {\n %l = load i32, ptr %p\n %o = or i32 %l, %x\n %a = and i32 %o, 255\n ret i32 %a\n}"
+    local tree = [[
+      define i32 @f(ptr %p, i32 %x) {
+        %l = load i32, ptr %p
+        %o = or i32 %l, %x
+        %a = and i32 %o, 255
+        ret i32 %a
+      }]]
     assert.equal(assert(backend:parse(tree)):combine(), assert(changed:parse(tree)):combine())
     local walker = changed:rules("narrow-and-tree")[1]
     assert.same({ false, 1 }, { walker.stock, walker.firings })

@@ -228,7 +228,7 @@ local function build(module, index, signature)
   f:ret(take(f, 0, signature.result, result))
 end
 
-describe("the builder's calling conventions", function()
+describe("the builder's calling conventions #slow", function()
   local world = {}
   local signatures = random_signatures(world)
   local source = c_program(world, signatures)

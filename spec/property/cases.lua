@@ -1,4 +1,4 @@
--- A random graph for a rule, as a function of the builder's, and inputs to call it with.
+-- A random graph for a rule, in random surroundings, and inputs to call it with.
 --
 -- Every pointer leads into one block of memory. Its first part is what the pattern's accesses reach;
 -- the rest receives the values that have a second use.
@@ -7,13 +7,12 @@ local opcodes = require "ldag.opcodes"
 local shapes = require "spec.property.shapes"
 local typing = require "spec.property.typing"
 
-local cases = { memory_size = 256 }
+local cases = {}
 
-local object_size, pointer_start, first_extra, max_parameters = 128, 48, 160, 20
+local memory_size, pointer_start, first_extra, max_parameters = 256, 48, 160, 20
 
 local exact_flags =
   { nuw = 20, nsw = 20, exact = 15, disjoint = 15, nneg = 15, zero_poison = 40, volatile = 4 }
-local graph_only = { vscale = true }
 local arbitrary = { undef = true, aext = true, xload = true, masked_xload = true, freeze = true }
 
 -- Where these are all that a graph has, each bit that is arbitrary stays in a place of its own.
@@ -46,7 +45,9 @@ local function draw_surroundings(case)
     then
       term.extra_place, extras = first_extra + typing.max_bytes * extras, extras + 1
     end
-    term.is_followed_by_store = opcode.reads and random:chance(10) and random:between(-2, 6)
+    term.later_store_place = opcode.reads
+      and random:chance(10)
+      and pointer_start + random:between(-2, 6)
     term.starts_block = term[1] and random:chance(4)
     if
       term.op == "const"
@@ -82,48 +83,63 @@ local function carrier_of(term)
   return { carries = term, lane = { kind = "integer", bits = 64 }, shape = term.shape }
 end
 
+-- A case has each of these if one of its terms does.
+local traits = {}
+
+function traits.has_memory(term)
+  return shapes.address_index(term) or term.extra_place
+end
+
+function traits.has_byte_order(term)
+  return traits.has_memory(term) or term.op == "bitcast"
+end
+
+function traits.is_graph_only(term, opcode)
+  return term.op == "vscale" or opcode.typing == "masked_load" or typing.name(term):find "half"
+end
+
+function traits.mixes_bits(term, opcode)
+  if term[2] and term[2].is_amount and term[2].op ~= "const" then return true end
+  return term[1] and not bitwise[term.op] and not opcode.reads
+end
+
+function traits.rounds_freely(term)
+  return term.op == "fmuladd" or term.flags.arcp or term.flags.reassoc or term.flags.contract
+end
+
+function traits.ignores_zero_sign(term)
+  return term.flags.nsz or term.op:find "num$"
+end
+
+-- QEMU 7 lets a lane that is not a number spoil the others in `xvcvspsxws` and its like.
+function traits.converts_lanes(term, opcode)
+  return opcode.typing == "from_float" and term.shape.count > 0
+end
+
+local function can_be_atomic(term)
+  local value = term.op == "store" and term[1] or term
+  local bits = value.lane.bits
+  return value.shape.count == 0 and bits <= 64 and bits & bits - 1 == 0
+end
+
 local function summarize(case)
   local parameters, arbitrary_count, is_dirty = {}, 0, case.random:chance(50)
   for _, term in ipairs(case.terms) do
     local opcode = opcodes.by_name[term.op]
+    for name, holds in pairs(traits) do
+      case[name] = case[name] or holds(term, opcode)
+    end
     if term.op == "parameter" then
       parameters[#parameters + 1] = is_dirty and carrier_of(term) or term
     end
     if term.op == "const" and not term.picks_from then guards.value_of(case.random, term) end
     if term.picks_from then term.lanes = guards.picks_of(case.random, term) end
     if arbitrary[term.op] then arbitrary_count = arbitrary_count + 1 end
-    if opcode.typing == "atomic" or term.ordering or term.flags.atomic then case.alignment = 16 end
-    local value = term.op == "store" and term[1] or term
-    if
-      term.ordering
-      and (
-        value.shape.count > 0
-        or value.lane.bits > 64
-        or value.lane.bits & value.lane.bits - 1 ~= 0
-      )
-    then
-      shapes.give_up()
-    end
-    case.mixes_bits = case.mixes_bits
-      or term[1] and not bitwise[term.op] and not opcode.reads
-      or term[2] and term[2].is_amount and term[2].op ~= "const"
-    -- QEMU 7 lets a lane that is not a number spoil the others in `xvcvspsxws` and its like.
-    case.converts_lanes = case.converts_lanes
-      or opcode.typing == "from_float" and term.shape.count > 0
-    case.has_memory = case.has_memory or shapes.address_index(term) or term.extra_place
-    case.has_byte_order = case.has_byte_order or case.has_memory or term.op == "bitcast"
-    case.is_graph_only = case.is_graph_only
-      or graph_only[term.op]
-      or opcode.typing == "masked_load"
-      or typing.name(term):find "half"
-    case.rounds_freely = case.rounds_freely
-      or term.op == "fmuladd"
-      or term.flags.arcp
-      or term.flags.reassoc
-      or term.flags.contract
-    case.ignores_zero_sign = case.ignores_zero_sign or term.flags.nsz or term.op:find "num$"
-    local shown = term.op == "copysign" and term[2]
-      or (term.op == "bitcast" or term.op == "store") and term[1]
+    local is_ordered = term.ordering or term.flags.atomic
+    if is_ordered and opcode.typing ~= "other" and not can_be_atomic(term) then shapes.give_up() end
+    if is_ordered or opcode.typing == "atomic" then case.alignment = 16 end
+    local shows_first = term.op == "bitcast" or term.op == "store"
+    local shown = term.op == "copysign" and term[2] or shows_first and term[1]
     if shown and shown.lane.kind == "float" then rule_out_nan(shown) end
   end
   if #parameters > max_parameters then shapes.give_up() end
@@ -165,200 +181,6 @@ function cases.new(random, rule, library, with_context)
     if made then return case end
     if case ~= shapes.dead_end then error(("%s: %s"):format(rule.name, case), 0) end
   end
-end
-
-local Builder = {}
-Builder.__index = Builder
-
-function Builder:parameter(term)
-  local f, value, width = self.f, self.arguments[term], term.lane.bits
-  local mask = width < 64 and (1 << width) - 1 or -1
-  if term.lane.kind ~= "integer" then return value end
-  if term.sign_bits then value = f:ashr(value, math.max(0, math.min(term.sign_bits, width) - 1)) end
-  if term.known_one then value = f:bor(value, term.known_one & mask) end
-  if term.known_zero then value = f:band(value, ~term.known_zero & mask) end
-  return term.well_defined and f:freeze(value) or value
-end
-
--- A variable or a slot starts as a copy of the memory, and is copied back at the end.
-function Builder:object(term)
-  local f = self.f
-  local options =
-    { internal = term.dso_local ~= false, thread_local = (term.thread_model or 0) ~= 0, align = 16 }
-  local address = term.op == "frame_slot" and f:slot(object_size)
-    or f.module:data(("%s.%d"):format(f.name, #self.objects), object_size, options)
-  f:memcpy(address, self.memory, object_size, { volatile = true })
-  table.insert(self.objects, address)
-  return address
-end
-
--- Two ways to one block. `fill(1)` and `fill(2)` build what is on each.
-function Builder:diamond(fill)
-  local f = self.f
-  local arms, join = { f:block(), f:block() }, f:block()
-  f:br(self.fork, arms[1], arms[2])
-  for index, arm in ipairs(arms) do
-    f:enter(arm)
-    fill(index)
-    f:br(join)
-  end
-  f:enter(join)
-end
-
-local function has_phi_below(term)
-  for _, operand in ipairs(term) do
-    if operand.op == "phi" or has_phi_below(operand) then return true end
-  end
-  return false
-end
-
--- As many phis as can be share one block.
-function Builder:phi(wanted)
-  local f, group = self.f, {}
-  for _, term in ipairs(self.case.terms) do
-    if
-      term.op == "phi"
-      and not self.values[term]
-      and (term == wanted or not has_phi_below(term))
-    then
-      group[#group + 1] = { term = term, self:value(term[1]), self:value(term[#term]) }
-      group[#group].variable = f:var(group[#group][1])
-    end
-  end
-  self:diamond(function(arm)
-    for _, member in ipairs(group) do
-      f:set(member.variable, member[arm])
-    end
-  end)
-  for _, member in ipairs(group) do
-    self.values[member.term] = f:get(member.variable)
-  end
-  return self.values[wanted]
-end
-
-local orderings = { "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst" }
-
-function Builder:options(term)
-  local opcode, options = opcodes.by_name[term.op], {}
-  for flag in pairs(term.flags) do
-    options[flag] = true
-  end
-  if opcode.attribute and opcode.typing ~= "other" then
-    options.bits = typing.attribute_bits(term)
-  end
-  if shapes.address_index(term) then
-    local bytes = options.bits
-      * math.max((term.op == "store" and term[1] or term).shape.count, 1)
-      // 8
-    options.align = math.min(self.case.alignment, bytes & -bytes)
-  end
-  options.ordering = orderings[term.ordering]
-  return options
-end
-
-function Builder:operation(term)
-  local f, operands = self.f, {}
-  for index, operand in ipairs(term) do
-    operands[index] = self:value(operand)
-  end
-  if term.op:find "gather" then
-    local steps = {}
-    for lane = 1, term.shape.count do
-      steps[lane] = lane * 3 % 4 * 16
-    end
-    operands[1] = f:ptradd(f:splat(typing.name(term, "ptr"), operands[1]), steps)
-  end
-  if term.starts_block then
-    self:diamond(function(arm)
-      if arm == 1 then f:barrier() end
-    end)
-  end
-  operands[#operands + 1] = self:options(term)
-  if term.lane.kind ~= "void" then table.insert(operands, 1, typing.name(term)) end
-  return f[term.op](f, table.unpack(operands))
-end
-
--- Lanes of whole bytes, which have one form in memory.
-function cases.widen(f, term, value)
-  if term.lane.kind ~= "integer" or typing.stored_bits(term) == term.lane.bits then return value end
-  return f:zext(typing.name(term, "i" .. typing.stored_bits(term)), value)
-end
-
-function Builder:value(term)
-  if self.values[term] then return self.values[term] end
-  local f, op = self.f, term.op
-  local value = op == "parameter" and self:parameter(term)
-    or op == "const" and f:const(typing.name(term), term.lanes or guards.value_of(nil, term))
-    or (op == "undef" or op == "poison") and f:const(typing.name(term), op)
-    or (op == "global_address" or op == "frame_slot") and self:object(term)
-    or op == "phi" and self:phi(term)
-    or self:operation(term)
-  if term.escapes then
-    local slot = f:slot "ptr"
-    f:store(value, slot, { volatile = true })
-    value = f:load("ptr", slot, { volatile = true })
-  end
-  if term.extra_place then
-    f:store(cases.widen(f, term, value), f:ptradd(self.memory, term.extra_place))
-  end
-  if term.is_followed_by_store then
-    f:store("i8", 0x5a, f:ptradd(self.memory, pointer_start + term.is_followed_by_store))
-  end
-  self.values[term] = value
-  return value
-end
-
-function Builder:finish(result)
-  for _, address in ipairs(self.objects) do
-    self.f:memcpy(self.memory, address, object_size, { volatile = true })
-  end
-  self.f:ret(result)
-end
-
--- The function takes the case's parameters, then the memory, then the condition of any diamond.
-function cases.build(case, module, name)
-  local types, root = {}, case.root
-  for index, term in ipairs(case.parameters) do
-    types[index] = typing.name(term)
-  end
-  table.move({ "ptr", "i1" }, 1, 2, #types + 1, types)
-  local levels = require("ldag.targets." .. module.target).cpu_levels
-  local options = { cpu = case.asks_cpu and levels[#levels].names[1] or nil }
-  local made = { module:func(name, case.result and typing.name(case.result), types, options) }
-  local f = made[1]
-  local self = { f = f, case = case, memory = made[#made - 1], fork = made[#made] }
-  self.arguments, self.values, self.objects = {}, {}, {}
-  setmetatable(self, Builder)
-  for index, term in ipairs(case.parameters) do
-    local value = made[index + 1]
-    self.arguments[term.carries or term] = term.carries
-        and f:trunc(typing.name(term.carries), value)
-      or value
-  end
-  for _, term in ipairs(case.terms) do
-    local is_object = term.op == "global_address" or term.op == "frame_slot"
-    if
-      is_object or case.loads_first and case.statements[1] and term.op ~= "store" and term ~= root
-    then
-      self:value(term)
-    end
-  end
-  for _, statement in ipairs(case.statements) do
-    self:value(statement)
-  end
-  if root.op ~= "br" then
-    local value = self:value(root)
-    self:finish(case.result and value)
-    return f
-  end
-  local arms = { f:block(), f:block() }
-  f:br(self:value(root[1]), arms[1], arms[2])
-  for index, arm in ipairs(arms) do
-    f:enter(arm)
-    if index == 1 then f:barrier() end
-    self:finish(index)
-  end
-  return f
 end
 
 local float_formats = { [32] = { "f", "I4" }, [64] = { "d", "i8" } }
@@ -414,7 +236,7 @@ function cases.draw_input(case)
     words[index] = string.pack("i8", random:chance(70) and random:bits() or random:integer(64))
   end
   input.memory = table.concat(words, "", 1, random:between(1, 4)):rep(32):sub(2, first_extra)
-  input.memory = input.memory .. ("\0"):rep(cases.memory_size - #input.memory)
+  input.memory = input.memory .. ("\0"):rep(memory_size - #input.memory)
   return input
 end
 

@@ -5,6 +5,7 @@
 -- Some of a rule's graphs are compiled with every other combine switched off, since those may
 -- forestall it.
 local cases = require "spec.property.cases"
+local construct = require "spec.property.construct"
 local core = require "ldag.core"
 local ldag = require "ldag"
 local native = require "spec.property.native"
@@ -47,7 +48,7 @@ end
 
 local function module_of(backend, case)
   local module = backend:module "case"
-  cases.build(case, module, "f")
+  construct.func(case, module, "f")
   return module
 end
 

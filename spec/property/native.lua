@@ -1,5 +1,5 @@
 -- Runs a batch of cases as machine code: one program for each target, through driver.c.
-local cases = require "spec.property.cases"
+local construct = require "spec.property.construct"
 local ldag = require "ldag"
 local toolchain = require "spec.support.toolchain"
 local typing = require "spec.property.typing"
@@ -42,7 +42,7 @@ local function caller_of(module, callers, case)
   end
   table.move({ memory, f:trunc("i1", f:load("i8", arguments)) }, 1, 2, #values + 1, values)
   local value = f:call_indirect(result_type, types, callee, table.unpack(values))
-  if value then f:store(cases.widen(f, case.result, value), result) end
+  if value then f:store(construct.widen(f, case.result, value), result) end
   f:ret()
   callers[key] = f
   return f
@@ -90,7 +90,7 @@ function native.run(target, runs, report)
       table.insert(in_order, modules[run.backend])
     end
     local name = "case" .. index
-    cases.build(run.case, modules[run.backend], name)
+    construct.func(run.case, modules[run.backend], name)
     entries[#entries + 1] = caller_of(table_module, callers, run.case)
     entries[#entries + 1] = table_module:external(name, "void")
     for _, input in ipairs(run.inputs) do

@@ -1,0 +1,205 @@
+-- A case as a function of the builder's.
+local guards = require "spec.property.guards"
+local opcodes = require "ldag.opcodes"
+local shapes = require "spec.property.shapes"
+local typing = require "spec.property.typing"
+
+local construct = {}
+
+local object_size = 128
+
+local Builder = {}
+Builder.__index = Builder
+
+function Builder:parameter(term)
+  local f, value, width = self.f, self.arguments[term], term.lane.bits
+  local mask = width < 64 and (1 << width) - 1 or -1
+  if term.lane.kind ~= "integer" then return value end
+  if term.sign_bits then value = f:ashr(value, math.max(0, math.min(term.sign_bits, width) - 1)) end
+  if term.known_one then value = f:bor(value, term.known_one & mask) end
+  if term.known_zero then value = f:band(value, ~term.known_zero & mask) end
+  return term.well_defined and f:freeze(value) or value
+end
+
+-- A variable or a slot starts as a copy of the memory, and is copied back at the end.
+function Builder:object(term)
+  local f = self.f
+  local options =
+    { internal = term.dso_local ~= false, thread_local = (term.thread_model or 0) ~= 0, align = 16 }
+  local address = term.op == "frame_slot" and f:slot(object_size)
+    or f.module:data(("%s.%d"):format(f.name, #self.objects), object_size, options)
+  f:memcpy(address, self.memory, object_size, { volatile = true })
+  table.insert(self.objects, address)
+  return address
+end
+
+-- Two ways to one block. `fill(1)` and `fill(2)` build what is on each.
+function Builder:diamond(fill)
+  local f = self.f
+  local arms, join = { f:block(), f:block() }, f:block()
+  f:br(self.fork, arms[1], arms[2])
+  for index, arm in ipairs(arms) do
+    f:enter(arm)
+    fill(index)
+    f:br(join)
+  end
+  f:enter(join)
+end
+
+local function has_phi_below(term)
+  for _, operand in ipairs(term) do
+    if operand.op == "phi" or has_phi_below(operand) then return true end
+  end
+  return false
+end
+
+-- As many phis as can be share one block.
+function Builder:phi(wanted)
+  local f, group = self.f, {}
+  for _, term in ipairs(self.case.terms) do
+    if
+      term.op == "phi"
+      and not self.values[term]
+      and (term == wanted or not has_phi_below(term))
+    then
+      group[#group + 1] = { term = term, self:value(term[1]), self:value(term[#term]) }
+      group[#group].variable = f:var(group[#group][1])
+    end
+  end
+  self:diamond(function(arm)
+    for _, member in ipairs(group) do
+      f:set(member.variable, member[arm])
+    end
+  end)
+  for _, member in ipairs(group) do
+    self.values[member.term] = f:get(member.variable)
+  end
+  return self.values[wanted]
+end
+
+local orderings = { "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst" }
+
+function Builder:options(term)
+  local opcode, options = opcodes.by_name[term.op], {}
+  for flag in pairs(term.flags) do
+    options[flag] = true
+  end
+  if opcode.attribute and opcode.typing ~= "other" then
+    options.bits = typing.attribute_bits(term)
+  end
+  if shapes.address_index(term) then
+    local bytes = options.bits
+      * math.max((term.op == "store" and term[1] or term).shape.count, 1)
+      // 8
+    options.align = math.min(self.case.alignment, bytes & -bytes)
+  end
+  options.ordering = orderings[term.ordering]
+  return options
+end
+
+function Builder:operation(term)
+  local f, operands = self.f, {}
+  for index, operand in ipairs(term) do
+    operands[index] = self:value(operand)
+  end
+  if term.op:find "gather" then
+    local steps = {}
+    for lane = 1, term.shape.count do
+      steps[lane] = lane * 3 % 4 * 16
+    end
+    operands[1] = f:ptradd(f:splat(typing.name(term, "ptr"), operands[1]), steps)
+  end
+  if term.starts_block then
+    self:diamond(function(arm)
+      if arm == 1 then f:barrier() end
+    end)
+  end
+  operands[#operands + 1] = self:options(term)
+  if term.lane.kind ~= "void" then table.insert(operands, 1, typing.name(term)) end
+  return f[term.op](f, table.unpack(operands))
+end
+
+-- Lanes of whole bytes, which have one form in memory.
+function construct.widen(f, term, value)
+  if term.lane.kind ~= "integer" or typing.stored_bits(term) == term.lane.bits then return value end
+  return f:zext(typing.name(term, "i" .. typing.stored_bits(term)), value)
+end
+
+function Builder:value(term)
+  if self.values[term] then return self.values[term] end
+  local f, op = self.f, term.op
+  local value = op == "parameter" and self:parameter(term)
+    or op == "const" and f:const(typing.name(term), term.lanes or guards.value_of(nil, term))
+    or (op == "undef" or op == "poison") and f:const(typing.name(term), op)
+    or (op == "global_address" or op == "frame_slot") and self:object(term)
+    or op == "phi" and self:phi(term)
+    or self:operation(term)
+  if term.escapes then
+    local slot = f:slot "ptr"
+    f:store(value, slot, { volatile = true })
+    value = f:load("ptr", slot, { volatile = true })
+  end
+  if term.extra_place then
+    f:store(construct.widen(f, term, value), f:ptradd(self.memory, term.extra_place))
+  end
+  if term.later_store_place then
+    f:store("i8", 0x5a, f:ptradd(self.memory, term.later_store_place))
+  end
+  self.values[term] = value
+  return value
+end
+
+function Builder:finish(result)
+  for _, address in ipairs(self.objects) do
+    self.f:memcpy(self.memory, address, object_size, { volatile = true })
+  end
+  self.f:ret(result)
+end
+
+-- The function takes the case's parameters, then the memory, then the condition of any diamond.
+function construct.func(case, module, name)
+  local types, root = {}, case.root
+  for index, term in ipairs(case.parameters) do
+    types[index] = typing.name(term)
+  end
+  table.move({ "ptr", "i1" }, 1, 2, #types + 1, types)
+  local levels = require("ldag.targets." .. module.target).cpu_levels
+  local options = { cpu = case.asks_cpu and levels[#levels].names[1] or nil }
+  local made = { module:func(name, case.result and typing.name(case.result), types, options) }
+  local f = made[1]
+  local self = { f = f, case = case, memory = made[#made - 1], fork = made[#made] }
+  self.arguments, self.values, self.objects = {}, {}, {}
+  setmetatable(self, Builder)
+  for index, term in ipairs(case.parameters) do
+    local value = made[index + 1]
+    self.arguments[term.carries or term] = term.carries
+        and f:trunc(typing.name(term.carries), value)
+      or value
+  end
+  for _, term in ipairs(case.terms) do
+    local is_object = term.op == "global_address" or term.op == "frame_slot"
+    if
+      is_object or case.loads_first and case.statements[1] and term.op ~= "store" and term ~= root
+    then
+      self:value(term)
+    end
+  end
+  for _, statement in ipairs(case.statements) do
+    self:value(statement)
+  end
+  if root.op ~= "br" then
+    local value = self:value(root)
+    self:finish(case.result and value)
+    return f
+  end
+  local arms = { f:block(), f:block() }
+  f:br(self:value(root[1]), arms[1], arms[2])
+  for index, arm in ipairs(arms) do
+    f:enter(arm)
+    if index == 1 then f:barrier() end
+    self:finish(index)
+  end
+  return f
+end
+
+return construct
