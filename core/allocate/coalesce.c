@@ -1,8 +1,8 @@
 /* Joins values into webs, and makes the first piece of each web.
 
    A copy whose two webs are never live together joins them, the most frequent copies first. A web's
-   segments form a sorted list with a finger where it was last searched, and the shorter list is merged into
-   the longer, so that a chain of copies costs no more than its length. */
+   segments form a sorted list with a finger where it was last searched, and the shorter list is
+   merged into the longer, so that a chain of copies costs no more than its length. */
 #include "core/allocate/allocation.h"
 #include "core/allocate/sort.h"
 #include "core/graph/module.h"

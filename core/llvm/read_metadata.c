@@ -65,8 +65,7 @@ void read_metadata_definition(Reader *reader) {
   skip_node(reader);
 }
 
-static void apply_weights(Reader *reader, const Function *body, Block *block,
-                          const char *list) {
+static void apply_weights(Reader *reader, const Function *body, Block *block, const char *list) {
   uint32_t base = reader->stack.count;
   uint64_t total = 0;
   lexer_jump(&reader->lexer, list);
@@ -85,7 +84,8 @@ static void apply_weights(Reader *reader, const Function *body, Block *block,
       successor->cold = true;
   }
   if (is_complete && block->successors.count == 2)
-    block->odds = ((float)reader->stack.items[base] + 1) / ((float)reader->stack.items[base + 1] + 1);
+    block->odds =
+        ((float)reader->stack.items[base] + 1) / ((float)reader->stack.items[base + 1] + 1);
   reader->stack.count = base;
 }
 

@@ -165,7 +165,7 @@ static void emit_bit_tests(Switch *lowering, const Cluster *cluster, int64_t bas
 /* Ends the cursor's block. Returns the block for values outside the cluster, unless it is the last
    one to be tried: then they go to the default. `later` ranges come after it. */
 static BlockId emit_cluster(Switch *lowering, const Cluster *cluster, Bounds bounds,
- uint32_t later) {
+                            uint32_t later) {
   bool is_last = !later;
   Function *function = lowering->function;
   int64_t low = cluster->ranges[0].low, high = cluster->ranges[cluster->count - 1].high;
@@ -214,7 +214,8 @@ static void emit_search(Switch *lowering, const Cluster *clusters, uint32_t coun
   if (count <= MAX_CHAIN) {
     for (uint32_t index = 0; index < count; index++) {
       const Cluster *cluster = &clusters[index];
-      BlockId outside = emit_cluster(lowering, cluster, bounds, count_ranges(cluster + 1, count - index - 1));
+      BlockId outside =
+          emit_cluster(lowering, cluster, bounds, count_ranges(cluster + 1, count - index - 1));
       if (!outside) return;
       graph_insert_at_end(function, outside);
       if (cluster->ranges[0].low <= bounds.low)

@@ -121,7 +121,8 @@ local function compare_exactly(subject, expected)
     made[#made + 1] = tostring(graph)
   end)
   local matches = false
-  local wanted = subjects.new(table.concat(declarations) .. expected, { target = subject.module.target })
+  local wanted =
+    subjects.new(table.concat(declarations) .. expected, { target = subject.module.target })
   wanted:visit("promote", function(graph)
     matches = shapes[shape(graph, with_alignments)] or false
   end)

@@ -105,7 +105,12 @@ function Maze:leave(block)
   elseif choice == 5 and self.computes_jumps then
     local address = ("ptr blockaddress(@%s, %%s)"):format(self.name)
     local choosing = ("select i1 $b, %s, %s"):format(address, address):format(first, second)
-    self:line("indirectbr ptr %s, [label %s, label %s]", self:evaluate { "w", choosing }, first, second)
+    self:line(
+      "indirectbr ptr %s, [label %s, label %s]",
+      self:evaluate { "w", choosing },
+      first,
+      second
+    )
   else
     local condition = self:evaluate(pick {
       { "b", "$b" },
@@ -114,7 +119,13 @@ function Maze:leave(block)
       { "b", "icmp ult i64 $w, $w", "select i1 $b, i1 $1, i1 false" },
       { "b", "icmp ugt i32 $h, $h", "trunc i32 $h to i1", "or i1 $1, $2" },
     })
-    self:line("br i1 %s, label %s, label %s%s", condition, first, second, choice == 6 and ", !prof !0" or "")
+    self:line(
+      "br i1 %s, label %s, label %s%s",
+      condition,
+      first,
+      second,
+      choice == 6 and ", !prof !0" or ""
+    )
   end
 end
 
@@ -173,7 +184,11 @@ local function make_function(name)
     maze:line("again%d:", block)
     local left = maze:emit("add i32 %s, -1", maze:emit "load i32, ptr %%fuel")
     maze:line("store i32 %s, ptr %%fuel", left)
-    maze:line("br i1 %s, label %%block%d, label %%done", maze:emit("icmp sgt i32 %s, 0", left), block)
+    maze:line(
+      "br i1 %s, label %%block%d, label %%done",
+      maze:emit("icmp sgt i32 %s, 0", left),
+      block
+    )
     maze:line("block%d:", block)
     for _ = 1, pick { 0, 1, 1, 2, 3, 8 } do
       maze:assign(pick(math.random() < calling and calls or statements))

@@ -10,10 +10,7 @@ describe("and", function()
   row("and-known-zero", "band(shl(x<i32>, 8), 255)", "0<i32>")
   row("and-into-select", "band(select<i32>(c<i1>, 291, 0x4567), 255)", "select<i32>(c, 35, 103)")
   row("and-reassociate", "band(band(x<i32>, 4080), 1020)", "band(x, 1008)")
-  row(
-    "and-lanes-to-shuffle",
-    "band(v<2 x i64>, [-1, 0])", "shufflevector(v, 0, [0, 3])"
-  )
+  row("and-lanes-to-shuffle", "band(v<2 x i64>, [-1, 0])", "shufflevector(v, 0, [0, 3])")
   row(
     "and-of-two-carries",
     "band(uadd_overflow(a<i64>, b), uadd_overflow(add(a, b), zext<i64>(c<i1>)))",

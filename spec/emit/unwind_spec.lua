@@ -51,7 +51,16 @@ describe("unwinding", function()
     it("finds every frame and restores the saved registers on " .. target, function()
       local host = toolchain.temporary ".o"
       local gcc = toolchain.tool(target, "gcc")
-      toolchain.run { gcc, "-w", "-O2", "-fexceptions", "-c", toolchain.file(".c", driver), "-o", host }
+      toolchain.run {
+        gcc,
+        "-w",
+        "-O2",
+        "-fexceptions",
+        "-c",
+        toolchain.file(".c", driver),
+        "-o",
+        host,
+      }
       for _, pointer in ipairs { "-fomit-frame-pointer", "-fno-omit-frame-pointer" } do
         local ir = toolchain.clang(target, frames, { "-O2", pointer })
         local words = { "compile", toolchain.file(".ll", ir), "--target", target, "-S", "-o", "-" }

@@ -1,5 +1,5 @@
-/* Calls the functions of a batch. Each record of the file is a header, the memory and the arguments;
-   each answer is whether a signal ended the call, the result, and the memory. */
+/* Calls the functions of a batch. Each record of the file is a header, the memory and the
+   arguments; each answer is whether a signal ended the call, the result, and the memory. */
 #include <setjmp.h>
 #include <signal.h>
 #include <stdint.h>

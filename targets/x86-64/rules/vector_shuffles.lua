@@ -16,7 +16,7 @@ phase "select"
 ---@return string
 local function each(bits, separator, text, count)
   local parts = {}
-  for lane = 0, (count or 128 // bits) - 1 do
+  for lane = 0, (count or (128 // bits)) - 1 do
     local source = ("source_lane(r, %d, %d)"):format(bits, lane)
     local part = type(text) == "string" and text or text(lane)
     parts[lane + 1] = part:gsub("[#@]", { ["#"] = lane, ["@"] = source })
