@@ -60,6 +60,14 @@ describe("the reader", function()
     end)
   end
 
+  -- Only lines that end as LLVM prints them are read without tokens.
+  for _, flag in ipairs { "-g", "-fno-discard-value-names" } do
+    it("reads clang's own spacing like any other, with " .. flag, function()
+      local ir = toolchain.clang_file("x86-64", "spec/programs/real/qoi.c", { "-O2", flag })
+      assert.equal(combine((ir:gsub("\n", " \n"))), combine(ir))
+    end)
+  end
+
   it("passes over the summary of -flto", function()
     local ir = toolchain.clang("x86-64", "int f(void) { return 7; }", { "-O1", "-flto=thin" })
     assert.matches("\n^1 = ", ir, 1, true)

@@ -29,7 +29,11 @@ function session.backend(options, changes)
   for name, value in pairs(changes or {}) do
     settings[name] = value
   end
-  if #settings.scripts > 0 or settings.validate then collectgarbage "restart" end
+  if #settings.scripts > 0 or settings.validate then
+    -- Compiling rules makes much garbage and keeps little.
+    collectgarbage("incremental", 400)
+    collectgarbage "restart"
+  end
   return check(ldag.new(settings))
 end
 

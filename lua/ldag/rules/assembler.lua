@@ -7,7 +7,6 @@ local REGISTER_COUNT, SMALL_NUMBER_BIAS, MAX_WORD = 256, 1024, 0xffff
 
 ---@class ldag.Assembler
 ---@field source ldag.Source
----@field words integer[]
 ---@field size integer
 ---@field top integer the next temporary
 ---@field peak integer
@@ -25,12 +24,25 @@ for index, name in ipairs(core.rules_instructions()) do
 end
 Assembler.codes = codes
 
+-- One rule is assembled at a time, and growing a new list for each would be much of the work.
+---@type integer[]
+local words = {}
+
 ---@param source ldag.Source
 ---@return ldag.Assembler
 function Assembler.new(source)
-  local assembler =
-    { source = source, words = {}, size = 0, top = 1, peak = 1, floor = REGISTER_COUNT }
-  assembler.registers = {}
+  local assembler = {
+    source = source,
+    size = 0,
+    top = 1,
+    peak = 1,
+    floor = REGISTER_COUNT,
+    registers = {},
+    branching = 0,
+    choices = 0,
+    open_choices = 0,
+    steps = 0,
+  }
   return setmetatable(assembler, Assembler)
 end
 
@@ -45,16 +57,24 @@ end
 ---@param third? integer
 ---@param fourth? integer
 function Assembler:emit(name, first, second, third, fourth)
-  local words, size = self.words, self.size
-  words[size + 1], words[size + 2], words[size + 3] = codes[name], first, second
-  words[size + 4], words[size + 5] = third, fourth
-  self.size = size + (fourth and 5 or third and 4 or second and 3 or first and 2 or 1)
+  local size = self.size + 1
+  words[size] = codes[name]
+  if fourth then
+    words[size + 1], words[size + 2], words[size + 3] = first, second, third
+    words[size + 4], self.size = fourth, size + 4
+  elseif third then
+    words[size + 1], words[size + 2], words[size + 3], self.size = first, second, third, size + 3
+  elseif second then
+    words[size + 1], words[size + 2], self.size = first, second, size + 2
+  else
+    words[size + 1], self.size = first, first and size + 1 or size
+  end
 end
 
 ---@param word integer
 function Assembler:word(word)
   self.size = self.size + 1
-  self.words[self.size] = word
+  words[self.size] = word
 end
 
 ---@param text string
@@ -81,7 +101,7 @@ end
 ---@param label integer[]
 function Assembler:place(label)
   for _, index in ipairs(label) do
-    self.words[index] = self.size
+    words[index] = self.size
   end
 end
 
@@ -132,7 +152,7 @@ end
 function Assembler:finish()
   local size = self.size
   if size > MAX_WORD then self:fail_too_large "its code is too long" end
-  return string.pack(("I2"):rep(size), table.unpack(self.words, 1, size))
+  return string.pack(("I2"):rep(size), table.unpack(words, 1, size))
 end
 
 return Assembler

@@ -106,11 +106,11 @@ function check.rule(definition, defines, spans)
   local scope = new_scope(definition, defines)
   local rule = scope.rule
   rule.spans = spans
-  local tree = { root = rule.root, source = source, planned = rule.planned, replacements = {} }
+  local tree =
+    { root = rule.root, source = source, planned = rule.planned, replacements = {}, captures = {} }
   tree.pattern =
     patterns.check(scope, syntax.pattern, { rule.root, term = rule.root.term, is_root = true })
   tree.clauses = patterns.check_clauses(scope, syntax.clauses)
-  tree.captures = {}
   for _, variable in ipairs(rule.trail) do
     local is_passed = variable.sort == "value" and not variable.planned or variable.sort == "number"
     if variable.visible and is_passed and rule.bound[variable] == true then

@@ -333,7 +333,6 @@ end
 return function(tree, spans)
   local code = Assembler.new(tree.source)
   code.registers[tree.root] = 0
-  code.branching, code.choices, code.open_choices = 0, 0, 0
   if spans then
     code.spans, code.sites, code.visible, code.is_captured = spans, {}, {}, {}
     for _, variable in ipairs(tree.captures) do

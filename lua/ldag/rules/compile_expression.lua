@@ -207,7 +207,7 @@ function compilers.copy(code, node)
 end
 
 function compilers.make(code, node)
-  code.steps = (code.steps or 0) + 1
+  code.steps = code.steps + 1
   if code.steps > MAX_STEPS then
     code:fail_too_large(("it makes over %d nodes"):format(MAX_STEPS))
   end

@@ -94,8 +94,15 @@ local function climb(items, index, least)
     local operator, offset = items[index + 2], items[index + 1]
     local right
     right, index = climb(items, index + 3, precedence[operator] + 1)
-    left = { kind = "binary", at = offset, operator = operator, left = left, right = right }
-    left.start, left.stop = start, items[index + 1]
+    left = {
+      kind = "binary",
+      at = offset,
+      operator = operator,
+      left = left,
+      right = right,
+      start = start,
+      stop = items[index + 1],
+    }
   end
   return left, index
 end

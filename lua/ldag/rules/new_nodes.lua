@@ -164,10 +164,25 @@ function new_nodes.make(check, scope, syntax, opcode, is_library)
   if #syntax.arguments > MAX_OPERANDS then
     fail(scope, syntax.at, "a new node has at most %d operands", MAX_OPERANDS)
   end
-  local node = begin(check, scope, syntax, "make")
-  node.opcode, node.opcodes, node.library = opcode, opcode.opcodes, is_library
-  node.operands, node.operand_at, node.flags, node.options, node.from = {}, {}, {}, {}, {}
-  node.pooled = node.opcodes[1].name == "pool_address"
+  -- In one piece, since growing a table is most of the cost of making it.
+  ---@type ldag.Expression
+  local node = {
+    kind = "make",
+    sort = "value",
+    planned = true,
+    scope = scope,
+    at = syntax.at,
+    annotation = syntax.type and check(scope, syntax.type, "type"),
+    opcode = opcode,
+    opcodes = opcode.opcodes,
+    library = is_library,
+    operands = {},
+    operand_at = {},
+    flags = {},
+    options = {},
+    from = {},
+    pooled = opcode.opcodes[1].name == "pool_address",
+  }
   for index, argument in ipairs(syntax.arguments) do
     local operand = check(scope, argument)
     node.operands[index], node.operand_at[index] = operand, argument.start or argument.at

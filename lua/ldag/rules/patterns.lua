@@ -21,7 +21,7 @@ local patterns = {}
 ---@type table<string, fun(scope: ldag.Scope, syntax: ldag.Syntax, subject: ldag.Subject): ldag.rules.Pattern>
 local checkers = {}
 
-local ANY = { kind = "any" }
+local ANY, NONE = { kind = "any" }, {}
 local leaves = {
   undef = { by_name.undef, by_name.poison },
   poison = { by_name.poison },
@@ -83,7 +83,7 @@ local function bind_variable(scope, at, variable, subject, inner)
   if rule.branching == 0 and not (state and variable.constant) then
     scopes.check_clash(scope, at, terms.join(subject.term, variable.term))
   end
-  local pattern = { kind = "bind", variable = variable, repeated = state }
+  local pattern = { kind = "bind", variable = variable, repeated = state, pattern = ANY }
   if state then
     pattern.pattern = inner()
     return pattern
@@ -116,8 +116,13 @@ local function bind(scope, syntax, subject, inner)
   end
   if not variable then
     check_new_name(scope, syntax.at, name)
-    variable = { name = name, sort = "value", constant = is_constant, term = terms.new() }
-    variable.visible = not scope.caller
+    variable = {
+      name = name,
+      sort = "value",
+      constant = is_constant,
+      term = terms.new(),
+      visible = not scope.caller,
+    }
     scope.names[name] = variable
   elseif variable.sort ~= "value" or variable.planned then
     fail(scope, syntax.at, "'%s' is not a node of the graph", name)
@@ -375,15 +380,21 @@ end
 ---@param subject ldag.Subject
 ---@return ldag.rules.Pattern
 local function check_operation(scope, syntax, subject)
-  local pattern = { kind = "operation", operands = {}, flags = {}, open = syntax.open }
   local list, opcode_of = check_head(scope, syntax)
-  pattern.opcodes, pattern.opcode_of = list, opcode_of
+  local pattern = {
+    kind = "operation",
+    operands = {},
+    flags = {},
+    open = syntax.open,
+    opcodes = list,
+    opcode_of = opcode_of,
+  }
   note_opcodes(subject, list)
   local is_phi = check_opcodes(scope, syntax, pattern, subject)
 
   -- A phi, and a node with attributes, needs a name even if the rule gives it none.
   local node, clauses = is_phi and { name = "phi", sort = "value" }, {}
-  for _, attribute in ipairs(syntax.attributes or {}) do
+  for _, attribute in ipairs(syntax.attributes or NONE) do
     if attribute.value or attribute.name == "plain" then
       node = node or { name = list[1].name, sort = "value" }
       clauses[#clauses + 1] = check_attribute(scope, attribute, node)

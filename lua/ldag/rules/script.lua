@@ -77,8 +77,8 @@ end
 ---@param line? integer
 ---@return ldag.Source
 function Script:source(text, what, line)
-  local source = { text = text, file = self.file, script = self.text }
-  source.line = line or self:current_line()
+  local source =
+    { text = text, file = self.file, script = self.text, line = line or self:current_line() }
   if type(text) ~= "string" then
     source.text = ""
     mistake.raise(source, 1, "%s must be a string, not %s", what, type(text))
