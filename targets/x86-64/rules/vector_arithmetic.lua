@@ -53,7 +53,6 @@ for fill in variants.of(variants.integer_vectors) do
     select<[type]>(slt!(v, #c), x, y) when c ~= sign_bit(v) and c ~= 0
     => select(sgt<[type]>(v, signed(c) - 1), y, x)
   ]])
-  rule(fill "x86-double-[tag]")(fill [[ shl<[type]>(x, 1) => $padd[w](x, x) ]])
   rule(fill "x86-mask-both-[tag]")(fill [[ select<[type]>(m, x, 0) => $pand(m, x) ]])
   rule(fill "x86-mask-not-[tag]")(fill [[ select<[type]>(m, 0, y) => $pandn(m, y) ]])
   rule(fill "x86-mask-either-[tag]")(fill [[ select<[type]>(m, -1, y) => $por(m, y) ]])
@@ -142,9 +141,7 @@ rule "x86-eq-v2i64" [[
   eq(x<2 x i64>, y) local halves = $pcmpeqd(x, y)
   => $pand($pshufd(halves, x86_order(1, 0, 3, 2)), halves)
 ]]
-rule "x86-sign-v2i64" [[
-  slt(x<2 x i64>, 0) | ashr<2 x i64>(x, 63) => $psrad_immediate($pshufd(x, x86_high_halves()), 31)
-]]
+rule "x86-negative-v2i64" [[ slt(x<2 x i64>, 0) => ashr(x, 63) ]]
 -- Where the high halves are equal, that of y - x is the borrow from the low ones.
 rule "x86-sgt-v2i64" [[
   sgt(x<2 x i64>, y) | slt(y<2 x i64>, x)

@@ -10,6 +10,12 @@ define "x86_high_quadword()" [[ x86_order(2, 3, 2, 3) ]]
 
 -- Shifts, which take one amount for all lanes, from the low quadword of a register.
 
+for fill in variants.of(variants.integer_vectors) do
+  rule(fill "x86-double-[tag]")(fill [[ shl<[type]>(x, 1) => $padd[w](x, x) ]])
+end
+rule "x86-sign-v2i64" [[
+  ashr<2 x i64>(x, 63) => $psrad_immediate($pshufd(x, x86_high_halves()), 31)
+]]
 rule "x86-sign-v16i8" [[ ashr<16 x i8>(x, 7) => $pcmpgtb($vector_zero(), x) ]]
 for fill in variants.of { bytes, variants.integer_vectors[4] } do
   -- x >> n  =  ((x >>> n) ^ s) - s, where s is the sign bit >>> n
