@@ -246,6 +246,7 @@ static void prepare(Allocation *allocation) {
 void allocation_assign(Allocation *allocation) {
   open_banks(allocation);
   prepare(allocation);
+  allocation->current_queue = QUEUE_COUNT;
   for (PieceId id = 1; id < allocation->values.count; id++) {
     if (!piece_at(allocation, id)->segment_count || assign_short(allocation, id)) continue;
     measure(allocation, piece_at(allocation, id));

@@ -4,8 +4,8 @@
 
 #include "core/graph/graph.h"
 
-/* Expands switches, the stack protector and block operations, and rewrites every value and
-   signature in types that the target has registers for. Afterwards:
+/* Expands compound branches, switches, the stack protector and block operations, and rewrites every
+   value and signature in types that the target has registers for. Afterwards:
      - a pointer is an i64, though `ptradd` stays;
      - i1 is made only by compares, overflow tests, `band`, `bor`, `bxor`, `select`, `trunc`,
        `freeze` and phis, and is used only by those (not compares), by extensions and by `br`;
