@@ -3,7 +3,7 @@
 #include "core/allocate/allocation.h"
 #include "core/target/convention.h"
 
-enum { MAX_STEP_OPERANDS = 32, OPERAND_CHUNK = 512 };
+enum { MAX_STEP_OPERANDS = 32, OPERAND_CHUNK = 512, RARE_EDGE = 5 };
 
 typedef struct Gatherer {
   Allocation *allocation;
@@ -363,11 +363,15 @@ static void gather_slot_access(Gatherer *gatherer, NodeId id) {
   end_step(gatherer, step);
 }
 
-/* A constant for an edge block is left to the coalescer, which may make that block needless. */
+/* A constant for an edge block is left to the coalescer, which may make that block needless; but
+   on an edge that is seldom taken, the block costs less than making the constant in vain. */
 static void gather_jump(Gatherer *gatherer, const FlowBlock *block) {
   Function *function = gatherer->function;
   begin_step(gatherer, 0);
   Edge edge = block_at(function, block->source)->successors.items[block->edge];
+  const Flow *flow = &gatherer->allocation->flow;
+  bool remakes = !block->is_edge || RARE_EDGE * block->frequency <
+                                        flow->blocks[flow->index_of[block->source]].frequency;
   FOR_EACH_NODE(function, edge.block, phi) {
     if (node_op(function, phi) != OP_PHI) break;
     NodeId operand = node_operand(function, phi, edge.index);
@@ -380,7 +384,7 @@ static void gather_jump(Gatherer *gatherer, const FlowBlock *block) {
     ValueId value = value_for(gatherer, phi);
     value_at(gatherer->allocation, value)->global = true;
     MentionId to = add_mention(gatherer, value, MENTION_INCOMING, 2 * gatherer->step, NO_MENTION);
-    copy_node(gatherer, operand, to, !block->is_edge || node_at(function, operand)->use_count > 1);
+    copy_node(gatherer, operand, to, remakes || node_at(function, operand)->use_count > 1);
   }
 }
 

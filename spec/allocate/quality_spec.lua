@@ -33,6 +33,16 @@ describe("the code", function()
     assert.are.equal(0, count(loop, "\tmov") + count(loop, "\tjmp"), loop)
   end)
 
+  it("starts the next loop's variables after a loop, and not inside it", function()
+    local loop = first_loop(listing [[
+      void fill(volatile int *items) {
+        for (long i = 0; i < 500; i++) items[i] = 1;
+        for (long i = 0; i < 700; i++) items[i] += 2;
+      }
+    ]])
+    assert.are.equal(0, count(loop, "\txor"), loop)
+  end)
+
   it("spills around a rare call, and not in the loop that makes it", function()
     local text = listing [[
       void rarely(void);
