@@ -67,9 +67,13 @@ static ValueId *find_chain_ends(const Allocation *allocation) {
     MentionId partner = mention->partner;
     if (commutable && allocation->commutables.items[commutable - 1].other == id)
       partner = allocation->copies.items[allocation->commutables.items[--commutable].copy].to;
-    if (!mention->last || partner < FIRST_MENTION || ends[mention->value]) continue;
+    if (!mention->last || partner < FIRST_MENTION) continue;
     const Mention *next = mention_at(allocation, partner);
-    ends[mention->value] = next->kind == MENTION_INCOMING ? next->value : ends[next->value];
+    /* A value that leaves a loop reaches other phis too, but its own is the nearest. */
+    if (next->kind == MENTION_INCOMING)
+      ends[mention->value] = next->value;
+    else if (!ends[mention->value])
+      ends[mention->value] = ends[next->value];
   }
   return ends;
 }
