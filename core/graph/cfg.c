@@ -69,19 +69,6 @@ static void end_with_jump(Function *function, BlockId block) {
   function->cursor = !cursor && cursor_block == block ? jump : cursor;
 }
 
-BlockId cfg_split_edge(Function *function, BlockId from, uint32_t successor) {
-  BlockId middle = cfg_add_block(function);
-  Edge edge = block_at(function, from)->successors.items[successor];
-  Block *record = block_at(function, middle);
-  LIST_PUSH(function->scratch, record->predecessors, (Edge){0});
-  LIST_PUSH(function->scratch, record->successors, (Edge){0});
-  record->cold = block_at(function, from)->cold || block_at(function, edge.block)->cold;
-  set_successor(function, from, successor, (Edge){middle, 0});
-  set_successor(function, middle, 0, edge);
-  end_with_jump(function, middle);
-  return middle;
-}
-
 /* `to` has no successors. */
 static void move_successors(Function *function, BlockId from, BlockId to) {
   EdgeList edges = block_at(function, from)->successors;

@@ -12,8 +12,6 @@ void cfg_copy_edge(Function *function, BlockId from, BlockId model, uint32_t suc
 /* The last successor of `from` takes the place of this one. Phis lose their operand. */
 void cfg_remove_edge(Function *function, BlockId from, uint32_t successor);
 void cfg_swap_successors(Function *function, BlockId block);
-/* Puts a new block, which only jumps, on the edge. */
-BlockId cfg_split_edge(Function *function, BlockId from, uint32_t successor);
 /* Moves `node`, all after it and the successors to a new block. The old one is left unfinished. */
 BlockId cfg_split_block(Function *function, NodeId node);
 /* Replaces the terminator by a jump to one of its successors. */

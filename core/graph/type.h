@@ -55,9 +55,6 @@ static inline bool type_is_pointer(Type type) { return type_kind(type) == KIND_P
 
 static inline Type type_integer(unsigned bits) { return (Type)KIND_INTEGER << 28 | bits; }
 static inline Type type_float(unsigned bits) { return (Type)KIND_FLOAT << 28 | bits; }
-static inline Type type_register(unsigned class_index) {
-  return (Type)KIND_REGISTER << 28 | class_index;
-}
 static inline Type type_vector(Type lane, unsigned lanes) { return lane | (Type)lanes << 14; }
 /* The scalar or vector `shape`, with lanes of another type. */
 static inline Type type_with_lane(Type shape, Type lane) {

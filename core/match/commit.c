@@ -299,22 +299,3 @@ NodeId plan_commit(Plan *plan, bool is_watched) {
   if (plan->moves_access) plan_remove_accesses(plan);
   return !changed ? 0 : result ? result : root;
 }
-
-NodeId plan_build_one(Function *function, Phase phase, const Draft *draft, const Options *options,
-                      const char **refusal) {
-  Plan plan;
-  plan_init(&plan, function, phase, function->cursor);
-  Value value = plan_add(&plan, draft, options);
-  for (uint32_t i = 0; value && i < options->from_count; i++)
-    if (!access_is_plain(node_at(function, options->from[i])) && options->from[i] != plan.root)
-      value = plan_refuse(&plan, "it would duplicate a volatile or atomic access");
-  NodeId built = 0;
-  if (value && value_is_planned(value)) plan_step(&plan, value)->live = true;
-  if (value && check_steps(&plan) && place_steps(&plan)) {
-    build_steps(&plan, plan.step_count, value);
-    plan_remove_accesses(&plan);
-    built = built_value(&plan, value);
-  }
-  *refusal = plan.refusal;
-  return built;
-}

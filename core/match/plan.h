@@ -131,10 +131,4 @@ bool plan_check(Plan *plan, Value value);
    `is_watched`, selection may turn the root itself into its instruction. */
 NodeId plan_commit(Plan *plan, bool is_watched);
 
-/* For walkers: checks one node as a rule's result is checked, and builds it at the cursor, or where
-   the load that it replaces was. Returns 0, and the reason, if it is refused. The caller replaces
-   the accesses in `from`, but stores other than the one at the cursor are removed. */
-NodeId plan_build_one(Function *function, Phase phase, const Draft *draft, const Options *options,
-                      const char **refusal);
-
 #endif

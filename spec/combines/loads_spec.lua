@@ -330,7 +330,8 @@ describe("merging a copy", function()
   )
   row(
     "merge-copy-partial",
-    "t1:load<i16>(p<ptr>); t2:load<i16>(ptradd(p, 2)); t3:load<i16>(ptradd(p, 4)); store(t1, q<ptr>); store(t2, ptradd(q, 2)); store(t3, ptradd(q, 4))",
+    "t1:load<i16>(p<ptr>); t2:load<i16>(ptradd(p, 2)); t3:load<i16>(ptradd(p, 4)); "
+      .. "store(t1, q<ptr>); store(t2, ptradd(q, 2)); store(t3, ptradd(q, 4))",
     "t1:load<i32>(p); t2:load<i16>(ptradd(p, 4)); store(t1, q); store(t2, ptradd(q, 4))"
   )
 end)

@@ -78,7 +78,10 @@ describe("known bits and sign bits", function()
   local operands = { "x", "band(x, 5)", "bor(x, 9)", "lshr(x, 2)", "ashr(x, 2)", "shl(x, 1)", "3" }
   local forms = { "abs(@)", "ctpop(@)", "ctlz(@)", "cttz(@)", "sext_inreg{bits = 2}(@)" }
   for op in
-    ("add add{nsw} sub sub{nsw} mul udiv urem srem shl lshr ashr band bor bxor umin umax smin smax umulh usub_sat"):gmatch "%S+"
+    (
+      "add add{nsw} sub sub{nsw} mul udiv urem srem shl lshr ashr "
+      .. "band bor bxor umin umax smin smax umulh usub_sat"
+    ):gmatch "%S+"
   do
     forms[#forms + 1] = op .. "(@, @)"
   end
