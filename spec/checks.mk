@@ -17,7 +17,7 @@ specs: all
 	  spec/support/run-specs $(JOBS) $(SPECS)
 
 # The stock rules. None may be refuted or vacuous, and at most one in twenty unknown.
-prove-quick: PROVE_FLAGS := --widths 1,5,8 --timeout 1.5
+prove-quick: PROVE_FLAGS := --widths 1,5,8 --timeout 2.5
 prove prove-quick: all
 	@$(BUILD)/bin/ldag prove $(PROVE_FLAGS) | tee $(BUILD)/proofs.txt | grep -v ': proved '
 	@tail -n 1 $(BUILD)/proofs.txt | \

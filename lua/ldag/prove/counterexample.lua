@@ -51,7 +51,7 @@ Printer.__index = Printer
 ---@return string name
 function Printer:input(node)
   if not self.names[node] then
-    self.names[node] = node.name or "_" .. (#self.inputs + 1)
+    self.names[node] = node.name or ("_%d"):format(#self.inputs + 1)
     local value = value_text(self.replay:value(node), node.type)
     table.insert(
       self.inputs,

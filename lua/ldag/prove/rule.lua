@@ -186,6 +186,24 @@ local function verdict_of(name, tally)
   return verdict
 end
 
+---The widths to try, each list only if the rule matches at none of those before.
+---@param widths integer[]
+---@return integer[][]
+local function widenings(widths)
+  local lists, widest = { widths }, math.max(table.unpack(widths))
+  for _, bits in ipairs(rule.WIDTHS) do
+    if bits > widest then table.insert(lists, { bits, table.unpack(lists[#lists]) }) end
+  end
+  for index, bits in ipairs(rule.WIDTHS) do
+    if widths[index] ~= bits then
+      table.insert(lists, rule.WIDTHS)
+      break
+    end
+  end
+  table.insert(lists, UNUSUAL_WIDTHS)
+  return lists
+end
+
 local WALKER = { kind = "walkers", reason = "a walker is checked as it fires, by --validate" }
 local FLOATS = { kind = "floats", reason = "it matches no integer, and floats are not modelled" }
 
@@ -201,7 +219,7 @@ function rule.prove(rule_set, id, process, settings)
   local tree = rule_set:tree(id)
   local found = survey.of(tree)
   local tally = { gap = found.gap, proved = {} }
-  for _, widths in ipairs(tally.gap and {} or { settings.widths, rule.WIDTHS, UNUSUAL_WIDTHS }) do
+  for _, widths in ipairs(tally.gap and {} or widenings(settings.widths)) do
     local universe, is_fixed = survey.universe(definition, found, widths)
     local cases, gap = rule.cases(universe, process, tree, found)
     tally = { gap = gap, proved = {} }

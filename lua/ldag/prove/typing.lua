@@ -11,7 +11,7 @@ local typing = {}
 ---@class ldag.prove.Typing
 ---@field result fun(word: integer, case: ldag.prove.Case): any whether the result may have the type
 ---@field operand? fun(word: integer, result: integer, index: integer, earlier: integer[], case: ldag.prove.Case): any
----@field forced? fun(result: integer, index: integer, earlier: integer[], case: ldag.prove.Case): integer?
+---@field forced? fun(result: integer, index: integer, earlier: table, case: ldag.prove.Case): integer?
 
 ---@param first integer
 ---@param second integer

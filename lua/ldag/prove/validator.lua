@@ -41,7 +41,7 @@ function Validator.new(rule_set)
   local self = { rule_set = rule_set, process = pool.processes[1], rules = {}, open = {} }
   -- The engine cannot be asked for a rule by its name while it runs.
   self.known, self.totals, self.ids = {}, { proved = 0 }, rule_set:ids()
-  return setmetatable(self, Validator)
+  return setmetatable(self, Validator), nil
 end
 
 ---@return table<string, integer>
