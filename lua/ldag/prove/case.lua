@@ -193,7 +193,9 @@ end
 ---@return boolean
 function Case:is_big_endian()
   if self.big_endian == nil then
-    local target = self:selects() and self.universe.target
+    -- Only the combines before lowering can be run in the order that their target does not have.
+    local phases = self.universe.phases
+    local target = not phases.build and not phases.early and self.universe.target
     self.big_endian = target and require("ldag.targets." .. target).big_endian
       or not target and self:choose(BOTH)
   end
