@@ -65,6 +65,7 @@ local function draw_surroundings(case)
   end
   case.drops_result = opcodes.by_name[case.root.op].typing == "atomic" and random:chance(40)
   case.asks_cpu = case.asks_cpu or random:chance(15)
+  case.loops = (case.loops or random:chance(4)) and case.root.op ~= "br"
   case.loads_first, case.alignment = random:chance(70), random:pick { 1, 1, 16 }
 end
 

@@ -149,6 +149,29 @@ function Builder:value(term)
   return value
 end
 
+-- The body runs once or twice, and reads its integer arguments anew each time. Gives what ends it.
+function Builder:begin_loop()
+  local f, slots = self.f, {}
+  local top, done, again = f:block(), f:block(), f:var(self.fork)
+  for index, term in ipairs(self.case.terms) do
+    slots[index] = self.arguments[term]
+      and term.lane.kind == "integer"
+      and f:var(self.arguments[term])
+  end
+  f:br(top)
+  f:enter(top)
+  for index, term in ipairs(self.case.terms) do
+    local slot = slots[index]
+    if slot then self.arguments[term] = f:load(slot.type, slot.address, { volatile = true }) end
+  end
+  return function()
+    local repeats = f:get(again)
+    f:set(again, false)
+    f:br(repeats, top, done)
+    f:enter(done)
+  end
+end
+
 function Builder:finish(result)
   for _, address in ipairs(self.objects) do
     self.f:memcpy(self.memory, address, object_size, { volatile = true })
@@ -176,6 +199,7 @@ function construct.func(case, module, name)
         and f:trunc(typing.name(term.carries), value)
       or value
   end
+  local end_loop = case.loops and self:begin_loop()
   for _, term in ipairs(case.terms) do
     local is_object = term.op == "global_address" or term.op == "frame_slot"
     if
@@ -189,6 +213,7 @@ function construct.func(case, module, name)
   end
   if root.op ~= "br" then
     local value = self:value(root)
+    if end_loop then end_loop() end
     self:finish(case.result and value)
     return f
   end

@@ -350,6 +350,7 @@ function Solver:evaluate(expression)
     local name = expression.name
     local values = (arithmetic[name] or facts[name]) and self:arguments(expression)
     if name == "cpu_level" then self.case.asks_cpu = true end
+    if name == "loop_depth" then self.case.loops = true end
     if not values or not values[1] then return shapes.term_of(expression, self.names) end
     if arithmetic[name] then return arithmetic[name](values[1], values[2]) end
     if type(values[1]) ~= "table" then return nil end

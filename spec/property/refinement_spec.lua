@@ -30,7 +30,9 @@ describe("on random graphs #slow", function()
   it("the combines fire", function()
     local combines = {}
     for _, rule in ipairs(result.silent) do
-      if not rule.is_late then table.insert(combines, rule) end
+      -- The graphs have no calls; spec/lower/library_spec.lua runs the rules on those.
+      local is_on_call = rule.tree.source.text:find "^%s*call%f[<(]"
+      if not rule.is_late and not is_on_call then table.insert(combines, rule) end
     end
     local format = "%d graphs, %d inputs; %d of %d rules fired. Never: %s"
     local fired = result.rule_count - #result.silent
