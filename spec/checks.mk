@@ -1,6 +1,6 @@
 # Specs, linters and formatters. The Makefile includes this.
 
-.PHONY: test specs prove prove-quick lint lint-files lint-changed check-types format
+.PHONY: test specs prove prove-quick lint lint-files check-types format
 
 SPECS ?= spec
 CLANG_FORMAT ?= clang-format-22
@@ -33,11 +33,10 @@ SHELL_FILES := $(if $(FILES),$(shell grep -lE '^.!/bin/(ba)?sh$$' $(filter-out %
 TIDY_FILES := $(filter-out spec/programs/real/% doc/demo/%,$(filter %.c,$(FILES)))
 LINT_FLAGS = $(COMPILE) -Icore $(LUA_CFLAGS) $(FFI_CFLAGS)
 
+# ONLY names the folders or files to check, where the default is all.
 # A stamp in $(BUILD)/lint says that a file has passed, so only what has changed is checked again.
 lint:
 	@$(MAKE) $(IN_PARALLEL) --keep-going --output-sync lint-files $(if $(ONLY),,check-types)
-
-lint-changed: lint
 
 lint-files: $(C_FILES:%=$(BUILD)/lint/%.format) $(TIDY_FILES:%=$(BUILD)/lint/%.tidy) \
   $(LUA_FILES:%=$(BUILD)/lint/%.check) $(SHELL_FILES:%=$(BUILD)/lint/%.shell)
@@ -70,7 +69,7 @@ check-types:
 	  --metapath=$(BUILD)/lint/meta
 
 format:
-	@f="$(filter $(shell git status --porcelain -uall | cut -c4-),$(C_FILES))"; [ -z "$$f" ] || $(CLANG_FORMAT) -i $$f
-	@f="$(filter $(shell git status --porcelain -uall | cut -c4-),$(LUA_FILES))"; [ -z "$$f" ] || stylua $$f
+	@$(if $(C_FILES),$(CLANG_FORMAT) -i $(C_FILES))
+	@$(if $(LUA_FILES),stylua $(LUA_FILES))
 
 -include $(TIDY_FILES:%=$(BUILD)/lint/%.tidy.d)

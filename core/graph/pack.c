@@ -19,7 +19,7 @@ const NodeId *function_pack_nodes(Function *to, const Function *from) {
   NodeId *order = ARENA_ARRAY(from->scratch, NodeId, from->nodes.count + 1), count = 1;
   for (NodeId id = 1; id < from->nodes.count; id++) {
     order[count] = id;
-    count += node_is_floating(from, id) & (node_at(from, id)->use_count != 0);
+    count += (unsigned)node_is_floating(from, id) & (node_at(from, id)->use_count != 0);
   }
   NodeId first_placed = count;
   for (BlockId block = ENTRY_BLOCK; block < from->blocks.count; block++) {

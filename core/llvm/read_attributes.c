@@ -227,10 +227,12 @@ static void check_features(Reader *reader, const Symbol *symbol, const SymbolNot
 
   /* Other code would look for such a vector in a register that the target lacks. */
   const Signature *signature = signature_at(reader->module, symbol->signature);
-  if (symbol->linkage != LINKAGE_INTERNAL && symbol->linkage != LINKAGE_PRIVATE &&
-      (has_wide_vector(signature->arguments, signature->argument_count) ||
-       has_wide_vector(signature->results, signature->result_count)) &&
-      (found = target_find_feature(tables->wide_vector_features, features)))
+  if (symbol->linkage == LINKAGE_INTERNAL || symbol->linkage == LINKAGE_PRIVATE) return;
+  if (!has_wide_vector(signature->arguments, signature->argument_count) &&
+      !has_wide_vector(signature->results, signature->result_count))
+    return;
+  found = target_find_feature(tables->wide_vector_features, features);
+  if (found)
     READER_FAIL(reader, notes->mention,
                 "passing vectors of more than 128 bits is not supported with the target feature %s",
                 found);

@@ -15,7 +15,8 @@ typedef struct Memory {
 static void *allocate(void *user, void *block, size_t old_size, size_t new_size) {
   Memory *memory = user;
   if (!block) old_size = 0;
-  if (new_size > old_size && memory->countdown > 0 && --memory->countdown == 0) {
+  bool counts = new_size > old_size && memory->countdown > 0;
+  if (counts && --memory->countdown == 0) {
     memory->countdown = memory->every;
     memory->failed = true;
     return NULL;
