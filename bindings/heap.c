@@ -6,24 +6,24 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-/* Large blocks keep mappings of their own, so that growing one leaves no hole. */
-enum { HEAP_BYTES = 30 << 20, OWN_MAPPING_BYTES = 4 << 20 };
+/* Very large blocks keep mappings of their own, so that growing one leaves no hole. */
+enum { HEAP_BYTES = 256 << 20, OWN_MAPPING_BYTES = 4 << 20, USUAL_MAPPINGS = 1 << 16 };
 
 /* Grows the C library's heap without touching it, and asks for huge pages there. */
 static int prefer_huge_pages(lua_State *state) {
   (void)state;
 #ifdef __GLIBC__
-  if (!mallopt(M_MMAP_THRESHOLD, HEAP_BYTES + HUGE_PAGE_BYTES) ||
-      !mallopt(M_TRIM_THRESHOLD, INT_MAX))
+  if (!mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES) || !mallopt(M_TRIM_THRESHOLD, INT_MAX))
     return 0;
+  mallopt(M_MMAP_MAX, 0);
   char *block = malloc(HEAP_BYTES);
+  mallopt(M_MMAP_MAX, USUAL_MAPPINGS);
   size_t to_boundary = -(uintptr_t)block % HUGE_PAGE_BYTES;
   if (block) arena_advise_huge_pages(block, HEAP_BYTES);
   free(block);
   /* What comes next is to lie beyond the first boundary. */
   lua_newuserdatauv(state, to_boundary, 0);
   lua_setfield(state, LUA_REGISTRYINDEX, "ldag.padding");
-  mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 #endif
   return 0;
 }

@@ -23,12 +23,14 @@ static inline uint64_t mix(uint64_t hash, uint64_t word) {
   return ((hash << 27 | hash >> 37) ^ word) * 0x9e3779b97f4a7c15u;
 }
 
+/* Numbers that count upward get neighbouring entries, which spares a large table most cache misses.
+ */
 static ALWAYS_INLINE uint32_t hash_key(const Key *key) {
   uint64_t hash = mix(key->op, key->type);
   for (unsigned i = 0; i < word_count(key->op, key->type); i++)
-    hash = mix(hash, key->words[i] ^ key->words[i] >> 32);
+    hash = mix(hash, (key->words[i] ^ key->words[i] >> 32) >> (i ? 0 : 3));
   for (uint32_t i = 0; i < key->count; i++) hash = mix(hash, key->operands[i]);
-  return (uint32_t)(hash >> 32);
+  return (uint32_t)(hash >> 32) + 2 * ((key->words[0] ^ key->words[0] >> 32) & 7);
 }
 
 static ALWAYS_INLINE bool has_key(const Function *function, NodeId node, const Key *key) {

@@ -2,6 +2,8 @@
    its own, so that growing it is a `realloc` and leaves no dead copy behind. Under the address
    sanitizer, what is not handed out is poisoned, and blocks have gaps between them. */
 #include "core/support/arena.h"
+#include "core/support/bits.h"
+
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -47,14 +49,23 @@ void arena_advise_huge_pages(void *block, size_t size) {
   (void)madvise((char *)block - before, before + size, MADV_HUGEPAGE);
 }
 
+/* Linux aligns a mapping to huge pages only if it is a whole number of them, so a very large chunk
+   asks for that, less room for the allocator's own header. */
+static size_t allocated_size(size_t size) {
+  enum { HEADER_ROOM = 64 };
+  size += sizeof(ArenaChunk);
+  if (size < 2 * (size_t)HUGE_PAGE_BYTES) return size;
+  return align_up(size + HEADER_ROOM, HUGE_PAGE_BYTES) - HEADER_ROOM;
+}
+
 static ArenaChunk *resize_chunk(Arena *arena, ArenaChunk *old, size_t size) {
   Context *context = arena->context;
   ArenaChunk *chunk = NULL;
   if (size < SIZE_MAX / 2)
-    chunk = context->allocator(context->allocator_user, old, old ? sizeof *old + old->size : 0,
-                               sizeof *chunk + size);
+    chunk = context->allocator(context->allocator_user, old, old ? allocated_size(old->size) : 0,
+                               allocated_size(size));
   if (!chunk) context_fail(context, "not enough memory");
-  if (size >= HUGE_PAGE_BYTES) arena_advise_huge_pages(chunk, sizeof *chunk + size);
+  if (size >= HUGE_PAGE_BYTES) arena_advise_huge_pages(chunk, allocated_size(size));
   chunk->size = size;
   return chunk;
 }
@@ -63,7 +74,7 @@ static void free_chunks(Arena *arena, ArenaChunk *chunk) {
   while (chunk) {
     ArenaChunk *next = chunk->next;
     UNPOISON(chunk->bytes, chunk->size);
-    arena->context->allocator(arena->context->allocator_user, chunk, sizeof *chunk + chunk->size,
+    arena->context->allocator(arena->context->allocator_user, chunk, allocated_size(chunk->size),
                               0);
     chunk = next;
   }

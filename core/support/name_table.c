@@ -2,7 +2,7 @@
 #include "core/support/name_table.h"
 #include <string.h>
 
-static uint32_t hash_name(const char *name, size_t length) {
+static uint32_t hash_bytes(const char *name, size_t length) {
   const uint64_t multiplier = 0x9e3779b97f4a7c15u;
   uint64_t hash = length, word = 0;
   for (; length >= 8; name += 8, length -= 8) {
@@ -13,6 +13,12 @@ static uint32_t hash_name(const char *name, size_t length) {
   for (word = 0; length; length--) word = word << 8 | (uint8_t)*name++;
   hash = (hash ^ word) * multiplier;
   return (uint32_t)(((hash ^ hash >> 32) * multiplier) >> 32);
+}
+
+/* Names that count upward get neighbouring entries, which spares a large table most cache misses.
+ */
+static uint32_t hash_name(const char *name, size_t length) {
+  return length ? hash_bytes(name, length - 1) + (uint8_t)name[length - 1] : 0;
 }
 
 static NameEntry *probe(const NameTable *table, const char *name, size_t length, uint32_t hash) {
