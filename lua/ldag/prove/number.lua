@@ -418,7 +418,7 @@ end
 function operations.leading_zeros(x, width)
   local zeros =
     number.choice(less(x, literal(0)), literal(0), (operations.subtract(width, length(x))))
-  return new(zeros.term, 0, zeros.most), number.fits(x, width)
+  return new(zeros.term, math.max(zeros.least, 0), zeros.most), number.fits(x, width)
 end
 
 function operations.complement(x, width)

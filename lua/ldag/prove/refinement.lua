@@ -19,6 +19,7 @@ local MAX_BORROWED_CHOICES = 4
 ---@field matches ldag.prove.Term
 ---@field broken ldag.prove.Term the new code is undefined, or strays, or leaves other memory
 ---@field lanes { old: ldag.prove.Lane, new: ldag.prove.Lane }[]
+---@field is_hasty? boolean a hard formula is not worth a second attempt
 ---@field query ldag.prove.Query the last
 ---@field address? ldag.prove.Term of the byte in which memory differs
 local Refinement = {}
@@ -161,7 +162,7 @@ end
 ---@param query ldag.prove.Query
 ---@return ldag.prove.Answer
 function Refinement:solve(query)
-  if self.evaluator.old_choices[1] then return (self.case.process:check(query)) end
+  if self.is_hasty or self.evaluator.old_choices[1] then return (self.case.process:check(query)) end
   return solve(self.case, query)
 end
 

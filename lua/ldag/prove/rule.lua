@@ -113,6 +113,7 @@ local function check_cases(tally, cases, seconds)
   local known, timeouts = {}, 0
   for index, case in ipairs(cases) do
     local refinement, process = Refinement.new(case), case.process
+    refinement.is_hasty = timeouts > 0
     local answer = refinement:check(timeouts > 0 and seconds / SHORTER or seconds, known)
     local example = answer == "sat" and refinement:simplify_model() and counterexample(refinement)
       or nil
