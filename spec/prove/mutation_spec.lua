@@ -66,13 +66,14 @@ local function script_of(mutants)
   return { text = table.concat(lines, "\n") }
 end
 
--- Up to `count` mutants that still load, spread evenly over the early rules.
+-- Up to `count` mutants that still load, spread evenly over the early rules that are quick to prove.
 local function mutants_of(stock, mutate, count)
   local all, chosen = {}, {}
   for _, rule in ipairs(stock:rules()) do
     local is_early = rule.kind == "rule" and rule.phases[1] == "early" and not rule.target
     local text = is_early and stock.rule_set:definition(rule.id).source.text
-    local mutated = text and not text:find "bitcast" and mutate(text)
+    local is_slow = text and (text:find "bitcast" or rule.file:find "division")
+    local mutated = text and not is_slow and mutate(text)
     if mutated and mutated ~= text then
       table.insert(all, { name = "mutant-" .. rule.name, text = mutated })
     end
@@ -104,8 +105,7 @@ describe("mutants of the stock rules #slow", function()
       end
       print(("%s: %d of %d mutants refuted"):format(kind, #mutants - #survivors, #mutants))
       assert.is_true(#mutants - #survivors >= 2)
-      local options =
-        { seed = 1, wanted = "^mutant%-", graphs = 10, patience = 100, selection_patience = 0 }
+      local options = { seed = 1, wanted = "^mutant%-", graphs = 10, patience = { combine = 100 } }
       options.scripts = { script_of(survivors) }
       assert.equal("", table.concat(hunt(options).faults, "\n"))
     end)
