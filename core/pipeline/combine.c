@@ -31,9 +31,11 @@ typedef struct Pass {
 } Pass;
 
 static NodeId try_rules(Pass *pass, Phase phase, NodeId node) {
+  uint32_t node_count = pass->function->nodes.count;
   NodeId result = matcher_rewrite(pass->matcher, pass->function, phase, node);
-  if (!result) return 0;
-  pass->fired = true;
+  /* A result that is built and then dropped is no firing, but it too can queue the root again. */
+  if (!result && pass->function->nodes.count == node_count) return 0;
+  if (result) pass->fired = true;
   if (!pass->budget--) {
     matcher_report_cycle(pass->matcher, pass->function, phase);
     pass->budget =

@@ -69,7 +69,8 @@ describe("a mutant of a stock rule", function()
         end
         for _, sample in ipairs(samples) do
           local module = backend:parse(sample, "sample.ll")
-          if module then module:object() end
+          local problem = module and select(2, module:object()) or ""
+          assert(not problem:find "not enough memory", problem)
         end
         return true
       end, debug.traceback)
@@ -77,5 +78,13 @@ describe("a mutant of a stock rule", function()
       return result
     end)
     assert.is_true(loaded > 0.05, "too few mutants load")
+  end)
+end)
+
+describe("a rule that builds its own root again", function()
+  it("ends, and leaves the code right", function()
+    local script = toolchain.file(".lua", 'rule "same" "add(x, y) => add(x, y)"')
+    local ir = toolchain.read "spec/llvm/instructions.ll"
+    assert.equal("ok\n", toolchain.run_ir("x86-64", ir, nil, { "-s", script }))
   end)
 end)
