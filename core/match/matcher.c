@@ -25,7 +25,8 @@ typedef struct Firing {
   bool counted;
   bool has_begun; /* If nothing comes of it then, the rule has had its turn. */
   uint64_t number;
-  uint32_t line; /* One more than its index in `trace_lines`, or 0. */
+  uint32_t line;       /* One more than its index in `trace_lines`, or 0. */
+  uint32_t node_count; /* When it began. */
 } Firing;
 
 void matcher_begin(Matcher *matcher, const Module *module) {
@@ -82,6 +83,7 @@ static void begin_firing(Firing *firing) {
   Matcher *matcher = firing->matcher;
   if (firing->counted) firing->number = ++matcher->firings;
   firing->has_begun = true;
+  firing->node_count = firing->function->nodes.count;
   matcher->depth++;
   matcher->recent[matcher->recent_count++ % RECENT_FIRINGS] = firing->rule;
   firing->line = 0;
@@ -97,7 +99,9 @@ static NodeId end_firing(const Firing *firing, NodeId result) {
     matcher->rules.items[firing->rule].firings++;
   } else {
     if (firing->counted && matcher->firings == firing->number) matcher->firings--;
-    if (matcher->recent[(matcher->recent_count - 1) % RECENT_FIRINGS] == firing->rule)
+    /* One that made nodes for nothing can still be part of a cycle. */
+    if (firing->function->nodes.count == firing->node_count &&
+        matcher->recent[(matcher->recent_count - 1) % RECENT_FIRINGS] == firing->rule)
       matcher->recent_count--;
   }
   if (firing->line) end_trace(firing, result);
