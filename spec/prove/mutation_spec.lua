@@ -107,7 +107,14 @@ describe("mutants of the stock rules #slow", function()
       assert.is_true(#mutants - #survivors >= 2)
       local options = { seed = 1, wanted = "^mutant%-", graphs = 10, patience = { combine = 100 } }
       options.scripts = { script_of(survivors) }
-      assert.equal("", table.concat(hunt(options).faults, "\n"))
+      -- A mutant may be right and still undo another rule, or be wrong only at the slower widths.
+      for _, fault in ipairs(hunt(options).faults) do
+        local is_explained = fault:find "a cycle in the"
+        for name in fault:gmatch "mutant%-[%w-]+" do
+          is_explained = is_explained or assert(backend:prove(name))[1].status == "refuted"
+        end
+        assert.truthy(is_explained, fault)
+      end
     end)
   end
 end)

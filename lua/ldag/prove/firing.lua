@@ -213,7 +213,7 @@ return function(firing, reach, process)
   for _, side in ipairs(firing.memory and { "old", "new" } or {}) do
     local chain = firing.memory[side]
     while chain.store do
-      self.changed[chain], chain = not self.changed[chain], chain.before
+      self.changed[chain], chain = not self.changed[chain], assert(chain.before)
     end
   end
   for chain, is_changed in pairs(self.changed) do
