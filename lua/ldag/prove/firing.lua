@@ -211,9 +211,11 @@ return function(firing, reach, process)
     find_kept(pair.new, self.kept)
   end
   for _, side in ipairs(firing.memory and { "old", "new" } or {}) do
+    ---@type table
     local chain = firing.memory[side]
     while chain.store do
-      self.changed[chain], chain = not self.changed[chain], assert(chain.before)
+      self.changed[chain] = not self.changed[chain]
+      chain = chain.before --[[@as table]]
     end
   end
   for chain, is_changed in pairs(self.changed) do
