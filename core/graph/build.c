@@ -22,25 +22,27 @@ static inline Draft draft_of(const Function *function, NodeId node, NodeId *oper
                  record->attribute, record->count, operands};
 }
 
-static inline uint64_t hash_head(Opcode op, Type type, uint32_t attribute) {
-  return (uint64_t)(op + type + attribute * 31) << 32;
+static inline uint32_t hash_head(Opcode op, Type type, uint32_t attribute) {
+  return (uint32_t)((op + type + attribute * 31) * 0x9e3779b97f4a7c15u >> 32);
 }
 
-static inline uint64_t hash_operand(uint64_t hash, NodeId operand) {
-  return (hash + operand) * 0x9e3779b97f4a7c15u;
+/* The hash rises gently with the operands. So the nodes of a huge block, whose operands are mostly
+   recent, go through the table in order, and do not miss the cache each time. */
+static inline uint32_t hash_operand(uint32_t hash, uint32_t index, NodeId operand) {
+  return hash + operand * (3 + 4 * index);
 }
 
 static inline uint32_t hash_draft(const Draft *draft) {
-  uint64_t hash = hash_head(draft->op, draft->type, draft->attribute);
-  for (uint32_t i = 0; i < draft->count; i++) hash = hash_operand(hash, draft->operands[i]);
-  return (uint32_t)(hash >> 32);
+  uint32_t hash = hash_head(draft->op, draft->type, draft->attribute);
+  for (uint32_t i = 0; i < draft->count; i++) hash = hash_operand(hash, i, draft->operands[i]);
+  return hash;
 }
 
 static inline uint32_t hash_node(const Function *function, const Node *node) {
-  uint64_t hash = hash_head(node->op, node->type, node->attribute);
+  uint32_t hash = hash_head(node->op, node->type, node->attribute);
   const Use *uses = &function->uses.items[node->first];
-  for (uint32_t i = 0; i < node->count; i++) hash = hash_operand(hash, uses[i].value);
-  return (uint32_t)(hash >> 32);
+  for (uint32_t i = 0; i < node->count; i++) hash = hash_operand(hash, i, uses[i].value);
+  return hash;
 }
 
 static inline bool is_equal(const Function *function, NodeId node, const Draft *draft) {
