@@ -9,7 +9,7 @@ local user_rules = require "spec.bench.user_rules"
 local targets = { "x86-64", "ppc64le" }
 local LDAG, LLC = 1, 2
 local RULE_COUNT, SMALL_SHAPE, LARGE_SHAPE = 1000, 30000, 300000
-local STATISTICS_ROUNDS = 7
+local STATISTICS_ROUNDS, SHAPE_ROUNDS = 7, 5
 
 -- A table of text, and then figures.
 local function markdown(rows)
@@ -108,7 +108,7 @@ local scaling = remembered(function(target)
           local path = toolchain.file(".ll", shape.make(size))
           return corpus.ldag(path, toolchain.temporary ".o", { "--target", target })
         end),
-        1
+        SHAPE_ROUNDS
       ))
     return { seconds = large.seconds, growth = large.seconds / small.seconds }
   end)
