@@ -1,11 +1,9 @@
 -- The plain algebra of sums, products, addresses, `or` and `xor`. A lone constant is on the right.
-phase "build"
+phase("early", "late")
 
 -- x + 0 = x, x * 1 = x
 rule "identity-zero" [[ (add | sub | bor | bxor | ptradd | rotl | rotr)(x, 0) => x ]]
 rule "identity-one" [[ (mul | udiv)(x, 1) => x ]]
-
-phase("early", "late")
 
 rule "mul-zero" [[ mul(_, 0) => 0 ]]
 rule "mul-minus-one" [[ mul(x, -1) => sub(0, x) ]]

@@ -28,15 +28,6 @@ rule "zero-bool" [[ n:eq((zext | sext)(c<i1>), 0) when width(n) == 1 => bnot(c) 
 rule "equal-difference" [[ c:(eq | ne)((sub | bxor)!(x, y), 0) => op(c)(x, y) ]]
 rule "equal-sum" [[ c:(eq | ne)(add!(x, #a), #b) when early => op(c)(x, sub(b, a)) ]]
 
--- The known bits of a field can decide a compare.
-define.pattern "field()" [[ (band | lshr | zext | zload)(...) ]]
-rule "equal-beyond-field" [[
-  c:(eq | ne)(x:field(), #k) when width(c) == 1 and known_zero(x) & k ~= 0 => op(c) == ne
-]]
-rule "order-beyond-field" [[
-  c:(ult | uge)(x:field(), #k) when width(c) == 1 and width(x) <= 64 and largest(x) < k => op(c) == ult
-]]
-
 -- Both, or either, of two compares as one. Under `or`, each compare is the inverse.
 for _, form in ipairs {
   {
@@ -123,6 +114,17 @@ define "is_plain_choice(c, n)" [[ width(c) == 1 and lanes(c) == lanes(n) and is_
 rule "select-one-zero" [[ n:select(c, 1, 0) when is_plain_choice(c, n) => resize(zext, c) ]]
 rule "select-zero-one" [[ n:select(c, 0, 1) when is_plain_choice(c, n) => resize(zext, bnot(c)) ]]
 rule "select-ones-zero" [[ n:select(c, -1, 0) when is_plain_choice(c, n) => resize(sext, c) ]]
+
+phase "early"
+
+-- The known bits of a field can decide a compare.
+define.pattern "field()" [[ (band | lshr | zext | zload)(...) ]]
+rule "equal-beyond-field" [[
+  c:(eq | ne)(x:field(), #k) when width(c) == 1 and known_zero(x) & k ~= 0 => op(c) == ne
+]]
+rule "order-beyond-field" [[
+  c:(ult | uge)(x:field(), #k) when width(c) == 1 and width(x) <= 64 and largest(x) < k => op(c) == ult
+]]
 
 phase "late"
 

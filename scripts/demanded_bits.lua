@@ -18,7 +18,7 @@ local users = {
   },
   {
     name = "store",
-    old = "n:store(@, p)",
+    old = "n:(store{bits = 8}(@, p) | store{bits = 16}(@, p) | store{bits = 32}<i64>(@, p))",
     mask = "low(n.bits)",
     new = "store{bits = n.bits}(@, p)",
   },

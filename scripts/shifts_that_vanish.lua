@@ -1,6 +1,6 @@
 -- Shifts whose value already exists. Many lean on an amount of W or more giving poison, which is not
 -- how machine shifts behave, so none of them runs on selected instructions.
-phase "build"
+phase("early", "late")
 
 -- x >> 0 = x, and 0 >> y = 0
 rule "shift-by-zero" [[ (shl | lshr | ashr)(x, 0) => x ]]
@@ -63,6 +63,8 @@ rule "lshr-of-or-nuw-shl" [[ lshr(bor(shl{nuw}(x, #c), y), #c) when largest(y) <
 rule "ashr-of-all-ones" [[ ashr(-1, _) => -1 ]]
 rule "ashr-of-shl-all-ones" [[ ashr(shl(-1, y), y) => -1 ]]
 rule "ashr-of-sign-splat" [[ ashr(x, _) when sign_bits(x) == width(x) => x ]]
+
+phase "early"
 
 -- A shift whose bits are all known is that constant. Known bits see through selects and phis.
 rule "shift-all-bits-known" [[

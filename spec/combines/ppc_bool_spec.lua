@@ -33,7 +33,7 @@ end
 describe("wide logic on booleans", function()
   row("ppc-bool-trunc-logic", with "trunc<i1>(bxor(A, SB))", "bxor(a, b)")
   twin("ppc-bool-trunc-logic", with "trunc<i1>(bxor(A, n<i32>))")
-  row("ppc-bool-trunc-const", with "trunc<i1>(bxor(bor(A, 6), B))", "bxor(a, b)")
+  row("ppc-bool-trunc-const", with "trunc<i1>(bxor(bor(A, 6), B))", "bxor(bor(a, false), b)")
   row("ppc-bool-trunc-select", with "trunc<i1>(select(k<i1>, A, B))", "select(k, a, b)")
   row(
     "ppc-bool-trunc-select-cc",
