@@ -3,6 +3,7 @@
 #include "core/lower/lower.h"
 
 #include "core/graph/access.h"
+#include "core/graph/build.h"
 #include "core/graph/constant.h"
 #include "core/lower/steps.h"
 
@@ -102,8 +103,44 @@ static bool only_moves(const Function *function, NodeId id) {
   }
 }
 
-/* A `half` that is only moved is an i16. */
+/* In a float's fields, the magnitude of a `half` is too small by 2^112, the difference of the two
+   biases; that holds for a subnormal too. An infinity or a NaN only needs its exponent filled. */
+static NodeId widen_half(Function *function, NodeId value) {
+  enum { SHIFT = 23 - 10, SIGN = 0x8000, HALF_EXPONENT = 0x7c00, FLOAT_EXPONENT = 0x7f800000 };
+  Type shape = node_type(function, value);
+  Type words = type_with_lane(shape, TYPE_I32), floats = type_with_lane(shape, TYPE_FLOAT);
+  NodeId bits = graph_unary(function, OP_BITCAST, type_with_lane(shape, TYPE_I16), value);
+  bits = graph_unary(function, OP_ZEXT, words, bits);
+  NodeId magnitude = graph_binary_constant(function, OP_BAND, bits, SIGN - 1);
+  NodeId moved = graph_binary_constant(function, OP_SHL, magnitude, SHIFT);
+  NodeId scaled = graph_binary(function, OP_FMUL, graph_unary(function, OP_BITCAST, floats, moved),
+                               graph_constant(function, floats, (127 + 112) << 23));
+  scaled = graph_unary(function, OP_BITCAST, words, scaled);
+  NodeId is_finite = graph_binary_constant(function, OP_ULT, magnitude, HALF_EXPONENT);
+  NodeId filled = graph_binary_constant(function, OP_BOR, moved, FLOAT_EXPONENT);
+  NodeId wide = graph_select(function, is_finite, scaled, filled);
+  NodeId sign = graph_binary_constant(function, OP_BAND, bits, SIGN);
+  wide = graph_binary(function, OP_BOR, wide, graph_binary_constant(function, OP_SHL, sign, 16));
+  return graph_unary(function, OP_BITCAST, floats, wide);
+}
+
+static void widen_halves(Function *function) {
+  for (NodeId id = 1, count = function->nodes.count; id < count; id++) {
+    if (node_op(function, id) != OP_FPEXT) continue;
+    NodeId value = node_operand(function, id, 0);
+    Type type = node_type(function, id);
+    if (!is_half(node_type(function, value)) || is_half(type)) continue;
+    graph_insert_before(function, id);
+    NodeId wide = widen_half(function, value);
+    if (node_type(function, wide) != type) wide = graph_unary(function, OP_FPEXT, type, wide);
+    graph_replace(function, id, wide);
+    graph_remove(function, id);
+  }
+}
+
+/* A `half` that is only moved or widened is an i16. */
 static void retype_halves(Function *function) {
+  widen_halves(function);
   uint32_t count = function->nodes.count;
   for (NodeId id = 1; id < count; id++) {
     Node node = *node_at(function, id);

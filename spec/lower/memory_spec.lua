@@ -202,6 +202,40 @@ for _, target in ipairs(toolchain.target_names) do
       )
     end)
 
+    it("widens every half, alone and in a vector", function()
+      local ir = [[
+        define double @widen(ptr %p, ptr %floats) {
+          %four = load <4 x half>, ptr %p, align 2
+          %wide = fpext <4 x half> %four to <4 x float>
+          store <4 x float> %wide, ptr %floats, align 4
+          %one = load half, ptr %p
+          %result = fpext half %one to double
+          ret double %result
+        }
+      ]]
+      local driver = [[
+        #include <math.h>
+        #include <stdio.h>
+        double widen(unsigned short *, float *);
+        static int is_half(double value, int bits) {
+          int exponent = bits >> 10 & 31, fraction = bits & 1023;
+          if (!signbit(value) != !(bits >> 15)) return 0;
+          if (exponent == 31) return fraction ? isnan(value) != 0 : isinf(value) != 0;
+          return fabs(value) == (exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24));
+        }
+        int main(void) {
+          int right = 0;
+          for (int bits = 0; bits < 65536; bits++) {
+            unsigned short halves[] = {bits, 0, 0, ~bits};
+            float floats[4];
+            right += is_half(widen(halves, floats), bits) && is_half(floats[3], halves[3]);
+          }
+          printf("%d", right);
+        }
+      ]]
+      assert.are.equal("65536", toolchain.run_ir(target, ir, driver))
+    end)
+
     it("moves a half, and refuses to compute with one", function()
       local ir = [[
         define void @choose(ptr %p, i1 zeroext %keep) {
