@@ -80,7 +80,9 @@ describe("the layers:", function()
   it("a target's Lua requires only itself and what describes a target", function()
     local found = trespasses(files_in("targets", "*.lua"), REQUIRE, function(name, path)
       local own = "ldag.targets." .. path:match "^targets/([^/]+)"
-      return starting_with(own .. " ldag.opcodes ldag.generate. ldag.builder.types")(name)
+      return starting_with(own .. " ldag.opcodes ldag.words ldag.generate. ldag.builder.types")(
+        name
+      )
     end)
     assert.same({}, found)
   end)

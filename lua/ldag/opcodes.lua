@@ -1,5 +1,6 @@
 -- Every target-independent operation, listed once. The C enumeration, the type rules, the rule
 -- language and the builder all derive from this list.
+local words = require "ldag.words"
 
 ---How an operation's types relate. `T` is the result; "same lanes" allows scalars and vectors.
 ---@alias ldag.Typing
@@ -68,16 +69,6 @@ local opcodes = {
     "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc", "tail",
   },
 }
-
----@param text string
----@return string[]
-local function words(text)
-  local list = {}
-  for word in text:gmatch "%S+" do
-    list[#list + 1] = word
-  end
-  return list
-end
 
 ---Declares the operations in `names`, which share everything else.
 ---@param names string

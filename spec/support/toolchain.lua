@@ -79,7 +79,6 @@ end
 function toolchain.try(words, input)
   return execute("timeout 300", words, input)
 end
-toolchain.try_hosted = toolchain.try
 
 -- The same for the `ldag` command.
 function toolchain.ldag(words, input)

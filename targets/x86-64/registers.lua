@@ -1,14 +1,5 @@
 -- The registers, in the order of their encodings, and the conditions that the flags can hold.
-
----@param text string
----@return string[]
-local function words(text)
-  local list = {}
-  for word in text:gmatch "%S+" do
-    list[#list + 1] = word
-  end
-  return list
-end
+local words = require "ldag.words"
 
 local xmm = "xmm0 xmm1 xmm2 xmm3 xmm4 xmm5 xmm6 xmm7 xmm8 xmm9 xmm10 xmm11 xmm12 xmm13 xmm14 xmm15"
 

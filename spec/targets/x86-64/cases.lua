@@ -1,13 +1,5 @@
 -- Expands templates of IR into cases for compare_with_llc.lua.
-
-local function words(text)
-  if type(text) == "table" then return text end
-  local list = {}
-  for word in text:gmatch "%S+" do
-    list[#list + 1] = word
-  end
-  return list
-end
+local words = require "ldag.words"
 
 -- Returns a list, and a function that adds a template to it once for each choice of its `$NAME`s.
 -- The choices come as pairs of a name and its values; a value may hold the names that follow.
@@ -20,7 +12,7 @@ return function()
     elseif not template:find("$" .. name, 1, true) then
       add(template, ...)
     else
-      for _, value in ipairs(words(values)) do
+      for _, value in ipairs(type(values) == "table" and values or words(values)) do
         add(template:gsub("%$" .. name, { ["$" .. name] = value }), ...)
       end
     end
