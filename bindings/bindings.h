@@ -52,8 +52,6 @@ void bindings_check_built(void *module);
 void bindings_require_idle(lua_State *state, const LuaBackend *backend);
 LuaBackend *bindings_check_backend(lua_State *state, int index);
 LuaModule *bindings_check_module(lua_State *state, int index);
-/* Pushes an empty module of the back end at `backend_index`. It may raise an error. */
-LuaModule *bindings_new_module(lua_State *state, int backend_index, const char *name);
 
 /* Runs core work, and returns whether it succeeded. The collector may run before it returns. */
 bool bindings_try(lua_State *state, LuaBackend *backend, void (*work)(void *data), void *data);

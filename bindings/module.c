@@ -27,8 +27,8 @@ static void initialize(void *data) {
   module_init(&job->module->core, &job->module->backend->core.context, job->text);
 }
 
-LuaModule *bindings_new_module(lua_State *state, int backend_index, const char *name) {
-  backend_index = lua_absindex(state, backend_index);
+/* Pushes an empty module of the back end at `backend_index`. It may raise an error. */
+static LuaModule *push_module(lua_State *state, int backend_index, const char *name) {
   LuaBackend *backend = bindings_check_backend(state, backend_index);
   LuaModule *module = lua_newuserdatauv(state, sizeof *module, MODULE_VALUE_COUNT);
   *module = (LuaModule){.backend = backend};
@@ -44,7 +44,7 @@ static int backend_new_module(lua_State *state) {
   const char *target_name = luaL_optstring(state, 3, NULL);
   const Target *target = target_name ? target_find(target_name) : NULL;
   luaL_argcheck(state, target || !target_name, 3, "unknown target");
-  Module *module = &bindings_new_module(state, 1, luaL_checkstring(state, 2))->core;
+  Module *module = &push_module(state, 1, luaL_checkstring(state, 2))->core;
   module->target = target;
   module->big_endian = target && target->tables->big_endian;
   return 1;

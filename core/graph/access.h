@@ -33,8 +33,6 @@ static inline bool access_is_plain(const Node *node) {
 
 /* The address of a load, store or atomic operation that is not selected yet; else 0. */
 NodeId access_address(const Function *function, NodeId node);
-/* How many bytes such a node touches. */
-uint32_t access_bytes(const Function *function, NodeId node);
 /* Strips constant offsets from an address and adds them to `*offset`. */
 NodeId address_base(const Function *function, NodeId address, int64_t *offset);
 /* Whether `to` is a known number of bytes after `from`. Each is an address. */

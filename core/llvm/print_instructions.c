@@ -26,7 +26,8 @@ static void print_operands(LlvmPrinter *printer, NodeId node, bool repeats_type)
                node_operand(printer->function, node, index));
 }
 
-NodeId scaled_index(const Function *function, NodeId offset, uint64_t *stride) {
+/* The node that a `getelementptr` takes as its index in place of this offset, with its stride. */
+static NodeId scaled_index(const Function *function, NodeId offset, uint64_t *stride) {
   enum { LARGEST_SHIFT = 24 };
   const Node *record = node_at(function, offset);
   *stride = 1;

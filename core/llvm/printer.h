@@ -61,8 +61,6 @@ bool print_call(LlvmPrinter *printer, NodeId node);
 void print_call_result(LlvmPrinter *printer, NodeId node);
 void print_parameter(LlvmPrinter *printer, NodeId node);
 void print_return(LlvmPrinter *printer, NodeId node);
-/* The node that a `getelementptr` takes as its index in place of this offset, with its stride. */
-NodeId scaled_index(const Function *function, NodeId offset, uint64_t *stride);
 
 /* print_module.c */
 

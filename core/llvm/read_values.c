@@ -90,7 +90,7 @@ void reader_define(Reader *reader, const Token *name, Value value) {
   local->block = reader->function->cursor_block;
 }
 
-NodeId reader_placeholder(Reader *reader, Type type) {
+static NodeId new_placeholder(Reader *reader, Type type) {
   NodeId placeholder = graph_placeholder(reader->function, type);
   LIST_PUSH(reader->arena, reader->body.placeholders, placeholder);
   return placeholder;
@@ -155,7 +155,7 @@ static inline Value read_local(Reader *reader, IrType *type) {
     local->mention = position;
     for (uint32_t part = 0; part < type->leaf_count; part++)
       value_set_part(reader, &local->value, part,
-                     reader_placeholder(reader, ir_leaf(type, part).type));
+                     new_placeholder(reader, ir_leaf(type, part).type));
   }
   reader_note_use(reader, index, position);
   advance(reader);
@@ -224,7 +224,7 @@ static Value read_block_address(Reader *reader) {
   if (read_symbol(reader) != reader->body.symbol)
     READER_FAIL(reader, position, "a blockaddress of another function is not supported in code");
   expect_comma(reader);
-  PendingAddress address = {reader_placeholder(reader, TYPE_POINTER), read_label_name(reader)};
+  PendingAddress address = {new_placeholder(reader, TYPE_POINTER), read_label_name(reader)};
   LIST_PUSH(reader->arena, reader->body.addresses, address);
   expect(reader, ')', "')'");
   return (Value){reader->pointer, address.placeholder};

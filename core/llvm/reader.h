@@ -338,7 +338,6 @@ uint32_t reader_hidden_local(Reader *reader);
 /* Takes the next number if `name` is NULL. Returns the local, which is not defined yet. */
 uint32_t reader_new_local(Reader *reader, const Token *name);
 void reader_define(Reader *reader, const Token *name, Value value);
-NodeId reader_placeholder(Reader *reader, Type type);
 void reader_settle_placeholders(Reader *reader);
 uint32_t read_label_name(Reader *reader);
 Value read_value(Reader *reader, IrType *type);

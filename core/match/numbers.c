@@ -20,7 +20,8 @@ static bool fits_as_unsigned(Int128 number, Int128 bits) {
   return number >= 0 && length(number) <= bits;
 }
 
-bool number_fits(Int128 number, unsigned bits) {
+/* As signed or as unsigned. */
+static bool number_fits(Int128 number, unsigned bits) {
   return number < 0 ? fits_as_signed(number, bits) : fits_as_unsigned(number, bits);
 }
 

@@ -27,9 +27,6 @@ static ALWAYS_INLINE bool number_compute(Instruction instruction, Int128 left, I
   return number_compute_rare(instruction, left, right, result);
 }
 
-/* As signed or as unsigned. */
-bool number_fits(Int128 number, unsigned bits);
-
 bool number_of_wide_constant(const Function *function, NodeId constant, bool is_signed,
                              Int128 *result);
 
