@@ -1,4 +1,4 @@
-/* The words of LLVM 14 to 22 that have a token kind. An attribute that is not listed here is not
+/* The words of LLVM 14 to 23 that have a token kind. An attribute that is not listed here is not
    known to be harmless, and so is refused. */
 #include "core/graph/module.h"
 #include "core/llvm/lexer.h"
@@ -108,7 +108,8 @@ static const Words language[] = {
      "nocallback speculatable allocsize allockind alwaysinline inlinehint noinline optnone hot "
      "optdebug optforfuzzing builtin convergent noduplicate nomerge nonlazybind "
      "noprofile skipprofile nocf_check nodivergencesource nocreateundeforpoison nooutline "
-     "null_pointer_is_valid vscale_range jumptable disable_sanitizer_instrumentation "
+     "denormal_fpenv noipa flatten null_pointer_is_valid vscale_range jumptable "
+     "disable_sanitizer_instrumentation "
      "nosanitize_bounds nosanitize_coverage sanitize_address sanitize_memory sanitize_thread "
      "sanitize_hwaddress sanitize_type sanitize_realtime sanitize_realtime_blocking "
      "sanitize_numerical_stability sanitize_alloc_token",

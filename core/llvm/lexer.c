@@ -39,7 +39,7 @@ void lexer_fail(const Lexer *lexer, const char *position, const char *format, ..
 const char *lexer_spelling(Lexer *lexer, const char *position) {
   if (position == lexer->end) return "the end of the file";
   const char *end = position + 1;
-  if (is_name_byte((unsigned char)*position) || strchr("%@!#", *position)) end = skip_name(end);
+  if (is_name_byte((unsigned char)*position) || strchr("%@!#+", *position)) end = skip_name(end);
   if (*position == '"' || (*end == '"' && end == position + 1)) {
     end += *position != '"';
     while (*end != '"' && (unsigned char)*end >= ' ') end++;
@@ -186,7 +186,7 @@ static inline const char *scan_word(Lexer *lexer, const char *at) {
 
 static const char *scan_unusual_number(Lexer *lexer, const char *at, const char *end) {
   Token *token = &lexer->at.token;
-  if (*end == ':' && *at != '-') {
+  if (*end == ':' && is_digit((unsigned char)*at)) {
     token->kind = TOKEN_LABEL;
     token->numbered = true;
     return scan_count(token, at) + 1;
@@ -207,7 +207,7 @@ static const char *scan_unusual_number(Lexer *lexer, const char *at, const char 
 
 static inline const char *scan_number(Lexer *lexer, const char *at) {
   Token *token = &lexer->at.token;
-  const char *end = scan_digits(token, at + (*at == '-'));
+  const char *end = scan_digits(token, at + (*at == '-' || *at == '+'));
   if (*at == '-') token->value = -token->value;
   token->kind = TOKEN_INTEGER;
   token->text = at;
@@ -236,6 +236,7 @@ static const char *scan_other(Lexer *lexer, const char *at) {
     if (*skip_name(at) == ':') return scan_word(lexer, at);
     token->kind = TOKEN_COMDAT;
     return scan_name(lexer, at + 1);
+  case '+':
   case '-': return is_digit((unsigned char)at[1]) ? scan_number(lexer, at) : scan_word(lexer, at);
   case '.':
     if (strncmp(at, "...", 3) != 0 || *skip_name(at) == ':') return scan_word(lexer, at);
@@ -253,6 +254,14 @@ static const char *scan_other(Lexer *lexer, const char *at) {
   return at + 1;
 }
 
+static const char *skip_block_comment(Lexer *lexer, const char *opening) {
+  const char *at = opening + 2;
+  while (at < lexer->end && (at[0] != '*' || at[1] != '/')) at++;
+  if (at == lexer->end) lexer_fail(lexer, opening, "this comment is never closed");
+  count_lines(lexer, opening, at);
+  return at + 2;
+}
+
 static const char *skip_blanks(Lexer *lexer, const char *at) {
   for (;;) {
     while (at < lexer->fast_end && load_eight(at) == EACH_BYTE(' ')) at += 8;
@@ -264,15 +273,21 @@ static const char *skip_blanks(Lexer *lexer, const char *at) {
       at = line_end(lexer, at);
     } else if (*at == '\t' || *at == '\r') {
       at++;
+    } else if (at[0] == '/' && at[1] == '*') {
+      at = skip_block_comment(lexer, at);
     } else {
       return at;
     }
   }
 }
 
+const char *lexer_next_start(Lexer *lexer) {
+  return lexer->at.next = skip_blanks(lexer, lexer->at.next);
+}
+
 static NEVER_INLINE void scan_any(Lexer *lexer, const char *at) {
   Token *token = &lexer->at.token;
-  if ((unsigned char)*at <= ' ' || *at == ';') at = skip_blanks(lexer, at);
+  if ((unsigned char)*at <= ' ' || *at == ';' || *at == '/') at = skip_blanks(lexer, at);
   token->start = at;
   unsigned char first = (unsigned char)*at;
   if (first == '%' || first == '@' || first == '!') {
@@ -369,12 +384,14 @@ void lexer_skip_brackets(Lexer *lexer) {
   const char *opening = lexer->at.token.start, *at = opening;
   size_t depth = 0;
   do {
-    at += strcspn(at, "()[]{}<>\"\n;");
+    at += strcspn(at, "()[]{}<>\"\n;/");
     if (!*at) lexer_fail(lexer, opening, "this '%c' is never closed", *opening);
     if (*at == '"') {
       at = scan_string(lexer, at);
     } else if (*at == '\n' || *at == ';') {
       at = skip_blanks(lexer, at);
+    } else if (*at == '/') {
+      at = at[1] == '*' ? skip_block_comment(lexer, at) : at + 1;
     } else {
       depth = strchr("([{<", *at++) ? depth + 1 : depth - 1;
     }

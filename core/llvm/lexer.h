@@ -127,6 +127,8 @@ void lexer_add_keywords(Lexer *lexer, const char *words, unsigned kind, uint32_t
 void lexer_add_language(Lexer *lexer);
 
 void lexer_advance(Lexer *lexer);
+/* Passes over blanks and comments, without making a token of what follows them. */
+const char *lexer_next_start(Lexer *lexer);
 /* Goes on from `position`, whose line is no longer tracked. */
 void lexer_jump(Lexer *lexer, const char *position);
 /* From an opening bracket of any kind to the token after its partner. */

@@ -128,10 +128,10 @@ void llvm_read(Module *module, const char *text, size_t size, Function *work, Ar
   refuse_other_formats(reader);
   reader_init_types(reader);
 
-  const char *first = reader->lexer.text + strspn(reader->lexer.text, " \t\r\n");
-  if (*first != '#' && *first != '/') advance(reader);
+  const char *first = lexer_next_start(&reader->lexer);
+  if (*first != '#') advance(reader);
   if (peek(reader)->kind != TOKEN_END && !read_entity(reader))
-    READER_FAIL(reader, here(reader) ? here(reader) : first,
+    READER_FAIL(reader, first,
                 "this is not LLVM IR; if it is C source, make IR text from it with "
                 "`clang -S -emit-llvm FILE.c -o FILE.ll`");
   while (peek(reader)->kind != TOKEN_END)

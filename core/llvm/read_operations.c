@@ -119,7 +119,7 @@ Value read_operation(Reader *reader, bool is_constant) {
     read_element_flags(reader);
   } else if (UNLIKELY(flags & PROMISES)) {
     bool takes_flags = kind == WORD_BINARY || (kind == WORD_CAST && op != OP_FPTRUNC);
-    if (!takes_flags || flags & ~opcode_info[op].flags)
+    if (!takes_flags || flags & PROMISES & ~opcode_info[op].flags)
       READER_FAIL(reader, position, "this instruction cannot have these flags");
   }
   Token predicate;

@@ -52,6 +52,7 @@ describe("the reader", function()
     ["a byte order mark"] = "\xef\xbb\xbf" .. sample,
     ["tabs"] = sample:gsub("\n  ", "\n\t"):gsub(" = ", "\t=\t"),
     ["blanks at the ends of lines"] = sample:gsub("\n", " \t\n"),
+    ["block comments"] = "/* C\n** style */" .. sample:gsub(" = ", " /* ; ( */ = /**/"),
     ["no final newline"] = sample:sub(1, -2),
     ["no spaces after commas"] = sample:gsub(", ([^n])", ",%1"),
   } do
@@ -67,6 +68,36 @@ describe("the reader", function()
       assert.equal(combine((ir:gsub("\n", " \n"))), combine(ir))
     end)
   end
+
+  for spelling, bits in pairs {
+    ["float 0x3FB99999A0000000"] = 0x3dcccccd,
+    ["float 0x7FF00000E0000000"] = 0x7f800007,
+    ["half 0xH3E00"] = 0x3e00,
+    ["double +1.5"] = 0x3ff8000000000000,
+    ["float 1.000000e-01"] = 0x3dcccccd,
+    ["float 7.038531e-26"] = 0x15ae43fd,
+    ["float 1.401300e-45"] = 1,
+    ["half 9.997550e-02"] = 0x2e66,
+    ["float f0x3EAAAAAB"] = 0x3eaaaaab,
+    ["double f0x3FD5555555555555"] = 0x3fd5555555555555,
+    ["float +inf"] = 0x7f800000,
+    ["half -inf"] = 0xfc00,
+    ["double -qnan"] = 0xfff8000000000000,
+    ["float -nan(0x5)"] = 0xffc00005,
+    ["float +snan(0x7)"] = 0x7f800007,
+  } do
+    it("reads the constant " .. spelling, function()
+      local width = ({ half = 16, float = 32, double = 64 })[spelling:match "%l+"]
+      local ir = "define i64 @f() { %%b = bitcast %s to i%d %%w = %s i%d %%b to i64 ret i64 %%w }"
+      ir = ir:format(spelling, width, width == 64 and "bitcast" or "zext", width)
+      assert.equal(bits, assert(ldag.new():parse(ir, "test.ll")):interpret "f")
+    end)
+  end
+
+  it("takes fast-math flags beside a promise", function()
+    local ir = "define double @f(i32 %x) { %y = uitofp fast nneg i32 %x to double ret double %y }"
+    assert.matches("uitofp nneg i32", combine(ir))
+  end)
 
   it("passes over the summary of -flto", function()
     local ir = toolchain.clang("x86-64", "int f(void) { return 7; }", { "-O1", "-flto=thin" })
