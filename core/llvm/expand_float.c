@@ -1,5 +1,6 @@
 /* Floating-point intrinsics that have no opcode: calls of the C library, and tests of bits. */
 #include "core/graph/build.h"
+#include "core/graph/evaluate.h"
 #include "core/llvm/intrinsics.h"
 #include <stdio.h>
 
@@ -148,4 +149,38 @@ NodeId expand_canonicalize(IntrinsicCall *call) {
   intrinsic_require(call, call->count == 1);
   NodeId value = call->arguments[0], is_nan = reader_binary(reader, OP_FUNO, value, value);
   return reader_select(reader, is_nan, reader_binary(reader, OP_FADD, value, value), value);
+}
+
+/* The same float, of which no combine knows anything, and which is computed by this point. */
+static NodeId conceal(Reader *reader, NodeId slot, NodeId value) {
+  NodeId operands[] = {value, slot};
+  uint32_t access = access_make(32, 2, ORDERING_NONE);
+  reader_emit(reader, (Draft){OP_STORE, FLAG_VOLATILE, TYPE_VOID, access, 2, operands});
+  return reader_emit(reader, (Draft){OP_LOAD, FLAG_VOLATILE, TYPE_FLOAT, access, 1, &slot});
+}
+
+/* 1 if a small step leads away from `start`, else 0. */
+static NodeId step_moves(Reader *reader, NodeId slot, double start, double step) {
+  NodeId terms[2];
+  for (unsigned index = 0; index < 2; index++) {
+    int64_t bits = (int64_t)float_to_bits(index ? step : start, 32);
+    terms[index] = conceal(reader, slot, graph_constant(reader->function, TYPE_FLOAT, bits));
+  }
+  NodeId sum = conceal(reader, slot, reader_binary(reader, OP_FADD, terms[0], terms[1]));
+  return reader_unary(reader, OP_ZEXT, TYPE_I32, reader_binary(reader, OP_FUNE, sum, terms[0]));
+}
+
+/* Three inexact sums show the mode on any processor: 0 is toward zero, 1 to nearest, 2 upward and
+   3 downward. The status flag that they set is one that code without `strictfp` may not rely on. */
+NodeId expand_rounding_mode(IntrinsicCall *call) {
+  Reader *reader = call->reader;
+  intrinsic_require(call, !call->count);
+  const double step = 0x1p-30;
+  NodeId slot = reader_slot(reader, 4, 2);
+  NodeId upward = step_moves(reader, slot, 1, step);
+  NodeId downward = step_moves(reader, slot, -1, -step);
+  NodeId downward_or_to_zero = step_moves(reader, slot, 1, -step);
+  NodeId mode = reader_binary(reader, OP_ADD, reader_binary_constant(reader, OP_ADD, upward, 1),
+                              reader_binary_constant(reader, OP_MUL, downward, 3));
+  return reader_binary(reader, OP_SUB, mode, downward_or_to_zero);
 }

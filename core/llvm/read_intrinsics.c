@@ -185,6 +185,7 @@ static const Intrinsic expanded[] = {
     {"frexp modf sincos", expand_two_results, 0},
     {"is.fpclass", expand_float_class, 0},
     {"canonicalize", expand_canonicalize, 0},
+    {"get.rounding flt.rounds", expand_rounding_mode, 0},
     {"masked.store masked.scatter", expand_masked_store, 0},
     {"vector.reduce.fadd", expand_ordered_reduction, OP_FADD},
     {"vector.reduce.fmul", expand_ordered_reduction, OP_FMUL},

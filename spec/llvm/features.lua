@@ -310,6 +310,25 @@ int main(void) {
 )
 
 feature(
+  "FLT_ROUNDS",
+  [[
+#include <fenv.h>
+#include <float.h>
+int main(void) {
+  static const int modes[] = {FE_DOWNWARD, FE_TOWARDZERO, FE_UPWARD, FE_TONEAREST};
+  int before = FLT_ROUNDS;
+  for (int index = 0; index < 4; index++) {
+    fesetround(modes[index]);
+    int mode = FLT_ROUNDS;
+    fesetround(FE_TONEAREST);
+    printf("%d ", mode);
+  }
+  printf("%d\n", before);
+}]],
+  "3 0 2 1 1\n"
+)
+
+feature(
   "initialisers",
   [[
 struct node { char tag; const struct node *next; unsigned low : 3, high : 20; double weight; };
