@@ -15,12 +15,6 @@ typedef struct Supplied {
   LuaPointer pointer;
 } Supplied;
 
-typedef struct Initializer {
-  void *function;
-  uint32_t priority, place;
-  bool is_destructor;
-} Initializer;
-
 typedef struct Job {
   LuaModule *module;
   LuaCode *code;
@@ -29,8 +23,6 @@ typedef struct Job {
   NameTable supplied_names;
   const char **libraries;
   size_t library_count;
-  Initializer *initializers;
-  uint32_t initializer_count;
 } Job;
 
 static void hold(LuaCode *code, CodeLife *other) {
@@ -85,27 +77,6 @@ static void record_exports(LuaCode *code, const Module *module, uint8_t *const *
   }
 }
 
-/* Destructors are registered before any constructor runs, so that they run after all handlers. */
-static int compare_initializers(const void *first, const void *second) {
-  const Initializer *left = first, *right = second;
-  if (left->is_destructor != right->is_destructor) return left->is_destructor ? -1 : 1;
-  if (left->priority != right->priority) return left->priority < right->priority ? -1 : 1;
-  return left->place < right->place ? -1 : 1;
-}
-
-static void record_initializers(Job *job, uint8_t *const *addresses) {
-  const Module *module = &job->module->core;
-  job->initializer_count = module->constructors.count;
-  if (!job->initializer_count) return;
-  job->initializers = ARENA_ARRAY(&job->code->arena, Initializer, job->initializer_count);
-  for (uint32_t i = 0; i < job->initializer_count; i++) {
-    Constructor entry = module->constructors.items[i];
-    uint8_t *function = addresses[entry.function];
-    job->initializers[i] = (Initializer){function, entry.priority, i, entry.is_destructor};
-  }
-  qsort(job->initializers, job->initializer_count, sizeof(Initializer), compare_initializers);
-}
-
 static void link_work(void *data) {
   Job *job = data;
   LuaCode *code = job->code;
@@ -127,18 +98,19 @@ static void link_work(void *data) {
   }
   uint8_t *const *addresses = image_link(&code->image, &request);
   record_exports(code, module, addresses);
-  record_initializers(job, addresses);
 }
 
+/* Destructors are registered before any constructor runs, so that they run after all handlers. A
+   constructor may take the arguments of `main`, of which there are none yet. */
 static void start_work(void *data) {
-  const Job *job = data;
-  for (uint32_t i = 0; i < job->initializer_count; i++) {
-    void *function = job->initializers[i].function;
-    if (function && job->initializers[i].is_destructor) {
-      job->code->has_exit_handlers = true;
-      register_exit_handler(function, NULL, job->code);
-    } else if (function) {
-      ((void (*)(void))function)();
+  LuaCode *code = data;
+  for (uint32_t i = 0; i < code->image.initializers.count; i++) {
+    const Initializer *entry = &code->image.initializers.items[i];
+    if (entry->is_destructor) {
+      code->has_exit_handlers = true;
+      register_exit_handler(entry->function, NULL, code);
+    } else {
+      ((void (*)(int, char **, char **))entry->function)(0, (char *[]){NULL}, environ);
     }
   }
 }
@@ -204,7 +176,7 @@ static int module_jit(lua_State *state) {
     return bindings_failure(state, job.module->backend);
   }
   bindings_report_memory(state, code->image.size);
-  Exit exit = job.initializer_count ? jit_enter(state, CODE, start_work, &job) : (Exit){0};
+  Exit exit = code->image.initializers.count ? jit_enter(state, CODE, start_work, code) : (Exit){0};
   lua_settop(state, CODE);
   if (!exit.called) return 1;
   luaL_pushfail(state);

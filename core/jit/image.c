@@ -111,6 +111,10 @@ static void plan(Link *link) {
   for (uint32_t i = 1; i < link->object->sections.count; i++) {
     const Section *section = &link->object->sections.items[i];
     if (!(section->flags & SHF_ALLOC) || strcmp(section->name, ".eh_frame") == 0) continue;
+    if (starts_with(section->name, ".ctors") || starts_with(section->name, ".dtors"))
+      context_fail(link->module->context,
+                   "%s: the JIT does not run the section %s; use .init_array or .fini_array",
+                   link->module->name, section->name);
     link->sections[i] =
         reserve(link, segment_of(section), section_size(section), section->alignment_log2);
     if (section->flags & SHF_TLS && section->bytes.size)
@@ -138,11 +142,24 @@ static void map(Link *link) {
   }
 }
 
+/* `__start_NAME` and `__stop_NAME` are the ends of the section NAME, if there is one; else NULL. */
+static uint8_t *section_end(const Link *link, const char *symbol) {
+  bool is_stop = starts_with(symbol, "__stop_");
+  if (!is_stop && !starts_with(symbol, "__start_")) return NULL;
+  const char *name = strchr(symbol + 2, '_') + 1;
+  uint32_t index = name_table_get(&link->object->section_names, name, strlen(name));
+  if (!link->sections[index].exists) return NULL;
+  uint64_t offset = is_stop ? section_size(&link->object->sections.items[index]) : 0;
+  return address_of(link, link->sections[index]) + offset;
+}
+
 static uint8_t *resolve(const Link *link, SymbolId id) {
   const Symbol *symbol = symbol_at(link->module, id);
   if (strcmp(symbol->name, link->linker->thread_lookup) == 0) return (void *)threads_address;
-  uint8_t *address = symbol->thread_model ? process_symbol(symbol->name)
-                                          : link->request->resolve(link->request->user, id);
+  uint8_t *address = section_end(link, symbol->name);
+  if (!address)
+    address = symbol->thread_model ? process_symbol(symbol->name)
+                                   : link->request->resolve(link->request->user, id);
   if (!address && symbol->linkage != LINKAGE_WEAK)
     context_fail(link->module->context, "%s: the symbol @%s is not defined anywhere",
                  link->module->name, symbol->name);
@@ -231,7 +248,9 @@ uint8_t *const *image_link(Image *image, const LinkRequest *request) {
     memcpy(start, section->bytes.bytes, section->bytes.size);
     for (uint32_t k = 0; k < section->relocations.count; k++)
       apply(&link, start, &section->relocations.items[k]);
+    initializers_add(&image->initializers, request->arena, section, start);
   }
+  initializers_sort(&image->initializers);
 
   char *code = (char *)link.starts[SEGMENT_CODE];
   __builtin___clear_cache(code, code + link.sizes[SEGMENT_CODE]);

@@ -3,7 +3,7 @@
 #ifndef LDAG_JIT_IMAGE_H
 #define LDAG_JIT_IMAGE_H
 
-#include "core/emit/object.h"
+#include "core/jit/initializers.h"
 #include "core/jit/threads.h"
 
 /* All zeros is an empty one. It must not move once it is linked. */
@@ -12,6 +12,7 @@ typedef struct Image {
   size_t size;
   uint8_t *data; /* From here to the end, the mapping is writable. */
   ThreadStorage threads;
+  Initializers initializers; /* Sorted, for the host to call. */
   uint8_t *host_code; /* Room that the host asked for. It may write there while it resolves. */
 } Image;
 

@@ -48,10 +48,6 @@ void reader_enter(Reader *reader) {
     READER_FAIL(reader, here(reader), "nesting is past the limit of %d levels", MAX_NESTING);
 }
 
-static bool starts_with(const char *text, const char *prefix) {
-  return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* Names the files that people pass by mistake and that their first bytes give away. */
 static void refuse_other_formats(Reader *reader) {
   const char *text = reader->lexer.text;

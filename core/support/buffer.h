@@ -35,6 +35,10 @@ static inline void buffer_text(Buffer *buffer, const char *text) {
   buffer_append(buffer, text, strlen(text));
 }
 
+static inline bool starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 /* The low `size` bytes of `value`, least significant first. */
 void buffer_integer(Buffer *buffer, uint64_t value, unsigned size);
 void buffer_fill(Buffer *buffer, unsigned byte, size_t count);

@@ -291,17 +291,43 @@ describe("a program in memory", function()
   )))
 
   local notes
-  local function start()
+  local function start(module)
     notes = {}
     local function note(text)
       notes[#notes + 1] = text:string()
     end
-    return assert(program:jit { symbols = { note = note } })
+    return assert((module or program):jit { symbols = { note = note } })
   end
 
   it("runs its constructors and handlers, and its exit comes back to Lua", function()
     assert.equal(2, ldag.run(start(), { "name", "main" }))
     assert.same({ "constructor", "main", "handler", "destructor" }, notes)
+  end)
+
+  it("runs what it puts into the loader's sections, and finds the ends of its own", function()
+    local module = assert(
+      ldag.new():parse(
+        toolchain.clang(
+          "x86-64",
+          [[
+      void note(const char *);
+      #define ENTRY(where, name) static void name(void) { note(#name); } \
+        __attribute__((used, section(where))) static void (*name##_entry)(void) = name;
+      ENTRY(".fini_array", last) ENTRY(".init_array", plain) ENTRY(".init_array.00200", late)
+      ENTRY(".preinit_array", first) ENTRY("own", one) ENTRY("own", two)
+      __attribute__((constructor(150))) static void early(void) { note("early"); }
+      extern void (*__start_own[])(void), (*__stop_own[])(void);
+      int main(void) { for (void (**at)(void) = __start_own; at != __stop_own; at++) (*at)(); }]]
+        )
+      )
+    )
+    ldag.run(start(module), {})
+    assert.equal("first early late plain one two last", table.concat(notes, " "))
+  end)
+
+  it("is refused if its constructors are in a section that would not run", function()
+    local module = assert(ldag.new():parse '@entry = global ptr null, section ".ctors"')
+    assert.matches("does not run the section .ctors", select(2, module:jit()), 1, true)
   end)
 
   it("has thread-locals for each thread, and no Lua on other threads", function()

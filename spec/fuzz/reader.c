@@ -52,7 +52,7 @@ static bool says(const Trial *trial, const char *words) {
 
 static bool is_located_refusal(const Trial *trial) {
   const char *message = trial->backend.context.message, *prefix = "input.ll:";
-  return strncmp(message, prefix, strlen(prefix)) == 0 && message[strlen(prefix)] != ' ' &&
+  return starts_with(message, prefix) && message[strlen(prefix)] != ' ' &&
          !says(trial, "graph is broken") && !says(trial, "internal error");
 }
 
