@@ -4,7 +4,7 @@
    is not executable, the symbols and the strings follow. Symbol n is section n, for each of those
    sections; the other local symbols come next, since ELF wants them before the global ones. */
 #include "core/emit/emitter.h"
-#include "core/emit/object.h"
+#include "core/emit/internal.h"
 #include <elf.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
@@ -152,6 +152,14 @@ static uint32_t add_sections(Writer *writer, uint32_t locals) {
   return symbol_table + 2;
 }
 
+static const Symbol *last_placed_symbol(const Object *object) {
+  const Definition *definitions = object->definitions.items;
+  SymbolId last = 1;
+  for (SymbolId id = 1; id < object->definitions.count; id++)
+    if (definitions[id].section > definitions[last].section) last = id;
+  return symbol_at(object->module, last);
+}
+
 void object_write_elf(const Object *object, Buffer *file) {
   const Module *module = object->module;
   Buffer empty = {.arena = object->arena};
@@ -161,7 +169,8 @@ void object_write_elf(const Object *object, Buffer *file) {
   buffer_fill(file, 0, sizeof(Elf64_Ehdr));
   uint32_t count = add_sections(&writer, collect_symbols(&writer));
   if (count >= SHN_LORESERVE)
-    context_fail(module->context, "%s: there are too many sections", module->name);
+    object_refuse(object, last_placed_symbol(object),
+                  "the object is past the limit of 65279 sections, with those of relocations");
   buffer_fill(file, 0, -file->size & 7);
   Elf64_Ehdr header = {
       .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},

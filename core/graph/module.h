@@ -145,7 +145,8 @@ typedef struct Module {
   const char *triple;      /* As read, or NULL. */
   const struct Target *target;
   bool big_endian; /* The target's, unless asked otherwise: then it can only be combined and run. */
-  bool in_memory;  /* It is being compiled for the JIT. */
+  uint32_t layout_line; /* Where the file states its data layout, or 0. */
+  bool in_memory;       /* It is being compiled for the JIT. */
   LIST(Symbol) symbols;
   LIST(Signature) signatures;
   IndexList bodies; /* The symbols that have one, in the order of their definitions. */

@@ -71,6 +71,7 @@ static bool apply_layout_entry(Reader *reader, const char *entry) {
 }
 
 static void read_data_layout(Reader *reader) {
+  reader->module->layout_line = reader->lexer.at.line;
   const char *position = here(reader), *entry = read_string(reader);
   if (!*entry) return;
   if (reader->notes.count)

@@ -96,12 +96,20 @@ void backend_read_stream(Backend *backend, Module *module, FILE *stream) {
   read_text(backend, module, buffer_string(&text), text.size);
 }
 
+static void require_native_byte_order(const Module *module) {
+  const TargetTables *tables = module->target->tables;
+  if (module->big_endian == tables->big_endian) return;
+  if (!module->layout_line)
+    context_fail(module->context, "%s: %s has no code for that byte order", module->name,
+                 tables->name);
+  context_fail(module->context, "%s:%u:1: %s has no code for the byte order of this data layout",
+               module->name, module->layout_line, tables->name);
+}
+
 static void visit_functions(Backend *backend, Module *module, Step last,
                             void (*visit)(void *user, Function *function), void *user) {
   Function *function = &backend->work;
-  if (last > STEP_EARLY && module->big_endian != module->target->tables->big_endian)
-    context_fail(&backend->context, "%s: %s has no code for that byte order", module->name,
-                 module->target->tables->name);
+  if (last > STEP_EARLY) require_native_byte_order(module);
   charge(backend, STEP_COUNT);
   matcher_begin(&backend->matcher, module);
   const IndexList *bodies = &module->bodies;

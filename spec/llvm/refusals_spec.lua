@@ -156,6 +156,11 @@ describe("the reader names what is not supported:", function()
   refuses("C source after a comment", "/* A program. */\n^# define X", "clang -S -emit-llvm")
   refuses("C source without a header", "\n^int main() {}", "clang -S -emit-llvm")
 
+  it("the other byte order, once code is asked for", function()
+    local module = assert(ldag.new():parse('; big\ntarget datalayout = "E"\n', "in.ll"))
+    assert.matches("^in%.ll:2:1: .*byte order", select(2, module:object()))
+  end)
+
   it("bitcode", function()
     local bitcode = toolchain.run({ "llvm-as-22" }, "@a = global i8 1")
     assert.matches("^in%.ll:1:1: .*bitcode.*llvm%-dis", message_for(bitcode))
@@ -196,6 +201,10 @@ describe("an object past a limit is refused:", function()
     ["a constant of zeros"] = "@a = constant [4000000000 x i8] zeroinitializer",
     ["zeros in a named section"] = '@a = global [4000000000 x i8] zeroinitializer, section "s"',
     ["huge zeroed variables"] = many(3, "@a%d = global [140000000000000 x i8] zeroinitializer"),
+    ["many sections"] = many(66000, '@a%d = global i8 1, section "s#"'):gsub(
+      "(%d+)( [^#]*)#",
+      "%1%2%1"
+    ),
     ["padded variables #slow"] = many(300, "@a%d = global i8 1, align 16777216"),
     ["padded functions #slow"] = many(300, "define void @f%d() align 16777216 { ret void }"),
   } do
