@@ -43,6 +43,7 @@ static void find_only_predecessors(const MachineFunction *machine) {
   const MachineBlock **from =
       ARENA_ZEROED(machine->function->scratch, const MachineBlock *, machine->label_count);
   MachineBlock *end = machine->blocks + machine->block_count;
+  from[ENTRY_BLOCK] = end;
   for (const MachineBlock *block = machine->blocks; block < end; block++)
     for (const BlockId *to = block->targets; to < block->targets + block->target_count; to++)
       from[*to] = from[*to] || block->exit != EXIT_BRANCH ? end : block;

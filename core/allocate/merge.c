@@ -38,18 +38,6 @@ static BlockId heir_of(const Merger *merger, BlockId label) {
   return label;
 }
 
-static bool same_instruction(const MachineInstruction *first, const MachineInstruction *second) {
-  if (first->op != second->op || first->result != second->result) return false;
-  if (first->attribute != second->attribute) return false;
-  if (first->operand_count != second->operand_count || first->flags_live != second->flags_live)
-    return false;
-  for (unsigned i = 0; i < first->operand_count; i++)
-    if (first->operands[i].value != second->operands[i].value ||
-        first->operands[i].kind != second->operands[i].kind)
-      return false;
-  return !memcmp(first->temporaries, second->temporaries, sizeof first->temporaries);
-}
-
 static BlockId *entry_for(const Merger *merger, const Tail *tail) {
   const uint64_t odd = 0x9e3779b97f4a7c15;
   const MachineBlock *block = &tail->block;
@@ -69,8 +57,8 @@ static uint32_t common_length(const Merger *merger, const Tail *first, const Tai
     if (first->targets[i] != heir_of(merger, second->targets[i])) return 0;
   uint32_t length = 0;
   while (length < first->block.count && length < second->block.count &&
-         same_instruction(&first->block.instructions[first->block.count - length - 1],
-                          &second->block.instructions[second->block.count - length - 1]))
+         machine_same_instruction(&first->block.instructions[first->block.count - length - 1],
+                                  &second->block.instructions[second->block.count - length - 1]))
     length++;
   return length;
 }

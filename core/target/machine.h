@@ -3,6 +3,8 @@
 #define LDAG_TARGET_MACHINE_H
 
 #include "core/target/target.h"
+#include <stddef.h>
+#include <string.h>
 
 typedef enum MachineOperandKind {
   MACHINE_ABSENT,
@@ -39,9 +41,26 @@ typedef struct MachineInstruction {
   uint8_t operand_count;
   Register result;
   Register temporaries[MAX_TEMPORARIES];
-  bool flags_live; /* It stands between a value of type `flags` and its user. */
-  bool swapped;    /* Its first two operands have changed places. */
+  bool flags_live;  /* It stands between a value of type `flags` and its user. */
+  bool swapped;     /* Its first two operands have changed places, which may negate a condition. */
+  uint8_t spare[3]; /* Zeros, in the place of padding. */
 } MachineInstruction;
+
+_Static_assert(offsetof(MachineInstruction, spare) + 3 == sizeof(MachineInstruction),
+               "instructions are compared as bytes");
+
+/* Whether the two are encoded alike. Every member counts, those that are added later too. */
+static inline bool machine_same_instruction(const MachineInstruction *first,
+                                            const MachineInstruction *second) {
+  const size_t start = offsetof(MachineInstruction, attribute);
+  if (memcmp((const char *)first + start, (const char *)second + start, sizeof *first - start) != 0)
+    return false;
+  for (unsigned i = 0; i < first->operand_count; i++)
+    if (first->operands[i].value != second->operands[i].value ||
+        first->operands[i].kind != second->operands[i].kind)
+      return false;
+  return true;
+}
 
 typedef enum BlockExit {
   EXIT_NONE,    /* The last instruction leaves, or the end is unreachable. */
@@ -54,7 +73,7 @@ typedef enum BlockExit {
 typedef enum Heat { HEAT_COLD, HEAT_RARE, HEAT_HOT } Heat;
 
 typedef struct MachineBlock {
-  const MachineInstruction *instructions;
+  const MachineInstruction *instructions; /* A copy of the block has the very same ones. */
   uint32_t count;
   BlockId label; /* Unique; below `MachineFunction.label_count`. */
   uint8_t exit, heat;

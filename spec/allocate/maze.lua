@@ -27,6 +27,9 @@ local statements = {
   { "b", "icmp ult i64 $w, $w" }, { "b", "fcmp olt double $d, $d" }, { "b", "xor i1 $b, $b" },
   { "v", "add <4 x i32> $v, $v" }, { "v", "insertelement <4 x i32> $v, i32 $h, i64 1" },
   { "h", "extractelement <4 x i32> $v, i64 1" },
+  { "w", "icmp eq i32 $h, 0", "select i1 $1, i64 $w, i64 $w" },
+  { "h", "icmp slt i32 $h, $h", "select i1 $1, i32 $h, i32 $h" },
+  { "h", "icmp slt i32 $h, $h", "zext i1 $1 to i32" },
 }
 local calls = {
   { "w", "call i64 @mix(i64 $w, i64 $w, i32 $h, i64 $w, double $d)" },
@@ -90,10 +93,42 @@ function Maze:label(from)
   return to > self.size and "%done" or ("%%%s%d"):format(to > from and "block" or "again", to)
 end
 
+-- stylua: ignore
+local small_changes = {
+  { "(select i1 %S+, %S+) (%S+), (%S+) (%S+)$", "%1 %4, %3 %2" }, { "(sub i64) (%S+), (%S+)$", "%1 %3, %2" },
+  { "(cmp %l+ %w+) (%S+), (%S+)$", "%1 %3, %2" }, { "icmp slt", "icmp ult" }, { "icmp eq", "icmp ne" },
+  { "zext", "sext" }, { "lshr", "ashr" }, { "= xor", "= or" },
+}
+
+-- Two arms that do the same, or nearly, before they meet. Their ends invite being merged.
+function Maze:fork_into_twins(block, join)
+  local condition, seed = self:evaluate { "b", "trunc i64 $w to i1" }, math.random(0)
+  self:line("br i1 %s, label %%twin%d_1, label %%twin%d_2", condition, block, block)
+  for arm = 1, 2 do
+    self:line("twin%d_%d:", block, arm)
+    if arm == 2 then self:assign(pick(statements)) end
+    math.randomseed(seed)
+    local start = #self.lines + 1
+    for _ = 1, math.random(3) do
+      self:assign(pick(statements))
+    end
+    for index = start, arm == 2 and #self.lines or 0 do
+      for _, change in ipairs(small_changes) do
+        if math.random(3) == 1 then
+          self.lines[index] = self.lines[index]:gsub(table.unpack(change))
+        end
+      end
+    end
+    self:line("br label %s", join)
+  end
+end
+
 function Maze:leave(block)
-  local choice = math.random(12)
+  local choice = math.random(16)
   local first, second = self:label(block), self:label(block)
-  if choice <= 3 then
+  if choice > 12 then
+    self:fork_into_twins(block, first)
+  elseif choice <= 3 then
     self:line("br label %s", first)
   elseif choice == 4 then
     local cases = {}

@@ -154,15 +154,15 @@ static void clear_before_compare(Emitter *emitter, const MachineInstruction *com
   }
   clear_register(emitter, set->result);
   Layout *layout = emitter->target_data;
-  layout->cleared = set;
+  layout->is_cleared = true;
 }
 
 static void write_set_extended(Emitter *emitter, const MachineInstruction *instruction) {
-  const Layout *layout = emitter->target_data;
+  Layout *layout = emitter->target_data;
   Location result = in_register(instruction->result);
   x86_encode_on(emitter, FORM_SETCC_CC_RM8, result, instruction->operands[0].value);
-  if (layout->cleared != instruction)
-    x86_encode(emitter, FORM_MOVZBL_RM8_R32, instruction->result, result, 0);
+  if (!layout->is_cleared) x86_encode(emitter, FORM_MOVZBL_RM8_R32, instruction->result, result, 0);
+  layout->is_cleared = false;
 }
 
 static void write_jump_table(Emitter *emitter, const MachineBlock *block,

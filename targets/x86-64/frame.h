@@ -43,8 +43,7 @@ typedef struct Layout {
   int32_t size;             /* From the lowest local's base up to the pushes. */
   int32_t outgoing;
   unsigned stack_alignment_log2;
-  /* A `set_extended` whose register was cleared before its compare. */
-  const MachineInstruction *cleared;
+  bool is_cleared; /* The register of the `set_extended` that comes next. */
 } Layout;
 
 extern const Convention x86_convention;
