@@ -5,6 +5,7 @@
 #include "core/graph/access.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
+#include "core/graph/module.h"
 
 typedef struct Variable {
   Type type;
@@ -150,6 +151,8 @@ static void rename_block(Promotion *promotion, BlockId block) {
 
 void graph_promote_slots(Function *function) {
   if (!function->slots.count) return;
+  /* No edge leads from a `longjmp` to its `setjmp`, so the stores between them would be lost. */
+  if (symbol_at(function->module, function->symbol)->flags & SYMBOL_CALLS_RETURNS_TWICE) return;
   cfg_analyze(function);
   Promotion promotion = {.function = function,
                          .variables =

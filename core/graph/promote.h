@@ -4,7 +4,7 @@
 #include "core/graph/graph.h"
 
 /* Turns each local slot that is only loaded and stored, whole and at one type, into SSA values. It
-   may leave phis that nothing uses. */
+   may leave phis that nothing uses. A function that calls `setjmp` keeps its slots. */
 void graph_promote_slots(Function *function);
 
 #endif

@@ -310,6 +310,29 @@ int main(void) {
 )
 
 feature(
+  "setjmp, with more values than registers",
+  [[
+#include <setjmp.h>
+#define EACH(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) \
+  X(15) X(16) X(17) X(18) X(19) X(20) X(21) X(22) X(23)
+#define BEFORE(n) long before##n = source + n;
+#define AFTER(n) long after##n = source * -n;
+#define ADD_BEFORE(n) +before##n * source
+#define ADD_AFTER(n) +after##n * source
+static jmp_buf place;
+static volatile long source = 1;
+OPAQUE void leave_if(long sum) { if (sum) longjmp(place, 1); }
+int main(void) {
+  EACH(BEFORE)
+  if (setjmp(place)) return printf("%ld\n", EACH(ADD_BEFORE)), 0;
+  EACH(AFTER)
+  leave_if(!source);
+  leave_if(EACH(ADD_AFTER));
+}]],
+  "300\n"
+)
+
+feature(
   "FLT_ROUNDS",
   [[
 #include <fenv.h>

@@ -9,6 +9,20 @@ end
 
 for _, target in ipairs(toolchain.target_names) do
   describe("memory on " .. target, function()
+    it("keeps what a local was given between setjmp and longjmp", function()
+      local source = [[
+        #include <setjmp.h>
+        int main(void) {
+          jmp_buf place;
+          int step = 1;
+          if (setjmp(place)) return printf("%d", step), 0;
+          step = 2;
+          longjmp(place, 1);
+        }]]
+      local ir = toolchain.clang(target, source, { "-O0", "-include", "stdio.h" })
+      assert.equal("2", toolchain.run_ir(target, ir))
+    end)
+
     it("is copied, moved and set exactly, at every small size", function()
       local functions, checks = {}, {}
       for size = 0, 140 do
