@@ -38,15 +38,18 @@ void allocation_run(Allocation *allocation, Function *function, bool keeps_origi
   allocation_rewrite(allocation);
 }
 
-static void find_only_predecessors(const MachineFunction *machine) {
+/* The copy of a computed jump has all its model's targets, and adds nothing but work. */
+static void find_only_predecessors(const MachineFunction *machine, BlockId first_copy) {
   /* By label: the block that branches to it, or `end` for any other way in. */
   const MachineBlock **from =
       ARENA_ZEROED(machine->function->scratch, const MachineBlock *, machine->label_count);
   MachineBlock *end = machine->blocks + machine->block_count;
   from[ENTRY_BLOCK] = end;
-  for (const MachineBlock *block = machine->blocks; block < end; block++)
+  for (const MachineBlock *block = machine->blocks; block < end; block++) {
+    if (block->exit == EXIT_INDIRECT && block->label >= first_copy) continue;
     for (const BlockId *to = block->targets; to < block->targets + block->target_count; to++)
       from[*to] = from[*to] || block->exit != EXIT_BRANCH ? end : block;
+  }
   for (MachineBlock *block = machine->blocks; block < end; block++)
     block->only_after = from[block->label] == end ? NULL : from[block->label];
 }
@@ -61,7 +64,8 @@ MachineFunction *allocate_function(Function *function, bool check) {
   *machine = (MachineFunction){.function = function, .written = allocation.written};
   layout_blocks(&allocation.flow, allocation.code.items, machine);
   tails_merge(machine);
+  BlockId first_copy = machine->label_count;
   tails_duplicate(machine);
-  find_only_predecessors(machine);
+  find_only_predecessors(machine, first_copy);
   return machine;
 }
