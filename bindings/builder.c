@@ -295,8 +295,9 @@ static void node_work(void *data) {
   if (change->draft.op != OP_CALL) return;
   const Node *callee = node_at(function, change->draft.operands[0]);
   Module *module = function->module;
-  if (callee->op == OP_GLOBAL_ADDRESS &&
-      strstr(symbol_at(module, callee->attribute)->name, "setjmp"))
+  if (callee->op != OP_GLOBAL_ADDRESS) return;
+  const char *name = symbol_at(module, callee->attribute)->name;
+  if (strstr(name, "setjmp") || !strcmp(name, "vfork") || !strcmp(name, "getcontext"))
     symbol_at(module, function->symbol)->flags |= SYMBOL_CALLS_RETURNS_TWICE;
 }
 
