@@ -1,17 +1,23 @@
-/* SSA construction after Cytron and others (1991), semi-pruned: a variable gets phis at the
-   iterated dominance frontier of its stores, unless every load of it follows a store in the same
-   block. One walk of the dominator tree then gives each load the value that reaches it. */
+/* SSA construction after Cytron and others (1991), pruned: a variable gets phis at the iterated
+   dominance frontier of its stores, where it is live. One walk of the dominator tree then gives
+   each load the value that reaches it.
+
+   Frontiers, live ranges and phis can each grow with the square of the function. They share a
+   budget that is linear in it. Once that is spent, a variable that needs them stays in memory. */
 #include "core/graph/promote.h"
 #include "core/graph/access.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/graph/module.h"
 
+enum { LEAST_BUDGET = 200000, BUDGET_PER_USE = 64, COST_OF_PHI_OPERAND = 8 };
+
 typedef struct Variable {
   Type type;
-  bool escapes, crosses_blocks;
-  BlockId last_store;
+  bool escapes;
+  BlockId last_store, last_load;
   IndexList stores; /* The blocks that store to it. */
+  IndexList loads;  /* Those that load it before they store to it. */
   NodeId value;     /* At the current point of the walk. */
 } Variable;
 
@@ -22,9 +28,17 @@ typedef struct Undo {
   uint32_t tree_exit;
 } Undo;
 
+/* By block: the tag of the last variable of which each holds. A tag is a slot plus 1. */
+typedef struct Marks {
+  uint32_t stores, is_live, has_phi;
+} Marks;
+
 typedef struct Promotion {
   Function *function;
-  Variable *variables; /* By slot. */
+  Variable *variables;  /* By slot. */
+  IndexList *frontiers; /* By block. */
+  Marks *marks;
+  int64_t budget;
   LIST(Undo) undo;
 } Promotion;
 
@@ -46,12 +60,11 @@ static void note_use(const Promotion *promotion, NodeId node, uint32_t index, Va
   if (variable->escapes || variable->last_store == record->block) return;
   if (stores)
     LIST_PUSH(function->scratch, variable->stores, variable->last_store = record->block);
-  else
-    variable->crosses_blocks = true;
+  else if (variable->last_load != record->block)
+    LIST_PUSH(function->scratch, variable->loads, variable->last_load = record->block);
 }
 
-/* Returns whether any slot is to be promoted. */
-static bool survey(const Promotion *promotion) {
+static void survey(const Promotion *promotion) {
   Function *function = promotion->function;
   for (uint32_t rank = 0; rank < function->order.count; rank++) {
     FOR_EACH_NODE(function, function->order.items[rank], node) {
@@ -61,55 +74,86 @@ static bool survey(const Promotion *promotion) {
       }
     }
   }
-  bool any = false;
-  for (uint32_t i = 0; i < function->slots.count; i++) {
-    Variable *variable = &promotion->variables[i];
-    if (function->slots.items[i].kind != SLOT_LOCAL) variable->escapes = true;
-    if (variable->escapes) continue;
-    function->slots.items[i].kind = SLOT_UNUSED;
-    if (variable->type) any = true;
-  }
-  return any;
 }
 
-static IndexList *dominance_frontiers(Function *function) {
-  IndexList *frontiers = ARENA_ZEROED(function->scratch, IndexList, function->blocks.count);
-  for (uint32_t rank = 0; rank < function->order.count; rank++) {
+static void find_frontiers(Promotion *promotion) {
+  Function *function = promotion->function;
+  promotion->frontiers = ARENA_ZEROED(function->scratch, IndexList, function->blocks.count);
+  promotion->marks = ARENA_ZEROED(function->scratch, Marks, function->blocks.count);
+  for (uint32_t rank = 0; rank < function->order.count && promotion->budget > 0; rank++) {
     BlockId join = function->order.items[rank];
     const Block *record = block_at(function, join);
     for (uint32_t i = 0; i < record->predecessors.count; i++) {
       BlockId block = record->predecessors.items[i].block;
       for (; block != record->dominator; block = block_at(function, block)->dominator) {
-        IndexList *frontier = &frontiers[block];
+        IndexList *frontier = &promotion->frontiers[block];
         if (frontier->count && frontier->items[frontier->count - 1] == join) break;
         LIST_PUSH(function->scratch, *frontier, join);
+        promotion->budget -= 2;
       }
     }
   }
-  return frontiers;
 }
 
-/* Until the walk is over, a new phi's attribute is its slot plus 1. */
-static void place_phis(const Promotion *promotion) {
+/* Marks the blocks at whose start the variable is live. This uses up its list of loads. */
+static void mark_live_range(Promotion *promotion, Variable *variable, uint32_t tag) {
   Function *function = promotion->function;
-  const IndexList *frontiers = dominance_frontiers(function);
-  uint32_t *has_phi = ARENA_ZEROED(function->scratch, uint32_t, function->blocks.count);
-  for (uint32_t tag = 1; tag <= function->slots.count; tag++) {
-    Variable *variable = &promotion->variables[tag - 1];
-    if (variable->escapes || !variable->crosses_blocks) continue;
-    while (variable->stores.count) {
-      const IndexList *frontier = &frontiers[variable->stores.items[--variable->stores.count]];
-      for (uint32_t i = 0; i < frontier->count; i++) {
-        BlockId join = frontier->items[i];
-        if (has_phi[join] == tag) continue;
-        has_phi[join] = tag;
-        NodeId phi =
-            graph_phi(function, join, variable->type, block_at(function, join)->predecessors.count);
-        node_at(function, phi)->attribute = tag;
-        LIST_PUSH(function->scratch, variable->stores, join);
-      }
+  Marks *marks = promotion->marks;
+  IndexList *waiting = &variable->loads;
+  for (uint32_t i = 0; i < variable->stores.count; i++)
+    marks[variable->stores.items[i]].stores = tag;
+  for (uint32_t i = 0; i < waiting->count; i++) marks[waiting->items[i]].is_live = tag;
+  while (waiting->count) {
+    const EdgeList *edges = &block_at(function, waiting->items[--waiting->count])->predecessors;
+    promotion->budget -= edges->count;
+    for (uint32_t i = 0; i < edges->count; i++) {
+      BlockId before = edges->items[i].block;
+      if (marks[before].is_live == tag || marks[before].stores == tag) continue;
+      marks[before].is_live = tag;
+      LIST_PUSH(function->scratch, *waiting, before);
     }
   }
+}
+
+/* Until the walk is over, a new phi's attribute is its variable's tag. */
+static void place_phis(Promotion *promotion, Variable *variable, uint32_t tag) {
+  Function *function = promotion->function;
+  mark_live_range(promotion, variable, tag);
+  while (variable->stores.count) {
+    const IndexList *frontier =
+        &promotion->frontiers[variable->stores.items[--variable->stores.count]];
+    promotion->budget -= frontier->count;
+    for (uint32_t i = 0; i < frontier->count; i++) {
+      BlockId join = frontier->items[i];
+      Marks *marks = &promotion->marks[join];
+      if (marks->has_phi == tag || marks->is_live != tag) continue;
+      marks->has_phi = tag;
+      uint32_t count = block_at(function, join)->predecessors.count;
+      NodeId phi = graph_phi(function, join, variable->type, count);
+      node_at(function, phi)->attribute = tag;
+      promotion->budget -= (int64_t)COST_OF_PHI_OPERAND * count;
+      if (marks->stores != tag) LIST_PUSH(function->scratch, variable->stores, join);
+    }
+  }
+}
+
+/* Settles which slots are promoted, and returns whether any of those is used. */
+static bool choose_variables(Promotion *promotion) {
+  Function *function = promotion->function;
+  bool any = false;
+  for (uint32_t i = 0; i < function->slots.count; i++) {
+    Variable *variable = &promotion->variables[i];
+    if (function->slots.items[i].kind != SLOT_LOCAL) variable->escapes = true;
+    if (!variable->escapes && variable->loads.count) {
+      if (!promotion->frontiers) find_frontiers(promotion);
+      variable->escapes = promotion->budget <= 0;
+      if (!variable->escapes) place_phis(promotion, variable, i + 1);
+    }
+    if (variable->escapes) continue;
+    function->slots.items[i].kind = SLOT_UNUSED;
+    if (variable->type) any = true;
+  }
+  return any;
 }
 
 static NodeId current_value(Function *function, const Variable *variable) {
@@ -156,10 +200,11 @@ void graph_promote_slots(Function *function) {
   cfg_analyze(function);
   Promotion promotion = {.function = function,
                          .variables =
-                             ARENA_ZEROED(function->scratch, Variable, function->slots.count)};
-  if (!survey(&promotion)) return;
+                             ARENA_ZEROED(function->scratch, Variable, function->slots.count),
+                         .budget = LEAST_BUDGET + (int64_t)BUDGET_PER_USE * function->uses.count};
   NodeId first_new = function->nodes.count;
-  place_phis(&promotion);
+  survey(&promotion);
+  if (!choose_variables(&promotion)) return;
 
   BlockId *preorder = ARENA_ARRAY(function->scratch, BlockId, function->order.count);
   for (uint32_t rank = 0; rank < function->order.count; rank++)

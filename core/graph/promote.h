@@ -3,8 +3,8 @@
 
 #include "core/graph/graph.h"
 
-/* Turns each local slot that is only loaded and stored, whole and at one type, into SSA values. It
-   may leave phis that nothing uses. A function that calls `setjmp` keeps its slots. */
+/* Turns each local slot that is only loaded and stored, whole and at one type, into SSA values.
+   A function that calls `setjmp` keeps its slots. */
 void graph_promote_slots(Function *function);
 
 #endif
