@@ -1,6 +1,14 @@
 -- Variables of loops.
 phase "early"
 
+---Whether one sum has every flag against wrapping that the other has.
+---@param sum ldag.Node
+---@param other ldag.Node
+---@return boolean
+local function promises_all(sum, other)
+  return (sum.nuw or not other.nuw) and (sum.nsw or not other.nsw)
+end
+
 -- An unrolled loop counts its rounds apart from its index, often in just the same steps.
 walker "share-counter" {
   on = [[
@@ -14,7 +22,9 @@ walker "share-counter" {
       if twin ~= m.counter and twin[3 - back] == m.counter[3 - back] then
         local step = twin[back]
         if step.op == "add" and step[1] == twin and step[2] == m.k then
-          return graph:add(twin, m.k)
+          -- The phi that stays must be poison only where the other is.
+          if promises_all(m.step, step) then return graph:add(twin, m.k) end
+          if promises_all(step, m.step) then return graph:replace(twin, m.counter) end
         end
       end
     end
