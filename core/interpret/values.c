@@ -239,7 +239,7 @@ static void run_reduce(const Operation *operation) {
 }
 
 void run_pure(const Operation *operation) {
-  if (operation->node->op == OP_FREEZE) {
+  if (operation->node->op == OP_FREEZE || operation->node->op == OP_OPAQUE) {
     run_freeze(operation);
     return;
   }

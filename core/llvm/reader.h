@@ -436,6 +436,9 @@ SignatureId reader_end_signature(Reader *reader, uint32_t fixed_count, uint32_t 
 void read_arguments(Reader *reader);
 Value read_call(Reader *reader, TailKind tail);
 
+/* read_assembly.c */
+Value read_assembly(Reader *reader, IrType *type, const char *position);
+
 /* read_intrinsics.c */
 
 static inline bool token_names_intrinsic(const Token *token) {

@@ -211,6 +211,8 @@ declare("cmpxchg", 3, "atomic", ordered, atomic)
 -- Only the ordering of its access counts. `barrier` orders memory for the compiler alone.
 declare("fence", 0, "other", "atomic", atomic)
 declare("barrier", 0, "other", nil, effect)
+-- A barrier that gives back an i64, of which nothing is then known.
+declare("opaque", 1, "other", nil, effect)
 -- (destination, source or i8, i64 size), with the alignment that both addresses have.
 declare("memcpy memmove memset", 3, "other", "volatile", atomic)
 -- (address, mask, value of the lanes left out), which is not extended.

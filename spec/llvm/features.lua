@@ -206,6 +206,41 @@ int main(void) {
 )
 
 feature(
+  "empty inline asm that hides a value",
+  [[
+int fesetround(int);
+#ifdef __x86_64__
+enum { UPWARD = 0x800 };
+#define FLOAT "+x"
+#define VECTOR "+x"
+#else
+enum { UPWARD = 2 };
+#define FLOAT "+f"
+#define VECTOR "+v"
+#endif
+typedef int Four __attribute__((vector_size(16)));
+OPAQUE double third(void) {
+  double one = 1;
+  __asm__ volatile("" : FLOAT(one));
+  return one / 3;
+}
+OPAQUE float inexact(void) {
+  int odd = (1 << 24) + 1;
+  __asm__("" : "+r"(odd));
+  return odd;
+}
+int main(void) {
+  signed char small = -3;
+  float half = 0.5f;
+  Four lanes = {1, -2, 3, -4};
+  __asm__("" : "+r"(small), FLOAT(half), VECTOR(lanes));
+  fesetround(UPWARD);
+  printf("%a %a %d %a %d\n", third(), inexact(), small, half, lanes[0] + lanes[1] * lanes[3]);
+}]],
+  "0x1.5555555555556p-2 0x1.000002p+24 -3 0x1p-1 9\n"
+)
+
+feature(
   "_Complex",
   [[
 OPAQUE double _Complex product(double _Complex a, double _Complex b) { return a * b; }
