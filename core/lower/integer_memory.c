@@ -55,11 +55,13 @@ void integer_load(Rewriter *rewriter, NodeId node) {
   if (bits > 64) words = words_extend(rewriter, words, count, word_count(bits), extension);
   unsigned extended = 1u << extension;
   if (extension == EXTEND_ZERO && stored < bits) extended |= IS_SIGN_EXTENDED;
-  /* Unused bits of a byte are zeros, since that is how an i1 is stored. */
-  if (bits == 1)
-    rewriter_replace(rewriter, node, graph_binary_constant(function, OP_NE, words[0], 0));
-  else
+  if (bits == 1) {
+    /* LLVM leaves the other bits of the byte open. The interpreter and the prover ignore them. */
+    NodeId bit = graph_binary_constant(function, OP_BAND, words[0], 1);
+    rewriter_replace(rewriter, node, graph_binary_constant(function, OP_NE, bit, 0));
+  } else {
     integer_define(rewriter, node, words, extended);
+  }
 }
 
 void integer_store(Rewriter *rewriter, NodeId node) {

@@ -106,6 +106,20 @@ for _, target in ipairs(toolchain.target_names) do
       )
     end)
 
+    it("gives an i1 the lowest bit of its byte, as the interpreter does", function()
+      local ir = [[
+        define i32 @f(ptr %p) {
+          %bit = load i1, ptr %p
+          %result = select i1 %bit, i32 7, i32 4
+          ret i32 %result
+        }]]
+      local driver = [[
+        #include <stdio.h>
+        int f(const char *);
+        int main(void) { printf("%d%d%d%d", f("\0"), f("\1"), f("\6"), f("\377")); }]]
+      assert.equal("4747", toolchain.run_ir(target, ir, driver))
+    end)
+
     it("holds over-aligned locals, fixed and dynamic", function()
       local ir = toolchain.clang(
         target,
