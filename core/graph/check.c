@@ -192,7 +192,8 @@ static const char *check_other(const Function *function, const Draft *draft, con
     EXPECT(draft->type == TYPE_VOID && types[0] == pointer && all_are(types + 1, 3, TYPE_I32),
            "a prefetch needs a pointer and three i32s");
     return NULL;
-  case OP_OPAQUE: return draft->type == TYPE_I64 && types[0] == TYPE_I64 ? NULL : "it needs an i64";
+  case OP_ASM_OPERAND:
+    return draft->type == TYPE_I64 && types[0] == TYPE_I64 ? NULL : "it needs an i64";
   case OP_JUMP_TABLE: return types[0] == TYPE_I64 ? NULL : "the index must be an i64";
   case OP_VA_START:
   case OP_VA_COPY:

@@ -239,7 +239,7 @@ static void run_reduce(const Operation *operation) {
 }
 
 void run_pure(const Operation *operation) {
-  if (operation->node->op == OP_FREEZE || operation->node->op == OP_OPAQUE) {
+  if (operation->node->op == OP_FREEZE || operation->node->op == OP_ASM_OPERAND) {
     run_freeze(operation);
     return;
   }

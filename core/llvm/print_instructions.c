@@ -134,7 +134,7 @@ static void print_instruction(LlvmPrinter *printer, NodeId node) {
   case OP_RET: print_return(printer, node); break;
   case OP_PTRADD: print_element_pointer(printer, node); break;
   case OP_BARRIER: print_text(printer, "  call void asm sideeffect \"\", \"~{memory}\"()"); break;
-  case OP_OPAQUE:
+  case OP_ASM_OPERAND:
     print_text(printer, "  $v = call i64 asm sideeffect \"\", \"=r,0,~{memory}\"($V)", node,
                node_operand(function, node, 0));
     break;

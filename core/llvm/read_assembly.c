@@ -21,7 +21,7 @@ static NodeId conceal_bits(Reader *reader, NodeId value) {
   NodeId whole = 0;
   for (unsigned start = 0; start < bits; start += 64) {
     NodeId word = start ? reader_binary_constant(reader, OP_LSHR, value, start) : value;
-    word = reader_unary(reader, OP_OPAQUE, TYPE_I64, reader_resize(reader, OP_AEXT, word, 64));
+    word = reader_unary(reader, OP_ASM_OPERAND, TYPE_I64, reader_resize(reader, OP_AEXT, word, 64));
     word = reader_resize(reader, OP_ZEXT, word, bits);
     if (start) word = reader_binary_constant(reader, OP_SHL, word, start);
     whole = start ? reader_binary(reader, OP_BOR, whole, word) : word;

@@ -1,5 +1,6 @@
 -- Every target-independent operation, listed once. The C enumeration, the type rules, the rule
--- language and the builder all derive from this list.
+-- language and the builder all derive from this list. A script cannot give a capture or a define the
+-- name of an operation, so a new one needs a name that scripts are unlikely to have.
 local words = require "ldag.words"
 
 ---How an operation's types relate. `T` is the result; "same lanes" allows scalars and vectors.
@@ -212,7 +213,7 @@ declare("cmpxchg", 3, "atomic", ordered, atomic)
 declare("fence", 0, "other", "atomic", atomic)
 declare("barrier", 0, "other", nil, effect)
 -- A barrier that gives back an i64, of which nothing is then known.
-declare("opaque", 1, "other", nil, effect)
+declare("asm_operand", 1, "other", nil, effect)
 -- (destination, source or i8, i64 size), with the alignment that both addresses have.
 declare("memcpy memmove memset", 3, "other", "volatile", atomic)
 -- (address, mask, value of the lanes left out), which is not extended.

@@ -121,7 +121,7 @@ static void expand_pseudo(Emitter *emitter, const MachineBlock *block,
   Register result = instruction->result;
   switch (instruction->op) {
   case PPC64LE_BARRIER:
-  case PPC64LE_OPAQUE: break;
+  case PPC64LE_ASM_OPERAND: break;
   case PPC64LE_LI32: ppc64le_load_immediate(emitter, result, (int32_t)operands[0].value); break;
   case PPC64LE_ZERO_FLOAT: ASSEMBLE(emitter, PPC64LE_XXLXOR, result, result, result); break;
   case PPC64LE_STACK_GUARD:

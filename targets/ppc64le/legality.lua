@@ -63,7 +63,7 @@ return {
       "extractelement: <2 x i64>, " .. float_lanes,
 
       "br jump_table indirectbr unreachable fence barrier prefetch stackrestore trap debugtrap: void",
-      "dynamic_alloca stacksave frameaddress returnaddress stack_guard opaque: i64",
+      "dynamic_alloca stacksave frameaddress returnaddress stack_guard asm_operand: i64",
     },
   },
   {

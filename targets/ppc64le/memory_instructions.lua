@@ -149,7 +149,7 @@ local function atomics(instructions)
     instructions:pseudo(row[3], nil, { "RB" }, { form = "on_r0", partner = row[1], effect = true })
   end
   instructions:pseudo("barrier", nil, {}, { effect = true })
-  instructions:pseudo("opaque", "integer", { "RA" }, { effect = true, tied = 1 })
+  instructions:pseudo("asm_operand", "integer", { "RA" }, { effect = true, tied = 1 })
 end
 
 ---@param instructions ldag.ppc64le.Table

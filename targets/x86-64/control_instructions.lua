@@ -18,7 +18,7 @@ for _, name in ipairs { "prefetchnta", "prefetcht2", "prefetcht1", "prefetcht0" 
   declare(name, "(p: address)", name .. " p", effect)
 end
 declare("compiler_barrier", "()", "", effect)
-declare("opaque", "gpr(x: gpr tied)", "", effect)
+declare("asm_operand", "gpr(x: gpr tied)", "", effect)
 
 declare(
   "grow_stack",

@@ -30,7 +30,7 @@ local baseline = {
   "bitcast: i32 from float, float from i32, i64 from double, double from i64",
 
   "br jump_table indirectbr unreachable trap debugtrap fence barrier prefetch stackrestore: void",
-  "dynamic_alloca stacksave frameaddress returnaddress stack_guard opaque: i64",
+  "dynamic_alloca stacksave frameaddress returnaddress stack_guard asm_operand: i64",
 
   "bitcast: " .. vectors:gsub("%b<>", function(result)
     return (vectors:gsub("%b<>", result .. " from %0"))

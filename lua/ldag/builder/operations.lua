@@ -104,7 +104,7 @@ local inferences = {
   memset = fixed("void", "ptr", "i8", "i64"),
   dynamic_alloca = fixed("ptr", "i64"),
   stack_guard = fixed "i64",
-  opaque = fixed("i64", "i64"),
+  asm_operand = fixed("i64", "i64"),
 }
 
 function inferences.select(given, known, operands)

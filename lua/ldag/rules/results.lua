@@ -103,7 +103,7 @@ local fixed_types = {
   operand = nodes.OPERAND,
   dynamic_alloca = nodes.POINTER,
   stack_guard = nodes.I64,
-  opaque = nodes.I64,
+  asm_operand = nodes.I64,
 }
 
 ---The type that a value has wherever it goes, if any.

@@ -10,7 +10,7 @@ rule "ppc64le-trap" [[ (trap | debugtrap)() => $trap() ]]
 rule "ppc64le-sync" [[ f:fence() when f.ordering == 6 => $sync() ]]
 rule "ppc64le-lwsync" [[ fence() => $lwsync() ]]
 rule "ppc64le-barrier" [[ barrier() => $barrier() ]]
-rule "ppc64le-opaque" [[ opaque(x) => $opaque(x) ]]
+rule "ppc64le-asm-operand" [[ asm_operand(x) => $asm_operand(x) ]]
 rule "ppc64le-prefetch-for-store" [[ prefetch(p, 1, _, _) => $touch_for_store(p) ]]
 rule "ppc64le-prefetch" [[ prefetch(p, _, _, _) => $touch(p) ]]
 

@@ -10,7 +10,7 @@ rule "x86-debug-trap" [[ debugtrap() => $int3() ]]
 -- The processor reorders only a store with a later load, which only sequential consistency forbids.
 rule "x86-fence" [[ f:fence() when f.ordering == 6 => $mfence() ]]
 rule "x86-barrier" [[ fence() | barrier() => $compiler_barrier() ]]
-rule "x86-opaque" [[ opaque(x) => $opaque(x) ]]
+rule "x86-asm-operand" [[ asm_operand(x) => $asm_operand(x) ]]
 
 for locality, level in ipairs { "nta", "t2", "t1" } do
   rule("x86-prefetch-" .. level)(
