@@ -1,6 +1,5 @@
 -- Every target-independent operation, listed once. The C enumeration, the type rules, the rule
--- language and the builder all derive from this list. A script cannot give a capture or a define the
--- name of an operation, so a new one needs a name that scripts are unlikely to have.
+-- language and the builder all derive from this list.
 local words = require "ldag.words"
 
 ---How an operation's types relate. `T` is the result; "same lanes" allows scalars and vectors.

@@ -77,6 +77,22 @@ describe("a pattern", function()
   })
 end)
 
+describe("an opcode's name", function()
+  rule("can name a capture, and still make a node", "mul(add, #shl) => add(add, shl)", {
+    { "mul(a<i8>, 3)", "add(a, 3)" },
+  })
+  rule("can name another opcode", "n:sub(x, y) local add = op(n) => add(x, 1)", {
+    { "sub(a<i8>, b)", "sub(a, 1)" },
+  })
+  rule("can name a define", "mul(x, #c) => add(x, abs(signed(c)))", {
+    { "mul(a<i8>, -3)", "add(a, 3)" },
+  }, 'define "abs(n)" "n < 0 and -n or n"')
+  rule("can name a pattern, which may use the opcode", "sub(rotl(x), _) => x", {
+    { "sub(rotl(a<i8>, 1), b)", "a" },
+    { "sub(rotl(a<i8>, 2), b)" },
+  }, 'define.pattern "rotl(v)" "rotl(v, 1)"')
+end)
+
 describe("a guard", function()
   local function holds(title, condition, constant, expected)
     rule(title, ("add(x, #c) when %s => x"):format(condition), {

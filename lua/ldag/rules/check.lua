@@ -131,10 +131,11 @@ function check.rule(definition, defines, spans)
   return tree
 end
 
+---Opcodes give way, so that adding one breaks no script.
 ---@param name string
 ---@return boolean
 function check.is_reserved(name)
-  return opcodes.by_name[name] ~= nil or functions.reserved[name] == true
+  return functions.reserved[name] or name == "undef" or name == "poison"
 end
 
 ---Finds calls of what does not exist.
@@ -148,12 +149,12 @@ local function check_callees(scope, syntax, names)
     local name = callee.kind == "name" and callee.name
     local is_known = not name
       or names[name]
-      or check.is_reserved(name)
+      or opcodes.by_name[name]
       or functions.by_name[name]
       or new_nodes.special[name]
       or scopes.find_define(scope, name)
     if not is_known then
-      local known = { opcodes.by_name, functions.by_name, scope.rule.defines }
+      local known = { opcodes.by_name, functions.by_name, new_nodes.special, scope.rule.defines }
       scopes.fail_unknown(scope, callee, "opcode or function", table.unpack(known))
     end
   end

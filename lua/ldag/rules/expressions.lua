@@ -151,8 +151,8 @@ end
 function checkers.call(scope, syntax)
   local callee = syntax.callee
   local name = callee.kind == "name" and callee.name
-  local opcode = opcodes.by_name[name]
-  local define = name and not opcode and scopes.find_define(scope, name)
+  local opcode, shadow = opcodes.by_name[name], scope.names[name]
+  local define = name and scopes.find_define(scope, name)
   local builtin = functions.by_name[name]
   if define or builtin then
     if syntax.attributes or syntax.type then
@@ -162,10 +162,12 @@ function checkers.call(scope, syntax)
     return call_builtin(scope, syntax, builtin)
   end
   if new_nodes.special[name] then return new_nodes.special[name](check, scope, syntax) end
-  if name and not opcode and not scope.names[name] then
+  if name and not opcode and not shadow then
     local others = { functions.by_name, new_nodes.special, scope.rule.defines }
     scopes.fail_unknown(scope, callee, "opcode or function", opcodes.by_name, table.unpack(others))
   end
+  -- Only an opcode can be called, so any other name leaves the call to the opcode that it shadows.
+  if opcode and shadow and check(scope, callee).sort == "opcode" then opcode = nil end
   local head = opcode and nodes.opcode(opcode) or check(scope, callee, "opcode")
   return new_nodes.make(check, scope, syntax, head)
 end

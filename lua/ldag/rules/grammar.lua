@@ -168,7 +168,9 @@ local function either(first, ...)
 end
 
 local word = at * name / node("name", "name")
-local opcode = word + at * instruction / node("instruction", "name")
+-- LLVM's `and(x, y)` is read as a call, so that the checker can suggest `band`.
+local operator_name = at * C(P "and" + "or" + "not") * #S "(!?{<|)" / node("name", "name")
+local opcode = word + at * instruction / node("instruction", "name") + operator_name
 local number = at * C(numeral) * -alphanumeric * space / node("number", "text")
 local text = at * ('"' * C((1 - S '"\n') ^ 0) * '"' + "'" * C((1 - S "'\n") ^ 0) * "'") * space
 local binary = C(P "<<" + ">>" + "<=" + ">=" + "==" + "~=" + "//" + S "<>|~&+-*%") * space

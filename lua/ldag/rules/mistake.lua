@@ -118,6 +118,21 @@ local function distance(first, second)
   return previous[#second]
 end
 
+-- What LLVM's IR and its SelectionDAG call the operations that have another name here.
+local respelled = {}
+for theirs, ours in
+  ([[and=band or=bor xor=bxor not=bnot icmp=eq fcmp=foeq setcc=eq getelementptr=ptradd gep=ptradd
+    srl=lshr sra=ashr mulhu=umulh mulhs=smulh zero_extend=zext sign_extend=sext any_extend=aext
+    anyext=aext truncate=trunc sign_extend_inreg=sext_inreg fp_extend=fpext fp_round=fptrunc
+    sint_to_fp=sitofp uint_to_fp=uitofp fp_to_sint=fptosi fp_to_uint=fptoui vselect=select
+    zextload=zload sextload=sload extload=xload uaddo=uadd_overflow saddo=sadd_overflow
+    usubo=usub_overflow ssubo=ssub_overflow umulo=umul_overflow smulo=smul_overflow brcond=br
+    extract_vector_elt=extractelement insert_vector_elt=insertelement vector_shuffle=shufflevector
+    concat_vectors=concat splat_vector=splat atomicrmw=atomic_add]]):gmatch "(%S+)=(%S+)"
+do
+  respelled[theirs] = ours
+end
+
 ---The end of a message about an unknown name.
 ---@param name string
 ---@param ... table<string, any> the known names are their keys
@@ -125,7 +140,9 @@ end
 function mistake.suggest(name, ...)
   name = name:sub(1, 64)
   local best, least = nil, math.max(3, #name * 2 // 3)
+  local ours = respelled[name:lower()]
   for _, known in ipairs { ... } do
+    if ours and known[ours] then return ("; did you mean '%s'?"):format(ours) end
     for candidate in pairs(known) do
       if math.abs(#candidate - #name) <= least then
         local edits = distance(name, candidate)

@@ -203,6 +203,8 @@ function nodes.convert(scope, at, expression, sort)
   local hint = ""
   if sort == "number" and expression.variable and expression.sort == "value" then
     hint = ("; to match a constant, write '#%s'"):format(expression.variable.name)
+  elseif sort == "boolean" and expression.sort == "value" then
+    hint = "; on values, 'and', 'or' and 'not' are band, bor and bnot"
   end
   local found, needed = sort_names[expression.sort], sort_names[sort]
   return scopes.fail(scope, at, "type clash: %s where %s is needed%s", found, needed, hint)

@@ -62,9 +62,8 @@ end
 ---@param at integer
 ---@param name string
 local function check_new_name(scope, at, name)
-  local opcode = by_name[name]
-  if opcode and opcode.name == name or name == "true" or name == "false" then
-    fail(scope, at, "'%s' is an opcode or a constant, and cannot name a capture", name)
+  if leaves[name] or name == "true" or name == "false" then
+    fail(scope, at, "'%s' is a constant, and cannot name a capture", name)
   elseif functions.reserved[name] then
     fail(scope, at, "'%s' is a function, and cannot name a capture", name)
   end
@@ -459,7 +458,7 @@ end
 local function check_required(scope, syntax, subject)
   local head = syntax.head
   local name = #head == 1 and head[1].name
-  local define = name and not by_name[name] and scopes.find_define(scope, name)
+  local define = name and scopes.find_define(scope, name)
   if name == "bnot" then
     if #syntax.operands ~= 1 then fail(scope, syntax.at, "'bnot' takes 1 operand") end
     syntax = spell_complement(syntax)

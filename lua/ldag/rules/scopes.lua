@@ -173,9 +173,6 @@ function scopes.instruction(scope, syntax)
     )
 end
 
--- LLVM's spellings that are something else here.
-local respelled = { xor = "bxor", icmp = "eq", fcmp = "foeq", getelementptr = "ptradd" }
-
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
 ---@param what string
@@ -183,7 +180,7 @@ local respelled = { xor = "bxor", icmp = "eq", fcmp = "foeq", getelementptr = "p
 ---@return any never
 function scopes.fail_unknown(scope, syntax, what, ...)
   local name = syntax.name
-  local hint = mistake.suggest(respelled[name] or name, ...)
+  local hint = mistake.suggest(name, ...)
   return scopes.fail(scope, syntax.at, "unknown %s '%s'%s", what, name, hint)
 end
 
