@@ -47,7 +47,7 @@ SCRIPTS := scripts/common.lua $(sort $(wildcard scripts/lower/*.lua)) \
 PACKAGE := $(patsubst lua/%,$(SHARE)/%,$(shell find lua -name '*.lua')) \
   $(patsubst %,$(SHARE)/ldag/%,$(wildcard $(TARGETS:%=targets/%/*.lua)))
 GENERATOR := $(filter $(addprefix $(SHARE)/ldag/,opcodes.lua words.lua generate/%),$(PACKAGE))
-RULE_COMPILER := $(filter $(SHARE)/ldag/rules/% $(SHARE)/ldag/targets/%,$(PACKAGE))
+RULE_COMPILER := $(filter $(SHARE)/ldag/keys.lua $(SHARE)/ldag/rules/% $(SHARE)/ldag/targets/%,$(PACKAGE))
 
 .PHONY: all package env demo install install-lua clean always
 .DELETE_ON_ERROR:

@@ -100,12 +100,35 @@ static Arguments sort_arguments(lua_State *state, int first) {
   return arguments;
 }
 
+/* Raises what a check of lua/ldag/keys.lua says of the two values on top of the stack. */
+static void raise_key_problem(lua_State *state, const char *check, const char *subject) {
+  lua_getglobal(state, "require");
+  lua_pushliteral(state, "ldag.keys");
+  lua_call(state, 1, 1);
+  lua_getfield(state, -1, check);
+  lua_rotate(state, -4, 2);
+  lua_call(state, 2, 1);
+  if (lua_isstring(state, -1)) luaL_error(state, "%s: %s", subject, lua_tostring(state, -1));
+  lua_pop(state, 2);
+}
+
+static void check_list(lua_State *state, int list, const char *subject) {
+  bool has_keys = false;
+  for (lua_pushnil(state); lua_next(state, list); lua_pop(state, 1))
+    if (!lua_isinteger(state, -2)) has_keys = true;
+  if (!has_keys) return;
+  lua_pushvalue(state, list);
+  lua_pushliteral(state, "nodes");
+  raise_key_problem(state, "stray", subject);
+}
+
 /* The value, a node or a list of them, is on top of the stack. */
 static void read_sources(lua_State *state, const Walk *walk, Options *options) {
   if (!lua_istable(state, -1)) {
     options->from[options->from_count++] = walk_check_node(state, walk, lua_gettop(state));
     return;
   }
+  check_list(state, lua_gettop(state), "from");
   while (lua_rawgeti(state, -1, (lua_Integer)options->from_count + 1) != LUA_TNIL) {
     if (options->from_count == MAX_FROM)
       luaL_error(state, "`from` names at most %d accesses", MAX_FROM);
@@ -119,6 +142,11 @@ static bool takes_option(const Function *function, Opcode op, Option option) {
   unsigned traits = opcode_traits(function, op);
   if (option == OPTION_SWAP) return traits & TRAIT_TERMINATOR;
   return opcode_has_access(function, op) || (option == OPTION_BITS && traits & TRAIT_BITS);
+}
+
+static void add_key(lua_State *state, const char *key) {
+  lua_pushboolean(state, true);
+  lua_setfield(state, -2, key);
 }
 
 /* The key and the value are on top of the stack. */
@@ -153,8 +181,17 @@ static void read_option(lua_State *state, const Walk *walk, Draft *draft, Option
     draft->flags |= (uint16_t)(1U << flag);
     return;
   }
-  luaL_error(state, "%s has no flag or attribute '%s'", describe_opcode(walk->function, draft->op),
-             key);
+  lua_newtable(state);
+  lua_pushvalue(state, -3);
+  lua_pushboolean(state, true);
+  lua_rawset(state, -3);
+  lua_newtable(state);
+  for (Option option = 0; option < COUNT_OF(names); option++)
+    if (names[option] && takes_option(walk->function, draft->op, option))
+      add_key(state, names[option]);
+  for (unsigned flag = 0; flag < COUNT_OF(flag_names); flag++)
+    if (allowed >> flag & 1) add_key(state, flag_names[flag]);
+  raise_key_problem(state, "unknown", describe_opcode(walk->function, draft->op));
 }
 
 /* The type of the first node among the operands from `from` on, else void. */
@@ -388,6 +425,7 @@ static void set_incoming(void *data) {
 /* Takes a value for each predecessor from the list at `list`. */
 static void fill_phi(lua_State *state, Walk *walk, NodeId phi, int list) {
   uint32_t count = node_at(walk->function, phi)->count;
+  check_list(state, list, "phi");
   if (lua_rawlen(state, list) != count)
     luaL_error(state, "the phi needs a value for each of %d predecessors", (int)count);
   for (Request request = {walk, .node = phi}; request.index < count; request.index++) {

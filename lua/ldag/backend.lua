@@ -57,7 +57,7 @@ local function check_options(options)
   if type(options) ~= "table" then return "the options are a table, not a " .. type(options) end
   for name, value in pairs(options) do
     local wanted = option_types[name]
-    if not wanted then return ("unknown option '%s'"):format(name) end
+    if not wanted then return require("ldag.keys").unknown(options, option_types) end
     if not wanted:find(type(value), 1, true) then
       return ("option '%s' is a %s, not a %s"):format(name, wanted, type(value))
     end
@@ -66,6 +66,9 @@ local function check_options(options)
     return "option 'fuel' is a whole number, 0 or more"
   end
   for key, script in pairs(options.scripts or {}) do
+    local unknown = type(script) == "table"
+      and require("ldag.keys").unknown(script, { text = true, name = true }, "key of a script")
+    if unknown then return unknown end
     if math.type(key) ~= "integer" or not is_script(script) then
       return "option 'scripts' is a list of paths and of { text = ..., name = ... }"
     end
@@ -157,18 +160,21 @@ end
 ---@param self any
 ---@param value any
 ---@param what string
-local function check_call(self, value, what)
+---@param ... any the arguments after the method's last
+local function check_call(self, value, what, ...)
   if getmetatable(self) ~= Backend then error("call a back end's methods with a colon", 3) end
   if type(value) ~= "string" then
     error(("%s is a string, not a %s"):format(what, type(value)), 3)
   end
+  local surplus = select("#", ...) > 0 and require("ldag.keys").surplus(...)
+  if surplus then error(surplus, 3) end
 end
 
 ---An empty module, for the builder.
 ---@param name? string
 ---@return ldag.Module
-function Backend:module(name)
-  check_call(self, name or "", "a module's name")
+function Backend:module(name, ...)
+  check_call(self, name or "", "a module's name", ...)
   local target = self.target or core.host
   if not target then error("this machine is no target of ldag: give ldag.new a target", 2) end
   return modules.wrap(self, self.native:new_module(name or "module", target))
@@ -189,8 +195,8 @@ end
 ---@param text string
 ---@param name? string for messages
 ---@return ldag.Module?, string?
-function Backend:parse(text, name)
-  check_call(self, text, "the IR")
+function Backend:parse(text, name, ...)
+  check_call(self, text, "the IR", ...)
   check_call(self, name or "", "a module's name")
   return read_module(self, text, name or "input")
 end
@@ -198,8 +204,8 @@ end
 ---Reads LLVM IR from a file.
 ---@param path string
 ---@return ldag.Module?, string?
-function Backend:read(path)
-  check_call(self, path, "a path")
+function Backend:read(path, ...)
+  check_call(self, path, "a path", ...)
   local file <close>, problem = io.open(path, "rb")
   if not file then return nil, problem end
   return read_module(self, file, path)
@@ -208,16 +214,16 @@ end
 ---The rules whose names match, in the order in which they are tried.
 ---@param glob? string
 ---@return ldag.RuleInfo[]
-function Backend:rules(glob)
-  check_call(self, glob or "", "a glob")
+function Backend:rules(glob, ...)
+  check_call(self, glob or "", "a glob", ...)
   return self.rule_set:list(glob)
 end
 
 ---A rule's text, ready to edit as an override.
 ---@param name string
 ---@return string?, string?
-function Backend:show(name)
-  check_call(self, name, "a rule's name")
+function Backend:show(name, ...)
+  check_call(self, name, "a rule's name", ...)
   return self.rule_set:show(name)
 end
 
@@ -227,6 +233,8 @@ end
 ---@return ldag.Verdict[]?, string?
 function Backend:prove(globs, options)
   local list = type(globs) == "table" and globs or { globs or "*" }
+  local stray = require("ldag.keys").stray(list, "globs")
+  if stray then error(stray, 2) end
   for _, glob in ipairs(list) do
     check_call(self, glob, "a glob")
   end
@@ -244,10 +252,11 @@ end
 function Backend:observe(observer)
   check_call(self, "", "")
   if type(observer) ~= "table" then error("an observer is a table, not a " .. type(observer), 2) end
+  local known = { before_firing = true, after_firing = true }
+  local unknown = require("ldag.keys").unknown(observer, known, "hook")
+  if unknown then error(unknown, 2) end
   for name, hook in pairs(observer) do
-    if name ~= "before_firing" and name ~= "after_firing" or type(hook) ~= "function" then
-      error("an observer has only the functions before_firing and after_firing", 2)
-    end
+    if type(hook) ~= "function" then error(("the hook '%s' is a function"):format(name), 2) end
   end
   self.hooks.before_firing, self.hooks.after_firing = observer.before_firing, observer.after_firing
   if self.validator then self.validator:watch_rules(self.hooks, observer) end
@@ -264,8 +273,8 @@ end
 
 ---Totals since the back end was made. Times are 0 without the option `stats`.
 ---@return ldag.Statistics
-function Backend:statistics()
-  check_call(self, "", "")
+function Backend:statistics(...)
+  check_call(self, "", "", ...)
   local nanoseconds, walker_calls, walker_nanoseconds = self.native:nanoseconds()
   local steps, total = {}, 0
   for index, name in ipairs(core.steps) do
@@ -282,4 +291,4 @@ function Backend:statistics()
   }
 end
 
-return { new = new }
+return { new = new, option_types = option_types }

@@ -9,10 +9,19 @@ local exports = {
   poison = core.poison,
   buffer = core.buffer,
   address = core.address,
-  run = core.run,
   struct = types.struct,
   array = types.array,
 }
+
+---Calls `main`, then the exit handlers, and gives the status.
+---@param code ldag.Code
+---@param arguments string[]
+---@return integer?, string?
+function exports.run(code, arguments, ...)
+  misuse.check_surplus(...)
+  if type(arguments) == "table" then misuse.check_list(arguments, "arguments") end
+  return core.run(code, arguments)
+end
 
 local methods = {}
 
@@ -53,6 +62,7 @@ end
 function methods.jit(module, options)
   check_module(module)
   options = misuse.check_options(options, { symbols = "table", libraries = "table" })
+  misuse.check_list(options.libraries or {}, "libraries")
   local native = module.native
   return located(pcall(native.jit, native, copy_of(options.symbols), options.libraries or {}))
 end

@@ -26,9 +26,12 @@ for number, name in ipairs(core.steps) do
 end
 
 ---@param self any
+---@param ... any the arguments after the method's last
 ---@return ldag.core.Module
-local function native_of(self)
+local function native_of(self, ...)
   if getmetatable(self) ~= metatable then error("call a module's methods with a colon", 3) end
+  local surplus = select("#", ...) > 0 and require("ldag.keys").surplus(...)
+  if surplus then error(surplus, 3) end
   return self.native
 end
 
@@ -41,26 +44,26 @@ end
 
 ---LLVM IR after the early phase.
 ---@return string?, string?
-function Module:combine()
-  return native_of(self):combine()
+function Module:combine(...)
+  return native_of(self, ...):combine()
 end
 
 ---The bytes of a position-independent ELF object.
 ---@return string?, string?
-function Module:object()
-  return native_of(self):object()
+function Module:object(...)
+  return native_of(self, ...):object()
 end
 
 ---Text for GNU as.
 ---@return string?, string?
-function Module:assembly()
-  return native_of(self):assembly()
+function Module:assembly(...)
+  return native_of(self, ...):assembly()
 end
 
 ---How much machine code each function comes to.
 ---@return { name: string, bytes: integer }[]?, string?
-function Module:sizes()
-  return native_of(self):sizes()
+function Module:sizes(...)
+  return native_of(self, ...):sizes()
 end
 
 ---Calls `visitor` with each function as it is after the step. The graph can only be read, and its
@@ -68,8 +71,8 @@ end
 ---@param step ldag.Step
 ---@param visitor fun(graph: ldag.Graph)
 ---@return true?, string?
-function Module:visit(step, visitor)
-  local native, number = native_of(self), number_of(step)
+function Module:visit(step, visitor, ...)
+  local native, number = native_of(self, ...), number_of(step)
   if type(visitor) ~= "function" then
     error("a visitor is a function, not a " .. type(visitor), 2)
   end
@@ -80,9 +83,10 @@ end
 ---@param step ldag.Step
 ---@param name? string
 ---@return string?, string?
-function Module:dump(step, name)
+function Module:dump(step, name, ...)
+  if name and type(name) ~= "string" then error("a name is a string, not a " .. type(name), 2) end
   local texts = {}
-  local visited, problem = native_of(self):visit(number_of(step), function(graph)
+  local visited, problem = native_of(self, ...):visit(number_of(step), function(graph)
     if not name or graph.name == name then texts[#texts + 1] = tostring(graph) end
   end)
   if not visited then return nil, problem end

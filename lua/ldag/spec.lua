@@ -3,6 +3,7 @@
 local luassert = require "luassert"
 
 local explain = require "ldag.explain"
+local keys = require "ldag.keys"
 local ldag = require "ldag"
 local listing = require "ldag.listing"
 local shape = require "ldag.spec.shape"
@@ -156,6 +157,7 @@ local checks = {}
 
 function checks.combines(input, expected, options)
   if type(expected) == "table" then
+    if options then error("combines takes one table of options", 0) end
     expected, options = nil, expected
   end
   local subject = subjects.new(input, options)
@@ -219,6 +221,8 @@ end
 
 function checks.emits(wanted, input, options)
   if type(wanted) ~= "table" or #wanted == 0 then error("emits needs a list of instructions", 0) end
+  local stray = keys.stray(wanted, "instructions")
+  if stray then error(stray, 0) end
   local subject = subjects.new(input, options)
   local exact, best, made = subject.options.exact, 0, {}
   local sought = exact and wanted or { "...", table.unpack(wanted) }

@@ -304,7 +304,7 @@ describe("a walker", function()
       ["a missing operand"] = { "add takes 2 operands, not 1", "return graph:add(m.x)" },
       ["a missing type"] = { "zext needs its type", "return graph:zext(m.x)" },
       ["a wrong flag"] = {
-        "add has no flag or attribute 'exact'",
+        "add: unknown option 'exact'",
         "graph:add(m.x, 1, { exact = true })",
       },
       ["a number that does not fit"] = { "does not fit in i32", "graph:add(m.x, 1 << 32)" },

@@ -173,7 +173,7 @@ describe("misuse of the builder", function()
     ["this gives void, not i32"] = function(f) f:fence "i32" end,
     ["add takes 2 operands, got 1"] = function(f, x) f:add(x) end,
     ["add: argument 2 is nil"] = function(f, x) f:add(x, nil) end,
-    ['unknown option "exact"'] = function(f, x) f:add(x, x, { exact = true }) end,
+    ["unknown option 'exact'"] = function(f, x) f:add(x, x, { exact = true }) end,
     ['"int" is not a type'] = function(f, x) f:zext("int", x) end,
     ["load needs the type of its result"] = function(f) f:load(f:slot(4)) end,
     ["a variable is not a value"] = function(f, x) f:add(f:var(x), 1) end,

@@ -143,6 +143,7 @@ function calls.signature(module, result, parameters)
   if type(parameters) ~= "table" or getmetatable(parameters) then
     misuse.raise("the parameters are a list of types, not %s", misuse.describe(parameters))
   end
+  misuse.check_list(parameters, "parameters")
   local arguments, variadic = {}, parameters[#parameters] == "..."
   for index = 1, #parameters - (variadic and 1 or 0) do
     arguments[index] = passable(parameters[index])

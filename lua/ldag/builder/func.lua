@@ -241,7 +241,8 @@ end
 ---@param contents integer|ldag.TypeSpelling a size in bytes, or what it is to hold
 ---@param alignment? integer
 ---@return ldag.Value
-function Function:slot(contents, alignment)
+function Function:slot(contents, alignment, ...)
+  misuse.check_surplus(...)
   func.check_self(self)
   local layout = math.type(contents) == "integer" and types.array("i8", contents)
   local natural = layout and math.min(types.size_of_bits(8 * layout.size), 16)
@@ -270,14 +271,16 @@ end
 
 ---@param variable ldag.Variable
 ---@return ldag.Value
-function Function:get(variable)
+function Function:get(variable, ...)
+  misuse.check_surplus(...)
   check_own(self, variable, Variable)
   return self:load(variable.type, variable.address)
 end
 
 ---@param variable ldag.Variable
 ---@param operand ldag.Operand
-function Function:set(variable, operand)
+function Function:set(variable, operand, ...)
+  misuse.check_surplus(...)
   check_own(self, variable, Variable)
   self:store(func.typed_value(self, operand, variable.type, "the variable"), variable.address)
 end
@@ -312,7 +315,8 @@ end
 ---@param operand ldag.Operand
 ---@param default ldag.Block
 ---@param cases table<integer, ldag.Block>
-function Function:switch(operand, default, cases)
+function Function:switch(operand, default, cases, ...)
+  misuse.check_surplus(...)
   func.check_self(self)
   if type(cases) ~= "table" or getmetatable(cases) then
     misuse.raise "switch takes a value, a default block, and a table from integers to blocks"
@@ -341,11 +345,13 @@ end
 
 ---@param address ldag.Operand
 ---@param blocks ldag.Block[] every block that the address may be of
-function Function:indirectbr(address, blocks)
+function Function:indirectbr(address, blocks, ...)
+  misuse.check_surplus(...)
   func.check_self(self)
   if type(blocks) ~= "table" or #blocks == 0 then
     misuse.raise "indirectbr takes a list of blocks"
   end
+  misuse.check_list(blocks, "blocks")
   branch(self, "indirectbr", { func.value(self, address, "ptr") }, blocks)
 end
 
@@ -354,7 +360,8 @@ end
 ---@param address ldag.Operand
 ---@param key integer|string
 ---@return ldag.Value
-function Function:field(struct, address, key)
+function Function:field(struct, address, key, ...)
+  misuse.check_surplus(...)
   local layout = types.check(struct)
   local offset = layout.offsets and layout.offsets[key]
   if not offset then misuse.raise("%s has no field %s", layout.name, misuse.describe(key)) end
@@ -366,7 +373,8 @@ end
 ---@param address ldag.Operand
 ---@param index ldag.Operand any integer; it is taken as signed
 ---@return ldag.Value
-function Function:element(element, address, index)
+function Function:element(element, address, index, ...)
+  misuse.check_surplus(...)
   func.check_self(self)
   local size, value = types.check(element).size, func.value(self, index, "i64")
   if value.type ~= "i64" then value = self:sext("i64", value) end

@@ -81,7 +81,8 @@ end
 ---@param result? ldag.TypeSpelling
 ---@param parameters? ldag.TypeSpelling[]
 ---@return ldag.Symbol
-function builder.external(module, name, result, parameters)
+function builder.external(module, name, result, parameters, ...)
+  misuse.check_surplus(...)
   if result == nil and parameters == nil then return add_symbol(module, name, {}) end
   return add_function(module, name, calls.signature(module, result, parameters), {})
 end
@@ -117,6 +118,7 @@ end
 ---@return string bytes
 ---@return integer[] addresses
 local function encode_list(module, items)
+  misuse.check_list(items, "data")
   local order = module.native:is_big_endian() and ">" or "<"
   local chunks, addresses, size, layout = {}, {}, 0, types.check "i64"
   for _, item in ipairs(items) do
@@ -170,7 +172,8 @@ end
 ---@param module ldag.Module
 ---@param text string
 ---@return ldag.Symbol
-function builder.string(module, text)
+function builder.string(module, text, ...)
+  misuse.check_surplus(...)
   if type(text) ~= "string" then misuse.raise("%s is not a string", misuse.describe(text)) end
   module.strings = rawget(module, "strings") or {}
   if not module.strings[text] then

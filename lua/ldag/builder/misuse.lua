@@ -1,5 +1,7 @@
 -- Errors that point at the line that called the package, however deep they are found.
 
+local keys = require "ldag.keys"
+
 local misuse = {}
 
 ---@param format string
@@ -37,12 +39,25 @@ function misuse.check_options(options, known)
     misuse.raise("the options are a table, not %s", misuse.describe(options))
   end
   for name, value in pairs(options) do
-    if not known[name] then misuse.raise("unknown option %s", misuse.describe(name)) end
+    if not known[name] then misuse.raise("%s", keys.unknown(options, known)) end
     if known[name] ~= (math.type(value) or type(value)) then
       misuse.raise("option '%s' is of type %s, not %s", name, known[name], misuse.describe(value))
     end
   end
   return options
+end
+
+---@param list table
+---@param what string what it holds
+function misuse.check_list(list, what)
+  local stray = keys.stray(list, what)
+  if stray then misuse.raise("%s", stray) end
+end
+
+---@param ... any the arguments after a function's last
+function misuse.check_surplus(...)
+  local surplus = select("#", ...) > 0 and keys.surplus(...)
+  if surplus then misuse.raise("%s", surplus) end
 end
 
 return misuse

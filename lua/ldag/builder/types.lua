@@ -136,13 +136,16 @@ end
 ---A C struct. A field is a type, or `{ name, type }`.
 ---@param fields table[]|ldag.TypeSpelling[]
 ---@return ldag.Layout
-function types.struct(fields)
+function types.struct(fields, ...)
+  misuse.check_surplus(...)
   if type(fields) ~= "table" or #fields == 0 then
     misuse.raise("a struct is a list of one or more fields, not %s", misuse.describe(fields))
   end
+  misuse.check_list(fields, "fields")
   local struct, names = { kind = "struct", fields = {}, offsets = {}, size = 0, align = 1 }, {}
   for index, field in ipairs(fields) do
     local is_named = type(field) == "table" and not getmetatable(field)
+    if is_named then misuse.check_list(field, "a name and a type") end
     local layout = types.check(is_named and field[2] or field)
     local offset = types.align_up(struct.size, layout.align)
     struct.fields[index], struct.offsets[index], names[index] = layout, offset, layout.name
@@ -164,7 +167,8 @@ end
 ---@param element ldag.TypeSpelling
 ---@param count integer
 ---@return ldag.Layout
-function types.array(element, count)
+function types.array(element, count, ...)
+  misuse.check_surplus(...)
   local layout = types.check(element)
   if math.type(count) ~= "integer" or count < 1 or count > max_size // layout.size then
     misuse.raise("an array cannot have %s elements", misuse.describe(count))

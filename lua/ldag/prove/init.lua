@@ -8,6 +8,7 @@
 --   term, smt, solver  formulas, their text, and the processes
 --   replay, counterexample   the interpreter's second opinion
 --   validator, snapshot, firing   the same question about real firings
+local keys = require "ldag.keys"
 local rule = require "ldag.prove.rule"
 local solver = require "ldag.prove.solver"
 local types = require "ldag.prove.types"
@@ -31,6 +32,9 @@ end
 
 local checks = {
   widths = function(widths)
+    if type(widths) == "table" and keys.stray(widths, "widths") then
+      return "a list, with no keys"
+    end
     for _, bits in pairs(type(widths) == "table" and widths[1] and widths or { false }) do
       if not is_count(bits, types.MAX_BITS) then return "a list of integers from 1 to 4096" end
     end
@@ -50,7 +54,7 @@ local checks = {
 local function check_options(options)
   if type(options) ~= "table" then error("the options are a table, not a " .. type(options), 3) end
   for name, value in pairs(options) do
-    if not checks[name] then error(("unknown option '%s'"):format(name), 3) end
+    if not checks[name] then error(keys.unknown(options, checks), 3) end
     local wanted = checks[name](value)
     if wanted then error(("option '%s' is %s"):format(name, wanted), 3) end
   end

@@ -95,29 +95,6 @@ function Mistake.__tostring(thrown)
   return ("%s:%d:%d: %s"):format(thrown.source.file, line, column, thrown.message)
 end
 
----Edits, where exchanging two neighbours counts as one.
----@param first string
----@param second string
----@return integer
-local function distance(first, second)
-  local older, previous = {}, {}
-  for j = 0, #second do
-    previous[j] = j
-  end
-  for i = 1, #first do
-    local row, byte = { [0] = i }, first:byte(i)
-    for j = 1, #second do
-      local cost = byte == second:byte(j) and 0 or 1
-      row[j] = math.min(previous[j] + 1, row[j - 1] + 1, previous[j - 1] + cost)
-      if i > 1 and j > 1 and byte == second:byte(j - 1) and first:byte(i - 1) == second:byte(j) then
-        row[j] = math.min(row[j], older[j - 2] + 1)
-      end
-    end
-    older, previous = previous, row
-  end
-  return previous[#second]
-end
-
 -- What LLVM's IR and its SelectionDAG call the operations that have another name here.
 local respelled = {}
 for theirs, ours in
@@ -138,21 +115,11 @@ end
 ---@param ... table<string, any> the known names are their keys
 ---@return string
 function mistake.suggest(name, ...)
-  name = name:sub(1, 64)
-  local best, least = nil, math.max(3, #name * 2 // 3)
   local ours = respelled[name:lower()]
   for _, known in ipairs { ... } do
     if ours and known[ours] then return ("; did you mean '%s'?"):format(ours) end
-    for candidate in pairs(known) do
-      if math.abs(#candidate - #name) <= least then
-        local edits = distance(name, candidate)
-        if edits < least or edits == least and (not best or candidate < best) then
-          best, least = candidate, edits
-        end
-      end
-    end
   end
-  return best and ("; did you mean '%s'?"):format(best) or ""
+  return require("ldag.keys").suggest(name, ...)
 end
 
 return mistake

@@ -5,6 +5,7 @@ local compile = require "ldag.rules.compile"
 local core = require "ldag.core"
 local grammar = require "ldag.rules.grammar"
 local image = require "ldag.rules.image"
+local keys = require "ldag.keys"
 local mistake = require "ldag.rules.mistake"
 local opcodes = require "ldag.opcodes"
 
@@ -112,6 +113,8 @@ end
 function Script:definition(header, body, phases, target)
   local definition = { name = header.text, phases = phases, target = target, serial = self.serial }
   if type(body) == "table" then
+    local unknown = keys.unknown(body, { on = true, run = true }, "key")
+    if unknown then mistake.raise(header, 1, "the walker '%s' has an %s", header.text, unknown) end
     if type(body.run) ~= "function" then
       mistake.raise(header, 1, "the walker '%s' needs a function 'run'", header.text)
     end

@@ -1,6 +1,7 @@
 -- What an assertion looks at: a back end made from its options, its input as a module, and the
 -- firings that have been seen.
 
+local keys = require "ldag.keys"
 local ldag = require "ldag"
 local trace = require "ldag.trace"
 
@@ -12,6 +13,12 @@ local subjects = {}
 ---@field exact? boolean the expectation is the whole function
 
 local own_options = { after = true, only = true, exact = true }
+local known_options = {}
+for _, set in ipairs { own_options, require("ldag.backend").option_types } do
+  for name in pairs(set) do
+    known_options[name] = true
+  end
+end
 
 ---@class ldag.spec.Subject
 ---@field input string
@@ -33,6 +40,8 @@ end
 ---@param note? fun(line: string)
 ---@return ldag.Backend
 function subjects.backend(options, note)
+  local unknown = keys.unknown(options, known_options)
+  if unknown then error(unknown, 0) end
   local settings = { verify = true, trace = note, trace_all = true, warn = error }
   for name, value in pairs(options) do
     if not own_options[name] then settings[name] = value end
