@@ -19,7 +19,12 @@ enum {
   PART_CONTINUES = 16,    /* From the same source value as the part before. */
   PART_IN_ARRAY = 32,     /* That value is an array. */
   PART_SPLIT = 64,        /* One word of a wide integer, the least significant first. */
-  PART_NO_UNDEF = 128
+  PART_NO_UNDEF = 128,
+  /* Of a pointer. These only permit optimisation, and mean what they do in LLVM. */
+  PART_NO_ALIAS = 1 << 8,
+  PART_NO_CAPTURE = 1 << 9,
+  PART_NO_READ = 1 << 10, /* The function does not read through it. */
+  PART_NO_WRITE = 1 << 11
 };
 
 typedef struct Part {
@@ -32,7 +37,33 @@ typedef struct Part {
 
 enum {
   SIGNATURE_VARIADIC = 1,
-  SIGNATURE_MUST_TAIL = 2 /* Of a call only. */
+  /* Of a call only. */
+  SIGNATURE_MUST_TAIL = 2,
+  SIGNATURE_NO_BRANCH_CHECK = 4 /* `nocf_check`: the callee need not be marked as a target. */
+};
+
+/* What permits or guides optimisation, with the meaning of LLVM's attributes. A function has these
+   in `Symbol.hints`, and a call in its `Signature.flags`; those of both hold for the call. */
+enum {
+  HINT_ALWAYS_INLINE = 1 << 8,
+  HINT_NO_INLINE = 1 << 9,
+  HINT_INLINE = 1 << 10,
+  HINT_OPTIMIZE_NONE = 1 << 11,
+  HINT_NO_UNWIND = 1 << 12,
+  HINT_WILL_RETURN = 1 << 13,
+  HINT_MUST_PROGRESS = 1 << 14,
+  HINT_NO_DUPLICATE = 1 << 15, /* `noduplicate` or `convergent`. */
+
+  /* Memory that it leaves alone: what its pointer arguments point into, what this module cannot
+     reach, and all the rest, `errno` included. */
+  HINT_NO_ARGUMENT_READ = 1 << 16,
+  HINT_NO_ARGUMENT_WRITE = 1 << 17,
+  HINT_NO_INACCESSIBLE_READ = 1 << 18,
+  HINT_NO_INACCESSIBLE_WRITE = 1 << 19,
+  HINT_NO_OTHER_READ = 1 << 20,
+  HINT_NO_OTHER_WRITE = 1 << 21,
+  HINT_NO_READ = HINT_NO_ARGUMENT_READ | HINT_NO_INACCESSIBLE_READ | HINT_NO_OTHER_READ,
+  HINT_NO_WRITE = HINT_NO_READ << 1
 };
 
 /* That of a variadic call lists every argument of the call. */
@@ -78,6 +109,24 @@ typedef enum ThreadModel {
   THREAD_LOCAL_EXEC
 } ThreadModel;
 
+/* When a function wants a stack canary: `ssp`, `sspstrong` and `sspreq`. */
+typedef enum Protection {
+  PROTECT_NEVER,
+  PROTECT_BUFFERS,
+  PROTECT_ADDRESSES,
+  PROTECT_ALWAYS
+} Protection;
+
+/* How far code and data may lie apart. */
+typedef enum CodeModel {
+  CODE_MODEL_UNSTATED,
+  CODE_MODEL_TINY,
+  CODE_MODEL_SMALL,
+  CODE_MODEL_KERNEL,
+  CODE_MODEL_MEDIUM,
+  CODE_MODEL_LARGE
+} CodeModel;
+
 enum {
   SYMBOL_DEFINED = 1 << 0,
   SYMBOL_DSO_LOCAL = 1 << 1, /* Stated, or implied by linkage or visibility. */
@@ -94,9 +143,15 @@ enum {
   SYMBOL_NO_IMPLICIT_FLOAT = 1 << 11,
   SYMBOL_NO_JUMP_TABLES = 1 << 12,
   SYMBOL_OPTIMIZE_SIZE = 1 << 13,
-  SYMBOL_STACK_PROTECT = 1 << 14, /* It asks for a canary, and has a slot that calls for one. */
-  SYMBOL_RETAIN = 1 << 15,        /* Listed in `llvm.used`. */
-  SYMBOL_NO_BUILTIN = 1 << 16     /* Neither it nor what it calls is the C library's. */
+  SYMBOL_STACK_PROTECT = 1 << 14,   /* It asks for a canary, and has a slot that calls for one. */
+  SYMBOL_RETAIN = 1 << 15,          /* Listed in `llvm.used`. */
+  SYMBOL_NO_BUILTIN = 1 << 16,      /* Neither it nor what it calls is the C library's. */
+  SYMBOL_NO_BRANCH_CHECK = 1 << 17, /* `nocf_check`: its entry is not marked as a branch target. */
+  /* Of a weak definition. */
+  SYMBOL_ONE_DEFINITION = 1 << 18, /* Any that replaces it means the same, so it may be inlined. */
+  SYMBOL_LINK_ONCE = 1 << 19,      /* It may be dropped if nothing here uses it. */
+  /* Not defined here, but the text had a copy of the definition: see `Symbol.copy`. */
+  SYMBOL_AVAILABLE_EXTERNALLY = 1 << 20
 };
 
 /* An address inside a variable: `size` bytes at `offset` hold the address of `symbol`, or of its
@@ -115,11 +170,17 @@ typedef struct Symbol {
   uint8_t kind, linkage, visibility, thread_model;
   uint8_t alignment_log2;
   uint8_t cpu_level;            /* Of a function: its index in the target's `cpu_levels`. */
+  uint8_t code_model;           /* Of a variable that states its own. */
   uint32_t line, column;        /* Of its definition. */
   const char *section, *comdat; /* Or NULL. */
 
   SignatureId signature;
   Function *body;
+  Function *copy; /* An `available_externally` body, which may be inlined and is never emitted. */
+  uint32_t hints; /* `HINT_` bits. */
+  uint32_t probe_interval; /* If not 0, the stack grows by at most so many bytes untouched. */
+  uint8_t protection;      /* A `Protection`. */
+  uint32_t buffer_size;    /* The bytes from which the stack protector counts an array as large. */
 
   uint64_t size;
   const uint8_t *bytes; /* The first `stored` bytes; the rest are zeros. */
@@ -137,6 +198,24 @@ typedef struct Constructor {
   bool is_destructor;
 } Constructor;
 
+/* Where the stack protector's guard is. What is NULL or unstated is as the target's ABI has it. */
+typedef struct StackGuard {
+  const char *place; /* "tls", "global" or "sysreg". */
+  const char *base_register, *symbol;
+  int32_t offset;
+  bool has_offset;
+} StackGuard;
+
+/* What LLVM's module flags ask of all the code. */
+typedef struct ModuleFlags {
+  bool protects_branches, protects_returns; /* `-fcf-protection`. */
+  uint8_t code_model;
+  bool has_large_data_threshold;
+  uint64_t large_data_threshold; /* In the medium and large models, a bigger variable may be far. */
+  uint32_t stack_alignment;      /* In bytes, in place of the ABI's; or 0. */
+  StackGuard guard;
+} ModuleFlags;
+
 typedef struct Module {
   Context *context;
   Arena arena;
@@ -147,6 +226,7 @@ typedef struct Module {
   bool big_endian; /* The target's, unless asked otherwise: then it can only be combined and run. */
   uint32_t layout_line; /* Where the file states its data layout, or 0. */
   bool in_memory;       /* It is being compiled for the JIT. */
+  ModuleFlags flags;
   LIST(Symbol) symbols;
   LIST(Signature) signatures;
   IndexList bodies; /* The symbols that have one, in the order of their definitions. */

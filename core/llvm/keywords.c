@@ -13,6 +13,12 @@ enum {
   FAST_MATH = FLAG_NNAN | FLAG_NINF | FLAG_NSZ | FLAG_ARCP | FLAG_CONTRACT | FLAG_AFN | FLAG_REASSOC
 };
 
+enum {
+  NO_ARGUMENT = HINT_NO_ARGUMENT_READ | HINT_NO_ARGUMENT_WRITE,
+  NO_INACCESSIBLE = HINT_NO_INACCESSIBLE_READ | HINT_NO_INACCESSIBLE_WRITE,
+  NO_OTHER = HINT_NO_OTHER_READ | HINT_NO_OTHER_WRITE
+};
+
 /* The commonest come first, so that they win their slots in the hash table. */
 static const Words language[] = {
     {"ptr", WORD_POINTER, 0},
@@ -101,13 +107,30 @@ static const Words language[] = {
     {"ssp", WORD_PROTECTION, PROTECT_BUFFERS},
     {"sspstrong", WORD_PROTECTION, PROTECT_ADDRESSES},
     {"sspreq", WORD_PROTECTION, PROTECT_ALWAYS},
-    {"nonnull dereferenceable dereferenceable_or_null noalias nocapture captures range readonly "
-     "readnone writeonly writable initializes returned immarg elementtype nofpclass nofree noext "
-     "allocalign allocptr dead_on_unwind dead_on_return nounwind uwtable memory argmemonly "
-     "inaccessiblememonly inaccessiblemem_or_argmemonly mustprogress willreturn norecurse nosync "
-     "nocallback speculatable allocsize allockind alwaysinline inlinehint noinline optnone hot "
-     "optdebug optforfuzzing builtin convergent noduplicate nomerge nonlazybind "
-     "noprofile skipprofile nocf_check nodivergencesource nocreateundeforpoison nooutline "
+    {"noalias", WORD_PART_ATTRIBUTE, PART_NO_ALIAS},
+    {"nocapture", WORD_PART_ATTRIBUTE, PART_NO_CAPTURE},
+    {"nocf_check", WORD_FUNCTION_ATTRIBUTE, SYMBOL_NO_BRANCH_CHECK},
+    {"alwaysinline", WORD_FUNCTION_HINT, HINT_ALWAYS_INLINE},
+    {"noinline", WORD_FUNCTION_HINT, HINT_NO_INLINE},
+    {"inlinehint", WORD_FUNCTION_HINT, HINT_INLINE},
+    {"optnone", WORD_FUNCTION_HINT, HINT_OPTIMIZE_NONE},
+    {"nounwind", WORD_FUNCTION_HINT, HINT_NO_UNWIND},
+    {"willreturn", WORD_FUNCTION_HINT, HINT_WILL_RETURN},
+    {"mustprogress", WORD_FUNCTION_HINT, HINT_MUST_PROGRESS},
+    {"noduplicate convergent", WORD_FUNCTION_HINT, HINT_NO_DUPLICATE},
+    {"readnone", WORD_FUNCTION_HINT, HINT_NO_READ | HINT_NO_WRITE},
+    {"readonly", WORD_FUNCTION_HINT, HINT_NO_WRITE},
+    {"writeonly", WORD_FUNCTION_HINT, HINT_NO_READ},
+    {"argmemonly", WORD_FUNCTION_HINT, NO_INACCESSIBLE | NO_OTHER},
+    {"inaccessiblememonly", WORD_FUNCTION_HINT, NO_ARGUMENT | NO_OTHER},
+    {"inaccessiblemem_or_argmemonly", WORD_FUNCTION_HINT, NO_OTHER},
+    {"nonnull dereferenceable dereferenceable_or_null captures range "
+     "writable initializes returned immarg elementtype nofpclass nofree noext "
+     "allocalign allocptr dead_on_unwind dead_on_return uwtable memory "
+     "norecurse nosync "
+     "nocallback speculatable allocsize allockind hot "
+     "optdebug optforfuzzing builtin nomerge nonlazybind "
+     "noprofile skipprofile nodivergencesource nocreateundeforpoison nooutline "
      "denormal_fpenv noipa flatten null_pointer_is_valid vscale_range jumptable "
      "disable_sanitizer_instrumentation "
      "nosanitize_bounds nosanitize_coverage sanitize_address sanitize_memory sanitize_thread "

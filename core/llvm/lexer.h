@@ -69,20 +69,13 @@ enum {
 
   WORD_PART_ATTRIBUTE,     /* The value is its `PART_` bit. */
   WORD_FUNCTION_ATTRIBUTE, /* The value is its `SYMBOL_` bit. */
+  WORD_FUNCTION_HINT,      /* The value is its `HINT_` bits. */
   WORD_PROTECTION,         /* The value is a `Protection`. */
   WORD_HINT,               /* An attribute that code may ignore and still be right. */
   WORD_REFUSED_ATTRIBUTE
 };
 
 typedef enum TailKind { TAIL_NONE, TAIL_ALLOWED, TAIL_REQUIRED } TailKind;
-
-/* When a function wants a stack canary. */
-typedef enum Protection {
-  PROTECT_NEVER,
-  PROTECT_BUFFERS,
-  PROTECT_ADDRESSES,
-  PROTECT_ALWAYS
-} Protection;
 
 typedef struct Token {
   unsigned kind;

@@ -4,7 +4,7 @@
 #include "core/target/target.h"
 #include <stdlib.h>
 
-enum { USUAL_BUFFER_SIZE = 8 };
+enum { USUAL_BUFFER_SIZE = 8, USUAL_PROBE_INTERVAL = 4096 };
 
 /* Any other attribute in quotes only tunes, or permits what need not be done. */
 static const char *const refused_strings[] = {"interrupt",
@@ -33,6 +33,40 @@ static _Noreturn void refuse_attribute(Reader *reader, const char *position) {
 static void read_hint(Reader *reader) {
   advance(reader);
   if (peek(reader)->kind == '(') lexer_skip_brackets(&reader->lexer);
+}
+
+/* Gives the `HINT_` bits for the accesses that the word rules out. */
+static uint32_t read_access_kind(Reader *reader) {
+  if (take_word(reader, "none")) return HINT_NO_READ | HINT_NO_WRITE;
+  if (take_word(reader, "read")) return HINT_NO_WRITE;
+  if (take_word(reader, "write")) return HINT_NO_READ;
+  if (!take_word(reader, "readwrite")) reader_expected(reader, "a kind of memory access");
+  return 0;
+}
+
+/* `memory(read, argmem: readwrite)`. A place that has no hint of its own counts as the rest. */
+static uint32_t read_memory_effects(Reader *reader) {
+  enum {
+    ARGUMENT = HINT_NO_ARGUMENT_READ | HINT_NO_ARGUMENT_WRITE,
+    INACCESSIBLE = HINT_NO_INACCESSIBLE_READ | HINT_NO_INACCESSIBLE_WRITE,
+    OTHER = HINT_NO_OTHER_READ | HINT_NO_OTHER_WRITE
+  };
+  uint32_t hints = ARGUMENT | INACCESSIBLE | OTHER;
+  expect(reader, '(', "'('");
+  do {
+    Token place = *peek(reader);
+    if (!take(reader, TOKEN_LABEL)) {
+      hints &= read_access_kind(reader);
+      continue;
+    }
+    uint32_t bits = token_spells(&place, "argmem")            ? ARGUMENT
+                    : token_spells(&place, "inaccessiblemem") ? INACCESSIBLE
+                                                              : OTHER;
+    uint32_t kept = bits == OTHER ? hints & OTHER : bits;
+    hints = (hints & ~bits) | (read_access_kind(reader) & kept);
+  } while (take(reader, ','));
+  expect(reader, ')', "',' or ')'");
+  return hints;
 }
 
 /* Returns the value, which is empty if there is none. */
@@ -65,7 +99,12 @@ Part read_part_attributes(Reader *reader) {
                     MAX_FRAME_BYTES_LOG2);
       part.size = (uint32_t)type->size;
       part.alignment_log2 = type->alignment_log2;
+    } else if (token->kind == WORD_FUNCTION_HINT) {
+      if ((token->value & HINT_NO_READ) == HINT_NO_READ) part.flags |= PART_NO_READ;
+      if ((token->value & HINT_NO_WRITE) == HINT_NO_WRITE) part.flags |= PART_NO_WRITE;
+      advance(reader);
     } else if (token->kind == WORD_HINT) {
+      if (starts_with(position, "captures(none)")) part.flags |= PART_NO_CAPTURE;
       read_hint(reader);
     } else if (take(reader, WORD_ALIGN)) {
       bool is_bracketed = take(reader, '(');
@@ -94,6 +133,12 @@ bool read_calling_convention(Reader *reader) {
   return false;
 }
 
+/* From 1 up, so that 0 can stand for none. */
+static uint32_t number_in(Reader *reader, const Token *string) {
+  uint64_t number = strtoull(arena_string(reader->arena, string->text, string->length), NULL, 0);
+  return number > INT32_MAX ? INT32_MAX : number ? (uint32_t)number : 1;
+}
+
 static void read_string_attribute(Reader *reader, FunctionAttributes *attributes) {
   Token key = *peek(reader), value = read_string_value(reader);
   if (token_spells(&value, "false") || token_spells(&value, "none")) return;
@@ -107,8 +152,13 @@ static void read_string_attribute(Reader *reader, FunctionAttributes *attributes
   } else if (token_spells(&key, "target-features")) {
     attributes->features = arena_string(reader->arena, value.text, value.length);
   } else if (token_spells(&key, "stack-protector-buffer-size")) {
-    attributes->buffer_size =
-        strtoull(arena_string(reader->arena, value.text, value.length), NULL, 10);
+    attributes->buffer_size = number_in(reader, &value);
+  } else if (token_spells(&key, "probe-stack")) {
+    if (!token_spells(&value, "inline-asm"))
+      READER_FAIL(reader, key.start, "stack probes through a function are not supported");
+    attributes->probes_stack = true;
+  } else if (token_spells(&key, "stack-probe-size")) {
+    attributes->probe_interval = number_in(reader, &value);
   } else if (!token_spells(&value, "0") && !token_spells(&value, "skip")) {
     for (size_t index = 0; index < COUNT_OF(refused_strings); index++)
       if (token_spells(&key, refused_strings[index])) refuse_attribute(reader, key.start);
@@ -120,7 +170,14 @@ static bool read_attribute(Reader *reader, FunctionAttributes *attributes) {
   switch (token->kind) {
   case WORD_FUNCTION_ATTRIBUTE: attributes->flags |= (uint32_t)token->value; break;
   case WORD_PROTECTION: attributes->protection = (Protection)token->value; break;
-  case WORD_HINT: read_hint(reader); return true;
+  case WORD_FUNCTION_HINT: attributes->hints |= (uint32_t)token->value; break;
+  case WORD_HINT:
+    if (take_word(reader, "memory")) {
+      attributes->hints |= read_memory_effects(reader);
+    } else {
+      read_hint(reader);
+    }
+    return true;
   case TOKEN_STRING: read_string_attribute(reader, attributes); return true;
   case WORD_REFUSED_ATTRIBUTE: refuse_attribute(reader, token->start);
   default: return false;
@@ -143,15 +200,21 @@ static uint32_t read_group_name(Reader *reader) {
   return entry->value - 1;
 }
 
-static void merge(Reader *reader, SymbolId function, bool at_call, const FunctionAttributes *more) {
-  if (!function) return;
-  FunctionAttributes *attributes = &reader_notes(reader, function)->attributes;
-  if (at_call) {
+static void merge(Reader *reader, const GroupUse *use, const FunctionAttributes *more) {
+  if (!use->function) return;
+  FunctionAttributes *attributes = &reader_notes(reader, use->function)->attributes;
+  if (use->call)
+    reader->calls.items[use->call - 1].flags |=
+        more->hints | (more->flags & SYMBOL_NO_BRANCH_CHECK ? SIGNATURE_NO_BRANCH_CHECK : 0);
+  if (use->at_call) {
     if (more->flags & SYMBOL_RETURNS_TWICE) attributes->flags |= SYMBOL_CALLS_RETURNS_TWICE;
     attributes->flags |= more->flags & SYMBOL_NO_BUILTIN;
     return;
   }
   attributes->flags |= more->flags;
+  attributes->hints |= more->hints;
+  attributes->probes_stack |= more->probes_stack;
+  if (more->probe_interval) attributes->probe_interval = more->probe_interval;
   if (more->features) attributes->features = more->features;
   if (more->protection > attributes->protection) attributes->protection = more->protection;
   if (more->buffer_size) attributes->buffer_size = more->buffer_size;
@@ -161,15 +224,15 @@ static void merge(Reader *reader, SymbolId function, bool at_call, const Functio
   }
 }
 
-void read_function_attributes(Reader *reader, SymbolId function, bool at_call) {
+void read_function_attributes(Reader *reader, GroupUse use) {
   FunctionAttributes attributes = {0};
   do {
     while (peek(reader)->kind == TOKEN_GROUP) {
-      GroupUse use = {function, at_call, read_group_name(reader)};
+      use.group = read_group_name(reader);
       LIST_PUSH(reader->arena, reader->group_uses, use);
     }
   } while (read_attribute(reader, &attributes));
-  merge(reader, function, at_call, &attributes);
+  merge(reader, &use, &attributes);
 }
 
 void read_attribute_group(Reader *reader) {
@@ -200,13 +263,11 @@ static bool has_escaping_slot(Reader *reader, const Function *stored) {
   return false;
 }
 
-static bool needs_canary(Reader *reader, const SymbolNotes *notes, const Function *body) {
-  uint64_t buffer_size = notes->attributes.buffer_size;
-  switch (notes->attributes.protection) {
+static bool needs_canary(Reader *reader, const SymbolNotes *notes, const Symbol *symbol) {
+  switch (symbol->protection) {
   case PROTECT_NEVER: return false;
-  case PROTECT_BUFFERS:
-    return notes->longest_buffer >= (buffer_size ? buffer_size : USUAL_BUFFER_SIZE);
-  case PROTECT_ADDRESSES: return notes->has_array || has_escaping_slot(reader, body);
+  case PROTECT_BUFFERS: return notes->longest_buffer >= symbol->buffer_size;
+  case PROTECT_ADDRESSES: return notes->has_array || has_escaping_slot(reader, symbol->body);
   default: return true;
   }
 }
@@ -242,18 +303,23 @@ void reader_apply_attributes(Reader *reader) {
   Module *module = reader->module;
   for (uint32_t index = 0; index < reader->group_uses.count; index++) {
     const GroupUse *use = &reader->group_uses.items[index];
-    merge(reader, use->function, use->at_call, &reader->groups.items[use->group]);
+    merge(reader, use, &reader->groups.items[use->group]);
   }
   for (SymbolId id = 1; id < reader->notes.count; id++) {
     const SymbolNotes *notes = &reader->notes.items[id];
     const FunctionAttributes *attributes = &notes->attributes;
     Symbol *symbol = symbol_at(module, id);
     symbol->flags |= attributes->flags;
+    symbol->hints = attributes->hints;
+    symbol->protection = (uint8_t)attributes->protection;
+    symbol->buffer_size = attributes->buffer_size ? attributes->buffer_size : USUAL_BUFFER_SIZE;
+    if (attributes->probes_stack)
+      symbol->probe_interval =
+          attributes->probe_interval ? attributes->probe_interval : USUAL_PROBE_INTERVAL;
     if (attributes->features && module->target) check_features(reader, symbol, notes);
     if (attributes->cpu && module->target)
       symbol->cpu_level =
           (uint8_t)target_cpu_level(module->target, attributes->cpu, attributes->cpu_length);
-    if (symbol->body && needs_canary(reader, notes, symbol->body))
-      symbol->flags |= SYMBOL_STACK_PROTECT;
+    if (symbol->body && needs_canary(reader, notes, symbol)) symbol->flags |= SYMBOL_STACK_PROTECT;
   }
 }

@@ -18,7 +18,7 @@ void reader_begin_body(Reader *reader, SymbolId symbol, IrType *result) {
   body->required_tail_call = NULL;
   body->next_number = body->frame_bytes = 0;
   body->names = (NameTable){0};
-  body->calls.count = 0;
+  body->first_call = reader->calls.count;
   body->locals.count = body->parts.count = body->placeholders.count = body->references.count = 0;
   body->jumps.count = body->incoming.count = body->phis.count = body->addresses.count = 0;
   reader_hidden_local(reader);

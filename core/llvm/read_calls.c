@@ -117,7 +117,7 @@ static Value emit_call(Reader *reader, NodeId callee, SignatureId signature, IrT
   Draft draft = {.op = OP_CALL, .flags = tail ? FLAG_TAIL : 0, .attribute = signature};
   if (type->leaf_count == 1) draft.type = ir_leaf(type, 0).type;
   NodeId call = reader_emit_stacked(reader, draft, base);
-  LIST_PUSH(reader->arena, reader->body.calls, call);
+  LIST_PUSH(reader->arena, reader->calls, (CallNote){.caller = reader->body.symbol, .call = call});
 
   Value result = reader_new_value(reader, type);
   for (uint32_t part = 0; part < type->leaf_count; part++) {
@@ -152,10 +152,13 @@ Value read_call(Reader *reader, TailKind tail) {
 
   position = here(reader);
   bool is_intrinsic = token_names_intrinsic(peek(reader));
+  uint32_t earlier_calls = reader->calls.count;
   Value result = is_intrinsic               ? read_intrinsic(reader, type, flags)
                  : take_word(reader, "asm") ? read_assembly(reader, type, position)
                                             : read_ordinary_call(reader, stated, type, tail);
-  read_function_attributes(reader, is_intrinsic ? 0 : reader->body.symbol, true);
+  GroupUse use = {.function = is_intrinsic ? 0 : reader->body.symbol, .at_call = true};
+  if (reader->calls.count > earlier_calls) use.call = reader->calls.count;
+  read_function_attributes(reader, use);
   if (peek(reader)->kind == '[') {
     if (!is_intrinsic) READER_FAIL(reader, here(reader), "operand bundles are not supported");
     lexer_skip_brackets(&reader->lexer);

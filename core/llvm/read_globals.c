@@ -43,6 +43,9 @@ SymbolId read_symbol(Reader *reader) {
   return symbol;
 }
 
+static const char *const weak_names[] = {"weak", "weak_odr", "linkonce", "linkonce_odr"};
+_Static_assert(SYMBOL_LINK_ONCE == 2 * SYMBOL_ONE_DEFINITION, "the two bits index the names");
+
 static void read_linkage(Reader *reader, Prefix *prefix) {
   if (take_word(reader, "internal")) {
     prefix->linkage = LINKAGE_INTERNAL;
@@ -55,11 +58,16 @@ static void read_linkage(Reader *reader, Prefix *prefix) {
   } else if (take_word(reader, "extern_weak")) {
     prefix->linkage = LINKAGE_WEAK;
     prefix->is_declaration = true;
-  } else if (take_word(reader, "weak") || take_word(reader, "weak_odr") ||
-             take_word(reader, "linkonce") || take_word(reader, "linkonce_odr")) {
-    prefix->linkage = LINKAGE_WEAK;
+  } else if (take_word(reader, "available_externally")) {
+    prefix->is_copy = true;
+    prefix->flags |= SYMBOL_AVAILABLE_EXTERNALLY;
   } else {
-    prefix->is_copy = take_word(reader, "available_externally");
+    for (unsigned kind = 0; kind < COUNT_OF(weak_names); kind++) {
+      if (!take_word(reader, weak_names[kind])) continue;
+      prefix->linkage = LINKAGE_WEAK;
+      prefix->flags |= kind * SYMBOL_ONE_DEFINITION;
+      return;
+    }
     prefix->is_appending = take_word(reader, "appending");
   }
 }
@@ -148,9 +156,21 @@ static bool read_placement(Reader *reader, Symbol *symbol) {
   return true;
 }
 
+static CodeModel read_code_model(Reader *reader) {
+  static const char *const names[] = {"", "tiny", "small", "kernel", "medium", "large"};
+  for (unsigned model = CODE_MODEL_TINY; model <= CODE_MODEL_LARGE; model++)
+    if (token_spells(peek(reader), names[model]) && take(reader, TOKEN_STRING))
+      return (CodeModel)model;
+  reader_expected(reader, "the name of a code model");
+}
+
 static void read_variable_properties(Reader *reader, Symbol *symbol) {
   while (read_comma(reader)) {
     const char *position = here(reader);
+    if (take_word(reader, "code_model")) {
+      symbol->code_model = (uint8_t)read_code_model(reader);
+      continue;
+    }
     if (read_placement(reader, symbol) || take_word(reader, "no_sanitize_address") ||
         take_word(reader, "no_sanitize_hwaddress") || take_word(reader, "sanitize_address_dyninit"))
       continue;
@@ -314,7 +334,7 @@ static SignatureId read_parameters(Reader *reader, bool has_body) {
 
 static void read_function_properties(Reader *reader, SymbolId id) {
   symbol_at(reader->module, id)->flags |= read_unnamed_address(reader);
-  do read_function_attributes(reader, id, false);
+  do read_function_attributes(reader, (GroupUse){.function = id});
   while (read_placement(reader, symbol_at(reader->module, id)));
   if (peek(reader)->kind == WORD_EXCEPTION)
     READER_FAIL(reader, here(reader),
@@ -344,7 +364,7 @@ void read_function(Reader *reader, bool has_body) {
     if (peek(reader)->kind != '(') reader_expected(reader, "'('");
     lexer_skip_brackets(&reader->lexer);
     read_unnamed_address(reader);
-    read_function_attributes(reader, 0, false);
+    read_function_attributes(reader, (GroupUse){0});
     return;
   }
   if (result->kind != IR_VOID) reader_require_value_type(reader, result, position);
@@ -363,5 +383,5 @@ void read_function(Reader *reader, bool has_body) {
                 spelling(reader, here(reader)));
   reader->function->signature = signature;
   read_body(reader);
-  if (!prefix.is_copy) reader_store_body(reader, id);
+  reader_store_body(reader, id);
 }

@@ -1,6 +1,7 @@
-/* Metadata is most of a file that has debug information, and is passed over a line at a time. Only
-   branch weights are kept: they give odds, and mark the blocks that are seldom reached. */
+/* Metadata is most of a file that has debug information, and is passed over a line at a time. Where
+   each list begins is noted, so that the few that matter can be read at the end of the file. */
 #include "core/llvm/reader.h"
+#include <stdlib.h>
 
 /* An edge is cold if it is taken less than once in so many times. */
 enum { COLD_RATIO = 500 };
@@ -21,8 +22,7 @@ void read_attachment(Reader *reader) {
       node_traits(function, block_at(function, function->cursor_block)->last) & TRAIT_TERMINATOR;
   advance(reader);
   if (is_profile && token->kind == TOKEN_METADATA && token->numbered) {
-    WeightNote note = {reader->body.symbol, reader->function->cursor_block, token->text,
-                       token->length};
+    WeightNote note = {reader->body.symbol, reader->function->cursor_block, token->value};
     LIST_PUSH(reader->arena, reader->weights, note);
   }
   skip_node(reader);
@@ -49,14 +49,17 @@ void read_debug_record(Reader *reader) {
 }
 
 void read_metadata_definition(Reader *reader) {
-  static const char weights[] = "!{!\"branch_weights\"";
   const Token *token = peek(reader);
   const char *rest = reader->lexer.at.next;
   while (*rest == ' ' || *rest == '\t' || *rest == '=') rest++;
-  if (rest[0] == '!' && rest[1] == '{' && strncmp(rest, weights, sizeof weights - 1) == 0) {
-    LIST_PUSH(reader->arena, reader->weight_lists, rest + sizeof weights - 1);
-    name_table_insert(reader->arena, &reader->weight_names, token->text, token->length)->value =
-        reader->weight_lists.count;
+  if (*rest == 'd' && starts_with(rest, "distinct ")) rest += strlen("distinct ");
+  if (!token->numbered) {
+    LIST_PUSH(reader->arena, reader->named_metadata, token->start);
+  } else if (rest[0] != '!' || rest[1] < 'A' || rest[1] > 'Z') {
+    uint32_t count = reader->metadata.count;
+    if (count && reader->metadata.items[count - 1].number > token->value)
+      reader->is_metadata_unsorted = true;
+    LIST_PUSH(reader->arena, reader->metadata, (MetadataNote){token->value, rest});
   }
   if (lexer_skip_bracketed_line(&reader->lexer)) return;
   advance(reader);
@@ -65,10 +68,30 @@ void read_metadata_definition(Reader *reader) {
   skip_node(reader);
 }
 
-static void apply_weights(Reader *reader, const Function *body, Block *block, const char *list) {
+static int compare_notes(const void *left, const void *right) {
+  uint64_t first = ((const MetadataNote *)left)->number;
+  uint64_t second = ((const MetadataNote *)right)->number;
+  return (first > second) - (first < second);
+}
+
+bool reader_open_metadata(Reader *reader, uint64_t number) {
+  MetadataNote key = {.number = number}, *notes = reader->metadata.items;
+  if (!notes) return false;
+  if (reader->is_metadata_unsorted) qsort(notes, reader->metadata.count, sizeof key, compare_notes);
+  reader->is_metadata_unsorted = false;
+  const MetadataNote *note =
+      bsearch(&key, notes, reader->metadata.count, sizeof key, compare_notes);
+  if (!note) return false;
+  lexer_jump(&reader->lexer, note->position);
+  take_word(reader, "distinct");
+  return take(reader, TOKEN_METADATA) && take(reader, '{');
+}
+
+/* Weights give odds, and mark the blocks that are seldom reached. */
+static void apply_weights(Reader *reader, const Function *body, Block *block) {
   uint32_t base = reader->stack.count;
   uint64_t total = 0;
-  lexer_jump(&reader->lexer, list);
+  if (!token_spells(peek(reader), "branch_weights") || !take(reader, TOKEN_METADATA)) return;
   while (reader->stack.count - base <= block->successors.count && take(reader, ',')) {
     if (take(reader, TOKEN_METADATA)) continue;
     if (!take(reader, TOKEN_INTEGER_TYPE) || peek(reader)->kind != TOKEN_INTEGER) break;
@@ -92,10 +115,9 @@ static void apply_weights(Reader *reader, const Function *body, Block *block, co
 void reader_apply_weights(Reader *reader) {
   for (uint32_t index = 0; index < reader->weights.count; index++) {
     const WeightNote *note = &reader->weights.items[index];
-    const Function *body = symbol_at(reader->module, note->function)->body;
-    uint32_t list = name_table_get(&reader->weight_names, note->metadata, note->length);
-    if (body && list)
-      apply_weights(reader, body, block_at(body, note->block),
-                    reader->weight_lists.items[list - 1]);
+    const Symbol *symbol = symbol_at(reader->module, note->function);
+    const Function *body = symbol->body ? symbol->body : symbol->copy;
+    if (reader_open_metadata(reader, note->metadata))
+      apply_weights(reader, body, block_at(body, note->block));
   }
 }

@@ -85,31 +85,37 @@ static void resolve_addresses(Reader *reader, SymbolId id) {
   }
 }
 
-/* Copies the parts of a call, with the callee's attributes where the call states none. */
+/* The parts of a call, or a copy with the callee's attributes where the call states none. */
 static const Part *inherit_parts(Reader *reader, const Part *parts, uint32_t count,
                                  const Part *declared, uint32_t declared_count) {
-  if (!count) return parts;
-  Part *merged = arena_copy(reader->arena, parts, count * sizeof *parts);
+  Part *merged = NULL;
   for (uint32_t index = 0; index < count && index < declared_count; index++) {
-    if (merged[index].type != declared[index].type) break;
-    if (merged[index].flags & ABI_FLAGS) continue;
+    if (parts[index].type != declared[index].type) break;
+    if (parts[index].flags & ABI_FLAGS || !(declared[index].flags & ABI_FLAGS)) continue;
+    if (!merged) merged = arena_copy(reader->arena, parts, count * sizeof *parts);
     merged[index].flags |= declared[index].flags & ABI_FLAGS;
     merged[index].size = declared[index].size;
     merged[index].alignment_log2 = declared[index].alignment_log2;
   }
-  return merged;
+  return merged ? merged : parts;
 }
 
-void reader_store_body(Reader *reader, SymbolId symbol) {
+void reader_store_body(Reader *reader, SymbolId id) {
   const Function *function = reader->function;
-  const NodeId *numbers = module_store_body(reader->module, symbol, function);
-  for (uint32_t index = 0; index < reader->body.calls.count; index++) {
-    NodeId call = reader->body.calls.items[index];
-    if (!numbers[call]) continue;
-    const Node *callee = node_at(function, node_operand(function, call, 0));
-    if (callee->op == OP_GLOBAL_ADDRESS)
-      LIST_PUSH(reader->arena, reader->calls, (CallNote){symbol, callee->attribute, numbers[call]});
+  const NodeId *numbers = module_store_body(reader->module, id, function);
+  for (uint32_t index = reader->body.first_call; index < reader->calls.count; index++) {
+    CallNote *note = &reader->calls.items[index];
+    if (numbers[note->call]) {
+      const Node *callee = node_at(function, node_operand(function, note->call, 0));
+      if (callee->op == OP_GLOBAL_ADDRESS) note->callee = callee->attribute;
+    }
+    note->call = numbers[note->call];
   }
+  Symbol *symbol = symbol_at(reader->module, id);
+  if (!(symbol->flags & SYMBOL_AVAILABLE_EXTERNALLY)) return;
+  symbol->copy = symbol->body;
+  symbol->body = NULL;
+  reader->module->bodies.count--;
 }
 
 static void resolve_call(Reader *reader, const CallNote *note) {
@@ -117,18 +123,21 @@ static void resolve_call(Reader *reader, const CallNote *note) {
   Symbol *caller = symbol_at(module, note->caller);
   const Symbol *callee = symbol_at(module, note->callee);
   if (callee->flags & SYMBOL_RETURNS_TWICE) caller->flags |= SYMBOL_CALLS_RETURNS_TWICE;
-  PackedNode *call = &caller->body->packed->nodes[note->call];
-  if (!callee->signature || call->attribute == callee->signature) return;
-
-  Signature merged = *signature_at(module, call->attribute);
+  PackedNode *call = &(caller->body ? caller->body : caller->copy)->packed->nodes[note->call];
+  const Signature *stated = signature_at(module, call->attribute);
   const Signature *declared = signature_at(module, callee->signature);
-  if (merged.fixed_count != declared->fixed_count || merged.result_count != declared->result_count)
-    return;
-  merged.arguments = inherit_parts(reader, merged.arguments, merged.argument_count,
-                                   declared->arguments, declared->argument_count);
-  merged.results = inherit_parts(reader, merged.results, merged.result_count, declared->results,
-                                 declared->result_count);
-  call->attribute = module_signature(module, &merged);
+  Signature merged = *stated;
+  merged.flags |= note->flags & ~callee->hints;
+  if (stated != declared && merged.fixed_count == declared->fixed_count &&
+      merged.result_count == declared->result_count) {
+    merged.arguments = inherit_parts(reader, merged.arguments, merged.argument_count,
+                                     declared->arguments, declared->argument_count);
+    merged.results = inherit_parts(reader, merged.results, merged.result_count, declared->results,
+                                   declared->result_count);
+  }
+  if (merged.flags != stated->flags || merged.arguments != stated->arguments ||
+      merged.results != stated->results)
+    call->attribute = module_signature(module, &merged);
 }
 
 void reader_resolve(Reader *reader) {
@@ -136,11 +145,12 @@ void reader_resolve(Reader *reader) {
   if (!module->target) module->target = target_host();
   check_symbols(reader);
   reader_check_named_types(reader);
+  reader_apply_named_metadata(reader);
   reader_apply_attributes(reader);
   reader_apply_weights(reader);
   for (SymbolId id = 1; id < module->symbols.count; id++)
     if (symbol_at(module, id)->kind == SYMBOL_ALIAS) resolve_alias(reader, id);
   for (SymbolId id = 1; id < module->symbols.count; id++) resolve_addresses(reader, id);
   for (uint32_t index = 0; index < reader->calls.count; index++)
-    resolve_call(reader, &reader->calls.items[index]);
+    if (reader->calls.items[index].call) resolve_call(reader, &reader->calls.items[index]);
 }

@@ -130,7 +130,8 @@ typedef struct Body {
   NameTable names;
   IndexList numbers; /* An entry counts only if its local has that number. */
   LIST(Local) locals;
-  IndexList parts, placeholders, calls;
+  IndexList parts, placeholders;
+  uint32_t first_call; /* In `Reader.calls`. */
   LIST(Reference) references;
   LIST(Jump) jumps;
   LIST(Incoming) incoming;
@@ -139,9 +140,11 @@ typedef struct Body {
 } Body;
 
 typedef struct FunctionAttributes {
-  uint32_t flags; /* `SYMBOL_` bits. */
+  uint32_t flags, hints; /* `SYMBOL_` and `HINT_` bits. */
+  bool probes_stack;
+  uint32_t probe_interval; /* Or 0 for the usual. */
   Protection protection;
-  uint64_t buffer_size; /* The least that `PROTECT_BUFFERS` guards, or 0 for the usual. */
+  uint32_t buffer_size; /* The least that `PROTECT_BUFFERS` guards, or 0 for the usual. */
   const char *features; /* The value of `target-features`. */
   const char *cpu;
   size_t cpu_length;
@@ -160,6 +163,7 @@ typedef struct GroupUse {
   SymbolId function;
   bool at_call;
   uint32_t group;
+  uint32_t call; /* Its index in `Reader.calls` plus 1, or 0. */
 } GroupUse;
 
 typedef struct LabelNote {
@@ -169,16 +173,22 @@ typedef struct LabelNote {
 } LabelNote;
 
 typedef struct CallNote {
-  SymbolId caller, callee;
-  NodeId call;
+  SymbolId caller, callee; /* No callee if it is called through a pointer. */
+  NodeId call;             /* Or 0 if it cannot be reached. */
+  uint32_t flags;          /* For its signature. */
 } CallNote;
 
 typedef struct WeightNote {
   SymbolId function;
   BlockId block;
-  const char *metadata;
-  size_t length;
+  uint64_t metadata;
 } WeightNote;
+
+/* The definition of a numbered list of metadata. */
+typedef struct MetadataNote {
+  uint64_t number;
+  const char *position;
+} MetadataNote;
 
 /* A `blockaddress` in an initialiser. */
 typedef struct BlockNote {
@@ -215,13 +225,15 @@ typedef struct Reader {
   uint64_t data_bytes;
 
   LIST(SymbolNotes) notes;
-  NameTable group_names, weight_names, label_keys;
+  NameTable group_names, label_keys;
   LIST(FunctionAttributes) groups;
   LIST(GroupUse) group_uses;
   LIST(LabelNote) labels;
   LIST(CallNote) calls;
   LIST(WeightNote) weights;
-  LIST(const char *) weight_lists;
+  LIST(MetadataNote) metadata;
+  bool is_metadata_unsorted;
+  LIST(const char *) named_metadata;
   LIST(BlockNote) block_notes;
 } Reader;
 
@@ -421,8 +433,8 @@ Value read_read_modify_write(Reader *reader);
 Part read_part_attributes(Reader *reader);
 /* Returns whether it is one that only a local function may have. */
 bool read_calling_convention(Reader *reader);
-/* Those of a function, or of a call in it. */
-void read_function_attributes(Reader *reader, SymbolId function, bool at_call);
+/* Those of a function, or of a call in it; see `GroupUse`. */
+void read_function_attributes(Reader *reader, GroupUse use);
 void read_attribute_group(Reader *reader);
 void reader_apply_attributes(Reader *reader);
 
@@ -473,7 +485,13 @@ bool read_comma(Reader *reader);
 void read_attachment(Reader *reader);
 void read_metadata_definition(Reader *reader);
 void read_debug_record(Reader *reader);
+/* At the end of the file: goes to the first member of a numbered list, if there is such a list. */
+bool reader_open_metadata(Reader *reader, uint64_t number);
 void reader_apply_weights(Reader *reader);
+
+/* read_module_flags.c */
+
+void reader_apply_named_metadata(Reader *reader);
 
 /* read_data.c */
 
