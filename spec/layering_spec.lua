@@ -69,6 +69,15 @@ describe("the layers:", function()
     end
   end)
 
+  it("no C depends on the order of the opcodes", function()
+    local is_bound = starting_with "OP_COUNT"
+    for _, folder in ipairs { "core", "bindings", "targets" } do
+      for _, pattern in ipairs { " [-+<>]=? %(?(OP_[%u_]+)", "%f[%w_](OP_[%u_]+) [-+<>.][=. ]" } do
+        assert.same({}, trespasses(files_in(folder, "*.[ch]"), pattern, is_bound))
+      end
+    end
+  end)
+
   it("a target includes only the core and itself", function()
     local found = trespasses(files_in("targets", "*.[ch]"), INCLUDE, function(name, path)
       local own = path:match "^targets/([^/]+/)"

@@ -163,7 +163,7 @@ static void gather_floating(Gatherer *gatherer, NodeId id, const OperandInfo *in
   if (node->op == OP_FRAME_SLOT)
     add_operand(gatherer, MACHINE_FRAME, node->attribute);
   else if (node->op != OP_UNDEF && node->op != OP_POISON) {
-    REQUIRE(gatherer->function->context, node->op > OP_CONST_VECTOR);
+    REQUIRE(gatherer->function->context, !opcode_is_constant(node->op));
     add_operand(gatherer, MACHINE_SYMBOL, id);
   } else if (info->accepts & ACCEPTS_ABSENT)
     add_operand(gatherer, MACHINE_ABSENT, 0);
@@ -406,9 +406,7 @@ static void gather_block(Gatherer *gatherer, const FlowBlock *block) {
     case OP_ABI_INCOMING: gather_incoming(gatherer, node); break;
     case OP_SPILL_REGISTER:
     case OP_RELOAD_REGISTER: gather_slot_access(gatherer, node); break;
-    default:
-      REQUIRE(function->context, op >= OP_ABI_CALL && op <= OP_ABI_RETURN);
-      gather_site(gatherer, node);
+    default: REQUIRE(function->context, opcode_is_site(op)); gather_site(gatherer, node);
     }
   }
 }

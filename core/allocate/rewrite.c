@@ -66,7 +66,7 @@ static void write_step(Allocation *allocation, const FlowStep *step) {
     return;
   MachineInstruction *instruction = code_append(allocation, (Origin){step->node, step->swapped},
                                                 node->op, step->operands, step->operand_count);
-  bool is_site = node->op >= OP_ABI_CALL && node->op <= OP_ABI_RETURN;
+  bool is_site = opcode_is_site(node->op);
   instruction->attribute = is_site ? 0 : node->attribute;
   instruction->result = result;
   instruction->flags_live = step->flags_live;

@@ -91,7 +91,7 @@ static const char *check_memory(const Function *function, const Draft *draft, co
   case TYPING_MASKED_LOAD:
     EXPECT(type_is_vector(value) && types[1] == type_with_lane(value, TYPE_I1) && types[2] == value,
            "a masked load needs a lane of i1 and a value for each of its lanes");
-    if (draft->op >= OP_GATHER) pointer = type_with_lane(value, pointer);
+    if (opcode_is_gather(draft->op)) pointer = type_with_lane(value, pointer);
     break;
   }
   EXPECT(address == pointer, "the address must be a pointer");

@@ -36,10 +36,7 @@ void graph_insert_at_end(Function *function, BlockId block) {
 }
 
 /* Node 0 and floating nodes only count theirs. */
-static inline bool opcode_lists_uses(Opcode op) {
-  _Static_assert(OP_DEAD + 1 == OP_CONST, "one comparison must cover both");
-  return op > OP_POOL_ADDRESS;
-}
+static inline bool opcode_lists_uses(Opcode op) { return op != OP_DEAD && !opcode_is_floating(op); }
 
 static void enqueue(Function *function, NodeId node) {
   LIST_PUSH(function->arena, function->queue, node);

@@ -1,5 +1,6 @@
 /* What is known about each target-independent operation. lua/ldag/opcodes.lua is the source: it
-   gives `OP_NAME`, `FLAG_NAME` and `TYPING_NAME`. A target's instruction n is `OP_COUNT + n`. */
+   gives `OP_NAME`, `FLAG_NAME`, `TYPING_NAME` and `opcode_is_PROPERTY`. Nothing may depend on the
+   order of the list. A target's instruction n is `OP_COUNT + n`. */
 #ifndef LDAG_GRAPH_OPCODE_H
 #define LDAG_GRAPH_OPCODE_H
 
@@ -25,7 +26,7 @@ typedef struct OpcodeInfo {
   int8_t operands; /* -1 for any number. */
   uint8_t typing, traits;
   uint16_t flags;
-  uint16_t swapped, inverse; /* For compares; else 0. */
+  uint16_t swapped, inverse, other_sign; /* For compares; else 0. */
 } OpcodeInfo;
 
 extern const OpcodeInfo opcode_info[OP_COUNT];
@@ -33,10 +34,6 @@ extern const uint8_t untargeted_traits[OP_COUNT];
 extern const char *const flag_names[16];
 
 static inline bool opcode_is_selected(Opcode op) { return op >= OP_COUNT; }
-static inline bool opcode_is_floating(Opcode op) { return op >= OP_CONST && op <= OP_POOL_ADDRESS; }
-/* `const`, `undef`, `poison` or `const_vector`. */
-static inline bool opcode_is_constant(Opcode op) { return op >= OP_CONST && op <= OP_CONST_VECTOR; }
-static inline bool opcode_is_load(Opcode op) { return op >= OP_LOAD && op <= OP_FLOAD; }
 
 /* The binary operation that a `reduce_` operation repeats. */
 static inline uint16_t opcode_reduction_step(Opcode op) {

@@ -162,7 +162,7 @@ static NodeId test_equality(Function *function, Opcode op, const NodeId *left, c
    leaves one compare for a test of the sign. */
 static NodeId test_order(Function *function, Opcode op, const NodeId *left, const NodeId *right,
                          uint32_t count) {
-  Opcode unsigned_op = op >= OP_SLT ? op - (OP_SLT - OP_ULT) : op;
+  Opcode unsigned_op = opcode_is_signed_order(op) ? opcode_info[op].other_sign : op;
   int64_t extreme = unsigned_op == OP_ULT || unsigned_op == OP_UGE ? 0 : -1;
   NodeId result = 0;
   for (uint32_t index = 0; index < count; index++) {
@@ -180,7 +180,7 @@ static NodeId test_order(Function *function, Opcode op, const NodeId *left, cons
 static void compare(Rewriter *rewriter, NodeId node, uint32_t count) {
   Function *function = rewriter->function;
   Opcode op = node_op(function, node);
-  Extension extension = op >= OP_SLT ? EXTEND_SIGN : EXTEND_ZERO;
+  Extension extension = opcode_is_signed_order(op) ? EXTEND_SIGN : EXTEND_ZERO;
   const NodeId *left = integer_operand(rewriter, node, 0, extension);
   const NodeId *right = integer_operand(rewriter, node, 1, extension);
   rewriter_replace(rewriter, node,

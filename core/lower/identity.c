@@ -254,7 +254,8 @@ NodeId lower_wide_conversion(Function *function, NodeId node) {
   static const char *const from_float[2][2] = {{"__fixunssfti", "__fixunsdfti"},
                                                {"__fixsfti", "__fixdfti"}};
   Opcode op = node_op(function, node);
-  REQUIRE(function->context, op >= OP_SITOFP && op <= OP_FPTOUI);
+  REQUIRE(function->context,
+          op == OP_SITOFP || op == OP_UITOFP || op == OP_FPTOSI || op == OP_FPTOUI);
   Type type = node_type(function, node);
   NodeId value = node_operand(function, node, 0);
   bool is_signed = op == OP_SITOFP || op == OP_FPTOSI;

@@ -138,8 +138,6 @@ static void rewrite_phi(Rewriter *rewriter, NodeId phi) {
   integer_define(rewriter, phi, words, 1u << extension);
 }
 
-static bool is_lane_operation(Opcode op) { return op >= OP_EXTRACTELEMENT && op <= OP_CONCAT; }
-
 /* Whether a node whose only awkward type is i1 may stay. */
 static bool takes_booleans(const Function *function, NodeId id) {
   const Node *node = node_at(function, id);
@@ -169,7 +167,7 @@ static bool needs_work(Function *function, NodeId id) {
       awkward = true;
       illegal |= first != TYPE_I1;
     }
-    if (UNLIKELY(value->op == OP_UNDEF || value->op == OP_POISON) && !is_lane_operation(op))
+    if (UNLIKELY(value->op == OP_UNDEF || value->op == OP_POISON) && !opcode_is_lane_move(op))
       graph_set_operand(function, id, index, graph_constant(function, first, 0));
   }
   if (illegal || (awkward && !takes_booleans(function, id))) return true;
@@ -177,8 +175,7 @@ static bool needs_work(Function *function, NodeId id) {
     unsigned bits = access_bits(node_at(function, id)->attribute);
     return bits < 8 || !is_power_of_two(bits);
   }
-  if (op >= OP_ZEXT && op <= OP_BITCAST)
-    return type == first || op == OP_INTTOPTR || op == OP_PTRTOINT;
+  if (opcode_is_cast(op)) return type == first || op == OP_INTTOPTR || op == OP_PTRTOINT;
   return op == OP_VSCALE;
 }
 

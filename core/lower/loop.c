@@ -111,7 +111,7 @@ void lower_atomic(Function *function, NodeId node) {
     node = access_as_integer(function, node, type_integer(bits));
     graph_insert_before(function, node);
   }
-  if (old.op >= OP_ATOMIC_XCHG && old.op < OP_CMPXCHG &&
+  if (opcode_info[old.op].typing == TYPING_ATOMIC && old.op != OP_CMPXCHG &&
       !target_is_legal(function, old.op, type_bits(type) > 32 ? TYPE_I64 : TYPE_I32,
                        type_integer(bits)))
     update_by_exchange(function, node);

@@ -43,7 +43,8 @@ static void compare(Rewriter *rewriter, NodeId node, unsigned bits) {
     if (op == OP_EQ) result = graph_binary_constant(function, OP_BXOR, result, 1);
   } else {
     /* Sign extension keeps the unsigned order too. */
-    Extension extension = op >= OP_SLT ? EXTEND_SIGN : integer_common(rewriter, left, right);
+    Extension extension =
+        opcode_is_signed_order(op) ? EXTEND_SIGN : integer_common(rewriter, left, right);
     if (extension == EXTEND_ANY) extension = EXTEND_ZERO;
     left = integer_words(rewriter, left, extension)[0];
     result = graph_binary(function, op, left, integer_words(rewriter, right, extension)[0]);

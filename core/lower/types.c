@@ -99,7 +99,7 @@ static bool only_moves(const Function *function, NodeId id) {
   case OP_SELECT:
   case OP_FREEZE:
   case OP_BITCAST: return true;
-  default: return node->op >= OP_EXTRACTELEMENT && node->op <= OP_CONCAT;
+  default: return opcode_is_lane_move(node->op);
   }
 }
 
@@ -173,7 +173,7 @@ static void retype_halves(Function *function) {
 
 static bool is_atomic(const Node *node) {
   return node->op != OP_FENCE &&
-         (node->flags & FLAG_ATOMIC || (node->op >= OP_ATOMIC_XCHG && node->op <= OP_CMPXCHG));
+         (node->flags & FLAG_ATOMIC || opcode_info[node->op].typing == TYPING_ATOMIC);
 }
 
 /* Those that may become loops go last and backward, so that no split of a long block moves much. */

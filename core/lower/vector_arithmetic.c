@@ -60,10 +60,10 @@ typedef struct Comparison {
 } Comparison;
 
 static Comparison plan_comparison(const Function *function, Opcode wanted, Type lane) {
-  bool is_unsigned = wanted >= OP_ULT && wanted <= OP_UGE;
+  bool is_unsigned = opcode_is_unsigned_order(wanted);
   for (unsigned choice = 0; choice < (is_unsigned ? 8u : 4u); choice++) {
     Comparison plan = {wanted, choice & 1, choice & 2, choice & 4};
-    if (plan.flip_signs) plan.op += OP_SLT - OP_ULT;
+    if (plan.flip_signs) plan.op = opcode_info[plan.op].other_sign;
     if (plan.swap) plan.op = opcode_info[plan.op].swapped;
     if (plan.invert) plan.op = opcode_info[plan.op].inverse;
     if (is_legal(function, plan.op, lane)) return plan;

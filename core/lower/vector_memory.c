@@ -155,7 +155,7 @@ void vector_masked_load(Rewriter *rewriter, NodeId node) {
   NodeId addresses = node_operand(function, node, 0);
   Type lane = type_lane(old.type),
        stored = type_lane(describe_access(function, node, old.type, 0).type);
-  bool is_gather = old.op >= OP_GATHER;
+  bool is_gather = opcode_is_gather(old.op);
   if (type_bits(stored) % 8 && !is_gather)
     function_fail(function, "a masked load of '%s' is not supported", type_name(old.type).text);
   Opcode extension = type_is_float(lane)                                 ? OP_FPEXT

@@ -35,7 +35,7 @@ static void finish_range(Selection *selection, BlockId block, NodeId start, Node
 
 static inline bool needs_selection(Opcode op) {
   return !opcode_is_selected(op) && op != OP_PHI && op != OP_JUMP && op != OP_UNREACHABLE &&
-         (op < OP_ABI_CALL || op > OP_ABI_INCOMING);
+         !opcode_is_site(op) && op != OP_ABI_INCOMING;
 }
 
 static inline NodeId select_node(Selection *selection, NodeId node) {
@@ -109,7 +109,7 @@ static NEVER_INLINE void materialize_shared(Selection *selection, NodeId user, u
 static inline bool takes_as_it_is(const OperandInfo *operand, Opcode op) {
   if (op == OP_UNDEF) return true;
   if (op == OP_FRAME_SLOT) return operand->accepts & ACCEPTS_FRAME;
-  return op >= OP_GLOBAL_ADDRESS && operand->accepts & ACCEPTS_SYMBOL;
+  return !opcode_is_constant(op) && operand->accepts & ACCEPTS_SYMBOL;
 }
 
 static inline bool is_attached(const Function *function, NodeId node) {
@@ -154,7 +154,7 @@ static ALWAYS_INLINE void finish_node(Selection *selection, NodeId node, unsigne
   Function *function = selection->function;
   const Node *record = node_at(function, node);
   if (!opcode_is_selected(record->op)) {
-    if (record->op >= OP_ABI_CALL && record->op <= OP_ABI_RETURN) finish_site(selection, node);
+    if (opcode_is_site(record->op)) finish_site(selection, node);
     return;
   }
   const InstructionInfo *info = &selection->instructions[record->op - OP_COUNT];

@@ -51,17 +51,21 @@ local words = require "ldag.words"
 ---@field commutative? boolean
 ---@field swapped? string the compare that gives the same answer with its operands exchanged
 ---@field inverse? string the compare that gives the opposite answer
+---@field other_sign? string the unsigned compare for a signed one, and the reverse
 ---@field floating? boolean has no block, and is remade at each use
 ---@field reads? boolean reads memory
 ---@field effect? boolean makes a new memory state; never shared, moved or dropped
 ---@field terminator? boolean
 ---@field pinned? boolean pure, but tied to its place: never shared or moved
+---@field [string] any those of `opcodes.properties`
 
 local opcodes = {
   ---@type ldag.Opcode[]
   list = {},
   ---@type table<string, ldag.Opcode> by name and by alias
   by_name = {},
+  ---The boolean fields that C can ask for.
+  properties = { "floating" },
   ---Bit `n - 1` of `Node.flags` is the flag at index `n`.
   -- stylua: ignore
   flags = {
@@ -272,5 +276,40 @@ declare("as_address as_condition", 1, "operand", nil, pinned)
 
 -- Made by the register allocator: see core/target/machine.h.
 declare("move_register swap_registers spill_register reload_register", 0, "other")
+
+---Sets a boolean field of the operations in `names`. C asks for it as `opcode_is_PROPERTY(op)`, so
+---that nothing depends on the order of the list.
+---@param property string
+---@param names string
+local function mark(property, names)
+  table.insert(opcodes.properties, property)
+  for _, name in ipairs(words(names)) do
+    opcodes.by_name[name][property] = true
+  end
+end
+
+mark("constant", "const undef poison const_vector")
+mark("load", "load zload sload xload fload")
+mark("gather", "gather zgather sgather xgather")
+-- It changes the type of each lane, or of the whole.
+mark(
+  "cast",
+  [[zext sext aext trunc fpext fptrunc sitofp uitofp fptosi fptoui fptosi_sat fptoui_sat inttoptr
+    ptrtoint bitcast]]
+)
+-- It moves lanes, and computes nothing.
+mark(
+  "lane_move",
+  "extractelement insertelement shufflevector splat scalar_to_vector build_vector concat"
+)
+-- Its operands are in the places that the calling convention gives.
+mark("site", "abi_call abi_tail_call abi_return")
+mark("signed_order", "slt sle sgt sge")
+mark("unsigned_order", "ult ule ugt uge")
+
+for _, order in ipairs { "lt", "le", "gt", "ge" } do
+  opcodes.by_name["s" .. order].other_sign = "u" .. order
+  opcodes.by_name["u" .. order].other_sign = "s" .. order
+end
 
 return opcodes

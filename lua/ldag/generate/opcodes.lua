@@ -36,6 +36,14 @@ local function header()
     output:line("  %s, \\", traits_of(opcode))
   end
   output:line ""
+  -- Compilers make one test of a range from neighbours.
+  for _, property in ipairs(opcodes.properties) do
+    output:line("static inline _Bool opcode_is_%s(unsigned op) {\n  return 0", property)
+    for _, opcode in ipairs(opcodes.list) do
+      if opcode[property] then output:line("    || op == OP_%s", opcode.name:upper()) end
+    end
+    output:line "  ;\n}"
+  end
   return output
 end
 
@@ -49,14 +57,15 @@ local function source()
       flags[flag] = true
     end
     output:line(
-      '  {"%s", %d, TYPING_%s, %s, %s, OP_%s, OP_%s},',
+      '  {"%s", %d, TYPING_%s, %s, %s, OP_%s, OP_%s, OP_%s},',
       opcode.name,
       opcode.operands,
       opcode.typing:upper(),
       traits_of(opcode),
       Output.flags("FLAG_", opcodes.flags, flags),
       (opcode.swapped or "dead"):upper(),
-      (opcode.inverse or "dead"):upper()
+      (opcode.inverse or "dead"):upper(),
+      (opcode.other_sign or "dead"):upper()
     )
   end
   output:line "};\nconst uint8_t untargeted_traits[OP_COUNT] = {OPCODE_TRAITS};"
