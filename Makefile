@@ -136,10 +136,14 @@ $(BUILD)/generated/%/tables.c: $(GENERATOR) $$(addprefix $(SHARE)/ldag/,$$(wildc
 	@mkdir -p $(@D)
 	@$(SEARCH) $(LUA) -e 'require("ldag.generate.target")("$(@D)", "$*")'
 
+# Builds in different folders give the same bytes. The compiler takes its folder from $PWD.
+PLACELESS = "-ffile-prefix-map=$$PWD=." '-ffile-prefix-map=$(BUILD)=build'
+
 define compile
 @mkdir -p $(@D)
 @echo "CC $<"
-@$(CC) $(COMPILE) -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) -MMD -MP -c $< -o $@
+@$(CC) $(COMPILE) -fPIC -fvisibility=hidden $(PLACELESS) $(CPPFLAGS) $(CFLAGS) $(SANITIZERS) \
+  -MMD -MP -c $< -o $@
 endef
 
 $(BINDING_OBJECTS): COMPILE += $(LUA_CFLAGS) $(FFI_CFLAGS)

@@ -13,7 +13,7 @@ $(BUILD)/lib/libldag.a: $(CORE_OBJECTS) $(API_OBJECTS)
 	@echo "AR $@"
 	@$(LD) -r $^ -o $(BUILD)/objects/ldag.o
 	@$(OBJCOPY) --localize-hidden $(BUILD)/objects/ldag.o
-	@rm -f $@ && $(AR) rcs $@ $(BUILD)/objects/ldag.o
+	@rm -f $@ && $(AR) rcsD $@ $(BUILD)/objects/ldag.o
 
 $(BUILD)/include/ldag.h: core/ldag.h
 	@install -D -m 644 $< $@

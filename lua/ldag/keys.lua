@@ -1,6 +1,8 @@
--- Messages about names that are not known. Every table that a user passes is checked here, so that a
--- misspelt key is never ignored. Each check gives a message or nothing, and its caller raises it in
--- its own way. What runs at start-up requires this module only when it has seen something amiss.
+-- The keys of tables: their order, and messages about those that are not known. Every table that a
+-- user passes is checked here, so that a misspelt key is never ignored.
+--
+-- Each check gives a message or nothing, and its caller raises it in its own way. What runs at
+-- start-up requires this module only when it has seen something amiss.
 
 local keys = {}
 
@@ -103,6 +105,32 @@ function keys.surplus(...)
     local problem = is_plain and keys.unknown(argument, {})
     if problem then return problem end
   end
+end
+
+---Like `pairs`, whose order changes from run to run, but with numbers first and then strings, each
+---in rising order. Other keys have no order, and come last.
+---@param given any
+---@return function, any, any
+function keys.sorted(given)
+  local metatable = debug.getmetatable(given)
+  if type(given) ~= "table" or metatable and metatable.__pairs then return pairs(given) end
+  local numbers, strings, others = {}, {}, {}
+  for key in next, given do
+    table.insert(math.type(key) and numbers or type(key) == "string" and strings or others, key)
+  end
+  table.sort(numbers)
+  table.sort(strings)
+  local order = table.move(strings, 1, #strings, #numbers + 1, numbers)
+  table.move(others, 1, #others, #order + 1, order)
+  local position = 0
+  return function()
+    repeat
+      position = position + 1
+    until order[position] == nil or rawget(given, order[position]) ~= nil
+    return order[position], rawget(given, order[position])
+  end,
+    given,
+    nil
 end
 
 return keys

@@ -16,6 +16,20 @@ local function load(text)
   assert(ldag.new { scripts = { { text = text } } })
 end
 
+describe("a script's loop over pairs", function()
+  it("declares rules in the order of the keys", function()
+    local text = [[
+      for name, n in pairs { e = 5, b = 2, g = 7, a = 1, f = 6, c = 3, d = 4 } do
+        rule("mine-" .. name)(("udiv(x, %d) => x"):format(n))
+      end]]
+    local names = {}
+    for index, rule in ipairs(assert(ldag.new { scripts = { { text = text } } }):rules "mine-*") do
+      names[index] = rule.name:sub(-1)
+    end
+    assert.equal("abcdefg", table.concat(names))
+  end)
+end)
+
 describe("an unknown key", function()
   -- luacheck: push no max line length
   -- stylua: ignore

@@ -45,6 +45,26 @@ describe("#slow make install", function()
 end)
 
 describe("#slow make", function()
+  it("gives the same bytes in another folder", function()
+    -- All that Lua makes is made again, and one file of C.
+    local line = [[
+      for copy in "$0/one" "$0/another"; do
+        mkdir -p "$copy"
+        cp -a Makefile bindings core lua scripts spec targets "$copy"
+      done
+      made="build/share/lua/5.4/ldag/stock.image build/share/lua/5.4/ldag/cli/bundle.lua"
+      module=build/lib/lua/5.4/ldag/core.so
+      for copy in one another; do
+        install -D "$1/${module#build/}" "$0/$copy/$module"
+        (cd "$0/$copy" && make -s -o $module CFLAGS=-g $made build/objects/generated/opcodes.o)
+      done
+      diff -r "$0/one/build" "$0/another/build"
+      cmp "$0/one/build/share/lua/5.4/ldag/stock.image" "$1/share/lua/5.4/ldag/stock.image"
+      echo same]]
+    local said = toolchain.run { "sh", "-ec", line, toolchain.temporary(), toolchain.build }
+    assert.matches("same\n$", said)
+  end)
+
   it("compiles no C after a change to a script", function()
     -- In a copy, since other specs are using the image.
     local line = [[

@@ -2,6 +2,7 @@
 local expressions = require "ldag.rules.expressions"
 local functions = require "ldag.rules.functions"
 local grammar = require "ldag.rules.grammar"
+local keys = require "ldag.keys"
 local new_nodes = require "ldag.rules.new_nodes"
 local nodes = require "ldag.rules.nodes"
 local opcodes = require "ldag.opcodes"
@@ -159,7 +160,7 @@ local function check_callees(scope, syntax, names)
     end
   end
   if syntax.clauses then check_callees(scope, syntax.clauses, names) end
-  for key, part in pairs(syntax) do
+  for key, part in keys.sorted(syntax) do
     if type(part) == "table" and key ~= "clauses" then check_callees(scope, part, names) end
   end
 end

@@ -254,6 +254,8 @@ function Script:environment()
     phase = bound(self.set_phases),
     target = bound(self.set_target),
     define = define,
+    -- The order of rules decides which one fires, so it must not change from run to run.
+    pairs = keys.sorted,
   }, { __index = _G })
 end
 
@@ -295,7 +297,8 @@ function script.run(text, file, library)
   for name, define in pairs(library.defines) do
     self.defines[name] = define
   end
-  local chunk, problem = load(self.text, self.chunk_name, "t", self:environment())
+  local environment = self:environment()
+  local chunk, problem = load(self.text, self.chunk_name, "t", environment)
   if not chunk then return nil, self:describe_error(problem, 1) end
   self.chunk = chunk
   local succeeded, message = xpcall(function()
@@ -305,6 +308,8 @@ function script.run(text, file, library)
     return self:describe_error(thrown, self:current_line())
   end)
   if not succeeded then return nil, message end
+  -- Walkers get the faster one.
+  if environment.pairs == keys.sorted then environment.pairs = nil end
   return self
 end
 
