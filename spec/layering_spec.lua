@@ -45,10 +45,12 @@ describe("the layers:", function()
     match = basis,
     lower = basis,
     allocate = basis,
+    placement = basis,
     emit = basis,
     interpret = basis,
     jit = basis .. "core/emit/",
-    pipeline = basis .. "core/llvm/ core/match/ core/lower/ core/allocate/ core/emit/",
+    pipeline = basis
+      .. "core/llvm/ core/match/ core/lower/ core/allocate/ core/placement/ core/emit/",
     api = basis .. "core/pipeline/ core/ldag.h",
   }
 

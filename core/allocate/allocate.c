@@ -1,10 +1,6 @@
-/* The stages of register allocation and layout, in order. allocation.h describes the model. */
+/* The stages of register allocation, in order. allocation.h describes the model. */
 #include "core/allocate/allocate.h"
 #include "core/allocate/allocation.h"
-#include "core/allocate/layout.h"
-#include "core/allocate/motion.h"
-#include "core/allocate/tails.h"
-#include "core/graph/cfg.h"
 #include "core/target/convention.h"
 
 /* Each stage that could outgrow the function may do this much work for every step. */
@@ -22,11 +18,9 @@ void allocation_run(Allocation *allocation, Function *function, bool keeps_origi
                              .returns_twice = flags & SYMBOL_CALLS_RETURNS_TWICE,
                              .keeps_frame_pointer = function->frame->uses_frame_pointer,
                              .keeps_origins = keeps_origins};
-  cfg_analyze(function);
+  const Frequencies *frequencies = frequencies_estimate(function);
   flow_demote_phis(function);
-  Frequencies frequencies = frequencies_estimate(function);
-  motion_improve_loops(function, &frequencies);
-  allocation->flow = flow_build(function, &frequencies);
+  allocation->flow = flow_build(function, frequencies);
   allocation_gather(allocation);
   renew_budget(allocation);
   allocation_find_liveness(allocation);
@@ -38,20 +32,30 @@ void allocation_run(Allocation *allocation, Function *function, bool keeps_origi
   allocation_rewrite(allocation);
 }
 
-/* The copy of a computed jump has all its model's targets, and adds nothing but work. */
-static void find_only_predecessors(const MachineFunction *machine, BlockId first_copy) {
-  /* By label: the block that branches to it, or `end` for any other way in. */
-  const MachineBlock **from =
-      ARENA_ZEROED(machine->function->scratch, const MachineBlock *, machine->label_count);
-  MachineBlock *end = machine->blocks + machine->block_count;
-  from[ENTRY_BLOCK] = end;
-  for (const MachineBlock *block = machine->blocks; block < end; block++) {
-    if (block->exit == EXIT_INDIRECT && block->label >= first_copy) continue;
-    for (const BlockId *to = block->targets; to < block->targets + block->target_count; to++)
-      from[*to] = from[*to] || block->exit != EXIT_BRANCH ? end : block;
+/* Uses up the flow: its successors become labels. */
+static MachineBlock *make_blocks(const Flow *flow, const MachineInstruction *code) {
+  MachineBlock *blocks = ARENA_ARRAY(flow->function->scratch, MachineBlock, flow->count);
+  for (uint32_t index = 0; index < flow->count; index++) {
+    const FlowBlock *block = &flow->blocks[index];
+    for (uint32_t i = 0; i < block->successor_count; i++)
+      block->successors[i] = flow->blocks[block->successors[i]].label;
+    blocks[index] =
+        (MachineBlock){.instructions = code + block->first,
+                       .count = block->end - block->first,
+                       .label = block->label,
+                       .exit = block->exit,
+                       .heat = block->cold ? HEAT_COLD : HEAT_HOT,
+                       .has_table = block->exit == EXIT_INDIRECT &&
+                                    !block_at(flow->function, block->source)->computes_jump,
+                       .second_likelier = block->first_share < 0.5F,
+                       .source = block->source,
+                       .loop = block->loop,
+                       .frequency = block->frequency,
+                       .first_share = block->first_share,
+                       .targets = block->successors,
+                       .target_count = block->successor_count};
   }
-  for (MachineBlock *block = machine->blocks; block < end; block++)
-    block->only_after = from[block->label] == end ? NULL : from[block->label];
+  return blocks;
 }
 
 MachineFunction *allocate_function(Function *function, bool check) {
@@ -61,11 +65,10 @@ MachineFunction *allocate_function(Function *function, bool check) {
     check_allocation(&allocation.flow, allocation.code.items, allocation.origins.items,
                      allocation.written);
   MachineFunction *machine = ARENA_ARRAY(function->scratch, MachineFunction, 1);
-  *machine = (MachineFunction){.function = function, .written = allocation.written};
-  layout_blocks(&allocation.flow, allocation.code.items, machine);
-  tails_merge(machine);
-  BlockId first_copy = machine->label_count;
-  tails_duplicate(machine);
-  find_only_predecessors(machine, first_copy);
+  *machine = (MachineFunction){.function = function,
+                               .blocks = make_blocks(&allocation.flow, allocation.code.items),
+                               .block_count = allocation.flow.count,
+                               .label_count = allocation.flow.label_count,
+                               .written = allocation.written};
   return machine;
 }

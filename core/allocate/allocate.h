@@ -1,11 +1,11 @@
-/* From selected SSA to laid-out machine code. */
+/* From selected SSA to machine code. */
 #ifndef LDAG_ALLOCATE_ALLOCATE_H
 #define LDAG_ALLOCATE_ALLOCATE_H
 
 #include "core/target/machine.h"
 
-/* Allocates registers, orders the blocks and tidies the branches. With `check`, fails unless every
-   operand provably holds its value. The result lives in `function->scratch`.
+/* Allocates registers. With `check`, fails unless every operand provably holds its value. The
+   result lives in `function->scratch`. Its blocks are in reverse postorder, and some only jump.
 
    The function holds only selected instructions, phis, `jump`, `unreachable` and the `abi_` nodes.
    A value's class is `target_class_of` its type. A node of type `operand` or `flags` has one user,

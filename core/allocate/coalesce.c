@@ -102,7 +102,7 @@ static void commute(Allocation *allocation) {
     if (candidate->remade) continue;
     if (!is_only_read(&allocation->steps.items[copy->step], allocation, choice->other)) continue;
     ValueId result = mention_at(allocation, copy->to)->value;
-    if (tied->last && flow_block_at(allocation, tied->position)->loop == NO_BLOCK) continue;
+    if (tied->last && !flow_block_at(allocation, tied->position)->loop) continue;
     if (tied->last && !ends) ends = find_chain_ends(allocation);
     if (tied->last && (!closes_cycle(allocation, ends, other->value, result) ||
                        closes_cycle(allocation, ends, tied->value, result)))

@@ -9,6 +9,8 @@
 #include "core/graph/constant.h"
 #include "core/graph/module.h"
 
+enum { NO_EDGE_BLOCK = INT32_MAX };
+
 static BlockExit exit_of(const Function *function, const Block *block) {
   if (!block->successors.count) return EXIT_NONE;
   const Node *last = node_at(function, block->last);
@@ -47,7 +49,7 @@ static void demote_phi(Function *function, NodeId phi) {
     NodeId operands[] = {node_operand(function, phi, i), slot};
     if (node_is_floating(function, operands[0])) continue;
     NodeId jump = block_at(function, edges->items[i].block)->last;
-    graph_insert_before(function, flow_group_start(function, jump));
+    graph_insert_before(function, machine_group_start(function, jump));
     graph_append(function, &(Draft){OP_SPILL_REGISTER, 0, TYPE_VOID, class_index, 2, operands});
   }
   graph_insert_after(function, phi);
@@ -98,34 +100,39 @@ static void add_edge_blocks(Flow *flow, uint32_t index, const Frequencies *frequ
   const Edge *edges = block_at(function, from->source)->successors.items;
   for (uint32_t i = 0; i < from->successor_count; i++) {
     BlockId to = edges[i].block;
-    from->successors[i] = NO_BLOCK;
+    from->successors[i] = NO_EDGE_BLOCK;
     if (!needs_edge_block(function, from, to)) continue;
     float frequency = frequencies->of_edge[frequencies->first_edge[from->source] + i];
-    FlowBlock *twin = &flow->blocks[last_edge[to]];
+    FlowBlock *shared = &flow->blocks[last_edge[to]];
     /* Operands may be separate copies of one constant, but a jump cannot tell its edges apart. */
     if (last_edge[to] > index && (block_at(function, from->source)->computes_jump ||
-                                  same_phi_operands(function, edges[i], edges[twin->edge]))) {
+                                  same_phi_operands(function, edges[i], edges[shared->edge]))) {
       from->successors[i] = last_edge[to];
-      twin->frequency += frequency;
+      shared->frequency += frequency;
       continue;
     }
     from->successors[i] = last_edge[to] = flow->count;
     flow->blocks[flow->count++] =
         (FlowBlock){.source = from->source,
                     .edge = i,
-                    .label = flow->label_count++,
+                    .label = flow->label_count,
                     .exit = EXIT_JUMP,
                     .is_edge = true,
                     .cold = from->cold || frequencies->cold[to],
                     .frequency = frequency,
                     .loop = loop_of_edge(function, from->source, edges[i]),
-                    .successors = (*links)++,
+                    .successors = *links,
                     .successor_count = 1};
+    flow->label_count++;
+    *links += 1;
   }
 }
 
 static uint32_t junction_of(uint32_t *leaders, uint32_t end) {
-  while (leaders[end] != end) end = leaders[end] = leaders[leaders[end]];
+  while (leaders[end] != end) {
+    leaders[end] = leaders[leaders[end]];
+    end = leaders[end];
+  }
   return end;
 }
 
@@ -134,9 +141,8 @@ static void link_successors(Flow *flow) {
   for (uint32_t index = 0; index < flow->count; index++) {
     FlowBlock *block = &flow->blocks[index];
     const Edge *edges = block_at(function, block->source)->successors.items;
-    block->loop = block->loop ? flow->index_of[block->loop] : NO_BLOCK;
     for (uint32_t i = 0; i < block->successor_count; i++) {
-      if (block->is_edge || block->successors[i] == NO_BLOCK)
+      if (block->is_edge || block->successors[i] == NO_EDGE_BLOCK)
         block->successors[i] = flow->index_of[edges[block->edge + i].block];
       flow->blocks[block->successors[i]].predecessor_count++;
     }

@@ -3,9 +3,8 @@
 #ifndef LDAG_ALLOCATE_FLOW_H
 #define LDAG_ALLOCATE_FLOW_H
 
+#include "core/graph/frequency.h"
 #include "core/target/machine.h"
-
-enum { NO_BLOCK = INT32_MAX };
 
 /* Blocks name each other by their index in `Flow.blocks`. */
 typedef struct FlowBlock {
@@ -16,7 +15,7 @@ typedef struct FlowBlock {
   bool is_edge, cold;
   float frequency;      /* The entry has 1. */
   float first_share;    /* How much of that goes to the first successor. */
-  uint32_t loop;        /* The header of the innermost loop around it, or `NO_BLOCK`. */
+  BlockId loop;         /* The graph's header of the innermost loop around it, or 0. */
   uint32_t *successors; /* Parallel to those of the graph's block. */
   uint32_t *predecessors;
   uint32_t successor_count, predecessor_count;
@@ -32,27 +31,10 @@ typedef struct Flow {
   uint32_t *index_of; /* By graph block. */
 } Flow;
 
-/* How often the graph's blocks run. Edges are numbered block by block, from `first_edge`. */
-typedef struct Frequencies {
-  float *of_block, *of_edge;
-  uint32_t *first_edge;
-  bool *cold;
-} Frequencies;
-
-/* The graph must be analysed. */
-Frequencies frequencies_estimate(Function *function);
-
 /* Replaces the phis that no edge block could serve, since several indirect jumps lead to one
    address. It adds `spill_register` and `reload_register` nodes, and changes no edge. */
 void flow_demote_phis(Function *function);
 /* Junctions are numbered below twice the number of blocks. */
 Flow flow_build(Function *function, const Frequencies *frequencies);
-
-/* The first of the bundles and flags that lead up to the node, or the node itself. */
-static inline NodeId flow_group_start(const Function *function, NodeId node) {
-  for (NodeId before; (before = node_previous(function, node)); node = before)
-    if (type_kind(node_type(function, before)) < KIND_OPERAND) break;
-  return node;
-}
 
 #endif

@@ -14,7 +14,7 @@ static void encode_exit(Emitter *emitter, const MachineBlock *block, Label next)
   const Encoder *encoder = emitter->state->output->encoder;
   if (block->exit != EXIT_JUMP && block->exit != EXIT_BRANCH) return;
   Label otherwise = block->targets[0];
-  if (block->exit == EXIT_BRANCH) {
+  if (block->exit == EXIT_BRANCH && block->targets[0] != block->targets[1]) {
     bool when = block->targets[1] == next || (block->targets[0] != next && !block->second_likelier);
     encoder->branch(emitter, &block->instructions[block->count - 1], when, block->targets[!when]);
     otherwise = block->targets[when];
@@ -28,6 +28,7 @@ static void encode_blocks(Emitter *emitter) {
   Function *function = emitter->function;
   LIST_RESERVE(function->scratch, emitter->state->labels, machine->label_count + 8);
   while (emitter->state->labels.count < machine->label_count) emit_new_label(emitter);
+  machine_find_only_predecessors(machine);
   encoder->begin(emitter);
   for (uint32_t i = 0; i < machine->block_count; i++) {
     const MachineBlock *block = &machine->blocks[i];

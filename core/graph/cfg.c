@@ -55,6 +55,7 @@ void cfg_swap_successors(Function *function, BlockId block) {
   set_successor(function, block, 0, second);
   set_successor(function, block, 1, first);
   function->edges_changed = changed; /* The order stays a reverse postorder. */
+  function->frequencies = NULL;
   float *odds = &block_at(function, block)->odds;
   if (*odds > 0) *odds = 1 / *odds;
 }

@@ -178,4 +178,5 @@ void cfg_analyze(Function *function) {
   number_tree(&analysis);
   find_loops(&analysis);
   function->edges_changed = false;
+  function->frequencies = NULL;
 }

@@ -28,6 +28,7 @@ static void forget_passes(Function *function) {
   function->build_hook = NULL;
   function->build_wanted = NULL;
   function->frame = NULL;
+  function->frequencies = NULL;
   function->cursor_block = ENTRY_BLOCK;
   function->cursor = 0;
 }

@@ -124,6 +124,7 @@ struct Function {
   LIST(JumpTable) jump_tables;
   IndexList order; /* Reachable blocks in reverse postorder, set by `cfg_analyze`. */
   bool edges_changed;
+  const struct Frequencies *frequencies; /* Or NULL: see frequency.h. */
   uint32_t state_count;
 
   /* New nodes go before `cursor`, or at the very end of `cursor_block` if it is 0. */

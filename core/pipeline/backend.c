@@ -9,6 +9,7 @@
 #include "core/llvm/llvm.h"
 #include "core/lower/lower.h"
 #include "core/pipeline/combine.h"
+#include "core/placement/placement.h"
 #include <errno.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -159,7 +160,17 @@ typedef struct Compilation {
 
 static void emit_function(void *user, Function *function) {
   const Compilation *compilation = user;
-  MachineFunction *machine = allocate_function(function, compilation->backend->verify);
+  bool verify = compilation->backend->verify;
+  delay_updates(function, 200);
+  hoist_constants(function, 4, 4);
+  MachineFunction *machine = allocate_function(function, verify);
+  const MachineFunction *allocated = verify ? placement_snapshot(machine) : NULL;
+  order_blocks(machine, 30, 16);
+  if (verify) placement_check(allocated, machine, "order-blocks");
+  merge_tails(machine, 2);
+  if (verify) placement_check(allocated, machine, "merge-tails");
+  duplicate_tails(machine, 3, 12);
+  if (verify) placement_check(allocated, machine, "duplicate-tails");
   charge(compilation->backend, STEP_ALLOCATE);
   output_function(compilation->output, machine);
 }

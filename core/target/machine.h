@@ -80,6 +80,10 @@ typedef struct MachineBlock {
   bool has_table;       /* Its indirect jump goes through one. */
   bool hot_loop_head;   /* Worth aligning. */
   bool second_likelier; /* Of the targets of a branch. */
+  BlockId source;       /* The graph's block that it comes from, or that its edge leaves. */
+  BlockId loop;         /* The graph's header of the innermost loop around it, or 0. */
+  float frequency;      /* The entry has 1. */
+  float first_share;    /* How much of that goes to the first target. */
   /* Labels, parallel to the successors of the graph's block. */
   BlockId *targets;
   uint32_t target_count;
@@ -94,5 +98,29 @@ typedef struct MachineFunction {
   uint32_t block_count, label_count;
   RegisterSet written; /* Every register that is given a value or clobbered, calls aside. */
 } MachineFunction;
+
+/* Sets each block's `only_after`. */
+void machine_find_only_predecessors(const MachineFunction *machine);
+
+/* Whether the label may be reached from outside the blocks, and so has to stay. */
+static inline bool machine_label_is_pinned(const Function *function, BlockId label) {
+  return label == ENTRY_BLOCK ||
+         (label < function->blocks.count && block_at(function, label)->address_taken);
+}
+
+static inline bool machine_only_jumps(const MachineBlock *block) {
+  return !block->count && block->exit == EXIT_JUMP;
+}
+
+static inline bool machine_computes_jump(const MachineBlock *block) {
+  return block->exit == EXIT_INDIRECT && !block->has_table;
+}
+
+/* Before allocation: the first of the bundles and flags that lead up to the node, or the node. */
+static inline NodeId machine_group_start(const Function *function, NodeId node) {
+  for (NodeId before; (before = node_previous(function, node)); node = before)
+    if (type_kind(node_type(function, before)) < KIND_OPERAND) break;
+  return node;
+}
 
 #endif

@@ -1,3 +1,4 @@
+local link_with_core = require "spec.allocate.link_with_core"
 local tangle = require "spec.allocate.tangle"
 local toolchain = require "spec.support.toolchain"
 
@@ -5,27 +6,7 @@ describe("the allocation checker #slow", function()
   local program
 
   setup(function()
-    local objects = toolchain.run {
-      { "find", toolchain.build .. "/objects", "-name", "*.o" },
-      {
-        "(",
-        "-path",
-        "*/objects/core/*",
-        "-o",
-        "-path",
-        "*/targets*",
-        "-o",
-        "-path",
-        "*/generated/*",
-        ")",
-      },
-      { "-not", "-path", "*/core/api/*" },
-    }
-    local inputs = { "-std=c11", "-I.", "-I" .. toolchain.build, "spec/allocate/corrupt.c" }
-    for object in objects:gmatch "[^\n]+" do
-      table.insert(inputs, object)
-    end
-    program = toolchain.link("x86-64", inputs)
+    program = link_with_core "spec/allocate/corrupt.c"
   end)
 
   for _, target in ipairs(toolchain.target_names) do

@@ -4,7 +4,8 @@
    little for one that leaves a loop and next to nothing for a cold one. A loop's exits must give
    back exactly what entered it, or errors would multiply along a run of loops. So there are two
    passes: the first measures what each loop gives back, and the second corrects by that. */
-#include "core/allocate/flow.h"
+#include "core/graph/frequency.h"
+#include "core/graph/cfg.h"
 #include "core/graph/module.h"
 
 static const float cold_share = 1.0F / 2048, exit_share = 1.0F / 15;
@@ -97,7 +98,7 @@ static void propagate(const Function *function, const Frequencies *result, LoopF
   }
 }
 
-Frequencies frequencies_estimate(Function *function) {
+static Frequencies estimate(Function *function) {
   Arena *arena = function->scratch;
   uint32_t count = function->blocks.count, edges = 0;
   Frequencies result = {.of_block = ARENA_ARRAY(arena, float, count),
@@ -126,4 +127,13 @@ Frequencies frequencies_estimate(Function *function) {
   }
   propagate(function, &result, loops);
   return result;
+}
+
+const Frequencies *frequencies_estimate(Function *function) {
+  cfg_analyze(function);
+  if (!function->frequencies) {
+    Frequencies result = estimate(function);
+    function->frequencies = arena_copy(function->scratch, &result, sizeof result);
+  }
+  return function->frequencies;
 }

@@ -1,10 +1,8 @@
 /* A hot jump to a short block becomes a copy of that block. A computed jump gains most, since each
    copy of it is predicted on its own. */
-#include "core/allocate/tails.h"
 #include "core/graph/module.h"
+#include "core/placement/placement.h"
 #include "core/target/convention.h"
-
-enum { LONGEST_COPY = 3, LONGEST_DISPATCH = 12 };
 
 static bool leads_to(const MachineBlock *block, BlockId label) {
   return block->targets[0] == label || block->targets[block->target_count - 1] == label;
@@ -21,16 +19,15 @@ static bool is_worth_a_copy(const MachineFunction *machine, const MachineBlock *
                             BlockId next) {
   const Function *function = machine->function;
   /* A jump table would be repeated with its jump. */
-  if (model->exit == EXIT_INDIRECT) return model->count <= LONGEST_DISPATCH && !model->has_table;
-  if (model->count > LONGEST_COPY) return false;
+  if (model->exit == EXIT_INDIRECT) return !model->has_table;
   if (symbol_at(function->module, function->symbol)->flags & SYMBOL_OPTIMIZE_SIZE) return false;
   if (model->exit == EXIT_NONE) return !has_epilogue(machine);
   bool is_last = model + 1 == machine->blocks + machine->block_count;
-  return leads_to(model, next) || is_last ||
-         model->targets[model->exit == EXIT_BRANCH && model->second_likelier] != model[1].label;
+  BlockId likelier = model->targets[model->exit == EXIT_BRANCH && model->second_likelier ? 1 : 0];
+  return leads_to(model, next) || is_last || likelier != model[1].label;
 }
 
-void tails_duplicate(MachineFunction *machine) {
+void duplicate_tails(MachineFunction *machine, unsigned longest_copy, unsigned longest_dispatch) {
   Arena *arena = machine->function->scratch;
   const MachineBlock *old = machine->blocks;
   uint32_t *index_of = NULL, copied = 0;
@@ -44,8 +41,9 @@ void tails_duplicate(MachineFunction *machine) {
       for (uint32_t i = 0; i < machine->block_count; i++) index_of[old[i].label] = i;
     }
     const MachineBlock *model = &old[index_of[block->targets[0]]];
+    if (model->count > (model->exit == EXIT_INDIRECT ? longest_dispatch : longest_copy)) continue;
     if (model == block || !is_worth_a_copy(machine, model, next)) continue;
-    while (copied <= index) LIST_PUSH(arena, blocks, old[copied++]);
+    for (; copied <= index; copied++) LIST_PUSH(arena, blocks, old[copied]);
     MachineBlock copy = *model;
     copy.label = machine->label_count++;
     copy.hot_loop_head = false;
@@ -53,7 +51,7 @@ void tails_duplicate(MachineFunction *machine) {
     LIST_PUSH(arena, blocks, copy);
   }
   if (!copied) return;
-  while (copied < machine->block_count) LIST_PUSH(arena, blocks, old[copied++]);
+  for (; copied < machine->block_count; copied++) LIST_PUSH(arena, blocks, old[copied]);
   machine->blocks = blocks.items;
   machine->block_count = blocks.count;
 }

@@ -8,8 +8,7 @@
 
    The blocks are visited from the last to the first, so the copy that stays is the one that needs
    no jump of its own. A table by exit and last instructions gives each block one candidate. */
-#include "core/allocate/tails.h"
-#include "core/graph/module.h"
+#include "core/placement/placement.h"
 #include "core/support/bits.h"
 #include <string.h>
 
@@ -19,7 +18,7 @@ enum { KEY_INSTRUCTIONS = 2 };
 typedef struct Tail {
   MachineBlock block;
   BlockId previous, next; /* In the layout. */
-  BlockId heir;           /* What stands for it once it has vanished. */
+  BlockId replacement;    /* What stands for it once it has vanished. */
   uint32_t entries;       /* Edges that lead to it. */
   BlockId targets[2];
 } Tail;
@@ -30,11 +29,12 @@ typedef struct Merger {
   uint32_t label_count, label_limit;
   BlockId *table;
   uint32_t table_mask;
+  unsigned least_saving;
   bool changed;
 } Merger;
 
-static BlockId heir_of(const Merger *merger, BlockId label) {
-  while (merger->tails[label].heir) label = merger->tails[label].heir;
+static BlockId current_label(const Merger *merger, BlockId label) {
+  while (merger->tails[label].replacement) label = merger->tails[label].replacement;
   return label;
 }
 
@@ -54,7 +54,7 @@ static BlockId *entry_for(const Merger *merger, const Tail *tail) {
 static uint32_t common_length(const Merger *merger, const Tail *first, const Tail *second) {
   if (first->block.exit != second->block.exit) return 0;
   for (unsigned i = 0; i < 2; i++)
-    if (first->targets[i] != heir_of(merger, second->targets[i])) return 0;
+    if (first->targets[i] != current_label(merger, second->targets[i])) return 0;
   uint32_t length = 0;
   while (length < first->block.count && length < second->block.count &&
          machine_same_instruction(&first->block.instructions[first->block.count - length - 1],
@@ -64,17 +64,13 @@ static uint32_t common_length(const Merger *merger, const Tail *first, const Tai
 }
 
 static bool falls_to(const Merger *merger, const Tail *tail, BlockId label) {
-  return label &&
-         (heir_of(merger, tail->targets[0]) == label || heir_of(merger, tail->targets[1]) == label);
+  return label && (current_label(merger, tail->targets[0]) == label ||
+                   current_label(merger, tail->targets[1]) == label);
 }
 
+/* How many unconditional jumps the block needs at its end. */
 static int exit_jumps(const Merger *merger, const Tail *tail) {
-  return tail->block.exit != EXIT_NONE && !falls_to(merger, tail, tail->next);
-}
-
-static bool can_vanish(const Merger *merger, BlockId label) {
-  return label != ENTRY_BLOCK && (label >= merger->function->blocks.count ||
-                                  !block_at(merger->function, label)->address_taken);
+  return tail->block.exit == EXIT_NONE || falls_to(merger, tail, tail->next) ? 0 : 1;
 }
 
 /* Whether the block would be reached by a jump where none is taken now. */
@@ -86,10 +82,12 @@ static bool is_fallen_into(const Merger *merger, const Tail *tail) {
 
 static bool is_worth_it(const Merger *merger, const Tail *tail, const Tail *model,
                         uint32_t length) {
-  bool vanishes = length == tail->block.count && can_vanish(merger, tail->block.label);
-  int added = (!vanishes || is_fallen_into(merger, tail)) - exit_jumps(merger, tail);
+  bool vanishes =
+      length == tail->block.count && !machine_label_is_pinned(merger->function, tail->block.label);
+  int jumps = vanishes && !is_fallen_into(merger, tail) ? 0 : 1;
+  int added = jumps - exit_jumps(merger, tail);
   int64_t saved = (int64_t)length - added;
-  if (!length || saved <= (added > 0)) return false;
+  if (!length || saved < (added > 0 ? merger->least_saving : 1)) return false;
   if (tail->block.heat == HEAT_HOT && model->block.heat == HEAT_COLD) return false;
   return added + exit_jumps(merger, model) <= 0 || tail->block.heat != HEAT_HOT;
 }
@@ -116,7 +114,8 @@ static BlockId split(Merger *merger, BlockId label, uint32_t length) {
   end->block.hot_loop_head = false;
   end->entries = 0;
   end->previous = label;
-  head->next = merger->tails[end->next].previous = fresh;
+  head->next = fresh;
+  merger->tails[end->next].previous = fresh;
   *entry_for(merger, end) = fresh;
   end_with_jump(merger, head, length, fresh);
   *entry_for(merger, head) = label;
@@ -124,17 +123,17 @@ static BlockId split(Merger *merger, BlockId label, uint32_t length) {
 }
 
 static void remove_block(Merger *merger, Tail *tail) {
-  tail->heir = tail->targets[0];
-  merger->tails[tail->heir].entries += tail->entries;
+  tail->replacement = tail->targets[0];
+  merger->tails[tail->replacement].entries += tail->entries;
   merger->tails[tail->previous].next = tail->next;
   merger->tails[tail->next].previous = tail->previous;
 }
 
-static bool may_have_twin(const Merger *merger, Tail *tail) {
+static bool may_share_tail(const Merger *merger, Tail *tail) {
   if (!tail->block.count || tail->block.exit == EXIT_INDIRECT || tail->block.hot_loop_head)
     return false;
   for (unsigned i = 0; i < tail->block.target_count; i++) {
-    tail->targets[i] = heir_of(merger, tail->targets[i]);
+    tail->targets[i] = current_label(merger, tail->targets[i]);
     if (merger->tails[tail->targets[i]].entries < 2) return false;
   }
   return true;
@@ -142,7 +141,7 @@ static bool may_have_twin(const Merger *merger, Tail *tail) {
 
 static void visit(Merger *merger, BlockId label) {
   Tail *tail = &merger->tails[label];
-  while (may_have_twin(merger, tail)) {
+  while (may_share_tail(merger, tail)) {
     BlockId *entry = entry_for(merger, tail);
     const Tail *model = &merger->tails[*entry];
     uint32_t length = *entry && *entry != label ? common_length(merger, tail, model) : 0;
@@ -151,7 +150,8 @@ static void visit(Merger *merger, BlockId label) {
       return;
     end_with_jump(merger, tail, length, split(merger, *entry, length));
     merger->changed = true;
-    if (!tail->block.count && can_vanish(merger, label)) remove_block(merger, tail);
+    if (!tail->block.count && !machine_label_is_pinned(merger->function, label))
+      remove_block(merger, tail);
   }
 }
 
@@ -162,7 +162,8 @@ static void list_blocks(Merger *merger, const MachineFunction *machine) {
     Tail *tail = &tails[block->label];
     tail->block = *block;
     tail->previous = tails[0].previous;
-    tails[0].previous = tails[tail->previous].next = block->label;
+    tails[tail->previous].next = block->label;
+    tails[0].previous = block->label;
     for (uint32_t i = 0; i < block->target_count; i++) {
       if (block->exit != EXIT_INDIRECT) tail->targets[i] = block->targets[i];
       tails[block->targets[i]].entries++;
@@ -183,11 +184,11 @@ static void write_blocks(const Merger *merger, MachineFunction *machine) {
     *block = tail->block;
     if (block->exit != EXIT_INDIRECT) block->targets = tail->targets;
     for (uint32_t i = 0; i < block->target_count; i++)
-      block->targets[i] = heir_of(merger, block->targets[i]);
+      block->targets[i] = current_label(merger, block->targets[i]);
   }
 }
 
-void tails_merge(MachineFunction *machine) {
+void merge_tails(MachineFunction *machine, unsigned least_saving) {
   if (machine->block_count < 3) return;
   Arena *arena = machine->function->scratch;
   uint32_t table_size = (uint32_t)1 << bit_length(2 * (uint64_t)machine->block_count);
@@ -195,7 +196,8 @@ void tails_merge(MachineFunction *machine) {
                    .label_count = machine->label_count,
                    .label_limit = machine->label_count + machine->block_count / 2,
                    .table = ARENA_ZEROED(arena, BlockId, table_size),
-                   .table_mask = table_size - 1};
+                   .table_mask = table_size - 1,
+                   .least_saving = least_saving};
   merger.tails = ARENA_ARRAY(arena, Tail, merger.label_limit);
   memset(merger.tails, 0, merger.label_count * sizeof(Tail));
   list_blocks(&merger, machine);
