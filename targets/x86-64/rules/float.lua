@@ -46,9 +46,9 @@ for fill in
   variants.of(
     variants.floats,
     variants.table [[
-    name  holds  mirrored  fails  mirrored_fails  op
-    min   folt   fogt      fuge   fule            minnum
-    max   fogt   folt      fule   fuge            maxnum
+    name  holds  mirrored  fails  mirrored_fails  op      join  losing_sign
+    min   folt   fogt      fuge   fule            minnum  or    0
+    max   fogt   folt      fule   fuge            maxnum  and   1
   ]]
   )
 do
@@ -57,13 +57,33 @@ do
     | select<[type]>([fails](x, y) | [mirrored_fails](y, x), y, x)
     => $[name][w](x, y)
   ]])
+  -- Without `nsz`, `minnum` and `maxnum` put -0 below 0.
   rule(fill "x86-[op]-constant-[type]")(fill [[
-    [op]<[type]>(x, c:const) when x86_is_number(c) => $[name][w]_constant(x, pool_address(c))
+    n:[op]<[type]>(x, c:const)
+    when x86_is_number(c) and (n.nsz or float_bits(c) ~= [losing_sign] * sign_bit(c))
+    => $[name][w]_constant(x, pool_address(c))
   ]])
-  rule(fill "x86-[op]-nnan-[type]")(fill [[ [op]{nnan}<[type]>(x, y) => $[name][w](x, y) ]])
+  rule(fill "x86-[op]-nnan-[type]")(fill [[
+    n:[op]{nnan}<[type]>(x, y) local one_way = $[name][w](x, y)
+    => n.nsz and one_way or $[join]ps_scalar(one_way, $[name][w](y, x))
+  ]])
   rule(fill "x86-[op]-[type]")(fill [[
-    [op]<[type]>(x, y) local nan = $cmpunord[w](x, x)
+    [op]{nsz}<[type]>(x, y) local nan = $cmpunord[w](x, x)
     => $orps_scalar($andnps_scalar(nan, $[name][w](y, x)), $andps_scalar(nan, y))
+  ]])
+end
+
+-- Equal values differ at most in their sign, so their bits are joined.
+for fill in variants.of(variants.floats) do
+  rule(fill "x86-minnum-ordered-[type]")(fill [[
+    minnum<[type]>(x, y) local nan = $cmpunord[w](x, x)
+    => $orps_scalar($andps_scalar($orps_scalar($cmpeq[w](x, y), nan), y),
+                    $andnps_scalar(nan, $min[w](y, x)))
+  ]])
+  rule(fill "x86-maxnum-ordered-[type]")(fill [[
+    maxnum<[type]>(x, y) local nan = $cmpunord[w](x, x)
+    => $andps_scalar($orps_scalar($max[w](y, x), nan),
+                     $orps_scalar($andnps_scalar(nan, $cmpneq[w](x, y)), y))
   ]])
 end
 
