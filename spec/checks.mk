@@ -1,6 +1,6 @@
 # Specs, linters and formatters. The Makefile includes this.
 
-.PHONY: test specs prove prove-quick lint lint-files check-types format
+.PHONY: test specs sweep prove prove-quick lint lint-files check-types format
 
 SPECS ?= spec
 CLANG_FORMAT ?= clang-format-22
@@ -15,6 +15,11 @@ specs: all
 	@PATH='$(abspath $(BUILD))/bin':"$$PATH" $(SEARCH) LUA='$(or $(HOST),$(LUA))' \
 	  LDAG_BUILD='$(abspath $(BUILD))' LDAG_SANITIZERS='$(SANITIZERS)' \
 	  spec/support/run-specs $(JOBS) $(SPECS)
+
+# Every vector operation, at each type and with each user, against the interpreter.
+SWEEP_SEED ?= 1
+sweep:
+	@LDAG_SWEEP_SEED=$(SWEEP_SEED) $(MAKE) specs SPECS=spec/lower/sweep_spec.lua
 
 # The stock rules. None may be refuted or vacuous, and at most one in twenty unknown.
 prove-quick: PROVE_FLAGS := --widths 1,5,8 --timeout 2.5

@@ -24,8 +24,9 @@ do
     x86_pair([wider]<double>(extractelement(x<4 x [lane]>, 2)), [wider](extractelement(x, 3)))
     => $[widen]($pshufd(x, x86_high_quadword()))
   ]])
+  -- An i32 also carries a lane of 8 or 16 bits, so its type does not tell the width of the lanes.
   rule(fill "x86-[narrower]-pair")(fill [[
     s:x86_pair([narrower]<[lane]>(extractelement(x<2 x double>, 0)), [narrower](extractelement(x, 1)))
-    when source_lane(s, 64, 1) == -1 => $[narrow](x)
+    when width(s) == 32 and source_lane(s, 64, 1) == -1 => $[narrow](x)
   ]])
 end
