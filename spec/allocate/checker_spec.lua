@@ -1,4 +1,4 @@
-local link_with_core = require "spec.allocate.link_with_core"
+local link_with_core = require "spec.support.link_with_core"
 local tangle = require "spec.allocate.tangle"
 local toolchain = require "spec.support.toolchain"
 

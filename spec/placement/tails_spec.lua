@@ -1,5 +1,4 @@
--- The ends of blocks are merged and copied after the allocation has been checked, so only running
--- the code shows a fault there. maze_spec.lua has random cases.
+-- Ends of blocks that look alike and are not. spec/allocate/maze_spec.lua has random cases.
 local toolchain = require "spec.support.toolchain"
 
 local function prints(expected, ir, driver)
