@@ -18,13 +18,13 @@ walker "share-counter" {
   ]],
   run = function(graph, m)
     local back = m.counter[1] == m.step and 1 or 2
-    for _, twin in ipairs(m.counter.block:phis(16)) do
-      if twin ~= m.counter and twin[3 - back] == m.counter[3 - back] then
-        local step = twin[back]
-        if step.op == "add" and step[1] == twin and step[2] == m.k then
+    for _, other in ipairs(m.counter.block:phis(16)) do
+      if other ~= m.counter and other[3 - back] == m.counter[3 - back] then
+        local step = other[back]
+        if step.op == "add" and step[1] == other and step[2] == m.k then
           -- The phi that stays must be poison only where the other is.
-          if promises_all(m.step, step) then return graph:add(twin, m.k) end
-          if promises_all(step, m.step) then return graph:replace(twin, m.counter) end
+          if promises_all(m.step, step) then return graph:add(other, m.k) end
+          if promises_all(step, m.step) then return graph:replace(other, m.counter) end
         end
       end
     end

@@ -10,9 +10,11 @@
      a fixed result      is copied from its register, in the next gap
      a phi's operand     is copied to the phi, in the last gap of the predecessor
 
-   Values that copies join, and that are never live together, form a web and share a spill slot. A
-   web is cut into pieces, each of which may get a register; where none does, the value is in its
-   slot or is made again. A web has one location per junction, so no edge ever needs a move. */
+   An occurrence is one definition or use of a value. Values that copies join, and that are never
+   live together, form a web and share a spill slot. A web's live range is split into pieces, each
+   of which may get a register; where none does, the value is in its slot or is made again
+   (rematerialised). A junction, which LLVM calls an edge bundle, is a set of block ends that edges
+   join. A web has one location per junction, so no edge ever needs a move. */
 #ifndef LDAG_ALLOCATE_ALLOCATION_H
 #define LDAG_ALLOCATE_ALLOCATION_H
 
@@ -22,33 +24,33 @@
 /* In each of these, 0 means none. */
 typedef uint32_t ValueId;
 typedef uint32_t PieceId;
-/* An index in `Allocation.mentions`. The first `MAX_REGISTERS` stand for those registers. */
-typedef uint32_t MentionId;
-enum { NO_MENTION = NO_REGISTER, FIRST_MENTION = NO_MENTION + 1, MAX_CLASSES = 16 };
+/* An index in `Allocation.occurrences`. The first `MAX_REGISTERS` stand for those registers. */
+typedef uint32_t OccurrenceId;
+enum { NO_OCCURRENCE = NO_REGISTER, FIRST_OCCURRENCE = NO_OCCURRENCE + 1, MAX_CLASSES = 16 };
 
-typedef enum MentionKind {
-  MENTION_READ,     /* Needs a register. */
-  MENTION_FOLDABLE, /* The same, or else the instruction can read the slot. */
-  MENTION_WRITE,    /* Needs a register up to the end of its step. */
-  MENTION_RESULT,   /* The target of a copy from a fixed register. */
-  MENTION_SOURCE,   /* Of a copy. */
-  MENTION_INCOMING, /* The target of a copy to a phi. */
-  MENTION_PHI,      /* A phi at the head of its block. */
+typedef enum OccurrenceKind {
+  OCCURRENCE_READ,     /* Needs a register. */
+  OCCURRENCE_FOLDABLE, /* The same, or else the instruction can read the slot. */
+  OCCURRENCE_WRITE,    /* Needs a register up to the end of its step. */
+  OCCURRENCE_RESULT,   /* The target of a copy from a fixed register. */
+  OCCURRENCE_SOURCE,   /* Of a copy. */
+  OCCURRENCE_INCOMING, /* The target of a copy to a phi. */
+  OCCURRENCE_PHI,      /* A phi at the head of its block. */
   /* Sources of copies that keep nothing live. */
-  MENTION_REMAKE, /* The value is made again. */
-  MENTION_FRESH   /* The value is still in the fixed register where the step before left it. */
-} MentionKind;
+  OCCURRENCE_REMAKE, /* The value is made again. */
+  OCCURRENCE_FRESH   /* The value is still in the fixed register where the step before left it. */
+} OccurrenceKind;
 
-typedef struct Mention {
+typedef struct Occurrence {
   uint32_t position;
   ValueId value;
-  MentionId partner; /* Whose register would save a move, or `NO_MENTION`. */
+  OccurrenceId partner; /* Whose register would save a move, or `NO_OCCURRENCE`. */
   uint8_t kind;
   uint8_t constraint; /* An index in `Allocation.allowed`. */
   bool idle : 1;      /* Its copy stays within one web, so it costs nothing anywhere. */
   bool last : 1;      /* The value dies here. */
   bool suggested : 1; /* No move depends on its partner; the encoding may be shorter. */
-} Mention;
+} Occurrence;
 
 /* Where a value is live: from `start` up to `end`, without `end`. At a cut, the value lives on in
    the same block, but outside this piece. */
@@ -59,10 +61,10 @@ typedef struct Segment {
 } Segment;
 
 typedef struct Value {
-  MentionId definition;
-  uint32_t start, end; /* The position of its definition, and the end of its last mention. */
+  OccurrenceId definition;
+  uint32_t start, end; /* The position of its definition, and the end of its last occurrence. */
   uint32_t first_segment, segment_count;
-  uint32_t mention_count;
+  uint32_t occurrence_count;
   ValueId web;   /* The value that stands for its web. */
   uint32_t slot; /* Of a web: one more than its spill slot, or 0. */
   uint8_t register_class;
@@ -77,11 +79,11 @@ typedef struct Value {
 } Value;
 
 typedef struct FlowStep {
-  /* The value of a register operand is a mention, until the registers are known. */
+  /* The value of a register operand is an occurrence, until the registers are known. */
   MachineOperand *operands;
   NodeId node; /* 0 if no instruction stands for it. */
   uint32_t block;
-  MentionId result, first_temporary;
+  OccurrenceId result, first_temporary;
   uint8_t operand_count, temporary_count;
   bool flags_live : 1;     /* The instruction stands between flags and their user. */
   bool gap_flags_live : 1; /* Its gap does. */
@@ -92,13 +94,13 @@ typedef struct FlowStep {
 
 typedef struct Copy {
   uint32_t step;
-  MentionId from, to;
+  OccurrenceId from, to;
 } Copy;
 
 /* A commutative instruction whose other operand could be the tied one. */
 typedef struct Commutable {
   uint32_t copy;
-  MentionId other;
+  OccurrenceId other;
 } Commutable;
 
 typedef struct Reservation {
@@ -107,12 +109,12 @@ typedef struct Reservation {
 } Reservation;
 
 typedef struct Piece {
-  Segment *segments;   /* In order. */
-  MentionId *mentions; /* Likewise. */
-  uint32_t segment_count, mention_count;
+  Segment *segments;         /* In order. */
+  OccurrenceId *occurrences; /* Likewise. */
+  uint32_t segment_count, occurrence_count;
   ValueId web;
   PieceId next;         /* In its queue. */
-  RegisterMask allowed; /* By all its mentions. */
+  RegisterMask allowed; /* By all its occurrences. */
   float benefit;        /* The memory accesses that a register would save. */
   float density;        /* That, for the time that it would hold the register. */
   Register where;       /* Or `NO_REGISTER`. */
@@ -153,7 +155,7 @@ typedef struct Allocation {
 
   LIST(FlowStep) steps;
   LIST(Value) values;
-  LIST(Mention) mentions;
+  LIST(Occurrence) occurrences;
   LIST(Copy) copies; /* By rising step. */
   LIST(Commutable) commutables;
   LIST(Reservation) reservations;
@@ -165,7 +167,7 @@ typedef struct Allocation {
   /* By class; from `MAX_CLASSES` on, the same without the callee-saved registers. */
   RegisterMask allowed[2 * MAX_CLASSES];
   LIST(Piece) pieces;
-  Register *placed;    /* By mention: its register, or `NO_REGISTER`. */
+  Register *placed;    /* By occurrence: its register, or `NO_REGISTER`. */
   double *time_before; /* By block: the positions before it, each weighted by its frequency. */
   struct {
     PieceId first, last;
@@ -180,13 +182,13 @@ typedef struct Allocation {
   RegisterSet written;
 } Allocation;
 
-/* gather.c: steps, values, mentions, copies and reservations. */
+/* gather.c: steps, values, occurrences, copies and reservations. */
 void allocation_gather(Allocation *allocation);
 /* liveness.c: the segments of each value. */
 void allocation_find_liveness(Allocation *allocation);
 /* coalesce.c: webs, and a piece for each. */
 void allocation_coalesce(Allocation *allocation);
-/* assign.c: a register for each mention that needs one. */
+/* assign.c: a register for each occurrence that needs one. */
 void allocation_assign(Allocation *allocation);
 /* resolve.c: transfers and spill slots. */
 void allocation_resolve(Allocation *allocation);
@@ -198,8 +200,8 @@ void allocation_run(Allocation *allocation, Function *function, bool keeps_origi
 static inline Value *value_at(const Allocation *allocation, ValueId value) {
   return &allocation->values.items[value];
 }
-static inline Mention *mention_at(const Allocation *allocation, MentionId mention) {
-  return &allocation->mentions.items[mention];
+static inline Occurrence *occurrence_at(const Allocation *allocation, OccurrenceId occurrence) {
+  return &allocation->occurrences.items[occurrence];
 }
 static inline uint32_t block_index_at(const Allocation *allocation, uint32_t position) {
   return allocation->steps.items[position / 2].block;
@@ -211,13 +213,19 @@ static inline Bank *bank_of_class(Allocation *allocation, unsigned register_clas
   return &allocation->banks[allocation->bank_of[register_class]];
 }
 
-static inline bool mention_defines(const Mention *mention) {
-  return (1 << MENTION_WRITE | 1 << MENTION_RESULT | 1 << MENTION_PHI) >> mention->kind & 1;
+static inline bool occurrence_defines(const Occurrence *occurrence) {
+  return occurrence->kind == OCCURRENCE_WRITE || occurrence->kind == OCCURRENCE_RESULT ||
+         occurrence->kind == OCCURRENCE_PHI;
 }
 
-/* The end of the positions at which the mention holds its location. */
-static inline uint32_t mention_end(const Mention *mention) {
-  return (mention->position | (mention->kind == MENTION_WRITE)) + 1;
+/* The first position of the step that has this one, and of the next step. */
+static inline uint32_t step_start(uint32_t position) { return position & ~1U; }
+static inline uint32_t step_end(uint32_t position) { return (position | 1) + 1; }
+
+/* The end of the positions at which the occurrence holds its location. */
+static inline uint32_t occurrence_end(const Occurrence *occurrence) {
+  return occurrence->kind == OCCURRENCE_WRITE ? step_end(occurrence->position)
+                                              : occurrence->position + 1;
 }
 
 #endif

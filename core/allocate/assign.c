@@ -3,7 +3,7 @@
    A piece's density is the memory traffic that a register saves it, over the time for which it
    holds that register; both are weighted by frequency. So each piece sees everything that matters
    more than itself, and nothing is evicted for a better claim. A piece that finds no register free
-   throughout is split, and at last spilled. Only a mention that cannot do without a register
+   throughout is split, and at last spilled. Only an occurrence that cannot do without a register
    evicts. Pieces of like density go in the order of the code, which packs short ones as a linear
    scan would. */
 #include "core/allocate/piece.h"
@@ -79,12 +79,12 @@ static float time_of(const Allocation *allocation, const Segment *segment) {
 static void measure(const Allocation *allocation, Piece *piece) {
   RegisterMask allowed = allocation->allowed[value_at(allocation, piece->web)->register_class];
   float benefit = 0, time = 0, boost = 1;
-  for (uint32_t i = 0; i < piece->mention_count; i++) {
-    const Mention *mention = mention_at(allocation, piece->mentions[i]);
-    allowed &= allocation->allowed[mention->constraint];
-    benefit +=
-        mention_cost(allocation, mention) * flow_block_at(allocation, mention->position)->frequency;
-    if (mention->partner < MAX_REGISTERS) boost = fixed_hint_boost;
+  for (uint32_t i = 0; i < piece->occurrence_count; i++) {
+    const Occurrence *occurrence = occurrence_at(allocation, piece->occurrences[i]);
+    allowed &= allocation->allowed[occurrence->constraint];
+    benefit += occurrence_cost(allocation, occurrence) *
+               flow_block_at(allocation, occurrence->position)->frequency;
+    if (occurrence->partner < MAX_REGISTERS) boost = fixed_hint_boost;
   }
   for (uint32_t i = 0; i < piece->segment_count; i++)
     time += time_of(allocation, &piece->segments[i]);
@@ -109,14 +109,16 @@ Segment segment_clip(const Allocation *allocation, const Segment *segment, uint3
 }
 
 PieceId piece_add(Allocation *allocation, const Piece *parent, Segment *segments,
-                  uint32_t segment_count, MentionId *mentions, uint32_t mention_count) {
+                  uint32_t segment_count, OccurrenceId *occurrences, uint32_t occurrence_count) {
+  unsigned generation =
+      parent->generation < MAX_GENERATION ? parent->generation + 1 : MAX_GENERATION;
   Piece piece = {.segments = segments,
-                 .mentions = mentions,
+                 .occurrences = occurrences,
                  .segment_count = segment_count,
-                 .mention_count = mention_count,
+                 .occurrence_count = occurrence_count,
                  .web = parent->web,
                  .where = NO_REGISTER,
-                 .generation = parent->generation + (parent->generation < MAX_GENERATION)};
+                 .generation = generation};
   measure(allocation, &piece);
   LIST_PUSH(allocation->arena, allocation->pieces, piece);
   return allocation->pieces.count - 1;
@@ -128,7 +130,10 @@ void piece_enqueue(Allocation *allocation, PieceId id) {
   unsigned queue = rank < 0 ? 0 : rank < QUEUE_COUNT ? (unsigned)rank : QUEUE_COUNT - 1;
   if (queue < allocation->current_queue) allocation->current_queue = queue;
   PieceId *first = &allocation->queues[queue].first, *last = &allocation->queues[queue].last;
-  *(*first ? &piece_at(allocation, *last)->next : first) = id;
+  if (*first)
+    piece_at(allocation, *last)->next = id;
+  else
+    *first = id;
   *last = id;
 }
 
@@ -141,12 +146,12 @@ static Register best_hint(const Allocation *allocation, const Piece *piece, cons
                           RegisterMask free) {
   Register best = NO_REGISTER;
   float best_weight = 0;
-  for (uint32_t i = 0; i < piece->mention_count; i++) {
-    const Mention *mention = mention_at(allocation, piece->mentions[i]);
-    Register wanted = allocation->placed[mention->partner];
+  for (uint32_t i = 0; i < piece->occurrence_count; i++) {
+    const Occurrence *occurrence = occurrence_at(allocation, piece->occurrences[i]);
+    Register wanted = allocation->placed[occurrence->partner];
     if (!mask_holds(bank, free, wanted)) continue;
-    float weight = flow_block_at(allocation, mention->position)->frequency;
-    if (mention->suggested) weight /= 4;
+    float weight = flow_block_at(allocation, occurrence->position)->frequency;
+    if (occurrence->suggested) weight /= 4;
     if (wanted == best)
       best_weight += weight;
     else if (weight > best_weight) {
@@ -174,23 +179,24 @@ void piece_place(Allocation *allocation, PieceId id, Register where) {
   Piece *piece = piece_at(allocation, id);
   Bank *bank = bank_of_piece(allocation, piece);
   RegisterMask mask = (RegisterMask)1 << (where - bank->base);
-  piece->where = value_at(allocation, piece->web)->recent = where;
+  piece->where = where;
+  value_at(allocation, piece->web)->recent = where;
   bank->used |= mask;
   for (uint32_t i = 0; i < piece->segment_count; i++)
     occupancy_take(&bank->occupancy, piece->segments[i].start, piece->segments[i].end, mask);
-  for (uint32_t i = 0; i < piece->mention_count; i++)
-    allocation->placed[piece->mentions[i]] = where;
+  for (uint32_t i = 0; i < piece->occurrence_count; i++)
+    allocation->placed[piece->occurrences[i]] = where;
   if (bank->holders) evict_record(allocation, bank, id);
 }
 
-/* Once the budget is spent, a piece gets one chance. A long one with few mentions gets none, since
-   taking and losing a register cost its length. */
+/* Once the budget is spent, a piece gets one chance. A long one with few occurrences gets none,
+   since taking and losing a register cost its length. */
 static bool is_hopeless(const Allocation *allocation, const Piece *piece) {
   if (piece->generation == MAX_GENERATION || piece->benefit <= 0) return true;
   if (value_at(allocation, piece->web)->homed) return true;
   if (allocation->budget > 0) return false;
   uint32_t length = piece->segments[piece->segment_count - 1].end - piece->segments[0].start;
-  return piece->generation || length / SPARSE_POSITIONS > piece->mention_count;
+  return piece->generation || length / SPARSE_POSITIONS > piece->occurrence_count;
 }
 
 static void assign(Allocation *allocation, PieceId id) {
@@ -222,8 +228,8 @@ static bool assign_short(Allocation *allocation, PieceId id) {
   RegisterMask free = allocation->allowed[web->register_class] &
                       (bank->used | ~bank->callee_saved) &
                       ~occupancy_query(&bank->occupancy, segment->start, segment->end);
-  for (uint32_t i = 0; i < piece->mention_count; i++)
-    free &= allocation->allowed[mention_at(allocation, piece->mentions[i])->constraint];
+  for (uint32_t i = 0; i < piece->occurrence_count; i++)
+    free &= allocation->allowed[occurrence_at(allocation, piece->occurrences[i])->constraint];
   if (!free) return false;
   piece->density = top_density;
   piece_place(allocation, id, piece_choose(allocation, piece, free));
@@ -232,10 +238,11 @@ static bool assign_short(Allocation *allocation, PieceId id) {
 
 static void prepare(Allocation *allocation) {
   const Flow *flow = &allocation->flow;
-  allocation->placed = ARENA_ARRAY(allocation->arena, Register, allocation->mentions.count);
-  memset(allocation->placed, NO_REGISTER, allocation->mentions.count);
+  allocation->placed = ARENA_ARRAY(allocation->arena, Register, allocation->occurrences.count);
+  memset(allocation->placed, NO_REGISTER, allocation->occurrences.count);
   for (unsigned number = 0; number < MAX_REGISTERS; number++) allocation->placed[number] = number;
-  double *time = allocation->time_before = ARENA_ARRAY(allocation->arena, double, flow->count + 1);
+  double *time = ARENA_ARRAY(allocation->arena, double, flow->count + 1);
+  allocation->time_before = time;
   time[0] = 0;
   for (uint32_t index = 0; index < flow->count; index++) {
     const FlowBlock *block = &flow->blocks[index];
@@ -256,7 +263,8 @@ void allocation_assign(Allocation *allocation) {
       piece_enqueue(allocation, id);
   }
   while (allocation->current_queue < QUEUE_COUNT) {
-    PieceId *first = &allocation->queues[allocation->current_queue].first, id = *first;
+    PieceId *first = &allocation->queues[allocation->current_queue].first;
+    PieceId id = *first;
     if (!id) {
       allocation->current_queue++;
       continue;

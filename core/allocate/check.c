@@ -196,7 +196,7 @@ static void check_operands(Checker *checker, OperandWalk *walk, NodeId node, boo
   const InstructionInfo *info = info_of(checker, node);
   if (swapped && !instruction_can_swap(info)) reject(checker, "does not commute", node);
   for (unsigned i = 0; i < info->operand_count; i++) {
-    NodeId value = node_operand(checker->function, node, i < 2 ? i ^ swapped : i);
+    NodeId value = node_operand(checker->function, node, swapped && i < 2 ? 1 - i : i);
     if (info->operands[i].kind == OPERAND_REGISTER)
       check_register(checker, walk, value, &info->operands[i], i == info->tied,
                      info->memory_operands >> i & 1);

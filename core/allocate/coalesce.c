@@ -29,17 +29,20 @@ typedef struct Coalescer {
 
 static ValueId web_of(const Allocation *allocation, ValueId id) {
   Value *values = allocation->values.items;
-  while (values[id].web != id) id = values[id].web = values[values[id].web].web;
+  while (values[id].web != id) {
+    values[id].web = values[values[id].web].web;
+    id = values[id].web;
+  }
   return id;
 }
 
-/* The segment that ends with the mention. */
-static Segment *segment_ending(const Allocation *allocation, const Mention *mention) {
-  const Value *value = value_at(allocation, mention->value);
+/* The segment that ends with the occurrence. */
+static Segment *segment_ending(const Allocation *allocation, const Occurrence *occurrence) {
+  const Value *value = value_at(allocation, occurrence->value);
   Segment *first = &allocation->segments.items[value->first_segment];
   for (uint32_t count = value->segment_count; count > 1;) {
     uint32_t half = count / 2;
-    if (first[half].start <= mention->position) first += half;
+    if (first[half].start <= occurrence->position) first += half;
     count -= half;
   }
   return first;
@@ -50,10 +53,11 @@ static Segment *segment_ending(const Allocation *allocation, const Mention *ment
 static bool closes_cycle(const Allocation *allocation, const ValueId *ends, ValueId operand,
                          ValueId result) {
   for (unsigned depth = 0; depth < 8; depth++) {
-    const Mention *definition = mention_at(allocation, value_at(allocation, operand)->definition);
-    if (definition->kind == MENTION_PHI) return ends[result] == operand;
-    if (definition->partner < FIRST_MENTION) return false;
-    operand = mention_at(allocation, definition->partner)->value;
+    const Occurrence *definition =
+        occurrence_at(allocation, value_at(allocation, operand)->definition);
+    if (definition->kind == OCCURRENCE_PHI) return ends[result] == operand;
+    if (definition->partner < FIRST_OCCURRENCE) return false;
+    operand = occurrence_at(allocation, definition->partner)->value;
   }
   return false;
 }
@@ -62,27 +66,29 @@ static bool closes_cycle(const Allocation *allocation, const ValueId *ends, Valu
 static ValueId *find_chain_ends(const Allocation *allocation) {
   ValueId *ends = ARENA_ZEROED(allocation->arena, ValueId, allocation->values.count);
   uint32_t commutable = allocation->commutables.count;
-  for (MentionId id = allocation->mentions.count; id-- > FIRST_MENTION;) {
-    const Mention *mention = mention_at(allocation, id);
-    MentionId partner = mention->partner;
-    if (commutable && allocation->commutables.items[commutable - 1].other == id)
-      partner = allocation->copies.items[allocation->commutables.items[--commutable].copy].to;
-    if (!mention->last || partner < FIRST_MENTION) continue;
-    const Mention *next = mention_at(allocation, partner);
+  for (OccurrenceId id = allocation->occurrences.count; id-- > FIRST_OCCURRENCE;) {
+    const Occurrence *occurrence = occurrence_at(allocation, id);
+    OccurrenceId partner = occurrence->partner;
+    if (commutable && allocation->commutables.items[commutable - 1].other == id) {
+      commutable--;
+      partner = allocation->copies.items[allocation->commutables.items[commutable].copy].to;
+    }
+    if (!occurrence->last || partner < FIRST_OCCURRENCE) continue;
+    const Occurrence *next = occurrence_at(allocation, partner);
     /* A value that leaves a loop reaches other phis too, but its own is the nearest. */
-    if (next->kind == MENTION_INCOMING)
-      ends[mention->value] = next->value;
-    else if (!ends[mention->value])
-      ends[mention->value] = ends[next->value];
+    if (next->kind == OCCURRENCE_INCOMING)
+      ends[occurrence->value] = next->value;
+    else if (!ends[occurrence->value])
+      ends[occurrence->value] = ends[next->value];
   }
   return ends;
 }
 
-static bool is_only_read(const FlowStep *step, const Allocation *allocation, MentionId read) {
+static bool is_only_read(const FlowStep *step, const Allocation *allocation, OccurrenceId read) {
   for (unsigned i = 2; i < step->operand_count; i++) {
     const MachineOperand *operand = &step->operands[i];
-    if (operand->kind == MACHINE_REGISTER && operand->value >= FIRST_MENTION &&
-        mention_at(allocation, operand->value)->value == mention_at(allocation, read)->value)
+    if (operand->kind == MACHINE_REGISTER && operand->value >= FIRST_OCCURRENCE &&
+        occurrence_at(allocation, operand->value)->value == occurrence_at(allocation, read)->value)
       return false;
   }
   return true;
@@ -94,14 +100,15 @@ static void commute(Allocation *allocation) {
   for (uint32_t i = 0; i < allocation->commutables.count; i++) {
     const Commutable *choice = &allocation->commutables.items[i];
     const Copy *copy = &allocation->copies.items[choice->copy];
-    Mention *tied = mention_at(allocation, copy->from);
-    Mention *other = mention_at(allocation, choice->other);
+    Occurrence *tied = occurrence_at(allocation, copy->from);
+    Occurrence *other = occurrence_at(allocation, choice->other);
     const Value *candidate = value_at(allocation, other->value);
-    if (!other->last || candidate->start == other->position || copy->to < FIRST_MENTION) continue;
+    if (!other->last || candidate->start == other->position || copy->to < FIRST_OCCURRENCE)
+      continue;
     /* Joining its web would end its remaking, on which its other copies rely. */
     if (candidate->remade) continue;
     if (!is_only_read(&allocation->steps.items[copy->step], allocation, choice->other)) continue;
-    ValueId result = mention_at(allocation, copy->to)->value;
+    ValueId result = occurrence_at(allocation, copy->to)->value;
     if (tied->last && !flow_block_at(allocation, tied->position)->loop) continue;
     if (tied->last && !ends) ends = find_chain_ends(allocation);
     if (tied->last && (!closes_cycle(allocation, ends, other->value, result) ||
@@ -109,9 +116,9 @@ static void commute(Allocation *allocation) {
       continue;
     segment_ending(allocation, other)->end--;
     Segment *kept = segment_ending(allocation, tied);
-    kept->end += kept->end == other->position;
+    if (kept->end == other->position) kept->end++;
     allocation->steps.items[copy->step].swapped ^= true;
-    Mention old = *tied;
+    Occurrence old = *tied;
     tied->value = other->value;
     tied->constraint = candidate->register_class;
     tied->last = true;
@@ -176,7 +183,8 @@ static void merge_lists(Coalescer *coalescer, const Web *small, Web *large) {
 
 static void try_join(Coalescer *coalescer, const Copy *copy) {
   Allocation *allocation = coalescer->allocation;
-  Mention *from = mention_at(allocation, copy->from), *to = mention_at(allocation, copy->to);
+  Occurrence *from = occurrence_at(allocation, copy->from),
+             *to = occurrence_at(allocation, copy->to);
   ValueId small = web_of(allocation, from->value), large = web_of(allocation, to->value);
   if (small != large) {
     const Value *first = value_at(allocation, small), *second = value_at(allocation, large);
@@ -198,7 +206,7 @@ static void try_join(Coalescer *coalescer, const Copy *copy) {
   }
   value_at(allocation, from->value)->remade = false;
   from->idle = true;
-  to->idle = to->kind == MENTION_INCOMING;
+  to->idle = to->kind == OCCURRENCE_INCOMING;
 }
 
 static void join_copies(Coalescer *coalescer) {
@@ -207,9 +215,9 @@ static void join_copies(Coalescer *coalescer) {
   LIST_RESERVE(allocation->arena, order, allocation->copies.count);
   for (uint32_t i = 0; i < allocation->copies.count; i++) {
     const Copy *copy = &allocation->copies.items[i];
-    if (copy->from < FIRST_MENTION || copy->to < FIRST_MENTION) continue;
-    const Mention *from = mention_at(allocation, copy->from);
-    if (from->kind != MENTION_SOURCE) continue;
+    if (copy->from < FIRST_OCCURRENCE || copy->to < FIRST_OCCURRENCE) continue;
+    const Occurrence *from = occurrence_at(allocation, copy->from);
+    if (from->kind != OCCURRENCE_SOURCE) continue;
     /* A copy on an edge costs a jump too, and a constant is as cheap to make as to copy. */
     const FlowBlock *block = flow_block_at(allocation, from->position);
     float weight = block->frequency * (block->is_edge ? 2 : 1);
@@ -227,9 +235,10 @@ static inline Segment *segments_of_web(const Coalescer *coalescer, ValueId id, S
   const Value *value = value_at(allocation, id);
   *count = value->merged ? coalescer->webs[id].count : value->segment_count;
   if (!value->merged) return &allocation->segments.items[value->first_segment];
-  Segment *segments = *room;
+  Segment *segments = *room, *next = segments;
   for (uint32_t at = coalescer->webs[id].first; at != END; at = coalescer->links[at].next)
-    *(*room)++ = allocation->segments.items[at];
+    *next++ = allocation->segments.items[at];
+  *room = next;
   return segments;
 }
 
@@ -246,26 +255,27 @@ static void make_pieces(const Coalescer *coalescer) {
     if (!value->merged) continue;
     value->web = web_of(allocation, id);
     merged_segments += value->segment_count;
-    if (value->web != id) value_at(allocation, value->web)->mention_count += value->mention_count;
+    if (value->web != id)
+      value_at(allocation, value->web)->occurrence_count += value->occurrence_count;
   }
-  MentionId *mentions = ARENA_ARRAY(arena, MentionId, allocation->mentions.count);
+  OccurrenceId *occurrences = ARENA_ARRAY(arena, OccurrenceId, allocation->occurrences.count);
   Segment *room = ARENA_ARRAY(arena, Segment, merged_segments);
   for (ValueId id = 0; id < count; id++) {
     const Value *value = value_at(allocation, id);
     Piece *piece = &pieces[id];
-    *piece = (Piece){.mentions = mentions, .web = id, .where = NO_REGISTER};
+    *piece = (Piece){.occurrences = occurrences, .web = id, .where = NO_REGISTER};
     if (value->web != id) continue;
     piece->segments = segments_of_web(coalescer, id, &room, &piece->segment_count);
-    mentions += value->mention_count;
+    occurrences += value->occurrence_count;
   }
-  /* Mentions are in order but for those of one step. */
-  for (MentionId id = FIRST_MENTION; id < allocation->mentions.count; id++) {
-    const Mention *mention = mention_at(allocation, id);
-    if (mention->kind >= MENTION_REMAKE) continue;
-    Piece *piece = &pieces[value_at(allocation, mention->value)->web];
-    MentionId *place = &piece->mentions[piece->mention_count++];
-    for (;
-         place > piece->mentions && mention_at(allocation, place[-1])->position > mention->position;
+  /* Occurrences are in order but for those of one step. */
+  for (OccurrenceId id = FIRST_OCCURRENCE; id < allocation->occurrences.count; id++) {
+    const Occurrence *occurrence = occurrence_at(allocation, id);
+    if (occurrence->kind >= OCCURRENCE_REMAKE) continue;
+    Piece *piece = &pieces[value_at(allocation, occurrence->value)->web];
+    OccurrenceId *place = &piece->occurrences[piece->occurrence_count++];
+    for (; place > piece->occurrences &&
+           occurrence_at(allocation, place[-1])->position > occurrence->position;
          place--)
       *place = place[-1];
     *place = id;

@@ -37,7 +37,8 @@ void evict_record(Allocation *allocation, Bank *bank, PieceId id) {
 }
 
 static void find_holders(Allocation *allocation, Bank *bank) {
-  Holders *holders = bank->holders = ARENA_ZEROED(allocation->arena, Holders, 1);
+  Holders *holders = ARENA_ZEROED(allocation->arena, Holders, 1);
+  bank->holders = holders;
   for (uint64_t chunks = 1; chunks; holders->level_count++) {
     chunks = (uint64_t)2 * allocation->steps.count >> shift_of(holders->level_count);
     holders->chunks[holders->level_count] = ARENA_ZEROED(allocation->arena, uint32_t, chunks + 1);
@@ -79,18 +80,18 @@ static RegisterMask holders_at(const Allocation *allocation, const Bank *bank, u
 
 /* Whether the piece would only have to find another register for the position. */
 static bool needs_register(const Allocation *allocation, const Piece *piece, uint32_t position) {
-  uint32_t low = 0, high = piece->mention_count;
+  uint32_t low = 0, high = piece->occurrence_count;
   while (low < high) {
     uint32_t middle = (low + high) / 2;
-    if (mention_at(allocation, piece->mentions[middle])->position < (position & ~1U))
+    if (occurrence_at(allocation, piece->occurrences[middle])->position < step_start(position))
       low = middle + 1;
     else
       high = middle;
   }
-  for (; low < piece->mention_count; low++) {
-    const Mention *mention = mention_at(allocation, piece->mentions[low]);
-    if (mention->position > position) break;
-    if (mention->kind <= MENTION_WRITE && mention_end(mention) > position) return true;
+  for (; low < piece->occurrence_count; low++) {
+    const Occurrence *occurrence = occurrence_at(allocation, piece->occurrences[low]);
+    if (occurrence->position > position) break;
+    if (occurrence->kind <= OCCURRENCE_WRITE && occurrence_end(occurrence) > position) return true;
   }
   return false;
 }
@@ -105,12 +106,12 @@ static void evict(Allocation *allocation, Bank *bank, PieceId id) {
     occupancy_release(&bank->occupancy, segment->start, segment->end, mask);
     allocation->budget -= 1 + (segment->end - segment->start) / 32;
   }
-  for (uint32_t i = 0; i < piece->mention_count; i++)
-    allocation->placed[piece->mentions[i]] = NO_REGISTER;
-  allocation->budget -= piece->mention_count;
+  for (uint32_t i = 0; i < piece->occurrence_count; i++)
+    allocation->placed[piece->occurrences[i]] = NO_REGISTER;
+  allocation->budget -= piece->occurrence_count;
   piece->where = NO_REGISTER;
   piece_enqueue(allocation, piece_add(allocation, piece, piece->segments, piece->segment_count,
-                                      piece->mentions, piece->mention_count));
+                                      piece->occurrences, piece->occurrence_count));
 }
 
 RegisterMask evict_cheapest(Allocation *allocation, Bank *bank, RegisterMask allowed,

@@ -195,7 +195,8 @@ Flow flow_build(Function *function, const Frequencies *frequencies) {
   for (uint32_t rank = 0; rank < order->count; rank++) {
     BlockId id = order->items[rank];
     const Block *block = block_at(function, id);
-    uint32_t index = flow.index_of[id] = flow.count++;
+    uint32_t index = flow.count++;
+    flow.index_of[id] = index;
     flow.blocks[index] = (FlowBlock){.source = id,
                                      .label = id,
                                      .exit = exit_of(function, block),

@@ -19,8 +19,7 @@ typedef struct FlowBlock {
   uint32_t *successors; /* Parallel to those of the graph's block. */
   uint32_t *predecessors;
   uint32_t successor_count, predecessor_count;
-  /* A junction is a set of block ends that edges join. A value has one location per junction. */
-  uint32_t entry_junction, exit_junction;
+  uint32_t entry_junction, exit_junction; /* See allocation.h. */
   uint32_t first, end; /* Its steps, and once registers are assigned its machine instructions. */
 } FlowBlock;
 

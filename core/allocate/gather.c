@@ -17,7 +17,7 @@ typedef struct Gatherer {
   /* Of the step that is being made. */
   uint32_t step;
   RegisterSet reserved;
-  MentionId result, first_read;
+  OccurrenceId result, first_read;
   NodeId tied_node;
 } Gatherer;
 
@@ -44,43 +44,44 @@ static inline ValueId value_for(Gatherer *gatherer, NodeId node) {
   return gatherer->value_of[node];
 }
 
-static inline MentionId add_mention(Gatherer *gatherer, ValueId id, MentionKind kind,
-                                    uint32_t position, MentionId partner) {
+static inline OccurrenceId add_occurrence(Gatherer *gatherer, ValueId id, OccurrenceKind kind,
+                                          uint32_t position, OccurrenceId partner) {
   Allocation *allocation = gatherer->allocation;
   Value *value = value_at(allocation, id);
-  value->mention_count += kind < MENTION_REMAKE;
-  LIST_PUSH(allocation->arena, allocation->mentions,
-            (Mention){.position = position,
-                      .value = id,
-                      .partner = partner,
-                      .kind = kind,
-                      .constraint = value->register_class});
-  return allocation->mentions.count - 1;
+  if (kind < OCCURRENCE_REMAKE) value->occurrence_count++;
+  LIST_PUSH(allocation->arena, allocation->occurrences,
+            (Occurrence){.position = position,
+                         .value = id,
+                         .partner = partner,
+                         .kind = kind,
+                         .constraint = value->register_class});
+  return allocation->occurrences.count - 1;
 }
 
-static inline MentionId define(Gatherer *gatherer, ValueId id, MentionKind kind,
-                               uint32_t position) {
-  MentionId mention = add_mention(gatherer, id, kind, position, NO_MENTION);
+static inline OccurrenceId define(Gatherer *gatherer, ValueId id, OccurrenceKind kind,
+                                  uint32_t position) {
+  OccurrenceId occurrence = add_occurrence(gatherer, id, kind, position, NO_OCCURRENCE);
   Value *value = value_at(gatherer->allocation, id);
-  value->definition = mention;
+  value->definition = occurrence;
   value->start = position;
-  value->end = kind == MENTION_RESULT ? position : (position | 1) + 1;
-  return mention;
+  value->end = kind == OCCURRENCE_RESULT ? position : step_end(position);
+  return occurrence;
 }
 
-static inline MentionId use(Gatherer *gatherer, ValueId id, MentionKind kind, uint32_t position) {
+static inline OccurrenceId use(Gatherer *gatherer, ValueId id, OccurrenceKind kind,
+                               uint32_t position) {
   Value *value = value_at(gatherer->allocation, id);
   REQUIRE(gatherer->function->context, value->definition);
   if (value->end <= position) value->end = position + 1;
   if (value->start < gatherer->block_start) value->global = true;
-  return add_mention(gatherer, id, kind, position, NO_MENTION);
+  return add_occurrence(gatherer, id, kind, position, NO_OCCURRENCE);
 }
 
-static inline void add_copy(Gatherer *gatherer, uint32_t step, MentionId from, MentionId to) {
+static inline void add_copy(Gatherer *gatherer, uint32_t step, OccurrenceId from, OccurrenceId to) {
   Allocation *allocation = gatherer->allocation;
   LIST_PUSH(allocation->arena, allocation->copies, (Copy){step, from, to});
-  if (from >= FIRST_MENTION) mention_at(allocation, from)->partner = to;
-  if (to >= FIRST_MENTION) mention_at(allocation, to)->partner = from;
+  if (from >= FIRST_OCCURRENCE) occurrence_at(allocation, from)->partner = to;
+  if (to >= FIRST_OCCURRENCE) occurrence_at(allocation, to)->partner = from;
 }
 
 static void reserve(Gatherer *gatherer, uint32_t position, RegisterSet registers) {
@@ -93,38 +94,38 @@ static bool is_fresh_result(const Gatherer *gatherer, NodeId node) {
   return value->fixed != NO_REGISTER && value->start == 2 * gatherer->step;
 }
 
-/* Copies the node's value in the gap of this step. Returns the mention that reads it, if any. */
-static MentionId copy_node(Gatherer *gatherer, NodeId node, MentionId to, bool may_remake) {
+/* Copies the node's value in the gap of this step. Returns the occurrence that reads it, if any. */
+static OccurrenceId copy_node(Gatherer *gatherer, NodeId node, OccurrenceId to, bool may_remake) {
   ValueId id = gatherer->value_of[node];
-  if (!id) return NO_MENTION;
+  if (!id) return NO_OCCURRENCE;
   const Value *value = value_at(gatherer->allocation, id);
   uint32_t position = 2 * gatherer->step - 1;
-  MentionId from;
+  OccurrenceId from;
   if (value->remade && may_remake)
-    from = add_mention(gatherer, id, MENTION_REMAKE, position, to);
+    from = add_occurrence(gatherer, id, OCCURRENCE_REMAKE, position, to);
   else if (is_fresh_result(gatherer, node)) {
-    from = add_mention(gatherer, id, MENTION_FRESH, position, to);
+    from = add_occurrence(gatherer, id, OCCURRENCE_FRESH, position, to);
     add_copy(gatherer, gatherer->step, from, to);
-    if (to >= FIRST_MENTION) mention_at(gatherer->allocation, to)->partner = value->fixed;
-    return NO_MENTION;
+    if (to >= FIRST_OCCURRENCE) occurrence_at(gatherer->allocation, to)->partner = value->fixed;
+    return NO_OCCURRENCE;
   } else
-    from = use(gatherer, id, MENTION_SOURCE, position);
+    from = use(gatherer, id, OCCURRENCE_SOURCE, position);
   add_copy(gatherer, gatherer->step, from, to);
-  return value->remade && may_remake ? NO_MENTION : from;
+  return value->remade && may_remake ? NO_OCCURRENCE : from;
 }
 
 static void define_fixed(Gatherer *gatherer, NodeId node, uint32_t step, Register where) {
   if (!node_at(gatherer->function, node)->use_count) return;
   ValueId value = value_for(gatherer, node);
   value_at(gatherer->allocation, value)->fixed = where;
-  add_copy(gatherer, step + 1, where, define(gatherer, value, MENTION_RESULT, 2 * step + 2));
+  add_copy(gatherer, step + 1, where, define(gatherer, value, OCCURRENCE_RESULT, 2 * step + 2));
 }
 
 static inline FlowStep *begin_step(Gatherer *gatherer, NodeId node) {
   Allocation *allocation = gatherer->allocation;
   gatherer->step = allocation->steps.count;
   LIST_PUSH(allocation->arena, allocation->steps,
-            (FlowStep){.node = node, .block = gatherer->block, .result = NO_MENTION});
+            (FlowStep){.node = node, .block = gatherer->block, .result = NO_OCCURRENCE});
   FlowStep *step = &allocation->steps.items[gatherer->step];
   if (!node) return step;
   if (gatherer->operands_end - gatherer->operands < MAX_STEP_OPERANDS) {
@@ -133,7 +134,7 @@ static inline FlowStep *begin_step(Gatherer *gatherer, NodeId node) {
   }
   step->operands = gatherer->operands;
   gatherer->reserved = 0;
-  gatherer->first_read = NO_MENTION;
+  gatherer->first_read = NO_OCCURRENCE;
   gatherer->tied_node = 0;
   return step;
 }
@@ -184,10 +185,10 @@ static inline void gather_register(Gatherer *gatherer, NodeId node, const Operan
   } else if (node == gatherer->tied_node)
     add_operand(gatherer, MACHINE_REGISTER, gatherer->result);
   else {
-    MentionId id =
-        use(gatherer, value, foldable ? MENTION_FOLDABLE : MENTION_READ, 2 * gatherer->step);
-    mention_at(gatherer->allocation, id)->constraint = info->register_class;
-    if (gatherer->first_read == NO_MENTION) gatherer->first_read = id;
+    OccurrenceId id =
+        use(gatherer, value, foldable ? OCCURRENCE_FOLDABLE : OCCURRENCE_READ, 2 * gatherer->step);
+    occurrence_at(gatherer->allocation, id)->constraint = info->register_class;
+    if (gatherer->first_read == NO_OCCURRENCE) gatherer->first_read = id;
     add_operand(gatherer, MACHINE_REGISTER, id);
   }
 }
@@ -206,7 +207,7 @@ static void gather_operands(Gatherer *gatherer, NodeId node, const InstructionIn
   const Function *function = gatherer->function;
   const Use *uses = &function->uses.items[node_at(function, node)->first];
   for (unsigned i = 0; i < info->operand_count; i++) {
-    NodeId operand = uses[i < 2 ? i ^ swapped : i].value;
+    NodeId operand = uses[swapped && i < 2 ? 1 - i : i].value;
     const OperandInfo *wanted = &info->operands[i];
     switch (wanted->kind) {
     case OPERAND_REGISTER:
@@ -250,8 +251,8 @@ static bool should_commute(const Gatherer *gatherer, NodeId node) {
 /* Without a tie, a result still does best in the register of an operand that dies. */
 static void suggest_reuse(Gatherer *gatherer, bool is_copy) {
   Allocation *allocation = gatherer->allocation;
-  Mention *read = mention_at(allocation, gatherer->first_read);
-  Mention *result = mention_at(allocation, gatherer->result);
+  Occurrence *read = occurrence_at(allocation, gatherer->first_read);
+  Occurrence *result = occurrence_at(allocation, gatherer->result);
   result->partner = gatherer->first_read;
   result->suggested = read->suggested = !is_copy;
   read->partner = gatherer->result;
@@ -277,31 +278,32 @@ static void gather_instruction(Gatherer *gatherer, NodeId node) {
   if (fixed != NO_REGISTER)
     step->result = fixed;
   else if (has_result)
-    step->result =
-        define(gatherer, value_for(gatherer, node), MENTION_WRITE, position + !(early || tied));
+    step->result = define(gatherer, value_for(gatherer, node), OCCURRENCE_WRITE,
+                          early || tied ? position : position + 1);
   gatherer->result = step->result;
   step->temporary_count = info->temporary_count;
   step->is_copy = info->properties & INSTRUCTION_COPY;
   for (unsigned i = 0; i < info->temporary_count; i++) {
-    MentionId temporary =
-        define(gatherer, add_value(gatherer, info->temporary_classes[i]), MENTION_WRITE, position);
+    OccurrenceId temporary = define(gatherer, add_value(gatherer, info->temporary_classes[i]),
+                                    OCCURRENCE_WRITE, position);
     if (!i) step->first_temporary = temporary;
   }
 
   bool commutable = tied && can_commute(gatherer, node, info);
-  bool swapped = step->swapped = commutable && should_commute(gatherer, node);
+  bool swapped = commutable && should_commute(gatherer, node);
+  step->swapped = swapped;
   uint32_t tie = allocation->copies.count;
-  MentionId source = NO_MENTION;
+  OccurrenceId source = NO_OCCURRENCE;
   if (tied) {
-    NodeId operand = node_operand(function, node, info->tied ^ swapped);
+    NodeId operand = node_operand(function, node, swapped ? 1 : info->tied);
     source = copy_node(gatherer, operand, step->result, true);
     if (fixed != NO_REGISTER) gatherer->reserved |= REGISTER_BIT(fixed);
     if (!early) gatherer->tied_node = operand;
   }
   gather_operands(gatherer, node, info, swapped);
-  if (commutable && source != NO_MENTION && step->operands[1].value != step->result)
+  if (commutable && source != NO_OCCURRENCE && step->operands[1].value != step->result)
     LIST_PUSH(allocation->arena, allocation->commutables,
-              (Commutable){tie, (MentionId)step->operands[1].value});
+              (Commutable){tie, (OccurrenceId)step->operands[1].value});
 
   RegisterSet destroyed = info->clobbers | (fixed != NO_REGISTER ? REGISTER_BIT(fixed) : 0);
   if (destroyed) {
@@ -314,9 +316,9 @@ static void gather_instruction(Gatherer *gatherer, NodeId node) {
   if (info->result == TYPE_FLAGS) gatherer->value_of[node] = gatherer->step;
   if (fixed != NO_REGISTER)
     define_fixed(gatherer, node, gatherer->step, fixed);
-  else if (has_result && !tied && gatherer->first_read != NO_MENTION)
+  else if (has_result && !tied && gatherer->first_read != NO_OCCURRENCE)
     suggest_reuse(gatherer, info->properties & INSTRUCTION_COPY);
-  else if (can_repeat(info) && !gatherer->reserved && gatherer->first_read == NO_MENTION)
+  else if (can_repeat(info) && !gatherer->reserved && gatherer->first_read == NO_OCCURRENCE)
     value_at(allocation, gatherer->value_of[node])->remade = true;
 }
 
@@ -331,8 +333,8 @@ static void gather_site(Gatherer *gatherer, NodeId id) {
     OperandInfo callee = {.register_class = target_class_of(gatherer->target, TYPE_I64),
                           .fixed = registers[0]};
     gather_register(gatherer, node_operand(function, id, 0), &callee, false);
-    if (node->op == OP_ABI_TAIL_CALL && gatherer->first_read != NO_MENTION)
-      mention_at(allocation, gatherer->first_read)->constraint += MAX_CLASSES;
+    if (node->op == OP_ABI_TAIL_CALL && gatherer->first_read != NO_OCCURRENCE)
+      occurrence_at(allocation, gatherer->first_read)->constraint += MAX_CLASSES;
   }
   for (uint32_t i = is_call; i < node->count; i++)
     pass_fixed(gatherer, node_operand(function, id, i), registers[i]);
@@ -359,7 +361,8 @@ static void gather_slot_access(Gatherer *gatherer, NodeId id) {
   for (uint32_t i = 0; i < node->count; i++)
     gather_register(gatherer, node_operand(gatherer->function, id, i), &info, false);
   if (node->op == OP_RELOAD_REGISTER)
-    step->result = define(gatherer, value_for(gatherer, id), MENTION_WRITE, 2 * gatherer->step + 1);
+    step->result =
+        define(gatherer, value_for(gatherer, id), OCCURRENCE_WRITE, 2 * gatherer->step + 1);
   end_step(gatherer, step);
 }
 
@@ -383,7 +386,8 @@ static void gather_jump(Gatherer *gatherer, const FlowBlock *block) {
     }
     ValueId value = value_for(gatherer, phi);
     value_at(gatherer->allocation, value)->global = true;
-    MentionId to = add_mention(gatherer, value, MENTION_INCOMING, 2 * gatherer->step, NO_MENTION);
+    OccurrenceId to =
+        add_occurrence(gatherer, value, OCCURRENCE_INCOMING, 2 * gatherer->step, NO_OCCURRENCE);
     copy_node(gatherer, operand, to, remakes || node_at(function, operand)->use_count > 1);
   }
 }
@@ -399,7 +403,7 @@ static void gather_block(Gatherer *gatherer, const FlowBlock *block) {
     switch (op) {
     case OP_PHI:
       if (node_at(function, node)->use_count)
-        define(gatherer, value_for(gatherer, node), MENTION_PHI, gatherer->block_start);
+        define(gatherer, value_for(gatherer, node), OCCURRENCE_PHI, gatherer->block_start);
       break;
     case OP_JUMP: gather_jump(gatherer, block); break;
     case OP_UNREACHABLE: begin_step(gatherer, 0); break;
@@ -423,8 +427,8 @@ void allocation_gather(Allocation *allocation) {
   LIST_RESERVE(arena, allocation->reservations, estimate / 4 + 8);
   LIST_RESERVE(arena, allocation->steps, estimate);
   LIST_RESERVE(arena, allocation->values, estimate / 2);
-  LIST_RESERVE(arena, allocation->mentions, FIRST_MENTION + 2 * estimate);
-  allocation->mentions.count = FIRST_MENTION;
+  LIST_RESERVE(arena, allocation->occurrences, FIRST_OCCURRENCE + 2 * estimate);
+  allocation->occurrences.count = FIRST_OCCURRENCE;
   LIST_PUSH(arena, allocation->values, (Value){.fixed = NO_REGISTER});
   for (; gatherer.block < allocation->flow.count; gatherer.block++) {
     FlowBlock *block = &allocation->flow.blocks[gatherer.block];

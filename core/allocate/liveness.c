@@ -1,7 +1,7 @@
 /* Finds the segments of each value.
 
-   Most values live in one block, and their mentions give the answer. The others are taken 64 at a
-   time, a bit each: what a block needs flows back to its predecessors, through only those blocks
+   Most values live in one block, and their occurrences give the answer. The others are taken 64 at
+   a time, a bit each: what a block needs flows back to its predecessors, through only those blocks
    where one of the 64 is live. Many values over many blocks would make even that quadratic: once
    the budget is spent, a batch that takes long is homed in its slots, and needs no answer. */
 #include "core/allocate/allocation.h"
@@ -13,7 +13,7 @@ enum { BATCH = 64, SHORT_WORK = 4096 };
 typedef struct Batch {
   ValueId values[BATCH];
   unsigned count;
-  MentionId first, last; /* Of the list of their mentions. */
+  OccurrenceId first, last; /* Of the list of their occurrences. */
 } Batch;
 
 /* All zeros between batches. */
@@ -24,14 +24,14 @@ typedef struct Live {
 /* The segment of one value that is being followed. */
 typedef struct Trail {
   uint32_t start, end;
-  MentionId last; /* The mention that takes it to `end`, or 0. */
+  OccurrenceId last; /* The occurrence that takes it to `end`, or 0. */
 } Trail;
 
 typedef struct Walker {
   Allocation *allocation;
   const Batch *batch;
   uint32_t *number; /* By global value: its place among them. */
-  MentionId *next_mention;
+  OccurrenceId *next_occurrence;
   Live *live;
   uint64_t *touched, *pending; /* A bit per block. */
   uint32_t lowest, highest;    /* Of the words of those that are in use. */
@@ -43,20 +43,22 @@ static inline void set_bit(uint64_t *words, uint32_t index) {
   words[index / 64] |= (uint64_t)1 << index % 64;
 }
 
-static void note_mentions(Walker *walker) {
+static void note_occurrences(Walker *walker) {
   const Allocation *allocation = walker->allocation;
   const Batch *batch = walker->batch;
-  walker->lowest = block_index_at(allocation, mention_at(allocation, batch->first)->position) / 64;
-  walker->highest = block_index_at(allocation, mention_at(allocation, batch->last)->position) / 64;
-  for (MentionId id = batch->first; id; id = walker->next_mention[id]) {
-    const Mention *mention = mention_at(allocation, id);
-    uint32_t block = block_index_at(allocation, mention->position);
-    uint64_t bit = (uint64_t)1 << walker->number[mention->value] % BATCH;
+  walker->lowest =
+      block_index_at(allocation, occurrence_at(allocation, batch->first)->position) / 64;
+  walker->highest =
+      block_index_at(allocation, occurrence_at(allocation, batch->last)->position) / 64;
+  for (OccurrenceId id = batch->first; id; id = walker->next_occurrence[id]) {
+    const Occurrence *occurrence = occurrence_at(allocation, id);
+    uint32_t block = block_index_at(allocation, occurrence->position);
+    uint64_t bit = (uint64_t)1 << walker->number[occurrence->value] % BATCH;
     Live *live = &walker->live[block];
     set_bit(walker->touched, block);
-    if (mention_defines(mention)) {
+    if (occurrence_defines(occurrence)) {
       live->defined |= bit;
-    } else if (mention->kind != MENTION_INCOMING && !(live->defined & bit)) {
+    } else if (occurrence->kind != OCCURRENCE_INCOMING && !(live->defined & bit)) {
       live->in |= bit;
       set_bit(walker->pending, block);
     }
@@ -79,11 +81,12 @@ static inline uint32_t flow_back(Walker *walker, const FlowBlock *block, uint64_
   return highest;
 }
 
-/* A definition dominates its uses, so nothing flows to a block before the first mention's. Returns
-   false if it takes too long. */
+/* A definition dominates its uses, so nothing flows to a block before the first occurrence's.
+   Returns false if it takes too long. */
 static bool propagate(Walker *walker) {
   Allocation *allocation = walker->allocation;
-  int64_t left = SHORT_WORK + (allocation->budget > 0 ? allocation->budget : 0), allowed = left;
+  int64_t left = SHORT_WORK + (allocation->budget > 0 ? allocation->budget : 0);
+  const int64_t allowed = left;
   for (uint32_t top = walker->highest + 1; top && left > 0;) {
     uint32_t word = top;
     left -= top - walker->lowest;
@@ -114,27 +117,29 @@ static inline void close_trails(Walker *walker, uint64_t bits, uint32_t end) {
                 walker->trails[trailing_zeros(bits)].start, end);
 }
 
-/* Follows the mentions of a block from `id` on, and returns the first of a later one. */
-static MentionId follow_block(Walker *walker, MentionId id, const Live *live, uint32_t block_end) {
+/* Follows the occurrences of a block from `id` on, and returns the first of a later one. */
+static OccurrenceId follow_block(Walker *walker, OccurrenceId id, const Live *live,
+                                 uint32_t block_end) {
   const Allocation *allocation = walker->allocation;
   uint64_t incoming = 0;
-  for (; id && mention_at(allocation, id)->position < block_end; id = walker->next_mention[id]) {
-    const Mention *mention = mention_at(allocation, id);
-    unsigned bit = walker->number[mention->value] % BATCH;
+  for (; id && occurrence_at(allocation, id)->position < block_end;
+       id = walker->next_occurrence[id]) {
+    const Occurrence *occurrence = occurrence_at(allocation, id);
+    unsigned bit = walker->number[occurrence->value] % BATCH;
     Trail *trail = &walker->trails[bit];
-    if (mention_defines(mention)) {
-      *trail = (Trail){mention->position, (mention->position | 1) + 1, 0};
-    } else if (mention->kind == MENTION_INCOMING) {
+    if (occurrence_defines(occurrence)) {
+      *trail = (Trail){occurrence->position, step_end(occurrence->position), 0};
+    } else if (occurrence->kind == OCCURRENCE_INCOMING) {
       incoming |= (uint64_t)1 << bit;
-    } else if (mention->position + 1 >= trail->end) {
-      trail->end = mention->position + 1;
+    } else if (occurrence->position + 1 >= trail->end) {
+      trail->end = occurrence->position + 1;
       trail->last = id;
     }
   }
   for (uint64_t dying = (live->in | live->defined) & ~live->out; dying; dying &= dying - 1) {
     const Trail *trail = &walker->trails[trailing_zeros(dying)];
     add_segment(walker, walker->batch->values[trailing_zeros(dying)], trail->start, trail->end);
-    if (trail->last) mention_at(allocation, trail->last)->last = true;
+    if (trail->last) occurrence_at(allocation, trail->last)->last = true;
   }
   /* A phi's next value is written in the last gap, and does not continue its last one. */
   for (; incoming; incoming &= incoming - 1)
@@ -144,7 +149,7 @@ static MentionId follow_block(Walker *walker, MentionId id, const Live *live, ui
 
 static void follow_trails(Walker *walker) {
   const FlowBlock *blocks = walker->allocation->flow.blocks;
-  MentionId next = walker->batch->first;
+  OccurrenceId next = walker->batch->first;
   uint64_t open = 0;
   uint32_t end = 0;
   memset(walker->trails, 0, walker->batch->count * sizeof(Trail));
@@ -184,14 +189,17 @@ static void file_segments(Walker *walker) {
   uint32_t count = allocation->segments.count;
   for (unsigned bit = 0; bit < walker->batch->count; bit++) {
     Value *value = value_at(allocation, walker->batch->values[bit]);
-    value->first_segment = count += value->segment_count;
+    count += value->segment_count;
+    value->first_segment = count;
   }
   LIST_RESERVE(allocation->arena, allocation->segments, count);
   allocation->segments.count = count;
   allocation->budget -= walker->found.count;
   while (walker->found.count) {
     const Segment *segment = &walker->found.items[--walker->found.count];
-    allocation->segments.items[--value_at(allocation, segment->value)->first_segment] = *segment;
+    Value *value = value_at(allocation, segment->value);
+    value->first_segment--;
+    allocation->segments.items[value->first_segment] = *segment;
   }
 }
 
@@ -208,7 +216,7 @@ static uint32_t sort_values(Walker *walker, Batch *batches) {
       batch->count = globals % BATCH + 1;
       batch->first = 0;
       walker->number[id] = globals++;
-    } else if (value->end > value->start + value->remade) {
+    } else if (value->end > value->start + (value->remade ? 1 : 0)) {
       /* That leaves out a result that goes straight on, and a constant that is only ever remade. */
       value->first_segment = allocation->segments.count++;
       value->segment_count = 1;
@@ -218,19 +226,23 @@ static uint32_t sort_values(Walker *walker, Batch *batches) {
   return (globals + BATCH - 1) / BATCH;
 }
 
-static void sort_mentions(Walker *walker, Batch *batches) {
+static void sort_occurrences(Walker *walker, Batch *batches) {
   Allocation *allocation = walker->allocation;
-  for (MentionId id = FIRST_MENTION; id < allocation->mentions.count; id++) {
-    Mention *mention = mention_at(allocation, id);
-    const Value *value = value_at(allocation, mention->value);
-    if (mention->kind >= MENTION_REMAKE) continue;
+  for (OccurrenceId id = FIRST_OCCURRENCE; id < allocation->occurrences.count; id++) {
+    Occurrence *occurrence = occurrence_at(allocation, id);
+    const Value *value = value_at(allocation, occurrence->value);
+    if (occurrence->kind >= OCCURRENCE_REMAKE) continue;
     if (!value->global) {
-      mention->last = mention->position + 1 == value->end && !mention_defines(mention);
+      occurrence->last = occurrence->position + 1 == value->end && !occurrence_defines(occurrence);
       continue;
     }
-    Batch *batch = &batches[walker->number[mention->value] / BATCH];
-    *(batch->first ? &walker->next_mention[batch->last] : &batch->first) = id;
-    walker->next_mention[batch->last = id] = 0;
+    Batch *batch = &batches[walker->number[occurrence->value] / BATCH];
+    if (batch->first)
+      walker->next_occurrence[batch->last] = id;
+    else
+      batch->first = id;
+    batch->last = id;
+    walker->next_occurrence[id] = 0;
   }
 }
 
@@ -239,16 +251,17 @@ void allocation_find_liveness(Allocation *allocation) {
   uint32_t values = allocation->values.count, words = allocation->flow.count / 64 + 1;
   Walker walker = {.allocation = allocation,
                    .number = ARENA_ARRAY(arena, uint32_t, values),
-                   .next_mention = ARENA_ARRAY(arena, MentionId, allocation->mentions.count),
+                   .next_occurrence =
+                       ARENA_ARRAY(arena, OccurrenceId, allocation->occurrences.count),
                    .live = ARENA_ZEROED(arena, Live, allocation->flow.count),
                    .touched = ARENA_ZEROED(arena, uint64_t, words),
                    .pending = ARENA_ZEROED(arena, uint64_t, words)};
   Batch *batches = ARENA_ARRAY(arena, Batch, values / BATCH + 1);
   LIST_RESERVE(arena, allocation->segments, 2 * (size_t)values);
   const Batch *end = batches + sort_values(&walker, batches);
-  sort_mentions(&walker, batches);
+  sort_occurrences(&walker, batches);
   for (walker.batch = batches; walker.batch < end; walker.batch++) {
-    note_mentions(&walker);
+    note_occurrences(&walker);
     if (propagate(&walker))
       follow_trails(&walker);
     else

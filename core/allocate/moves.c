@@ -65,7 +65,8 @@ static Location spare_slot(Mover *mover, unsigned purpose) {
       bytes = tables->classes[i].spill_bytes;
   uint32_t slot =
       graph_add_slot(mover->allocation->function, SLOT_SPILL, bytes, trailing_zeros(bytes), 0);
-  return mover->spare_slots[purpose] = FIRST_SLOT + slot;
+  mover->spare_slots[purpose] = FIRST_SLOT + slot;
+  return FIRST_SLOT + slot;
 }
 
 /* One that holds nothing on either side of the gap and costs nothing to use, or `NO_REGISTER`. */
@@ -118,7 +119,8 @@ static void perform(Mover *mover, const Move *move) {
 
 /* Notes that one move fewer reads the location. */
 static void release(Mover *mover, Location location) {
-  if (!--mover->readers[location] && mover->writer[location])
+  mover->readers[location]--;
+  if (!mover->readers[location] && mover->writer[location])
     LIST_PUSH(mover->allocation->arena, mover->ready, mover->writer[location] - 1);
 }
 

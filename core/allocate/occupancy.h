@@ -25,7 +25,12 @@ static inline void occupancy_take(Occupancy *occupancy, uint32_t start, uint32_t
   for (RegisterMask **level = occupancy->levels; *level; level++) {
     RegisterMask *masks = *level;
     if (first == last && (masks[first] & registers) == registers) return;
-    for (size_t i = first; i <= last; i++) masks[i] |= registers;
+    /* Two at a time make one vector operation. */
+    for (size_t i = first; i < last; i += 2) {
+      masks[i] |= registers;
+      masks[i + 1] |= registers;
+    }
+    masks[last] |= registers;
     first >>= OCCUPANCY_SHIFT;
     last >>= OCCUPANCY_SHIFT;
   }

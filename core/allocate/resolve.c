@@ -62,7 +62,7 @@ static bool anchor(Resolver *resolver, uint32_t step) {
         (!known->is_edge && cfg_dominates(allocation->function, known->source, block->source)))
       return true;
   }
-  resolver->anchor_count += resolver->anchor_count < ANCHORS;
+  if (resolver->anchor_count < ANCHORS) resolver->anchor_count++;
   resolver->anchors[resolver->anchor_count - 1] = index;
   return false;
 }
@@ -95,10 +95,12 @@ static const Keyed *resolve_value(Resolver *resolver, const Keyed *cut, const Ke
   for (; cut < end && cut_value(cut) == value; cut++) {
     uint32_t step = cut_position(cut) / 2;
     if (cut_enters(cut)) {
-      add_transfer(resolver, filled = (Transfer){step, value, NOWHERE, cut->item});
+      filled = (Transfer){step, value, NOWHERE, cut->item};
+      add_transfer(resolver, filled);
       anchor(resolver, step);
     } else if (cut + 1 < end && cut[1].key == cut->key + 1) {
-      add_transfer(resolver, filled = (Transfer){step, value, cut->item, cut[1].item});
+      filled = (Transfer){step, value, cut->item, cut[1].item};
+      add_transfer(resolver, filled);
       cut++;
     } else if (!anchor(resolver, step)) {
       /* A register that is given up within a step is stored in the gap before, from wherever the
@@ -135,8 +137,10 @@ static void assign_slots(Allocation *allocation) {
     IndexList *free = &spare[trailing_zeros(bytes)];
     if (web->slot)
       LIST_PUSH(allocation->arena, *free, web->slot);
+    else if (free->count)
+      web->slot = free->items[--free->count];
     else
-      web->slot = free->count ? free->items[--free->count] : add_slot(allocation, bytes);
+      web->slot = add_slot(allocation, bytes);
   }
 }
 

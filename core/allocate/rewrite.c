@@ -10,28 +10,28 @@ static Location slot_of(const Allocation *allocation, ValueId id) {
   return FIRST_SLOT + slot - 1;
 }
 
-static Location location_of(const Allocation *allocation, MentionId id) {
+static Location location_of(const Allocation *allocation, OccurrenceId id) {
   if (allocation->placed[id] != NO_REGISTER) return allocation->placed[id];
-  const Mention *mention = mention_at(allocation, id);
-  if (mention->kind == MENTION_FRESH) return value_at(allocation, mention->value)->fixed;
-  return slot_of(allocation, mention->value);
+  const Occurrence *occurrence = occurrence_at(allocation, id);
+  if (occurrence->kind == OCCURRENCE_FRESH) return value_at(allocation, occurrence->value)->fixed;
+  return slot_of(allocation, occurrence->value);
 }
 
 static void add_copy(Mover *mover, const Copy *copy) {
   Allocation *allocation = mover->allocation;
   Register placed = allocation->placed[copy->to];
   if (placed != NO_REGISTER && placed == allocation->placed[copy->from]) return;
-  const Mention *source =
-      mention_at(allocation, copy->from < FIRST_MENTION ? copy->to : copy->from);
+  const Occurrence *source =
+      occurrence_at(allocation, copy->from < FIRST_OCCURRENCE ? copy->to : copy->from);
   const Value *value = value_at(allocation, source->value);
   /* A result that only the next gap reads goes straight there. */
-  if (copy->from < FIRST_MENTION && !value->segment_count) return;
+  if (copy->from < FIRST_OCCURRENCE && !value->segment_count) return;
   Move move = {location_of(allocation, copy->from), location_of(allocation, copy->to),
                source->value, value->register_class};
   if (move.from == move.to) return;
   if (placed == NO_REGISTER) {
     if (source->idle && value->stored) return;
-    move.to_class = mention_at(allocation, copy->to)->constraint;
+    move.to_class = occurrence_at(allocation, copy->to)->constraint;
   }
   LIST_PUSH(allocation->arena, mover->moves, move);
 }
@@ -50,7 +50,7 @@ static void write_step(Allocation *allocation, const FlowStep *step) {
   const Register *placed = allocation->placed;
   Register result = placed[step->result];
   /* The value is made where it is needed instead. */
-  if (result == NO_REGISTER && step->result != NO_MENTION) return;
+  if (result == NO_REGISTER && step->result != NO_OCCURRENCE) return;
   for (unsigned i = 0; i < step->operand_count; i++) {
     MachineOperand *operand = &step->operands[i];
     if (operand->kind != MACHINE_REGISTER) continue;

@@ -6,7 +6,10 @@ enum { RUN = 16 };
 static void merge(const Keyed *from, Keyed *to, size_t left, size_t middle, size_t end) {
   for (size_t right = middle, next = left; next < end; next++) {
     bool from_left = right == end || (left < middle && from[left].key <= from[right].key);
-    to[next] = from[from_left ? left++ : right++];
+    if (from_left)
+      to[next] = from[left++];
+    else
+      to[next] = from[right++];
   }
 }
 

@@ -8,22 +8,22 @@ static const float least_to_split = 1.0F / 16, least_to_split_again = 0.5F;
 
 typedef struct Splitter {
   Region region;
-  KeyedList chosen; /* Spans by their start. */
+  KeyedList chosen; /* Ranges by their start. */
   LIST(Segment) segments[2];
-  IndexList mentions[2];
+  IndexList occurrences[2];
 } Splitter;
 
-/* How far the register carries the value from the entry of the span: past the last mention that it
-   can reach. The cut falls in a gap, and before the last step if the value lives out. */
+/* How far the register carries the value from the entry of the range: past the last occurrence that
+   it can reach. The cut falls in a gap, and before the last step if the value lives out. */
 static uint32_t reach_from_entry(const Allocation *allocation, const Piece *piece,
-                                 const Occupancy *occupancy, const Span *span,
+                                 const Occupancy *occupancy, const BlockRange *range,
                                  RegisterMask candidate) {
-  uint32_t reach = span->start + 2, limit = span->ends[1] ? span->end - 2 : span->end;
-  for (uint32_t i = span->first_mention; i < span->mention_end; i++) {
-    const Mention *mention = mention_at(allocation, piece->mentions[i]);
-    if (mention->idle && span->ends[1]) continue;
-    uint32_t end = (mention->position | 1) + 1;
-    if (end > span->end) end = span->end;
+  uint32_t reach = range->start + 2, limit = range->ends[1] ? range->end - 2 : range->end;
+  for (uint32_t i = range->first_occurrence; i < range->occurrence_end; i++) {
+    const Occurrence *occurrence = occurrence_at(allocation, piece->occurrences[i]);
+    if (occurrence->idle && range->ends[1]) continue;
+    uint32_t end = step_end(occurrence->position);
+    if (end > range->end) end = range->end;
     if (end > limit || occupancy_query(occupancy, reach, end) & candidate) break;
     reach = end;
   }
@@ -32,14 +32,14 @@ static uint32_t reach_from_entry(const Allocation *allocation, const Piece *piec
 
 /* The same from its exit, but not below `floor`. */
 static uint32_t reach_from_exit(const Allocation *allocation, const Piece *piece,
-                                const Occupancy *occupancy, const Span *span,
+                                const Occupancy *occupancy, const BlockRange *range,
                                 RegisterMask candidate, uint32_t floor) {
-  uint32_t reach = span->end - 2;
-  for (uint32_t i = span->mention_end; i-- > span->first_mention;) {
-    const Mention *mention = mention_at(allocation, piece->mentions[i]);
-    if (mention->idle || mention->kind == MENTION_PHI) continue;
-    uint32_t start = mention->position & ~1U;
-    if (start < span->start) start = span->start;
+  uint32_t reach = range->end - 2;
+  for (uint32_t i = range->occurrence_end; i-- > range->first_occurrence;) {
+    const Occurrence *occurrence = occurrence_at(allocation, piece->occurrences[i]);
+    if (occurrence->idle || occurrence->kind == OCCURRENCE_PHI) continue;
+    uint32_t start = step_start(occurrence->position);
+    if (start < range->start) start = range->start;
     if (start < floor || occupancy_query(occupancy, start, reach) & candidate) break;
     if (start < reach) reach = start;
   }
@@ -49,7 +49,7 @@ static uint32_t reach_from_exit(const Allocation *allocation, const Piece *piece
 typedef struct Dealer {
   Allocation *allocation;
   const Piece *piece;
-  uint32_t position, segment, mention;
+  uint32_t position, segment, occurrence;
 } Dealer;
 
 /* Gives what is left of the piece before `end` to the region (1) or to the rest (0). */
@@ -73,54 +73,56 @@ static void deal(Dealer *dealer, uint32_t end, bool side) {
       LIST_PUSH(allocation->arena, splitter->segments[side], part);
     if (whole->end > end) break;
   }
-  for (; dealer->mention < piece->mention_count; dealer->mention++) {
-    MentionId mention = piece->mentions[dealer->mention];
-    if (mention_at(allocation, mention)->position >= end) break;
-    LIST_PUSH(allocation->arena, splitter->mentions[side], mention);
+  for (; dealer->occurrence < piece->occurrence_count; dealer->occurrence++) {
+    OccurrenceId occurrence = piece->occurrences[dealer->occurrence];
+    if (occurrence_at(allocation, occurrence)->position >= end) break;
+    LIST_PUSH(allocation->arena, splitter->occurrences[side], occurrence);
   }
 }
 
 static void divide(Allocation *allocation, const Piece *piece, RegisterMask candidate) {
   Splitter *splitter = allocation->splitter;
   const Region *region = &splitter->region;
-  const Knot *knots = region->knots.items;
+  const Crossing *crossings = region->crossings.items;
   Dealer dealer = {.allocation = allocation, .piece = piece};
   for (unsigned side = 0; side < 2; side++)
-    splitter->segments[side].count = splitter->mentions[side].count = 0;
+    splitter->segments[side].count = splitter->occurrences[side].count = 0;
   splitter->chosen.count = 0;
-  for (uint32_t i = 0; i < region->spans.count; i++) {
-    const Span *span = &region->spans.items[i];
-    if (knots[span->ends[0]].chosen || knots[span->ends[1]].chosen)
-      LIST_PUSH(allocation->arena, splitter->chosen, (Keyed){span->start, i});
+  for (uint32_t i = 0; i < region->ranges.count; i++) {
+    const BlockRange *range = &region->ranges.items[i];
+    if (crossings[range->ends[0]].chosen || crossings[range->ends[1]].chosen)
+      LIST_PUSH(allocation->arena, splitter->chosen, (Keyed){range->start, i});
   }
   sort_keyed(allocation->arena, &splitter->chosen);
   for (uint32_t i = 0; i < splitter->chosen.count; i++) {
-    const Span *span = &region->spans.items[splitter->chosen.items[i].item];
-    bool enters = knots[span->ends[0]].chosen, leaves = knots[span->ends[1]].chosen;
-    deal(&dealer, span->start, false);
-    if (!enters || !leaves || span->taken & candidate) {
-      uint32_t stop = span->start, resume = span->end;
-      if (enters) stop = reach_from_entry(allocation, piece, region->occupancy, span, candidate);
-      uint32_t floor = span->ends[0] && !enters ? span->start + 2 : stop;
+    const BlockRange *range = &region->ranges.items[splitter->chosen.items[i].item];
+    bool enters = crossings[range->ends[0]].chosen, leaves = crossings[range->ends[1]].chosen;
+    deal(&dealer, range->start, false);
+    if (!enters || !leaves || range->taken & candidate) {
+      uint32_t stop = range->start, resume = range->end;
+      if (enters) stop = reach_from_entry(allocation, piece, region->occupancy, range, candidate);
+      uint32_t floor = range->ends[0] && !enters ? range->start + 2 : stop;
       if (leaves)
-        resume = reach_from_exit(allocation, piece, region->occupancy, span, candidate, floor);
+        resume = reach_from_exit(allocation, piece, region->occupancy, range, candidate, floor);
       deal(&dealer, stop, true);
       deal(&dealer, resume, false);
     }
-    deal(&dealer, span->end, true);
+    deal(&dealer, range->end, true);
   }
   deal(&dealer, UINT32_MAX, false);
 }
 
 static PieceId make_side(Allocation *allocation, const Piece *parent, bool side) {
   const Splitter *splitter = allocation->splitter;
-  uint32_t segments = splitter->segments[side].count, mentions = splitter->mentions[side].count;
+  uint32_t segments = splitter->segments[side].count,
+           occurrences = splitter->occurrences[side].count;
   return piece_add(
       allocation, parent,
       arena_copy(allocation->arena, splitter->segments[side].items, segments * sizeof(Segment)),
       segments,
-      arena_copy(allocation->arena, splitter->mentions[side].items, mentions * sizeof(MentionId)),
-      mentions);
+      arena_copy(allocation->arena, splitter->occurrences[side].items,
+                 occurrences * sizeof(OccurrenceId)),
+      occurrences);
 }
 
 static bool crosses_junction(const Allocation *allocation, const Piece *piece) {

@@ -282,7 +282,7 @@ static bool falls_unused(const Plan *plan, NodeId node, unsigned depth) {
   return true;
 }
 
-static unsigned count_heirs(const Plan *plan, NodeId old) {
+static unsigned count_replacing_steps(const Plan *plan, NodeId old) {
   unsigned count = 0;
   for (const PlanStep *step = plan->steps; step < plan->steps + plan->step_count; step++)
     for (uint32_t i = 0; step->live && i < step->from_count; i++) count += step->from[i] == old;
@@ -303,7 +303,7 @@ bool plan_keeps_accesses(Plan *plan) {
     if (opcode_traits(function, step->draft.op) & TRAIT_EFFECT) has_effect = true;
     for (uint32_t i = 0; i < step->from_count; i++) {
       NodeId old = step->from[i];
-      if (!access_is_plain(node_at(function, old)) && count_heirs(plan, old) > 1)
+      if (!access_is_plain(node_at(function, old)) && count_replacing_steps(plan, old) > 1)
         return plan_refuse(plan, "it would duplicate a volatile or atomic access");
       if (old == plan->root || !supersedes(function, step, old)) continue;
       if (plan->phase == PHASE_BUILD)
@@ -313,7 +313,8 @@ bool plan_keeps_accesses(Plan *plan) {
     }
   }
   const Node *root = node_at(function, plan->root);
-  if (access_is_plain(root) || !is_replaced(plan, plan->root) || count_heirs(plan, plan->root))
+  if (access_is_plain(root) || !is_replaced(plan, plan->root) ||
+      count_replacing_steps(plan, plan->root))
     return true;
   /* Such a node may be lowered to a call, and a fence to anything. */
   if (has_effect && (plan->phase == PHASE_LOWER || !is_addressed(root->op))) return true;
