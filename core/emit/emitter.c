@@ -104,26 +104,57 @@ void emit_unwind(Emitter *emitter, Unwind kind, unsigned column, int64_t offset)
   if (emitter->listing) unwind_print(&emitter->state->text, &step);
 }
 
-/* Small slots lie lowest, where displacements are short, and the canary above every array. */
+static void require_room(const Function *function, uint64_t bytes) {
+  if (bytes > INT32_MAX) function_fail(function, "the stack frame is larger than 2 GB");
+}
+
+static bool is_below_canary(const Slot *slot) {
+  return slot->kind == SLOT_LOCAL && slot->exposure != EXPOSURE_NONE;
+}
+
+/* Small slots lie lowest, where displacements are short. */
 static unsigned placing_round(const Slot *slot) {
-  if (slot->kind == SLOT_CANARY) return 3;
-  if (slot->kind != SLOT_LOCAL && slot->kind != SLOT_SPILL) return UINT32_MAX;
+  if ((slot->kind != SLOT_LOCAL && slot->kind != SLOT_SPILL) || is_below_canary(slot))
+    return UINT32_MAX;
   return slot->size <= 8 ? 0 : slot->size <= 128 ? 1 : 2;
+}
+
+/* Goes down from the canary, so that an overflow of the first array meets it at once. */
+static uint64_t place_exposed(Function *function, Slot *canary, uint64_t start,
+                              unsigned *alignment_log2) {
+  Slot *end = function->slots.items + function->slots.count;
+  uint64_t depth = 0;
+  unsigned most = canary->alignment_log2;
+  for (unsigned exposure = EXPOSURE_LARGE_ARRAY; exposure > EXPOSURE_NONE; exposure--) {
+    for (Slot *slot = function->slots.items; slot < end; slot++) {
+      if (!is_below_canary(slot) || slot->exposure != exposure) continue;
+      depth = align_up(depth + slot->size, (uint64_t)1 << slot->alignment_log2);
+      require_room(function, depth | slot->size);
+      slot->offset = -(int64_t)depth;
+      if (most < slot->alignment_log2) most = slot->alignment_log2;
+    }
+  }
+  canary->offset = (int64_t)align_up(start + depth, (uint64_t)1 << most);
+  for (Slot *slot = function->slots.items; slot < end; slot++)
+    if (is_below_canary(slot)) slot->offset += canary->offset;
+  if (*alignment_log2 < most) *alignment_log2 = most;
+  return (uint64_t)canary->offset + canary->size;
 }
 
 uint64_t emit_place_slots(Emitter *emitter, uint64_t start, unsigned *alignment_log2) {
   Function *function = emitter->function;
-  for (unsigned round = 0; round <= 3; round++) {
+  Slot *canary = NULL;
+  for (unsigned round = 0; round < 3; round++) {
     for (uint32_t i = 0; i < function->slots.count; i++) {
       Slot *slot = &function->slots.items[i];
+      if (slot->kind == SLOT_CANARY) canary = slot;
       if (placing_round(slot) != round) continue;
       start = align_up(start, (uint64_t)1 << slot->alignment_log2);
       slot->offset = (int64_t)start;
       start += slot->size ? slot->size : 1;
-      if (start > INT32_MAX || slot->size > INT32_MAX)
-        function_fail(function, "the stack frame is larger than 2 GB");
+      require_room(function, start | slot->size);
       if (*alignment_log2 < slot->alignment_log2) *alignment_log2 = slot->alignment_log2;
     }
   }
-  return start;
+  return canary ? place_exposed(function, canary, start, alignment_log2) : start;
 }

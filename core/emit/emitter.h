@@ -107,8 +107,9 @@ typedef enum Unwind {
 } Unwind;
 void emit_unwind(Emitter *emitter, Unwind kind, unsigned column, int64_t offset);
 
-/* Gives each local and spill slot an offset from `start` up, the small ones first. Returns the end,
-   and raises `*alignment_log2` to the largest alignment among them. */
+/* Gives each local and spill slot an offset from `start` up: the small ones first, then those
+   that the stack protector guards by rising exposure, then its canary. Returns the end, and raises
+   `*alignment_log2` to the largest alignment among them. */
 uint64_t emit_place_slots(Emitter *emitter, uint64_t start, unsigned *alignment_log2);
 
 #endif

@@ -62,11 +62,21 @@ static NodeId object_of(const Function *function, NodeId address) {
   return is_own ? address : 0;
 }
 
+static bool is_marker(const Function *function, NodeId node) {
+  return opcode_is_marker(node_op(function, node));
+}
+
+static NodeId touched_address(const Function *function, NodeId node) {
+  return is_marker(function, node) ? node_operand(function, node, 0)
+                                   : access_address(function, node);
+}
+
 bool access_may_alias(const Function *function, NodeId first, NodeId second) {
-  NodeId from = access_address(function, first), to = access_address(function, second);
+  NodeId from = touched_address(function, first), to = touched_address(function, second);
   if (!from || !to) return true;
   int64_t distance;
-  if (address_distance(function, from, to, &distance))
+  if (!is_marker(function, first) && !is_marker(function, second) &&
+      address_distance(function, from, to, &distance))
     return distance < (int64_t)access_bytes(function, first) &&
            distance > -(int64_t)access_bytes(function, second);
   NodeId one = object_of(function, from), other = object_of(function, to);
@@ -76,7 +86,8 @@ bool access_may_alias(const Function *function, NodeId first, NodeId second) {
 NodeId access_previous_effect(const Function *function, NodeId node) {
   for (unsigned steps = 0; steps < BLOCK_SEARCH; steps++) {
     node = node_previous(function, node);
-    if (!node || node_traits(function, node) & TRAIT_EFFECT) return node;
+    if (!node || (node_traits(function, node) & TRAIT_EFFECT && !is_marker(function, node)))
+      return node;
   }
   return 0;
 }

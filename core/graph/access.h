@@ -39,7 +39,8 @@ NodeId address_base(const Function *function, NodeId address, int64_t *offset);
 bool address_distance(const Function *function, NodeId from, NodeId to, int64_t *distance);
 /* Whether two nodes may touch a common byte. True for anything that is not understood. */
 bool access_may_alias(const Function *function, NodeId first, NodeId second);
-/* The nearest effect before the node in its block, or 0 if there is none within a bounded walk. */
+/* The nearest effect before the node in its block, or 0 if there is none within a bounded walk. It
+   skips lifetime markers: what a local held before one will do for what it holds after. */
 NodeId access_previous_effect(const Function *function, NodeId node);
 /* Whether the plain load or store `access` could be done just before `place`, in the same block,
    with the same outcome. The `ignored` nodes do not count as obstacles. The walk is bounded. */

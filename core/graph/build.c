@@ -9,7 +9,7 @@
 #include "core/graph/module.h"
 #include "core/target/target.h"
 
-enum { MAX_SHARED_OPERANDS = 16, LONGEST_PROBE = 12, FIRST_CAPACITY = 128 };
+enum { MAX_SHARED_OPERANDS = 16, LONGEST_PROBE = 12, FIRST_CAPACITY = 128, MARKER_SEARCH = 32 };
 
 static inline bool is_shareable(unsigned traits, Type type) {
   return !(traits & (TRAIT_EFFECT | TRAIT_PINNED)) && type_kind(type) - 1u < KIND_REGISTER;
@@ -111,12 +111,27 @@ static inline NodeId *find_entry(Function *function, BlockId block, const Draft 
   return entry ? entry : search_entry(function, block, draft);
 }
 
+/* Whether only lifetime markers lie between a load and a later memory state of its block. What a
+   local held before one will do for what it holds after. */
+static NEVER_INLINE bool lasts_until(const Function *function, NodeId load, uint32_t state) {
+  NodeId node = load;
+  for (unsigned steps = 0; steps < MARKER_SEARCH && !function->types_legal; steps++) {
+    node = node_next(function, node);
+    if (!node) return block_at(function, node_at(function, load)->block)->state == state;
+    if (function->places[node].state == state) return true;
+    if (node_traits(function, node) & TRAIT_EFFECT && !opcode_is_marker(node_op(function, node)))
+      break;
+  }
+  return false;
+}
+
 /* Whether the node of an entry gives the draft's value in a block and a memory state. */
 static inline bool serves(const Function *function, NodeId node, const Draft *draft,
                           unsigned traits, BlockId block, uint32_t state) {
   return node_at(function, node)->block == block && is_equal(function, node, draft) &&
          function->places[node].position >= function->share_from &&
-         (!(traits & TRAIT_READS) || function->places[node].state == state);
+         (!(traits & TRAIT_READS) || function->places[node].state == state ||
+          lasts_until(function, node, state));
 }
 
 /* The opcode with the operands exchanged, if that puts a lone constant on the right; else 0. */

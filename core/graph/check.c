@@ -197,6 +197,8 @@ static const char *check_other(const Function *function, const Draft *draft, con
   case OP_JUMP_TABLE: return types[0] == TYPE_I64 ? NULL : "the index must be an i64";
   case OP_VA_START:
   case OP_VA_COPY:
+  case OP_LIFETIME_START:
+  case OP_LIFETIME_END:
   case OP_STACKRESTORE:
   case OP_INDIRECTBR:
     return all_are(types, draft->count, pointer) ? NULL : "the operands must be pointers";

@@ -144,6 +144,9 @@ void function_fail(const Function *function, const char *format, ...) {
 uint32_t graph_add_slot(Function *function, SlotKind kind, uint64_t size, unsigned alignment_log2,
                         int64_t offset) {
   LIST_PUSH(function->arena, function->slots,
-            (Slot){size, offset, (uint8_t)kind, (uint8_t)alignment_log2});
+            (Slot){.size = size,
+                   .offset = offset,
+                   .kind = (uint8_t)kind,
+                   .alignment_log2 = (uint8_t)alignment_log2});
   return function->slots.count - 1;
 }

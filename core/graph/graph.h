@@ -87,10 +87,22 @@ typedef enum SlotKind {
   SLOT_OUTGOING  /* At `offset` from the stack pointer during a call. */
 } SlotKind;
 
+/* How likely a local is to be overrun. The likelier, the nearer it lies to the canary. */
+typedef enum Exposure {
+  EXPOSURE_NONE,
+  EXPOSURE_ADDRESS, /* Its address is taken. */
+  EXPOSURE_SMALL_ARRAY,
+  EXPOSURE_LARGE_ARRAY,
+  EXPOSURE_COUNT
+} Exposure;
+
 typedef struct Slot {
   uint64_t size;
   int64_t offset;
+  /* In bytes, up to 65,535: the longest array in it, and the longest one of bytes. */
+  uint16_t longest_array, longest_buffer;
   uint8_t kind, alignment_log2;
+  uint8_t exposure; /* Set when a stack protector is lowered. */
 } Slot;
 
 /* For each index, the number of the successor to go to. */

@@ -39,7 +39,8 @@ enum {
   SIGNATURE_VARIADIC = 1,
   /* Of a call only. */
   SIGNATURE_MUST_TAIL = 2,
-  SIGNATURE_NO_BRANCH_CHECK = 4 /* `nocf_check`: the callee need not be marked as a target. */
+  SIGNATURE_NO_BRANCH_CHECK = 4, /* `nocf_check`: the callee need not be marked as a target. */
+  SIGNATURE_RETURNS_TWICE = 8
 };
 
 /* What permits or guides optimisation, with the meaning of LLVM's attributes. A function has these
@@ -143,7 +144,6 @@ enum {
   SYMBOL_NO_IMPLICIT_FLOAT = 1 << 11,
   SYMBOL_NO_JUMP_TABLES = 1 << 12,
   SYMBOL_OPTIMIZE_SIZE = 1 << 13,
-  SYMBOL_STACK_PROTECT = 1 << 14,   /* It asks for a canary, and has a slot that calls for one. */
   SYMBOL_RETAIN = 1 << 15,          /* Listed in `llvm.used`. */
   SYMBOL_NO_BUILTIN = 1 << 16,      /* Neither it nor what it calls is the C library's. */
   SYMBOL_NO_BRANCH_CHECK = 1 << 17, /* `nocf_check`: its entry is not marked as a branch target. */

@@ -14,7 +14,7 @@ enum { LEAST_BUDGET = 200000, BUDGET_PER_USE = 64, COST_OF_PHI_OPERAND = 8 };
 
 typedef struct Variable {
   Type type;
-  bool escapes;
+  bool is_used, escapes;
   BlockId last_store, last_load;
   IndexList stores; /* The blocks that store to it. */
   IndexList loads;  /* Those that load it before they store to it. */
@@ -50,6 +50,8 @@ static Variable *variable_at(const Promotion *promotion, NodeId address) {
 static void note_use(const Promotion *promotion, NodeId node, uint32_t index, Variable *variable) {
   Function *function = promotion->function;
   const Node *record = node_at(function, node);
+  variable->is_used = true;
+  if (opcode_is_marker(record->op)) return;
   bool stores = record->op == OP_STORE && index == 1;
   Type type = stores ? node_type(function, node_operand(function, node, 0)) : record->type;
   if (!(stores || record->op == OP_LOAD) || !access_is_plain(record) ||
@@ -151,7 +153,7 @@ static bool choose_variables(Promotion *promotion) {
     }
     if (variable->escapes) continue;
     function->slots.items[i].kind = SLOT_UNUSED;
-    if (variable->type) any = true;
+    any |= variable->is_used;
   }
   return any;
 }
@@ -173,12 +175,13 @@ static void rename_block(Promotion *promotion, BlockId block) {
     const Node *record = node_at(function, node);
     if (record->op == OP_PHI && record->attribute)
       assign(promotion, &promotion->variables[record->attribute - 1], node, block);
-    if (record->op != OP_LOAD && record->op != OP_STORE) continue;
-    Variable *variable = variable_at(promotion, access_address(function, node));
+    if (record->op != OP_LOAD && record->op != OP_STORE && !opcode_is_marker(record->op)) continue;
+    NodeId address = node_operand(function, node, record->op == OP_STORE);
+    Variable *variable = variable_at(promotion, address);
     if (!variable || variable->escapes) continue;
     if (record->op == OP_STORE)
       assign(promotion, variable, node_operand(function, node, 0), block);
-    else
+    else if (record->op == OP_LOAD)
       graph_replace(function, node, current_value(function, variable));
     graph_remove(function, node);
   }

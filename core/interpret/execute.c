@@ -320,6 +320,8 @@ static void step(Interpreter *interpreter) {
     break;
   case OP_CALL_RESULT: run_call_result(&operation); break;
   case OP_PREFETCH:
+  case OP_LIFETIME_START:
+  case OP_LIFETIME_END:
   case OP_FENCE:
   case OP_BARRIER: break;
   case OP_DYNAMIC_ALLOCA:

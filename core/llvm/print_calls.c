@@ -167,7 +167,7 @@ static void declare_intrinsic(LlvmPrinter *printer, NodeId node, const Intrinsic
   printer->text = declarations;
   print_text(printer, "declare ");
   print_intrinsic_name(printer, node, intrinsic);
-  print_text(printer, "(");
+  print_text(printer, opcode_is_marker(node_op(function, node)) ? "(i64, " : "(");
   for (uint32_t index = 0; index < intrinsic->count; index++)
     print_text(printer, "$s$t", index ? ", " : "",
                node_type(function, node_operand(function, node, index)));
@@ -201,7 +201,8 @@ void print_intrinsic(LlvmPrinter *printer, NodeId node) {
   if (type_is_float(record->type)) print_flags(printer, node);
   print_text(printer, " ");
   print_intrinsic_name(printer, node, &intrinsic);
-  print_text(printer, "(");
+  /* Every version of LLVM reads a marker that states a size. */
+  print_text(printer, opcode_is_marker(record->op) ? "(i64 -1, " : "(");
   for (uint32_t index = 0; index < intrinsic.count; index++) {
     NodeId operand = node_operand(function, node, index);
     print_text(printer, "$s$t ", index ? ", " : "", node_type(function, operand));

@@ -3,6 +3,7 @@
    `%aN`, blocks `%bN`, and `%tN` is a step towards a value. */
 #include "core/graph/cfg.h"
 #include "core/llvm/printer.h"
+#include "core/support/bits.h"
 
 void print_start(LlvmPrinter *printer, NodeId node) {
   print_text(printer, node_type(printer->function, node) ? "  $v = " : "  ", node);
@@ -196,14 +197,31 @@ static void number_values(LlvmPrinter *printer) {
   }
 }
 
+/* A stack protector tells arrays of bytes from other arrays, and both from what holds none. */
+static void print_slot_type(LlvmPrinter *printer, const Slot *slot) {
+  if (!symbol_at(printer->module, printer->function->symbol)->protection || slot->longest_buffer) {
+    print_text(printer, "[$U x i8]", slot->size);
+  } else if (slot->longest_array) {
+    print_text(printer, "[$U x i1]", slot->size);
+  } else {
+    print_text(printer, "<{");
+    for (uint64_t left = slot->size; left;) {
+      uint32_t lanes = left < MAX_LANES ? 1U << (bit_length(left) - 1) : MAX_LANES;
+      left -= lanes;
+      print_text(printer, left ? " <$u x i8>," : " <$u x i8> }>", lanes);
+    }
+  }
+}
+
 static void print_slots(LlvmPrinter *printer) {
   const Function *function = printer->function;
   for (NodeId node = 1; node < function->nodes.count; node++) {
     const Node *address = node_at(function, node);
     if (address->op != OP_FRAME_SLOT || !address->use_count) continue;
     const Slot *slot = &function->slots.items[address->attribute];
-    print_text(printer, "  $v = alloca [$U x i8], align $u\n", node, slot->size,
-               1U << slot->alignment_log2);
+    print_text(printer, "  $v = alloca ", node);
+    print_slot_type(printer, slot);
+    print_text(printer, ", align $u\n", 1U << slot->alignment_log2);
   }
 }
 

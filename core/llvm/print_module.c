@@ -51,11 +51,14 @@ static void print_function_attributes(LlvmPrinter *printer, const Symbol *symbol
                     {SYMBOL_NO_RED_ZONE, "noredzone"},
                     {SYMBOL_NO_IMPLICIT_FLOAT, "noimplicitfloat"},
                     {SYMBOL_OPTIMIZE_SIZE, "optsize"},
-                    {SYMBOL_STACK_PROTECT, "sspreq"},
                     {SYMBOL_FRAME_POINTER, "\"frame-pointer\"=\"all\""},
                     {SYMBOL_NO_JUMP_TABLES, "\"no-jump-tables\"=\"true\""}};
   for (size_t index = 0; index < COUNT_OF(attributes); index++)
     if (symbol->flags & attributes[index].flag) print_text(printer, " $s", attributes[index].text);
+  static const char *const protections[] = {"", "ssp", "sspstrong", "sspreq"};
+  if (symbol->protection)
+    print_text(printer, " $s \"stack-protector-buffer-size\"=\"$u\"",
+               protections[symbol->protection], symbol->buffer_size);
   if (symbol->cpu_level)
     print_text(printer, " \"target-cpu\"=$q",
                printer->module->target->tables->cpu_levels[symbol->cpu_level].names[0]);

@@ -207,7 +207,10 @@ static void merge(Reader *reader, const GroupUse *use, const FunctionAttributes 
     reader->calls.items[use->call - 1].flags |=
         more->hints | (more->flags & SYMBOL_NO_BRANCH_CHECK ? SIGNATURE_NO_BRANCH_CHECK : 0);
   if (use->at_call) {
-    if (more->flags & SYMBOL_RETURNS_TWICE) attributes->flags |= SYMBOL_CALLS_RETURNS_TWICE;
+    if (more->flags & SYMBOL_RETURNS_TWICE) {
+      attributes->flags |= SYMBOL_CALLS_RETURNS_TWICE;
+      if (use->call) reader->calls.items[use->call - 1].flags |= SIGNATURE_RETURNS_TWICE;
+    }
     attributes->flags |= more->flags & SYMBOL_NO_BUILTIN;
     return;
   }
@@ -242,34 +245,6 @@ void read_attribute_group(Reader *reader) {
   while (read_attribute(reader, &reader->groups.items[group])) continue;
   if (peek(reader)->kind >= TOKEN_WORD) refuse_attribute(reader, here(reader));
   expect(reader, '}', "an attribute or '}'");
-}
-
-/* Whether a slot's address serves for more than to load and store at fixed offsets. */
-static bool has_escaping_slot(Reader *reader, const Function *stored) {
-  if (!stored->slots.count) return false;
-  Function *body = reader->function;
-  arena_reset(body->scratch);
-  function_copy(body, stored);
-  for (NodeId node = 1; node < body->nodes.count; node++) {
-    const Node *user = node_at(body, node);
-    if (!user->block || user->op == OP_DEAD || user->op == OP_LOAD) continue;
-    if (user->op == OP_PTRADD && node_op(body, node_operand(body, node, 1)) == OP_CONST) continue;
-    for (uint32_t index = 0; index < (user->op == OP_STORE ? 1 : user->count); index++) {
-      int64_t offset = 0;
-      NodeId base = address_base(body, node_operand(body, node, index), &offset);
-      if (node_op(body, base) == OP_FRAME_SLOT) return true;
-    }
-  }
-  return false;
-}
-
-static bool needs_canary(Reader *reader, const SymbolNotes *notes, const Symbol *symbol) {
-  switch (symbol->protection) {
-  case PROTECT_NEVER: return false;
-  case PROTECT_BUFFERS: return notes->longest_buffer >= symbol->buffer_size;
-  case PROTECT_ADDRESSES: return notes->has_array || has_escaping_slot(reader, symbol->body);
-  default: return true;
-  }
 }
 
 static bool has_wide_vector(const Part *parts, uint32_t count) {
@@ -320,6 +295,5 @@ void reader_apply_attributes(Reader *reader) {
     if (attributes->cpu && module->target)
       symbol->cpu_level =
           (uint8_t)target_cpu_level(module->target, attributes->cpu, attributes->cpu_length);
-    if (symbol->body && needs_canary(reader, notes, symbol)) symbol->flags |= SYMBOL_STACK_PROTECT;
   }
 }

@@ -93,6 +93,17 @@ static NodeId expand_nothing(IntrinsicCall *call) {
   return call->type == TYPE_POINTER ? graph_constant(call->reader->function, call->type, 0) : 0;
 }
 
+/* Before LLVM 22 a size came first, and the address could be any. */
+static NodeId expand_marker(IntrinsicCall *call) {
+  intrinsic_require(call, call->count > 0 && call->types[call->count - 1] == TYPE_POINTER);
+  call->arguments[0] = call->arguments[call->count - 1];
+  const Node *address = node_at(call->reader->function, call->arguments[0]);
+  bool is_no_slot = address->block
+                        ? address->op == OP_PARAMETER || address->op == OP_DYNAMIC_ALLOCA
+                        : opcode_is_floating(address->op) && address->op != OP_FRAME_SLOT;
+  return is_no_slot ? 0 : emit(call, 0, 1);
+}
+
 static NodeId expand_identity(IntrinsicCall *call) {
   intrinsic_require(call, call->count > 0);
   return call->arguments[0];
@@ -159,7 +170,7 @@ typedef struct Intrinsic {
 static const Intrinsic expanded[] = {
     {"dbg.declare dbg.value dbg.label dbg.assign dbg.addr experimental.noalias.scope.decl", NULL,
      0},
-    {"lifetime.start lifetime.end assume va_end donothing sideeffect fake.use "
+    {"assume va_end donothing sideeffect fake.use "
      "invariant.start invariant.end var.annotation pseudoprobe",
      expand_nothing, 0},
     {"expect expect.with.probability threadlocal.address annotation ptr.annotation ssa.copy "
@@ -211,6 +222,8 @@ static Expansion *expansion_of_opcode(Opcode op) {
   case OP_GATHER: return expand_masked_load;
   case OP_FRAMEADDRESS:
   case OP_RETURNADDRESS: return expand_frame_query;
+  case OP_LIFETIME_START:
+  case OP_LIFETIME_END: return expand_marker;
   case OP_PREFETCH: return expand_prefetch;
   case OP_VSCALE: return expand_scale;
   default: return opcode_info[op].typing == TYPING_OVERFLOW ? expand_overflow : expand_plain;

@@ -129,9 +129,9 @@ static uint64_t place(Reader *reader, IrType *type, IrType *member, uint64_t cou
                 MAX_TYPE_BYTES_LOG2);
   type->size = (uint64_t)end;
   if (alignment_log2 > type->alignment_log2) type->alignment_log2 = (uint8_t)alignment_log2;
+  if (member->longest_array > type->longest_array) type->longest_array = member->longest_array;
   if (member->longest_buffer > type->longest_buffer) type->longest_buffer = member->longest_buffer;
   if (member->depth >= type->depth) type->depth = member->depth + 1;
-  type->has_array |= member->has_array;
   type->weight = saturate(type->weight + (Unsigned128)member->weight * (count ? count : 1));
   type->leaf_count = saturate(type->leaf_count + (Unsigned128)member->leaf_count * count);
   return offset;
@@ -153,8 +153,8 @@ void reader_lay_out(Reader *reader, IrType *type, const char *position) {
   type->weight = 1;
   if (type->kind == IR_ARRAY) {
     place(reader, type, type->members[0], type->count, position);
-    type->has_array = true;
-    if (type->members[0]->leaf == TYPE_I8) type->longest_buffer = type->size;
+    type->longest_array = type->size ? type->size : 1;
+    if (type->members[0]->leaf == TYPE_I8) type->longest_buffer = type->longest_array;
   } else {
     type->offsets = ARENA_ARRAY(reader->arena, uint64_t, type->count);
     for (uint64_t index = 0; index < type->count; index++)

@@ -73,6 +73,10 @@ Value read_element_pointer(Reader *reader) {
                  address};
 }
 
+static uint16_t saturated_length(uint64_t bytes) {
+  return bytes < UINT16_MAX ? (uint16_t)bytes : UINT16_MAX;
+}
+
 Value read_alloca(Reader *reader) {
   Function *function = reader->function;
   if (peek(reader)->kind == WORD_REFUSED_ATTRIBUTE) read_part_attributes(reader);
@@ -97,11 +101,14 @@ Value read_alloca(Reader *reader) {
   if (is_static && count && __builtin_mul_overflow(size, *constant_words(function, count), &size))
     size = UINT64_MAX;
 
-  SymbolNotes *notes = reader_notes(reader, reader->body.symbol);
-  uint64_t buffer = !is_static ? UINT64_MAX : size != type->size ? size : type->longest_buffer;
-  if (buffer > notes->longest_buffer) notes->longest_buffer = buffer;
-  notes->has_array |= type->has_array || buffer;
-  if (is_static) return (Value){reader->pointer, reader_slot(reader, size, alignment_log2)};
+  if (is_static) {
+    NodeId address = reader_slot(reader, size, alignment_log2);
+    Slot *slot = &function->slots.items[node_at(function, address)->attribute];
+    /* Several of any type count as a buffer. */
+    slot->longest_array = saturated_length(size != type->size ? size : type->longest_array);
+    slot->longest_buffer = saturated_length(size != type->size ? size : type->longest_buffer);
+    return (Value){reader->pointer, address};
+  }
 
   NodeId bytes = graph_constant(function, TYPE_I64, (int64_t)size);
   if (count)

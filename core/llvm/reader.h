@@ -64,8 +64,8 @@ typedef struct IrType {
   /* Set by `reader_lay_out`. */
   uint64_t size;
   uint64_t *offsets;
-  uint64_t longest_buffer; /* The bytes of its longest array of i8. */
-  bool has_array;
+  /* The bytes of its longest array, and of the longest one of i8; at least 1 if there is any. */
+  uint64_t longest_array, longest_buffer;
   uint32_t depth;
   uint32_t weight;     /* How many types it is made of when written out; saturates. */
   uint32_t leaf_count; /* Saturates. */
@@ -153,8 +153,7 @@ typedef struct FunctionAttributes {
 /* What the reader knows of a symbol beyond what the module keeps. */
 typedef struct SymbolNotes {
   const char *mention; /* Its definition, or else its first use. */
-  bool is_declared, has_array, has_labels_indexed;
-  uint64_t longest_buffer;
+  bool is_declared, has_labels_indexed;
   uint32_t first_label, label_count; /* In `Reader.labels`. */
   FunctionAttributes attributes;
 } SymbolNotes;

@@ -10,6 +10,14 @@ bool lower_passes_vectors(const Signature *signature) {
   return false;
 }
 
+bool lower_returns_twice(const Function *function, NodeId call) {
+  const Node *callee = node_at(function, node_operand(function, call, 0));
+  return signature_at(function->module, node_at(function, call)->attribute)->flags &
+             SIGNATURE_RETURNS_TWICE ||
+         (callee->op == OP_GLOBAL_ADDRESS &&
+          symbol_at(function->module, callee->attribute)->flags & SYMBOL_RETURNS_TWICE);
+}
+
 NodeId lower_make_call(Function *function, unsigned flags, SignatureId signature,
                        const NodeId *operands, NodeId *results) {
   const Signature *parts = signature_at(function->module, signature);

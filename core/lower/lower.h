@@ -4,6 +4,9 @@
 
 #include "core/graph/graph.h"
 
+/* Makes one slot of locals that their lifetime markers keep apart. */
+void lower_share_slots(Function *function);
+
 /* Expands compound branches, switches, the stack protector and block operations, and rewrites every
    value and signature in types that the target has registers for. Afterwards:
      - a pointer is an i64, though `ptradd` stays;

@@ -3,6 +3,7 @@
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/lower/steps.h"
+#include "core/support/bits.h"
 
 enum { STACK_ALIGNMENT_LOG2 = 4 };
 
@@ -23,21 +24,46 @@ static NodeId round_up(Function *function, NodeId address, unsigned alignment_lo
                                -((int64_t)1 << alignment_log2));
 }
 
-/* An over-aligned slot lies somewhere inside a larger one, so no frame is ever realigned. */
-void lower_aligned_slots(Function *function) {
-  uint32_t slot_count = function->slots.count, node_count = function->nodes.count;
-  NodeId *aligned = NULL;
-  for (uint32_t index = 0; index < slot_count; index++) {
-    Slot slot = function->slots.items[index];
-    if (slot.kind != SLOT_LOCAL || slot.alignment_log2 <= STACK_ALIGNMENT_LOG2) continue;
-    if (!aligned) {
-      aligned = ARENA_ZEROED(function->scratch, NodeId, slot_count);
-      insert_after_parameters(function);
+/* Puts the over-aligned locals of one exposure into a larger slot, the most aligned first, and
+   gives the address of each. */
+static void gather_aligned(Function *function, Exposure exposure, uint64_t alignments,
+                           NodeId *aligned) {
+  uint32_t slot_count = function->slots.count;
+  unsigned most = bit_length(alignments) - 1;
+  uint32_t area = graph_add_slot(function, SLOT_LOCAL, 0, STACK_ALIGNMENT_LOG2, 0);
+  NodeId start = round_up(function, graph_frame_slot(function, area), most);
+  uint64_t end = 0;
+  for (unsigned alignment_log2 = most; alignment_log2 > STACK_ALIGNMENT_LOG2; alignment_log2--) {
+    for (uint32_t index = 0; alignments >> alignment_log2 & 1 && index < slot_count; index++) {
+      Slot *slot = &function->slots.items[index];
+      if (slot->kind != SLOT_LOCAL || slot->alignment_log2 != alignment_log2 ||
+          slot->exposure != exposure)
+        continue;
+      uint64_t offset = align_up(end, (uint64_t)1 << alignment_log2);
+      end = offset + slot->size;
+      slot->kind = SLOT_UNUSED;
+      aligned[index] = offset ? graph_offset(function, start, (int64_t)offset) : start;
     }
-    function->slots.items[index].kind = SLOT_UNUSED;
-    uint64_t size = slot.size + (uint64_t)slack(slot.alignment_log2);
-    uint32_t larger = graph_add_slot(function, SLOT_LOCAL, size, STACK_ALIGNMENT_LOG2, 0);
-    aligned[index] = round_up(function, graph_frame_slot(function, larger), slot.alignment_log2);
+  }
+  function->slots.items[area].size = end + (uint64_t)slack(most);
+  function->slots.items[area].exposure = (uint8_t)exposure;
+}
+
+/* Over-aligned slots lie somewhere inside a larger one, so no frame is realigned for them. */
+void lower_aligned_slots(Function *function) {
+  uint32_t node_count = function->nodes.count;
+  uint64_t alignments[EXPOSURE_COUNT] = {0};
+  for (uint32_t index = 0; index < function->slots.count; index++) {
+    const Slot *slot = &function->slots.items[index];
+    if (slot->kind == SLOT_LOCAL && slot->alignment_log2 > STACK_ALIGNMENT_LOG2)
+      alignments[slot->exposure] |= (uint64_t)1 << slot->alignment_log2;
+  }
+  NodeId *aligned = NULL;
+  for (Exposure exposure = 0; exposure < EXPOSURE_COUNT; exposure++) {
+    if (!alignments[exposure]) continue;
+    if (!aligned) aligned = ARENA_ZEROED(function->scratch, NodeId, function->slots.count);
+    insert_after_parameters(function);
+    gather_aligned(function, exposure, alignments[exposure], aligned);
   }
   for (NodeId id = 1; aligned && id < node_count; id++) {
     if (node_op(function, id) == OP_DEAD) continue;
@@ -63,6 +89,48 @@ void lower_aligned_alloca(Function *function, NodeId node) {
   graph_remove(function, node);
 }
 
+static Exposure exposure_of_arrays(const Symbol *symbol, const Slot *slot) {
+  uint32_t large = symbol->buffer_size < UINT16_MAX ? symbol->buffer_size : UINT16_MAX;
+  bool buffers_only = symbol->protection == PROTECT_BUFFERS;
+  uint32_t longest = buffers_only ? slot->longest_buffer : slot->longest_array;
+  if (longest && longest >= large) return EXPOSURE_LARGE_ARRAY;
+  return longest && !buffers_only ? EXPOSURE_SMALL_ARRAY : EXPOSURE_NONE;
+}
+
+/* Finds the slots whose address serves for more than to load and store at fixed offsets. */
+static void expose_addresses(Function *function, NodeId node) {
+  const Node *user = node_at(function, node);
+  if (user->op == OP_PTRADD && node_op(function, node_operand(function, node, 1)) == OP_CONST)
+    return;
+  if (opcode_is_load(user->op) || opcode_is_marker(user->op)) return;
+  for (uint32_t index = 0; index < (user->op == OP_STORE ? 1 : user->count); index++) {
+    NodeId base = node_operand(function, node, index);
+    int64_t offset = 0;
+    base = address_base(function, base, &offset);
+    if (node_op(function, base) != OP_FRAME_SLOT) continue;
+    Slot *slot = &function->slots.items[node_at(function, base)->attribute];
+    if (slot->exposure == EXPOSURE_NONE) slot->exposure = EXPOSURE_ADDRESS;
+  }
+}
+
+bool lower_rate_exposure(Function *function) {
+  const Symbol *symbol = symbol_at(function->module, function->symbol);
+  if (symbol->protection == PROTECT_NEVER) return false;
+  bool needs_canary = symbol->protection == PROTECT_ALWAYS;
+  for (uint32_t index = 0; index < function->slots.count; index++) {
+    Slot *slot = &function->slots.items[index];
+    slot->exposure = (uint8_t)exposure_of_arrays(symbol, slot);
+  }
+  bool rates_addresses = symbol->protection != PROTECT_BUFFERS && function->slots.count;
+  for (NodeId node = 1; node < function->nodes.count; node++) {
+    needs_canary |= node_op(function, node) == OP_DYNAMIC_ALLOCA;
+    if (rates_addresses) expose_addresses(function, node);
+  }
+  for (uint32_t index = 0; index < function->slots.count; index++)
+    needs_canary |= function->slots.items[index].exposure != EXPOSURE_NONE;
+  return needs_canary;
+}
+
 static NodeId read_guard(Function *function) {
   return graph_append(function, &(Draft){.op = OP_STACK_GUARD, .type = TYPE_I64});
 }
@@ -78,6 +146,7 @@ static NodeId start_of_exit(const Function *function, NodeId ret) {
 }
 
 void lower_stack_protector(Function *function) {
+  if (!lower_rate_exposure(function)) return;
   NodeId canary = graph_frame_slot(function, graph_add_slot(function, SLOT_CANARY, 8, 3, 0));
   uint32_t access = access_make(64, 3, ORDERING_NONE);
   insert_after_parameters(function);

@@ -16,8 +16,8 @@ static inline Type lower_address_type(Type type) {
 void lower_branches(Function *function);
 /* Leaves only the vectors that the target has registers and instructions for. */
 void lower_vectors(Function *function);
-void lower_aligned_slots(Function *function);
 void lower_stack_protector(Function *function);
+void lower_aligned_slots(Function *function);
 /* These replace one node, and may split its block. */
 void lower_switch(Function *function, NodeId node);
 void lower_atomic(Function *function, NodeId node);
@@ -35,8 +35,13 @@ NodeId lower_by_identity(Function *function, NodeId node);
 /* The same for a conversion between a float and an integer of more than 64 bits. */
 NodeId lower_wide_conversion(Function *function, NodeId node);
 
+/* stack.c: sets each slot's exposure, as the function's stack protector rates it. Returns whether
+   the function needs a canary. */
+bool lower_rate_exposure(Function *function);
+
 /* call.c */
 
+bool lower_returns_twice(const Function *function, NodeId call);
 bool lower_passes_vectors(const Signature *signature);
 /* Makes a call at the cursor, and gives the value of each result part. */
 NodeId lower_make_call(Function *function, unsigned flags, SignatureId signature,

@@ -1,5 +1,6 @@
-/* The order of the steps in `lower_types`. One pass over the node array retypes pointers in place
-   and notes what else the function needs, so that a step costs nothing where it has no work. */
+/* The order of the steps in `lower_types`. One pass over the node array drops lifetime markers,
+   retypes pointers in place and notes what else the function needs, so that a step costs nothing
+   where it has no work. */
 #include "core/lower/lower.h"
 
 #include "core/graph/access.h"
@@ -35,6 +36,7 @@ static Survey retype_pointers(Function *function) {
   for (NodeId id = 1; id < function->nodes.count; id++) {
     Node *node = node_at(function, id);
     if (node->op == OP_DEAD || (!node->block && !node->use_count)) continue;
+    if (opcode_is_marker(node->op)) graph_remove(function, id);
     if (type_is_pointer(node->type)) {
       if (node->block)
         node->type = lower_address_type(node->type);
@@ -224,14 +226,14 @@ void lower_types(Function *function) {
   BuildHook build_hook = function->build_hook;
   function->build_hook = NULL;
 
+  lower_share_slots(function);
   lower_branches(function);
   Survey survey = retype_pointers(function);
   if (survey.has_pointer_constants) merge_constants(function);
   if (survey.has_halves) retype_halves(function);
   if (survey.has_vectors) lower_vectors(function);
+  lower_stack_protector(function);
   lower_aligned_slots(function);
-  if (symbol_at(function->module, function->symbol)->flags & SYMBOL_STACK_PROTECT)
-    lower_stack_protector(function);
   expand_operations(function);
   lower_integers(function);
 

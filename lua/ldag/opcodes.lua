@@ -244,6 +244,9 @@ declare("va_start", 1, "other", nil, effect)
 declare("va_copy", 2, "other", nil, effect)
 -- (i64 bytes) gives a pointer; the alignment is that of its access.
 declare("dynamic_alloca", 1, "other", nil, atomic)
+-- (address of a slot). A slot that has a start holds a value only from there to an end, and may
+-- share its room outside. Each is like a store of `undef` to all of it, and makes no code.
+declare("lifetime_start lifetime_end", 1, "other", nil, effect)
 declare("stacksave", 0, "address", nil, effect)
 declare("stackrestore", 1, "other", nil, effect)
 -- Of the running function.
@@ -304,6 +307,7 @@ mark(
 )
 -- Its operands are in the places that the calling convention gives.
 mark("site", "abi_call abi_tail_call abi_return")
+mark("marker", "lifetime_start lifetime_end")
 mark("signed_order", "slt sle sgt sge")
 mark("unsigned_order", "ult ule ugt uge")
 

@@ -143,7 +143,9 @@ describe("the reader", function()
       for index, frame in ipairs(frames) do
         local ir =
           "declare void @use(ptr) define void @f() #0 { %s ret void } attributes #0 = { %s }"
-        local is_guarded = combine(ir:format(frame, level)):find "sspreq" ~= nil
+        local path = toolchain.file(".ll", combine(ir:format(frame, level)))
+        local listing = toolchain.output(toolchain.ldag { "compile", "-S", path, "-o", "-" })
+        local is_guarded = listing:find "__stack_chk_fail" ~= nil
         assert.equal(index >= first_guarded, is_guarded, level .. ": " .. frame)
       end
     end
