@@ -13,6 +13,8 @@ supported_platforms = { "linux" }
 dependencies = { "lua >= 5.4, < 5.5", "lpeg >= 1.0", "argparse >= 0.7", "luafilesystem >= 1.8" }
 test_dependencies = { "busted" }
 test = { type = "command", command = "make test" }
+-- LuaRocks' wrapper would look for its own loader in the current folder.
+deploy = { wrap_bin_scripts = false }
 build = {
   type = "make",
   build_target = "package",

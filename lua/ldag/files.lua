@@ -31,8 +31,8 @@ local function write_in_place(path, bytes)
   return nil, write_problem or close_problem
 end
 
----Replaces a file in one step, so that a failure leaves the old one as it was. A device or a pipe
----cannot be replaced, and is written to. A symbolic link is followed.
+---Replaces a file in one step, so that a failure or a signal leaves the old one as it was. A device
+---or a pipe cannot be replaced, and is written to. A symbolic link is followed.
 ---@param path string
 ---@param bytes string
 ---@return true?, string?
@@ -48,28 +48,12 @@ function files.write(path, bytes)
       local target = lfs.symlinkattributes(real, "target")
       real = target:find "^/" and target or real:match "^(.-)[^/]*$" .. target
     end
-    local temporary = ("%s.ldag-%x"):format(real:match "^(.-)[^/]*$", math.random(0))
-    written, reason = write_in_place(temporary, bytes)
-    if written then
-      written, reason = os.rename(temporary, real)
-    end
-    if not written then os.remove(temporary) end
+    local folder = real:match "^.*/" or "./"
+    local temporary = ("%s.ldag-%x"):format(folder, math.random(0))
+    written, reason = require("ldag.core").replace_file(real, folder, temporary, bytes)
   end
   if written then return true end
   return nil, ("%s: %s"):format(path, reason)
-end
-
----A path for a temporary file, which is removed when the value is closed.
----@param suffix string
----@return { path: string }
-function files.scratch(suffix)
-  local reserved = os.tmpname()
-  return setmetatable({ path = reserved .. suffix }, {
-    __close = function(self)
-      os.remove(self.path)
-      os.remove(reserved)
-    end,
-  })
 end
 
 ---Quotes a word for the POSIX shell.
@@ -77,6 +61,44 @@ end
 ---@return string
 function files.quote(word)
   return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+---A shell line that finds its programs only in the absolute entries of PATH, and so not in the
+---current folder.
+---@param line string
+---@return string
+function files.confined(line)
+  local folders = {}
+  for folder in (":" .. (os.getenv "PATH" or "/usr/bin:/bin")):gmatch ":(/[^:]*)" do
+    folders[#folders + 1] = folder
+  end
+  -- An empty PATH means the current folder.
+  return ("PATH=%s; %s"):format(files.quote(folders[1] and table.concat(folders, ":") or "/"), line)
+end
+
+-- A process of its own makes the folder, and removes it when its pipe has no reader any more. So the
+-- folder goes however this process ends.
+local KEEPER = [[
+PATH=$PATH:/usr/bin:/bin; trap '' HUP INT QUIT TERM PIPE
+{ folder=$(mktemp -d) && { echo "$folder"; cat /dev/zero; rm -rf "$folder"; }; } 2>/dev/null &]]
+
+---A path for a temporary file, which is removed when the value is closed or the process ends.
+---@param suffix string
+---@return { path: string }?, string?
+function files.scratch(suffix)
+  local keeper = assert(io.popen(files.confined(KEEPER)))
+  local folder = keeper:read "l"
+  if not folder then
+    keeper:close()
+    return nil, ("%s: cannot make a temporary folder"):format(os.getenv "TMPDIR" or "/tmp")
+  end
+  return setmetatable({ path = folder .. "/ldag" .. suffix }, {
+    __close = function(self)
+      os.remove(self.path)
+      os.remove(folder)
+      keeper:close()
+    end,
+  })
 end
 
 return files

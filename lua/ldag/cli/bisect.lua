@@ -13,8 +13,10 @@ local check = failure.check
 ---@return string
 local function command_line(options, object)
   local words = options.test
-  if #words == 1 and words[1]:find "%s" then words = { "sh", "-c", words[1] } end
-  local quoted = { "timeout", "--foreground", tostring(options.timeout) }
+  if #words == 1 and words[1]:find "%s" then words = { "/bin/sh", "-c", words[1] } end
+  -- The user's own command is found by the user's PATH.
+  local timeout = ('"$(%s)"'):format(files.confined "command -v timeout")
+  local quoted = { timeout, "--foreground", tostring(options.timeout) }
   for _, word in ipairs(words) do
     quoted[#quoted + 1] = files.quote((word:gsub("{}", { ["{}"] = object })))
   end
@@ -25,7 +27,7 @@ end
 ---@return integer status
 return function(options)
   local text, name = session.text(options.input)
-  local scratch <close> = files.scratch ".o"
+  local scratch <close> = check(files.scratch ".o")
   local command = command_line(options, scratch.path)
 
   ---@param fuel? integer

@@ -183,7 +183,7 @@ end
 
 ---@return integer
 function solver.processors()
-  local output <close> = assert(io.popen "nproc")
+  local output <close> = assert(io.popen(files.confined "nproc"))
   return output:read "n"
 end
 
@@ -192,17 +192,19 @@ end
 ---@return ldag.prove.Pool?
 ---@return string? problem
 function solver.start(count)
-  if not os.execute "command -v z3 > /dev/null" then
+  if not os.execute(files.confined "command -v z3 > /dev/null") then
     return nil, "proving needs Z3, and there is no z3 on the PATH: install the package z3"
   end
-  local pipe <close> = files.scratch ".pipe"
-  if not os.execute("mkfifo -m 600 " .. files.quote(pipe.path)) then
+  local pipe <close>, problem = files.scratch ".pipe"
+  if not pipe then return nil, problem end
+  if not os.execute(files.confined("mkfifo -m 600 " .. files.quote(pipe.path))) then
     return nil, pipe.path .. ": cannot make a pipe for Z3's answers"
   end
   -- Opened for writing too, so that opening does not wait for a writer.
   local pool = setmetatable({ answers = assert(io.open(pipe.path, "r+")), processes = {} }, Pool)
   for index = 1, count do
-    local input = assert(io.popen(COMMAND:format(index, files.quote(pipe.path)), "w"))
+    local command = files.confined(COMMAND:format(index, files.quote(pipe.path)))
+    local input = assert(io.popen(command, "w"))
     pool.processes[index] = setmetatable({ pool = pool, input = input, queries = 0 }, Process)
     if not pool.processes[index]:ask "" then
       local said = pool.processes[index].lines[1]

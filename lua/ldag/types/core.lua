@@ -19,6 +19,13 @@ function core.find_target(name) end
 ---Changes the heap of the whole process, so it is only for the command line.
 function core.prefer_huge_pages() end
 
+---@param path string
+---@param folder string that of the path
+---@param temporary string an unused path in that folder
+---@param bytes string
+---@return true?, string? reason
+function core.replace_file(path, folder, temporary, bytes) end
+
 ---@class ldag.core.Hooks: ldag.Observer
 ---@field verify? boolean
 ---@field timing? boolean
