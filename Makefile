@@ -46,7 +46,7 @@ SCRIPTS := scripts/common.lua $(sort $(wildcard scripts/lower/*.lua)) \
   $(sort $(wildcard $(TARGETS:%=targets/%/rules/*.lua)))
 PACKAGE := $(patsubst lua/%,$(SHARE)/%,$(shell find lua -name '*.lua')) \
   $(patsubst %,$(SHARE)/ldag/%,$(wildcard $(TARGETS:%=targets/%/*.lua)))
-GENERATOR := $(filter $(addprefix $(SHARE)/ldag/,opcodes.lua words.lua generate/%),$(PACKAGE))
+GENERATOR := $(filter $(addprefix $(SHARE)/ldag/,opcodes.lua type_rules.lua words.lua generate/%),$(PACKAGE))
 RULE_COMPILER := $(filter $(SHARE)/ldag/keys.lua $(SHARE)/ldag/rules/% $(SHARE)/ldag/targets/%,$(PACKAGE))
 
 .PHONY: all package env demo install install-lua clean always

@@ -24,7 +24,7 @@ enum {
 typedef struct OpcodeInfo {
   const char *name;
   int8_t operands; /* -1 for any number. */
-  uint8_t typing, traits;
+  uint8_t typing, type_rule, traits;
   uint16_t flags;
   uint16_t swapped, inverse, other_sign; /* For compares; else 0. */
 } OpcodeInfo;

@@ -2,49 +2,64 @@
 -- language and the builder all derive from this list.
 local words = require "ldag.words"
 
----How an operation's types relate. `T` is the result; "same lanes" allows scalars and vectors.
----@alias ldag.Typing
----| "leaf"          # no operands; any type
----| "address"       # a pointer, whatever the operands
----| "integer"       # T is an integer type, and every operand is a T
----| "float"         # T is a float type, and every operand is a T
----| "same"          # every operand is a T
----| "compare"       # two equal integer or pointer types; T has their lanes, of i1 (see below)
----| "float_compare" # the same, for floats
----| "overflow"      # two equal integer types; T has their lanes, of i1
----| "select"        # (condition, T, T); the condition is i1, or a vector with T's lane count
----| "extend"        # integer to integer, same lanes, not narrower
----| "truncate"      # integer to integer, same lanes, not wider
----| "float_extend"
----| "float_truncate"
----| "to_float"
----| "from_float"
----| "to_pointer"
----| "from_pointer"
----| "bitcast"       # equal total size
----| "ptradd"        # (T, i64 lanes); T is a pointer, or i64 once types are legal
----| "load"          # (address)
----| "store"         # (value, address), void
----| "atomic"        # (address, T...)
----| "extract"       # (vector of T, any integer)
----| "insert"        # (T, lane of T, any integer)
----| "shuffle"       # (V, V, constant i32 vector with T's lane count); V has T's lane type
----| "lanes"         # every operand is a lane of T
----| "concat"        # equal vectors whose lanes add up to T's
----| "reduce"        # (vector of T)
----| "masked_load"   # (address or vector of addresses, i1 lanes, T)
----| "branch"        # (i1), void
----| "operand"       # one value of any type; T is `operand`
----| "other"         # checked by whoever makes it
-
--- A vector compare may also have wider integer lanes, where true is all ones. Only such a mask, or
--- a vector of i1, may steer a vector `select`.
+-- A type rule is "OPERAND, ... -> RESULT", and perhaps "; RELATION". The last operand stands for any
+-- that follow, which must have its very type. Each place is a lane, alone if it is a scalar:
+--
+--   i64, ptr, void      that type; once types are legal, `ptr` is i64
+--   Int, Float, Value   any integer, any float, either or a pointer; the same word is the same type
+--   Ordinal             an integer or a pointer
+--   Truth               i1; in a vector any integer, where true is all ones
+--   Any                 any type at all
+--   Int2=i64            another integer, which is i64 where nothing says otherwise
+--   Value+              the same, or once types are legal an i32 that carries a narrower integer
+--   n x Int, m x Int    a scalar or a vector; the same letter is the same number of lanes
+--   v x Int, w x Int    a vector
+--   n? x Int            that many lanes, or a scalar
+--
+-- A typing is a class of operations. It gives them their rule, unless they state one as `types`.
+---@enum (key) ldag.Typing
+local typings = {
+  leaf = "-> n x Any",
+  address = "n x Value -> ptr",
+  integer = "n x Int -> n x Int",
+  float = "n x Float -> n x Float",
+  same = "n x Value -> n x Value",
+  compare = "n x Ordinal -> n x Truth",
+  float_compare = "n x Float -> n x Truth",
+  overflow = "n x Int -> n x i1",
+  select = "n? x Truth, n x Value -> n x Value",
+  extend = "n x Int2 -> n x Int; widens",
+  truncate = "n x Int2 -> n x Int; narrows",
+  float_extend = "n x Float2=float -> n x Float=double; widens",
+  float_truncate = "n x Float2=double -> n x Float=float; narrows",
+  to_float = "n x Int -> n x Float",
+  from_float = "n x Float -> n x Int",
+  to_pointer = "n x Int -> n x ptr",
+  from_pointer = "n x ptr -> n x Int=i64",
+  bitcast = "m x Value2 -> n x Value; keeps_size",
+  ptradd = "n x ptr, n x i64 -> n x ptr",
+  load = "ptr -> n x Value",
+  store = "n x Value, ptr -> void",
+  atomic = "ptr, n x Value -> n x Value",
+  masked_load = "ptr, v x i1, v x Value -> v x Value",
+  extract = "v x Value, Int=i64 -> Value+",
+  insert = "v x Value, Value+, Int=i64 -> v x Value",
+  shuffle = "w x Value, w x Value, v x i32 -> v x Value",
+  lanes = "Value+ -> v x Value",
+  concat = "w x Value -> v x Value; joins",
+  reduce = "v x Int -> Int+",
+  branch = "i1 -> void",
+  operand = "n x Any=i64 -> operand",
+  -- Without `types`, a signature or the calling convention decides.
+  other = false,
+}
 
 ---@class ldag.Opcode
 ---@field name string
 ---@field code integer its value in C
 ---@field operands integer how many; -1 for any number
 ---@field typing ldag.Typing
+---@field types? string its type rule, which type_rules.lua reads
 ---@field flags string[] the flags that it may carry
 ---@field attribute? "bits"|"index"|"access" what `Node.attribute` holds, where scripts may see it
 ---@field aliases? string[]
@@ -66,6 +81,21 @@ local opcodes = {
   by_name = {},
   ---The boolean fields that C can ask for.
   properties = { "floating" },
+  ---What the result, `to`, has to do with the first operand, `from`, of `count`. A test is both Lua
+  ---and, but for `and`, C.
+  relations = {
+    widens = { test = "to.bits >= from.bits", complaint = "it cannot make a value narrower" },
+    narrows = { test = "to.bits <= from.bits", complaint = "it cannot make a value wider" },
+    keeps_size = {
+      test = "to.bits * to.lanes == from.bits * from.lanes and to.is_pointer == from.is_pointer",
+      complaint = "it must keep the size, and cannot make or unmake a pointer",
+    },
+    joins = {
+      test = "to.lanes == count * from.lanes",
+      complaint = "the operands' lanes must add up to the result's",
+    },
+    swaps_bytes = { test = "to.bits % 16 == 0", complaint = "it needs a multiple of 16 bits" },
+  },
   ---Bit `n - 1` of `Node.flags` is the flag at index `n`.
   -- stylua: ignore
   flags = {
@@ -77,13 +107,16 @@ local opcodes = {
 ---Declares the operations in `names`, which share everything else.
 ---@param names string
 ---@param operands integer
----@param typing ldag.Typing
+---@param typing ldag.Typing|string or, for the typing "other", a type rule
 ---@param flags? string
 ---@param properties? table
 local function declare(names, operands, typing, flags, properties)
   for _, name in ipairs(words(names)) do
     local opcode = { name = name, code = #opcodes.list, operands = operands, typing = typing }
-    opcode.flags = words(flags or "")
+    opcode.flags, opcode.types = words(flags or ""), typings[typing] or nil
+    if typings[typing] == nil then
+      opcode.typing, opcode.types = "other", typing
+    end
     for key, value in pairs(properties or {}) do
       opcode[key] = value
     end
@@ -106,8 +139,9 @@ declare("dead", 0, "leaf")
 
 -- `const` is an integer, a float's bits or a pointer; at a vector type it is a splat.
 declare("const undef poison", 0, "leaf", nil, floating)
+local each_lane = "Value+ -> v x Value; joins"
 -- Lanes that are `const`, `undef` or `poison`, and not all the same.
-declare("const_vector", -1, "lanes", nil, floating)
+declare("const_vector", -1, "lanes", nil, { floating = true, types = each_lane })
 -- The attribute is the symbol, the stack slot or the block.
 declare("global_address frame_slot block_address", 0, "address", nil, floating)
 -- The address of a read-only copy of its operand, which is a constant.
@@ -132,7 +166,8 @@ declare("fshl fshr", 3, "integer")
 -- With `nsw`, the most negative value gives poison.
 declare("abs", 1, "integer", "nsw")
 declare("ctlz cttz", 1, "integer", "zero_poison")
-declare("ctpop bswap bitreverse", 1, "integer")
+declare("ctpop bitreverse", 1, "integer")
+declare("bswap", 1, "integer", nil, { types = typings.integer .. "; swaps_bytes" })
 declare("sext_inreg", 1, "integer", nil, { attribute = "bits" })
 -- The operand, with the promise that it is already extended from `bits`; else poison.
 declare("assert_zext assert_sext", 1, "integer", nil, { attribute = "bits" })
@@ -213,58 +248,64 @@ declare("atomic_or atomic_xor atomic_smin atomic_smax", 2, "atomic", ordered, at
 declare("atomic_umin atomic_umax", 2, "atomic", ordered, atomic)
 declare("cmpxchg", 3, "atomic", ordered, atomic)
 -- Only the ordering of its access counts. `barrier` orders memory for the compiler alone.
-declare("fence", 0, "other", "atomic", atomic)
-declare("barrier", 0, "other", nil, effect)
--- A barrier that gives back an i64, of which nothing is then known.
-declare("asm_operand", 1, "other", nil, effect)
--- (destination, source or i8, i64 size), with the alignment that both addresses have.
-declare("memcpy memmove memset", 3, "other", "volatile", atomic)
+declare("fence", 0, "-> void", "atomic", atomic)
+declare("barrier", 0, "-> void", nil, effect)
+-- A barrier that gives back its operand, of which nothing is then known.
+declare("asm_operand", 1, "i64 -> i64", nil, effect)
+-- (destination, source or byte, size), with the alignment that both addresses have.
+declare("memcpy memmove", 3, "ptr, ptr, i64 -> void", "volatile", atomic)
+declare("memset", 3, "ptr, i8, i64 -> void", "volatile", atomic)
 -- (address, mask, value of the lanes left out), which is not extended.
 local masked = { reads = true, attribute = "access" }
 declare("masked_load masked_zload masked_sload masked_xload", 3, "masked_load", nil, masked)
-declare("gather zgather sgather xgather", 3, "masked_load", nil, masked)
+declare("gather zgather sgather xgather", 3, "masked_load", nil, {
+  reads = true,
+  attribute = "access",
+  types = "v x ptr, v x i1, v x Value -> v x Value",
+})
 
 declare("extractelement", 2, "extract", nil, { aliases = { "extract" } })
 declare("insertelement", 3, "insert", nil, { aliases = { "insert" } })
+-- The mask, which is last, is a constant.
 declare("shufflevector", 3, "shuffle", nil, { aliases = { "shuffle" } })
 declare("splat scalar_to_vector", 1, "lanes")
-declare("build_vector", -1, "lanes")
+declare("build_vector", -1, "lanes", nil, { types = each_lane })
 declare("concat", -1, "concat")
 declare("reduce_add reduce_mul reduce_and reduce_or reduce_xor", 1, "reduce")
 declare("reduce_smin reduce_smax reduce_umin reduce_umax", 1, "reduce")
--- An i32 with the top bit of each lane of a legal vector, the first lowest. Only lowering makes it.
-declare("lane_signs", 1, "other")
+-- The top bit of each lane of a legal vector, the first lowest. Only lowering makes it.
+declare("lane_signs", 1, "v x Value -> i32")
 -- The operand times the scale of scalable vectors, which is 1 on every target.
 declare("vscale", 1, "integer")
 
 -- (callee, a value per argument part); the attribute is the signature.
 declare("call", -1, "other", "tail", effect)
 -- (address of a `va_list`), and (destination, source).
-declare("va_start", 1, "other", nil, effect)
-declare("va_copy", 2, "other", nil, effect)
--- (i64 bytes) gives a pointer; the alignment is that of its access.
-declare("dynamic_alloca", 1, "other", nil, atomic)
+declare("va_start", 1, "ptr -> void", nil, effect)
+declare("va_copy", 2, "ptr, ptr -> void", nil, effect)
+-- (bytes); the alignment is that of its access.
+declare("dynamic_alloca", 1, "i64 -> ptr", nil, atomic)
 -- (address of a slot). A slot that has a start holds a value only from there to an end, and may
 -- share its room outside. Each is like a store of `undef` to all of it, and makes no code.
-declare("lifetime_start lifetime_end", 1, "other", nil, effect)
+declare("lifetime_start lifetime_end", 1, "ptr -> void", nil, effect)
 declare("stacksave", 0, "address", nil, effect)
-declare("stackrestore", 1, "other", nil, effect)
+declare("stackrestore", 1, "ptr -> void", nil, effect)
 -- Of the running function.
 declare("frameaddress returnaddress", 0, "address", nil, pinned)
--- The i64 that the stack protector checks.
-declare("stack_guard", 0, "other", nil, effect)
--- (address, 1 for a write, locality from 0 to 3, 1 for data): a hint, with constant i32s.
-declare("prefetch", 4, "other", nil, effect)
-declare("trap debugtrap", 0, "other", nil, effect)
+-- What the stack protector checks.
+declare("stack_guard", 0, "-> i64", nil, effect)
+-- (address, 1 for a write, locality from 0 to 3, 1 for data): a hint, with constants.
+declare("prefetch", 4, "ptr, i32 -> void", nil, effect)
+declare("trap debugtrap", 0, "-> void", nil, effect)
 
 -- Successors belong to the block. `br` goes to the first if its operand holds, else to the second.
-declare("jump unreachable", 0, "other", nil, terminator)
+declare("jump unreachable", 0, "-> void", nil, terminator)
 declare("br", 1, "branch", nil, terminator)
 -- (value, constant...): successor 0 is the default, and successor n belongs to operand n.
-declare("switch", -1, "other", nil, terminator)
--- (i64 index, known to be in range); the attribute names one of the function's jump tables.
-declare("jump_table", 1, "other", nil, terminator)
-declare("indirectbr", 1, "other", nil, terminator)
+declare("switch", -1, "Int -> void", nil, terminator)
+-- (index, known to be in range); the attribute names one of the function's jump tables.
+declare("jump_table", 1, "i64 -> void", nil, terminator)
+declare("indirectbr", 1, "ptr -> void", nil, terminator)
 -- A value per result part.
 declare("ret", -1, "other", nil, terminator)
 

@@ -64,7 +64,11 @@ describe("the reader refuses ill-typed IR:", function()
     "type i8"
   )
   refuses("a wrong result", body "ret ^i64 1", "returns i32")
-  refuses("float arithmetic on integers", body "^fadd i32 %x, %x", "must be floats")
+  refuses(
+    "float arithmetic on integers",
+    body "^fadd i32 %x, %x",
+    "operand 1 must be a float, not i32"
+  )
   refuses("an extension that narrows", body "^zext i32 %x to i8", "narrower")
   refuses("a bitcast of another size", body "^bitcast i32 %x to double", "size")
   refuses("an integer as a float", body "fadd float ^1, 2.0", "not a constant of type float")

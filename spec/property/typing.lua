@@ -3,6 +3,7 @@
 -- may be drawn again while guards are being satisfied.
 local opcodes = require "ldag.opcodes"
 local shapes = require "spec.property.shapes"
+local type_rules = require "ldag.type_rules"
 
 local give_up = shapes.give_up
 
@@ -32,19 +33,11 @@ end
 
 local integer, float, pointer =
   { kind = "integer" }, { kind = "float" }, { kind = "pointer", fixed = 64 }
-local boolean, word = { kind = "integer", fixed = 1 }, { kind = "integer", fixed = 64 }
 local scalar, vector = { is_vector = false, fixed = 0 }, { is_vector = true }
 
 local function demand_type(term, lane, shape)
   demand(term.lane, lane)
   if shape then demand(term.shape, shape) end
-end
-
-local function same(first, ...)
-  for _, other in ipairs { ... } do
-    join(first.lane, other.lane)
-    join(first.shape, other.shape)
-  end
 end
 
 local sums = { ptradd = true, add = true, bor = true }
@@ -82,8 +75,52 @@ local function make_address(term, offsets)
   end
 end
 
--- Each relates a term to its operands. It may return a test of what equality cannot say.
-local relations = {}
+local fixed_lanes = { ptr = pointer, void = { kind = "void" } }
+
+local function lane_of(form)
+  local name = form.fixed or form.lane == "Truth" and "i1"
+  if name then
+    return fixed_lanes[name] or { kind = "integer", fixed = tonumber(name:sub(2)) or give_up() }
+  end
+  if not form.kinds or form.kinds.integer and form.kinds.float then return {} end
+  return form.kinds.float and float or integer
+end
+
+local function size_of(term)
+  return { bits = term.lane.bits, lanes = math.max(term.shape.count, 1) }
+end
+
+-- Applies the type rule of the term's opcode. Returns a test of what equality cannot say.
+local function apply_rule(term, random)
+  local rule = type_rules.of(opcodes.by_name[term.op]) or give_up()
+  local lanes, counts = {}, {}
+  for place = 0, #term do
+    local form, subject = type_rules.form(rule, place), term[place] or term
+    demand(subject.lane, lane_of(form))
+    if form.lane then
+      lanes[form.lane] = lanes[form.lane] or subject.lane
+      join(lanes[form.lane], subject.lane)
+    end
+    -- The addresses of a gather are made from one.
+    local is_scalar = form.or_scalar and not subject[1] and random:chance(30)
+    if not form.shape or form.fixed == "ptr" or is_scalar then
+      demand(subject.shape, scalar)
+    else
+      counts[form.shape] = counts[form.shape] or subject.shape
+      join(counts[form.shape], subject.shape)
+      if form.vector then demand(subject.shape, vector) end
+    end
+  end
+  local may_stay = not opcodes.by_name[term.op].cast or term.op == "bitcast" or random:chance(4)
+  return rule.relation
+    and function()
+      return type_rules.relates(rule, size_of(term), size_of(term[1]), #term)
+        and (may_stay or term.lane.bits ~= term[1].lane.bits)
+    end
+end
+
+-- By typing: what makes a graph worth running, and possible to run. Each may return a test.
+local tastes = {}
 
 local shifts = {
   shl = 2,
@@ -102,82 +139,15 @@ local function mark_amount(term)
   if term.op == "zext" then mark_amount(term[1]) end
 end
 
-function relations.integer(term)
-  same(term, table.unpack(term))
-  demand_type(term, integer, term.op == "vscale" and scalar)
+function tastes.integer(term)
   if shifts[term.op] then mark_amount(term[shifts[term.op]]) end
-  if term.op == "vscale" then term[1].op = "const" end
-  return function()
-    return term.op ~= "bswap" or term.lane.bits % 16 == 0
-  end
+  if term.op ~= "vscale" then return end
+  demand(term.shape, scalar)
+  term[1].op = "const"
 end
 
-function relations.float(term)
-  same(term, table.unpack(term))
-  demand_type(term, float)
-end
-
-function relations.same(term)
-  same(term, table.unpack(term))
-end
-
-local function comparison(kind)
-  return function(term)
-    same(term[1], term[2])
-    demand_type(term[1], kind)
-    demand_type(term, boolean)
-    join(term.shape, term[1].shape)
-  end
-end
-relations.compare, relations.overflow = comparison(integer), comparison(integer)
-relations.float_compare = comparison(float)
-
-function relations.select(term, random)
-  same(term, term[2], term[3])
-  demand_type(term[1], boolean)
-  if term[1][1] or random:chance(70) then
-    join(term.shape, term[1].shape)
-  else
-    demand(term[1].shape, scalar)
-  end
-end
-
-for name, cast in pairs {
-  extend = { integer, integer, 1 },
-  truncate = { integer, integer, -1 },
-  float_extend = { float, float, 1 },
-  float_truncate = { float, float, -1 },
-  to_float = { float, integer },
-  from_float = { integer, float },
-} do
-  relations[name] = function(term, random)
-    demand_type(term, cast[1])
-    demand_type(term[1], cast[2])
-    join(term.shape, term[1].shape)
-    local least = random:chance(4) and 0 or 1
-    return cast[3]
-      and function()
-        return (term.lane.bits - term[1].lane.bits) * cast[3] >= least
-      end
-  end
-end
-
-function typing.total_bits(term)
-  return term.lane.bits * math.max(term.shape.count, 1)
-end
-
-function relations.bitcast(term)
-  return function()
-    return typing.total_bits(term) == typing.total_bits(term[1])
-  end
-end
-
-function relations.ptradd(term)
-  if not term.is_address then
-    term.op = "add"
-    return relations.integer(term)
-  end
-  demand_type(term[2], word, scalar)
+function tastes.ptradd(term)
+  demand(term[2].shape, scalar)
 end
 
 local function fills_bytes(term, value)
@@ -188,18 +158,16 @@ local function fills_bytes(term, value)
   end
 end
 
-function relations.load(term)
+function tastes.load(term)
   if term.op ~= "load" then demand_type(term, term.op == "fload" and float or integer) end
   return fills_bytes(term, term)
 end
 
-function relations.store(term)
-  demand_type(term, { kind = "void" })
+function tastes.store(term)
   return fills_bytes(term, term[1])
 end
 
-function relations.atomic(term)
-  same(term, table.unpack(term, 2))
+function tastes.atomic(term)
   demand_type(term, integer, scalar)
   return function()
     local bits = term.lane.bits
@@ -207,83 +175,46 @@ function relations.atomic(term)
   end
 end
 
-function relations.masked_load(term)
-  same(term, term[3])
-  demand_type(term, integer, vector)
-  demand_type(term[2], boolean)
-  join(term.shape, term[2].shape)
+function tastes.masked_load(term)
+  demand_type(term, integer)
   return fills_bytes(term, term)
 end
 
 local function relate_index(index, whole)
-  demand_type(index, integer, scalar)
   index.indexes = whole
   return function()
     return index.lane.bits >= 8 and index.lane.bits <= 64
   end
 end
 
-function relations.reduce(term)
-  join(term.lane, term[1].lane)
-  demand(term.shape, scalar)
-  demand(term[1].shape, vector)
-  if term[2] then return relate_index(term[2], term[1]) end
-  demand_type(term, integer)
+function tastes.extract(term)
+  return relate_index(term[2], term[1])
 end
-relations.extract = relations.reduce
 
-function relations.insert(term)
-  same(term, term[1])
-  join(term.lane, term[2].lane)
-  demand(term.shape, vector)
-  demand(term[2].shape, scalar)
+function tastes.insert(term)
   return relate_index(term[3], term)
 end
 
-function relations.shuffle(term, random)
-  same(term[1], term[2])
-  join(term.lane, term[1].lane)
-  join(term.shape, term[3].shape)
+function tastes.shuffle(term, random)
   if random:chance(80) then join(term.shape, term[1].shape) end
-  demand(term[1].shape, vector)
-  demand_type(term[3], { kind = "integer", fixed = 32 }, vector)
   term[3].op, term[3].picks_from = "const", term[1]
 end
 
-function relations.lanes(term)
-  for _, operand in ipairs(term) do
-    join(term.lane, operand.lane)
-    demand(operand.shape, scalar)
-  end
-  demand(term.shape, { is_vector = true, fixed = term.op == "build_vector" and #term or nil })
+function tastes.lanes(term)
+  if term.op == "build_vector" then demand(term.shape, { fixed = #term }) end
 end
 
-function relations.concat(term)
-  same(table.unpack(term))
-  join(term.lane, term[1].lane)
-  demand(term[1].shape, vector)
-  return function()
-    return term.shape.count == #term * term[1].shape.count
-  end
-end
-
-function relations.branch(term)
-  demand_type(term, { kind = "void" })
-  demand_type(term[1], boolean, scalar)
-end
-
-function relations.leaf(term)
+function tastes.leaf(term)
   if term.is_integer then demand_type(term, integer) end
   if term.is_float then demand_type(term, float) end
 end
 
-function relations.address(term)
+function tastes.address(term)
   if not term.is_address then give_up() end
 end
 
-function relations.other(term)
+function tastes.other(term)
   if term.op ~= "fence" and term.op ~= "barrier" then give_up() end
-  demand_type(term, { kind = "void" })
 end
 
 local kinds = { "integer", "float" }
@@ -372,9 +303,11 @@ function typing.assign(case)
   end
   for _, term in ipairs(terms) do
     if term[1] and opcodes.by_name[term.op].operands == 0 then give_up() end
-    local relation = relations[opcodes.by_name[term.op].typing] or give_up()
-    local holds = relation(term, case.random)
-    if holds then table.insert(case.tests, { term = term, holds = holds }) end
+    if term.op == "ptradd" and not term.is_address then term.op = "add" end
+    for _, apply in ipairs { apply_rule, tastes[opcodes.by_name[term.op].typing] } do
+      local holds = apply(term, case.random)
+      if holds then table.insert(case.tests, { term = term, holds = holds }) end
+    end
     if term.is_address then demand_type(term, pointer, scalar) end
     if term.demand then apply_demand(term) end
     if term.is_pooled then demand(term.shape, vector) end

@@ -1,6 +1,7 @@
 -- Writes the C form of lua/ldag/opcodes.lua.
 local Output = require "ldag.generate.output"
 local opcodes = require "ldag.opcodes"
+local type_rules = require "ldag.type_rules"
 
 local traits = { "commutative", "floating", "reads", "effect", "terminator", "pinned" }
 
@@ -13,6 +14,63 @@ local function traits_of(opcode)
     { [opcode.attribute or ""] = true }
   )
   return Output.flags("TRAIT_", traits, opcode) .. " | " .. attribute
+end
+
+---Each rule once, and by rule its place in that list.
+---@type ldag.TypeRule[], table<ldag.TypeRule, integer>
+local rules, rule_numbers = {}, {}
+for _, opcode in ipairs(opcodes.list) do
+  local rule = type_rules.of(opcode)
+  if rule and not rule_numbers[rule] then
+    rules[#rules + 1], rule_numbers[rule] = rule, #rules + 1
+  end
+end
+
+---@param rule ldag.TypeRule
+---@param place integer
+---@return string initializer of a `TypeForm` of core/graph/check.c
+local function form_of(rule, place)
+  local form, kinds = rule[place], {}
+  for index, kind in ipairs { "integer", "float", "pointer" } do
+    if form.kinds and form.kinds[kind] then kinds[#kinds + 1] = 1 << index end
+  end
+  local named = form.fixed or form.usual or "void"
+  return ("{TYPE_%s, LANE_%s, %s, %d, SHAPE_%s, %d}"):format(
+    named == "ptr" and "POINTER" or named:upper(),
+    form.fixed and "FIXED"
+      or form.carried and "CARRIED"
+      or form.lane == "Truth" and "TRUTH"
+      or "ANY",
+    kinds[1] and table.concat(kinds, " | ") or "0xff",
+    type_rules.model(rule, place, type_rules.gives_lane),
+    form.vector and "VECTOR" or form.or_scalar and "OR_SCALAR" or form.shape and "ANY" or "SCALAR",
+    type_rules.model(rule, place, type_rules.gives_shape)
+  )
+end
+
+---@param output ldag.generate.Output
+local function write_type_rules(output)
+  local relations = {}
+  output:line "#define TYPE_RULES(X) \\"
+  for number, rule in ipairs(rules) do
+    local forms = {}
+    for place = 0, #rule do
+      forms[place + 1] = form_of(rule, place)
+    end
+    local relation = rule.relation
+    if relation and not relations[relation] then
+      relations[#relations + 1], relations[relation] = relation, true
+    end
+    local format = "  X(%d, %d, RELATION_%s, {%s}) \\"
+    output:line(format, number, #rule, (relation or "none"):upper(), table.concat(forms, ", "))
+  end
+  output:line "\n#define TYPE_RELATIONS(X) \\"
+  for _, name in ipairs(relations) do
+    local relation = opcodes.relations[name]
+    local test = relation.test:gsub(" and ", " && ")
+    output:line('  X(RELATION_%s, %s, "%s") \\', name:upper(), test, relation.complaint)
+  end
+  output:line ""
 end
 
 ---@return ldag.generate.Output
@@ -36,6 +94,7 @@ local function header()
     output:line("  %s, \\", traits_of(opcode))
   end
   output:line ""
+  write_type_rules(output)
   -- Compilers make one test of a range from neighbours.
   for _, property in ipairs(opcodes.properties) do
     output:line("static inline _Bool opcode_is_%s(unsigned op) {\n  return 0", property)
@@ -57,10 +116,11 @@ local function source()
       flags[flag] = true
     end
     output:line(
-      '  {"%s", %d, TYPING_%s, %s, %s, OP_%s, OP_%s, OP_%s},',
+      '  {"%s", %d, TYPING_%s, %d, %s, %s, OP_%s, OP_%s, OP_%s},',
       opcode.name,
       opcode.operands,
       opcode.typing:upper(),
+      rule_numbers[type_rules.of(opcode)] or 0,
       traits_of(opcode),
       Output.flags("FLAG_", opcodes.flags, flags),
       (opcode.swapped or "dead"):upper(),

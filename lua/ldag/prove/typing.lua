@@ -1,256 +1,82 @@
--- The type rules of core/graph/check.c, read both ways: whether a node is well typed, and which types
--- the operands of a matched one may have.
+-- The type rules of lua/ldag/opcodes.lua, read both ways: whether a node is well typed, and which
+-- types the operands of a matched one may have.
 local Case = require "ldag.prove.case"
+local type_rules = require "ldag.type_rules"
 local types = require "ldag.prove.types"
 
 local bits, lanes, lane, with_lane = types.bits, types.lanes, types.lane, types.with_lane
-local is_integer, is_vector, I1, I32 = types.is_integer, types.is_vector, types.I1, types.I32
+local is_vector, I1, I32 = types.is_vector, types.I1, types.I32
 
 local typing = {}
 
----@class ldag.prove.Typing
----@field result fun(word: integer, case: ldag.prove.Case): any whether the result may have the type
----@field operand? fun(word: integer, result: integer, index: integer, earlier: integer[], case: ldag.prove.Case): any
----@field forced? fun(result: integer, index: integer, earlier: table, case: ldag.prove.Case): integer?
+local kind_names = { "integer", "float", "pointer" }
 
----@param first integer
----@param second integer
----@return boolean
-local function same_lanes(first, second)
-  return with_lane(first, second) == second
-end
-
----@param word integer
----@return boolean
-local function is_scalar_integer(word)
-  return is_integer(word) and not is_vector(word)
-end
-
----Once types are legal, a narrow lane travels in the low bits of an i32.
----@param scalar integer
----@param vector integer
 ---@param case ldag.prove.Case
----@return boolean
-local function carries_lane(scalar, vector, case)
-  return scalar == lane(vector)
-    or scalar == I32 and is_integer(vector) and bits(vector) < 32 and case:is_late()
-end
-
----@param result integer
+---@param name string
 ---@return integer
-local function as_result(result)
-  return result
+local function named(case, name)
+  if name == "ptr" then return case:pointer_type() end
+  return name == "operand" and types.OPERAND or assert(types.parse(name))
 end
 
 ---@param word integer
+---@return ldag.TypeSize
+local function size_of(word)
+  return { bits = bits(word), lanes = lanes(word), is_pointer = types.is_pointer(word) }
+end
+
+---Whether a type suits its place, as far as the places in `known` tell.
 ---@param case ldag.prove.Case
----@return boolean
-local function is_pointer(word, case)
-  return lane(word) == case:pointer_type()
-end
-
+---@param rule ldag.TypeRule
+---@param place integer
 ---@param word integer
+---@param known table<integer, integer> by place
 ---@return boolean
-local function is_void(word)
-  return word == types.VOID
+local function fits(case, rule, place, word, known)
+  if place > #rule then return word == known[#rule] end
+  local form = rule[place]
+  local shape = known[type_rules.model(rule, place, type_rules.gives_shape)] or word
+  if not is_vector(word) then
+    if form.vector or is_vector(shape) and not form.or_scalar then return false end
+  elseif not form.shape or with_lane(shape, word) ~= word then
+    return false
+  end
+  if form.fixed then return lane(word) == named(case, form.fixed) end
+  -- A phi of selected values has a register's type.
+  if types.is_register(word) and form.lane == "Value" and rule[0] == rule[#rule] then
+    return word == (known[0] or word)
+  end
+  if not types.holds_data(word) or form.kinds and not form.kinds[kind_names[types.kind(word)]] then
+    return false
+  end
+  if form.lane == "Truth" then return word == I1 or is_vector(word) end
+  local model = lane(known[type_rules.model(rule, place, type_rules.gives_lane)] or word)
+  local scalar, carried = form.carried and word, model
+  if rule[0].carried and type_rules.gives_lane(rule[0], form) then
+    scalar, carried = known[0], lane(word)
+  end
+  return not scalar and lane(word) == model
+    or scalar == carried
+    or scalar == I32 and types.is_integer(carried) and bits(carried) < 32 and case:is_late()
 end
 
----Each gives `forced`, the one type that an operand can have, or else says in `operand` whether it may
----have a given one.
----@type table<string, ldag.prove.Typing|table>
-local typings = {
-  integer = { result = is_integer, forced = as_result },
-  same = {
-    result = function(word)
-      return types.holds_data(word) or types.is_register(word)
-    end,
-    forced = as_result,
-  },
-  leaf = { result = types.holds_data },
-  address = {
-    result = function(word, case)
-      return word == case:pointer_type()
-    end,
-    operand = types.holds_data,
-  },
-  compare = {
-    result = function(word)
-      return is_integer(word) and (bits(word) == 1 or is_vector(word))
-    end,
-    forced = function(_, _, earlier)
-      return earlier[1]
-    end,
-    operand = function(word, result)
-      return same_lanes(word, result) and not types.is_float(word)
-    end,
-  },
-  overflow = {
-    result = function(word)
-      return lane(word) == I1
-    end,
-    forced = function(_, _, earlier)
-      return earlier[1]
-    end,
-    operand = function(word, result)
-      return same_lanes(word, result) and is_integer(word)
-    end,
-  },
-  select = {
-    result = types.holds_data,
-    forced = function(result, index)
-      return index > 1 and result or not is_vector(result) and I1 or nil
-    end,
-    operand = function(word, result)
-      return word == I1 or is_integer(word) and same_lanes(word, result)
-    end,
-  },
-  extend = {
-    result = is_integer,
-    operand = function(word, result)
-      return is_integer(word) and same_lanes(word, result) and bits(word) <= bits(result)
-    end,
-  },
-  truncate = {
-    result = is_integer,
-    operand = function(word, result)
-      return is_integer(word) and same_lanes(word, result) and bits(word) >= bits(result)
-    end,
-  },
-  to_pointer = {
-    result = is_pointer,
-    operand = function(word, result)
-      return is_integer(word) and same_lanes(word, result)
-    end,
-  },
-  from_pointer = {
-    result = is_integer,
-    forced = function(result, _, _, case)
-      return with_lane(result, case:pointer_type())
-    end,
-  },
-  bitcast = {
-    result = types.holds_data,
-    operand = function(word, result)
-      return types.total_bits(word) == types.total_bits(result)
-        and types.is_pointer(word) == types.is_pointer(result)
-    end,
-  },
-  ptradd = {
-    result = is_pointer,
-    forced = function(result, index)
-      return index == 1 and result or with_lane(result, types.I64)
-    end,
-  },
-  load = {
-    result = types.holds_data,
-    forced = function(_, _, _, case)
-      return case:pointer_type()
-    end,
-  },
-  store = {
-    result = is_void,
-    forced = function(_, index, _, case)
-      return index == 2 and case:pointer_type() or nil
-    end,
-    operand = types.holds_data,
-  },
-  masked_load = {
-    result = is_vector,
-    forced = function(result, index, _, case)
-      return index == 1 and case:pointer_type() or index == 2 and with_lane(result, I1) or result
-    end,
-  },
-  gather = {
-    result = is_vector,
-    forced = function(result, index, _, case)
-      return index == 3 and result or with_lane(result, index == 1 and case:pointer_type() or I1)
-    end,
-  },
-  extract = {
-    result = function(word)
-      return types.holds_data(word) and not is_vector(word)
-    end,
-    operand = function(word, result, index, _, case)
-      if index == 2 then return is_scalar_integer(word) end
-      return is_vector(word) and carries_lane(result, word, case)
-    end,
-  },
-  insert = {
-    result = is_vector,
-    forced = function(result, index)
-      return index == 1 and result or nil
-    end,
-    operand = function(word, result, index, _, case)
-      if index == 3 then return is_scalar_integer(word) end
-      return carries_lane(word, result, case)
-    end,
-  },
-  shuffle = {
-    result = is_vector,
-    forced = function(result, index, earlier)
-      return index == 3 and with_lane(result, I32) or earlier[1]
-    end,
-    operand = function(word, result)
-      return is_vector(word) and lane(word) == lane(result)
-    end,
-  },
-  lanes = {
-    result = is_vector,
-    forced = function(_, _, earlier)
-      return earlier[1]
-    end,
-    operand = function(word, result, _, _, case)
-      return carries_lane(word, result, case)
-    end,
-  },
-  concat = {
-    result = is_vector,
-    forced = function(result, _, earlier)
-      return types.vector(math.max(lanes(result) // earlier.count, 1), result)
-    end,
-  },
-  branch = {
-    result = is_void,
-    forced = function()
-      return I1
-    end,
-  },
-  operand = {
-    result = function(word)
-      return word == types.OPERAND
-    end,
-    forced = function()
-      return I1
-    end,
-  },
-}
-typings.reduce = { result = is_scalar_integer, operand = typings.extract.operand }
-
----@param opcode ldag.Opcode
----@return ldag.prove.Typing?
-local function typing_of(opcode)
-  return typings[opcode.name:find "gather$" and "gather" or opcode.typing]
+---@param rule ldag.TypeRule
+---@param result integer
+---@param first? integer
+---@param count integer
+---@return boolean
+local function relates(rule, result, first, count)
+  return not rule.relation
+    or type_rules.relates(rule, size_of(result), first and size_of(first), count)
 end
 
 ---@param opcode ldag.Opcode
 ---@return boolean
 function typing.is_known(opcode)
-  return typing_of(opcode) ~= nil and opcode.name ~= "as_address"
-end
-
----@param case ldag.prove.Case
----@param opcode ldag.Opcode
----@param result integer
----@param count integer of operands
----@return boolean
-local function suits_result(case, opcode, result, count)
-  local name = opcode.name
-  if name == "bswap" and bits(result) % 16 ~= 0 then return false end
-  if name == "build_vector" or name == "const_vector" then
-    return is_vector(result) and lanes(result) == count
-  end
-  if name == "concat" and lanes(result) % count ~= 0 then return false end
-  return typing_of(opcode).result(result, case)
+  return type_rules.of(opcode) ~= nil
+    and opcode.typing ~= "atomic"
+    and opcode.typing ~= "other"
+    and opcode.name ~= "as_address"
 end
 
 ---@param case ldag.prove.Case
@@ -259,36 +85,49 @@ end
 ---@param operands integer[]
 ---@return boolean
 function typing.is_right(case, opcode, result, operands)
-  local rules, earlier = assert(typing_of(opcode)), { count = #operands }
-  if not suits_result(case, opcode, result, #operands) then return false end
-  for index, word in ipairs(operands) do
-    local forced = rules.forced and rules.forced(result, index, earlier, case)
-    if forced and word ~= forced then return false end
-    if not forced and not rules.operand(word, result, index, earlier, case) then return false end
-    earlier[index] = word
+  local rule, known = assert(type_rules.of(opcode)), {}
+  for place = 0, #operands do
+    local word = operands[place] or result
+    if not fits(case, rule, place, word, known) then return false end
+    known[place] = word
   end
-  return true
+  return relates(rule, result, operands[1], #operands)
 end
 
----A type for a root with this opcode.
+---A type for a root with this opcode. A pointer is a scalar.
 ---@param case ldag.prove.Case
 ---@param opcode ldag.Opcode
 ---@return integer
 function typing.choose_result(case, opcode)
-  local kind = opcode.typing
-  if kind == "store" or kind == "branch" then return types.VOID end
-  if kind == "operand" then return types.OPERAND end
-  if kind == "address" or kind == "ptradd" or kind == "to_pointer" then
-    return case:pointer_type()
+  local rule = assert(type_rules.of(opcode))
+  if rule[0].fixed == "ptr" or rule[0].fixed and not rule[0].shape then
+    return named(case, rule[0].fixed)
   end
   return case:choose_type(function(word)
-    return typing_of(opcode).result(word, case)
+    return fits(case, rule, 0, word, {})
   end)
 end
 
--- Their operands' types depend on the phase, which must be chosen before they are.
-local carries = { extract = true, insert = true, lanes = true, reduce = true }
-local is_cast = { extend = true, truncate = true, bitcast = true }
+---The one type that an operand can have, if there is one. It need not be among the case's types.
+---@param case ldag.prove.Case
+---@param opcode ldag.Opcode
+---@param place integer
+---@param count integer of operands
+---@param known table<integer, integer>
+---@return integer?
+local function forced(case, opcode, place, count, known)
+  local result = known[0]
+  if opcode.name == "as_condition" or opcode.name == "select" and place == 1 then
+    return not is_vector(result) and I1 or nil
+  elseif opcode.name == "concat" then
+    return types.vector(math.max(lanes(result) // count, 1), result)
+  end
+  return type_rules.infer(assert(type_rules.of(opcode)), place, count, function(other)
+    return known[other]
+  end, function(of, shape)
+    return with_lane(shape or I1, type(of) == "string" and named(case, of) or of)
+  end)
+end
 
 ---Types for the operands of a matched node.
 ---
@@ -300,20 +139,31 @@ local is_cast = { extend = true, truncate = true, bitcast = true }
 ---@param count integer
 ---@return integer[]
 function typing.choose_operands(case, opcode, node, count)
-  local rules, kind, result = assert(typing_of(opcode)), opcode.typing, node.type
-  case:require(suits_result(case, opcode, result, count))
-  if carries[kind] then case:is_late() end
-  if kind == "compare" and bits(result) > 1 then case:require(case:is_late()) end
-  local may_repeat = not is_cast[kind] or node == case.root and case.universe.phases.build
-  local chosen = { count = count }
-  for index = 1, count do
-    chosen[index] = rules.forced and rules.forced(result, index, chosen, case)
-      or kind == "select" and case:choose { I1, with_lane(result, I1), types.as_integers(result) }
+  local rule, result = assert(type_rules.of(opcode)), node.type
+  case:require(fits(case, rule, 0, result, {}))
+  -- The phase decides what carries a lane, so it must be chosen before that type is.
+  for place = 0, #rule do
+    if rule[place].carried then case:is_late() end
+  end
+  if rule[0].lane == "Truth" and bits(result) > 1 then case:require(case:is_late()) end
+  local may_repeat = not (opcode.cast and rule.relation)
+    or node == case.root and case.universe.phases.build
+  local chosen = { [0] = result }
+  for place = 1, count do
+    chosen[place] = forced(case, opcode, place, count, chosen)
+      or opcode.name == "select" and case:choose {
+        I1,
+        with_lane(result, I1),
+        types.as_integers(result),
+      }
       or case:choose_type(function(word)
-        return rules.operand(word, result, index, chosen, case) and (may_repeat or word ~= result)
+        return fits(case, rule, place, word, chosen)
+          and (place > 1 or not opcode.cast or relates(rule, result, word, count))
+          and (may_repeat or word ~= result)
       end)
   end
-  if kind == "select" and bits(chosen[1]) > 1 and not case:is_late() then Case.fail() end
+  case:require(relates(rule, result, chosen[1], count))
+  if opcode.name == "select" and bits(chosen[1]) > 1 and not case:is_late() then Case.fail() end
   return chosen
 end
 

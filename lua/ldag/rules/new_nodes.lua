@@ -2,8 +2,8 @@
 -- operands, and what is in braces. results.lua gives them their types afterwards.
 local nodes = require "ldag.rules.nodes"
 local opcodes = require "ldag.opcodes"
-local results = require "ldag.rules.results"
 local scopes = require "ldag.rules.scopes"
+local type_rules = require "ldag.type_rules"
 
 local fail = scopes.fail
 
@@ -118,6 +118,19 @@ local function imply_from(node)
   if rule.matches_root_access then node.from[1] = nodes.reference(rule.root) end
 end
 
+---Opcodes that one rule chooses among must agree in which places share a lane or a lane count.
+---@param opcode ldag.Opcode
+---@return string
+local function family(opcode)
+  local rule, models = type_rules.of(opcode), {}
+  if not rule then return opcode.typing end
+  for place = 0, math.max(opcode.operands, 1) do
+    local shape = type_rules.model(rule, place, type_rules.gives_shape)
+    models[place + 1] = type_rules.model(rule, place, type_rules.gives_lane) .. "x" .. shape
+  end
+  return table.concat(models, " ")
+end
+
 ---@param node ldag.Expression
 local function check_opcodes(node)
   local scope, first, count = node.scope, node.opcodes[1], #node.operands
@@ -128,7 +141,7 @@ local function check_opcodes(node)
   for _, opcode in ipairs(node.opcodes) do
     if unmakeable[opcode.name] then
       fail(scope, node.at, "a rule cannot make '%s'; a walker may", opcode.name)
-    elseif results.family(opcode) ~= results.family(first) then
+    elseif opcode ~= first and family(opcode) ~= family(first) then
       fail(scope, node.at, "'%s' and '%s' are typed differently", first.name, opcode.name)
     elseif opcode.operands >= 0 and opcode.operands ~= count + (node.implicit and 1 or 0) then
       fail(scope, node.at, "'%s' takes %d operands, not %d", opcode.name, opcode.operands, count)

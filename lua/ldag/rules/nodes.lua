@@ -60,8 +60,7 @@ end
 
 nodes.ZERO, nodes.TRUE = nodes.literal("number", 0), nodes.literal("boolean", true)
 nodes.VOID = nodes.literal("type", 0)
-nodes.I1, nodes.I32, nodes.I64 =
-  lane_type(INTEGER, 1), lane_type(INTEGER, 32), lane_type(INTEGER, 64)
+nodes.I1, nodes.I64 = lane_type(INTEGER, 1), lane_type(INTEGER, 64)
 nodes.DOUBLE, nodes.OPERAND = lane_type(FLOAT, 64), lane_type(OPERAND, 0)
 nodes.POINTER = nodes.call("pointer_type", "type")
 nodes.POINTER.lane = true
@@ -77,15 +76,21 @@ nodes.named_types = {
   flags = lane_type(FLAGS, 0),
 }
 
+---@param name string
+---@return ldag.Expression?
+function nodes.named_type(name)
+  local bits = tonumber(name:match "^i([1-9]%d?%d?%d?)$")
+  return bits and bits <= MAX_BITS and lane_type(INTEGER, bits --[[@as integer]])
+    or nodes.named_types[name]
+end
+
+---The same, or a register class.
 ---@param scope ldag.Scope
 ---@param name string
 ---@return ldag.Expression?
 function nodes.find_type(scope, name)
-  local bits = tonumber(name:match "^i([1-9]%d?%d?%d?)$")
-  if bits and bits <= MAX_BITS then
-    return lane_type(INTEGER, bits --[[@as integer]])
-  end
-  if nodes.named_types[name] then return nodes.named_types[name] end
+  local named = nodes.named_type(name)
+  if named then return named end
   for index, class in ipairs(scope.rule.target and scopes.target(scope).classes or {}) do
     if class.name == name then return lane_type(REGISTER, index - 1) end
   end

@@ -4,42 +4,13 @@
 local nodes = require "ldag.rules.nodes"
 local scopes = require "ldag.rules.scopes"
 local terms = require "ldag.rules.terms"
+local type_rules = require "ldag.type_rules"
 
 local call, whole_type = nodes.call, nodes.whole_type
 
 local results = {}
 
----By typing: the operands that have the result's type, from this one on.
-local first_alike = { integer = 1, float = 1, same = 1, select = 2, atomic = 2, masked_load = 3 }
-local compares = { compare = true, float_compare = true, overflow = true }
--- stylua: ignore
-local casts = {
-  extend = true, truncate = true, float_extend = true, float_truncate = true, to_float = true,
-  from_float = true, to_pointer = true, from_pointer = true,
-}
-
----Opcodes that one rule chooses among must agree in this.
----@param opcode ldag.Opcode
----@return string
-function results.family(opcode)
-  local typing = opcode.typing
-  if first_alike[typing] == 1 then return "same" end
-  return compares[typing] and "compare" or casts[typing] and "cast" or typing
-end
-
 local forced, suggested
-
----@param list ldag.Expression[]
----@param first integer
----@param find fun(value: ldag.Expression): ldag.Expression?
----@return ldag.Expression?
-local function first_type(list, first, find)
-  for index = first, #list do
-    local found = find(list[index])
-    if found then return found end
-  end
-  return nil
-end
 
 ---@param value ldag.Expression
 ---@return ldag.Expression?
@@ -47,20 +18,74 @@ local function any_type(value)
   return forced(value) or suggested(value)
 end
 
----The type of the operands or accesses whose lane count a new node has.
+---@param node ldag.Expression
+---@return ldag.TypeRule?
+local function rule_of(node)
+  return node.kind == "make" and type_rules.of(node.opcodes[1]) or nil
+end
+
+---@param lane ldag.Expression|string
+---@param shape? ldag.Expression
+---@return ldag.Expression
+local function compose(lane, shape)
+  if type(lane) == "string" then
+    local named = assert(nodes.named_type(lane))
+    return shape and whole_type(named, shape) or named
+  end
+  return shape and call("with_lane", "type", shape, lane) or call("lane_type", "type", lane)
+end
+
+---The operand in a place of the node's type rule. An access may have left its address out.
+---@param node ldag.Expression
+---@param place integer
+---@return ldag.Expression?
+local function operand_in(node, place)
+  local is_shifted = node.implicit and node.opcodes[1].typing ~= "store"
+  return node.operands[is_shifted and place - 1 or place]
+end
+
+---@param node ldag.Expression
+---@param find? fun(value: ldag.Expression): ldag.Expression? the type of an operand
+---@return integer count
+---@return fun(place: integer): ldag.Expression? known
+local function places(node, find)
+  return #node.operands + (node.implicit and 1 or 0),
+    function(place)
+      if place == 0 then return node.type end
+      local operand = find and operand_in(node, place)
+      return operand and find(operand)
+    end
+end
+
+---@param node ldag.Expression
+---@param place integer
+---@param find? fun(value: ldag.Expression): ldag.Expression?
+---@param guesses? boolean
+---@return ldag.Expression?
+local function infer(node, place, find, guesses)
+  local count, known = places(node, find)
+  return type_rules.infer(assert(rule_of(node)), place, count, known, compose, guesses)
+end
+
+---The type of an operand whose form stands in a relation to `form`.
+---@param node ldag.Expression
+---@param form ldag.TypeForm
+---@param relates fun(form: ldag.TypeForm, other: ldag.TypeForm): boolean
+---@return ldag.Expression?
+local function related_type(node, form, relates)
+  local rule = assert(rule_of(node))
+  return type_rules.find(rule, form, relates, places(node, forced))
+    or type_rules.find(rule, form, relates, places(node, suggested))
+end
+
+---The type of the operands whose lane count a new node has.
 ---@param node ldag.Expression
 ---@return ldag.Expression?
 local function own_shape(node)
-  local typing = node.opcodes and node.opcodes[1].typing
   if node.kind == "resize" then return any_type(node.operand) end
-  if node.kind ~= "make" then return nil end
-  if node.library or typing == "extract" or typing == "reduce" then return nodes.I1 end
-  if typing == "shuffle" then return any_type(node.operands[3]) end
-  if compares[typing] or casts[typing] or first_alike[typing] then
-    local first = first_alike[typing] or 1
-    return first_type(node.operands, first, forced) or first_type(node.operands, first, suggested)
-  end
-  return nil
+  local rule = rule_of(node)
+  if node.library or rule and not rule[0].shape then return nodes.I1 end
+  return rule and related_type(node, rule[0], type_rules.gives_shape)
 end
 
 ---@param node ldag.Expression
@@ -78,34 +103,6 @@ local function annotated_type(node, expected)
   return whole_type(annotation, shape or node.scope.rule.root_type)
 end
 
----@param node ldag.Expression
----@param find fun(value: ldag.Expression): ldag.Expression?
----@return ldag.Expression?
-local function type_from_operands(node, find)
-  local typing, operands = node.opcodes[1].typing, node.operands
-  if first_alike[typing] then
-    return first_type(operands, first_alike[typing] - (node.implicit and 1 or 0), find)
-  elseif typing == "ptradd" or typing == "insert" then
-    return find(operands[1])
-  elseif typing == "shuffle" then
-    local mask, source = any_type(operands[3]), find(operands[1]) or find(operands[2])
-    return mask and source and call("with_lane", "type", mask, source)
-  end
-  return nil
-end
-
--- What no operand and no place can change.
-local fixed_types = {
-  store = nodes.VOID,
-  branch = nodes.VOID,
-  other = nodes.VOID,
-  address = nodes.POINTER,
-  operand = nodes.OPERAND,
-  dynamic_alloca = nodes.POINTER,
-  stack_guard = nodes.I64,
-  asm_operand = nodes.I64,
-}
-
 ---The type that a value has wherever it goes, if any.
 ---@param value ldag.Expression
 ---@return ldag.Expression?
@@ -117,14 +114,16 @@ function forced(value)
   if kind == "variable" then return forced(value.variable.definition) end
   if kind == "conditional" then return forced(value.if_true) or forced(value.if_false) end
   if kind == "copy" then return nodes.type_of(value.operand) end
-  local opcode = kind == "make" and not value.library and value.opcodes[1]
-  local fixed = opcode and (fixed_types[opcode.name] or fixed_types[opcode.typing])
-  if fixed or opcode and opcode.instruction then return fixed or nil end
+  if kind == "make" and value.opcodes[1].instruction then return nil end
+  local rule = rule_of(value)
+  if rule and rule[0].fixed and not rule[0].shape then return compose(rule[0].fixed) end
   if value.annotation then
     if value.annotation.lane and not own_shape(value) then return nil end
     return annotated_type(value)
   end
-  return opcode and type_from_operands(value, forced) or nil
+  -- Opcodes that a rule chooses among may differ in a fixed lane.
+  if not rule or rule[0].fixed and value.opcodes[2] then return nil end
+  return infer(value, 0, forced)
 end
 
 ---The type that a value takes where nothing else decides.
@@ -143,22 +142,16 @@ function suggested(value)
   if kind == "conditional" then return suggested(value.if_true) or suggested(value.if_false) end
   if value.annotation then return annotated_type(value) end
   if kind ~= "make" then return nil end
-  if value.library then return first_type(value.operands, 1, any_type) end
-  local typing, shape = value.opcodes[1].typing, own_shape(value)
-  if compares[typing] then return shape and whole_type(nodes.I1, shape) end
-  if typing == "extract" or typing == "reduce" then
-    local vector = any_type(value.operands[1])
-    return vector and call("lane_type", "type", vector)
+  for _, operand in ipairs(value.library and value.operands or {}) do
+    if any_type(operand) then return any_type(operand) end
   end
-  if typing == "to_pointer" or typing == "from_pointer" then
-    return shape and whole_type(typing == "to_pointer" and nodes.POINTER or nodes.I64, shape)
-  end
-  if typing == "load" and value.from[1] then
+  if not rule_of(value) then return nil end
+  if value.opcodes[1].load and value.from[1] then
     local old, bits = nodes.type_of(value.from[1]), value.options.bits
     if not bits or value.opcodes[1].name ~= "load" then return old end
     return call("with_lane", "type", old, call("integer_type", "type", bits))
   end
-  return type_from_operands(value, suggested)
+  return infer(value, 0, forced, true) or infer(value, 0, any_type, true)
 end
 
 ---A type, or the type of a value.
@@ -208,34 +201,24 @@ end
 ---@param index integer
 ---@return ldag.Expression?
 local function expected_of_operand(node, index)
-  local typing, type_, operands = node.opcodes[1].typing, node.type, node.operands
-  if node.library then return any_type(operands[index]) or type_ end
-  if typing == "selected" then return expected_by_instruction(node, index) end
-  if typing == "store" then
-    return index == 1 and stored_type(node) or index == 2 and nodes.POINTER
-  end
-  if node.implicit then index = index + 1 end
-  if index >= (first_alike[typing] or math.huge) then return type_ end
-  if compares[typing] then return own_shape(node) end
-  if typing == "select" then return any_type(operands[1]) or whole_type(nodes.I1, type_) end
-  if typing == "branch" then return nodes.I1 end
-  if typing == "ptradd" then return index == 1 and type_ or whole_type(nodes.I64, type_) end
-  if typing == "masked_load" and index == 2 then return whole_type(nodes.I1, type_) end
-  if typing == "insert" and index == 1 then return type_ end
-  if typing == "lanes" or typing == "insert" and index == 2 then
-    return forced(operands[index]) or call("lane_type", "type", type_)
-  end
-  if typing == "shuffle" then
-    if index == 3 then return whole_type(nodes.I32, type_) end
-    return forced(operands[1]) or forced(operands[2]) or suggested(operands[index]) or type_
-  end
-  if scopes.touches_memory(node.opcodes[1]) then return nodes.POINTER end
-  local operand = operands[index - (node.implicit and 1 or 0)]
-  local is_index = typing == "insert" or typing == "extract" and index == 2
-  if operand.sort == "number" and (is_index or typing == "other" or typing == "operand") then
-    return nodes.I64
-  end
-  return nil
+  local operand, rule = node.operands[index], rule_of(node)
+  if node.library then return any_type(operand) or node.type end
+  if not rule then return expected_by_instruction(node, index) end
+  local is_store = node.opcodes[1].typing == "store"
+  if is_store and index == 1 then return stored_type(node) end
+  local place = node.implicit and not is_store and index + 1 or index
+  local form = type_rules.form(rule, place)
+  if form.carried then return forced(operand) or infer(node, place, nil, true) end
+  local is_usual = form.usual and operand.sort == "number"
+  local given = infer(node, place, nil, is_usual) or is_usual and compose(form.usual)
+  local is_shared = rule[place - 1] == form
+    or place > #rule
+    or node.operands[index + 1] and type_rules.form(rule, place + 1) == form
+  if given or not is_shared and any_type(operand) then return given or nil end
+  return related_type(node, form, rawequal)
+    or infer(node, place, any_type, true)
+    or form.vector and node.type
+    or nil
 end
 
 local settle

@@ -1,6 +1,7 @@
 -- What is known about types when a rule loads, to report a clash then. A term stands for the lane
 -- type of one value: the kinds that it may have, and perhaps the very type. Equal terms are joined.
 -- This only finds mistakes; the engine checks every result again with the real types.
+local type_rules = require "ldag.type_rules"
 
 ---@class ldag.Term
 ---@field kinds integer
@@ -11,7 +12,6 @@ local terms = {}
 
 local INTEGER, FLOAT, POINTER, VOID, ANY = 1, 2, 4, 8, 31
 local KIND_SHIFT, BITS_MASK = 28, 0x3fff
-local I1, I64 = 1 << KIND_SHIFT | 1, 1 << KIND_SHIFT | 64
 
 terms.INTEGER, terms.FLOAT, terms.POINTER = INTEGER, FLOAT, POINTER
 
@@ -88,26 +88,22 @@ function terms.assign(term, word)
   return narrow(term, kind, kind << KIND_SHIFT | word & BITS_MASK)
 end
 
--- By typing: the kinds of the result, and of the first operand.
-local casts = {
-  extend = { INTEGER, INTEGER },
-  truncate = { INTEGER, INTEGER },
-  float_extend = { FLOAT, FLOAT },
-  float_truncate = { FLOAT, FLOAT },
-  to_float = { FLOAT, INTEGER },
-  from_float = { INTEGER, FLOAT },
-  to_pointer = { POINTER, INTEGER },
-  from_pointer = { INTEGER, POINTER },
-  compare = { INTEGER, INTEGER | POINTER },
-  float_compare = { INTEGER, FLOAT },
-  overflow = { INTEGER, INTEGER },
-  ptradd = { POINTER, POINTER },
-  load = { ANY & ~VOID, POINTER },
-  store = { VOID, ANY },
-  branch = { VOID, INTEGER },
-}
-local uniform = { integer = INTEGER, float = FLOAT, same = ANY }
-local paired = { compare = true, float_compare = true, overflow = true }
+---What a form says of a lane, by itself.
+---@param form ldag.TypeForm
+---@param pointer integer the kinds that a pointer may have
+---@return integer kinds
+---@return integer? lane
+local function read_form(form, pointer)
+  local kinds, fixed = form.kinds, form.fixed
+  if kinds then
+    return (kinds.integer and INTEGER or 0)
+      | (kinds.float and FLOAT or 0)
+      | (kinds.pointer and POINTER or 0)
+  end
+  local bits = fixed and fixed:match "^i(%d+)$"
+  if bits then return INTEGER, INTEGER << KIND_SHIFT | bits + 0 end
+  return fixed == "ptr" and pointer or fixed == "void" and VOID or ANY
+end
 
 ---Narrows the term of an operation, and gives a term for each operand.
 ---@param opcodes ldag.Opcode[]
@@ -117,30 +113,25 @@ local paired = { compare = true, float_compare = true, overflow = true }
 ---@return ldag.Term[] operands
 ---@return string? clash
 function terms.relate(opcodes, term, count, pointer)
-  local typing, operands = opcodes[1].typing, {}
+  local rule, operands, by_lane = type_rules.of(opcodes[1]), {}, {}
   for index = 2, #opcodes do
-    if opcodes[index].typing ~= typing then typing = "other" end
+    if type_rules.of(opcodes[index]) ~= rule then rule = nil end
   end
-  if uniform[typing] then
-    for index = 1, count do
-      operands[index] = term
-    end
-    return operands, narrow(term, uniform[typing])
-  end
+  if rule and rule[0].lane and not rule[0].carried then by_lane[rule[0].lane] = term end
   for index = 1, count do
-    operands[index] = typing == "select" and index > 1 and term or { kinds = ANY }
+    local form = rule and (rule[index] or rule[#rule])
+    local variable = form and not form.carried and form.lane
+    operands[index] = by_lane[variable]
+    if not operands[index] then
+      local kinds, lane = ANY, nil
+      if form then
+        kinds, lane = read_form(form, pointer)
+      end
+      operands[index] = { kinds = kinds, lane = lane }
+      if variable then by_lane[variable] = operands[index] end
+    end
   end
-  local kinds = casts[typing]
-  if not kinds then return operands, nil end
-  if count > 0 then operands[1].kinds = kinds[2] == POINTER and pointer or kinds[2] end
-  if paired[typing] then
-    operands[2] = operands[1]
-  elseif typing == "ptradd" then
-    operands[2] = { kinds = INTEGER, lane = I64 }
-  elseif typing == "branch" then
-    operands[1].lane = I1
-  end
-  return operands, narrow(term, kinds[1] == POINTER and pointer or kinds[1])
+  return operands, rule and narrow(term, read_form(rule[0], pointer))
 end
 
 ---Once the operand of a cast is known.
@@ -149,13 +140,12 @@ end
 ---@param operand? ldag.Term
 ---@return string? clash
 function terms.check_direction(opcodes, term, operand)
-  local typing = opcodes[1].typing
-  local widens = typing == "extend" or typing == "float_extend"
-  if #opcodes > 1 or not widens and typing ~= "truncate" and typing ~= "float_truncate" then
+  local rule = not opcodes[2] and opcodes[1].cast and type_rules.of(opcodes[1])
+  if not rule or rule[0].shape ~= rule[1].shape then return nil end
+  local to, from = terms.width(term), operand and terms.width(operand)
+  if not to or not from or type_rules.relates(rule, { bits = to }, { bits = from }, 1) then
     return nil
   end
-  local to, from = terms.width(term), operand and terms.width(operand)
-  if not to or not from or to == from or (to > from) == widens then return nil end
   return ("'%s' cannot go from %d to %d bits"):format(opcodes[1].name, from, to)
 end
 

@@ -3,6 +3,7 @@
 
 local lpeg = require "lpeg"
 local opcodes = require "ldag.opcodes"
+local type_rules = require "ldag.type_rules"
 local types = require "ldag.builder.types"
 
 ---A parameter has only a `name`, a constant has a `value`, and an operation has an `op`.
@@ -10,6 +11,7 @@ local types = require "ldag.builder.types"
 ---@field name? string
 ---@field op? string
 ---@field value? any
+---@field lane? string what a cast gives, until its lane count is known
 ---@field type? string
 ---@field options? table
 ---@field [integer] ldag.spec.Term
@@ -113,15 +115,8 @@ end
 ---@param count? integer
 ---@return string? type a lane of the type, or a vector of `count` of them
 local function reshape(type_name, count)
-  local lane = type_name and types.check(type_name).lane.name
+  local lane = type_name and types.find(type_name).lane.name
   return lane and count and ("<%d x %s>"):format(count, lane) or lane
-end
-
----@param shape? string
----@param lane string
----@return string?
-local function with_lane(shape, lane)
-  return shape and types.with_lane(shape, lane)
 end
 
 ---@param type_name? string
@@ -130,124 +125,78 @@ local function lanes_of(type_name)
   return type_name and types.check(type_name).lanes
 end
 
----Each tells `give` what it can of the types of a term and its operands, and `same` which are equal.
----@type table<string, fun(term: ldag.spec.Term, give: function, same: function)>
-local typings = {}
-
-function typings.same(term, _, same)
-  same(term, table.unpack(term))
-end
-typings.integer, typings.float = typings.same, typings.same
-
-function typings.compare(term, give, same)
-  same(term[1], term[2])
-  give(term, with_lane(term[1].type, "i1"))
-end
-typings.float_compare, typings.overflow = typings.compare, typings.compare
-
-function typings.select(term, give, same)
-  same(term, term[2], term[3])
-  if not term[1].op then
-    give(term[1], reshape("i1", type(term[1].value) == "table" and #term[1].value or nil))
-  end
+---@param lane string
+---@param shape? string
+---@return string?
+local function compose(lane, shape)
+  return reshape(lane, lanes_of(shape))
 end
 
-function typings.ptradd(term, give, same)
-  give(term[1], not term[1].op and "ptr" or nil)
-  same(term, term[1])
-  give(term[2], with_lane(term.type, "i64"))
-end
-
-function typings.load(term, give)
-  give(term[1], "ptr")
-end
-
-function typings.store(term, give)
-  give(term[2], "ptr")
-  give(term, "void")
-end
-
-function typings.atomic(term, give, same)
-  give(term[1], "ptr")
-  same(term, table.unpack(term, 2))
-end
-
-function typings.masked_load(term, give, same)
-  same(term, term[3])
-  give(term[1], term.op:find "gather" and with_lane(term.type, "ptr") or term.type and "ptr")
-  give(term[2], with_lane(term.type, "i1"))
-end
-
-function typings.extract(term, give)
-  give(term, reshape(term[1].type))
-  if term[2] then give(term[2], "i32") end
-end
-typings.reduce = typings.extract
-
-function typings.insert(term, give, same)
-  same(term, term[1])
-  give(term[2], reshape(term.type))
-  give(term[3], "i32")
-end
-
-function typings.shuffle(term, give, same)
-  same(term[1], term[2])
-  local mask = term[3].value
-  local count = type(mask) == "table" and #mask
-    or lanes_of(term[3].type or term.type or term[1].type)
-  give(term[3], count and reshape("i32", count))
-  give(term, reshape(term[1].type, count))
-end
-
-function typings.lanes(term, give, same)
-  same(table.unpack(term))
-  give(term[1], reshape(term.type))
-  if term.op == "build_vector" then give(term, reshape(term[1].type, #term)) end
-end
-
-function typings.concat(term, give, same)
-  same(table.unpack(term))
-  give(term, term[1].type and reshape(term[1].type, (lanes_of(term[1].type) or 1) * #term))
-end
-
-function typings.other(term, give)
-  give(term, "void")
-  for index, operand in ipairs(term) do
-    give(operand, index == 3 and "i64" or index == 2 and term.op == "memset" and "i8" or "ptr")
-  end
-end
-
----As in rules, the type of a cast speaks of one lane.
+---Where the type rule leaves a choice: a list has its own length, a lane index is an i32, a mask is
+---as long as the sources, and anything else is a scalar.
 ---@param term ldag.spec.Term
-local function cast(term)
-  if term.type and not lanes_of(term.type) and term.op ~= "bitcast" then
-    term.type = with_lane(term[1].type, term.type) or term.type
+---@param rule ldag.TypeRule
+---@param place integer
+---@return string?
+local function guess(term, rule, place)
+  local form, source = type_rules.form(rule, place), term[1] and term[1].type
+  if place == 0 then
+    return rule.relation == "joins" and reshape(source, (lanes_of(source) or 1) * #term) or nil
   end
+  local lane, value = form.fixed or form.usual, term[place].value
+  if term[place].op then return nil end
+  if type(value) == "table" then return reshape(lane, #value) end
+  if form.vector then return source and lanes_of(source) and reshape(lane, lanes_of(source)) end
+  return form.usual and not form.shape and "i32" or lane
+end
+
+---Gives a type to those of a term and its operands that lack one.
+---@param term ldag.spec.Term
+---@param guesses boolean
+---@return boolean changed
+local function apply_rule(term, guesses)
+  local opcode, changed = opcodes.by_name[term.op], false
+  local rule = opcode and type_rules.of(opcode)
+  if not rule then return false end
+  if term.lane and term[1].type then
+    term.type, term.lane, changed = compose(term.lane, term[1].type), nil, true
+  end
+  local function known(place)
+    return (term[place] or term).type
+  end
+  for place = 0, #term do
+    local subject = term[place] or term
+    if not subject.type and not subject.lane then
+      subject.type = guesses and guess(term, rule, place)
+        or type_rules.infer(rule, place, #term, known, compose, guesses)
+      changed = changed or subject.type ~= nil
+    end
+  end
+  return changed
 end
 
 ---@param terms ldag.spec.Term[]
 local function infer_types(terms)
-  local changed = true
-  local function give(term, type_name)
-    if type_name and not term.type then
-      term.type, changed = type_name, true
+  -- As in rules, the type of a cast speaks of one lane.
+  for _, term in ipairs(terms) do
+    if
+      term.op
+      and term.op ~= "bitcast"
+      and opcodes.by_name[term.op].cast
+      and not lanes_of(term.type)
+    then
+      term.type, term.lane = nil, term.type
     end
   end
-  local function same(...)
-    for _, source in ipairs { ... } do
-      for _, term in ipairs { ... } do
-        give(term, source.type)
-      end
-    end
-  end
-  while changed do
-    changed = false
+  local guesses = false
+  repeat
+    local changed = false
     for _, term in ipairs(terms) do
-      if term[1] or term.op and opcodes.by_name[term.op].typing == "other" then
-        (typings[opcodes.by_name[term.op].typing] or cast)(term, give, same)
-      end
+      changed = apply_rule(term, guesses and not changed) or changed
     end
-  end
+    local is_stuck = guesses and not changed
+    guesses = not changed
+  until is_stuck
   for _, term in ipairs(terms) do
     local what = term.op or term.name or term.value
     if not term.type then refuse("the type of %s must be stated, as in x<i32>", what) end
