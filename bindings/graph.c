@@ -192,7 +192,7 @@ static int graph_index(lua_State *state) {
   else if (!strcmp(key, "early"))
     lua_pushboolean(state, !function->types_legal);
   else if (!strcmp(key, "late"))
-    lua_pushboolean(state, walk->phase >= PHASE_LATE);
+    lua_pushboolean(state, function->types_legal);
   else if (!strcmp(key, "root"))
     walk_push_node(state, walk, walk->root);
   else if (!walk_find_opcode(function, key))

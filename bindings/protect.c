@@ -58,9 +58,18 @@ bool bindings_try_pipeline(lua_State *state, int module_index, void (*work)(void
   return succeeded;
 }
 
+/* The registry has the latest Lua error here, since the core holds only the start of a long one. */
+static const char whole_error_key = 0;
+
 int bindings_failure(lua_State *state, const LuaBackend *backend) {
+  const char *message = backend->core.context.message;
+  size_t room = sizeof backend->core.context.message - 1;
   luaL_pushfail(state);
-  lua_pushstring(state, backend->core.context.message);
+  bool was_cut = lua_rawgetp(state, LUA_REGISTRYINDEX, &whole_error_key) == LUA_TSTRING &&
+                 strlen(message) == room && !strncmp(message, lua_tostring(state, -1), room);
+  if (was_cut) return 2;
+  lua_pop(state, 1);
+  lua_pushstring(state, message);
   return 2;
 }
 
@@ -80,14 +89,15 @@ static bool has_location(const char *message) {
 /* The message handler: any error value becomes text that says where it was raised. */
 static int locate_error(lua_State *state) {
   const char *message = luaL_tolstring(state, 1, NULL);
-  if (has_location(message)) return 1;
   lua_Debug frame;
-  for (int level = 1; lua_getstack(state, level, &frame); level++) {
+  for (int level = 1; !has_location(message) && lua_getstack(state, level, &frame); level++) {
     lua_getinfo(state, "Sl", &frame);
     if (frame.currentline <= 0) continue;
     lua_pushfstring(state, "%s:%d: %s", frame.short_src, frame.currentline, message);
     break;
   }
+  lua_pushvalue(state, -1);
+  lua_rawsetp(state, LUA_REGISTRYINDEX, &whole_error_key);
   return 1;
 }
 

@@ -4,6 +4,7 @@
 local Refinement = require "ldag.prove.refinement"
 local ldag = require "ldag"
 local prover = require "ldag.prove.rule"
+local schedule = require "ldag.prove.schedule"
 local solver = require "ldag.prove.solver"
 local survey = require "ldag.prove.survey"
 local term = require "ldag.prove.term"
@@ -136,9 +137,11 @@ local function formula_maker(backend, name, process)
   local id = rule_set:find(name)
   local tree = rule_set:tree(id)
   local found = survey.of(tree)
-  local case = assert(
-    prover.cases(survey.universe(rule_set:definition(id), found, {}), process, tree, found)[1]
-  )
+  local universe, case = schedule.legal_universe(rule_set:definition(id), found), nil
+  prover.each_case(universe, process, tree, found, function(first)
+    case = first
+    return true
+  end)
   local refinement = Refinement.new(case)
   local evaluator, inputs, address = refinement.evaluator, {}, term.constant(BUFFER, 64)
   for _, variable in ipairs(tree.captures) do

@@ -46,6 +46,26 @@ describe("the prover tells a right rule from its wrong twin", function()
     undef = { "add(undef, _) => undef", "band(undef, _) => undef" },
     ["unspecified bits"] = { "aext(x) => sext(x)", "zext(x) => aext(x)" },
     freeze = { "add(freeze!(x), 1) => freeze(add(x, 1))", "add(freeze(x), 1) => freeze(add(x, 1))" },
+    ["a freeze that others see through its user"] = {
+      "add(bxor!(freeze!(x), 1), 1) => freeze(add(bxor(x, 1), 1))",
+      "add(bxor(freeze!(x), 1), 1) => freeze(add(bxor(x, 1), 1))",
+    },
+    ["poison in memory"] = {
+      "select(c, l:load<i1>(_), false) => band(c, freeze(l))",
+      "select(c, l:load<i1>(_), false) => band(c, l)",
+    },
+    ["a node whose other users run without the root"] = {
+      "udiv(x, band(_, 1)) => x",
+      "udiv(x, n:band(_, 1)) => x, n => 1",
+    },
+    ["a value from an earlier iteration"] = {
+      "band(phi(#c, 0), bnot(#c)) => 0",
+      "band(phi(x, 0), bnot(x)) => 0",
+    },
+    ["two loads after one store"] = {
+      "sub(a:load<i1>(p), b:load(p)) when previous_store(a) == previous_store(b) and lanes(a) == 1 => 0",
+      "sub(a:load<i1>(p), b:load(p)) when previous_store(a) ~= previous_store(b) => 0",
+    },
     ["a value that is known to be defined"] = {
       "freeze(x) when well_defined(x) => x",
       "freeze(x) when uses(x) == 1 => x",
@@ -121,6 +141,36 @@ describe("the prover tells a right rule from its wrong twin", function()
   end
 end)
 
+describe("by default, a rule is refuted that is wrong only", function()
+  for title, text in pairs {
+    ["above 64 bits"] = "lshr(x, #c) when c >= 64 => 0",
+    ["above a number of its own"] = "lshr(x, #c) when c > 3 * 100 => 0",
+    ["above a number in a define"] = "lshr(x, #c) when c >= far() => 0",
+    ["at a width that it computes"] = "add(x, #c) when width(x) % 41 + 3 == 40 or c == 0 => x",
+    ["for a wide source of a cast"] = "ult(zext(x), #c) when c >= 1 << 64 => true",
+    ["for a wide source and twice its width"] = "n:zext(x) when width(n) == 2 * width(x) and width(x) > 64 => sext(x)",
+    ["for three wide types"] = "n:trunc(trunc(_)) when width(n) > 64 => 0",
+    ["at an odd size in memory"] = "l:zload(_) when l.bits % 8 == 0 and not is_pow2(l.bits) => 0",
+    ["for wide lanes in memory"] = "store(v, _) when lanes(v) > 1 and width(v) >= 32 => nothing",
+    ["for many lanes"] = "extractelement(_<i8>, #i<i8>) when i >= 4 => poison",
+    ["for a constant that is no number"] = "bor<i128>(band(_, #a), #a) => band(a, lshr(-1, 1))",
+    ["with many uses"] = "add(x, #c) when uses(x) > 300 or c == 0 => x",
+    ["with a large alignment"] = "add(l:load(_), #c) when l.align > 4096 or c == 0 => l",
+  } do
+    it(title, function()
+      refutes(text, 'define "far()" "200"', {})
+    end)
+  end
+
+  it("for an alternative beside one without a model", function()
+    refutes("$extsw(x:($vaddubm | $add)(_, _)) => x", peephole)
+  end)
+
+  it("and at the widths that are asked for, whose compares give i1", function()
+    refutes("ult(zext(x), #c) when c >= 1 << 64 => true", nil, { widths = { 65, 128 } })
+  end)
+end)
+
 describe("numbers in guards are the matcher's", function()
   -- The rule is right only if the guard holds just where c is 3.
   for _, guard in ipairs {
@@ -141,6 +191,39 @@ describe("numbers in guards are the matcher's", function()
     end)
   end
 
+  -- Each rule is wrong wherever it fires, so it is to be refuted just if the engine fires it.
+  it("beyond 64 bits, where they have an answer and where they have none", function()
+    local outcomes = {}
+    for _, constant in ipairs {
+      { 65, "-(1 << 64)", "18446744073709551616" },
+      { 101, "low(100)", "1267650600228229401496703205375" },
+      { 128, "low(127)", "170141183460469231731687303715884105727" },
+      { 128, "-2", "-2" },
+      { 200, "1 << 99", "633825300114114700748351602688" },
+    } do
+      for _, guard in ipairs {
+        "c + c > 0",
+        "~c & 1 == 0",
+        "c * 3 // 5 % 7 < 4",
+        "leading_zeros(c) + trailing_zeros(c) > 60",
+        "known_one(c) == 0 and known_zero(c) == 0 and popcount(c) > 1",
+        "bits(signed(c), 110) >> 99 == 1 and not fits_signed(c, 100)",
+      } do
+        local bits, value, decimal = table.unpack(constant)
+        local text = "bxor<i%d>(x, #c) when signed(c) == %s and lanes(x) == 1 when %s => poison"
+        local script = { text = ("rule 'tried' %q"):format(text:format(bits, value, guard)) }
+        local backend = assert(ldag.new { scripts = { script } })
+        local input = "define T @f(T %x) {\n%y = xor T %x, " .. decimal .. "\nret T %y\n}"
+        assert(assert(backend:parse((input:gsub("T", "i" .. bits)))):combine())
+        local fires = backend:statistics().firings.tried ~= nil
+        local verdict = assert(backend:prove("tried", { widths = { bits } }))[1]
+        assert.equal(fires and "refuted" or "vacuous", verdict.status, script.text)
+        outcomes[verdict.status] = true
+      end
+    end
+    assert.same({ refuted = true, vacuous = true }, outcomes)
+  end)
+
   it("a constant that does not fit is no match, and is not cut", function()
     proves "ult(x, #c) => ule(x, c - 1 + (c == 0 and 1 << width(x) + 1 or 0))"
     refutes "ult(x, #c) => ule(x, c - 1)"
@@ -150,11 +233,24 @@ end)
 describe("a verdict", function()
   it("names the widths, by default small, odd and real ones", function()
     local verdict = verdict_of("lshr(shl(x, #c), #c) => band(x, low(width(x) - c))", {})
-    assert.same({ 1, 5, 8, 16, 32, 64 }, verdict.widths)
-    assert.equal(
-      "tried: proved at i1, i5, i8, i16, i32, i64, and in vectors of 2 lanes",
-      verdict.text
-    )
+    assert.same({ 1, 2, 3, 5, 8, 16, 24, 32, 48, 64, 65, 128 }, verdict.widths)
+    assert.matches("^tried: proved at i1, i2, .*, i128, and in vectors of 2 lanes$", verdict.text)
+  end)
+
+  it("names no width that only a pointer had", function()
+    local text = "s:store(band(v, 255), _) when s.bits == width(v) local _ = previous_store(s)"
+    local verdict = verdict_of(text .. " => store{from = s}(v)", { widths = { 8 } })
+    assert.same({ 8 }, verdict.widths)
+  end)
+
+  it("says where vectors had only narrow lanes", function()
+    local verdict = verdict_of("sub(l:load(_), l) => 0", { widths = { 8, 32 } })
+    assert.matches("at i8, i32, and in vectors of 2 lanes of up to 8 bits$", verdict.text)
+  end)
+
+  it("shows a refuted expression whole", function()
+    local example = refutes(("bnot("):rep(11) .. "x" .. (")"):rep(11) .. " => x")
+    assert.equal(("bxor("):rep(11) .. "x" .. (", 255)"):rep(11), example.before.code)
   end)
 
   it("has only the widths at which the rule can match, however unusual", function()
@@ -165,9 +261,10 @@ describe("a verdict", function()
   it("is vacuous for a rule that never matches", function()
     for _, text in ipairs {
       "add(x, #c) when c > 3 and c < 2 => x",
-      "add(x, #c) when is_pow2(c) and c % 3 == 0 => x",
+      "add(x, #c) when is_pow2(c) and c & 3 == 3 => x",
       "add(y:mul!(x, x), y) => x",
       "n:zext(x) => x",
+      "n:mul(x, y) => freeze(n)",
     } do
       assert.equal("vacuous", verdict_of(text).status, text)
     end

@@ -121,7 +121,79 @@ describe("--validate tells a right firing from a wrong one", function()
   end)
 end)
 
+describe("--validate uses what the branches above a firing say", function()
+  local input = [[
+define i1 @f(i64 %%n, i64 %%m) {
+entry:
+  %s
+no:
+  %%c = icmp eq i64 %%n, 16
+  ret i1 %%c
+middle:
+  %%small = icmp ult i64 %%m, 10
+  br i1 %%small, label %%no, label %%yes
+yes:
+  ret i1 true
+}]]
+  local round = "%low = and i64 %n, 15\n%zero = icmp eq i64 %low, 0\nbr i1 %zero, "
+  local less = "%less = icmp ult i64 %n, %m\nbr i1 %less, "
+  local switch = "switch i64 %n, label "
+  for title, case in pairs {
+    ["a branch"] = { round .. "label %yes, label %no", round .. "label %no, label %yes" },
+    ["only if every path takes it"] = {
+      round .. "label %yes, label %no",
+      round .. "label %middle, label %no",
+    },
+    ["two branches"] = { less .. "label %middle, label %yes", less .. "label %yes, label %middle" },
+    ["a case of a switch"] = {
+      switch .. "%yes [i64 1, label %no i64 2, label %no]",
+      switch .. "%yes [i64 1, label %no i64 16, label %no]",
+    },
+    ["the default of a switch"] = {
+      switch .. "%no [i64 1, label %yes i64 16, label %yes]",
+      switch .. "%no [i64 1, label %yes i64 16, label %no]",
+    },
+  } do
+    it(title, function()
+      for _, script in ipairs { walker("eq(_, 16)", "return 0"), rule "eq(_, 16) => false" } do
+        local counts = validate(input:format(case[1]), script)
+        assert.is_table(counts, counts)
+        assert.matches("planted: refuted", validate(input:format(case[2]), script))
+      end
+    end)
+  end
+end)
+
 describe("--validate", function()
+  it("refutes a firing with a constant of more than 64 bits", function()
+    local input =
+      "define i128 @f(i128 %x) {\n%y = and i128 %x, 36893488147419103231\nret i128 %y\n}"
+    local script = rule "band(x, #c) when c == low(65) => zext(trunc<i%d>(x))"
+    assert.is_nil(validate(input, script:format(65)).unconfirmed)
+    assert.matches("planted: refuted", validate(input, script:format(64)))
+  end)
+
+  it("gives a long refutation whole", function()
+    local function tree(depth, name)
+      if depth == 0 then return name .. "<i64>" end
+      return ("bxor(%s, %s)"):format(tree(depth - 1, name .. "a"), tree(depth - 1, name .. "b"))
+    end
+    local message = validate(("udiv(%s, 3)"):format(tree(7, "x")), walker("udiv(x, 3)", "return 0"))
+    assert.is_true(#message > 2048)
+    assert.matches("\n  before: udiv%b()\n  after:  0", message)
+  end)
+
+  it("and a walker see the guard late as graph.late, in the lower phase too", function()
+    for phase, wanted in pairs { early = "early false", lower = "late true" } do
+      local script = ("phase %q"):format(phase)
+      for _, guard in ipairs { "late", "early" } do
+        local body = ("error('%s ' .. tostring(graph.late))"):format(guard)
+        script = script .. walker("ctpop(_) when " .. guard, body):gsub("planted", guard)
+      end
+      assert.matches(wanted, validate("ctpop(x<i64>)", script, "x86-64"))
+    end
+  end)
+
   it("passes on the fault programs #slow", function()
     local paths = toolchain.run({ "sh", "-c", "ls spec/programs/faults/*.ll" }):gmatch "[^\n]+"
     local backends, count = {}, 0

@@ -30,6 +30,8 @@ local types = require "ldag.prove.types"
 ---@field is_too_far? boolean such a constant is the width or more
 ---@field replaced? boolean
 ---@field has_quotient? boolean a remainder, of which the new code makes the quotient
+---@field phi? ldag.prove.Node the nearest that it was found through
+---@field is_previous? boolean a store that `previous_store` gave
 ---@field user? ldag.prove.Node the one that an `undef` has
 ---@field forward? ldag.prove.Node the node that it has turned out to be
 ---@field [integer] ldag.prove.Node
@@ -43,6 +45,7 @@ local types = require "ldag.prove.types"
 ---@class ldag.prove.Universe
 ---@field types integer[]
 ---@field access_bits integer[] the sizes that an access narrower than its value may have
+---@field checked? table<integer, true> a case that has only these types and sizes is not wanted
 ---@field phases table<string, true>
 ---@field target? string
 
@@ -56,6 +59,8 @@ local types = require "ldag.prove.types"
 ---@field pairs { old: ldag.prove.Node, new: ldag.prove.Node }[] the second must refine the first
 ---@field memory? { old: ldag.prove.State, new: ldag.prove.State } likewise
 ---@field chosen table<integer, true> types
+---@field free_sizes integer how many types and sizes it has chosen
+---@field is_fresh? boolean one of them has not been checked before
 ---@field values table<ldag.rules.Variable, any>
 ---@field big_endian? boolean
 ---@field late? boolean
@@ -105,29 +110,30 @@ function Case.new(universe, process)
   local case = { universe = universe, process = process, assumed = term.TRUE, path = term.TRUE }
   case.facts, case.nodes, case.pairs, case.chosen, case.values = {}, {}, {}, {}, {}
   case.trail, case.choices, case.variables, case.unknowns = {}, 0, 0, {}
+  case.free_sizes = 0
   return setmetatable(case, Case)
 end
 
 ---@param universe ldag.prove.Universe
 ---@param process ldag.prove.Process
 ---@param body fun(case: ldag.prove.Case)
----@return ldag.prove.Case[] cases in which `body` came to its end
+---@param visit fun(case: ldag.prove.Case): any gets each in which `body` came to its end; true stops
 ---@return ldag.prove.Gap? gap the first that it met in the others
-function Case.enumerate(universe, process, body)
-  local cases, trail, gap = {}, {}, nil
+function Case.enumerate(universe, process, body, visit)
+  local trail, gap = {}, nil
   for _ = 1, MAX_ATTEMPTS do
     local case = Case.new(universe, process)
     case.trail = trail
     local finished, problem = Case.attempt(body, case)
-    if finished then table.insert(cases, case) end
+    if finished and visit(case) then return gap end
     gap = gap or not finished and problem or nil
     while trail[1] and trail[#trail].index >= #trail[#trail].options do
       trail[#trail] = nil
     end
-    if not trail[1] then return cases, gap end
+    if not trail[1] then return gap end
     trail[#trail].index = trail[#trail].index + 1
   end
-  return {}, { kind = "size", reason = "it has too many combinations of types and alternatives" }
+  return { kind = "size", reason = "it has too many combinations of types and alternatives" }
 end
 
 ---The rule does not match here.
@@ -162,7 +168,14 @@ function Case:choose_type(suits)
   end)
   if types.is_pointer(word) and self:is_late() then Case.fail() end
   self.chosen[word] = true
+  self:note_size(word)
   return word
+end
+
+---@param word integer a type that was chosen, or the integer as large as an access
+function Case:note_size(word)
+  self.free_sizes = self.free_sizes + (types.bits(word) > 1 and 1 or 0)
+  self.is_fresh = self.is_fresh or not (self.universe.checked or {})[word]
 end
 
 local BOTH = { false, true }
@@ -313,6 +326,16 @@ end
 function Case:input(word)
   local node = Case.node("input", word --[[@as integer]])
   table.insert(self.nodes, node)
+  return node
+end
+
+---An operand of a matched node.
+---@param user ldag.prove.Node
+---@param word integer
+---@return ldag.prove.Node
+function Case:operand_of(user, word)
+  local node = self:input(word)
+  node.phi = user.op == "phi" and user or user.phi
   return node
 end
 

@@ -8,7 +8,7 @@ local types = require "ldag.prove.types"
 
 local resolve, POISON = Case.resolve, ldag.poison
 
-local MAX_DEPTH, LARGEST_DECIMAL = 8, 1024
+local LARGEST_DECIMAL, LONGEST_REPEATED = 1024, 60
 
 ---@class ldag.Counterexample
 ---@field inputs { name: string, type: string, value: string }[] captures, constants and loaded values
@@ -22,7 +22,8 @@ local MAX_DEPTH, LARGEST_DECIMAL = 8, 1024
 ---@param bits integer
 ---@return string
 local function lane_text(lane, bits)
-  if math.type(lane) ~= "integer" then return lane == POISON and "poison" or lane end
+  if lane == POISON then return "poison" end
+  if type(lane) == "string" then return #lane <= 5 and tostring(tonumber(lane)) or lane end
   if lane >= 0 and lane <= LARGEST_DECIMAL then return tostring(lane) end
   local signed = bits < 64 and lane - (1 << bits) or lane
   return signed < 0 and signed >= -LARGEST_DECIMAL and tostring(signed) or ("0x%x"):format(lane)
@@ -43,6 +44,10 @@ end
 ---@field replay ldag.prove.Replay
 ---@field inputs { name: string, type: string, value: string }[]
 ---@field names table<ldag.prove.Node, string> of the inputs
+---@field labels table<ldag.prove.Node, string> of long expressions that occur more than once
+---@field uses table<ldag.prove.Node, integer>
+---@field label_count integer
+---@field depth? integer a node so far down is shown as an input
 local Printer = {}
 Printer.__index = Printer
 
@@ -90,8 +95,8 @@ function Printer:code(node, depth)
     if node.name then self:input(node) end
     return value_text(self.replay:value(node), node.type)
   end
-  if #node == 0 then return self:input(node) end
-  if depth == MAX_DEPTH then return "..." end
+  if #node == 0 or depth == self.depth then return self:input(node) end
+  if self.labels[node] then return self.labels[node] end
   local operands, word = {}, node.type
   for index, operand in ipairs(node) do
     operands[index] = self:code(operand, depth + 1)
@@ -103,13 +108,31 @@ function Printer:code(node, depth)
   local shows_type = types.holds_data(word) and (node.bits or resolve(node[#node]).type ~= word)
   local label = self.names[node] and not node.is_new and self.names[node] .. ":" or ""
   local annotation = shows_type and "<" .. types.name(word) .. ">" or ""
-  return ("%s%s%s%s(%s)"):format(
-    label,
+  local text = ("%s%s%s(%s)"):format(
     node.op,
     self:attributes(node),
     annotation,
     table.concat(operands, ", ")
   )
+  if #text <= LONGEST_REPEATED or self.uses[node] == 1 then return label .. text end
+  self.label_count = self.label_count + 1
+  self.labels[node] = self.names[node] or ("t%d"):format(self.label_count)
+  return self.labels[node] .. ":" .. text
+end
+
+---@param node ldag.prove.Node
+---@return string
+function Printer:expression(node)
+  local function count(part)
+    part = resolve(part)
+    self.uses[part] = (self.uses[part] or 0) + 1
+    for _, operand in ipairs((self.uses[part] == 1 or part.is_view) and part or {}) do
+      count(operand)
+    end
+  end
+  self.uses, self.labels, self.label_count = {}, {}, self.label_count or 0
+  count(node)
+  return self:code(node, 0)
 end
 
 ---The stores that a state has and another lacks, first to last.
@@ -122,7 +145,7 @@ function Printer:stores(state, other)
     shared[other.store], other = true, assert(other.before)
   end
   while state.store do
-    if not shared[state.store] then table.insert(texts, 1, self:code(state.store, 0)) end
+    if not shared[state.store] then table.insert(texts, 1, self:expression(state.store)) end
     state = assert(state.before)
   end
   return texts[1] and table.concat(texts, "; ") or "nothing"
@@ -155,7 +178,7 @@ local function observations(refinement, printer)
         return replay:value(pair[side])
       end,
       code = function(side)
-        return printer:code(pair[side], 0)
+        return printer:expression(pair[side])
       end,
       show = function(value)
         return value_text(value, pair.old.type)
@@ -208,6 +231,7 @@ end
 return function(refinement)
   local case, replay = refinement.case, Replay.new(refinement)
   local printer = setmetatable({ replay = replay, inputs = {}, names = {} }, Printer)
+  printer.depth = case.shown_depth
   -- The old accesses say which bytes the new ones may touch.
   local _, old_problem = Replay.try(function()
     for _, touch in ipairs(refinement.evaluator.touches) do

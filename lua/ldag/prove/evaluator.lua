@@ -29,7 +29,9 @@ local TRUE, FALSE, resolve = term.TRUE, term.FALSE, Case.resolve
 ---@field kept table<ldag.prove.Node, true> what the new code consists of
 ---@field new_ops table<string, true>
 ---@field old_undefined ldag.prove.Term
+---@field undefined table<ldag.prove.Node, ldag.prove.Term> its parts, by node
 ---@field new_undefined ldag.prove.Term
+---@field poison_states ldag.prove.Term[] whether each unknown memory is poison
 ---@field touches ldag.prove.Touch[]
 ---@field spans table<ldag.prove.State|ldag.prove.Node, any> what was read of a state; a store's own
 ---@field old_choices ldag.prove.Choice[] the rule may pick these
@@ -43,7 +45,7 @@ Evaluator.__index = Evaluator
 function Evaluator.new(case)
   local self = { case = case, old_undefined = FALSE, new_undefined = FALSE, lanes = {}, kept = {} }
   self.touches, self.spans, self.old_choices, self.new_choices = {}, {}, {}, {}
-  self.new_ops = {}
+  self.new_ops, self.undefined, self.poison_states = {}, {}, {}
   return setmetatable(self, Evaluator)
 end
 
@@ -66,13 +68,45 @@ function Evaluator:undefined_if(node, condition)
   if node.conditional then return end
   if not node.is_new then
     self.old_undefined = any(self.old_undefined, condition)
+    self.undefined[node] = any(self.undefined[node] or FALSE, condition)
   elseif self.kept[node] then
     self.new_undefined = any(self.new_undefined, condition)
   end
 end
 
+---When the old code is undefined by the time that it has computed a node.
+---@param node ldag.prove.Node
+---@param seen? table<ldag.prove.Node, true>
+---@return ldag.prove.Term
+function Evaluator:undefined_until(node, seen)
+  node, seen = resolve(node), seen or {}
+  if seen[node] then return FALSE end
+  seen[node] = true
+  local undefined = self.undefined[node] or FALSE
+  for _, part in ipairs { node.meaning or node[1], table.unpack(node, node.meaning and 1 or 2) } do
+    undefined = any(undefined, self:undefined_until(part, seen))
+  end
+  return undefined
+end
+
+---When nothing sees an old node's value but one that is replaced.
+---@param node ldag.prove.Node
+---@return ldag.prove.Term
+function Evaluator:is_private(node)
+  if self.kept[node] then return FALSE end
+  if node.replaced then return TRUE end
+  for _, user in ipairs(node.uses and self.case.nodes or {}) do
+    for _, operand in ipairs(user) do
+      if resolve(operand) == node then
+        return all(number.equal(node.uses, number.literal(1)), self:is_private(user))
+      end
+    end
+  end
+  return FALSE
+end
+
 ---Bits that `node` leaves unspecified. A rule may pick them if the node goes away. Nobody may depend
----on the high bits of an `aext`; but the users of a `freeze` must agree, so it needs to have only one.
+---on the high bits of an `aext`; but all that see a `freeze` must agree, so it needs to be private.
 ---@param node ldag.prove.Node
 ---@param lane integer
 ---@param guess ldag.prove.Term
@@ -84,9 +118,9 @@ function Evaluator:unspecified(node, lane, guess)
   end
   if node.hardware or node.is_new or self.kept[node] then return add(self.new_choices) end
   if node.op ~= "freeze" or node.replaced then return add(self.old_choices) end
-  if not node.uses then return add(self.new_choices) end
-  local is_alone = number.equal(node.uses, number.literal(1))
-  return choice(is_alone, add(self.old_choices), add(self.new_choices))
+  local is_private = self:is_private(node)
+  if is_private == FALSE then return add(self.new_choices) end
+  return choice(is_private, add(self.old_choices), add(self.new_choices))
 end
 
 ---@param count integer
@@ -348,9 +382,15 @@ function Evaluator:read(state, address, size)
     memory.overlay(bytes, address, self.spans[state.store])
     return bytes
   end
-  local unknown = { bits = self.case:variable(8 * size), poison = term.constant(0, 8 * size) }
+  local spans = self.spans[state]
+  if not spans then
+    -- What a machine instruction loads is never poison.
+    spans = { is_poison = self.case:selects() and FALSE or self.case:variable() }
+    table.insert(self.poison_states, spans.is_poison)
+  end
+  local unknown =
+    { bits = self.case:variable(8 * size), poison = term.mask(spans.is_poison, 8 * size) }
   local bytes = memory.to_bytes(unknown, self.case.big_endian)
-  local spans = self.spans[state] or {}
   self.spans[state] = spans
   table.insert(spans, { address = address, size = size, bytes = { table.unpack(bytes) } })
   for index = #spans - 1, 1, -1 do

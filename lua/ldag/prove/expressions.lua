@@ -5,6 +5,7 @@ local facts = require "ldag.prove.facts"
 local number = require "ldag.prove.number"
 local opcodes = require "ldag.opcodes"
 local scopes = require "ldag.rules.scopes"
+local shapes = require "ldag.prove.shapes"
 local term = require "ldag.prove.term"
 
 local no = term.no
@@ -59,6 +60,7 @@ local function arguments_of(case, call)
   local values = {}
   for index, argument in ipairs(call.arguments) do
     values[index] = evaluate(case, argument)
+    if call.name ~= "previous_store" then shapes.reveal(case, values[index]) end
   end
   return table.unpack(values)
 end

@@ -11,7 +11,8 @@ local types = require "ldag.prove.types"
 local all, any, no, equal, implies = term.all, term.any, term.no, term.equal, term.implies
 local literal, TRUE, FALSE = number.literal, term.TRUE, term.FALSE
 
-local MAX_USES, MAX_ALIGNMENT_LOG2, MAX_SMALL = 255, 12, 15
+-- The most that the engine's fields can hold.
+local MAX_COUNT, MAX_ALIGNMENT_LOG2 = (1 << 32) - 1, 63
 
 local facts = {}
 
@@ -44,6 +45,14 @@ local function refines(old, new)
 end
 facts.refines = refines
 
+---Through a phi, a node may have the value of an earlier iteration.
+---@param first ldag.prove.Node
+---@param second ldag.prove.Node
+---@return boolean
+function facts.are_of_one_run(first, second)
+  return first.phi == second.phi or first.constant ~= nil or second.constant ~= nil
+end
+
 ---@param case ldag.prove.Case
 ---@param first ldag.prove.Node
 ---@param second ldag.prove.Node
@@ -51,10 +60,13 @@ facts.refines = refines
 function facts.are_one_node(case, first, second)
   if first == second or first.type ~= second.type then return term.truth(first == second) end
   if first.constant and second.constant then return equal(first.constant, second.constant) end
+  -- `previous_store` has split the case by whether two stores are one.
+  if first.is_previous and second.is_previous and first.phi == second.phi then return FALSE end
   if first.op ~= second.op and first.op ~= "input" and second.op ~= "input" then return FALSE end
   local same = case:unknown(first, second, function()
     return case:unknown(second, first)
   end)
+  if not facts.are_of_one_run(first, second) then return same end
   of_each_lane(case, first, function(lane, index, evaluator)
     local other = evaluator:value(second)[index]
     return implies(same, all(equal(lane.poison, other.poison), equal(lane.bits, other.bits)))
@@ -102,12 +114,14 @@ answers.is_constant = facts.is_constant
 ---A constant, perhaps poison, that is the value of a node.
 ---@param case ldag.prove.Case
 ---@param node ldag.prove.Node
+---@param is_folded? boolean for poison it may be anything
 ---@return ldag.prove.Node
-function facts.constant_for(case, node)
+function facts.constant_for(case, node, is_folded)
   local result = case:input(node.type)
   case.unknowns[result] = { is_constant = TRUE }
   of_each_lane(case, result, function(lane, index, evaluator)
     local other = evaluator:value(node)[index]
+    if is_folded then return refines(other, lane) end
     return all(equal(lane.poison, other.poison), equal(lane.bits, other.bits))
   end)
   return result
@@ -176,7 +190,7 @@ function answers.well_defined(case, node)
 end
 
 function answers.uses(case, node)
-  node.uses = node.uses or case:number_between(0, MAX_USES)
+  node.uses = node.uses or case:number_between(0, MAX_COUNT)
   return node.uses
 end
 
@@ -188,11 +202,12 @@ function answers.opcode(_, node)
 end
 
 function answers.operand(_, node, index)
+  if node.op == "input" then Case.give_up("analyses", "'from' needs a matched access") end
   return Case.resolve(node[index.term.value + 1] or Case.fail())
 end
 
 function answers.operand_count(case, node)
-  return node.op == "input" and case:number_between(0, MAX_USES) or literal(#node)
+  return node.op == "input" and case:number_between(0, MAX_COUNT) or literal(#node)
 end
 
 ---@param case ldag.prove.Case
@@ -218,7 +233,7 @@ function answers.attribute_bits(case, node)
   local bits = (node.access or node).bits
   if bits or node.op ~= "input" then return bits and literal(bits) or node.field or Case.fail() end
   return case:unknown(node, "bits", function()
-    return case:number_between(1, types.MAX_BITS)
+    return case:number_between(0, types.MAX_BITS)
   end)
 end
 
@@ -241,7 +256,7 @@ end
 for name in ("ordering index loop_depth thread_model cpu_level"):gmatch "%S+" do
   answers[name] = function(case, node)
     return case:unknown(node or case, name, function()
-      return case:number_between(0, name == "index" and MAX_USES or MAX_SMALL)
+      return case:number_between(0, MAX_COUNT)
     end)
   end
 end
@@ -266,20 +281,40 @@ end
 
 -- Memory.
 
+---@param state? ldag.prove.State
+---@param earlier ldag.prove.State
+---@return boolean
+local function follows(state, earlier)
+  return state ~= nil and (state == earlier or follows(state.before, earlier))
+end
+
+-- Two nodes with the same previous store find the same memory.
 function answers.previous_store(case, node)
   node.state = node.state or (node.access or {}).state or {}
   local state = node.state
-  if not state.store then
-    case:commit_to_path()
-    state.store = case:input(types.VOID)
-    shapes.become(case, state.store, opcodes.by_name.store, 2)
-    state.before = state.store.state
+  if state.store then return state.store end
+  case:commit_to_path()
+  local candidates = {}
+  for _, other in ipairs(case.nodes) do
+    local may_be = other.is_previous and other.phi == node.phi and not follows(other.state, state)
+    candidates[#candidates + 1] = may_be and other or nil
   end
+  for _, other in ipairs(candidates) do
+    state.store = state.store or case:choose { true, false } and other or nil
+  end
+  if not state.store then
+    state.store = case:input(types.VOID)
+    state.store.is_previous, state.store.phi, state.store.state = true, node.phi, {}
+  end
+  state.before = state.store.state
   return state.store
 end
 
 function answers.distance(case, from, to)
-  case:require(types.bits(from.type) == 64 and types.bits(to.type) == 64)
+  local are_addresses = types.bits(from.type) == 64 and types.bits(to.type) == 64
+  if not (are_addresses and facts.are_of_one_run(from, to)) then
+    return (number.of(case:variable(64), true))
+  end
   local known = case:unknown(from, "distances", function()
     return {}
   end)

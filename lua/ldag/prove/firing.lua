@@ -12,6 +12,8 @@ local types = require "ldag.prove.types"
 ---@field snapshot ldag.prove.Snapshot
 ---@field pairs { old: ldag.prove.Record, new: ldag.prove.Record }[]
 ---@field memory? { old: ldag.prove.Chain, new: ldag.prove.Chain }
+---@field root ldag.prove.Record
+---@field guards? ldag.prove.Guard[] what the branches above it say
 ---@field swap? boolean a branch has exchanged its successors
 
 ---How much of a snapshot a case has.
@@ -22,6 +24,7 @@ local types = require "ldag.prove.types"
 
 -- A loop is followed back this many times; the one before is taken to be its first iteration.
 local ITERATIONS = 2
+local SHOWN_DEPTH = 8
 
 ---@class ldag.prove.Translation
 ---@field case ldag.prove.Case
@@ -157,7 +160,7 @@ function Translation:node(record, iteration)
   end
 
   node.op, node.uses = opcode.name, number.literal(record.uses)
-  node.constant = record.value and term.constant(record.value, types.bits(word))
+  node.constant = record.value
   for flag in pairs(record.flags) do
     node.flags[flag] = term.TRUE
   end
@@ -200,7 +203,7 @@ return function(firing, reach, process)
   local universe =
     { types = {}, access_bits = {}, phases = { [snapshot.phase] = true }, target = snapshot.target }
   local case, now = Case.new(universe, process), { count = 0 }
-  case.late, case.big_endian = snapshot.late, snapshot.big_endian
+  case.late, case.big_endian, case.shown_depth = snapshot.late, snapshot.big_endian, SHOWN_DEPTH
   local self = setmetatable(
     { case = case, reach = reach, depths = {}, kept = {}, nodes = {}, states = {} },
     Translation
@@ -228,15 +231,29 @@ return function(firing, reach, process)
       measure(record, 0, self.depths)
     end
   end
+  for _, guard in ipairs(firing.guards or {}) do
+    measure(guard.value, 0, self.depths)
+  end
 
   for index, pair in ipairs(firing.pairs) do
     local old, new = self:node(pair.old, now), self:node(pair.new, now)
     old.replaced, new.swap = true, firing.swap and term.TRUE or nil
+    case.root = pair.old == firing.root and old or case.root
     case.pairs[index] = { old = old, new = instructions.as_result(case, new, old.type) }
   end
   if firing.memory then
     case.memory =
       { old = self:state(firing.memory.old, now), new = self:state(firing.memory.new, now) }
+  end
+  for _, guard in ipairs(firing.guards or {}) do
+    -- A branch on poison would have been undefined.
+    facts.of_each_lane(case, self:node(guard.value, now), function(lane)
+      local is_listed = term.FALSE
+      for _, constant in ipairs(guard.constants) do
+        is_listed = term.any(is_listed, term.equal(lane.bits, constant))
+      end
+      return term.all(term.no(lane.poison), guard.excludes and term.no(is_listed) or is_listed)
+    end)
   end
   for _, pair in ipairs(snapshot.apart) do
     local first, second = self.nodes[now][pair[1]], self.nodes[now][pair[2]]

@@ -1,13 +1,14 @@
 -- Proves rules with Z3. doc/proving.md says what a proof means; the parts are:
 --
---   survey, rule       which types to try a rule at, and the verdict from its cases
+--   survey, sizes, schedule   which types to try a rule at
+--   rule               the verdict from its cases
 --   case, match, plan  the graphs before and after a firing, with unknown values and constants
 --   expressions, facts, number   guards
 --   evaluator, operations, memory, instructions   what the graphs compute
 --   refinement, probe, tactics   the question for the solver, and ways to make it easier
 --   term, smt, solver  formulas, their text, and the processes
 --   replay, counterexample   the interpreter's second opinion
---   validator, snapshot, firing   the same question about real firings
+--   validator, snapshot, branches, firing   the same question about real firings
 local keys = require "ldag.keys"
 local rule = require "ldag.prove.rule"
 local solver = require "ldag.prove.solver"
@@ -16,7 +17,7 @@ local types = require "ldag.prove.types"
 local DEFAULT_SECONDS = 10
 
 ---@class ldag.ProveOptions
----@field widths? integer[] for rules without fixed types; by default 1, 5, 8, 16, 32 and 64
+---@field widths? integer[] for rules without fixed types; in place of the default ones
 ---@field timeout? number seconds for one query
 ---@field jobs? integer how many queries run at once; by default, one for each processor
 ---@field report? fun(verdict: ldag.Verdict, index: integer) gets each verdict as soon as it is there
@@ -91,7 +92,7 @@ return function(rule_set, globs, options)
   local pool <close>, problem = solver.start(jobs)
   if not pool then return nil, problem end
   local seconds = math.min(options.timeout or DEFAULT_SECONDS, MAX_SECONDS)
-  local settings, verdicts = { widths = options.widths or rule.WIDTHS, timeout = seconds }, {}
+  local settings, verdicts = { widths = options.widths, timeout = seconds }, {}
   pool:run(#ids, function(process, index)
     verdicts[index] = rule.prove(rule_set, ids[index], process, settings)
     if options.report then options.report(verdicts[index], index) end

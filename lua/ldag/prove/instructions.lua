@@ -263,7 +263,7 @@ function instructions.become(case, node, opcode)
   node.op, node.type = opcode.name, word
   for index, operand in ipairs(instruction.operands) do
     local kind = operand.kind == "bundle" and "operand" or operand.class
-    node[index] = case:input(kind and instructions.class_type(target, kind) or I64)
+    node[index] = case:operand_of(node, kind and instructions.class_type(target, kind) or I64)
     if operand.kind == "immediate" then
       local bits = term.length(math.max(operand.maximum, -operand.minimum - 1))
       local is_signed = operand.minimum < 0

@@ -6,6 +6,7 @@ local facts = require "ldag.prove.facts"
 local instructions = require "ldag.prove.instructions"
 local number = require "ldag.prove.number"
 local shapes = require "ldag.prove.shapes"
+local survey = require "ldag.prove.survey"
 local term = require "ldag.prove.term"
 local types = require "ldag.prove.types"
 
@@ -75,6 +76,10 @@ function matchers.integer(case, pattern, node)
   case:require(term.equal(shapes.constant(case, node, lane), lane))
 end
 
+function matchers.float()
+  Case.give_up("floats", "floats are not modelled")
+end
+
 ---@param list ldag.Opcode[]
 ---@param name string
 ---@return ldag.Opcode?
@@ -104,11 +109,13 @@ local function create(case, pattern, node)
   local model = pattern.opcode_of and resolve(case.values[pattern.opcode_of])
   local opcode = model and (find(pattern.opcodes, model.op) or Case.fail())
     or case:choose(pattern.opcodes)
+  survey.require_model(opcode)
   if opcode["instruction"] then return instructions.become(case, node, opcode) end
   local count = opcode.operands >= 0 and opcode.operands or #pattern.operands
   if opcode.operands < 0 and pattern.open then
     -- One more operand stands for all the other ways into a phi.
     count = opcode.name == "phi" and count + 1
+      or opcode.typing == "lanes" and math.max(count, types.lanes(shapes.type_of(case, node)))
       or case:choose { math.max(count, 1), count + 1, count + 2 }
   end
   shapes.become(case, node, opcode, count)
@@ -169,8 +176,12 @@ end
 
 function matchers.bind(case, pattern, node)
   local earlier = pattern.repeated and resolve(case.values[pattern.variable])
+  -- The engine checks that what a result takes from below a phi has one value throughout.
+  local is_steady = pattern.variable.phi and pattern.variable.result_uses
   if not earlier then
     assign(case, pattern.variable, node)
+  elseif not (pattern.by_value or is_steady or facts.are_of_one_run(earlier, node)) then
+    case:require(earlier.type == node.type)
   elseif not pattern.by_value then
     identify(case, earlier, node)
   elseif node.op == "input" and earlier.constant and node.type == earlier.type then
@@ -178,7 +189,10 @@ function matchers.bind(case, pattern, node)
   end
   match.pattern(case, pattern.pattern, node)
   look_ahead(case, pattern.variable)
-  if pattern.by_value then
+  if pattern.by_value and earlier.type == node.type then
+    -- One constant matches itself, even if it is too large to be read as a number.
+    case:require(term.equal(shapes.constant(case, earlier), shapes.constant(case, resolve(node))))
+  elseif pattern.by_value then
     case:require(number.equal(facts.unsigned(case, earlier), facts.unsigned(case, resolve(node))))
   end
 end
@@ -225,6 +239,7 @@ function match.finish(case)
     end
   end
   for _, node in ipairs(case.nodes) do
+    shapes.settle(case, node)
     if node.op == "phi" then mark_conditional(node) end
     for _, operand in ipairs(node) do
       counts[resolve(operand)] = (counts[resolve(operand)] or 0) + 1

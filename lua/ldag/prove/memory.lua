@@ -3,7 +3,8 @@
 -- addresses mostly cancel to constants, and then none of this reaches the solver.
 --
 -- As in core/interpret/accesses.c, a vector is stored as the integer that it casts to, and a store may
--- make single bits poison. What was in memory before is taken not to be poison.
+-- make single bits poison. What was in memory before is poison as a whole or not at all, so that a rule
+-- may copy neighbouring values as one integer.
 local term = require "ldag.prove.term"
 
 local extract, concat = term.extract, term.concat
@@ -39,7 +40,10 @@ end
 local function distance(to, from)
   local sum = { factors = {}, constant = 0 }
   gather(to, 1, sum)
+  local own = #sum
   gather(from, -1, sum)
+  -- The two bases go first, so that distances between them share their difference.
+  if own > 1 and sum[own + 1] then table.insert(sum, 2, table.remove(sum, own + 1)) end
   local result = term.constant(sum.constant, 64)
   for _, x in ipairs(sum) do
     result = term.add(result, term.multiply(x, term.constant(sum.factors[x], 64)))

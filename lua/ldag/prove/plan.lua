@@ -7,6 +7,8 @@ local facts = require "ldag.prove.facts"
 local instructions = require "ldag.prove.instructions"
 local number = require "ldag.prove.number"
 local opcodes = require "ldag.opcodes"
+local shapes = require "ldag.prove.shapes"
+local survey = require "ldag.prove.survey"
 local term = require "ldag.prove.term"
 local types = require "ldag.prove.types"
 local typing = require "ldag.prove.typing"
@@ -88,8 +90,7 @@ function makers.copy(case, made)
   if old.op == "input" then
     Case.give_up("analyses", "it sets flags on a node of unknown opcode")
   end
-  if old.meaning then return old end
-  case:require(not old.state and not old.selector and #old > 0)
+  if old.meaning or old.state or old.selector or #old == 0 then return old end
   local node = Case.node(old.op, old.type, table.unpack(old))
   node.is_new, node.field = true, old.field
   set_flags(case, node, made.flags, old)
@@ -107,13 +108,13 @@ function makers.fold(case, made)
   end
   local node = evaluate(case, made.operand)
   case:require(is_foldable(node, true))
-  return node[1] and facts.constant_for(case, node) or node
+  return node[1] and facts.constant_for(case, node, true) or node
 end
 
 -- What an expression reduces to has its value, unless that is poison.
 function makers.simplify(case, made)
   local node = evaluate(case, made.operand)
-  if not node[1] then return node end
+  if not node[1] and node.op ~= "input" then return node end
   local result = case:input(node.type)
   facts.of_each_lane(case, node, function(lane, index, evaluator)
     return facts.refines(lane, evaluator:value(result)[index])
@@ -169,7 +170,7 @@ end
 local function sources_of(case, made)
   local from = {}
   for index, expression in ipairs(made.from) do
-    local old = evaluate(case, expression)
+    local old = shapes.reveal(case, evaluate(case, expression))
     if old.op == "input" then Case.give_up("analyses", "'from' needs a matched access") end
     from[index] = old.access or old
     case:require(from[index].bits ~= nil)
@@ -244,6 +245,7 @@ function makers.make(case, made)
     operands[index] = used(case, operand)
   end
   local opcode = evaluate(case, made.opcode)
+  survey.require_model(opcode)
   if opcode.instruction then
     local node = instructions.make(case, opcode, operands)
     if node.access then place(case, node.access, sources_of(case, made), true) end
@@ -278,6 +280,22 @@ local function compare_memory(case)
   case.memory = { old = old, new = new }
 end
 
+---The engine refuses such a result, since the root would come to use itself.
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+---@param seen table<ldag.prove.Node, true>
+---@return boolean
+local function uses_root(case, node, seen)
+  node = resolve(node)
+  if node == case.root then return not (opcodes.by_name[node.op] or {}).floating end
+  if seen[node] or not (node.is_new or node.is_view) then return false end
+  seen[node] = true
+  for _, operand in ipairs(node) do
+    if uses_root(case, operand, seen) then return true end
+  end
+  return false
+end
+
 ---Says in the case what the rule replaces, and by what.
 ---@param case ldag.prove.Case
 ---@param tree ldag.RuleTree
@@ -292,6 +310,7 @@ function plan.results(case, tree)
     local new = replacement.value and used(case, replacement.value)
     if new ~= old then
       changes, old.replaced = true, true
+      case:require(not (new and uses_root(case, new, {})))
       if (old.access or old).op == "store" then
         case:require(old == case.root and (not new or (new.access or new).op == "store"))
         case.removed[old.access or old] = true

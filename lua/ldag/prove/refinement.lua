@@ -18,7 +18,7 @@ local MAX_BORROWED_CHOICES = 4
 ---@field evaluator ldag.prove.Evaluator
 ---@field matches ldag.prove.Term
 ---@field broken ldag.prove.Term the new code is undefined, or strays, or leaves other memory
----@field lanes { old: ldag.prove.Lane, new: ldag.prove.Lane }[]
+---@field lanes { old: ldag.prove.Lane, new: ldag.prove.Lane, excuse?: ldag.prove.Term }[]
 ---@field is_hasty? boolean a hard formula is not worth a second attempt
 ---@field query ldag.prove.Query the last
 ---@field address? ldag.prove.Term of the byte in which memory differs
@@ -75,9 +75,11 @@ function Refinement.new(case)
   end
   for _, pair in ipairs(case.pairs) do
     local new = evaluator:value(pair.new)
+    -- The users of another node than the root may run where the root does not.
+    local excuse = pair.old ~= case.root and evaluator:undefined_until(pair.old) or nil
     for index, old in ipairs(evaluator:value(pair.old)) do
       if index == 1 or not case.splats then
-        table.insert(self.lanes, { old = old, new = new[index] })
+        table.insert(self.lanes, { old = old, new = new[index], excuse = excuse })
       end
     end
   end
@@ -100,14 +102,20 @@ function Refinement:violation(picks)
   local function variable(bits)
     return self.case:variable(bits)
   end
-  local wrong = fixed(self.broken)
+  local wrong, wrong_elsewhere = fixed(self.broken), FALSE
   for _, pair in ipairs(self.lanes) do
     local old, new = fixed(pair.old.bits), pair.new.bits
     -- Under a quantifier the index of a differing bit would depend on the choice.
     local differs = picks and probe(old, new, variable) or no(term.equal(old, new))
-    wrong = any(wrong, all(no(fixed(pair.old.poison)), any(pair.new.poison, differs)))
+    local is_wrong = all(no(fixed(pair.old.poison)), any(pair.new.poison, differs))
+    if pair.excuse then
+      wrong_elsewhere = any(wrong_elsewhere, all(no(fixed(pair.excuse)), is_wrong))
+    else
+      wrong = any(wrong, is_wrong)
+    end
   end
-  return all(fixed(self.matches), no(fixed(self.evaluator.old_undefined)), wrong)
+  wrong = all(no(fixed(self.evaluator.old_undefined)), wrong)
+  return all(fixed(self.matches), any(wrong, wrong_elsewhere))
 end
 
 ---Ways to pick the old code's choices, in two rounds: what the new code has, and what would undo a
@@ -203,6 +211,9 @@ function Refinement:simplify_model()
     for _, lane in ipairs(node.op == "input" and self.evaluator:value(node) or {}) do
       query.formula = all(query.formula, no(lane.poison))
     end
+  end
+  for _, is_poison in ipairs(self.evaluator.poison_states) do
+    query.formula = all(query.formula, no(is_poison))
   end
   if query.formula == formula or process:check(query) == "sat" then return true end
   query.formula, query.known = formula, nil

@@ -25,6 +25,9 @@ local resolve, POISON = Case.resolve, ldag.poison
 local Replay = {}
 Replay.__index = Replay
 
+-- A misaligned address is replayed as an odd one, so a larger alignment would show no more.
+local SLOT_ALIGNMENT = 16
+
 ---What is thrown where the interpreter meets undefined behaviour.
 local Undefined = {}
 
@@ -106,6 +109,12 @@ function Replay:byte(state, address)
   return self.process:value(byte.poison) ~= 0 and POISON or self.process:value(byte.bits)
 end
 
+---@param node ldag.prove.Node
+---@return integer
+function Replay:alignment(node)
+  return (node.align and self.process:value(node.align) & SLOT_ALIGNMENT - 1 or 0) + 1
+end
+
 ---Runs an access in a slot with the bytes around its address that it may touch.
 ---@param node ldag.prove.Node
 ---@param address any
@@ -138,7 +147,7 @@ function Replay:access(node, address, size, result, stored, build)
     stored,
   }
   return self:interpret(result, arguments, function(f, contents, distance, value)
-    local slot = f:slot(#bytes, math.max(mask + 1, 16))
+    local slot = f:slot(#bytes, SLOT_ALIGNMENT)
     f:store(contents, slot, { align = 1 })
     return build(f, f:ptradd(slot, distance), value)
   end)
@@ -152,8 +161,7 @@ function Replay:load(node, address, word)
   local size = (node.bits * types.lanes(word) + 7) // 8
   local op = node.op:gsub("^masked_", ""):sub(1, 1) == "s" and "sload" or "zload"
   return self:access(node, address, size, word, nil, function(f, pointer)
-    local options =
-      { bits = node.bits, align = node.align and self.process:value(node.align) + 1 or 1 }
+    local options = { bits = node.bits, align = self:alignment(node) }
     return f[node.bits == types.bits(word) and "load" or op](f, spell(word), pointer, options)
   end)
 end
@@ -168,8 +176,7 @@ function runners.store(replay, node, value, address)
   local bytes = types.vector((node.bits * types.lanes(word) + 7) // 8, types.I8)
   local stored = { type = word, value = value }
   return replay:access(node, address[1], types.lanes(bytes), bytes, stored, function(f, pointer, x)
-    local align = node.align and replay.process:value(node.align) + 1 or 1
-    f:store(x, pointer, { bits = node.bits, align = align })
+    f:store(x, pointer, { bits = node.bits, align = replay:alignment(node) })
     return f:load(spell(bytes), pointer, { align = 1 })
   end)
 end

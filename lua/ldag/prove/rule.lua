@@ -5,6 +5,7 @@ local Refinement = require "ldag.prove.refinement"
 local counterexample = require "ldag.prove.counterexample"
 local match = require "ldag.prove.match"
 local plan = require "ldag.prove.plan"
+local schedule = require "ldag.prove.schedule"
 local survey = require "ldag.prove.survey"
 local types = require "ldag.prove.types"
 
@@ -18,56 +19,33 @@ local types = require "ldag.prove.types"
 ---@field text string `NAME: status`, and the rest
 
 ---@class ldag.prove.Settings
----@field widths integer[]
+---@field widths? integer[]
 ---@field timeout number seconds for each query
 
 local rule = {}
 
-rule.WIDTHS = { 1, 5, 8, 16, 32, 64 }
--- Tried before a rule is called vacuous.
-local UNUSUAL_WIDTHS = { 1, 2, 3, 4, 7, 8, 12, 24, 48, 128 }
--- After a timeout the verdict can only get worse, and a counterexample is mostly quick to find.
-local MAX_TIMEOUTS, SHORTER = 3, 10
-
----@param case ldag.prove.Case
----@return integer widest lane
----@return integer lanes the most, or 0 without vectors
-local function size_of(case)
-  local widest, lanes = 0, 0
-  for word in pairs(case.chosen) do
-    widest = math.max(widest, types.bits(word))
-    lanes = math.max(lanes, types.is_vector(word) and types.lanes(word) or 0)
-  end
-  return widest, lanes
-end
+-- After a timeout the verdict can only get worse, and a counterexample is mostly quick to find. So
+-- queries get less time, and a stage ends with its next timeout.
+local MAX_TIMEOUTS, SHORTER = 6, 10
 
 ---Every way in which a rule can fire.
 ---@param universe ldag.prove.Universe
 ---@param process ldag.prove.Process
 ---@param tree ldag.RuleTree
 ---@param found ldag.prove.Survey
----@return ldag.prove.Case[]
+---@param visit fun(case: ldag.prove.Case): any true stops
 ---@return ldag.prove.Gap?
-function rule.cases(universe, process, tree, found)
-  local cases, gap = Case.enumerate(universe, process, function(case)
+function rule.each_case(universe, process, tree, found, visit)
+  return Case.enumerate(universe, process, function(case)
     case.root, case.early_guards = case:input(), found.early_guards
     case.splats = not found.moves_lanes and not found.touches_memory
     case.values[tree.root] = case.root
     match.pattern(case, tree.pattern, case.root)
     match.clauses(case, tree.clauses)
+    case:require(case.is_fresh or not next(universe.checked or {}))
     plan.results(case, tree)
     match.finish(case)
-  end)
-  -- Bytes come before odd widths and single bits, whose counterexamples are harder to read.
-  for index, case in ipairs(cases) do
-    case.width, case.lanes = size_of(case)
-    local rank = case.width == 8 and 0 or case.width
-    case.order = (rank * (types.MAX_LANES + 1) + case.lanes) * (#cases + 1) + index
-  end
-  table.sort(cases, function(first, second)
-    return first.order < second.order
-  end)
-  return cases, gap
+  end, visit)
 end
 
 ---@param words table<integer, true>
@@ -83,8 +61,15 @@ end
 ---What has come of a rule's cases so far.
 ---@class ldag.prove.Tally
 ---@field matches? boolean
----@field proved ldag.prove.Case[]
----@field undecided? integer the narrowest width of a case that is not decided
+---@field cases integer
+---@field free_sizes integer the most that one case has chosen
+---@field timeouts integer
+---@field known table<string, ldag.prove.Answer>
+---@field held table<integer, true> the types of the cases that are proved in every combination
+---@field universe? ldag.prove.Universe the largest whose cases have all been tried
+---@field has_matched_in_full? boolean in a stage that was no sample
+---@field is_cut_short? boolean some stage was not finished
+---@field undecided number the narrowest width of a case that is not decided
 ---@field reason? string
 ---@field gap? ldag.prove.Gap
 ---@field counterexample? ldag.Counterexample
@@ -107,35 +92,76 @@ local function reason_for(case, answer, example, seconds)
 end
 
 ---@param tally ldag.prove.Tally
----@param cases ldag.prove.Case[]
+---@param case ldag.prove.Case
 ---@param seconds number
-local function check_cases(tally, cases, seconds)
-  local known, timeouts = {}, 0
-  for index, case in ipairs(cases) do
-    local refinement, process = Refinement.new(case), case.process
-    refinement.is_hasty = timeouts > 0
-    local answer = refinement:check(timeouts > 0 and seconds / SHORTER or seconds, known)
-    local example = answer == "sat" and refinement:simplify_model() and counterexample(refinement)
-      or nil
-    if example and example.confirmed then
-      tally.counterexample = example
-      return
-    elseif answer == "unsat" and not tally.matches then
-      answer = process:check { formula = refinement.matches, seconds = seconds, known = known }
-      tally.matches = answer == "sat"
-      answer = tally.matches and "unsat" or answer
-    end
-    if answer == "unsat" then
-      table.insert(tally.proved, case)
-    else
-      tally.reason = tally.reason or reason_for(case, answer, example, seconds)
-      tally.undecided, timeouts = math.min(tally.undecided or case.width, case.width), timeouts + 1
-    end
-    for later = index + 1, timeouts == MAX_TIMEOUTS and #cases or 0 do
-      tally.undecided = math.min(tally.undecided, cases[later].width)
-    end
-    if timeouts == MAX_TIMEOUTS then return end
+---@return boolean holds
+local function check_case(tally, case, seconds)
+  local refinement, known = Refinement.new(case), tally.known
+  refinement.is_hasty = tally.timeouts > 0
+  local answer = refinement:check(refinement.is_hasty and seconds / SHORTER or seconds, known)
+  local example = answer == "sat" and refinement:simplify_model() and counterexample(refinement)
+    or nil
+  if example and example.confirmed then
+    tally.counterexample = example
+    return false
+  elseif answer == "unsat" and not tally.matches then
+    answer = case.process:check { formula = refinement.matches, seconds = seconds, known = known }
+    tally.matches = answer == "sat"
+    answer = tally.matches and "unsat" or answer
   end
+  if answer == "unsat" then return true end
+  local widest = 0
+  for word in pairs(case.chosen) do
+    widest = math.max(widest, types.bits(word))
+  end
+  tally.reason = tally.reason or reason_for(case, answer, example, seconds)
+  tally.undecided, tally.timeouts = math.min(tally.undecided, widest), tally.timeouts + 1
+  return false
+end
+
+---@param tally ldag.prove.Tally
+---@param stage ldag.prove.Stage
+---@param each_case fun(universe: ldag.prove.Universe, visit: function): ldag.prove.Gap?
+---@param seconds number
+local function check_stage(tally, stage, each_case, seconds)
+  local held, is_stopped = {}, false
+  local gap = each_case(stage.universe, function(case)
+    tally.cases, tally.free_sizes = tally.cases + 1, math.max(tally.free_sizes, case.free_sizes)
+    local holds = check_case(tally, case, seconds)
+    for word in pairs(holds and case.chosen or {}) do
+      held[word] = true
+    end
+    is_stopped = not holds and (tally.counterexample ~= nil or tally.timeouts > 1)
+    return is_stopped
+  end)
+  tally.gap, tally.is_cut_short = tally.gap or gap, tally.is_cut_short or is_stopped
+  -- A rule that matches in no full stage is named by what it has matched at.
+  local counts = not stage.is_sample or not tally.has_matched_in_full
+  if tally.is_cut_short or not counts then return end
+  for word in pairs(held) do
+    tally.held[word] = true
+  end
+  tally.has_matched_in_full = tally.has_matched_in_full or not stage.is_sample and tally.matches
+  tally.universe = not stage.is_sample and stage.universe or tally.universe
+end
+
+---Vectors may have been tried at fewer widths than scalars.
+---@param universe ldag.prove.Universe
+---@param widths integer[]
+---@param counts integer[] of lanes
+---@return string
+local function lane_limit(universe, widths, counts)
+  local has = {}
+  for _, word in ipairs(universe.checked and universe.types or {}) do
+    has[word] = true
+  end
+  for index, bits in ipairs(widths) do
+    local word = types.integer(bits)
+    if has[word] and not has[types.vector(counts[1], word)] and index > 1 then
+      return (" of up to %d bits"):format(widths[index - 1])
+    end
+  end
+  return ""
 end
 
 ---@param tally ldag.prove.Tally
@@ -143,8 +169,8 @@ end
 ---@return string text
 local function coverage(tally)
   local widths, lanes, names = {}, {}, {}
-  for _, case in ipairs(tally.proved) do
-    for word in pairs(case.width < (tally.undecided or math.huge) and case.chosen or {}) do
+  for word in pairs(tally.held) do
+    if types.is_integer(word) and types.bits(word) < tally.undecided then
       widths[types.bits(word)] = true
       lanes[types.is_vector(word) and types.lanes(word) or 0] = true
     end
@@ -156,8 +182,13 @@ local function coverage(tally)
   lanes[0] = nil
   local text = "at " .. (names[1] and table.concat(names, ", ") or "its fixed types")
   if next(lanes) then
-    local counts = table.concat(survey.sorted(lanes), ", ")
-    text = ("%s%s in vectors of %s lanes"):format(text, has_scalars and ", and" or ",", counts)
+    local counts = survey.sorted(lanes)
+    text = ("%s%s in vectors of %s lanes%s"):format(
+      text,
+      has_scalars and ", and" or ",",
+      table.concat(counts, ", "),
+      lane_limit(tally.universe, list, counts)
+    )
   end
   return list, text
 end
@@ -187,24 +218,6 @@ local function verdict_of(name, tally)
   return verdict
 end
 
----The widths to try, each list only if the rule matches at none of those before.
----@param widths integer[]
----@return integer[][]
-local function widenings(widths)
-  local lists, widest = { widths }, math.max(table.unpack(widths))
-  for _, bits in ipairs(rule.WIDTHS) do
-    if bits > widest then table.insert(lists, { bits, table.unpack(lists[#lists]) }) end
-  end
-  for index, bits in ipairs(rule.WIDTHS) do
-    if widths[index] ~= bits then
-      table.insert(lists, rule.WIDTHS)
-      break
-    end
-  end
-  table.insert(lists, UNUSUAL_WIDTHS)
-  return lists
-end
-
 local WALKER = { kind = "walkers", reason = "a walker is checked as it fires, by --validate" }
 local FLOATS = { kind = "floats", reason = "it matches no integer, and floats are not modelled" }
 
@@ -216,16 +229,24 @@ local FLOATS = { kind = "floats", reason = "it matches no integer, and floats ar
 function rule.prove(rule_set, id, process, settings)
   local definition = rule_set:definition(id)
   local left_out = definition.kind == "walker" and WALKER or survey.target_gap(definition)
-  if left_out then return verdict_of(definition.name, { gap = left_out, proved = {} }) end
+  local tally = { gap = left_out, held = {}, known = {}, undecided = math.huge }
+  tally.cases, tally.free_sizes, tally.timeouts = 0, 0, 0
+  if left_out then return verdict_of(definition.name, tally) end
   local tree = rule_set:tree(id)
   local found = survey.of(tree)
-  local tally = { gap = found.gap, proved = {} }
-  for _, widths in ipairs(tally.gap and {} or widenings(settings.widths)) do
-    local universe, is_fixed = survey.universe(definition, found, widths)
-    local cases, gap = rule.cases(universe, process, tree, found)
-    tally = { gap = gap, proved = {} }
-    check_cases(tally, cases, settings.timeout)
-    if is_fixed or gap or tally.matches or tally.reason or tally.counterexample then break end
+  local function each_case(universe, visit)
+    return rule.each_case(universe, process, tree, found, visit)
+  end
+  -- What has no model keeps a rule from being proved, but its other alternatives may refute it.
+  tally.gap = found.gap
+  local next_stage = schedule.stages(definition, found, settings.widths)
+  while not tally.counterexample and tally.timeouts < MAX_TIMEOUTS do
+    local stage = next_stage(tally)
+    if not stage or stage.is_last_resort and (tally.matches or tally.reason or tally.gap) then
+      break
+    end
+    check_stage(tally, stage, each_case, settings.timeout)
+    if tally.gap and (tally.cases == 0 or tally.gap.kind == "size") then break end
   end
   if found.asks_kind and not (tally.matches or tally.reason) then
     tally.gap = tally.gap or FLOATS

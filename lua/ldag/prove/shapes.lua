@@ -1,5 +1,6 @@
 -- Turning an input of a case into a constant or an operation, of whose operands nothing is known.
 local Case = require "ldag.prove.case"
+local opcodes = require "ldag.opcodes"
 local term = require "ldag.prove.term"
 local types = require "ldag.prove.types"
 local typing = require "ldag.prove.typing"
@@ -66,6 +67,7 @@ local function choose_access(case, node, opcode)
     end
     return options
   end)
+  if node.bits < width then case:note_size(types.integer(node.bits)) end
 end
 
 ---@param case ldag.prove.Case
@@ -78,10 +80,10 @@ function shapes.become(case, node, opcode, count)
     shapes.constant(case, node)
     return
   end
-  for index, word in ipairs(typing.choose_operands(case, opcode, node, count)) do
-    node[index] = case:input(word)
-  end
   node.op = opcode.name
+  for index, word in ipairs(typing.choose_operands(case, opcode, node, count)) do
+    node[index] = case:operand_of(node, word)
+  end
   -- Only floats have the flags of a `select`.
   for _, flag in ipairs(opcode.name ~= "select" and opcode.flags or {}) do
     node.flags[flag] = case:unknown(node, flag)
@@ -97,6 +99,26 @@ function shapes.become(case, node, opcode, count)
   elseif opcode.name == "bitcast" then
     case:is_big_endian()
   end
+end
+
+---A previous store gets its types only when the rule asks about it.
+---@param case ldag.prove.Case
+---@param value any
+---@return any value
+function shapes.reveal(case, value)
+  if type(value) == "table" and value.is_previous and value.op == "input" then
+    case:commit_to_path()
+    shapes.become(case, value, opcodes.by_name.store, 2)
+  end
+  return value
+end
+
+---One that it never asks about leaves memory as unknown as it was, so any store will do.
+---@param case ldag.prove.Case
+---@param node ldag.prove.Node
+function shapes.settle(case, node)
+  if not node.is_previous or node.op ~= "input" then return end
+  node.op, node.bits, node[1], node[2] = "store", 8, case:input(types.I8), case:input(types.I64)
 end
 
 return shapes

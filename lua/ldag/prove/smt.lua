@@ -112,7 +112,7 @@ function smt.value(text)
       return ("%x"):format(tonumber(nibble, 2))
     end)
   end
-  return #digits > 16 and "0x" .. digits or tonumber(digits, 16)
+  return #digits > 16 and "0x" .. digits:match "^0*(.+)" or tonumber(digits, 16)
 end
 
 return smt

@@ -4,6 +4,7 @@ local instructions = require "ldag.prove.instructions"
 local opcodes = require "ldag.opcodes"
 local scopes = require "ldag.rules.scopes"
 local survey = require "ldag.prove.survey"
+local term = require "ldag.prove.term"
 local types = require "ldag.prove.types"
 
 ---@class ldag.prove.Record
@@ -14,7 +15,7 @@ local types = require "ldag.prove.types"
 ---@field gap? ldag.prove.Gap why the prover cannot look into it
 ---@field is_new? boolean
 ---@field is_cut? boolean its operands were not copied
----@field value? integer of a constant
+---@field value? ldag.prove.Term of a constant
 ---@field bits? integer
 ---@field uses integer
 ---@field block? integer
@@ -61,7 +62,15 @@ function Snapshot.new(graph, first_new, with_memory)
 end
 
 local FLOATS = { kind = "floats", reason = "floats are not modelled" }
-local WIDE = { kind = "wide constants", reason = "a constant needs more than 64 bits" }
+
+---@param node ldag.Node an integer constant or splat
+---@return ldag.prove.Term
+function Snapshot.constant(node)
+  local small = node:signed()
+  if small then return term.constant(small, node:width()) end
+  local text = node:describe(0)
+  return term.parse(text:match "0x%x+" or ("0x%x"):format(node:unsigned()), node:width())
+end
 
 ---@private
 ---@param node ldag.Node
@@ -82,8 +91,7 @@ function Snapshot:describe(node)
   record.gap = types.is_float(word) and op ~= "undef" and op ~= "poison" and FLOATS
     or survey.gap_of(opcode)
   if op == "const" and not record.gap then
-    record.value = node:signed()
-    record.gap = not record.value and WIDE or nil
+    record.value = Snapshot.constant(node)
   elseif op == "phi" then
     for index, predecessor in ipairs(block:predecessors()) do
       if block:dominates(predecessor) then

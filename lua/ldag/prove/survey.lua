@@ -1,5 +1,6 @@
 -- What can be told from a rule's tree without trying it: whether the prover has a model of all that it
--- mentions, and at which types it is worth checking.
+-- mentions, and what decides at which types it is worth checking.
+local Case = require "ldag.prove.case"
 local scopes = require "ldag.rules.scopes"
 local types = require "ldag.prove.types"
 local typing = require "ldag.prove.typing"
@@ -8,13 +9,16 @@ local survey = {}
 
 ---@class ldag.prove.Survey
 ---@field gap? ldag.prove.Gap
----@field widths table<integer, true> of the integer types that it names
+---@field parts table[] every pattern, clause and expression
+---@field widths table<integer, true> of the integer types that it names or needs
 ---@field vectors table<integer, true> the vector types that it names
 ---@field moves_lanes? boolean
 ---@field picks_lanes? boolean other than by a `bitcast`
 ---@field counts_lanes? boolean
 ---@field touches_memory? boolean
 ---@field asks_kind? boolean
+---@field casts? boolean
+---@field measures_bits? boolean one of its numbers may be a width, an amount or a count of bits
 ---@field early_guards table<ldag.rules.Variable, { condition: ldag.Expression, [integer]: ldag.rules.Variable }[]>
 
 -- stylua: ignore
@@ -28,6 +32,15 @@ local vector_typings = {
   masked_load = true, bitcast = true,
 }
 local lane_questions = { lanes = true, is_vector = true, vector_type = true }
+local cast_typings = { extend = true, truncate = true }
+local truth_typings = { compare = true, overflow = true }
+local measures = {}
+for name in
+  ([[shl lshr ashr rotl rotr fshl fshr ushl_sat sshl_sat ctlz cttz ctpop width attribute_bits
+    sign_bits leading_zeros trailing_zeros integer_type]]):gmatch "%S+"
+do
+  measures[name] = true
+end
 local FLOATS = { kind = "floats", reason = "floats are not modelled" }
 
 ---Why the prover has no model of an opcode, if it has none.
@@ -50,6 +63,12 @@ function survey.gap_of(opcode)
   return { kind = kind, reason = ("'%s' is not modelled"):format(name) }
 end
 
+---@param opcode ldag.Opcode
+function survey.require_model(opcode)
+  local gap = survey.gap_of(opcode)
+  if gap then Case.give_up(gap.kind, gap.reason) end
+end
+
 -- The fields of patterns, clauses and expressions that hold more of them.
 local parts = {}
 for name in
@@ -63,12 +82,16 @@ end
 ---@param found ldag.prove.Survey
 ---@param part table
 local function note(found, part)
+  table.insert(found.parts, part)
   for _, opcode in ipairs((part.kind == "operation" or part.kind == "make") and part.opcodes or {}) do
     found.gap = found.gap or survey.gap_of(opcode)
     found.moves_lanes = found.moves_lanes or vector_typings[opcode.typing]
     found.picks_lanes = found.picks_lanes
       or opcode.name ~= "bitcast" and vector_typings[opcode.typing]
     found.touches_memory = found.touches_memory or scopes.touches_memory(opcode)
+    found.casts = found.casts or cast_typings[opcode.typing]
+    found.measures_bits = found.measures_bits or measures[opcode.name]
+    found.widths[1] = found.widths[1] or truth_typings[opcode.typing]
   end
   if part.kind == "float" or part.name == "float_bits" or part.name == "float_of_bits" then
     found.gap = found.gap or FLOATS
@@ -81,6 +104,7 @@ local function note(found, part)
     found.counts_lanes = found.counts_lanes or lane_questions[part.name]
     found.moves_lanes = found.moves_lanes or part.name == "lane"
     found.touches_memory = found.touches_memory or part.name == "previous_store"
+    found.measures_bits = found.measures_bits or measures[part.name]
     found.asks_kind = found.asks_kind or part.name == "kind"
   end
   for _, name in ipairs(parts) do
@@ -144,7 +168,7 @@ end
 ---@param tree ldag.RuleTree
 ---@return ldag.prove.Survey
 function survey.of(tree)
-  local found = { widths = {}, vectors = {}, early_guards = {} }
+  local found = { parts = {}, widths = {}, vectors = {}, early_guards = {} }
   note(found, tree)
   for _, clause in ipairs(tree.clauses) do
     note_early_guards(found, clause.condition)
@@ -154,91 +178,13 @@ end
 
 ---@param set table<integer, true>
 ---@return integer[]
-local function sorted(set)
+function survey.sorted(set)
   local list = {}
   for key in pairs(set) do
     list[#list + 1] = key
   end
   table.sort(list)
   return list
-end
-survey.sorted = sorted
-
----The integer types that a target has, or that any has.
----@param only? string
----@return table<integer, true>
-local function legal_types(only)
-  local legal = {}
-  for _, target in ipairs(only and { only } or require("ldag").targets) do
-    for _, class in ipairs(require("ldag.targets." .. target).classes) do
-      for _, name in ipairs(class.types) do
-        local word = assert(types.parse(name))
-        legal[word] = types.is_integer(word) or nil
-      end
-    end
-  end
-  return legal
-end
-
--- A rule that treats all lanes alike is checked on vectors of two; in memory, of narrow lanes only.
-local WIDEST_PLAIN_LANE = 16
-local PICKED_LANES, CAST_LANES = { 1, 2, 3, 4 }, { 2, 4 }
-
----@param found ldag.prove.Survey
----@param widths integer[]
----@return table<integer, true>
-local function free_types(found, widths)
-  local set, all_widths = {}, {}
-  for _, bits in ipairs(widths) do
-    all_widths[bits] = true
-  end
-  for bits in pairs(found.widths) do
-    all_widths[bits] = true
-  end
-  for bits in pairs(all_widths) do
-    local word = types.integer(bits)
-    set[word] = true
-    local is_plain = bits <= WIDEST_PLAIN_LANE or not found.touches_memory or found.widths[bits]
-    local counts = found.picks_lanes and PICKED_LANES or found.moves_lanes and CAST_LANES
-    for _, lanes in ipairs(counts or is_plain and { 2 } or {}) do
-      set[types.vector(lanes, word)] = true
-    end
-  end
-  for word in pairs(found.vectors) do
-    for bits in pairs(all_widths) do
-      set[types.with_lane(word, types.integer(bits))] = true
-    end
-  end
-  set[types.POINTER] = all_widths[64] or found.asks_kind
-  return set
-end
-
----The types at which to check a rule. Once types are legal, they are those of the targets.
----@param definition ldag.Definition
----@param found ldag.prove.Survey
----@param widths integer[]
----@return ldag.prove.Universe
----@return boolean is_fixed whether it does not depend on `widths`
-function survey.universe(definition, found, widths)
-  local phases, set, sizes = {}, {}, {}
-  for _, phase in ipairs(definition.phases) do
-    phases[phase] = true
-  end
-  local is_fixed = not phases.build and not phases.early
-  for word in pairs(is_fixed and legal_types(definition.target) or free_types(found, widths)) do
-    local is_plain = is_fixed and types.is_vector(word) and not found.moves_lanes
-    local is_named = found.counts_lanes or next(found.vectors) or phases.select or phases.peephole
-    set[is_plain and not is_named and types.vector(2, word) or word] = true
-    sizes[types.bits(word)] = true
-  end
-  if is_fixed then sizes = { [8] = true, [16] = true, [32] = true } end
-  local universe = {
-    types = sorted(set),
-    access_bits = sorted(sizes),
-    phases = phases,
-    target = definition.target,
-  }
-  return universe, is_fixed
 end
 
 return survey

@@ -9,7 +9,7 @@ local all, no, equal, less = term.all, term.no, term.equal, term.less
 local SHARE = 8
 -- Below this width Z3 needs no help.
 local EASY_BITS = 12
-local MOST_LISTED_BITS = 7
+local MOST_LISTED_BITS = 8
 
 ---@class ldag.prove.Contents
 ---@field divisions ldag.prove.Term[]

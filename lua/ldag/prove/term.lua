@@ -200,6 +200,7 @@ local function extract(x, from, bits)
   end
   local op, inner = x.op, x[1]
   if op == "extract" then return extract(inner, x.from + from, bits) end
+  if op == "ite" and x[2].value == -1 and x[3].value == 0 then return term.mask(inner, bits) end
   if op == "zero_extend" or op == "sign_extend" then
     if from + bits <= inner.bits then return extract(inner, from, bits) end
     if from == 0 then return make(op, bits, inner) end
@@ -240,6 +241,17 @@ function term.concat(high, low)
   local adjacent = high.op == "extract" and low.op == "extract" and high[1] == low[1]
   if adjacent and high.from == low.from + low.bits then return extract(low[1], low.from, bits) end
   return make("concat", bits, high, low)
+end
+
+---@param text string hexadecimal digits after "0x"
+---@param bits integer
+---@return ldag.prove.Term
+function term.parse(text, bits)
+  local whole = constant(0, 1)
+  for digit in text:sub(3):gmatch "%x" do
+    whole = term.concat(whole, constant(tonumber(digit, 16), 4))
+  end
+  return term.resize(whole, bits)
 end
 
 ---@param x ldag.prove.Term

@@ -7,6 +7,7 @@ local Case = require "ldag.prove.case"
 local Refinement = require "ldag.prove.refinement"
 local Snapshot = require "ldag.prove.snapshot"
 local case_of = require "ldag.prove.firing"
+local branches = require "ldag.prove.branches"
 local counterexample = require "ldag.prove.counterexample"
 local solver = require "ldag.prove.solver"
 local survey = require "ldag.prove.survey"
@@ -89,6 +90,10 @@ end
 ---@param firing ldag.prove.Firing
 function Validator:check(graph, name, firing)
   local outcome, example = self:decide(firing)
+  local may_rely = outcome ~= "proved" and outcome ~= "timeouts" and not firing.snapshot.gap
+  if may_rely and branches.add_guards(graph, firing) then
+    outcome, example = self:decide(firing)
+  end
   if example then
     local source = self.rule_set:definition(self.ids[name]).source
     local text = "%s:%d:1: %s: refuted in @%s: %s"
@@ -171,7 +176,7 @@ function Validator:finish(graph, name, begun, result)
   local rule, snapshot, root = begun.rule, begun.snapshot, begun.root
   if rule.is_walker or not result and (rule.gap or rule.replacements[1].value) then return end
   if rule.gap then return self:count(rule.gap.kind) end
-  local firing = { snapshot = snapshot, pairs = {} }
+  local firing = { snapshot = snapshot, root = root, pairs = {} }
   snapshot.gap = root.gap
   local new = result and snapshot:add_new(result)
   if begun.before and new ~= root then
@@ -222,6 +227,7 @@ local function walker_firing(graph, first_new, result)
   for _, old in ipairs(olds) do
     snapshot:add_old(old, math.huge, "watched")
   end
+  firing.root = snapshot.records[root.id] or snapshot:add_old(root, 0)
   local before = snapshot:state(root, false)
   for _, old in ipairs(olds) do
     local pair = { old = snapshot.records[old.id], new = snapshot:add_new(replacements[old]) }
