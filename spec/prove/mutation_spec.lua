@@ -134,10 +134,10 @@ describe("a rule that is wrong only", function()
     return text
   end
 
-  it("at 64 bits", function()
+  it("above 32 bits", function()
     local text = mutant_of("lshr-of-lshr", "x, a %+ b%)", "x, (a + b) %% 32)")
     assert.equal("proved", verdict_of(text, { 1, 5, 8, 16, 32 }).status)
-    assert.equal("i64", verdict_of(text).counterexample.inputs[1].type)
+    assert.equal("i33", verdict_of(text).counterexample.inputs[1].type)
   end)
 
   it("through poison", function()
