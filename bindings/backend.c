@@ -78,17 +78,68 @@ static int backend_configure(lua_State *state) {
   return 0;
 }
 
-/* Gives the time of each step by name, and the number and the time of the calls of walkers. */
-static int backend_nanoseconds(lua_State *state) {
-  const LuaBackend *backend = bindings_check_backend(state, 1);
-  lua_createtable(state, 0, STEP_COUNT);
-  for (unsigned step = 0; step < STEP_COUNT; step++) {
-    lua_pushinteger(state, (lua_Integer)backend->core.nanoseconds[step]);
-    lua_setfield(state, -2, step_names[step]);
+static void find_pipeline(void *backend) { pipeline_of(backend); }
+
+const Pipeline *bindings_pipeline(lua_State *state, LuaBackend *backend) {
+  if (!backend->core.matcher.passes) luaL_error(state, "the back end has no passes");
+  bindings_run(state, backend, find_pipeline, &backend->core);
+  return &backend->core.pipeline;
+}
+
+uint32_t bindings_check_pass(lua_State *state, int index, LuaBackend *backend, Form latest) {
+  const Pipeline *pipeline = bindings_pipeline(state, backend);
+  lua_Integer number = luaL_checkinteger(state, index);
+  luaL_argcheck(state, number >= 1 && number <= pipeline_last_in(pipeline, latest) + 1, index,
+                "there is no such graph after that pass");
+  return (uint32_t)number - 1;
+}
+
+/* Gives a table for each pass, and the number and the time of the calls of Lua. */
+static int backend_passes(lua_State *state) {
+  LuaBackend *backend = bindings_check_backend(state, 1);
+  const Pipeline *pipeline = bindings_pipeline(state, backend);
+  lua_createtable(state, (int)pipeline->count, 0);
+  for (uint32_t index = 0; index < pipeline->count; index++) {
+    const Pass *pass = &pipeline->passes[index];
+    lua_createtable(state, 0, 5);
+    bindings_set_string(state, "name", pass->name);
+    bindings_set_integer(state, "firings", (lua_Integer)pass->firings);
+    bindings_set_integer(state, "nanoseconds", (lua_Integer)pass->nanoseconds);
+    bindings_set_boolean(state, "leaves_graph", pass_leaves(pass) < FORM_ALLOCATED);
+    bindings_set_boolean(state, "leaves_generic", pass_leaves(pass) == FORM_GENERIC);
+    lua_rawseti(state, -2, (lua_Integer)index + 1);
   }
   lua_pushinteger(state, (lua_Integer)backend->walker_calls);
   lua_pushinteger(state, (lua_Integer)backend->walker_nanoseconds);
   return 3;
+}
+
+static void push_settings(lua_State *state, const Builtin *builtin) {
+  lua_newtable(state);
+  for (int index = 0; index < MAX_SETTINGS && builtin->settings[index].name; index++) {
+    lua_createtable(state, 0, 3);
+    bindings_set_string(state, "name", builtin->settings[index].name);
+    lua_pushnumber(state, builtin->settings[index].least);
+    lua_setfield(state, -2, "least");
+    lua_pushnumber(state, builtin->settings[index].most);
+    lua_setfield(state, -2, "most");
+    lua_rawseti(state, -2, index + 1);
+  }
+}
+
+static int list_builtins(lua_State *state) {
+  lua_newtable(state);
+  const Builtin *builtin;
+  for (uint32_t index = 0; (builtin = builtin_at(index)); index++) {
+    lua_createtable(state, 0, 4);
+    bindings_set_integer(state, "needs", builtin->needs);
+    bindings_set_integer(state, "leaves", builtin->leaves);
+    bindings_set_boolean(state, "takes_module", builtin->takes_module);
+    push_settings(state, builtin);
+    lua_setfield(state, -2, "settings");
+    lua_setfield(state, -2, builtin->name);
+  }
+  return 1;
 }
 
 static int backend_collect(lua_State *state) {
@@ -106,12 +157,11 @@ static int find_target(lua_State *state) {
 
 void bindings_open_backend(lua_State *state) {
   static const luaL_Reg methods[] = {{"configure", backend_configure},
-                                     {"nanoseconds", backend_nanoseconds},
-
+                                     {"passes", backend_passes},
                                      {"__gc", backend_collect},
                                      {NULL, NULL}};
   static const luaL_Reg functions[] = {
-      {"new_backend", new_backend}, {"find_target", find_target}, {NULL, NULL}};
+      {"new_backend", new_backend}, {"find_target", find_target}, {"builtins", list_builtins}, {NULL, NULL}};
   bindings_add_methods(state, BACKEND_TYPE, methods);
   luaL_setfuncs(state, functions, 0);
 
@@ -123,11 +173,5 @@ void bindings_open_backend(lua_State *state) {
   lua_setfield(state, -2, "targets");
   lua_pushstring(state, target_host() ? target_host()->tables->name : NULL);
   lua_setfield(state, -2, "host");
-
-  lua_createtable(state, STEP_COUNT, 0);
-  for (int step = 0; step < STEP_COUNT; step++) {
-    lua_pushstring(state, step_names[step]);
-    lua_rawseti(state, -2, step + 1);
-  }
-  lua_setfield(state, -2, "steps");
+  bindings_set_integer(state, "most_settings", MAX_SETTINGS);
 }

@@ -78,6 +78,25 @@ void bindings_report_memory(lua_State *state, size_t bytes);
    two underscores are metamethods. */
 void bindings_add_methods(lua_State *state, const char *type, const luaL_Reg *methods);
 
+/* Each sets a field of the table on top of the stack. */
+static inline void bindings_set_integer(lua_State *state, const char *key, lua_Integer value) {
+  lua_pushinteger(state, value);
+  lua_setfield(state, -2, key);
+}
+static inline void bindings_set_boolean(lua_State *state, const char *key, bool value) {
+  lua_pushboolean(state, value);
+  lua_setfield(state, -2, key);
+}
+static inline void bindings_set_string(lua_State *state, const char *key, const char *value) {
+  lua_pushstring(state, value);
+  lua_setfield(state, -2, key);
+}
+
+const Pipeline *bindings_pipeline(lua_State *state, LuaBackend *backend);
+/* The index of the pass whose number, from 1, is at `index`. It must leave that form or an earlier
+   one. */
+uint32_t bindings_check_pass(lua_State *state, int index, LuaBackend *backend, Form latest);
+
 /* A node object, which lives as long as the walker or visitor that got it. */
 typedef struct NodeHandle {
   LuaBackend *backend;

@@ -18,6 +18,8 @@ typedef struct LuaInterpreter {
   Arena arena;
   Interpreter *core; /* NULL once it is closed. */
   LuaModule *module;
+  Module *program; /* The module itself, or `fork`: what the passes made of it. */
+  Module fork;
   bool raw;      /* Every lane of up to 64 bits is a plain integer: its bits. */
   bool finished; /* Whether the last call returned. */
 } LuaInterpreter;
@@ -26,7 +28,7 @@ typedef struct LuaInterpreter {
 typedef struct Request {
   LuaInterpreter *self;
   InterpreterOptions options;
-  Step after;
+  uint32_t after;
   SymbolId symbol;
   const Signature *signature;
   const uint64_t *arguments;
@@ -169,7 +171,7 @@ static void push_parts(lua_State *state, const Part *parts, uint32_t count, cons
 static int external_body(lua_State *state) {
   Request *request = lua_touserdata(state, 1);
   const Signature *signature = request->signature;
-  const char *name = symbol_at(&request->self->module->core, request->symbol)->name;
+  const char *name = symbol_at(request->self->program, request->symbol)->name;
   lua_settop(state, 0);
   lua_rawgetp(state, LUA_REGISTRYINDEX, request->self);
   lua_getiuservalue(state, SELF, VALUE_SYMBOLS);
@@ -194,17 +196,17 @@ static bool call_external(void *user, SymbolId callee, const Signature *signatur
 static void create_work(void *data) {
   Request *request = data;
   LuaInterpreter *self = request->self;
-  self->core = interpreter_new(&self->arena, &self->module->core, &request->options);
-  if (request->after != STEP_READ)
-    backend_visit(&self->module->backend->core, &self->module->core, request->after,
-                  interpreter_adopt, self->core);
+  self->program = request->after ? &self->fork : &self->module->core;
+  if (request->after)
+    backend_transform(&self->module->backend->core, &self->module->core, request->after,
+                      &self->fork);
+  self->core = interpreter_new(&self->arena, self->program, &request->options);
 }
 
 /* native_module:interpreter(after, steps, choice, raw, symbols, list_bytes, list_area) */
 static int module_interpreter(lua_State *state) {
-  static const char *const stages[] = {"read", "promote", "early", NULL};
   LuaModule *module = bindings_check_module(state, 1);
-  Request request = {.after = (Step)luaL_checkoption(state, 2, NULL, stages)};
+  Request request = {.after = bindings_check_pass(state, 2, module->backend, FORM_GENERIC)};
   InterpreterOptions *options = &request.options;
   options->step_limit = (uint64_t)luaL_checkinteger(state, 3);
   options->choice = (uint64_t)luaL_checkinteger(state, 4);
@@ -264,7 +266,7 @@ static int interpreter_run(lua_State *state) {
   luaL_checkstring(state, 2);
   Request request = {.self = check_interpreter(state)};
   int module_index = lua_gettop(state);
-  const Module *module = &request.self->module->core;
+  const Module *module = request.self->program;
   request.symbol = check_symbol(state, module, 2);
   const Symbol *symbol = symbol_at(module, request.symbol);
   const char *name = symbol->name;
@@ -301,7 +303,7 @@ static int interpreter_bytes(lua_State *state) {
   Request request = {.self = check_interpreter(state)};
   if (!request.self->finished) return luaL_error(state, "no call has returned");
   if (lua_type(state, 2) == LUA_TSTRING) {
-    request.symbol = check_symbol(state, &request.self->module->core, 2);
+    request.symbol = check_symbol(state, request.self->program, 2);
   } else {
     const char *fault = to_address(state, 2, &request.address);
     luaL_argcheck(state, !fault, 2, fault);
@@ -333,6 +335,7 @@ static int interpreter_close(lua_State *state) {
     return luaL_error(state, "the interpreter is running");
   self->core = NULL;
   arena_free(&self->arena);
+  module_free(&self->fork);
   return 0;
 }
 

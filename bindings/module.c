@@ -15,10 +15,10 @@ typedef struct Job {
   const char *text;
   size_t size;
   FILE *stream;
-  Buffer (*produce)(Backend *backend, Module *module);
+  Buffer (*produce)(Backend *backend, const Module *module);
   Buffer result;
   const Object *object;
-  Step step;
+  uint32_t last;
   int visitor;
 } Job;
 
@@ -39,13 +39,15 @@ static LuaModule *push_module(lua_State *state, int backend_index, const char *n
   return module;
 }
 
-/* (backend, name, target or nil) */
+/* (backend, name, target or nil, level) */
 static int backend_new_module(lua_State *state) {
   const char *target_name = luaL_optstring(state, 3, NULL);
   const Target *target = target_name ? target_find(target_name) : NULL;
   luaL_argcheck(state, target || !target_name, 3, "unknown target");
+  lua_Integer level = luaL_checkinteger(state, 4);
   Module *module = &push_module(state, 1, luaL_checkstring(state, 2))->core;
   module->target = target;
+  module->level = (uint8_t)level;
   module->big_endian = target && target->tables->big_endian;
   return 1;
 }
@@ -89,7 +91,7 @@ static void run_producer(void *data) {
   job->result = job->produce(&job->module->backend->core, &job->module->core);
 }
 
-static int push_product(lua_State *state, Buffer (*produce)(Backend *backend, Module *module)) {
+static int push_product(lua_State *state, Buffer (*produce)(Backend *backend, const Module *module)) {
   Job job = {.module = bindings_check_module(state, 1), .produce = produce};
   if (!bindings_try_pipeline(state, 1, run_producer, &job))
     return bindings_failure(state, job.module->backend);
@@ -106,52 +108,51 @@ static void compile_object(void *data) {
   job->object = backend_compile(&job->module->backend->core, &job->module->core, false);
 }
 
-static int module_sizes(lua_State *state) {
-  Job job = {.module = bindings_check_module(state, 1)};
-  if (!bindings_try_pipeline(state, 1, compile_object, &job))
-    return bindings_failure(state, job.module->backend);
-  /* Copied first: a finalizer that runs while the table is made may compile something else. */
-  const Module *module = &job.module->core;
-  uint32_t count = job.object->definitions.count;
-  lua_pushlstring(state, (const char *)job.object->definitions.items, count * sizeof(Definition));
-  const char *definitions = lua_tostring(state, -1);
+static int push_sizes(lua_State *state) {
+  const Object *object = lua_touserdata(state, 1);
+  const Module *module = object->module;
   lua_newtable(state);
   for (uint32_t index = 0; index < module->bodies.count; index++) {
     SymbolId symbol = module->bodies.items[index];
-    if (symbol >= count) continue;
-    Definition definition;
-    memcpy(&definition, definitions + symbol * sizeof definition, sizeof definition);
+    if (symbol >= object->definitions.count) continue;
     lua_createtable(state, 0, 2);
-    lua_pushstring(state, symbol_at(module, symbol)->name);
-    lua_setfield(state, -2, "name");
-    lua_pushinteger(state, (lua_Integer)definition.size);
-    lua_setfield(state, -2, "bytes");
+    bindings_set_string(state, "name", symbol_at(module, symbol)->name);
+    bindings_set_integer(state, "bytes", (lua_Integer)object->definitions.items[symbol].size);
     lua_rawseti(state, -2, (lua_Integer)lua_rawlen(state, -2) + 1);
   }
   return 1;
 }
 
+static int module_sizes(lua_State *state) {
+  Job job = {.module = bindings_check_module(state, 1)};
+  if (!bindings_try_pipeline(state, 1, compile_object, &job))
+    return bindings_failure(state, job.module->backend);
+  /* A finalizer that runs while the table is made must not compile something else. */
+  job.module->backend->busy = true;
+  lua_pushcfunction(state, push_sizes);
+  lua_pushlightuserdata(state, (void *)job.object);
+  int status = lua_pcall(state, 1, 1, 0);
+  job.module->backend->busy = false;
+  return status == LUA_OK ? 1 : lua_error(state);
+}
+
 static void visit_function(void *data, Function *function) {
-  static const Phase phase_after[STEP_COUNT] = {
-      [STEP_READ] = PHASE_EARLY,      [STEP_PROMOTE] = PHASE_EARLY,    [STEP_EARLY] = PHASE_EARLY,
-      [STEP_LEGALIZE] = PHASE_LOWER,  [STEP_LOWER] = PHASE_LOWER,      [STEP_LATE] = PHASE_LATE,
-      [STEP_SELECT] = PHASE_PEEPHOLE, [STEP_PEEPHOLE] = PHASE_PEEPHOLE};
   const Job *job = data;
-  walk_run_visitor(job->module->backend, function, phase_after[job->step], job->visitor);
+  Form form = pass_leaves(&job->module->backend->core.pipeline.passes[job->last]);
+  walk_run_visitor(job->module->backend, function,
+                   form == FORM_LEGAL ? PHASE_LOWER : form_phase(form), job->visitor);
 }
 
 static void visit_functions(void *data) {
   Job *job = data;
-  backend_visit(&job->module->backend->core, &job->module->core, job->step, visit_function, job);
+  backend_visit(&job->module->backend->core, &job->module->core, job->last, visit_function, job);
 }
 
-/* (module, index of a step from 1, visitor) */
+/* (module, number of a pass from 1, visitor) */
 static int module_visit(lua_State *state) {
   Job job = {.module = bindings_check_module(state, 1)};
-  lua_Integer step = luaL_checkinteger(state, 2) - 1;
-  luaL_argcheck(state, step >= 0 && step <= STEP_PEEPHOLE, 2, "there is no graph after that step");
+  job.last = bindings_check_pass(state, 2, job.module->backend, FORM_SELECTED);
   luaL_checktype(state, 3, LUA_TFUNCTION);
-  job.step = (Step)step;
   lua_settop(state, 3);
   job.visitor = luaL_ref(state, LUA_REGISTRYINDEX);
   bool succeeded = bindings_try_pipeline(state, 1, visit_functions, &job);

@@ -88,14 +88,11 @@ static int rules_order(lua_State *state) {
   return 1;
 }
 
-static void set_integer(lua_State *state, const char *key, lua_Integer value) {
-  lua_pushinteger(state, value);
-  lua_setfield(state, -2, key);
-}
-
-static void set_boolean(lua_State *state, const char *key, bool value) {
-  lua_pushboolean(state, value);
-  lua_setfield(state, -2, key);
+/* The list of passes, as it was loaded. */
+static int rules_passes(lua_State *state) {
+  const PassList *list = check_readable(state)->core.matcher.passes;
+  lua_pushlstring(state, (const char *)list, list ? list->size : 0);
+  return 1;
 }
 
 static int rules_record(lua_State *state) {
@@ -106,11 +103,11 @@ static int rules_record(lua_State *state) {
   lua_setfield(state, -2, "name");
   lua_pushstring(state, rule.record->target ? rule.image + rule.record->target : NULL);
   lua_setfield(state, -2, "target");
-  set_integer(state, "phases", rule.record->phases);
-  set_integer(state, "source", rule.record->source);
-  set_integer(state, "firings", rule.firings);
-  set_boolean(state, "walker", rule.record->flags & RECORD_WALKER);
-  set_boolean(state, "disabled", rule.disabled);
+  bindings_set_integer(state, "phases", rule.record->phases);
+  bindings_set_integer(state, "source", rule.record->source);
+  bindings_set_integer(state, "firings", rule.firings);
+  bindings_set_boolean(state, "walker", rule.record->flags & RECORD_WALKER);
+  bindings_set_boolean(state, "disabled", rule.disabled);
   return 1;
 }
 
@@ -122,7 +119,7 @@ static int rules_glob(lua_State *state) {
 static int rules_targets(lua_State *state) {
   lua_newtable(state);
   for (const Target *const *target = all_targets; *target; target++)
-    set_boolean(state, (*target)->tables->name, true);
+    bindings_set_boolean(state, (*target)->tables->name, true);
   return 1;
 }
 
@@ -175,11 +172,12 @@ void bindings_open_rules(lua_State *state) {
                                        {"rules_disable", rules_disable},
                                        {"rules_order", rules_order},
                                        {"rules_record", rules_record},
-                                       {"rules_glob", rules_glob},
+                                       {"rules_passes", rules_passes},
+{"rules_glob", rules_glob},
                                        {"rules_targets", rules_targets},
                                        {"rules_instructions", rules_instructions},
                                        {"rules_match", rules_match},
                                        {NULL, NULL}};
   luaL_setfuncs(state, functions, 0);
-  set_integer(state, "rules_fingerprint", IMAGE_FINGERPRINT);
+  bindings_set_integer(state, "rules_fingerprint", IMAGE_FINGERPRINT);
 }

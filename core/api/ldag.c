@@ -73,6 +73,7 @@ static void compile(void *data) {
   Module *module = &job->module;
   module_init(module, &backend->context, job->name ? job->name : "input");
   module->target = job->compiler->target;
+  module->level = 1;
   module->big_endian = module->target && module->target->tables->big_endian;
   /* The reader wants a final zero. The copy also lets the text be an earlier result. */
   backend_read(backend, module, arena_string(&module->arena, job->text, job->size), job->size);

@@ -28,6 +28,7 @@ static void forget_passes(Function *function) {
   function->build_hook = NULL;
   function->build_wanted = NULL;
   function->frame = NULL;
+  function->machine = NULL;
   function->frequencies = NULL;
   function->cursor_block = ENTRY_BLOCK;
   function->cursor = 0;
@@ -98,6 +99,10 @@ static void copy_all_but_nodes(Function *to, const Function *from) {
   COPY_LIST(to->arena, to->words, from->words);
   COPY_LIST(to->arena, to->slots, from->slots);
   COPY_LIST(to->arena, to->jump_tables, from->jump_tables);
+  for (uint32_t index = 0; index < to->jump_tables.count; index++) {
+    JumpTable *table = &to->jump_tables.items[index];
+    table->entries = arena_copy(to->scratch, table->entries, table->count * sizeof *table->entries);
+  }
   COPY_LIST(to->arena, to->order, from->order);
   to->edges_changed = from->edges_changed;
   copy_edges(to);

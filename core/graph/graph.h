@@ -155,7 +155,8 @@ struct Function {
   void *build_user;
   const bool *build_wanted; /* By opcode: whether the hook has a rule for it. */
 
-  struct Frame *frame; /* From the calling convention on. */
+  struct Frame *frame;             /* From the calling convention on. */
+  struct MachineFunction *machine; /* Once registers are allocated. */
 };
 
 /* Everything that makes a node. `operands` must not point into the graph. */

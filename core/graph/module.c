@@ -12,8 +12,39 @@ void module_init(Module *module, Context *context, const char *name) {
 
 void module_free(Module *module) { arena_free(&module->arena); }
 
+#define OWN_LIST(module, list)                                                                     \
+  ((module)->list.items = arena_copy(&(module)->arena, (module)->list.items,                       \
+                                     (module)->list.count * sizeof *(module)->list.items),         \
+   (module)->list.capacity = (module)->list.count)
+
+void module_fork(Module *fork, const Module *parent) {
+  Arena arena = fork->arena;
+  if (arena.context)
+    arena_reset(&arena);
+  else
+    arena_init(&arena, parent->context);
+  *fork = *parent;
+  fork->arena = arena;
+  fork->context = arena.context;
+  fork->parent = parent;
+  fork->inherited_symbols = parent->symbols.count;
+  fork->symbol_names = fork->signature_keys = (NameTable){0};
+  fork->key_capacity = 0;
+  OWN_LIST(fork, symbols);
+  OWN_LIST(fork, signatures);
+  OWN_LIST(fork, bodies);
+  OWN_LIST(fork, shapes);
+}
+
 SymbolId module_find_symbol(const Module *module, const char *name, size_t length) {
-  return name_table_get(&module->symbol_names, name, length);
+  SymbolId found = 0;
+  /* A parent may have grown since the fork. */
+  for (uint32_t limit = UINT32_MAX; module && !found; module = module->parent) {
+    found = name_table_get(&module->symbol_names, name, length);
+    if (found >= limit) found = 0;
+    limit = module->inherited_symbols;
+  }
+  return found;
 }
 
 SymbolId module_symbol(Module *module, const char *name, size_t length) {
@@ -54,8 +85,10 @@ SignatureId module_signature(Module *module, const Signature *signature) {
   *key = (SignatureKey){arguments, results, signature->fixed_count, signature->flags};
   if (arguments) memcpy(key->parts, signature->arguments, arguments * sizeof(Part));
   if (results) memcpy(key->parts + arguments, signature->results, results * sizeof(Part));
-  SignatureId known = name_table_get(&module->signature_keys, (const char *)key, size);
-  if (known) return known;
+  for (const Module *owner = module; owner; owner = owner->parent) {
+    SignatureId known = name_table_get(&owner->signature_keys, (const char *)key, size);
+    if (known) return known;
+  }
 
   key = arena_copy(&module->arena, key, size);
   LIST_RESERVE(&module->arena, module->signatures, (size_t)module->signatures.count + 1);

@@ -1,5 +1,5 @@
 /* A module: symbols, their data, signatures, and function bodies as they were read or built.
-   Compiling works on a copy of each body, so a module can be emitted any number of times. */
+   Compiling works on a fork of it and a copy of each body, so a module can be emitted any number of times. */
 #ifndef LDAG_GRAPH_MODULE_H
 #define LDAG_GRAPH_MODULE_H
 
@@ -226,6 +226,7 @@ typedef struct Module {
   bool big_endian; /* The target's, unless asked otherwise: then it can only be combined and run. */
   uint32_t layout_line; /* Where the file states its data layout, or 0. */
   bool in_memory;       /* It is being compiled for the JIT. */
+  uint8_t level;        /* Of optimisation. */
   ModuleFlags flags;
   LIST(Symbol) symbols;
   LIST(Signature) signatures;
@@ -233,6 +234,8 @@ typedef struct Module {
   LIST(Shape) shapes;
   LIST(Constructor) constructors;
   NameTable symbol_names, signature_keys;
+  const struct Module *parent; /* Of a fork. Its tables have the names that the fork began with. */
+  uint32_t inherited_symbols;
   void *key; /* Room to look a signature up in. */
   size_t key_capacity;
 } Module;
@@ -240,6 +243,9 @@ typedef struct Module {
 /* After `module_init`, even one that failed, `module_free` is due. */
 void module_init(Module *module, Context *context, const char *name);
 void module_free(Module *module);
+/* Makes `fork`, which is all zeros or an earlier fork, a module that can change while its parent
+   does not. They share bodies and data, so the parent must outlive its use. */
+void module_fork(Module *fork, const Module *parent);
 
 /* Valid until the next symbol, or signature, is added. */
 static inline Symbol *symbol_at(const Module *module, SymbolId symbol) {

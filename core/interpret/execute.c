@@ -352,20 +352,6 @@ Interpreter *interpreter_new(Arena *arena, Module *module, const InterpreterOpti
   return interpreter;
 }
 
-void interpreter_adopt(void *user, Function *function) {
-  Interpreter *interpreter = user;
-  interpreter->layouts[function->symbol] = (Layout){.function = copy_of(interpreter, function)};
-
-  /* Rules may have declared library functions. Nothing has run yet, so the tables are empty there.
-   */
-  uint32_t count = interpreter->module->symbols.count, known = interpreter->symbol_count;
-  if (count == known) return;
-  Layout *layouts = ARENA_ZEROED(interpreter->arena, Layout, count);
-  interpreter->layouts = memcpy(layouts, interpreter->layouts, known * sizeof *layouts);
-  interpreter->variables = ARENA_ZEROED(interpreter->arena, Region, count);
-  interpreter->last_region = interpreter->symbol_count = count;
-}
-
 void interpreter_begin(Interpreter *interpreter) {
   memory_release(interpreter, 0);
   interpreter->activations.count = interpreter->values.count = 0;

@@ -40,8 +40,6 @@ typedef struct Interpreter Interpreter;
 
 /* Variables start as the module gives them, and keep their values from one call to the next. */
 Interpreter *interpreter_new(Arena *arena, Module *module, const InterpreterOptions *options);
-/* Runs a copy of this body in place of the module's own. The shape fits `backend_visit`. */
-void interpreter_adopt(void *interpreter, Function *function);
 
 /* Starts a call: forgets the buffers of the last one, and its count of choices. */
 void interpreter_begin(Interpreter *interpreter);

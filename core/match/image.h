@@ -15,6 +15,7 @@ enum {
 
 typedef struct ImageHeader {
   uint32_t magic, fingerprint, size, rule_count;
+  uint32_t passes; /* The offset of a list that takes the place of any earlier one, or 0. */
 } ImageHeader;
 
 enum {
@@ -30,8 +31,8 @@ typedef struct RuleRecord {
   uint32_t code;
   uint32_t roots;  /* Words: how many opcodes its root may have, and those. */
   uint32_t source; /* For the Lua package. */
-  uint16_t phases; /* A bit each. */
-  uint16_t flags;
+  uint32_t phases; /* A bit each: those of `Phase`, and then the ones that scripts add. */
+  uint32_t flags;
 } RuleRecord;
 
 static inline const Word *rule_words(const Rule *rule, uint32_t offset) {

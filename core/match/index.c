@@ -6,24 +6,27 @@
 
 enum { MOST_AUTOMATA_BYTES = 16 << 20 };
 
-static void add_to_buckets(Matcher *matcher, Index *index, uint32_t number) {
+static void add_to_group(Matcher *matcher, Index *index, RuleGroup *group, uint32_t number) {
   const Rule *rule = &matcher->rules.items[number];
+  if (rule->disabled && !phase_is_required((Phase)trailing_zeros(group->phases))) return;
   const Word *roots = rule_words(rule, rule->record->roots);
-  for (unsigned phases = rule->record->phases; phases; phases &= phases - 1) {
-    Phase phase = (Phase)trailing_zeros(phases);
-    if (rule->disabled && !phase_is_required(phase)) continue;
-    for (unsigned i = 1; i <= roots[0]; i++) {
-      Bucket *bucket = &index->buckets[phase][roots[i]];
-      LIST_PUSH(&matcher->index_arena, index->members, (Member){number, bucket->last});
-      bucket->last = index->members.count - 1;
-      index->wanted[phase][roots[i]] = true;
-    }
+  for (unsigned i = 1; i <= roots[0]; i++) {
+    Bucket *bucket = &group->buckets[roots[i]];
+    LIST_PUSH(&matcher->index_arena, index->members, (Member){number, bucket->last});
+    bucket->last = index->members.count - 1;
+    group->wanted[roots[i]] = true;
   }
+}
+
+static void add_group(Arena *arena, Index *index, uint32_t phases) {
+  RuleGroup group = {phases, ARENA_ZEROED(arena, bool, index->opcode_count),
+                     ARENA_ZEROED(arena, Bucket, index->opcode_count)};
+  LIST_PUSH(arena, index->groups, group);
 }
 
 /* Later images come first, and each is in order already. A bucket lists its rules from the one that
    was added last. */
-static void add_rules(Matcher *matcher, Index *index) {
+static void fill_groups(Matcher *matcher, Index *index, uint32_t first_group) {
   const char *last_target = NULL;
   bool applies = false;
   for (uint32_t load = 0; load < matcher->loads.count; load++) {
@@ -38,7 +41,9 @@ static void add_rules(Matcher *matcher, Index *index) {
         last_target = target;
         if (!applies) continue;
       }
-      add_to_buckets(matcher, index, number);
+      for (uint32_t group = first_group; group < index->groups.count; group++)
+        if (index->groups.items[group].phases & rule->record->phases)
+          add_to_group(matcher, index, &index->groups.items[group], number);
     }
   }
 }
@@ -53,22 +58,36 @@ void index_prepare(Matcher *matcher, const Target *target) {
   index->target = target;
   index->opcode_count = OP_COUNT + (target ? target->tables->instruction_count : 0);
   for (Phase phase = PHASE_BUILD; phase < PHASE_COUNT; phase++) {
-    index->wanted[phase] = ARENA_ZEROED(arena, bool, index->opcode_count);
-    index->buckets[phase] = ARENA_ZEROED(arena, Bucket, index->opcode_count);
+    add_group(arena, index, 1U << phase);
+    index->current[phase] = index->groups.items[phase];
   }
   index->automata.arena = &matcher->automaton_arena;
   LIST_RESERVE(arena, index->members, 2 * (size_t)matcher->rules.count + 1);
   LIST_PUSH(arena, index->members, (Member){0, 0});
-  add_rules(matcher, index);
+  fill_groups(matcher, index, 0);
   matcher->index = index;
   matcher->index_stale = false;
+}
+
+void index_enter(Matcher *matcher, Phase phase, uint32_t phases) {
+  Index *index = matcher->index;
+  uint32_t group = 0;
+  while (group < index->groups.count && index->groups.items[group].phases != phases) group++;
+  if (group == index->groups.count) {
+    matcher->index_stale = true; /* In case it fails half way. */
+    add_group(&matcher->index_arena, index, phases);
+    fill_groups(matcher, index, group);
+    matcher->index_stale = false;
+  }
+  index->current[phase] = index->groups.items[group];
 }
 
 void index_trim(Matcher *matcher) {
   Index *index = matcher->index;
   if (index->automata.bytes <= MOST_AUTOMATA_BYTES) return;
-  for (Phase phase = PHASE_BUILD; phase < PHASE_COUNT; phase++)
-    for (size_t op = 0; op < index->opcode_count; op++) index->buckets[phase][op].start = NULL;
+  for (uint32_t group = 0; group < index->groups.count; group++)
+    for (size_t op = 0; op < index->opcode_count; op++)
+      index->groups.items[group].buckets[op].start = NULL;
   index->automata = (Automata){.arena = &matcher->automaton_arena};
   arena_reset(&matcher->automaton_arena);
 }

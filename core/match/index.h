@@ -13,17 +13,25 @@ typedef struct Member {
   uint32_t rule, previous;
 } Member;
 
+/* The rules of some phases. Both arrays are by opcode. */
+typedef struct RuleGroup {
+  uint32_t phases;
+  bool *wanted;
+  Bucket *buckets;
+} RuleGroup;
+
 typedef struct Index {
   const struct Target *target;
   size_t opcode_count;
-  bool *wanted[PHASE_COUNT];
-  Bucket *buckets[PHASE_COUNT];
+  RuleGroup current[PHASE_COUNT];
+  LIST(RuleGroup) groups; /* One for each `Phase`, and then those that passes have asked for. */
   LIST(Member) members; /* Entry 0 stands for none. */
   Automata automata;
 } Index;
 
 /* Makes `matcher->index` fit the target and the rules. */
 void index_prepare(Matcher *matcher, const struct Target *target);
+void index_enter(Matcher *matcher, Phase phase, uint32_t phases);
 /* Forgets the automata if they have grown too large. No search may be under way. */
 void index_trim(Matcher *matcher);
 State *index_make_automaton(Matcher *matcher, const Search *search, Bucket *bucket, Opcode op);
@@ -31,7 +39,7 @@ State *index_make_automaton(Matcher *matcher, const Search *search, Bucket *buck
 static inline void index_begin_search(Matcher *matcher, Function *function, Phase phase,
                                       NodeId root, Search *search) {
   Opcode op = node_op(function, root);
-  Bucket *bucket = &matcher->index->buckets[phase][op];
+  Bucket *bucket = &matcher->index->current[phase].buckets[op];
   search->matcher = matcher;
   search->function = function;
   search->literals = matcher->index->automata.literals;

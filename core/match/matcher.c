@@ -40,8 +40,12 @@ void matcher_begin(Matcher *matcher, const Module *module) {
 
 void matcher_begin_function(Matcher *matcher) { index_trim(matcher); }
 
+void matcher_enter_phase(Matcher *matcher, Phase phase, uint32_t phases) {
+  if (matcher->index->current[phase].phases != phases) index_enter(matcher, phase, phases);
+}
+
 const bool *matcher_wanted(const Matcher *matcher, Phase phase) {
-  return matcher->index->wanted[phase];
+  return matcher->index->current[phase].wanted;
 }
 
 static NEVER_INLINE void begin_trace(Firing *firing) {
@@ -163,7 +167,7 @@ static NodeId try_candidate(Firing *firing, Machine *machine, const Candidate *c
   Matcher *matcher = firing->matcher;
   unsigned flags = candidate->flags;
   firing->counted = !candidate->stock || !phase_is_required(firing->phase);
-  if (firing->counted && (matcher->combines_off || matcher->firings >= matcher->fuel)) return 0;
+  if (firing->counted && (matcher->combines_off || !matcher_has_fuel(matcher))) return 0;
   if ((flags & RECORD_WALKER) && !matcher->host.walk) return 0;
   const Word *code = candidate->code;
   Verdict verdict = UNLIKELY(flags & RECORD_EXPLAINED)
@@ -212,6 +216,12 @@ NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId
   return candidate ? try_candidates(matcher, phase, &search, candidate) : 0;
 }
 
+static bool fired_among(const Matcher *matcher, uint32_t rule, uint32_t start, uint32_t end) {
+  for (uint32_t i = start; i < end; i++)
+    if (matcher->recent[i % RECENT_FIRINGS] == rule) return true;
+  return false;
+}
+
 /* Those that fired more than once among the latest firings, in the order of their first. Returns
    whether all are named for the first time. */
 static bool name_recent_rules(Matcher *matcher, Buffer *text) {
@@ -221,10 +231,8 @@ static bool name_recent_rules(Matcher *matcher, Buffer *text) {
   uint32_t span = matcher->depth > MAX_NAMED_IN_CYCLE ? matcher->depth : RECENT_FIRINGS;
   uint32_t start = end > span ? end - span : 0;
   for (uint32_t i = start; i < end && named < MAX_NAMED_IN_CYCLE; i++) {
-    uint32_t rule = matcher->recent[i % RECENT_FIRINGS], before = 0, after = 0;
-    for (uint32_t j = start; j < end; j++)
-      if (matcher->recent[j % RECENT_FIRINGS] == rule && j != i) ++*(j < i ? &before : &after);
-    if (before || !after) continue;
+    uint32_t rule = matcher->recent[i % RECENT_FIRINGS];
+    if (fired_among(matcher, rule, start, i) || !fired_among(matcher, rule, i + 1, end)) continue;
     buffer_format(text, "%s%s", named++ ? ", " : "", matcher_rule_name(matcher, rule));
     is_news &= !matcher->rules.items[rule].blamed;
     matcher->rules.items[rule].blamed = matcher->has_cycled = true;
@@ -247,6 +255,23 @@ void matcher_report_cycle(Matcher *matcher, const Function *function, Phase phas
   matcher->host.warn(matcher->host.user, buffer_string(&line), line.size);
 }
 
+static bool is_for_target(const Rule *rule, const Target *target) {
+  uint32_t name = rule->record->target;
+  return !name || (target && !strcmp(rule->image + name, target->tables->name));
+}
+
+const bool *matcher_pattern_roots(Function *function, const void *pattern) {
+  const ImageHeader *header = pattern;
+  const Target *target = function->module->target;
+  bool *roots = ARENA_ZEROED(function->scratch, bool, OP_COUNT + target->tables->instruction_count);
+  for (uint32_t i = 0; i < header->rule_count; i++) {
+    Rule rule = {.record = (const RuleRecord *)(header + 1) + i, .image = pattern};
+    const Word *codes = rule_words(&rule, rule.record->roots);
+    for (unsigned k = 1; is_for_target(&rule, target) && k <= codes[0]; k++) roots[codes[k]] = true;
+  }
+  return roots;
+}
+
 int matcher_match(Function *function, const void *pattern, NodeId node,
                   Capture captures[MAX_CAPTURES]) {
   const ImageHeader *header = pattern;
@@ -254,9 +279,7 @@ int matcher_match(Function *function, const void *pattern, NodeId node,
   const Target *target = function->module->target;
   for (uint32_t i = 0; i < header->rule_count; i++) {
     Rule rule = {.record = &records[i], .image = pattern};
-    if (records[i].target &&
-        (!target || strcmp(rule.image + records[i].target, target->tables->name) != 0))
-      continue;
+    if (!is_for_target(&rule, target)) continue;
     Machine machine;
     machine.progress = NULL;
     Phase phase = function->types_legal ? PHASE_LATE : PHASE_EARLY;

@@ -6,6 +6,7 @@
 #include "core/support/buffer.h"
 #include "core/support/name_table.h"
 
+/* A phase that a script adds has rules of its own, and the constraints of one of these. */
 typedef enum Phase {
   PHASE_BUILD,
   PHASE_EARLY,
@@ -79,6 +80,7 @@ typedef struct Matcher {
   IndexList loads;  /* The first rule of each image. */
   NameTable names;  /* One more than a rule's number; filled when first needed. */
   uint32_t named_count;
+  const struct PassList *passes; /* Of the latest image that has one. */
 
   Arena index_arena, automaton_arena;
   struct Index *index; /* Of the rules of one target. */
@@ -108,6 +110,8 @@ const char *matcher_rule_name(const Matcher *matcher, uint32_t rule);
 void matcher_begin(Matcher *matcher, const struct Module *module);
 /* Before each function. */
 void matcher_begin_function(Matcher *matcher);
+/* From now on the phase has the rules of these phases, a bit each. */
+void matcher_enter_phase(Matcher *matcher, Phase phase, uint32_t phases);
 /* By opcode, selected ones included: whether the phase has a rule with that root. */
 const bool *matcher_wanted(const Matcher *matcher, Phase phase);
 
@@ -120,6 +124,12 @@ NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId
    and sets `combines_off`. In the lower and select phases that is a failure instead. */
 void matcher_report_cycle(Matcher *matcher, const Function *function, Phase phase);
 
+static inline bool matcher_has_fuel(const Matcher *matcher) {
+  return matcher->firings < matcher->fuel;
+}
+
+/* By opcode: whether the root of a lone pattern may have it. It lives in `function->scratch`. */
+const bool *matcher_pattern_roots(Function *function, const void *pattern);
 /* Matches the image of a lone pattern. Returns the number of captures, or -1. */
 int matcher_match(Function *function, const void *pattern, NodeId node,
                   Capture captures[MAX_CAPTURES]);

@@ -58,6 +58,7 @@ static void add_image(Matcher *matcher, const ImageHeader *header) {
   LIST_RESERVE(&matcher->arena, matcher->rules, (size_t)matcher->rules.count + header->rule_count);
   LIST_PUSH(&matcher->arena, matcher->loads, matcher->rules.count);
   matcher->index_stale = true;
+  if (header->passes) matcher->passes = (const void *)(image + header->passes);
   for (const RuleRecord *record = records; record < records + header->rule_count; record++) {
     uint32_t number = matcher->rules.count;
     if (record->flags & RECORD_OVERRIDE)

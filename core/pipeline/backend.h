@@ -1,42 +1,29 @@
-/* A back end: rules, options and working memory, and the pipeline that takes a module through them.
- */
+/* A back end: rules, passes, options and working memory, and the products that it makes of a
+   module. */
 #ifndef LDAG_PIPELINE_BACKEND_H
 #define LDAG_PIPELINE_BACKEND_H
 
 #include "core/emit/object.h"
-#include "core/match/matcher.h"
+#include "core/pipeline/pipeline.h"
 
 #include <stdio.h>
 
-/* In the order in which they run. */
-typedef enum Step {
-  STEP_READ,
-  STEP_PROMOTE,
-  STEP_EARLY,
-  STEP_LEGALIZE,
-  STEP_LOWER,
-  STEP_LATE,
-  STEP_SELECT,
-  STEP_PEEPHOLE,
-  STEP_ALLOCATE,
-  STEP_EMIT,
-  STEP_COUNT
-} Step;
-
-extern const char *const step_names[STEP_COUNT];
-
-typedef struct Backend {
+struct Backend {
   Context context;
   Matcher matcher;
-  bool verify; /* Check the graph after every step, and each register allocation. */
-  bool timing; /* Add to `nanoseconds`. */
-  uint64_t nanoseconds[STEP_COUNT], clock;
+  Pipeline pipeline; /* See `pipeline_of`. */
+  /* Gets the user of the matcher's host. Without it, the passes that are scripts are skipped. */
+  void (*run_script)(void *user, const ScriptRun *run);
+  bool verify; /* Check the graph after every pass, and each register allocation. */
+  bool timing; /* Add to each pass's `nanoseconds`. */
+  uint64_t clock;
 
-  Arena arena;   /* As long as the back end. */
-  Arena scratch; /* For one function. */
-  Arena output;  /* For one result; reset when the next is begun. */
-  Function work; /* The copy that is being compiled. */
-} Backend;
+  Arena arena;    /* As long as the back end. */
+  Arena scratch;  /* For one function. */
+  Arena output;   /* For one result; reset when the next is begun. */
+  Module working; /* The fork from which that result was made. */
+  Function work;  /* The copy that is being compiled. */
+};
 
 /* Cannot fail. A back end must not move afterwards, and must outlive its modules. */
 void backend_init(Backend *backend, Allocator allocator, void *user);
@@ -50,14 +37,21 @@ void backend_read(Backend *backend, Module *module, const char *text, size_t siz
 /* The same from the rest of a stream. */
 void backend_read_stream(Backend *backend, Module *module, FILE *stream);
 
-/* Calls `visit` with each function that has a body, as it is after `last`, which is no later than
-   `STEP_PEEPHOLE`. The function is gone when `visit` returns. */
-void backend_visit(Backend *backend, Module *module, Step last,
-                   void (*visit)(void *user, Function *function), void *user);
-/* LLVM IR after the early phase. */
-Buffer backend_combine(Backend *backend, Module *module);
-Object *backend_compile(Backend *backend, Module *module, bool in_memory);
-Buffer backend_object(Backend *backend, Module *module);
-Buffer backend_assembly(Backend *backend, Module *module);
+/* Calls `visit` with each function that has a body, as it is after the pass `last`, which leaves a
+   graph. The function is gone when `visit` returns. */
+void backend_visit(Backend *backend, const Module *module, uint32_t last, Visitor visit,
+                   void *user);
+/* Makes `fork` the module as it is after that pass, which leaves it generic. */
+void backend_transform(Backend *backend, const Module *module, uint32_t last, Module *fork);
+/* LLVM IR after all the passes that take it. */
+Buffer backend_combine(Backend *backend, const Module *module);
+Object *backend_compile(Backend *backend, const Module *module, bool in_memory);
+Buffer backend_object(Backend *backend, const Module *module);
+Buffer backend_assembly(Backend *backend, const Module *module);
+
+/* Numbers and traces a change by a pass, or says that the fuel is spent. `function` is NULL for a
+   change to the module, and `subject` is 0 for one to the function as a whole. */
+bool backend_count_firing(Backend *backend, Pass *pass, const Module *module,
+                          const Function *function, NodeId subject);
 
 #endif

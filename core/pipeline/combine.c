@@ -18,7 +18,7 @@ enum {
   BRANCH_ROUNDS = 4 /* Each analyses the whole function again. */
 };
 
-typedef struct Pass {
+typedef struct Combiner {
   Matcher *matcher;
   Function *function;
   Phase phase;
@@ -28,30 +28,30 @@ typedef struct Pass {
   bool simplifies; /* It folds and shares too, so it has to see every node. */
   bool fired;
   IndexList decided; /* Blocks that may branch on a constant. */
-} Pass;
+} Combiner;
 
-static NodeId try_rules(Pass *pass, Phase phase, NodeId node) {
-  uint32_t node_count = pass->function->nodes.count;
-  NodeId result = matcher_rewrite(pass->matcher, pass->function, phase, node);
+static NodeId try_rules(Combiner *combiner, Phase phase, NodeId node) {
+  uint32_t node_count = combiner->function->nodes.count;
+  NodeId result = matcher_rewrite(combiner->matcher, combiner->function, phase, node);
   /* A result that is built and then dropped is no firing, but it too can queue the root again. */
-  if (!result && pass->function->nodes.count == node_count) return 0;
-  if (result) pass->fired = true;
-  if (!pass->budget--) {
-    matcher_report_cycle(pass->matcher, pass->function, phase);
-    pass->budget =
-        BUDGET_BASE + (uint64_t)BUDGET_PER_NODE * LOWERING_FACTOR * pass->function->nodes.count;
+  if (!result && combiner->function->nodes.count == node_count) return 0;
+  if (result) combiner->fired = true;
+  if (!combiner->budget--) {
+    matcher_report_cycle(combiner->matcher, combiner->function, phase);
+    combiner->budget =
+        BUDGET_BASE + (uint64_t)BUDGET_PER_NODE * LOWERING_FACTOR * combiner->function->nodes.count;
   }
   return result;
 }
 
 /* A node that lies too deep is queued, like every new one, and gets its turn then. */
 static NodeId try_build_rules(void *user, Function *function, NodeId node) {
-  Pass *pass = user;
+  Combiner *combiner = user;
   (void)function;
-  if (pass->build_depth == DEEPEST_BUILD) return 0;
-  pass->build_depth++;
-  NodeId result = try_rules(pass, PHASE_BUILD, node);
-  pass->build_depth--;
+  if (combiner->build_depth == DEEPEST_BUILD) return 0;
+  combiner->build_depth++;
+  NodeId result = try_rules(combiner, PHASE_BUILD, node);
+  combiner->build_depth--;
   return result;
 }
 
@@ -62,48 +62,48 @@ static inline bool is_legal(const Function *function, NodeId node) {
   return target_node_is_legal(function, &draft, operand);
 }
 
-static inline bool is_wanted(const Pass *pass, NodeId node) {
-  return pass->wanted[node_op(pass->function, node)] &&
-         (pass->phase != PHASE_LOWER || !is_legal(pass->function, node));
+static inline bool is_wanted(const Combiner *combiner, NodeId node) {
+  return combiner->wanted[node_op(combiner->function, node)] &&
+         (combiner->phase != PHASE_LOWER || !is_legal(combiner->function, node));
 }
 
-static ALWAYS_INLINE void visit(Pass *pass, NodeId node) {
-  Function *function = pass->function;
+static ALWAYS_INLINE void visit(Combiner *combiner, NodeId node) {
+  Function *function = combiner->function;
   Node *record = node_at(function, node);
   record->marks = (record->marks & MARK_KNOWN) | MARK_VISITED;
-  if (pass->simplifies) {
+  if (combiner->simplifies) {
     graph_insert_before(function, node);
     if (graph_simplify(function, node) != node) return;
     record = node_at(function, node);
     if ((record->op == OP_BR || record->op == OP_SWITCH) &&
         node_is_constant(function, node_operand(function, node, 0)))
-      LIST_PUSH(function->scratch, pass->decided, record->block);
+      LIST_PUSH(function->scratch, combiner->decided, record->block);
   }
-  if (!is_wanted(pass, node)) return;
+  if (!is_wanted(combiner, node)) return;
   graph_insert_before(function, node);
   /* A node that changed in place gets another turn. */
-  if (try_rules(pass, pass->phase, node) == node) graph_touch(function, node);
+  if (try_rules(combiner, combiner->phase, node) == node) graph_touch(function, node);
 }
 
-static NEVER_INLINE void settle(Pass *pass) {
-  Function *function = pass->function;
+static NEVER_INLINE void settle(Combiner *combiner) {
+  Function *function = combiner->function;
   if (function->orphans.count) graph_sweep(function);
   for (uint32_t next = 0; next < function->queue.count; next++) {
     NodeId node = function->queue.items[next];
     if (!node_at(function, node)->block) continue;
-    visit(pass, node);
+    visit(combiner, node);
     graph_sweep(function);
   }
   function->queue.count = 0;
 }
 
-static void visit_block(Pass *pass, BlockId block) {
-  Function *function = pass->function;
+static void visit_block(Combiner *combiner, BlockId block) {
+  Function *function = combiner->function;
   FOR_EACH_NODE(function, block, node) {
     const Node *record = node_at(function, node);
     if (record->op == OP_DEAD || record->marks & MARK_VISITED) continue;
-    visit(pass, node);
-    if (function->orphans.count | function->queue.count) settle(pass);
+    visit(combiner, node);
+    if (function->orphans.count | function->queue.count) settle(combiner);
   }
 }
 
@@ -119,11 +119,11 @@ static uint32_t taken_successor(const Function *function, NodeId branch) {
 
 /* Edges go only between passes: rules must never see a block that cannot be reached, where a value
    may depend on itself. */
-static void fold_branches(Pass *pass) {
-  Function *function = pass->function;
-  for (unsigned round = 0; pass->decided.count && round < BRANCH_ROUNDS; round++) {
-    while (pass->decided.count) {
-      BlockId block = pass->decided.items[--pass->decided.count];
+static void fold_branches(Combiner *combiner) {
+  Function *function = combiner->function;
+  for (unsigned round = 0; combiner->decided.count && round < BRANCH_ROUNDS; round++) {
+    while (combiner->decided.count) {
+      BlockId block = combiner->decided.items[--combiner->decided.count];
       NodeId branch = block_at(function, block)->last;
       Opcode op = node_op(function, branch);
       if ((op == OP_BR || op == OP_SWITCH) &&
@@ -131,25 +131,25 @@ static void fold_branches(Pass *pass) {
         cfg_keep_successor(function, block, taken_successor(function, branch));
     }
     cfg_analyze(function);
-    settle(pass);
+    settle(combiner);
   }
 }
 
 /* Marks as visited what the pass has no need to see, and says for each block if anything is left.
  */
-static const bool *find_work(const Pass *pass) {
-  Function *function = pass->function;
+static const bool *find_work(const Combiner *combiner) {
+  Function *function = combiner->function;
   bool *has_work = ARENA_ARRAY(function->scratch, bool, function->blocks.count);
-  memset(has_work, pass->simplifies, function->blocks.count);
+  memset(has_work, combiner->simplifies, function->blocks.count);
   Node *nodes = function->nodes.items;
   uint32_t count = function->nodes.count;
-  if (pass->simplifies) {
+  if (combiner->simplifies) {
     for (NodeId node = 1; node < count; node++) nodes[node].marks &= MARK_KNOWN;
     return has_work;
   }
   for (NodeId node = 1; node < count; node++) {
     nodes[node].marks = (nodes[node].marks & MARK_KNOWN) | MARK_VISITED;
-    if (LIKELY(!is_wanted(pass, node)) || !nodes[node].block) continue;
+    if (LIKELY(!is_wanted(combiner, node)) || !nodes[node].block) continue;
     nodes[node].marks &= MARK_KNOWN;
     has_work[nodes[node].block] = true;
   }
@@ -157,22 +157,22 @@ static const bool *find_work(const Pass *pass) {
 }
 
 bool combine_function(Matcher *matcher, Function *function, Phase phase) {
-  Pass pass = {.matcher = matcher,
+  Combiner combiner = {.matcher = matcher,
                .function = function,
                .phase = phase,
                .simplifies = phase == PHASE_EARLY || phase == PHASE_LATE,
                .wanted = matcher_wanted(matcher, phase)};
   uint64_t per_node =
       matcher->has_cycled && phase != PHASE_LOWER ? BUDGET_AFTER_CYCLE : BUDGET_PER_NODE;
-  pass.budget = BUDGET_BASE + per_node * function->nodes.count;
-  if (phase == PHASE_LOWER) pass.budget *= LOWERING_FACTOR;
+  combiner.budget = BUDGET_BASE + per_node * function->nodes.count;
+  if (phase == PHASE_LOWER) combiner.budget *= LOWERING_FACTOR;
   cfg_analyze(function);
   graph_sweep(function);
-  const bool *has_work = find_work(&pass);
+  const bool *has_work = find_work(&combiner);
 
   matcher->combines_off = false;
   function->build_hook = phase == PHASE_PEEPHOLE ? NULL : try_build_rules;
-  function->build_user = &pass;
+  function->build_user = &combiner;
   function->build_wanted = matcher_wanted(matcher, PHASE_BUILD);
   /* Selection has chosen what to share and what to repeat. */
   function->share_from = phase == PHASE_PEEPHOLE ? SHARE_NOTHING : 0;
@@ -180,11 +180,11 @@ bool combine_function(Matcher *matcher, Function *function, Phase phase) {
   for (uint32_t rank = 0; rank < function->order.count; rank++) {
     BlockId block = function->order.items[rank];
     if (phase == PHASE_LATE) graph_renumber(function, block);
-    if (has_work[block]) visit_block(&pass, block);
+    if (has_work[block]) visit_block(&combiner, block);
   }
-  fold_branches(&pass);
+  fold_branches(&combiner);
   function->watching = false;
   function->build_hook = NULL;
   function->build_user = NULL;
-  return pass.fired;
+  return combiner.fired;
 }

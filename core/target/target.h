@@ -135,6 +135,7 @@ typedef struct Target {
   const TargetTables *tables;
   const struct Convention *convention; /* convention.h */
   const struct Encoder *encoder;       /* core/emit/emitter.h */
+  const struct Builtin *const *builtins; /* Its own, up to a NULL; or NULL. */
 } Target;
 
 /* Every target that was built in, up to a NULL. Generated from the folders of targets/. */

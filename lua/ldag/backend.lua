@@ -11,6 +11,7 @@ local rules = require "ldag.rules"
 ---@field target? string a name or a triple; by default each module's triple, else the host
 ---@field scripts? ldag.Script[] loaded in this order, after the stock ones
 ---@field disable? string|string[] globs of rule names, applied after the scripts
+---@field optimize? 0|1|2 by default 1 for IR that is read, and 2 for modules that are built
 ---@field trace? boolean|fun(line: string) gets a line per firing; `true` prints it
 ---@field trace_all? boolean trace the stock lower and select rules too
 ---@field warn? fun(line: string) gets warnings, which are otherwise printed
@@ -24,6 +25,7 @@ local option_types = {
   target = "string",
   scripts = "table",
   disable = "string or table",
+  optimize = "number",
   trace = "boolean or function",
   trace_all = "boolean",
   warn = "function",
@@ -41,6 +43,7 @@ local option_types = {
 ---@field validator? ldag.prove.Validator
 ---@field target? string
 ---@field big_endian? boolean
+---@field optimize? integer
 local Backend = { __name = "ldag.Backend" }
 Backend.__index = Backend
 
@@ -64,6 +67,9 @@ local function check_options(options)
   end
   if options.fuel and (not math.tointeger(options.fuel) or options.fuel < 0) then
     return "option 'fuel' is a whole number, 0 or more"
+  end
+  if options.optimize and not ({ [0] = true, true, true })[options.optimize] then
+    return "option 'optimize' is 0, 1 or 2"
   end
   for key, script in pairs(options.scripts or {}) do
     local unknown = type(script) == "table"
@@ -103,7 +109,7 @@ local function load_rules(rule_set, options)
     local disabled, problem = rule_set:disable(glob)
     if not disabled then return nil, problem end
   end
-  return true
+  return options.optimize ~= 0 or rule_set:disable "*"
 end
 
 ---An unknown target or a mistake in a script gives `nil` and a message.
@@ -142,6 +148,12 @@ local function new(options)
         return rawget(walkers, rule)
       end,
     }),
+    passes = setmetatable({}, {
+      __index = function(passes, index)
+        passes[index] = rule_set:pass(index)
+        return passes[index]
+      end,
+    }),
   }
   if validator then validator:watch_rules(hooks, {}) end
   native:configure(hooks)
@@ -152,6 +164,7 @@ local function new(options)
     validator = validator,
     target = target,
     big_endian = options.big_endian,
+    optimize = options.optimize,
   }
   return (setmetatable(backend, Backend))
 end
@@ -177,7 +190,7 @@ function Backend:module(name, ...)
   check_call(self, name or "", "a module's name", ...)
   local target = self.target or core.host
   if not target then error("this machine is no target of ldag: give ldag.new a target", 2) end
-  return modules.wrap(self, self.native:new_module(name or "module", target))
+  return modules.wrap(self, self.native:new_module(name or "module", target, self.optimize or 2))
 end
 
 ---@param backend ldag.Backend
@@ -185,7 +198,7 @@ end
 ---@param name string
 ---@return ldag.Module?, string?
 local function read_module(backend, source, name)
-  local native = backend.native:new_module(name, backend.target)
+  local native = backend.native:new_module(name, backend.target, backend.optimize or 1)
   local read, problem = native:read(source)
   if not read then return nil, problem end
   return (modules.wrap(backend, native))
@@ -219,7 +232,15 @@ function Backend:rules(glob, ...)
   return self.rule_set:list(glob)
 end
 
----A rule's text, ready to edit as an override.
+---The passes whose names match, in the order in which they run.
+---@param glob? string
+---@return ldag.PassInfo[]
+function Backend:passes(glob, ...)
+  check_call(self, glob or "", "a glob", ...)
+  return self.rule_set:list_passes(glob)
+end
+
+---A rule's or a pass's text, ready to edit as an override.
 ---@param name string
 ---@return string?, string?
 function Backend:show(name, ...)
@@ -266,27 +287,28 @@ end
 ---@class ldag.Statistics
 ---@field steps { name: string, seconds: number }[] in the order of the pipeline
 ---@field seconds number their sum
----@field lua_calls integer how often a walker ran; no other rule runs any Lua
+---@field lua_calls integer how often a walker or a script's pass ran; nothing else runs any Lua
 ---@field lua_seconds number
----@field firings table<string, integer> by rule name
+---@field firings table<string, integer> by the name of a rule or a pass
 ---@field validated? table<string, integer> with `validate`: firings by "proved", or by why they are not
 
 ---Totals since the back end was made. Times are 0 without the option `stats`.
 ---@return ldag.Statistics
 function Backend:statistics(...)
   check_call(self, "", "", ...)
-  local nanoseconds, walker_calls, walker_nanoseconds = self.native:nanoseconds()
-  local steps, total = {}, 0
-  for index, name in ipairs(core.steps) do
-    steps[index] = { name = name, seconds = nanoseconds[name] / 1e9 }
+  local passes, walker_calls, walker_nanoseconds = self.native:passes()
+  local steps, total, firings = {}, 0, self.rule_set:statistics().firings
+  for index, pass in ipairs(passes) do
+    steps[index] = { name = pass.name, seconds = pass.nanoseconds / 1e9 }
     total = total + steps[index].seconds
+    if pass.firings > 0 then firings[pass.name] = (firings[pass.name] or 0) + pass.firings end
   end
   return {
     steps = steps,
     seconds = total,
     lua_calls = walker_calls,
     lua_seconds = walker_nanoseconds / 1e9,
-    firings = self.rule_set:statistics().firings,
+    firings = firings,
     validated = self.validator and self.validator:counts(),
   }
 end

@@ -69,7 +69,6 @@ end
 
 local interpreter_options =
   { after = "string", steps = "integer", choice = "integer", raw = "boolean", symbols = "table" }
-local stages = { read = true, promote = true, early = true }
 local default_steps = 100000000
 
 ---An interpreter whose variables keep their values from one call to the next.
@@ -80,11 +79,17 @@ local default_steps = 100000000
 function methods.interpreter(module, options)
   check_module(module)
   options = misuse.check_options(options, interpreter_options)
-  local after = options.after or "read"
-  if not stages[after] then misuse.raise "option 'after' is 'read', 'promote' or 'early'" end
+  local after, names = nil, {}
+  for number, pass in ipairs(options.after and module.backend.native:passes() or {}) do
+    names[#names + 1] = pass.leaves_generic and ("'%s'"):format(pass.name) or nil
+    if pass.leaves_generic and pass.name == options.after then after = number end
+  end
+  if options.after and not after then
+    misuse.raise("option 'after' is one of %s", table.concat(names, ", "))
+  end
   local rules = require(("ldag.targets.%s.structs"):format(module.target))
   return module.native:interpreter(
-    after,
+    after or 1,
     options.steps or default_steps,
     options.choice or 0,
     options.raw,

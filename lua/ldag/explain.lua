@@ -25,19 +25,19 @@ local explain = {}
 ---@field misses ldag.Miss[] the nearest first
 ---@field fired integer
 
-local step_of_phase = { build = "early" }
-local step_order = { early = 1, lower = 2, late = 3, select = 4, peephole = 5 }
-
----The step by whose end all of these rules have had their turn.
----@param rules ldag.RuleInfo[]
+---The step by whose end all of these rules and passes have had their turn.
+---@param backend ldag.Backend
+---@param rules (ldag.RuleInfo|ldag.PassInfo)[]
 ---@return ldag.Step
-function explain.last_step(rules)
-  local last = "early"
+function explain.last_step(backend, rules)
+  local wanted, last = { early = true }, "early"
   for _, rule in ipairs(rules) do
-    for _, phase in ipairs(rule.phases) do
-      local step = step_of_phase[phase] or phase
-      if step_order[step] > step_order[last] then last = step end
+    for _, step in ipairs(rule.phases or { rule.name }) do
+      wanted[step] = true
     end
+  end
+  for _, step in ipairs(require("ldag.module").steps_of(backend)) do
+    if wanted[step] then last = step end
   end
   return last
 end
@@ -119,7 +119,7 @@ function explain.run(module, name, only)
     end,
   }
   local visited
-  visited, problem = module:visit(explain.last_step { report.rule }, function() end)
+  visited, problem = module:visit(explain.last_step(backend, { report.rule }), function() end)
   if not visited then return nil, problem end
 
   for _, miss in pairs(latest) do

@@ -1,8 +1,7 @@
 -- A module, read or built, and what can be made of it. Nothing here consumes or changes it.
 
-local core = require "ldag.core"
-
----@alias ldag.Step "read"|"promote"|"early"|"legalize"|"lower"|"late"|"select"|"peephole"
+---The name of a pass after which there is a graph.
+---@alias ldag.Step string
 
 ---@class ldag.Module
 ---@field native ldag.core.Module
@@ -18,13 +17,6 @@ local metatable = {
   end,
 }
 
----The steps after which there is a graph, in order, and the number of each.
-local graph_steps, step_numbers = {}, {}
-for number, name in ipairs(core.steps) do
-  graph_steps[number], step_numbers[name] = name, number
-  if name == "peephole" then break end
-end
-
 ---@param self any
 ---@param ... any the arguments after the method's last
 ---@return ldag.core.Module
@@ -35,14 +27,29 @@ local function native_of(self, ...)
   return self.native
 end
 
----@param step any
----@return integer
-local function number_of(step)
-  if step_numbers[step] then return step_numbers[step] end
-  error(("unknown step '%s'; the steps are %s"):format(step, table.concat(graph_steps, ", ")), 3)
+---The passes after which there is a graph, in order.
+---@param backend ldag.Backend
+---@return ldag.Step[]
+local function steps_of(backend)
+  local steps = {}
+  for _, pass in ipairs(backend.native:passes()) do
+    steps[#steps + 1] = pass.leaves_graph and pass.name or nil
+  end
+  return steps
 end
 
----LLVM IR after the early phase.
+---@param module ldag.Module
+---@param step any
+---@return integer
+local function number_of(module, step)
+  local steps = steps_of(module.backend)
+  for number, name in ipairs(steps) do
+    if name == step then return number end
+  end
+  error(("unknown step '%s'; the steps are %s"):format(step, table.concat(steps, ", ")), 3)
+end
+
+---LLVM IR after the early phase, and the passes that scripts have put before `legalize`.
 ---@return string?, string?
 function Module:combine(...)
   return native_of(self, ...):combine()
@@ -72,7 +79,7 @@ end
 ---@param visitor fun(graph: ldag.Graph)
 ---@return true?, string?
 function Module:visit(step, visitor, ...)
-  local native, number = native_of(self, ...), number_of(step)
+  local native, number = native_of(self, ...), number_of(self, step)
   if type(visitor) ~= "function" then
     error("a visitor is a function, not a " .. type(visitor), 2)
   end
@@ -86,7 +93,7 @@ end
 function Module:dump(step, name, ...)
   if name and type(name) ~= "string" then error("a name is a string, not a " .. type(name), 2) end
   local texts = {}
-  local visited, problem = native_of(self, ...):visit(number_of(step), function(graph)
+  local visited, problem = native_of(self, ...):visit(number_of(self, step), function(graph)
     if not name or graph.name == name then texts[#texts + 1] = tostring(graph) end
   end)
   if not visited then return nil, problem end
@@ -102,4 +109,4 @@ local function wrap(backend, native)
   return setmetatable({ native = native, backend = backend, target = native:target() }, metatable)
 end
 
-return { wrap = wrap, steps = graph_steps }
+return { wrap = wrap, steps_of = steps_of, number_of = number_of }

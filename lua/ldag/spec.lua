@@ -175,13 +175,15 @@ end
 function checks.fires(name, input, options)
   local subject = subjects.new(input, options)
   local rules = subject:rules_named(name)
-  local step = subject.options.after or explain.last_step(rules)
+  local step = subject.options.after or explain.last_step(subject.module.backend, rules)
   local made, fired, names = {}, false, {}
   subject:visit(step, function(graph)
     made[#made + 1] = tostring(graph)
   end)
-  for index, rule in ipairs(rules) do
-    names[index] = rule.name
+  for _, rule in ipairs(rules) do
+    -- After registers are allocated there is no graph to visit.
+    if rule.form == "allocated" and not subject.options.after then assert(subject.module:object()) end
+    names[#names + 1] = rule.phases and rule.name
     for _, firing in ipairs(subject.firings) do
       fired = fired or firing.rule == rule.name
     end

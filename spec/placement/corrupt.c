@@ -173,7 +173,8 @@ static void run(void *data) {
   module_init(&trial->module, &trial->backend.context, trial->arguments[2]);
   backend_read_stream(&trial->backend, &trial->module, file);
   fclose(file);
-  backend_visit(&trial->backend, &trial->module, STEP_PEEPHOLE, damage_function, trial);
+  uint32_t selected = pipeline_last_in(pipeline_of(&trial->backend), FORM_SELECTED);
+  backend_visit(&trial->backend, &trial->module, selected, damage_function, trial);
 }
 
 int main(int count, char **arguments) {

@@ -357,4 +357,4 @@ static const Encoder encoder = {
     .linker = &x86_linker,
 };
 
-const Target x86_64_target = {&x86_64_tables, &x86_convention, &encoder};
+const Target x86_64_target = {&x86_64_tables, &x86_convention, &encoder, NULL};

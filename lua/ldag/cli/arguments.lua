@@ -4,8 +4,6 @@
 local argparse = require "argparse"
 local ldag = require "ldag"
 
-local steps = require("ldag.module").steps
-
 ---@param text string
 ---@return integer?, string?
 local function count(text)
@@ -43,9 +41,13 @@ local function rule_options(command)
     :argname("SCRIPT")
     :count "*"
   command
-    :option("--disable", "Switch off the rules whose names match. May be repeated.")
+    :option("--disable", "Switch off the rules and passes whose names match. May be repeated.")
     :argname("GLOB")
     :count "*"
+  command
+    :option("-O --optimize", "0 only lowers and selects, 1 combines, and 2 optimises first.")
+    :argname("LEVEL")
+    :choices { "0", "1", "2" }
   local targets = table.concat(ldag.targets, " or ")
   command
     :option("--target", targets .. ". The default is the module's triple, else this machine.")
@@ -57,14 +59,13 @@ local function common_options(command)
   rule_options(command)
   command:flag("--trace", "Print a line per firing on standard error.")
   command:flag("--trace-all", "Trace the stock lower and select rules too.")
-  command:flag("--stats", "Print the time per step, the time in Lua and the firings per rule.")
+  command:flag("--stats", "Print the time per pass, the time in Lua and the firings per rule.")
   command:option("--fuel", "Let only the first N combines fire."):argname("N"):convert(count)
-  command:flag("--verify", "Check the graph after every step.")
+  command:flag("--verify", "Check the graph after every pass.")
   command:flag("--validate", "Prove each firing as it happens, walkers included. Needs Z3.")
   command
-    :option("--dump", "Print the graphs after a step: " .. table.concat(steps, ", ") .. ".")
-    :argname("STEP")
-    :choices(steps)
+    :option("--dump", "Print the graphs after a pass; 'ldag passes' lists them.")
+    :argname("PASS")
     :count "*"
   command:option("--function", "Dump, draw or search only this function."):argname "NAME"
 end
@@ -88,8 +89,7 @@ end
 ---@param command table
 ---@param default string
 local function step_option(command, default)
-  local description = ("Take the graph after %s. %s"):format(table.concat(steps, ", "), default)
-  command:option("--after --phase", description):argname("STEP"):choices(steps)
+  command:option("--after --phase", "Take the graph after this pass. " .. default):argname "PASS"
 end
 
 ---@type { name: string, summary: string, declare: fun(command: table) }[]
@@ -138,6 +138,15 @@ local commands = {
     end,
   },
   {
+    name = "passes",
+    summary = "List the passes in the order in which they run.",
+    declare = function(command)
+      command:argument("glob", "Only names that match, such as 'split-*'."):argname("GLOB"):args "?"
+      command:flag("--show", "Print each pass, ready to edit as an override.")
+      rule_options(command)
+    end,
+  },
+  {
     name = "prove",
     summary = "Prove with Z3 the rules of some scripts, or else the stock ones.",
     declare = function(command)
@@ -176,7 +185,7 @@ local commands = {
     name = "explain",
     summary = "Show each near miss of a rule, and the part of it that failed.",
     declare = function(command)
-      command:argument("rule", "The name of a rule or a walker."):argname "RULE"
+      command:argument("rule", "The name of a rule, a walker or a pass."):argname "RULE"
       input(command)
       command
         :option("--limit", "Print only the nearest N; 0 prints all.", "20")

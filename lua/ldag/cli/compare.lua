@@ -125,7 +125,7 @@ local function baseline_globs(options)
   if #options.script == 0 then return globs end
   local stock = session.backend(options, { scripts = {}, disable = {} })
   for _, glob in ipairs(options.disable) do
-    if #stock:rules(glob) > 0 then globs[#globs + 1] = glob end
+    if #stock:rules(glob) + #stock:passes(glob) > 0 then globs[#globs + 1] = glob end
   end
   return globs
 end

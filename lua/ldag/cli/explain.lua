@@ -18,9 +18,31 @@ local function tally(misses)
   return lines
 end
 
+---A pass has no near misses, so its firings are all that can be shown.
+---@param options table
+---@param pass ldag.PassInfo
+local function explain_pass(options, pass)
+  local lines = {}
+  local backend = session.backend(options, {
+    trace = function(line)
+      local firing = require("ldag.trace").parse(line)
+      local wanted = (options["function"] or firing.function_name) == firing.function_name
+      if firing.rule == pass.name and wanted then lines[#lines + 1] = line .. "\n" end
+    end,
+  })
+  check(session.module(options, backend, options.input):object())
+  local note = not pass.enabled and ": it is disabled"
+    or pass.level > (backend.optimize or 1) and (": it runs only at -O%d"):format(pass.level)
+  local shown = options.limit == 0 and #lines or math.min(options.limit, #lines)
+  local summary = ("%s: a pass, %s%s\n"):format(pass.name, session.counted(#lines, "firing"), note or "")
+  session.write(nil, table.concat(lines, "", 1, shown) .. summary)
+end
+
 ---@param options table
 return function(options)
   local backend = session.backend(options)
+  local pass = not backend:rules(options.rule)[1] and backend:passes(options.rule)[1]
+  if pass and pass.name == options.rule then return explain_pass(options, pass) end
   local module = session.module(options, backend, options.input)
   local report = check(explain.run(module, options.rule, options["function"]))
   local misses, lines = report.misses, {}

@@ -11,6 +11,17 @@ local session = {}
 ---Past this much input, the garbage of walkers is worth collecting.
 local large_input = 256 * 1024
 
+---@param backend ldag.Backend
+---@param step string
+function session.check_step(backend, step)
+  local steps = require("ldag.module").steps_of(backend)
+  for _, name in ipairs(steps) do
+    if name == step then return end
+  end
+  local problem = "ldag: there is no graph after '%s'; it must be one of %s"
+  failure.raise(problem:format(step, table.concat(steps, ", ")))
+end
+
 ---@param options table from the command line
 ---@param changes? table options of `ldag.new` that take their place
 ---@return ldag.Backend
@@ -19,6 +30,7 @@ function session.backend(options, changes)
     target = options.target,
     scripts = options.script,
     disable = options.disable,
+    optimize = tonumber(options.optimize),
     trace = options.trace or options.trace_all,
     trace_all = options.trace_all,
     stats = options.stats,
@@ -34,7 +46,12 @@ function session.backend(options, changes)
     collectgarbage("incremental", 400)
     collectgarbage "restart"
   end
-  return check(ldag.new(settings))
+  local backend = check(ldag.new(settings))
+  if options.after then session.check_step(backend, options.after) end
+  for _, step in ipairs(not (changes and changes.scripts) and options.dump or {}) do
+    session.check_step(backend, step)
+  end
+  return backend
 end
 
 ---@param path string

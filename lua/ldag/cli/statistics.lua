@@ -9,7 +9,7 @@ return function(statistics)
   ---@param note? string
   local function add_time(name, seconds, note)
     local share = statistics.seconds > 0 and 100 * seconds / statistics.seconds or 0
-    lines[#lines + 1] = ("%-10s %10.3f ms %5.1f%%%s"):format(name, seconds * 1e3, share, note or "")
+    lines[#lines + 1] = ("%-20s %10.3f ms %5.1f%%%s"):format(name, seconds * 1e3, share, note or "")
   end
   for _, step in ipairs(statistics.steps) do
     add_time(step.name, step.seconds)

@@ -4,7 +4,6 @@ local dot = require "ldag.dot"
 local failure = require "ldag.cli.failure"
 local files = require "ldag.files"
 local session = require "ldag.cli.session"
-local steps = require("ldag.module").steps
 
 local check = failure.check
 local most_nodes_to_render = 3000
@@ -53,7 +52,7 @@ local function draw(options, step)
   local module = session.module(options, backend, options.input)
   local name = choose_function(module, options["function"])
 
-  local before, previous_step = {}, step
+  local before, previous_step, steps = {}, step, require("ldag.module").steps_of(backend)
   for index = 2, #steps do
     if steps[index] == step then previous_step = steps[index - 1] end
   end
@@ -77,10 +76,11 @@ local function draw(options, step)
       if before[result.id] and before[result.id] ~= heading(result) then maker[result.id] = rule end
     end,
   }
+  local is_script = backend:passes(step)[1].kind == "script"
   visit_one(module, step, name, function(graph)
     count = #graph:nodes()
     text = dot(graph, ("@%s after %s"):format(name, step), function(node)
-      return before[node.id] ~= heading(node) and maker[node.id] or nil
+      return before[node.id] ~= heading(node) and (maker[node.id] or is_script and step) or nil
     end)
   end)
   session.report(options, backend)

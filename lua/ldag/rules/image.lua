@@ -3,7 +3,7 @@ local core = require "ldag.core"
 
 local image = {}
 
-local MAGIC, HEADER, RECORD = 0x6761646c, "=I4I4I4I4", "=I4I4I4I4I4I2I2"
+local MAGIC, HEADER, RECORD = 0x6761646c, "=I4I4I4I4I4", "=I4I4I4I4I4I4I4"
 local WALKER, DISABLED, OVERRIDE, EXPLAINED = 1, 2, 4, 8
 
 ---In the order of `Phase` in core/match/matcher.h.
@@ -15,44 +15,68 @@ for index, phase in ipairs(image.phases) do
   image.phase_bits[phase] = 1 << index - 1
 end
 
----@param definitions ldag.Definition[] with their `code` and `roots`, in the order of trying them
----@return string
-function image.write(definitions)
-  local records, parts, offsets = {}, {}, {}
-  local size = HEADER:packsize() + #definitions * RECORD:packsize()
+---The bytes that offsets point to. Equal ones are stored once.
+---@class ldag.rules.Pool
+---@field size integer where the next would begin
+---@field parts string[]
+---@field offsets table<string, integer>
+local Pool = {}
+Pool.__index = Pool
 
-  ---Equal parts are stored once.
-  ---@param bytes string
-  ---@return integer
-  local function store(bytes)
-    if not offsets[bytes] then
-      parts[#parts + 1] = #bytes % 2 == 0 and bytes or bytes .. "\0"
-      offsets[bytes], size = size, size + #parts[#parts]
-    end
-    return offsets[bytes]
+---@param start integer
+---@return ldag.rules.Pool
+function image.pool(start)
+  return setmetatable({ size = start, parts = {}, offsets = {} }, Pool)
+end
+
+---@param bytes string
+---@param alignment integer
+---@return integer offset
+function Pool:store(bytes, alignment)
+  if (self.offsets[bytes] or -1) % alignment ~= 0 or not self.offsets[bytes] then
+    local padding = -self.size % alignment
+    self.parts[#self.parts + 1] = ("\0"):rep(padding) .. bytes
+    self.offsets[bytes], self.size = self.size + padding, self.size + padding + #bytes
   end
+  return self.offsets[bytes]
+end
 
+---@param text? string
+---@return integer offset
+function Pool:name(text)
+  return text and self:store(text .. "\0", 1) or 0
+end
+
+---@param bytes string
+---@param position integer where an image begins
+---@return integer
+function image.size(bytes, position)
+  return (select(3, HEADER:unpack(bytes, position)))
+end
+
+---@param definitions ldag.Definition[] with their `code` and `roots`, in the order of trying them
+---@param passes? string an encoded list of them
+---@return string
+function image.write(definitions, passes)
+  local records, pool = {}, image.pool(HEADER:packsize() + #definitions * RECORD:packsize())
   for index, definition in ipairs(definitions) do
-    local phases = 0
-    for _, phase in ipairs(definition.phases) do
-      phases = phases | image.phase_bits[phase]
-    end
     local flags = (definition.kind == "walker" and WALKER or 0)
       | (definition.disabled and DISABLED or 0)
       | (definition.replaces and OVERRIDE or 0)
       | (definition.sites and EXPLAINED or 0)
     records[index] = RECORD:pack(
-      store(definition.name .. "\0"),
-      definition.target and store(definition.target .. "\0") or 0,
-      store(definition.code),
-      store(definition.roots),
+      pool:name(definition.name),
+      pool:name(definition.target),
+      pool:store(definition.code, 2),
+      pool:store(definition.roots, 2),
       definition.appendix_offset or 0,
-      phases,
+      definition.phase_mask,
       flags
     )
   end
-  local header = HEADER:pack(MAGIC, core.rules_fingerprint, size, #definitions)
-  return header .. table.concat(records) .. table.concat(parts)
+  local list = passes and pool:store(passes, 8) or 0
+  local header = HEADER:pack(MAGIC, core.rules_fingerprint, pool.size, #definitions, list)
+  return header .. table.concat(records) .. table.concat(pool.parts)
 end
 
 ---Reads one entry of what follows an image in its file.
@@ -61,8 +85,7 @@ end
 ---@return string
 function image.read_appendix(path, offset)
   local file <close> = assert(io.open(path, "rb"))
-  local _, _, size = HEADER:unpack(file:read(HEADER:packsize()))
-  file:seek("set", size + offset)
+  file:seek("set", image.size(file:read(HEADER:packsize()), 1) + offset)
   return file:read((string.unpack("=I4", file:read(4))))
 end
 

@@ -15,6 +15,7 @@ local rules = {
 ---@field name string
 ---@field kind "rule"|"walker"
 ---@field phases string[]
+---@field phase_mask integer
 ---@field target? string
 ---@field file string
 ---@field line integer
@@ -26,6 +27,7 @@ local rules = {
 ---@field private native userdata
 ---@field private definitions table<integer, ldag.Definition> by number; the stock ones once read
 ---@field private walkers table<integer, table<string, function>> by the place of a stock script
+---@field private passes? ldag.Pipeline
 ---@field private defines? table<string, ldag.rules.Define>
 ---@field private serial? integer
 local RuleSet = {}
@@ -72,14 +74,10 @@ function rules.new(native)
   return setmetatable({ native = native, definitions = {}, walkers = {} }, RuleSet)
 end
 
----@param mask integer
----@return string[]
-local function phases_of(mask)
-  local phases = {}
-  for _, phase in ipairs(image.phases) do
-    if mask & image.phase_bits[phase] ~= 0 then phases[#phases + 1] = phase end
-  end
-  return phases
+---@return ldag.Pipeline
+function RuleSet:pipeline()
+  self.passes = self.passes or require("ldag.rules.pipeline").decode(core.rules_passes(self.native))
+  return self.passes
 end
 
 ---@param id integer
@@ -93,7 +91,8 @@ function RuleSet:definition(id)
     name = record.name,
     kind = record.walker and "walker" or "rule",
     source = { text = text, file = file, line = line },
-    phases = phases_of(record.phases),
+    phase_mask = record.phases,
+    phases = select(2, self:pipeline():phases_of(record.phases)),
     target = record.target,
     serial = serial,
     chunk_offset = chunk_offset,
@@ -111,12 +110,12 @@ function RuleSet:all_defines()
 end
 
 ---@private
----@return table<string, { phases: string[] }>
+---@return table<string, { phase_mask: integer }>
 function RuleSet:names()
   local names = {}
   for _, id in ipairs(core.rules_order(self.native)) do
     local record = core.rules_record(self.native, id)
-    names[record.name] = { phases = phases_of(record.phases) }
+    names[record.name] = { phase_mask = record.phases }
   end
   return names
 end
@@ -136,28 +135,37 @@ end
 function RuleSet:find(name)
   local id = core.rules_find(self.native, name)
   if id then return id end
-  local hint = require("ldag.rules.mistake").suggest(name, self:names())
+  local hint = require("ldag.keys").suggest(name, self:names(), self:pipeline():by_name())
   return nil, ("unknown rule '%s'%s"):format(name, hint)
 end
 
----The names that disabling `glob` applies to.
+local required_phases = image.phase_bits.lower | image.phase_bits.select
+
+---Disables the passes that `glob` applies to, and gives the names of the rules.
 ---@param glob string
----@param names table<string, { phases: string[] }>
+---@param names table<string, { phase_mask: integer }>
+---@param passes ldag.Pipeline
 ---@return string[]?
 ---@return string? problem
-function rules.select(glob, names)
-  local selected = {}
+function rules.select(glob, names, passes)
+  local selected, chosen, problem = {}, {}, nil
+  if names[glob] and names[glob].phase_mask & ~required_phases == 0 then
+    return nil, ("'%s' lowers or selects, so it can be overridden but not disabled"):format(glob)
+  elseif not names[glob] then
+    chosen, problem = passes:select(glob)
+    if not chosen then return nil, problem end
+  end
   for name in pairs(names) do
     if name == glob or core.rules_glob(glob, name) then selected[#selected + 1] = name end
   end
-  if not selected[1] and glob ~= "*" then
-    local hint = require("ldag.rules.mistake").suggest(glob, names)
+  if not selected[1] and not chosen[1] and glob ~= "*" then
+    local hint = require("ldag.keys").suggest(glob, names, passes:by_name())
     return nil, ("unknown rule '%s': no name matches%s"):format(glob, hint)
   end
-  for _, phase in ipairs(names[glob] and names[glob].phases or { "early" }) do
-    if phase ~= "lower" and phase ~= "select" then return selected end
+  for _, pass in ipairs(chosen) do
+    pass.disabled = true
   end
-  return nil, ("'%s' lowers or selects, so it can be overridden but not disabled"):format(glob)
+  return selected
 end
 
 ---@param glob string
@@ -166,20 +174,22 @@ end
 function RuleSet:disable(glob)
   -- A list of plain names must not cost a pass over all rules for each.
   local id = core.rules_find(self.native, glob)
-  local candidates = id
-    and { [glob] = { phases = phases_of(core.rules_record(self.native, id).phases) } }
-  local names, problem = rules.select(glob, candidates or self:names())
+  local candidates = id and { [glob] = { phase_mask = core.rules_record(self.native, id).phases } }
+  local names, problem = rules.select(glob, candidates or self:names(), self:pipeline())
   if not names then return nil, problem end
   for _, name in ipairs(names) do
     core.rules_disable(self.native, core.rules_find(self.native, name))
   end
+  if not id then self:install({}, self:pipeline()) end
   return true
 end
 
 ---@private
 ---@param definitions ldag.Definition[]
-function RuleSet:install(definitions)
-  core.rules_load(self.native, image.write(definitions))
+---@param passes? ldag.Pipeline
+function RuleSet:install(definitions, passes)
+  core.rules_load(self.native, image.write(definitions, passes and passes:encode()))
+  self.passes = passes or self.passes
   for _, definition in ipairs(definitions) do
     self.definitions[core.rules_find(self.native, definition.name)] = definition
   end
@@ -200,9 +210,12 @@ function RuleSet:load(text, name)
   function library.names()
     return self:names()
   end
+  function library.pipeline()
+    return self:pipeline()
+  end
   local loaded, problem = require("ldag.rules.script").run(text, name, library)
   if not loaded then return nil, problem end
-  self:install(loaded.definitions)
+  self:install(loaded.definitions, loaded.passes)
   self.defines, self.serial = loaded.defines, loaded.serial
   for _, disabled in ipairs(loaded.disabled) do
     core.rules_disable(self.native, core.rules_find(self.native, disabled))
@@ -225,19 +238,16 @@ end
 ---@return ldag.RuleInfo
 function RuleSet:info(id)
   local record, definition = core.rules_record(self.native, id), self:definition(id)
-  local enabled = not record.disabled
-  for _, phase in ipairs(definition.phases) do
-    enabled = enabled or phase == "lower" or phase == "select"
-  end
   return {
     id = id,
     name = definition.name,
     kind = definition.kind,
-    phases = { table.unpack(definition.phases) },
+    phases = (self:pipeline():phases_of(record.phases)),
+    phase_mask = record.phases,
     target = definition.target,
     file = definition.source.file,
     line = definition.source.line,
-    enabled = enabled,
+    enabled = not record.disabled or record.phases & required_phases ~= 0,
     stock = definition.chunk_offset ~= nil,
     firings = record.firings,
   }
@@ -256,6 +266,48 @@ function RuleSet:list(glob)
   return list
 end
 
+---@class ldag.PassInfo
+---@field name string
+---@field kind "builtin"|"script"|"phase"
+---@field scope "function"|"module"
+---@field form ldag.Form that of the code that it leaves
+---@field level integer the least value of `optimize` at which it runs
+---@field target? string
+---@field with? table<string, number> the settings of a builtin
+---@field file string
+---@field line integer
+---@field required boolean
+---@field enabled boolean
+---@field stock boolean
+---@field firings integer
+
+---@param glob? string
+---@return ldag.PassInfo[] passes in the order in which they run
+function RuleSet:list_passes(glob)
+  local list, counts = {}, self.native:passes()
+  local pipeline = require "ldag.rules.pipeline"
+  for index, pass in ipairs(self:pipeline()) do
+    if not glob or pass.name == glob or core.rules_glob(glob, pass.name) then
+      list[#list + 1] = {
+        name = pass.name,
+        kind = pass.kind,
+        scope = pass.scope,
+        form = pipeline.leaves(pass),
+        level = pass.level,
+        target = pass.target,
+        with = pass.with and pipeline.new({ pass.with })[1],
+        file = pass.file,
+        line = pass.line,
+        required = pass.required == true,
+        enabled = not pass.disabled,
+        stock = pass.script == nil,
+        firings = counts[index].firings,
+      }
+    end
+  end
+  return list
+end
+
 ---@return { firings: table<string, integer> }
 function RuleSet:statistics()
   local firings = {}
@@ -266,7 +318,7 @@ function RuleSet:statistics()
   return { firings = firings }
 end
 
----Runs a stock script again, for its walkers alone.
+---Runs a stock script again, for the functions of its walkers and passes.
 ---@param offset integer
 ---@return table<string, function>
 local function collect_walkers(offset)
@@ -279,25 +331,39 @@ local function collect_walkers(offset)
       walkers[name] = type(body) == "table" and body.run or nil
     end
   end
-  local environment = { walker = collect, override = collect, rule = ignore, disable = ignore }
-  environment.phase, environment.target = ignore, ignore
+  local environment = { walker = collect, pass = collect, override = collect, rule = ignore }
+  environment.phase, environment.target, environment.disable = ignore, ignore, ignore
   environment.define = setmetatable({ pattern = ignore }, { __call = ignore })
   setmetatable(environment, { __index = _G })
   assert(load(image.read_appendix(stock_path(), offset), nil, "b", environment))()
   return walkers
 end
 
+---@private
+---@param declared ldag.Definition|ldag.Pass
+---@return function run
+---@return string name
+function RuleSet:function_of(declared)
+  if not declared.run then
+    local offset = declared.chunk_offset
+    self.walkers[offset] = self.walkers[offset] or collect_walkers(offset)
+    declared.run = self.walkers[offset][declared.name]
+  end
+  return declared.run, declared.name
+end
+
 ---@param id integer
 ---@return function run
 ---@return string name
 function RuleSet:walker(id)
-  local definition = self:definition(id)
-  if not definition.run then
-    local offset = definition.chunk_offset
-    self.walkers[offset] = self.walkers[offset] or collect_walkers(offset)
-    definition.run = self.walkers[offset][definition.name]
-  end
-  return definition.run, definition.name
+  return self:function_of(self:definition(id))
+end
+
+---@param index integer
+---@return function run
+---@return string name
+function RuleSet:pass(index)
+  return self:function_of(self:pipeline()[index])
 end
 
 ---A rule's typed tree: see tree.lua.
@@ -326,11 +392,12 @@ end
 ---@return string? text ready to edit as an override
 ---@return string? problem
 function RuleSet:show(name)
+  local show, folder = require "ldag.rules.show", stock_path():match "^(.*)/"
+  local pass = not core.rules_find(self.native, name) and self:pipeline():find(name)
+  if pass then return show.pass(pass, self:pipeline(), folder) end
   local id, problem = self:find(name)
   if not id then return nil, problem end
-  local definition = self:definition(id)
-  if definition.kind == "walker" then self:walker(id) end
-  return require("ldag.rules.show")(definition, stock_path():match "^(.*)/")
+  return show.rule(self:definition(id), self:info(id).phases, folder)
 end
 
 ---Compiles a lone pattern, which may have clauses and use the stock defines. Without a target, one
@@ -354,7 +421,7 @@ function rules.pattern(text, target)
   local definitions, problem = {}, nil
   for _, name in ipairs(targets) do
     local definition = { name = "pattern", kind = "walker", source = source, serial = serial }
-    definition.phases, definition.target = image.phases, name or nil
+    definition.phases, definition.phase_mask, definition.target = image.phases, 0, name or nil
     local compiled, thrown = pcall(require("ldag.rules.script").compile, definition, defines)
     if compiled then
       definitions[#definitions + 1] = definition

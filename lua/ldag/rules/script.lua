@@ -8,14 +8,16 @@ local image = require "ldag.rules.image"
 local keys = require "ldag.keys"
 local mistake = require "ldag.rules.mistake"
 local opcodes = require "ldag.opcodes"
+local pipeline = require "ldag.rules.pipeline"
 
 ---What the scripts before this one have declared.
 ---@class ldag.Library
 ---@field defines table<string, ldag.rules.Define>
 ---@field serial integer how many defines there have been
----@field find fun(name: string): { phases: string[], target?: string, file: string, line: integer }?
+---@field find fun(name: string): { phase_mask: integer, target?: string, file: string, line: integer }?
 ---@field names fun(): table<string, any>
----@field select fun(glob: string, names: table<string, any>): string[]?, string?
+---@field select fun(glob: string, names: table<string, any>, passes: ldag.Pipeline): string[]?, string?
+---@field pipeline fun(): ldag.Pipeline
 
 ---@class ldag.rules.Script
 ---@field file string
@@ -27,7 +29,8 @@ local opcodes = require "ldag.opcodes"
 ---@field disabled string[]
 ---@field defines table<string, ldag.rules.Define>
 ---@field serial integer
----@field phases string[]
+---@field phase_mask integer
+---@field passes? ldag.Pipeline a copy of the library's, once the script has asked for it
 ---@field target? string
 ---@field unfinished? ldag.Source a declaration that has not had its body yet
 ---@field chunk function
@@ -107,11 +110,13 @@ end
 
 ---@param header ldag.Source
 ---@param body any
----@param phases string[]
+---@param phase_mask integer
 ---@param target? string
 ---@return ldag.Definition
-function Script:definition(header, body, phases, target)
-  local definition = { name = header.text, phases = phases, target = target, serial = self.serial }
+function Script:definition(header, body, phase_mask, target)
+  local definition = { name = header.text, target = target, serial = self.serial }
+  definition.phase_mask = phase_mask
+  definition.phases = select(2, (self.passes or self.library.pipeline()):phases_of(phase_mask))
   if type(body) == "table" then
     local unknown = keys.unknown(body, { on = true, run = true }, "key")
     if unknown then mistake.raise(header, 1, "the walker '%s' has an %s", header.text, unknown) end
@@ -126,6 +131,48 @@ function Script:definition(header, body, phases, target)
   return script.compile(definition, self.defines)
 end
 
+---A pattern with its clauses, as a pass has one.
+---@param source ldag.Source
+---@param phases string[]
+---@param target? string
+---@return ldag.Definition
+function Script:pattern(source, phases, target)
+  local definition = { name = "pattern", kind = "walker", source = source, serial = self.serial }
+  definition.phases, definition.phase_mask, definition.target = phases, 0, target
+  return script.compile(definition, self.defines)
+end
+
+---@return ldag.Pipeline passes which the script may change
+function Script:pipeline()
+  self.passes = self.passes or pipeline.new(self.library.pipeline())
+  return self.passes
+end
+
+---@param name any
+---@param what string
+---@return ldag.Source
+function Script:new_name(name, what)
+  local header = self:source(name, what)
+  if not name:find "^[^%c%s]+$" then
+    mistake.raise(header, 1, "%s cannot be empty or hold spaces", what)
+  end
+  return header
+end
+
+---@param name any
+function Script:declare_pass(name)
+  local header = self:new_name(name, "a pass's name")
+  local own = self.definitions[self.own[name]]
+  local other = self:pipeline():find(name) or own and own.source or self.library.find(name)
+  if other then
+    local message = "duplicate name '%s': it is at %s:%d; use 'override' to replace it"
+    mistake.raise(header, 1, message, name, other.file, other.line)
+  end
+  return self:await_body(header, function(body)
+    require("ldag.rules.declare_pass").new(self, header, body)
+  end)
+end
+
 ---@return table<string, any>
 function Script:rule_names()
   local names = self.library.names()
@@ -138,10 +185,7 @@ end
 ---@param kind "rule"|"walker"
 ---@param name any
 function Script:declare(kind, name)
-  local header = self:source(name, "a rule's name")
-  if not name:find "^[^%c%s]+$" then
-    mistake.raise(header, 1, "a rule's name cannot be empty or hold spaces")
-  end
+  local header = self:new_name(name, "a rule's name")
   local own = self.definitions[self.own[name]]
   local other = own and own.source or self.library.find(name)
   if other then
@@ -153,7 +197,7 @@ function Script:declare(kind, name)
       local needed = kind == "walker" and "a table with 'on' and 'run'" or "a string"
       mistake.raise(header, 1, "the %s '%s' needs %s", kind, name, needed)
     end
-    table.insert(self.definitions, self:definition(header, body, self.phases, self.target))
+    table.insert(self.definitions, self:definition(header, body, self.phase_mask, self.target))
     self.own[name] = #self.definitions
   end)
 end
@@ -162,11 +206,16 @@ end
 function Script:override(name)
   local header = self:source(name, "a rule's name")
   local old = self.definitions[self.own[name]] or self.library.find(name)
-  if not old then
-    mistake.raise(header, 1, "unknown rule '%s'%s", name, mistake.suggest(name, self:rule_names()))
+  if not old and self:pipeline():find(name) then
+    return self:await_body(header, function(body)
+      require("ldag.rules.declare_pass").override(self, header, body)
+    end)
+  elseif not old then
+    local hint = keys.suggest(name, self:rule_names(), self:pipeline():by_name())
+    mistake.raise(header, 1, "unknown rule '%s'%s", name, hint)
   end
   return self:await_body(header, function(body)
-    local definition = self:definition(header, body, old.phases, old.target)
+    local definition = self:definition(header, body, old.phase_mask, old.target)
     definition.replaces = not self.own[name] or old.replaces
     self.own[name] = self.own[name] or #self.definitions + 1
     self.definitions[self.own[name]] = definition
@@ -197,7 +246,7 @@ end
 function Script:disable(...)
   for index = 1, math.max(1, select("#", ...)) do
     local glob = self:source(select(index, ...) or false, "what to disable")
-    local names, problem = self.library.select(glob.text, self:rule_names())
+    local names, problem = self.library.select(glob.text, self:rule_names(), self:pipeline())
     if not names then mistake.raise(glob, 1, "%s", problem) end
     table.move(names, 1, #names, #self.disabled + 1, self.disabled)
   end
@@ -205,15 +254,15 @@ end
 
 ---@param ... any
 function Script:set_phases(...)
-  local phases = { ... }
+  local phases, bits, mask = { ... }, (self.passes or self.library.pipeline()):phase_bits(), 0
   for index = 1, math.max(1, select("#", ...)) do
     local phase = self:source(phases[index], "a phase")
-    if not image.phase_bits[phase.text] then
-      local hint = mistake.suggest(phase.text, image.phase_bits)
-      mistake.raise(phase, 1, "unknown phase '%s'%s", phase.text, hint)
+    if not bits[phase.text] then
+      mistake.raise(phase, 1, "unknown phase '%s'%s", phase.text, keys.suggest(phase.text, bits))
     end
+    mask = mask | bits[phase.text]
   end
-  self.phases = phases
+  self.phase_mask = mask
 end
 
 ---@param name any nil or "*" for every target
@@ -249,6 +298,7 @@ function Script:environment()
   return setmetatable({
     rule = bound(self.declare, "rule"),
     walker = bound(self.declare, "walker"),
+    pass = bound(self.declare_pass),
     override = bound(self.override),
     disable = bound(self.disable),
     phase = bound(self.set_phases),
@@ -292,7 +342,7 @@ function script.run(text, file, library)
     disabled = {},
     defines = {},
     serial = library.serial,
-    phases = { "early" },
+    phase_mask = image.phase_bits.early,
   }, Script)
   for name, define in pairs(library.defines) do
     self.defines[name] = define

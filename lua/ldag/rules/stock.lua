@@ -1,7 +1,8 @@
 -- Builds the stock image. After the part that the core reads comes an appendix of entries that the
 -- Lua package reads one at a time, and only when asked: the defines, the text of each rule, and the
--- precompiled scripts that have walkers.
+-- precompiled scripts that have functions.
 local image = require "ldag.rules.image"
+local pipeline = require "ldag.rules.pipeline"
 local rules = require "ldag.rules"
 local script = require "ldag.rules.script"
 
@@ -32,9 +33,13 @@ end
 ---@param files string[]
 ---@return ldag.Definition[] definitions in the order in which they are tried
 ---@return table<string, ldag.rules.Define> defines
+---@return ldag.Pipeline
 local function run_scripts(files)
-  local by_name, order = {}, {}
+  local by_name, order, passes = {}, {}, pipeline.new()
   local library = { defines = {}, serial = 0, select = rules.select }
+  function library.pipeline()
+    return passes
+  end
   function library.find(name)
     local old = by_name[name]
     return old
@@ -63,18 +68,22 @@ local function run_scripts(files)
     end
     order = table.move(order, 1, #order, #names + 1, names)
     library.defines, library.serial = loaded.defines, loaded.serial
+    passes = loaded.passes or passes
+    for _, pass in ipairs(passes) do
+      pass.stock = true
+    end
   end
   for index, name in ipairs(order) do
     order[index] = by_name[name]
   end
-  return order, library.defines
+  return order, library.defines, passes
 end
 
 ---Raises an error for the first mistake in a script.
 ---@param output string
 ---@param ... string the scripts, in the order in which they load
 function stock.build(output, ...)
-  local definitions, defines = run_scripts { ... }
+  local definitions, defines, passes = run_scripts { ... }
   local entries, size, chunks = {}, 0, {}
   ---@param entry string
   ---@return integer
@@ -83,22 +92,31 @@ function stock.build(output, ...)
     size = size + #entries[#entries]
     return size - #entries[#entries]
   end
+  ---@param declared ldag.Definition|ldag.Pass
+  ---@return integer offset of its script, or 0 if it has no function
+  local function keep_script(declared)
+    local chunk = declared.chunk
+    if declared.run and not chunks[chunk] then chunks[chunk] = append(string.dump(chunk)) end
+    return chunks[chunk] or 0
+  end
   append(pack_defines(defines))
+  for _, pass in ipairs(passes) do
+    pass.chunk_offset = keep_script(pass)
+  end
   for _, definition in ipairs(definitions) do
-    local source, chunk = definition.source, definition.chunk
-    if definition.run and not chunks[chunk] then chunks[chunk] = append(string.dump(chunk)) end
+    local source, chunk_offset = definition.source, keep_script(definition)
     definition.appendix_offset = append(
       rules.RULE_FORMAT:pack(
         source.text,
         source.file,
         source.line,
         definition.serial,
-        chunks[chunk] or 0
+        chunk_offset
       )
     )
   end
   local file = assert(io.open(output, "wb"))
-  assert(file:write(image.write(definitions), table.concat(entries)))
+  assert(file:write(image.write(definitions, passes:encode()), table.concat(entries)))
   assert(file:close())
 end
 

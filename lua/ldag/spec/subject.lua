@@ -42,7 +42,7 @@ end
 function subjects.backend(options, note)
   local unknown = keys.unknown(options, known_options)
   if unknown then error(unknown, 0) end
-  local settings = { verify = true, trace = note, trace_all = true, warn = error }
+  local settings = { verify = true, optimize = 1, trace = note, trace_all = true, warn = error }
   for name, value in pairs(options) do
     if not own_options[name] then settings[name] = value end
   end
@@ -53,9 +53,10 @@ end
 ---A misspelt name must not make `is_not.fires` pass.
 ---@param backend ldag.Backend
 ---@param glob string
----@return ldag.RuleInfo[]
+---@return (ldag.RuleInfo|ldag.PassInfo)[]
 function subjects.rules_named(backend, glob)
-  local rules = backend:rules(glob)
+  local rules, passes = backend:rules(glob), backend:passes(glob)
+  table.move(passes, 1, #passes, #rules + 1, rules)
   if #rules == 0 then error(select(2, backend:show(glob)), 0) end
   return rules
 end
@@ -97,7 +98,7 @@ end
 ---@param name string of a function
 ---@return boolean
 function Subject:wants(name)
-  return (self.options.only or name) == name
+  return name == "*" or (self.options.only or name) == name
 end
 
 ---@param step ldag.Step
@@ -109,7 +110,7 @@ function Subject:visit(step, visitor)
 end
 
 ---@param glob string
----@return ldag.RuleInfo[]
+---@return (ldag.RuleInfo|ldag.PassInfo)[]
 function Subject:rules_named(glob)
   return subjects.rules_named(self.module.backend, glob)
 end

@@ -1,7 +1,7 @@
 ---@meta
 -- What a script has in its environment, besides Lua's own globals.
 
----@alias ldag.Phase "build"|"early"|"lower"|"late"|"select"|"peephole"
+---@alias ldag.Phase "build"|"early"|"lower"|"late"|"select"|"peephole"|string
 
 ---@class ldag.Walker
 ---@field on string a pattern, with any `local` and `when` clauses
@@ -17,12 +17,31 @@ function rule(name) end
 ---@return fun(walker: ldag.Walker)
 function walker(name) end
 
----Replaces a rule or a walker, and keeps its place, phase and target.
+---With neither `run` nor `builtin`, a pass is a phase of rules.
+---@class ldag.PassDeclaration
+---@field after? string
+---@field before? string
+---@field run? fun(subject: ldag.Graph|ldag.Module, m: ldag.Captures): ldag.NodeOrConstant?
+---@field on? string a pattern: `run` is called for each match, with its captures
+---@field scope? "function"|"module"
+---@field builtin? string
+---@field with? table<string, number> the builtin's settings
+---@field rules? ldag.Phase[] phases whose rules it runs beside its own
+---@field level? 0|1|2 the least value of `optimize` at which it runs
+---@field code_only? boolean it does not run where the result is IR
+---@field required? boolean it cannot be disabled
+
+---`pass "name" { after = "promote", run = function(graph) ... end }`
 ---@param name string
----@return fun(replacement: string|ldag.Walker)
+---@return fun(pass: ldag.PassDeclaration)
+function pass(name) end
+
+---Replaces a rule, a walker or a pass, and keeps its place, phase and target.
+---@param name string
+---@return fun(replacement: string|ldag.Walker|ldag.PassDeclaration)
 function override(name) end
 
----Switches off the rules loaded so far whose names match.
+---Switches off the rules and passes loaded so far whose names match.
 ---@param glob string
 function disable(glob) end
 

@@ -1,0 +1,82 @@
+/* Every builtin that a pass can name, and those that only hand over to another folder. */
+#include "core/allocate/allocate.h"
+#include "core/emit/output.h"
+#include "core/graph/cfg.h"
+#include "core/graph/promote.h"
+#include "core/lower/lower.h"
+#include "core/pipeline/backend.h"
+#include "core/pipeline/combine.h"
+#include "core/placement/placement.h"
+
+static Matcher *matcher_of(const PassRun *pass) { return &((const Turn *)pass)->backend->matcher; }
+
+static void promote_slots(const PassRun *pass) {
+  cfg_analyze(pass->function);
+  graph_promote_slots(pass->function);
+  graph_remove_dead(pass->function);
+}
+
+static void legalize_types(const PassRun *pass) { lower_types(pass->function); }
+
+static void lower_operations(const PassRun *pass) {
+  combine_function(matcher_of(pass), pass->function, PHASE_LOWER);
+}
+
+static void apply_convention(const PassRun *pass) { lower_convention(pass->function); }
+
+static void select_instructions(const PassRun *pass) {
+  select_function(matcher_of(pass), pass->function);
+}
+
+static void allocate_registers(const PassRun *pass) {
+  pass->function->machine = allocate_function(pass->function, pass->verify);
+}
+
+static void emit_code(const PassRun *pass) {
+  output_function(((const Turn *)pass)->route->output, pass->function->machine);
+}
+
+static void delay(const PassRun *pass) { delay_updates(pass->function, (unsigned)pass->settings[0]); }
+
+static void hoist(const PassRun *pass) {
+  hoist_constants(pass->function, (unsigned)pass->settings[0], (unsigned)pass->settings[1]);
+}
+
+static void place_blocks(const PassRun *pass) {
+  MachineFunction *machine = pass->function->machine;
+  const MachineFunction *allocated = pass->verify ? placement_snapshot(machine) : NULL;
+  order_blocks(machine, 30, 16);
+  if (pass->verify) placement_check(allocated, machine, "order-blocks");
+  merge_tails(machine, 2);
+  if (pass->verify) placement_check(allocated, machine, "merge-tails");
+  duplicate_tails(machine, 3, 12);
+  if (pass->verify) placement_check(allocated, machine, "duplicate-tails");
+}
+
+#define STEP(job, from, to) &(const Builtin){.name = #job, .run = (job), .needs = (from), .leaves = (to)}
+
+static const Builtin *const core_builtins[] = {
+    /* The driver does this one itself. */
+    &(const Builtin){.name = "unpack", .needs = FORM_PACKED, .leaves = FORM_GENERIC},
+    STEP(promote_slots, FORM_GENERIC, FORM_GENERIC),
+    STEP(legalize_types, FORM_GENERIC, FORM_LEGAL),
+    STEP(lower_operations, FORM_LEGAL, FORM_LEGAL),
+    STEP(apply_convention, FORM_LEGAL, FORM_LOWERED),
+    STEP(select_instructions, FORM_LOWERED, FORM_SELECTED),
+    &(const Builtin){"delay_updates", delay, FORM_SELECTED, FORM_SELECTED,
+                     .settings = {{"longest_delay", 0, 10000}}},
+    &(const Builtin){"hoist_constants", hoist, FORM_SELECTED, FORM_SELECTED,
+                     .settings = {{"deepest_nest", 0, 100}, {"uses_per_call", 0, 1000}}},
+    STEP(allocate_registers, FORM_SELECTED, FORM_ALLOCATED),
+    STEP(place_blocks, FORM_ALLOCATED, FORM_ALLOCATED),
+    STEP(emit_code, FORM_ALLOCATED, FORM_EMITTED),
+};
+
+const Builtin *builtin_at(uint32_t index) {
+  if (index < COUNT_OF(core_builtins)) return core_builtins[index];
+  index -= COUNT_OF(core_builtins);
+  for (const Target *const *target = all_targets; *target; target++)
+    for (const Builtin *const *own = (*target)->builtins; own && *own; own++)
+      if (index-- == 0) return *own;
+  return NULL;
+}

@@ -1,0 +1,136 @@
+/* Runs the passes. Each function is copied into one work area, whose memory is reused and so stays
+   in cache, and goes through every pass before the next is begun. Only a pass over the whole module
+   breaks that: the bodies are then stored, and taken up again after it. */
+#include "core/graph/cfg.h"
+#include "core/graph/check.h"
+#include "core/pipeline/backend.h"
+#include "core/pipeline/combine.h"
+#include "core/target/target.h"
+#include <time.h>
+
+void driver_charge(Backend *backend, Pass *pass) {
+  struct timespec time;
+  if (!backend->timing || clock_gettime(CLOCK_MONOTONIC, &time)) return;
+  uint64_t now = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+  if (pass) pass->nanoseconds += now - backend->clock;
+  backend->clock = now;
+}
+
+static bool fires(const PassRun *run, NodeId subject) {
+  const Turn *turn = (const Turn *)run;
+  const Function *function = turn->pass->record->flags & PASS_MODULE ? NULL : run->function;
+  return backend_count_firing(turn->backend, turn->pass, run->module, function, subject);
+}
+
+static void run_phase(const Turn *turn) {
+  Matcher *matcher = &turn->backend->matcher;
+  Phase phase = form_phase((Form)turn->pass->record->form);
+  matcher_enter_phase(matcher, phase, turn->pass->record->phases);
+  if (combine_function(matcher, turn->run.function, phase) && phase == PHASE_PEEPHOLE)
+    select_function(matcher, turn->run.function);
+}
+
+static IndexList find_matches(Function *function, const void *pattern) {
+  IndexList matches = {0};
+  const bool *is_root = matcher_pattern_roots(function, pattern);
+  Capture captures[MAX_CAPTURES];
+  for (NodeId node = 1, count = function->nodes.count; node < count; node++)
+    if (UNLIKELY(is_root[node_op(function, node)]) && node_at(function, node)->block &&
+        matcher_match(function, pattern, node, captures) >= 0)
+      LIST_PUSH(function->scratch, matches, node);
+  return matches;
+}
+
+static void run_script(const Turn *turn) {
+  Backend *backend = turn->backend;
+  const Pass *pass = turn->pass;
+  if (!backend->run_script || !matcher_has_fuel(&backend->matcher)) return;
+  ScriptRun run = {.pass = (uint32_t)(pass - backend->pipeline.passes),
+                   .module = turn->run.module,
+                   .form = (Form)pass->record->form};
+  if (!(pass->record->flags & PASS_MODULE)) {
+    run.function = turn->run.function;
+    cfg_analyze(run.function);
+    if (pass->pattern) run.matches = find_matches(run.function, pass->pattern);
+    if (pass->pattern && !run.matches.count) return;
+  }
+  backend->run_script(backend->matcher.host.user, &run);
+}
+
+static void run_pass(Backend *backend, Module *module, const Route *route, Pass *pass) {
+  Turn turn = {{module, &backend->work, pass->record->settings, backend->verify, fires},
+               backend,
+               pass,
+               route};
+  if (pass->builtin)
+    pass->builtin->run(&turn.run);
+  else if (pass->record->flags & PASS_SCRIPT)
+    run_script(&turn);
+  else
+    run_phase(&turn);
+  if (backend->verify && !(pass->record->flags & PASS_MODULE) && pass_leaves(pass) < FORM_ALLOCATED)
+    graph_verify(&backend->work, pass->name);
+  driver_charge(backend, pass);
+}
+
+static bool applies(const Module *module, const Route *route, const Pass *pass) {
+  unsigned left_out = PASS_DISABLED | (route->makes_ir ? PASS_CODE_ONLY : 0);
+  return !(pass->record->flags & left_out) && pass->record->level <= module->level &&
+         (!pass->target || !strcmp(pass->target, module->target->tables->name));
+}
+
+static void store_function(void *user, Function *function) {
+  (void)user;
+  cfg_analyze(function);
+  module_store_body(function->module, function->symbol, function);
+}
+
+/* A pass may add functions meanwhile. They come last, and take the same way. */
+static void run_on_functions(Backend *backend, Module *module, const Route *route,
+                             const IndexList *passes, Visitor visit) {
+  Function *function = &backend->work;
+  for (uint32_t index = 0; index < module->bodies.count; index++) {
+    arena_reset(&backend->scratch);
+    matcher_begin_function(&backend->matcher);
+    function_copy(function, symbol_at(module, module->bodies.items[index])->body);
+    function->module = module;
+    driver_charge(backend, &backend->pipeline.passes[0]);
+    for (uint32_t place = 0; place < passes->count; place++)
+      run_pass(backend, module, route, &backend->pipeline.passes[passes->items[place]]);
+    if (visit) visit(route->user, function);
+    driver_charge(backend, &backend->pipeline.passes[backend->pipeline.count - 1]);
+  }
+}
+
+static void require_native_byte_order(const Module *module) {
+  const TargetTables *tables = module->target->tables;
+  if (module->big_endian == tables->big_endian) return;
+  if (!module->layout_line)
+    context_fail(module->context, "%s: %s has no code for that byte order", module->name,
+                 tables->name);
+  context_fail(module->context, "%s:%u:1: %s has no code for the byte order of this data layout",
+               module->name, module->layout_line, tables->name);
+}
+
+void driver_run(Backend *backend, Module *module, const Route *route) {
+  const Pipeline *pipeline = pipeline_of(backend);
+  if (pass_leaves(&pipeline->passes[route->last]) > FORM_GENERIC) require_native_byte_order(module);
+  driver_charge(backend, NULL);
+  matcher_begin(&backend->matcher, module);
+  IndexList passes = {0};
+  /* Pass 0 is the copy into the work area. */
+  for (uint32_t index = 1; index <= route->last; index++) {
+    Pass *pass = &pipeline->passes[index];
+    if (!applies(module, route, pass)) continue;
+    if (!(pass->record->flags & PASS_MODULE)) {
+      LIST_PUSH(&module->arena, passes, index);
+      continue;
+    }
+    if (passes.count) run_on_functions(backend, module, route, &passes, store_function);
+    passes.count = 0;
+    arena_reset(&backend->scratch);
+    run_pass(backend, module, route, pass);
+  }
+  run_on_functions(backend, module, route, &passes,
+                   route->visit || route->output ? route->visit : store_function);
+}
