@@ -41,8 +41,9 @@ CORE_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o, \
 BINDING_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard bindings/*.c))
 
 # In the order in which they load; the rules of a later script are tried first.
-SCRIPTS := scripts/common.lua $(sort $(wildcard scripts/lower/*.lua)) \
-  $(sort $(filter-out scripts/common.lua,$(wildcard scripts/*.lua))) \
+FIRST_SCRIPTS := scripts/common.lua scripts/pipeline.lua
+SCRIPTS := $(FIRST_SCRIPTS) $(sort $(wildcard scripts/lower/*.lua)) \
+  $(sort $(filter-out $(FIRST_SCRIPTS),$(wildcard scripts/*.lua))) \
   $(sort $(wildcard $(TARGETS:%=targets/%/rules/*.lua)))
 PACKAGE := $(patsubst lua/%,$(SHARE)/%,$(shell find lua -name '*.lua')) \
   $(patsubst %,$(SHARE)/ldag/%,$(wildcard $(TARGETS:%=targets/%/*.lua)))

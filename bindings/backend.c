@@ -160,8 +160,10 @@ void bindings_open_backend(lua_State *state) {
                                      {"passes", backend_passes},
                                      {"__gc", backend_collect},
                                      {NULL, NULL}};
-  static const luaL_Reg functions[] = {
-      {"new_backend", new_backend}, {"find_target", find_target}, {"builtins", list_builtins}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"new_backend", new_backend},
+                                       {"find_target", find_target},
+                                       {"builtins", list_builtins},
+                                       {NULL, NULL}};
   bindings_add_methods(state, BACKEND_TYPE, methods);
   luaL_setfuncs(state, functions, 0);
 

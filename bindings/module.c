@@ -91,7 +91,8 @@ static void run_producer(void *data) {
   job->result = job->produce(&job->module->backend->core, &job->module->core);
 }
 
-static int push_product(lua_State *state, Buffer (*produce)(Backend *backend, const Module *module)) {
+static int push_product(lua_State *state,
+                        Buffer (*produce)(Backend *backend, const Module *module)) {
   Job job = {.module = bindings_check_module(state, 1), .produce = produce};
   if (!bindings_try_pipeline(state, 1, run_producer, &job))
     return bindings_failure(state, job.module->backend);

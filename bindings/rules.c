@@ -166,18 +166,13 @@ static int rules_match(lua_State *state) {
 }
 
 void bindings_open_rules(lua_State *state) {
-  static const luaL_Reg functions[] = {{"rules_load", rules_load},
-                                       {"rules_load_file", rules_load_file},
-                                       {"rules_find", rules_find},
-                                       {"rules_disable", rules_disable},
-                                       {"rules_order", rules_order},
-                                       {"rules_record", rules_record},
-                                       {"rules_passes", rules_passes},
-{"rules_glob", rules_glob},
-                                       {"rules_targets", rules_targets},
-                                       {"rules_instructions", rules_instructions},
-                                       {"rules_match", rules_match},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"rules_load", rules_load},       {"rules_load_file", rules_load_file},
+      {"rules_find", rules_find},       {"rules_disable", rules_disable},
+      {"rules_order", rules_order},     {"rules_record", rules_record},
+      {"rules_passes", rules_passes},   {"rules_glob", rules_glob},
+      {"rules_targets", rules_targets}, {"rules_instructions", rules_instructions},
+      {"rules_match", rules_match},     {NULL, NULL}};
   luaL_setfuncs(state, functions, 0);
   bindings_set_integer(state, "rules_fingerprint", IMAGE_FINGERPRINT);
 }

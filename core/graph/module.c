@@ -27,6 +27,7 @@ void module_fork(Module *fork, const Module *parent) {
   fork->arena = arena;
   fork->context = arena.context;
   fork->parent = parent;
+  fork->in_memory = false;
   fork->inherited_symbols = parent->symbols.count;
   fork->symbol_names = fork->signature_keys = (NameTable){0};
   fork->key_capacity = 0;

@@ -1,5 +1,6 @@
 /* A module: symbols, their data, signatures, and function bodies as they were read or built.
-   Compiling works on a fork of it and a copy of each body, so a module can be emitted any number of times. */
+   Compiling works on a fork of it and a copy of each body, so a module can be emitted any number of
+   times. */
 #ifndef LDAG_GRAPH_MODULE_H
 #define LDAG_GRAPH_MODULE_H
 

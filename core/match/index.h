@@ -25,7 +25,7 @@ typedef struct Index {
   size_t opcode_count;
   RuleGroup current[PHASE_COUNT];
   LIST(RuleGroup) groups; /* One for each `Phase`, and then those that passes have asked for. */
-  LIST(Member) members; /* Entry 0 stands for none. */
+  LIST(Member) members;   /* Entry 0 stands for none. */
   Automata automata;
 } Index;
 

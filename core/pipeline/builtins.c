@@ -36,7 +36,9 @@ static void emit_code(const PassRun *pass) {
   output_function(((const Turn *)pass)->route->output, pass->function->machine);
 }
 
-static void delay(const PassRun *pass) { delay_updates(pass->function, (unsigned)pass->settings[0]); }
+static void delay(const PassRun *pass) {
+  delay_updates(pass->function, (unsigned)pass->settings[0]);
+}
 
 static void hoist(const PassRun *pass) {
   hoist_constants(pass->function, (unsigned)pass->settings[0], (unsigned)pass->settings[1]);
@@ -53,7 +55,8 @@ static void place_blocks(const PassRun *pass) {
   if (pass->verify) placement_check(allocated, machine, "duplicate-tails");
 }
 
-#define STEP(job, from, to) &(const Builtin){.name = #job, .run = (job), .needs = (from), .leaves = (to)}
+#define STEP(job, from, to)                                                                        \
+  &(const Builtin){.name = #job, .run = (job), .needs = (from), .leaves = (to)}
 
 static const Builtin *const core_builtins[] = {
     /* The driver does this one itself. */

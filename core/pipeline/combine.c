@@ -158,10 +158,10 @@ static const bool *find_work(const Combiner *combiner) {
 
 bool combine_function(Matcher *matcher, Function *function, Phase phase) {
   Combiner combiner = {.matcher = matcher,
-               .function = function,
-               .phase = phase,
-               .simplifies = phase == PHASE_EARLY || phase == PHASE_LATE,
-               .wanted = matcher_wanted(matcher, phase)};
+                       .function = function,
+                       .phase = phase,
+                       .simplifies = phase == PHASE_EARLY || phase == PHASE_LATE,
+                       .wanted = matcher_wanted(matcher, phase)};
   uint64_t per_node =
       matcher->has_cycled && phase != PHASE_LOWER ? BUDGET_AFTER_CYCLE : BUDGET_PER_NODE;
   combiner.budget = BUDGET_BASE + per_node * function->nodes.count;

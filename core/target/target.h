@@ -133,8 +133,8 @@ typedef struct TargetTables {
 
 typedef struct Target {
   const TargetTables *tables;
-  const struct Convention *convention; /* convention.h */
-  const struct Encoder *encoder;       /* core/emit/emitter.h */
+  const struct Convention *convention;   /* convention.h */
+  const struct Encoder *encoder;         /* core/emit/emitter.h */
   const struct Builtin *const *builtins; /* Its own, up to a NULL; or NULL. */
 } Target;
 

@@ -182,7 +182,9 @@ function checks.fires(name, input, options)
   end)
   for _, rule in ipairs(rules) do
     -- After registers are allocated there is no graph to visit.
-    if rule.form == "allocated" and not subject.options.after then assert(subject.module:object()) end
+    if rule.form == "allocated" and not subject.options.after then
+      assert(subject.module:object())
+    end
     names[#names + 1] = rule.phases and rule.name
     for _, firing in ipairs(subject.firings) do
       fired = fired or firing.rule == rule.name

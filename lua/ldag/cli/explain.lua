@@ -34,7 +34,11 @@ local function explain_pass(options, pass)
   local note = not pass.enabled and ": it is disabled"
     or pass.level > (backend.optimize or 1) and (": it runs only at -O%d"):format(pass.level)
   local shown = options.limit == 0 and #lines or math.min(options.limit, #lines)
-  local summary = ("%s: a pass, %s%s\n"):format(pass.name, session.counted(#lines, "firing"), note or "")
+  local summary = ("%s: a pass, %s%s\n"):format(
+    pass.name,
+    session.counted(#lines, "firing"),
+    note or ""
+  )
   session.write(nil, table.concat(lines, "", 1, shown) .. summary)
 end
 

@@ -148,12 +148,13 @@ local required_phases = image.phase_bits.lower | image.phase_bits.select
 ---@return string[]?
 ---@return string? problem
 function rules.select(glob, names, passes)
-  local selected, chosen, problem = {}, {}, nil
+  local selected, chosen = {}, {}
   if names[glob] and names[glob].phase_mask & ~required_phases == 0 then
     return nil, ("'%s' lowers or selects, so it can be overridden but not disabled"):format(glob)
   elseif not names[glob] then
-    chosen, problem = passes:select(glob)
-    if not chosen then return nil, problem end
+    local found, problem = passes:select(glob)
+    if not found then return nil, problem end
+    chosen = found
   end
   for name in pairs(names) do
     if name == glob or core.rules_glob(glob, name) then selected[#selected + 1] = name end

@@ -143,9 +143,7 @@ function Pipeline:select(glob)
   end
   local selected = { named }
   for _, pass in ipairs(named and {} or self) do
-    if pass.level > 0 and core.rules_glob(glob, pass.name) then
-      selected[#selected + 1] = pass
-    end
+    if pass.level > 0 and core.rules_glob(glob, pass.name) then selected[#selected + 1] = pass end
   end
   return selected
 end

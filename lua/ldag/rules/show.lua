@@ -82,7 +82,12 @@ function show.pass(pass, passes, stock_folder)
     fields[#fields + 1] = ("    %q,\n"):format(name)
   end
   local key = pass.kind == "phase" and "rules" or "with"
-  return ("%soverride %q {\n  %s = {\n%s  },\n}\n"):format(header, pass.name, key, table.concat(fields))
+  return ("%soverride %q {\n  %s = {\n%s  },\n}\n"):format(
+    header,
+    pass.name,
+    key,
+    table.concat(fields)
+  )
 end
 
 return show

@@ -106,13 +106,7 @@ function stock.build(output, ...)
   for _, definition in ipairs(definitions) do
     local source, chunk_offset = definition.source, keep_script(definition)
     definition.appendix_offset = append(
-      rules.RULE_FORMAT:pack(
-        source.text,
-        source.file,
-        source.line,
-        definition.serial,
-        chunk_offset
-      )
+      rules.RULE_FORMAT:pack(source.text, source.file, source.line, definition.serial, chunk_offset)
     )
   end
   local file = assert(io.open(output, "wb"))

@@ -4,7 +4,7 @@
 ---@class ldag.core
 ---@field targets string[]
 ---@field host? string
----@field steps string[] of the pipeline, in order
+---@field most_settings integer of a builtin
 ---@field [string] any what the rule engine, the builder, the interpreter and the JIT add
 local core = {}
 
@@ -26,6 +26,15 @@ function core.prefer_huge_pages() end
 ---@return true?, string? reason
 function core.replace_file(path, folder, temporary, bytes) end
 
+---@class ldag.core.Builtin
+---@field needs integer a form, from 0
+---@field leaves integer
+---@field takes_module boolean
+---@field settings { name: string, least: number, most: number }[]
+
+---@return table<string, ldag.core.Builtin>
+function core.builtins() end
+
 ---@class ldag.core.Hooks: ldag.Observer
 ---@field verify? boolean
 ---@field timing? boolean
@@ -34,6 +43,7 @@ function core.replace_file(path, folder, temporary, bytes) end
 ---@field trace? fun(line: string)
 ---@field warn? fun(line: string)
 ---@field miss? fun(graph: ldag.Graph, rule: string, root: ldag.Node, site: integer, why: string?, m: ldag.Captures)
+---@field passes table<integer, function> by their place in the pipeline
 ---@field walkers table<integer, fun(graph: ldag.Graph, captures: ldag.Captures): ldag.NodeOrConstant?>
 
 ---@class ldag.core.Backend
@@ -44,13 +54,21 @@ local Backend = {}
 ---@param hooks ldag.core.Hooks
 function Backend:configure(hooks) end
 
----@return table<string, integer> by_step, integer walker_calls, integer in_walkers
-function Backend:nanoseconds() end
+---@class ldag.core.Pass
+---@field name string
+---@field firings integer
+---@field nanoseconds integer
+---@field leaves_graph boolean
+---@field leaves_generic boolean
+
+---@return ldag.core.Pass[], integer lua_calls, integer lua_nanoseconds
+function Backend:passes() end
 
 ---@param name string
 ---@param target? string
+---@param level integer
 ---@return ldag.core.Module
-function Backend:new_module(name, target) end
+function Backend:new_module(name, target, level) end
 
 ---@class ldag.core.Module
 ---@field [string] any
@@ -78,7 +96,7 @@ function Module:assembly() end
 ---@return { name: string, bytes: integer }[]?, string?
 function Module:sizes() end
 
----@param step integer an index into `core.steps`
+---@param step integer a pass's place in the pipeline
 ---@param visitor fun(graph: ldag.Graph)
 ---@return true?, string?
 function Module:visit(step, visitor) end
