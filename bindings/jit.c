@@ -45,12 +45,7 @@ static void *resolve(void *user, SymbolId id) {
       context_fail(module->context, "%s: @%s is not declared as a function", module->name, name);
     return jit_make_callback(code, name, signature_at(module, symbol->signature));
   }
-  if (strcmp(name, "exit") == 0) return (void *)jit_exit;
-  bool is_atexit = strcmp(name, "atexit") == 0;
-  if (!is_atexit && strcmp(name, "__dso_handle") != 0)
-    return libraries_find(&code->libraries, name);
-  code->has_exit_handlers = true;
-  return is_atexit ? jit_make_atexit(code) : code;
+  return strcmp(name, "exit") == 0 ? (void *)jit_exit : NULL;
 }
 
 static void record_exports(LuaCode *code, const Module *module, uint8_t *const *addresses) {
@@ -84,7 +79,8 @@ static void link_work(void *data) {
   image_check_target(module);
   LinkRequest request = {.object = backend_compile(&job->module->backend->core, module, true),
                          .arena = &code->arena,
-                         .host_code_size = JIT_CLOSURE_SIZE,
+                         .libraries = &code->libraries,
+                         .handle = code,
                          .resolve = resolve,
                          .user = job};
   for (size_t i = 0; i < job->library_count; i++)
@@ -97,6 +93,7 @@ static void link_work(void *data) {
     if (supplied->is_function) request.host_code_size += JIT_CLOSURE_SIZE;
   }
   uint8_t *const *addresses = image_link(&code->image, &request);
+  code->has_exit_handlers = code->image.uses_handle;
   record_exports(code, module, addresses);
 }
 

@@ -57,8 +57,6 @@ void jit_push_function(lua_State *state, int code_index, const Export *export);
 enum { JIT_CLOSURE_SIZE = (sizeof(ffi_closure) + 15) / 16 * 16 };
 /* Native code that calls the Lua function of this name in `CODE_SYMBOLS`. */
 void *jit_make_callback(LuaCode *code, const char *name, const Signature *signature);
-/* An `atexit` whose handlers run when the code is closed. */
-void *jit_make_atexit(LuaCode *code);
 /* Lets callbacks find the code object at `index` when they are reached through other code. */
 void jit_enrol(lua_State *state, int index);
 /* An `exit` that returns to the innermost `jit_enter` of its thread. */

@@ -303,16 +303,3 @@ static void *make_closure(LuaCode *code, const char *name, const Signature *sign
 void *jit_make_callback(LuaCode *code, const char *name, const Signature *signature) {
   return make_closure(code, name, signature, run_callback);
 }
-
-static void run_atexit(ffi_cif *cif, void *result, void **arguments, void *data) {
-  (void)cif;
-  const Callback *callback = data;
-  *(int64_t *)result = register_exit_handler(*(void **)arguments[0], NULL, callback->code);
-}
-
-void *jit_make_atexit(LuaCode *code) {
-  const Part handler = {.type = TYPE_POINTER}, status = {.type = TYPE_I32};
-  Signature signature = {
-      .arguments = &handler, .results = &status, .argument_count = 1, .result_count = 1};
-  return make_closure(code, "atexit", &signature, run_atexit);
-}

@@ -29,8 +29,22 @@ typedef struct Spot {
   uint64_t offset;
 } Spot;
 
+/* A function of the C library that a linker copies into each program, so that no process has it.
+   It passes the program's handle on to another, as the argument at `handle_index`. */
+typedef struct StandIn {
+  const char *name, *function;
+  unsigned handle_index;
+} StandIn;
+
+static const StandIn stand_ins[] = {{"atexit", "__cxa_atexit", 2},
+                                    {"at_quick_exit", "__cxa_at_quick_exit", 1},
+                                    {"pthread_atfork", "__register_atfork", 3},
+                                    {"__pthread_atfork", "__register_atfork", 3},
+                                    {"__stack_chk_fail_local", "__stack_chk_fail", 0}};
+
 typedef struct SymbolSpots {
-  Spot common, slot, stub, thread_index;
+  Spot common, slot, stub, thread_index, bound_call;
+  const StandIn *stand_in;
   bool used;
 } SymbolSpots;
 
@@ -77,12 +91,23 @@ static bool is_external(const Link *link, SymbolId symbol) {
          !link->symbols[symbol].common.exists;
 }
 
+static void plan_stand_in(Link *link, SymbolId id) {
+  for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
+    if (strcmp(symbol_at(link->module, id)->name, stand_ins[i].name) != 0) continue;
+    link->symbols[id].stand_in = &stand_ins[i];
+    link->symbols[id].bound_call =
+        reserve(link, SEGMENT_CODE, link->linker->bound_call_size, WORD_ALIGNMENT_LOG2);
+  }
+}
+
 static void plan_relocation(Link *link, const Relocation *relocation) {
   LinkKind kind = link->linker->classify(relocation->type);
   SymbolSpots *spots = &link->symbols[relocation->symbol];
   REQUIRE(link->module->context, kind != LINK_UNSUPPORTED);
   REQUIRE(link->module->context,
           relocation->symbol || (kind != LINK_SLOT32 && kind != LINK_THREAD_INDEX32));
+  if (!spots->used && is_external(link, relocation->symbol))
+    plan_stand_in(link, relocation->symbol);
   spots->used = true;
   bool needs_stub = kind == LINK_CALL32 && is_external(link, relocation->symbol);
   if (needs_stub && !spots->stub.exists)
@@ -94,10 +119,17 @@ static void plan_relocation(Link *link, const Relocation *relocation) {
         reserve(link, SEGMENT_CONSTANTS, sizeof(ThreadIndex), WORD_ALIGNMENT_LOG2);
 }
 
+/* What is writable only so that a loader can relocate it. */
+static bool is_relocated_constant(const Section *section) {
+  return starts_with(section->name, ".data.rel.ro") || section->type == SHT_INIT_ARRAY ||
+         section->type == SHT_FINI_ARRAY || section->type == SHT_PREINIT_ARRAY;
+}
+
 static Segment segment_of(const Section *section) {
   if (section->flags & SHF_TLS) return SEGMENT_THREADS;
   if (section->flags & SHF_EXECINSTR) return SEGMENT_CODE;
-  return section->flags & SHF_WRITE ? SEGMENT_DATA : SEGMENT_CONSTANTS;
+  return section->flags & SHF_WRITE && !is_relocated_constant(section) ? SEGMENT_DATA
+                                                                       : SEGMENT_CONSTANTS;
 }
 
 static void plan(Link *link) {
@@ -153,6 +185,21 @@ static uint8_t *section_end(const Link *link, const char *symbol) {
   return address_of(link, link->sections[index]) + offset;
 }
 
+static uint8_t *find_in_process(const Link *link, SymbolId id) {
+  const char *name = symbol_at(link->module, id)->name;
+  const SymbolSpots *spots = &link->symbols[id];
+  if (!spots->stand_in && strcmp(name, "__dso_handle") != 0)
+    return libraries_find(link->request->libraries, name);
+  link->image->uses_handle = true;
+  if (!spots->stand_in) return link->request->handle;
+  void *function = process_symbol(spots->stand_in->function);
+  if (!function) return libraries_find(link->request->libraries, name);
+  uint8_t *code = address_of(link, spots->bound_call);
+  link->linker->write_bound_call(code, function, spots->stand_in->handle_index,
+                                 link->request->handle);
+  return code;
+}
+
 static uint8_t *resolve(const Link *link, SymbolId id) {
   const Symbol *symbol = symbol_at(link->module, id);
   if (strcmp(symbol->name, link->linker->thread_lookup) == 0) return (void *)threads_address;
@@ -160,6 +207,7 @@ static uint8_t *resolve(const Link *link, SymbolId id) {
   if (!address)
     address = symbol->thread_model ? process_symbol(symbol->name)
                                    : link->request->resolve(link->request->user, id);
+  if (!address && !symbol->thread_model) address = find_in_process(link, id);
   if (!address && symbol->linkage != LINKAGE_WEAK)
     context_fail(link->module->context, "%s: the symbol @%s is not defined anywhere",
                  link->module->name, symbol->name);

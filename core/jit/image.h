@@ -4,6 +4,7 @@
 #define LDAG_JIT_IMAGE_H
 
 #include "core/jit/initializers.h"
+#include "core/jit/libraries.h"
 #include "core/jit/threads.h"
 
 /* All zeros is an empty one. It must not move once it is linked. */
@@ -13,6 +14,7 @@ typedef struct Image {
   uint8_t *data; /* From here to the end, the mapping is writable. */
   ThreadStorage threads;
   Initializers initializers; /* Sorted, for the host to call. */
+  bool uses_handle;          /* It may have registered handlers under `LinkRequest.handle`. */
   uint8_t *host_code; /* Room that the host asked for. It may write there while it resolves. */
 } Image;
 
@@ -20,7 +22,9 @@ typedef struct LinkRequest {
   const Object *object;
   Arena *arena; /* Lasts as long as the image. */
   size_t host_code_size;
-  /* The address of an undefined symbol that is used, or NULL. It is asked for once. */
+  Libraries *libraries;
+  void *handle; /* Its `__dso_handle`. */
+  /* The address of an undefined symbol that is used, or NULL to look further. */
   void *(*resolve)(void *user, SymbolId symbol);
   void *user;
 } LinkRequest;

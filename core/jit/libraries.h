@@ -8,7 +8,7 @@
 typedef struct Libraries {
   Arena *arena;
   LIST(void *) handles;
-  bool has_runtime;
+  void *runtime[2]; /* Each is loaded when it is first needed. */
 } Libraries;
 
 /* Among what the process has loaded, or NULL. For a thread-local, the calling thread's. */

@@ -31,6 +31,10 @@ typedef struct Linker {
   uint8_t stub_size;
   /* Writes code that jumps to the address held in `slot`, with every argument register intact. */
   void (*write_stub)(uint8_t *stub, const void *slot);
+  uint8_t bound_call_size;
+  /* Writes code that jumps to `function` with `value` as its argument at `index`, which is one of
+     the first four. All before it are integers or pointers. */
+  void (*write_bound_call)(uint8_t *code, const void *function, unsigned index, const void *value);
 } Linker;
 
 #endif

@@ -1,5 +1,5 @@
 /* Thread-local variables of code in memory, of which the dynamic linker knows nothing. A thread
-   gets its copy when it first asks, and loses it when it ends or the storage is freed. */
+   gets its copy when it first asks, and keeps it until it has ended or the storage is freed. */
 #ifndef LDAG_JIT_THREADS_H
 #define LDAG_JIT_THREADS_H
 
@@ -13,7 +13,7 @@ typedef struct ThreadStorage {
   bool started;
   pthread_key_t key;
   pthread_mutex_t lock;
-  struct ThreadCopy *copies;
+  struct ThreadCopy *copies, *ending;
 } ThreadStorage;
 
 /* What code passes to `threads_address`. Without a storage, it names a variable of the process. */

@@ -4,7 +4,7 @@
 #include <elf.h>
 #include <string.h>
 
-enum { STUB_SIZE = 8, JUMP_SIZE = 6 };
+enum { STUB_SIZE = 8, JUMP_SIZE = 6, MOVE_SIZE = 10, BOUND_CALL_SIZE = 24 };
 
 static LinkKind classify(uint32_t relocation) {
   switch (relocation) {
@@ -27,4 +27,21 @@ static void write_stub(uint8_t *stub, const void *slot) {
   memcpy(stub + 2, &distance, sizeof distance);
 }
 
-const Linker x86_linker = {classify, "__tls_get_addr", STUB_SIZE, write_stub};
+/* movabsq $value, %argument; movabsq $function, %r11; jmpq *%r11; int3 */
+static void write_bound_call(uint8_t *code, const void *function, unsigned index,
+                             const void *value) {
+  static const uint8_t registers[] = {7, 6, 2, 1};
+  const uint8_t bytes[BOUND_CALL_SIZE] = {
+      0x48, 0xb8 | registers[index], [MOVE_SIZE] = 0x49, 0xbb, [2 * MOVE_SIZE] = 0x41, 0xff, 0xe3,
+      0xcc};
+  memcpy(code, bytes, sizeof bytes);
+  memcpy(code + 2, (const void *)&value, sizeof value);
+  memcpy(code + MOVE_SIZE + 2, (const void *)&function, sizeof function);
+}
+
+const Linker x86_linker = {.classify = classify,
+                           .thread_lookup = "__tls_get_addr",
+                           .stub_size = STUB_SIZE,
+                           .write_stub = write_stub,
+                           .bound_call_size = BOUND_CALL_SIZE,
+                           .write_bound_call = write_bound_call};
