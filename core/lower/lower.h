@@ -7,6 +7,9 @@
 /* Makes one slot of locals that their lifetime markers keep apart. */
 void lower_share_slots(Function *function);
 
+/* Gives a `ret` of its own to each call marked `tail` that reaches one through jumps. */
+void lower_expose_tail_calls(Function *function);
+
 /* Expands compound branches, switches, the stack protector and block operations, and rewrites every
    value and signature in types that the target has registers for. Afterwards:
      - a pointer is an i64, though `ptradd` stays;

@@ -157,12 +157,13 @@ void rewriter_call(Rewriter *rewriter, NodeId call, SignatureId lowered) {
     return;
   }
   NodeId ret = lower_tail_return(function, call);
+  bool passes_through =
+      ret && lower_returns_all_results(function, ret, call) && results_pass_through(rewriter, &old);
   NodeId *values = rewriter_array(rewriter, new.result_count);
   lower_make_call(function, node_at(function, call)->flags, lowered, operands, values);
   receive_results(rewriter, call, &old, values, new.result_count);
   /* Narrowing the results only to widen them again would hide the tail position. */
-  if (ret && results_pass_through(rewriter, &old))
-    replace_return(rewriter, ret, values, new.result_count);
+  if (passes_through) replace_return(rewriter, ret, values, new.result_count);
 }
 
 void rewriter_return(Rewriter *rewriter, NodeId ret) {

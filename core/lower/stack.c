@@ -135,14 +135,11 @@ static NodeId read_guard(Function *function) {
   return graph_append(function, &(Draft){.op = OP_STACK_GUARD, .type = TYPE_I64});
 }
 
-/* The frame is gone once a call that must be a tail call is made, so the check precedes it. */
+/* The frame is gone once a tail call is made, so the check precedes it. Such a callee touches no
+   local. */
 static NodeId start_of_exit(const Function *function, NodeId ret) {
-  NodeId call = node_previous(function, ret);
-  while (node_op(function, call) == OP_CALL_RESULT) call = node_previous(function, call);
-  bool must_tail = node_op(function, call) == OP_CALL &&
-                   signature_at(function->module, node_at(function, call)->attribute)->flags &
-                       SIGNATURE_MUST_TAIL;
-  return must_tail ? call : ret;
+  NodeId call = lower_tail_call(function, ret);
+  return call ? call : ret;
 }
 
 void lower_stack_protector(Function *function) {

@@ -46,11 +46,15 @@ bool lower_passes_vectors(const Signature *signature);
 /* Makes a call at the cursor, and gives the value of each result part. */
 NodeId lower_make_call(Function *function, unsigned flags, SignatureId signature,
                        const NodeId *operands, NodeId *results);
-/* The `ret` that directly follows a call marked `tail`, if it returns the call's results or
-   nothing. */
+
+/* tail_calls.c */
+
+/* The `ret` that ends the block of a call in tail position; else 0. No effect lies between them. */
 NodeId lower_tail_return(const Function *function, NodeId call);
-/* Where a call marked `tail` is followed by a jump to a bare return, returns at once instead. */
-void lower_expose_tail_call(Function *function, NodeId call);
+/* The call of which that is so, or 0. */
+NodeId lower_tail_call(const Function *function, NodeId ret);
+/* Whether the operands of the `ret` are exactly the call's results. */
+bool lower_returns_all_results(const Function *function, NodeId ret, NodeId call);
 
 /* Shorthands for making nodes at the cursor. */
 

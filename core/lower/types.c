@@ -199,10 +199,7 @@ static void expand_operations(Function *function) {
         lower_wide_division(function, id);
       break;
     case OP_CALL:
-      if (lower_is_square_root(function, id))
-        LIST_PUSH(function->scratch, loops, id);
-      else if (node->flags & FLAG_TAIL)
-        lower_expose_tail_call(function, id);
+      if (lower_is_square_root(function, id)) LIST_PUSH(function->scratch, loops, id);
       break;
     default:
       if (is_atomic(node)) LIST_PUSH(function->scratch, loops, id);
@@ -227,6 +224,7 @@ void lower_types(Function *function) {
   function->build_hook = NULL;
 
   lower_share_slots(function);
+  lower_expose_tail_calls(function);
   lower_branches(function);
   Survey survey = retype_pointers(function);
   if (survey.has_pointer_constants) merge_constants(function);

@@ -130,14 +130,19 @@ static void receive(Function *function, const Signature *signature, NodeId *valu
   }
 }
 
-static bool has_part(const Signature *signature, unsigned flag) {
-  for (uint32_t index = 0; index < signature->argument_count; index++)
-    if (signature->arguments[index].flags & flag) return true;
-  return false;
+/* Whether a struct already lies where the callee of a jump looks for it. */
+static bool is_in_place(const Function *function, NodeId address, Home home) {
+  const CallState *state = function->frame->target_data;
+  int64_t offset = 0;
+  const Node *base = node_at(function, address_base(function, address, &offset));
+  return state->has_incoming && base->op == OP_FRAME_SLOT &&
+         base->attribute == state->incoming_slot && offset == home.offset;
 }
 
-/* The callee's stack arguments overwrite this function's own. */
-static bool can_jump_to(const Function *function, const Signature *callee, const ArgumentUse *use) {
+/* The callee's stack arguments overwrite this function's own. A function that was given a place for
+   its result must return that address, and so must the callee. */
+static bool can_jump_to(const Function *function, const Signature *callee, const ArgumentUse *use,
+                        const Home *homes, const NodeId *values) {
   const CallState *state = function->frame->target_data;
   const Signature *own = signature_at(function->module, function->signature);
   if (callee->flags & SIGNATURE_MUST_TAIL) {
@@ -145,8 +150,17 @@ static bool can_jump_to(const Function *function, const Signature *callee, const
       function_fail(function, "a musttail call that forwards variadic arguments is not supported");
     return true;
   }
-  if (state->struct_return || use->stack_bytes > state->received.stack_bytes) return false;
-  return !use->stack_bytes || (use->stack_alignment_log2 <= 4 && !has_part(callee, PART_BY_VALUE));
+  if (use->stack_bytes > state->received.stack_bytes) return false;
+  if (use->stack_alignment_log2 > 4 &&
+      use->stack_alignment_log2 > state->received.stack_alignment_log2)
+    return false;
+  bool returns_address = false;
+  for (uint32_t index = 0; index < callee->argument_count; index++) {
+    unsigned flags = callee->arguments[index].flags;
+    if (flags & PART_BY_VALUE && !is_in_place(function, values[index], homes[index])) return false;
+    if (flags & PART_STRUCT_RETURN) returns_address = values[index] == state->struct_return;
+  }
+  return !state->struct_return || (returns_address && !callee->result_count);
 }
 
 /* Copies come first, since a large one is itself a call. */
@@ -155,7 +169,8 @@ static void store_arguments(Function *function, const Signature *signature, cons
   NodeId (*address)(Function *, int64_t) = tail ? incoming_address : outgoing_address;
   for (uint32_t index = 0; tail && index < signature->argument_count; index++) {
     const Part *part = &signature->arguments[index];
-    if (!(part->flags & PART_BY_VALUE)) continue;
+    if (!(part->flags & PART_BY_VALUE) || is_in_place(function, values[index], homes[index]))
+      continue;
     /* The source may be among the arguments that are about to be overwritten. */
     NodeId copy =
         graph_frame_slot(function, graph_add_slot(function, SLOT_LOCAL, part->size, 4, 0));
@@ -164,7 +179,8 @@ static void store_arguments(Function *function, const Signature *signature, cons
   }
   for (uint32_t index = 0; index < signature->argument_count; index++) {
     const Part *part = &signature->arguments[index];
-    if (part->flags & PART_BY_VALUE)
+    if (part->flags & PART_BY_VALUE &&
+        !(tail && is_in_place(function, values[index], homes[index])))
       copy_bytes(function, address(function, homes[index].offset), values[index], part->size, 0);
   }
   for (uint32_t index = 0; index < signature->argument_count; index++) {
@@ -192,7 +208,7 @@ static bool call(Function *function, NodeId node, const Signature *signature, bo
   NodeId *values = ARENA_ARRAY(function->scratch, NodeId, signature->argument_count);
   for (uint32_t index = 0; index < signature->argument_count; index++)
     values[index] = node_operand(function, node, index + 1);
-  tail = tail && can_jump_to(function, signature, &use);
+  tail = tail && can_jump_to(function, signature, &use, homes, values);
   if (!tail) reserve_outgoing(function->frame, &use);
   if (use.stack_bytes) store_arguments(function, signature, homes, values, tail);
 
