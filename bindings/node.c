@@ -5,6 +5,7 @@
 #include "core/graph/constant.h"
 #include "core/graph/describe.h"
 #include "core/graph/evaluate.h"
+#include "core/graph/implied.h"
 #include "core/graph/known.h"
 #include "core/graph/module.h"
 #include "core/support/bits.h"
@@ -274,6 +275,34 @@ static int node_dominates(lua_State *state) {
   return 1;
 }
 
+typedef struct Implication {
+  Subject subject;
+  BlockId block;
+  Implied answer;
+} Implication;
+
+static void find_implied(void *data) {
+  Implication *question = data;
+  question->answer =
+      implied_condition(question->subject.function, question->block, question->subject.node);
+}
+
+/* (condition, a node or a block or nothing) */
+static int node_implied(lua_State *state) {
+  Implication question = {.subject = check_subject(state)};
+  const Walk *walk = question.subject.walk;
+  int place = lua_isnoneornil(state, 2) ? 1 : 2;
+  question.block = luaL_testudata(state, place, NODE_TYPE)
+                       ? node_at(walk->function, walk_check_node(state, walk, place))->block
+                       : walk_check_block(state, walk, place);
+  bindings_run(state, walk->backend, find_implied, &question);
+  if (question.answer == IMPLIED_NOTHING)
+    lua_pushnil(state);
+  else
+    lua_pushboolean(state, question.answer == IMPLIED_TRUE);
+  return 1;
+}
+
 static void analyze(void *data) {
   Subject *subject = data;
   subject->known = known_bits(subject->function, subject->node);
@@ -342,6 +371,7 @@ void walk_open_node(lua_State *state) {
                                      {"previous_store", node_previous_store},
                                      {"previous_effect", node_previous_effect},
                                      {"dominates", node_dominates},
+                                     {"implied", node_implied},
                                      {"known_zero", node_known_zero},
                                      {"known_one", node_known_one},
                                      {"sign_bits", node_sign_bits},

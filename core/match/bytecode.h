@@ -79,12 +79,20 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(SIGNED)                                                                                        \
   X(BITS)                                                                                          \
   X(FITS_SIGNED)                                                                                   \
-  X(FITS_UNSIGNED)
+  X(FITS_UNSIGNED)                                                                                 \
+  X(FLOAT_ADD) /* A float is the bits of a double. */                                              \
+  X(FLOAT_SUBTRACT)                                                                                \
+  X(FLOAT_MULTIPLY)                                                                                \
+  X(FLOAT_DIVIDE)                                                                                  \
+  X(FLOAT_ORDER) /* 1 if a is less, 2 if they are equal, 4 if it is greater, else 8 */             \
+  X(TO_FLOAT)                                                                                      \
+  X(TO_INTEGER)
 
 /* d a b. Each fails where the question makes no sense. See facts.c. */
 #define FACT_INSTRUCTIONS(X)                                                                       \
   X(UNSIGNED_VALUE) /* of a node */                                                                \
   X(SIGNED_VALUE)                                                                                  \
+  X(FLOAT_VALUE)                                                                                   \
   X(FLOAT_BITS)                                                                                    \
   X(OPCODE)                                                                                        \
   X(KNOWN_ZERO)                                                                                    \
@@ -148,6 +156,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(FOLD)          /* d v, and an unused word */                                                   \
   X(MARK)          /* d, and two unused words: the plan's length */                                \
   X(SIMPLIFY)      /* d v a: then cuts the plan back to the mark a */                              \
+  X(IMPLIED)       /* d v a: whether v is known to hold at the root; cuts back likewise */         \
   X(RESIZE)        /* d v a b: by the extension a to the type b */                                 \
   X(COPY)          /* d n a: the node with these flags */                                          \
   X(OPTION)        /* k a: an `Option` of the next node */                                         \

@@ -94,6 +94,10 @@ static Int128 node_fact(Function *function, Phase phase, Instruction instruction
   switch (instruction) {
   case DO_FLOAT_BITS:
     return node->op == OP_CONST && type_is_float(node->type) ? (Int128)node->bits : NO_ANSWER;
+  case DO_FLOAT_VALUE:
+    return node->op == OP_CONST && type_is_float(node->type) && type_bits(node->type) <= 64
+               ? (Int128)float_to_bits(float_from_bits(node->bits, type_bits(node->type)), 64)
+               : NO_ANSWER;
   case DO_OPCODE: return node->op;
   case DO_SIGN_BITS: return known_sign_bits(function, id);
   case DO_USES: return node->use_count;

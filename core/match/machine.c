@@ -3,6 +3,7 @@
 #include "core/match/machine.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
+#include "core/graph/implied.h"
 #include "core/graph/module.h"
 #include "core/match/facts.h"
 #include "core/match/numbers.h"
@@ -140,6 +141,20 @@ static inline Value make_node(Machine *machine, const Word *words) {
   return value;
 }
 
+/* A planned value may be a compare of nodes, or a negation. */
+static Implied implied_value(Plan *plan, Value value) {
+  Function *function = plan->function;
+  BlockId block = node_at(function, plan->root)->block;
+  if (!value_is_planned(value)) return implied_condition(function, block, value);
+  const Draft *draft = &plan_step(plan, value)->draft;
+  if (draft->type != TYPE_I1 || draft->count != 2 || value_is_planned(draft->operands[1]))
+    return IMPLIED_NOTHING;
+  if (draft->op == OP_BXOR && draft->operands[1] == graph_constant(function, TYPE_I1, 1))
+    return implied_opposite(implied_value(plan, draft->operands[0]));
+  if (value_is_planned(draft->operands[0])) return IMPLIED_NOTHING;
+  return implied_compare(function, block, draft->op, draft->operands[0], draft->operands[1]);
+}
+
 /* Runs one of the rarer `RESULT_INSTRUCTIONS`. Returns the next, or NULL to fail. */
 static const Word *plan_instruction(Machine *machine, const Word *at) {
   Plan *plan = &machine->plan;
@@ -152,6 +167,11 @@ static const Word *plan_instruction(Machine *machine, const Word *at) {
     value = plan_simplify(plan, read_small(machine, at[2]));
     plan_cut(plan, read_small(machine, at[3]));
     break;
+  case DO_IMPLIED:
+    value = implied_value(plan, read_small(machine, at[2])) == IMPLIED_TRUE;
+    plan_cut(plan, read_small(machine, at[3]));
+    machine->registers[at[1]] = value;
+    return next;
   case DO_RESIZE:
     value = plan_resize(plan, read_small(machine, at[3]), read_small(machine, at[4]),
                         read_small(machine, at[2]));

@@ -1,8 +1,10 @@
-/* Arithmetic on signed 128-bit integers that never wraps: it gives the true answer, or none. */
+/* Arithmetic on signed 128-bit integers that never wraps, and on doubles that never rounds: it
+   gives the true answer, or none. */
 #include "core/match/numbers.h"
 #include "core/graph/constant.h"
 #include "core/graph/evaluate.h"
 #include "core/support/bits.h"
+#include <math.h>
 
 enum { NUMBER_BITS = 128 };
 
@@ -74,6 +76,39 @@ static bool compute_at_width(Instruction instruction, Int128 number, Int128 widt
   return true;
 }
 
+/* A product is tested on the fractions alone, where the error of rounding cannot underflow. */
+static bool compute_floats(Instruction instruction, double left, double right, Int128 *result) {
+  if (instruction == DO_FLOAT_ORDER) {
+    *result = left < right ? 1 : left == right ? 2 : left > right ? 4 : 8;
+    return true;
+  }
+  if (!isfinite(left) || !isfinite(right)) return false;
+  int exponent;
+  double first = frexp(left, &exponent), second = frexp(right, &exponent), value;
+  bool is_exact;
+  if (instruction == DO_FLOAT_MULTIPLY) {
+    value = left * right;
+    is_exact =
+        left == 0 || right == 0 || (isnormal(value) && fma(first, second, -(first * second)) == 0);
+  } else if (instruction == DO_FLOAT_DIVIDE) {
+    if (right == 0) return false;
+    value = left / right;
+    is_exact = left == 0 || (isnormal(value) && fma(first / second, second, -first) == 0);
+  } else {
+    double addend = instruction == DO_FLOAT_ADD ? right : -right;
+    value = left + addend;
+    is_exact = value - left == addend && value - addend == left;
+  }
+  *result = float_to_bits(value, 64);
+  return is_exact;
+}
+
+static bool to_integer(double value, Int128 *result) {
+  if (!(fabs(value) < 0x1p127) || value != trunc(value)) return false;
+  *result = (Int128)value;
+  return true;
+}
+
 bool number_compute_rare(Instruction instruction, Int128 left, Int128 right, Int128 *result) {
   uint64_t low = (uint64_t)left, high = (uint64_t)(left >> 64);
   switch (instruction) {
@@ -85,6 +120,19 @@ bool number_compute_rare(Instruction instruction, Int128 left, Int128 right, Int
     if (right < 0) return false;
     *result = left >> (right < NUMBER_BITS ? right : NUMBER_BITS - 1);
     return true;
+  case DO_FLOAT_ADD:
+  case DO_FLOAT_SUBTRACT:
+  case DO_FLOAT_MULTIPLY:
+  case DO_FLOAT_DIVIDE:
+  case DO_FLOAT_ORDER:
+    return compute_floats(instruction, float_from_bits(low, 64),
+                          float_from_bits((uint64_t)right, 64), result);
+  case DO_TO_INTEGER: return to_integer(float_from_bits(low, 64), result);
+  case DO_TO_FLOAT: {
+    Int128 back;
+    *result = float_to_bits((double)left, 64);
+    return to_integer((double)left, &back) && back == left;
+  }
   case DO_MIN: *result = left < right ? left : right; return true;
   case DO_MAX: *result = left > right ? left : right; return true;
   case DO_LOW: return wrap(-1, left, result);

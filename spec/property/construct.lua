@@ -125,9 +125,21 @@ function construct.widen(f, term, value)
   return f:zext(typing.name(term, "i" .. typing.stored_bits(term)), value)
 end
 
+-- Returns early unless a condition holds, so that what follows may count on it.
+function Builder:leave_unless(branch)
+  local f, result = self.f, self.case.result
+  local on, out = f:block(), f:block()
+  f:br(self:value(branch[1]), on, out)
+  f:enter(out)
+  f:ret(result and f:const(typing.name(result), 0))
+  f:enter(on)
+  self.values[branch] = true
+end
+
 function Builder:value(term)
   if self.values[term] then return self.values[term] end
   local f, op = self.f, term.op
+  if term.leaves_unless then return self:leave_unless(term) end
   local value = op == "parameter" and self:parameter(term)
     or op == "const" and f:const(typing.name(term), term.lanes or guards.value_of(nil, term))
     or (op == "undef" or op == "poison") and f:const(typing.name(term), op)

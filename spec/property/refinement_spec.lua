@@ -66,6 +66,9 @@ describe("the hunt finds a rule that is wrong", function()
       "s:store(band(x, 127), p) when s.bits == 8 => store{from = s}(x, p)",
       "of the memory",
     },
+    ["only under a branch"] = { "udiv(x, y) when implied(ule(x, y)) => 0" },
+    ["in its floats"] = { "fmul(x, #c) when c > 2 => fadd(x, x)" },
+    ["in its mask"] = { "shufflevector(x, y, [0, 5, 2, 3]) => x" },
     ["only in the late phase"] = { "sdiv(x, 4) => ashr(x, 2)", "machine code", 'phase "late"' },
     ["only in selection"] = {
       "band<i64>(x, #m) when m == 0xff000000ff => $rldicl(x, 0, 24)",

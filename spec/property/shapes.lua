@@ -172,13 +172,36 @@ local function tie(first, second)
   end
 end
 
--- Gives the terms what an expression asks about: a store before them, or a common base.
+-- A term that equals a matched or a planned value, for a branch to test before the root exists.
+local function copy_of(expression, names)
+  local made = expression.kind == "variable" and expression.variable.definition or expression
+  if made.kind == "constant" then
+    local constant = new_term "const"
+    constant.literal = made.name == "constant" and made.operand.value or nil
+    return shapes.term_of(made.operand, names) or constant
+  end
+  if made.kind ~= "make" then return shapes.term_of(made, names) or give_up() end
+  local term = new_term(made.opcodes[1].name)
+  for index, operand in ipairs(made.operands) do
+    term[index] = copy_of(operand, names)
+  end
+  return term
+end
+
+-- Gives the terms what an expression asks about: a branch or a store before them, or a common base.
 function Grower:prepare(expression, names)
   for _, part in ipairs(expression.arguments or {}) do
     self:prepare(part, names)
   end
   for _, key in ipairs { "left", "right", "operand", "condition", "if_true", "if_false" } do
     if expression[key] then self:prepare(expression[key], names) end
+  end
+  if expression.name == "implied" then
+    local condition = copy_of(expression.arguments[1], names)
+    if condition[1] then condition = new_term(condition.op, table.unpack(condition)) end
+    local branch = new_term("br", condition)
+    branch.leaves_unless = true
+    table.insert(self.statements, 1, branch)
   end
   if expression.name ~= "previous_store" and expression.name ~= "distance" then return end
   local first = shapes.term_of(expression.arguments[1], names)

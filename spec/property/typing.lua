@@ -316,7 +316,14 @@ function typing.assign(case)
     local lane, shape = find(term.lane), find(term.shape)
     term.lane, term.shape, shape.lanes = lane, shape, shape.lanes or {}
     if lane.kind == "pointer" and not term.is_address then give_up() end
-    if lane.kind == "void" and term ~= case.root and term.op ~= "store" then give_up() end
+    if
+      lane.kind == "void"
+      and term ~= case.root
+      and term.op ~= "store"
+      and not term.leaves_unless
+    then
+      give_up()
+    end
     if not lane.bits then
       lane.wanted_kind = lane.kind
       typing.draw_lane(case, lane)

@@ -35,6 +35,11 @@ describe("the prover tells a right rule from its wrong twin", function()
       "band(x, #m) when known_zero(x) | m == ones(x) => x",
       "band(x, #m) when known_one(x) | m == ones(x) => x",
     },
+    ["what branches imply"] = {
+      "sdiv(x<i8>, y) when implied(sge(x, 0)) and implied(sgt(y, 0)) => udiv(x, y)",
+      "sdiv(x<i8>, y) when implied(sge(x, 0)) and not implied(slt(y, 0)) => udiv(x, y)",
+    },
+    masks = { "shufflevector(x, _, [0, 1]) => x", "shufflevector(x, _, [0, 3]) => x" },
     ["sign bits"] = {
       "ashr(shl(x, #c), #c) when sign_bits(x) > c => x",
       "ashr(shl(x, #c), #c) when sign_bits(x) >= c => x",

@@ -121,6 +121,74 @@ describe("a guard", function()
   })
 end)
 
+describe("a float in a guard", function()
+  rule("compares by its value", "fmul(x, #c) when c > 1.5 and c <= 3 or c == 0.0 => x", {
+    { "fmul(a<float>, 3.0)", "a" },
+    { "fmul(a<2 x double>, 1.75)", "a" },
+    { "fmul(a<float>, -0.0)", "a" },
+    { "fmul(a<float>, 1.5)" },
+  })
+  rule("is in no order if it is not a number", "fmul(x, #c) when not (c < 0 or c >= 0) => x", {
+    { "fmul(a<float>, fdiv(0.0<float>, 0.0))", "a" },
+    { "fmul(a<float>, 1.5)" },
+  })
+  rule("never rounds", "fdiv(x, #c) => fmul(x, 1 / c)", {
+    { "fdiv(a<float>, -8.0)", "fmul(a, -0.125)" },
+    { "fdiv(a<double>, 3.0)" },
+    { "fdiv(a<double>, 0.0)" },
+  })
+  rule("must fit its place", "fsub(fsub(x, #a), #b) local sum = a + b => fadd(x, -sum)", {
+    { "fsub(fsub(a<double>, 16777216.0), 1.0)", "fadd(a, -16777217.0)" },
+    { "fsub(fsub(a<float>, 16777216.0), 1.0)" },
+    { "fsub(fsub(a<double>, 9007199254740992.0), 1.0)" },
+  })
+  rule("can be whole", "foeq(sitofp(x<i8>), #c) => eq(x, to_integer(c))", {
+    { "foeq(sitofp<float>(a<i8>), -5.0)", "eq(a, -5)" },
+    { "foeq(sitofp<float>(a<i8>), 5.5)" },
+  })
+  rule(
+    "is found through an alternative, and by a type",
+    "fadd(x, #c | fneg(#c)) | bitcast(x:select(_, #c<float>, _)) when c == 2 => x",
+    {
+      { "fadd(a<float>, 2.0)", "a" },
+      { "fadd(a<float>, 4.0)" },
+    }
+  )
+  rule("is never what '#c' matches elsewhere", "select(_, #c, x) => x", {
+    { "select(c<i1>, 2.0, a<float>)" },
+  })
+end)
+
+describe("the mask of a shuffle", function()
+  local swap = "shufflevector(x, _, [1, 0, _, k]) => shufflevector(x, x, [k, 0, 0, 0])"
+  rule("matches lanes, and binds one", swap, {
+    { "shufflevector(a<4 x i32>, b, [1, 0, 7, 2])", "shufflevector(a, a, [2, 0, 0, 0])" },
+    { "shufflevector(a<4 x i32>, b, [1, poison, 7, 2])", "shufflevector(a, a, [2, 0, 0, 0])" },
+    { "shufflevector(a<4 x i32>, b, [1, 0, 7, poison])" },
+    { "shufflevector(a<4 x i32>, b, [1, 1, 7, 2])" },
+    { "shufflevector(a<4 x i32>, b, [1, 0, 7, 2, 2])" },
+    { "shufflevector(a<4 x i32>, undef, [1, 4, 3, 2])" },
+  })
+  rule("can be seen at another width", "shufflevector(x, y, [i + 2 for i < 2]<i64>) => y", {
+    { "shufflevector(a<4 x i32>, b, [4, 5, 6, 7])", "b" },
+    { "shufflevector(a<2 x i64>, b, [2, 3])", "b" },
+    { "shufflevector(a<4 x i32>, b, [5, 4, 6, 7])" },
+    { "shufflevector(a<8 x i32>, b, [4, 5, 6, 7, 0, 0, 0, 0])" },
+  })
+  rule("is a vector like any other in a result", "mul(x, #c) => add(x, [c * i for i < 3, 9])", {
+    { "mul(a<4 x i8>, 2)", "add(a, [0, 2, 4, 9])" },
+    { "mul(a<2 x i8>, 2)" },
+  })
+  rule(
+    "can be tested lane by lane",
+    "s:shufflevector(x, _, _) when all(source_lane(s, 8, i) < 2 for i < 2) => x",
+    {
+      { "shufflevector(a<2 x i8>, b, [1, 0])", "a" },
+      { "shufflevector(a<2 x i8>, b, [1, 2])" },
+    }
+  )
+end)
+
 describe("a result", function()
   rule("cuts no number silently", "mul(x, #c) => add(x, c * 2)", {
     { "mul(a<i8>, 100)", "add(a, 200)" },
@@ -207,14 +275,38 @@ describe("the manual's examples", function()
       if not found.stock then names[#names + 1] = found.name end
     end
     table.sort(names)
-    assert.same(
-      { "cancel-in-xor-chain", "double-by-adding", "load-top-byte", "xor-of-or-const" },
-      names
-    )
+    assert.same({
+      "cancel-in-xor-chain",
+      "divide-by-multiplying",
+      "divide-checked",
+      "double-by-adding",
+      "known-by-branch",
+      "load-top-byte",
+      "reverse-twice",
+      "xor-of-or-const",
+    }, names)
   end)
 
   it("fire", function()
     assert.combines("bxor(bor(x<i8>, 5), 5)", "band(x, -6)", options)
+    assert.combines("fdiv(x<float>, 4.0)", "fmul(x, 0.25)", options)
+    local reversed = "shufflevector(%s, poison, [3, 2, 1, 0])"
+    assert.fires("reverse-twice", reversed:format(reversed:format "v<4 x i32>"), options)
+    local checked = [[
+      define i32 @f(i32 %x) {
+        %inside = icmp ult i32 %x, 10
+        br i1 %inside, label %on, label %out
+      on:
+        %again = icmp ult i32 %x, 20
+        %divisor = add i32 %x, 1
+        %quotient = sdiv i32 %x, %divisor
+        %result = select i1 %again, i32 %quotient, i32 7
+        ret i32 %result
+      out:
+        ret i32 0
+      }]]
+    assert.fires("known-by-branch", checked, options)
+    assert.fires("divide-checked", checked, options)
     assert.fires("load-top-byte", "lshr(load<i32>(p<ptr>), 24)", options)
     assert.emits({ "add", "blr" }, "shl(x<i64>, 1)", options)
     assert.combines("bxor(bxor(bxor(bxor(a<i8>, b), c), d), a)", "bxor(bxor(b, c), d)", options)

@@ -189,6 +189,15 @@ function answers.well_defined(case, node)
   return is_defined
 end
 
+function answers.implied(case, node)
+  if node.type ~= types.I1 then return FALSE end
+  local is_implied = case:unknown(node, "implied")
+  of_each_lane(case, node, function(lane)
+    return implies(is_implied, any(lane.poison, term.is(lane.bits, 1)))
+  end)
+  return is_implied
+end
+
 function answers.uses(case, node)
   node.uses = node.uses or case:number_between(0, MAX_COUNT)
   return node.uses

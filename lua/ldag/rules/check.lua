@@ -80,6 +80,8 @@ local function check_results(scope, syntax, tree)
     local old = expressions.check(scope, other.old, "value")
     if index > MAX_REPLACEMENTS then
       scopes.fail(scope, other.at, "a rule replaces at most %d other nodes", MAX_REPLACEMENTS)
+    elseif scope.rule.asks_branches then
+      scopes.fail(scope, other.at, "'implied' speaks of the root, so no other node can be replaced")
     elseif not old.variable or old.constant then
       scopes.fail(scope, other.at, "only a matched operation can be replaced")
     end
@@ -120,6 +122,14 @@ function check.rule(definition, defines, spans)
   end
   if is_rule then
     check_results(scope, syntax, tree)
+    local moved = rule.asks_branches and rule.moved_access
+    if moved then
+      scopes.fail(
+        moved.scope,
+        moved.at,
+        "'implied' speaks of the root, and this access would go elsewhere with a new address"
+      )
+    end
     if spans then
       local result = syntax.result
       spans[tree] = { scope = scope, start = result.start or result.at, stop = #source.text + 1 }

@@ -105,6 +105,10 @@ compilers.compare, compilers["and"], compilers["or"], compilers["not"] = truth, 
 
 function compilers.call(code, call)
   local top, name, arguments = code.top, call.name, call.arguments
+  if name == "implied" then
+    local mark = finish(code, top, "mark", 0, 0)
+    return finish(code, top, name, operand(code, arguments[1]), mark)
+  end
   local first = arguments[1] and operand(code, arguments[1]) or 0
   if name == "type" then return finish(code, top, name, first) end
   if name == "operand" then return finish(code, top, name, first, arguments[2].value) end

@@ -41,10 +41,6 @@ end
 
 checkers.number = nodes.number
 
-function checkers.typed(scope, syntax)
-  return new_nodes.annotated(check, scope, syntax)
-end
-
 function checkers.flagged(scope, syntax)
   return new_nodes.flagged(check, scope, syntax)
 end
@@ -55,6 +51,56 @@ end
 
 function checkers.list(scope, syntax)
   return fail(scope, syntax.at, "only 'from' takes a list")
+end
+
+local MAX_ITEMS = 64
+
+---Writes out each `ITEM for i < N` of a list, as N items that see their own `i`.
+---@param scope ldag.Scope
+---@param list ldag.Syntax[]
+---@return ldag.Syntax[]
+local function spread(scope, list)
+  local items = {}
+  for _, syntax in ipairs(list) do
+    local count = syntax.kind == "repetition" and check(scope, syntax.count, "number")
+    if not count then
+      items[#items + 1] = syntax
+    elseif count.kind ~= "literal" or count.high or count.value < 1 or count.value > MAX_ITEMS then
+      fail(scope, syntax.count.at, "'for' needs a fixed count, from 1 to %d", MAX_ITEMS)
+    end
+    for index = 0, count and count.value - 1 or -1 do
+      local number = { kind = "counter", at = syntax.at, value = index }
+      local names = { [syntax.counter] = { syntax = number, scope = scope } }
+      local inner = { names = setmetatable(names, { __index = scope.names }) }
+      setmetatable(inner, { __index = scope })
+      items[#items + 1] = { kind = "scoped", at = syntax.at, syntax = syntax.item, scope = inner }
+    end
+  end
+  return items
+end
+
+---A number that was not written as such, so that a test of it is no sign of a mistake.
+---@param value integer
+---@return ldag.Expression
+local function computed(value)
+  return { kind = "literal", sort = "number", value = value, computed = true }
+end
+
+function checkers.counter(_, syntax)
+  return computed(syntax.value)
+end
+
+function checkers.scoped(_, syntax)
+  return check(syntax.scope, syntax.syntax)
+end
+
+function checkers.lanes(scope, syntax)
+  return new_nodes.lanes(check, scope, syntax, spread(scope, syntax.items))
+end
+
+function checkers.typed(scope, syntax)
+  if syntax.value.kind ~= "lanes" then return new_nodes.annotated(check, scope, syntax) end
+  return new_nodes.lanes(check, scope, syntax, spread(scope, syntax.value.items))
 end
 
 function checkers.instruction(scope, syntax)
@@ -131,14 +177,15 @@ end
 ---@param builtin ldag.rules.Function
 ---@return ldag.Expression
 local function call_builtin(scope, syntax, builtin)
-  local name, count, most = syntax.callee.name, #syntax.arguments, #builtin.parameters
-  if count > most or count < most - builtin.optional then
-    local bound = count > most and most or most - builtin.optional
+  local name, count, listed = syntax.callee.name, #syntax.arguments, #builtin.parameters
+  local least, most = listed - builtin.optional, builtin.repeats and MAX_ITEMS or listed
+  if count > most or count < least then
+    local bound = count > most and most or least
     fail(scope, syntax.at, "'%s' takes %d arguments, not %d", name, bound, count)
   end
   local arguments = {}
   for index, argument in ipairs(syntax.arguments) do
-    local sort = builtin.parameters[index]
+    local sort = builtin.parameters[math.min(index, listed)]
     if sort == "typed" then
       arguments[index] = results.type_of(scope, argument.at, check(scope, argument))
     else
@@ -149,6 +196,12 @@ local function call_builtin(scope, syntax, builtin)
 end
 
 function checkers.call(scope, syntax)
+  for _, argument in ipairs(syntax.arguments) do
+    if argument.kind == "repetition" then
+      syntax = setmetatable({ arguments = spread(scope, syntax.arguments) }, { __index = syntax })
+      break
+    end
+  end
   local callee = syntax.callee
   local name = callee.kind == "name" and callee.name
   local opcode, shadow = opcodes.by_name[name], scope.names[name]
@@ -177,11 +230,15 @@ function checkers.unary(scope, syntax)
     return { kind = "not", sort = "boolean", operand = check(scope, syntax.operand, "boolean") }
   end
   local operand = check(scope, syntax.operand)
-  if syntax.operator == "-" and operand.sort == "float" then
+  if syntax.operator == "-" and operand.kind == "float" then
     return { kind = "float", sort = "float", value = -operand.value }
+  elseif syntax.operator == "-" and nodes.is_float(operand) then
+    local minus_one = { kind = "float", sort = "float", value = -1.0 }
+    return call("float_multiply", "float", convert(scope, syntax.at, operand, "float"), minus_one)
   end
   operand = convert(scope, syntax.operand.at, operand, "number")
   if syntax.operator == "-" then
+    if operand.computed then return computed(-operand.value) end
     if operand.kind == "literal" then return nodes.negated(operand) end
     return call("subtract", "number", nodes.ZERO, operand)
   end
@@ -208,7 +265,16 @@ local function conditional(arm, other)
   local choice = { kind = "conditional", condition = arm.condition, sort = value.sort }
   local is_numeric = (value.sort == "number" or value.constant)
     and (other.sort == "number" or other.constant)
-  if is_numeric then
+  if
+    is_numeric
+    and arm.condition.computed
+    and not (value.width or value.constant or other.width or other.constant)
+  then
+    local chosen = arm.condition.value and value or other
+    return chosen.kind == "literal" and not chosen.high and computed(chosen.value) or chosen
+  elseif value.sort == "float" and other.sort == "float" then
+    choice.sort = "float"
+  elseif is_numeric then
     value, other = convert(scope, at, value, "number"), convert(scope, at, other, "number")
     choice.sort, choice.unsigned = "number", value.unsigned and other.unsigned
     if value.width and other.width then
@@ -275,7 +341,7 @@ local mirrored =
 ---@param operator string
 ---@param bound ldag.Expression
 local function check_range(scope, at, number, operator, bound)
-  if not number.unsigned or bound.kind ~= "literal" then return end
+  if not number.unsigned or bound.kind ~= "literal" or bound.computed then return end
   local is_negative = (bound.high or bound.value) < 0
   if is_negative or operator == "<" and bound.value == 0 and not bound.high then
     local outcome = (operator == "~=" or operator:find ">") and "always holds" or "can never hold"
@@ -289,6 +355,20 @@ local function check_range(scope, at, number, operator, bound)
   end
 end
 
+-- The bits of the machine's `FLOAT_ORDER` that each test accepts.
+local orders = { ["<"] = 1, ["=="] = 2, ["<="] = 3, [">"] = 4, [">="] = 6, ["~="] = 13 }
+
+---The value of a literal that is small enough for Lua's arithmetic on two of them to be exact.
+---@param number ldag.Expression
+---@return integer?
+local function small(number)
+  local value = number.kind == "literal"
+    and number.sort == "number"
+    and not number.high
+    and number.value
+  return value and value > -1 << 31 and value < 1 << 31 and value or nil
+end
+
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
 ---@return ldag.Expression
@@ -297,8 +377,35 @@ local function check_comparison(scope, syntax)
   local left, right = check(scope, syntax.left), check(scope, syntax.right)
   local sort = left.sort
   local is_order = operator ~= "==" and operator ~= "~="
+  local first, second = small(left), small(right)
+  if first and second then
+    local order = first < second and 1 or first == second and 2 or 4
+    return {
+      kind = "literal",
+      sort = "boolean",
+      value = orders[operator] & order ~= 0,
+      computed = true,
+    }
+  end
+  -- Whether two values are the same node stays a question about nodes, unless both are `#` constants.
+  local are_nodes = not is_order
+    and sort == "value"
+    and right.sort == "value"
+    and not (
+      left.variable
+      and left.variable.is_number
+      and right.variable
+      and right.variable.is_number
+    )
+  if not are_nodes and (nodes.is_float(left) or nodes.is_float(right)) then
+    left = convert(scope, syntax.left.at, left, "float")
+    local order =
+      call("float_order", "number", left, convert(scope, syntax.right.at, right, "float"))
+    local accepted = call("and", "number", order, nodes.literal("number", orders[operator]))
+    return nodes.compare("~=", accepted, nodes.ZERO)
+  end
   if is_order or right.sort == "number" or left.constant and right.constant then sort = "number" end
-  if sort == "float" or sort == "string" then sort = "number" end
+  if sort == "string" then sort = "number" end
   left = convert(scope, syntax.left.at, left, sort)
   right = convert(scope, syntax.right.at, right, sort)
   if sort == "number" then
@@ -314,14 +421,41 @@ end
 local arithmetic = {
   ["+"] = "add", ["-"] = "subtract", ["*"] = "multiply", ["//"] = "divide", ["%"] = "modulo",
   ["<<"] = "shift_left", [">>"] = "shift_right", ["&"] = "and", ["|"] = "or", ["~"] = "xor",
+  ["/"] = "divide",
 }
+local float_operators = { ["+"] = true, ["-"] = true, ["*"] = true, ["/"] = true }
+
+---The arithmetic of lane numbers is done as a rule loads.
+---@param operator string
+---@param left? integer
+---@param right? integer
+---@return integer|false|nil
+local function fold(operator, left, right)
+  return left
+    and right
+    and (
+      operator == "+" and left + right
+      or operator == "-" and left - right
+      or operator == "*" and left * right
+      or operator == "//" and right ~= 0 and left // right
+      or operator == "%" and right ~= 0 and left % right
+    )
+end
 
 function checkers.binary(scope, syntax)
   local operator = syntax.operator
   if mirrored[operator] then return check_comparison(scope, syntax) end
   local name = arithmetic[operator]
   if not name then return check_logic(scope, syntax) end
-  local left, right = check(scope, syntax.left, "number"), check(scope, syntax.right, "number")
+  local left, right = check(scope, syntax.left), check(scope, syntax.right)
+  local is_float = float_operators[operator] and (nodes.is_float(left) or nodes.is_float(right))
+  if operator == "/" and not is_float then fail(scope, syntax.at, "'/' is not exact: use '//'") end
+  local sort = is_float and "float" or "number"
+  left = convert(scope, syntax.left.start or syntax.left.at, left, sort)
+  right = convert(scope, syntax.right.start or syntax.right.at, right, sort)
+  if is_float then return call("float_" .. name, "float", left, right) end
+  local folded = fold(operator, small(left), small(right))
+  if folded then return computed(folded) end
   local number = call(name, "number", left, right)
   if name == "and" or name == "or" or name == "xor" then
     number.width = left.width and right.width and call("max", "number", left.width, right.width)
@@ -333,4 +467,4 @@ function checkers.binary(scope, syntax)
   return number
 end
 
-return { check = check, spanned = spanned }
+return { check = check, spanned = spanned, spread = spread }

@@ -10,6 +10,7 @@ local call, literal, compare = nodes.call, nodes.literal, nodes.compare
 ---@class ldag.rules.Function
 ---@field parameters string[] sorts; "any" is left as it is, and "typed" is a type or what has one
 ---@field optional? integer how many of the last may be left out
+---@field repeats? boolean the last may come any number of times
 ---@field make fun(scope: ldag.Scope, at: integer, ...: ldag.Expression): ldag.Expression
 
 local functions = {
@@ -28,7 +29,7 @@ do
   functions.reserved[name] = true
 end
 
----@param signature string such as "number number?"
+---@param signature string such as "number number?" or "boolean..."
 ---@param names string
 ---@param make fun(scope: ldag.Scope, at: integer, ...: ldag.Expression): ldag.Expression
 local function declare(names, signature, make)
@@ -37,7 +38,9 @@ local function declare(names, signature, make)
     parameters[#parameters + 1] = sort
     optional = optional + #mark
   end
-  functions.by_name[names] = { parameters = parameters, optional = optional, make = make }
+  local repeats = signature:sub(-3) == "..."
+  functions.by_name[names] =
+    { parameters = parameters, optional = optional, repeats = repeats, make = make }
 end
 
 ---Functions that are one instruction of the same name.
@@ -53,6 +56,7 @@ local function primitive(names, signature, sort)
 end
 
 primitive("low log2 popcount", "number", "number")
+primitive("to_integer", "float", "number")
 primitive("is_pow2", "number", "boolean")
 primitive("fits_signed fits_unsigned", "number number", "boolean")
 primitive("sign_bits uses float_bits operand_count loop_depth", "value", "number")
@@ -65,13 +69,20 @@ primitive("is_vector", "typed", "boolean")
 primitive("source_lane", "value number number", "number")
 
 for _, name in ipairs { "min", "max" } do
-  declare(name, "number number number? number?", function(_, _, first, ...)
+  declare(name, "number number...", function(_, _, first, ...)
     for _, other in ipairs { ... } do
       first = call(name, "number", first, other)
     end
     return first
   end)
 end
+
+declare("all", "boolean...", function(_, _, first, ...)
+  for _, other in ipairs { ... } do
+    first = { kind = "and", sort = "boolean", left = first, right = other }
+  end
+  return first
+end)
 
 ---@param number ldag.Expression
 ---@param width ldag.Expression
@@ -243,6 +254,12 @@ for _, name in ipairs { "simplify", "fold" } do
     return { kind = name, sort = "value", operand = operand, constant = name == "fold" or nil }
   end)
 end
+
+declare("implied", "any", function(scope, at, condition)
+  if condition.sort ~= "value" then nodes.convert(scope, at, condition, "value") end
+  scope.rule.asks_branches = true
+  return call("implied", "boolean", results.settle_in_guard(scope, at, condition))
+end)
 
 ---Names that need no call.
 ---@type table<string, ldag.Expression>

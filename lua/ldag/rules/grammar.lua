@@ -77,7 +77,7 @@ local precedence = {
   ["or"] = 1, ["and"] = 2,
   ["<"] = 3, [">"] = 3, ["<="] = 3, [">="] = 3, ["~="] = 3, ["=="] = 3,
   ["|"] = 4, ["~"] = 5, ["&"] = 6, ["<<"] = 7, [">>"] = 7,
-  ["+"] = 8, ["-"] = 8, ["*"] = 9, ["//"] = 9, ["%"] = 9,
+  ["+"] = 8, ["-"] = 8, ["*"] = 9, ["/"] = 9, ["//"] = 9, ["%"] = 9,
 }
 
 ---`items` repeats an operand, its end, and the operator that follows. `at` of a binary node is its
@@ -162,6 +162,11 @@ local function pattern_leaf(leaf, one_use, types, stop_at)
   return marked
 end
 
+local function repetition(item, counter, count)
+  if not counter then return item end
+  return { kind = "repetition", at = item.at, item = item, counter = counter, count = count }
+end
+
 local function either(first, ...)
   if not ... then return first end
   return { kind = "either", at = first.at, alternatives = { first, ... } }
@@ -173,14 +178,14 @@ local operator_name = at * C(P "and" + "or" + "not") * #S "(!?{<|)" / node("name
 local opcode = word + at * instruction / node("instruction", "name") + operator_name
 local number = at * C(numeral) * -alphanumeric * space / node("number", "text")
 local text = at * ('"' * C((1 - S '"\n') ^ 0) * '"' + "'" * C((1 - S "'\n") ^ 0) * "'") * space
-local binary = C(P "<<" + ">>" + "<=" + ">=" + "==" + "~=" + "//" + S "<>|~&+-*%") * space
+local binary = C(P "<<" + ">>" + "<=" + ">=" + "==" + "~=" + "//" + S "<>|~&+-*/%") * space
   + C(P "and" + "or") * -alphanumeric * space
-  + #P "/" * stop "'/' is not exact: use '//'"
   + #P "^" * stop "'^' is not exact: write a power of two as '1 << n'"
   + #P "!=" * stop "syntax error: 'not equal' is written '~='"
 local expression = expected(V "expression", "an expression")
 local pattern = expected(V "pattern", "a pattern")
-local arguments = token "(" * list_of(V "expression", "an expression") * closing ")"
+local items = list_of(V "item", "an expression")
+local arguments = token "(" * items * closing ")"
 local suffixes = (token "." * expected(name, "a name") + nothing)
   * (V "attributes" + nothing)
   * (V "annotation" + nothing)
@@ -196,7 +201,15 @@ local rules = {
       * expected(V "unary", "an expression")
       / node("unary", "operator", "operand")
     + V "primary" * (#S ".{<(" * suffixes * (#S "{<(" * suffixes) ^ -1) ^ -1 / twice_suffixed,
-  primary = opcode + number + text / node("string", "text") + token "(" * expression * closing ")",
+  primary = opcode
+    + number
+    + text / node("string", "text")
+    + token "(" * expression * closing ")"
+    + V "lanes",
+  item = V "expression"
+    * (keyword "for" * expected(name, "a name") * closing "<" * expression) ^ -1
+    / repetition,
+  lanes = at * token "[" * items * closing "]" / node("lanes", "items"),
   -- `a < b > c` is never well typed, so nothing is lost by reading it as an annotation.
   annotation = token "<" * V "type" * ">" * -P ">" * space,
   type = at * number * keyword "x" * word / node("vector", "lanes", "lane")
@@ -234,6 +247,7 @@ local rules = {
     expected(V "type", "a type") * (token "|" * expected(V "type", "a type")) ^ 0
   ) * closing ">",
   leaf = word
+    + V "lanes"
     + at * "#" * expected(name, "a name") / node("constant", "name")
     + at * "@" * expected(name, "a name") / node("symbol", "name")
     + at * C(P "-" ^ -1 * numeral) * -alphanumeric * space / node("number", "text")

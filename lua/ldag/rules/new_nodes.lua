@@ -198,6 +198,12 @@ function new_nodes.make(check, scope, syntax, opcode, is_library)
   }
   for index, argument in ipairs(syntax.arguments) do
     local operand = check(scope, argument)
+    -- A mask says how many lanes its shuffle has.
+    local is_mask = index == 3 and opcode.opcodes[1].typing == "shuffle"
+    if is_mask and argument.kind == "lanes" then
+      local count = nodes.literal("number", #operand.operands)
+      operand.annotation = nodes.vector_type(count, nodes.named_type "i32")
+    end
     node.operands[index], node.operand_at[index] = operand, argument.start or argument.at
     node.pooled = node.pooled or (operand.planned and operand.variable or operand).pooled
   end
@@ -208,6 +214,25 @@ function new_nodes.make(check, scope, syntax, opcode, is_library)
   if node.library then return node end
   imply_from(node)
   check_opcodes(node)
+  local first = node.from[1]
+  local is_root = first
+    and (first.variable == scope.rule.root or first.variable and first.variable.is_root)
+  if first and not is_root and not node.implicit then scope.rule.moved_access = node end
+  return node
+end
+
+---`[a, b, c]`, and `[a, b, c]<i8>`.
+---@param check ldag.Checker
+---@param scope ldag.Scope
+---@param syntax ldag.Syntax with the `type` of a lane, if it has one
+---@param items ldag.Syntax[]
+---@return ldag.Expression
+function new_nodes.lanes(check, scope, syntax, items)
+  if not items[1] then fail(scope, syntax.at, "a vector needs a lane") end
+  local spelled = { at = syntax.at, arguments = items }
+  local node = new_nodes.make(check, scope, spelled, nodes.opcode(opcodes.by_name.build_vector))
+  local lane = syntax.type and check(scope, syntax.type, "type")
+  node.annotation = lane and nodes.vector_type(nodes.literal("number", #items), lane)
   return node
 end
 

@@ -1,5 +1,6 @@
 -- Constructors of typed expressions (see tree.lua), literals, and conversions between sorts.
 local scopes = require "ldag.rules.scopes"
+local terms = require "ldag.rules.terms"
 
 local nodes = {}
 
@@ -184,7 +185,26 @@ local sort_names = {
   string = "a string",
 }
 
----Converts a bound constant to a number; any other difference of sort is a mistake.
+---Whether it is a matched constant that is not known to be an integer.
+---@param value ldag.Expression
+---@return boolean
+function nodes.may_be_float(value)
+  local first = value.sort == "value" and not value.planned and value.opcodes and value.opcodes[1]
+  return value.name == "lane" or first and first.name == "const" and not value.constant or false
+end
+
+---A float, or a matched constant that must be one.
+---@param expression ldag.Expression
+---@return boolean
+function nodes.is_float(expression)
+  return expression.sort == "float"
+    or expression.variable ~= nil
+      and nodes.may_be_float(expression)
+      and terms.is_float(expression.variable.term)
+end
+
+---Converts a bound constant to a number, and either to a float; any other difference of sort is a
+---mistake.
 ---@param scope ldag.Scope
 ---@param at integer
 ---@param expression ldag.Expression
@@ -202,11 +222,22 @@ function nodes.convert(scope, at, expression, sort)
     number.width, number.unsigned = nodes.width_of(expression), true
     return number
   end
+  if sort == "float" and nodes.may_be_float(expression) then
+    return nodes.call("float_value", "float", expression)
+  elseif sort == "float" and (expression.sort == "number" or expression.constant) then
+    return nodes.call("to_float", "float", nodes.convert(scope, at, expression, "number"))
+  end
   if sort == "boolean" and (expression.sort == "number" or expression.constant) then
     scopes.fail(scope, at, "a number is used as a condition; compare it, as in 'n ~= 0'")
   end
   local hint = ""
-  if sort == "number" and expression.variable and expression.sort == "value" then
+  if sort == "number" and (expression.sort == "float" or nodes.is_float(expression)) then
+    hint = "; to_integer gives the value of a whole float"
+  elseif
+    (sort == "number" or sort == "float")
+    and expression.variable
+    and expression.sort == "value"
+  then
     hint = ("; to match a constant, write '#%s'"):format(expression.variable.name)
   elseif sort == "boolean" and expression.sort == "value" then
     hint = "; on values, 'and', 'or' and 'not' are band, bor and bnot"

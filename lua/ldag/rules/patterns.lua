@@ -2,6 +2,7 @@
 -- before its operands; the first mention of a name binds it and the others compare with it.
 local expressions = require "ldag.rules.expressions"
 local functions = require "ldag.rules.functions"
+local masks = require "ldag.rules.masks"
 local nodes = require "ldag.rules.nodes"
 local opcodes = require "ldag.opcodes"
 local scopes = require "ldag.rules.scopes"
@@ -13,6 +14,7 @@ local fail, by_name = scopes.fail, opcodes.by_name
 ---@class ldag.Subject
 ---@field term ldag.Term
 ---@field is_root? boolean
+---@field is_float? boolean known from outside an alternative, which has a term of its own
 ---@field phi? ldag.rules.Variable the outermost phi above it
 ---@field [integer] ldag.rules.Variable those that are bound to it
 
@@ -88,7 +90,8 @@ local function bind_variable(scope, at, variable, subject, inner)
     return pattern
   end
   scopes.mark_bound(scope, variable)
-  variable.phi = variable.phi or subject.phi
+  variable.phi, variable.is_root =
+    variable.phi or subject.phi, subject.is_root and rule.branching == 0
   subject[#subject + 1] = variable
   pattern.pattern = inner()
   subject[#subject] = nil
@@ -101,7 +104,8 @@ end
 ---@param inner fun(): ldag.rules.Pattern
 ---@return ldag.rules.Pattern
 local function bind(scope, syntax, subject, inner)
-  local name, is_constant = syntax.name, syntax.kind == "constant" or nil
+  local is_float = subject.is_float or terms.is_float(subject.term)
+  local name, is_constant = syntax.name, syntax.kind == "constant" and not is_float or nil
   if name == "_" then return inner() end
   local variable = scope.names[name]
   if variable and variable.syntax then
@@ -119,6 +123,7 @@ local function bind(scope, syntax, subject, inner)
       name = name,
       sort = "value",
       constant = is_constant,
+      is_number = syntax.kind == "constant",
       term = terms.new(),
       visible = not scope.caller,
     }
@@ -182,10 +187,14 @@ end
 local constant_opcodes, symbol_opcodes = { by_name.const }, { by_name.global_address }
 
 function checkers.constant(scope, syntax, subject)
-  scopes.check_clash(scope, syntax.at, terms.narrow(subject.term, terms.INTEGER))
+  local is_float = subject.is_float or terms.is_float(subject.term)
+  local kinds = is_float and terms.FLOAT or terms.INTEGER
+  scopes.check_clash(scope, syntax.at, terms.narrow(subject.term, kinds))
   return bind(scope, syntax, subject, function()
     note_opcodes(subject, constant_opcodes)
-    return { kind = "constant" }
+    if not is_float then return { kind = "constant" } end
+    terms.narrow((subject[#subject] or subject).term, kinds)
+    return { kind = "leaf", opcodes = constant_opcodes }
   end)
 end
 
@@ -217,6 +226,7 @@ local function check_alternatives(scope, subject, count, alternative)
   local bound, trail, start = rule.bound, rule.trail, #rule.trail
   local alternatives, seen, paths = {}, {}, {}
   local tolerated = rule.tolerates_clash
+  subject.is_float = subject.is_float or terms.is_float(term)
   -- An argument may suit only some alternatives of a named pattern; the others never match.
   rule.branching, rule.tolerates_clash = rule.branching + 1, tolerated or scope.caller ~= nil
   for index = 1, count do
@@ -271,7 +281,17 @@ local function with_types(scope, list, term, pattern)
   return { kind = "typed", types = types, pattern = pattern }
 end
 
+function checkers.lanes(scope, syntax)
+  return fail(scope, syntax.at, "in a pattern, only the mask of a shuffle can be a list")
+end
+
 function checkers.marked(scope, syntax, subject)
+  -- What `#c` is depends on its type.
+  local only = syntax.types and not syntax.types[2] and syntax.types[1]
+  local lane = only
+    and syntax.pattern.kind == "constant"
+    and nodes.named_types[(only.lane or only).name]
+  if lane and lane.kind == "literal" then terms.assign(subject.term, lane.value) end
   local pattern = check(scope, syntax.pattern, subject)
   if syntax.one_use then pattern = { kind = "one_use", pattern = pattern } end
   return with_types(scope, syntax.types, subject.term, pattern)
@@ -288,9 +308,7 @@ local function bind_local(scope, at, name, value)
     fail(scope, at, "'%s' is already bound", name)
   end
   check_new_name(scope, at, name)
-  if value.sort == "string" or value.sort == "float" then
-    fail(scope, at, "a local cannot hold a %s", value.sort)
-  end
+  if value.sort == "string" then fail(scope, at, "a local cannot hold a string") end
   variable = variable or { name = name, sort = value.sort, term = terms.new() }
   for _, fact in ipairs { "constant", "planned", "opcodes", "width", "unsigned", "lane", "pooled" } do
     variable[fact] = value[fact]
@@ -391,8 +409,9 @@ local function check_operation(scope, syntax, subject)
   note_opcodes(subject, list)
   local is_phi = check_opcodes(scope, syntax, pattern, subject)
 
-  -- A phi, and a node with attributes, needs a name even if the rule gives it none.
-  local node, clauses = is_phi and { name = "phi", sort = "value" }, {}
+  -- A phi, and a node with attributes or a mask, needs a name even if the rule gives it none.
+  local mask = not list[2] and list[1].typing == "shuffle" and masks.find(syntax.operands[3])
+  local node, clauses = (is_phi or mask) and { name = list[1].name, sort = "value" }, {}
   for _, attribute in ipairs(syntax.attributes or NONE) do
     if attribute.value or attribute.name == "plain" then
       node = node or { name = list[1].name, sort = "value" }
@@ -408,7 +427,7 @@ local function check_operation(scope, syntax, subject)
   scopes.check_clash(scope, syntax.at, clash)
   for index, operand in ipairs(syntax.operands) do
     local below = { term = operand_terms[index], phi = subject.phi or is_phi and node or nil }
-    pattern.operands[index] = check(scope, operand, below)
+    pattern.operands[index] = mask and index == 3 and ANY or check(scope, operand, below)
   end
 
   local whole = pattern
@@ -419,7 +438,8 @@ local function check_operation(scope, syntax, subject)
   end
   scopes.check_clash(scope, syntax.at, terms.check_direction(list, subject.term, operand_terms[1]))
   pattern.node, pattern.clauses = node or nil, clauses
-  return whole
+  if not mask then return whole end
+  return { kind = "guarded", pattern = whole, clauses = masks.check(scope, mask, node, bind_local) }
 end
 
 ---@param scope ldag.Scope

@@ -37,6 +37,12 @@ function terms.width(term)
   return lane and lane & BITS_MASK
 end
 
+---@param term? ldag.Term
+---@return boolean
+function terms.is_float(term)
+  return term ~= nil and find(term).kinds == FLOAT
+end
+
 local float_names = { [16] = "half", [32] = "float", [64] = "double" }
 local kind_names = {
   [INTEGER] = "an integer",

@@ -1,15 +1,16 @@
 ---@meta
 -- The typed tree of a rule. The checker makes it, and both the matcher's bytecode and the prover's
--- formula come from it. Defines are expanded, names are resolved, `bnot` and `?` are spelled out,
--- and every conversion and every result's type is explicit. Fields not listed here are the checker's.
+-- formula come from it. Defines are expanded, names are resolved, `bnot`, `?`, `for` and lists of
+-- lanes are spelled out, and every conversion and every result's type is explicit. Fields not listed
+-- here are the checker's.
 
----@alias ldag.Sort "value"|"number"|"boolean"|"type"|"opcode"
+---@alias ldag.Sort "value"|"number"|"float"|"boolean"|"type"|"opcode"
 
 ---@class ldag.rules.Variable
 ---@field name string not unique, since defines have names of their own
 ---@field sort ldag.Sort
 ---@field visible? boolean the rule's own text names it
----@field constant? boolean bound by `#c`
+---@field constant? boolean an integer that `#c` bound
 ---@field opcodes? ldag.Opcode[]|false all that it can have; false or nil if that is not known
 ---The phi that it was found through. A result may use it only if it has one value throughout that
 ---phi's block.
@@ -56,6 +57,7 @@
 ---`conditional` evaluate only what they need.
 ---@alias ldag.ExpressionKind
 ---| "literal"     # `value`: a boolean, a type's word, an opcode's code, or an integer, whose upper half may be `high`
+---| "float"       # the double `value`
 ---| "variable"    # `variable`
 ---| "call"        # the instruction of core/match/bytecode.h called `name`, in lower case, of `arguments`
 ---| "compare"     # `left` `operator` `right`, of one sort

@@ -77,6 +77,11 @@ function Node:previous_store() end
 ---@return boolean
 function Node:dominates(other) end
 
+---What the branches above a place say of this condition; nil if they do not decide it.
+---@param place? ldag.Node|ldag.GraphBlock by default, its own
+---@return boolean?
+function Node:implied(place) end
+
 ---@return integer mask
 function Node:known_zero() end
 

@@ -1,0 +1,354 @@
+/* A question first gathers facts: the conditions of the edges that every path to the block takes,
+   with `and`, `or` and `not` taken apart. Two integers then stand in one of five relations, and a
+   compare accepts some of them. Facts about the same two integers, and the ranges that facts and
+   known bits give each, rule relations out. If all that are left are accepted, or none is, the
+   compare is decided. */
+#include "core/graph/implied.h"
+#include "core/graph/cfg.h"
+#include "core/graph/known.h"
+#include "core/support/bits.h"
+
+enum { MAX_DOMINATORS = 64, MAX_ENTRIES = 8, MAX_FACTS = 48, MAX_DEPTH = 4, MAX_RANGES = 32 };
+
+/* The relations. Below and above are the unsigned order, less and greater the signed one. */
+enum {
+  EQUAL = 1,
+  LESS_BELOW = 2,
+  LESS_ABOVE = 4,
+  GREATER_BELOW = 8,
+  GREATER_ABOVE = 16,
+  LESS = LESS_BELOW | LESS_ABOVE,
+  GREATER = GREATER_BELOW | GREATER_ABOVE,
+  BELOW = LESS_BELOW | GREATER_BELOW,
+  ABOVE = LESS_ABOVE | GREATER_ABOVE,
+  ANY = EQUAL | LESS | GREATER
+};
+
+/* By signedness. */
+static const unsigned smaller[2] = {BELOW, LESS}, larger[2] = {ABOVE, GREATER};
+
+/* `condition` is true or false. For an integer compare, its operands stand in one of `relations`.
+ */
+typedef struct Fact {
+  NodeId condition, left, right;
+  uint8_t relations;
+  bool holds;
+} Fact;
+
+typedef struct Question {
+  Function *function;
+  uint32_t fact_count, ranges_left;
+  Fact facts[MAX_FACTS];
+} Question;
+
+/* Inclusive bounds, by signedness. */
+typedef struct Range {
+  Int128 low[2], high[2];
+} Range;
+
+/* None for what is no integer compare. */
+static unsigned accepted_by(Opcode op) {
+  switch (op) {
+  case OP_EQ: return EQUAL;
+  case OP_NE: return LESS | GREATER;
+  case OP_ULT: return BELOW;
+  case OP_ULE: return BELOW | EQUAL;
+  case OP_UGT: return ABOVE;
+  case OP_UGE: return ABOVE | EQUAL;
+  case OP_SLT: return LESS;
+  case OP_SLE: return LESS | EQUAL;
+  case OP_SGT: return GREATER;
+  case OP_SGE: return GREATER | EQUAL;
+  default: return 0;
+  }
+}
+
+static unsigned mirrored(unsigned relations) {
+  return (relations & EQUAL) | (relations & LESS_BELOW ? GREATER_ABOVE : 0) |
+         (relations & GREATER_ABOVE ? LESS_BELOW : 0) |
+         (relations & LESS_ABOVE ? GREATER_BELOW : 0) |
+         (relations & GREATER_BELOW ? LESS_ABOVE : 0);
+}
+
+/* Each use of `undef` is a value of its own, so what is said of one holds for no other. */
+static bool is_comparable(const Function *function, NodeId value) {
+  Type type = node_type(function, value);
+  return (type_is_integer(type) || type_is_pointer(type)) && !type_is_vector(type) &&
+         node_op(function, value) != OP_UNDEF;
+}
+
+static bool is_truth(const Function *function, NodeId value, bool truth) {
+  return node_op(function, value) == OP_CONST && node_at(function, value)->bits == truth;
+}
+
+/* An i1 as `left and right`, as `left or right` or as `not left`, by the opcode of each. */
+typedef struct Logic {
+  Opcode op;
+  NodeId left, right;
+} Logic;
+
+static Logic logic_of(const Function *function, NodeId condition) {
+  Opcode op = node_op(function, condition);
+  if (op != OP_BAND && op != OP_BOR && op != OP_BXOR && op != OP_SELECT) return (Logic){0};
+  NodeId first = node_operand(function, condition, 0),
+         second = node_operand(function, condition, 1);
+  if (node_type(function, first) != TYPE_I1 || node_type(function, second) != TYPE_I1)
+    return (Logic){0};
+  if (op != OP_SELECT)
+    return op != OP_BXOR || is_truth(function, second, true) ? (Logic){op, first, second}
+                                                             : (Logic){0};
+  NodeId third = node_operand(function, condition, 2);
+  if (node_type(function, third) != TYPE_I1) return (Logic){0};
+  if (is_truth(function, third, false)) return (Logic){OP_BAND, first, second};
+  return is_truth(function, second, true) ? (Logic){OP_BOR, first, third} : (Logic){0};
+}
+
+static void add_fact(Question *question, Fact fact) {
+  const Function *function = question->function;
+  if (fact.left && !(is_comparable(function, fact.left) && is_comparable(function, fact.right)))
+    fact.left = fact.right = 0;
+  if (question->fact_count < MAX_FACTS) question->facts[question->fact_count++] = fact;
+}
+
+static void assume(Question *question, NodeId condition, bool holds, unsigned depth) {
+  const Function *function = question->function;
+  if (node_type(function, condition) != TYPE_I1 || node_op(function, condition) == OP_UNDEF) return;
+  Fact fact = {.condition = condition, .holds = holds};
+  unsigned accepted = accepted_by(node_op(function, condition));
+  if (accepted) {
+    fact.left = node_operand(function, condition, 0);
+    fact.right = node_operand(function, condition, 1);
+    fact.relations = (uint8_t)(holds ? accepted : ANY & ~accepted);
+  }
+  add_fact(question, fact);
+  if (!depth) return;
+  Logic logic = logic_of(function, condition);
+  if (logic.op == OP_BXOR) assume(question, logic.left, !holds, depth - 1);
+  if (logic.op != (holds ? OP_BAND : OP_BOR)) return;
+  assume(question, logic.left, holds, depth - 1);
+  assume(question, logic.right, holds, depth - 1);
+}
+
+/* The one edge by which a block is entered, not counting those of the loop that it heads. */
+static const Edge *only_entry(const Function *function, BlockId block) {
+  const EdgeList *edges = &block_at(function, block)->predecessors;
+  const Edge *entry = NULL;
+  if (edges->count > MAX_ENTRIES) return NULL;
+  for (uint32_t index = 0; index < edges->count; index++) {
+    if (cfg_dominates(function, block, edges->items[index].block)) continue;
+    if (entry) return NULL;
+    entry = &edges->items[index];
+  }
+  return entry;
+}
+
+static void assume_edge(Question *question, Edge edge) {
+  const Function *function = question->function;
+  NodeId branch = block_at(function, edge.block)->last;
+  Opcode op = node_op(function, branch);
+  if (op == OP_BR) assume(question, node_operand(function, branch, 0), edge.index == 0, MAX_DEPTH);
+  if (op != OP_SWITCH) return;
+  uint32_t first = edge.index ? edge.index : 1;
+  uint32_t end = edge.index ? first + 1 : node_at(function, branch)->count;
+  for (uint32_t index = first; index < end && index < first + MAX_ENTRIES; index++)
+    add_fact(question, (Fact){.left = node_operand(function, branch, 0),
+                              .right = node_operand(function, branch, index),
+                              .relations = edge.index ? EQUAL : LESS | GREATER});
+}
+
+/* While edges are being changed, the dominators are out of date and nothing is known. */
+static void gather(Question *question, Function *function, BlockId block) {
+  question->function = function;
+  question->fact_count = 0;
+  question->ranges_left = MAX_RANGES;
+  if (function->edges_changed) return;
+  for (unsigned step = 0; step < MAX_DOMINATORS && block > ENTRY_BLOCK; step++) {
+    const Edge *entry = only_entry(function, block);
+    if (entry) assume_edge(question, *entry);
+    block = block_at(function, block)->dominator;
+  }
+}
+
+static void confine(Range *range, bool is_signed, Int128 low, Int128 high) {
+  if (low > range->low[is_signed]) range->low[is_signed] = low;
+  if (high < range->high[is_signed]) range->high[is_signed] = high;
+}
+
+/* The value is one of the numbers from `low` to `high`, modulo `span`. That helps either order in
+   which they do not wrap around. */
+static void confine_modulo(Range *range, Int128 span, Int128 low, Int128 high) {
+  for (unsigned is_signed = 0; is_signed < 2; is_signed++) {
+    Int128 least = is_signed ? -span / 2 : 0, start = least + ((low - least) & (span - 1));
+    if (start + high - low < least + span) confine(range, is_signed, start, start + high - low);
+  }
+}
+
+static void confine_shifted(Range *range, Int128 span, Range other, Int128 offset) {
+  for (unsigned is_signed = 0; is_signed < 2; is_signed++)
+    confine_modulo(range, span, other.low[is_signed] + offset, other.high[is_signed] + offset);
+}
+
+static void confine_by(Range *range, unsigned relations, Range other) {
+  Int128 gap = !(relations & EQUAL);
+  for (unsigned is_signed = 0; is_signed < 2; is_signed++) {
+    Int128 *low = &range->low[is_signed], *high = &range->high[is_signed];
+    if (!(relations & larger[is_signed]))
+      confine(range, is_signed, *low, other.high[is_signed] - gap);
+    if (!(relations & smaller[is_signed]))
+      confine(range, is_signed, other.low[is_signed] + gap, *high);
+    if (other.low[is_signed] != other.high[is_signed]) continue;
+    if (*low == other.low[is_signed]) *low += gap;
+    if (*high == other.low[is_signed]) *high -= gap;
+  }
+}
+
+/* The `x` of `add(x, C)`, or 0. */
+static NodeId base_of_sum(const Function *function, NodeId value, Int128 *addend) {
+  if (node_op(function, value) != OP_ADD) return 0;
+  const Node *constant = node_at(function, node_operand(function, value, 1));
+  NodeId base = node_operand(function, value, 0);
+  if (constant->op != OP_CONST || !is_comparable(function, base)) return 0;
+  *addend = sign_extend(constant->bits, type_bits(constant->type));
+  return base;
+}
+
+static Range range_of(Question *question, NodeId value, unsigned depth);
+
+static void confine_by_operand(Question *question, Range *range, Int128 span, NodeId value,
+                               unsigned depth) {
+  const Function *function = question->function;
+  const Node *node = node_at(function, value);
+  Int128 addend = 0;
+  NodeId base = base_of_sum(function, value, &addend);
+  if (base) {
+    Range other = range_of(question, base, depth);
+    confine_shifted(range, span, other, addend);
+    if (node->flags & FLAG_NSW) confine(range, true, other.low[1] + addend, other.high[1] + addend);
+    if (node->flags & FLAG_NUW) confine(range, false, other.low[0] + (addend & (span - 1)), span);
+  } else if (node->op == OP_ZEXT || node->op == OP_SEXT) {
+    NodeId source = node_operand(function, value, 0);
+    if (!is_comparable(function, source)) return;
+    bool is_signed = node->op == OP_SEXT;
+    Range other = range_of(question, source, depth);
+    confine(range, is_signed, other.low[is_signed], other.high[is_signed]);
+  }
+}
+
+/* The left side of the fact may be the value, or its sum with a constant, which is how a test of
+ * both ends of a range is written. */
+static void confine_by_fact(Question *question, Range *range, Int128 span, NodeId value, Fact fact,
+                            unsigned depth) {
+  Int128 addend = 0;
+  if (fact.left == value) {
+    confine_by(range, fact.relations, range_of(question, fact.right, depth));
+  } else if (node_type(question->function, fact.left) == node_type(question->function, value) &&
+             base_of_sum(question->function, fact.left, &addend) == value) {
+    Range sum = {{0, -span / 2}, {span - 1, span / 2 - 1}};
+    confine_by(&sum, fact.relations, range_of(question, fact.right, depth));
+    confine_shifted(range, span, sum, -addend);
+  }
+}
+
+/* Of a comparable value of at most 64 bits. */
+static Range range_of(Question *question, NodeId value, unsigned depth) {
+  Function *function = question->function;
+  unsigned width = type_bits(node_type(function, value));
+  Int128 span = (Int128)1 << width;
+  KnownBits known = known_bits(function, value);
+  Int128 reach = span >> known_sign_bits(function, value);
+  Range range = {{known.one, -reach}, {~known.zero & low_mask(width), reach - 1}};
+  if (depth && question->ranges_left && !node_is_floating(function, value)) {
+    question->ranges_left--;
+    confine_by_operand(question, &range, span, value, depth - 1);
+    /* The outermost first, since `x != 0` tells something only once 0 is a bound. */
+    for (uint32_t index = question->fact_count; index-- > 0;) {
+      Fact fact = question->facts[index];
+      if (!fact.left) continue;
+      Fact mirror = {0, fact.right, fact.left, (uint8_t)mirrored(fact.relations), false};
+      confine_by_fact(question, &range, span, value, fact, depth - 1);
+      confine_by_fact(question, &range, span, value, mirror, depth - 1);
+    }
+  }
+  confine_shifted(&range, span, range, 0);
+  return range;
+}
+
+static unsigned relations_of_ranges(Range left, Range right) {
+  unsigned possible = ANY;
+  for (unsigned is_signed = 0; is_signed < 2; is_signed++) {
+    if (left.high[is_signed] <= right.low[is_signed]) possible &= ~larger[is_signed];
+    if (left.low[is_signed] >= right.high[is_signed]) possible &= ~smaller[is_signed];
+    if (left.high[is_signed] < right.low[is_signed] || left.low[is_signed] > right.high[is_signed])
+      possible &= ~(unsigned)EQUAL;
+  }
+  /* The two orders differ only between numbers of opposite signs. */
+  if (left.low[1] >= 0 || right.high[1] < 0) possible &= ~(unsigned)LESS_ABOVE;
+  if (left.high[1] < 0 || right.low[1] >= 0) possible &= ~(unsigned)GREATER_BELOW;
+  return possible;
+}
+
+static unsigned relations_of(Question *question, NodeId left, NodeId right, unsigned depth) {
+  const Function *function = question->function;
+  Type type = node_type(function, left);
+  if (!is_comparable(function, left) || !is_comparable(function, right) ||
+      type != node_type(function, right))
+    return ANY;
+  unsigned possible = left == right ? EQUAL : ANY;
+  for (uint32_t index = 0; index < question->fact_count; index++) {
+    const Fact *fact = &question->facts[index];
+    if (fact->left == left && fact->right == right) possible &= fact->relations;
+    if (fact->left == right && fact->right == left) possible &= mirrored(fact->relations);
+  }
+  if (type_bits(type) <= 64) {
+    Range first = range_of(question, left, MAX_DEPTH - 1);
+    possible &= relations_of_ranges(first, range_of(question, right, MAX_DEPTH - 1));
+  }
+  Opcode op = node_op(function, left);
+  if (!depth || op != node_op(function, right) || (op != OP_SEXT && op != OP_ZEXT)) return possible;
+  unsigned narrow = relations_of(question, node_operand(function, left, 0),
+                                 node_operand(function, right, 0), depth - 1);
+  if (op == OP_ZEXT)
+    narrow = (narrow & EQUAL) | (narrow & BELOW ? BELOW : 0) | (narrow & ABOVE ? ABOVE : 0);
+  return possible & narrow;
+}
+
+static Implied decide_compare(Question *question, Opcode op, NodeId left, NodeId right) {
+  unsigned accepted = accepted_by(op);
+  if (!accepted) return IMPLIED_NOTHING;
+  unsigned possible = relations_of(question, left, right, 1);
+  if (!(possible & accepted)) return IMPLIED_FALSE;
+  return possible & ~accepted ? IMPLIED_NOTHING : IMPLIED_TRUE;
+}
+
+static Implied decide(Question *question, NodeId condition, unsigned depth) {
+  const Function *function = question->function;
+  Opcode op = node_op(function, condition);
+  if (node_type(function, condition) != TYPE_I1) return IMPLIED_NOTHING;
+  if (op == OP_CONST) return is_truth(function, condition, true) ? IMPLIED_TRUE : IMPLIED_FALSE;
+  for (uint32_t index = 0; index < question->fact_count; index++)
+    if (question->facts[index].condition == condition)
+      return question->facts[index].holds ? IMPLIED_TRUE : IMPLIED_FALSE;
+  if (accepted_by(op))
+    return decide_compare(question, op, node_operand(function, condition, 0),
+                          node_operand(function, condition, 1));
+  Logic logic = logic_of(function, condition);
+  if (!logic.op || !depth) return IMPLIED_NOTHING;
+  Implied left = decide(question, logic.left, depth - 1);
+  if (logic.op == OP_BXOR) return implied_opposite(left);
+  Implied decisive = logic.op == OP_BAND ? IMPLIED_FALSE : IMPLIED_TRUE;
+  if (left == decisive) return left;
+  Implied right = decide(question, logic.right, depth - 1);
+  return right == decisive || right == left ? right : IMPLIED_NOTHING;
+}
+
+Implied implied_condition(Function *function, BlockId block, NodeId condition) {
+  Question question;
+  gather(&question, function, block);
+  return decide(&question, condition, MAX_DEPTH - 1);
+}
+
+Implied implied_compare(Function *function, BlockId block, Opcode op, NodeId left, NodeId right) {
+  Question question;
+  gather(&question, function, block);
+  return decide_compare(&question, op, left, right);
+}
