@@ -42,7 +42,9 @@ describe("the layers:", function()
     graph = basis,
     target = basis,
     llvm = basis,
-    match = basis,
+    analysis = basis,
+    match = basis .. "core/analysis/",
+    optimize = basis .. "core/analysis/",
     lower = basis,
     allocate = basis,
     placement = basis,
@@ -50,7 +52,7 @@ describe("the layers:", function()
     interpret = basis,
     jit = basis .. "core/emit/",
     pipeline = basis
-      .. "core/llvm/ core/match/ core/lower/ core/allocate/ core/placement/ core/emit/",
+      .. "core/llvm/ core/match/ core/optimize/ core/lower/ core/allocate/ core/placement/ core/emit/",
     api = basis .. "core/pipeline/ core/ldag.h",
   }
 

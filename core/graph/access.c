@@ -21,7 +21,7 @@ NodeId access_address(const Function *function, NodeId node) {
   return typing == TYPING_LOAD || typing == TYPING_ATOMIC ? node_operand(function, node, 0) : 0;
 }
 
-static uint32_t access_bytes(const Function *function, NodeId node) {
+uint32_t access_bytes(const Function *function, NodeId node) {
   NodeId value = node_op(function, node) == OP_STORE ? node_operand(function, node, 0) : node;
   unsigned lanes = type_lanes(node_type(function, value));
   return (access_bits(node_at(function, node)->attribute) * lanes + 7) / 8;

@@ -24,6 +24,9 @@ static inline uint32_t access_make(unsigned bits, unsigned alignment_log2, Order
 static inline unsigned access_bits(uint32_t access) { return access & 0x3fff; }
 static inline unsigned access_alignment_log2(uint32_t access) { return access >> 14 & 63; }
 static inline Ordering access_ordering(uint32_t access) { return (Ordering)(access >> 20 & 7); }
+static inline uint32_t access_with_alignment(uint32_t access, unsigned alignment_log2) {
+  return access ^ access_make(0, access_alignment_log2(access) ^ alignment_log2, ORDERING_NONE);
+}
 /* The access to `bits` per lane at `offset` bytes into another, with its facts. */
 uint32_t access_part(uint32_t access, int64_t offset, unsigned bits);
 
@@ -33,6 +36,8 @@ static inline bool access_is_plain(const Node *node) {
 
 /* The address of a load, store or atomic operation that is not selected yet; else 0. */
 NodeId access_address(const Function *function, NodeId node);
+/* How many bytes such a node touches. */
+uint32_t access_bytes(const Function *function, NodeId node);
 /* Strips constant offsets from an address and adds them to `*offset`. */
 NodeId address_base(const Function *function, NodeId address, int64_t *offset);
 /* Whether `to` is a known number of bytes after `from`. Each is an address. */

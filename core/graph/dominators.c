@@ -178,5 +178,6 @@ void cfg_analyze(Function *function) {
   number_tree(&analysis);
   find_loops(&analysis);
   function->edges_changed = false;
+  function->cfg_version++;
   function->frequencies = NULL;
 }

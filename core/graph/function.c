@@ -30,6 +30,8 @@ static void forget_passes(Function *function) {
   function->frame = NULL;
   function->machine = NULL;
   function->frequencies = NULL;
+  function->objects = NULL;
+  function->memory_ssa = NULL;
   function->cursor_block = ENTRY_BLOCK;
   function->cursor = 0;
 }

@@ -61,6 +61,7 @@ static inline void link_in(Node *nodes, Use *uses, UseId use, NodeId user, NodeI
 
 static inline void link_use(Function *function, UseId use, NodeId user, NodeId value) {
   link_in(function->nodes.items, function->uses.items, use, user, value);
+  if (UNLIKELY(function->objects)) LIST_PUSH(function->scratch, function->relinked, use);
 }
 
 static inline void unlink_use(Function *function, UseId use) {

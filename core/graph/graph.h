@@ -136,6 +136,7 @@ struct Function {
   LIST(JumpTable) jump_tables;
   IndexList order; /* Reachable blocks in reverse postorder, set by `cfg_analyze`. */
   bool edges_changed;
+  uint32_t cfg_version;                  /* Rises with each new analysis. */
   const struct Frequencies *frequencies; /* Or NULL: see frequency.h. */
   uint32_t state_count;
 
@@ -150,6 +151,11 @@ struct Function {
   IndexList orphans; /* Nodes that may be unused, for `graph_sweep`. */
   IndexList queue;   /* While `watching`: nodes that are new, or whose surroundings changed. */
   bool watching;
+
+  /* What core/analysis/ has worked out, in `scratch`; NULL until a pass asks, and after it. */
+  struct Objects *objects;
+  struct MemorySsa *memory_ssa;
+  IndexList relinked; /* While there are `objects`: the uses that have had a new value since. */
 
   BuildHook build_hook;
   void *build_user;

@@ -4,6 +4,7 @@
 #include "core/graph/cfg.h"
 #include "core/graph/promote.h"
 #include "core/lower/lower.h"
+#include "core/optimize/optimize.h"
 #include "core/pipeline/backend.h"
 #include "core/pipeline/combine.h"
 #include "core/placement/placement.h"
@@ -62,6 +63,12 @@ static const Builtin *const core_builtins[] = {
     /* The driver does this one itself. */
     &(const Builtin){.name = "unpack", .needs = FORM_PACKED, .leaves = FORM_GENERIC},
     STEP(promote_slots, FORM_GENERIC, FORM_GENERIC),
+    &builtin_split_slots,
+    &builtin_number_values,
+    &builtin_merge_loads,
+    &builtin_remove_dead_stores,
+    &builtin_add_preheaders,
+    &builtin_hoist_invariants,
     STEP(legalize_types, FORM_GENERIC, FORM_LEGAL),
     STEP(lower_operations, FORM_LEGAL, FORM_LEGAL),
     STEP(apply_convention, FORM_LEGAL, FORM_LOWERED),

@@ -68,6 +68,9 @@ static void run_pass(Backend *backend, Module *module, const Route *route, Pass 
     run_script(&turn);
   else
     run_phase(&turn);
+  /* The next pass to ask starts afresh, and so learns of escapes that are gone. */
+  backend->work.objects = NULL;
+  backend->work.memory_ssa = NULL;
   if (backend->verify && !(pass->record->flags & PASS_MODULE) && pass_leaves(pass) < FORM_ALLOCATED)
     graph_verify(&backend->work, pass->name);
   driver_charge(backend, pass);
