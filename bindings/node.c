@@ -1,5 +1,6 @@
 /* What a walker can ask of a node. */
 #include "bindings/walk.h"
+#include "core/analysis/memory_ssa.h"
 #include "core/graph/access.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
@@ -266,6 +267,67 @@ static int push_previous_effect(lua_State *state, bool only_store) {
 static int node_previous_store(lua_State *state) { return push_previous_effect(state, true); }
 static int node_previous_effect(lua_State *state) { return push_previous_effect(state, false); }
 
+static void find_reaching_store(void *data) {
+  Subject *subject = data;
+  subject->node = memory_reaching_store(subject->function, subject->node);
+}
+
+static int node_reaching_store(lua_State *state) {
+  Subject subject = check_subject(state);
+  bindings_run(state, subject.walk->backend, find_reaching_store, &subject);
+  walk_push_node(state, subject.walk, subject.node);
+  return 1;
+}
+
+static void find_object(void *data) {
+  Subject *subject = data;
+  subject->node = object_of_address(subject->function, subject->node);
+  subject->number = object_escapes(subject->function, subject->node);
+}
+
+static Subject check_object(lua_State *state) {
+  Subject subject = check_subject(state);
+  bindings_run(state, subject.walk->backend, find_object, &subject);
+  return subject;
+}
+
+static int node_object(lua_State *state) {
+  Subject subject = check_object(state);
+  walk_push_node(state, subject.walk, subject.node);
+  return 1;
+}
+
+static int node_escapes(lua_State *state) {
+  lua_pushboolean(state, check_object(state).number != 0);
+  return 1;
+}
+
+/* `number` is the access, and then the answer. */
+static void find_write(void *data) {
+  Subject *subject = data;
+  Location location = location_of_access(subject->function, subject->number);
+  subject->number = alias_may_write(subject->function, subject->node, &location);
+}
+
+static void find_read(void *data) {
+  Subject *subject = data;
+  Location location = location_of_access(subject->function, subject->number);
+  subject->number = alias_may_read(subject->function, subject->node, &location);
+}
+
+static int push_touch(lua_State *state, void (*find)(void *data)) {
+  Subject subject = check_subject(state);
+  subject.number = walk_check_node(state, subject.walk, 2);
+  luaL_argcheck(state, access_address(subject.function, subject.number), 2,
+                "it is not a load, a store or an atomic operation");
+  bindings_run(state, subject.walk->backend, find, &subject);
+  lua_pushboolean(state, subject.number != 0);
+  return 1;
+}
+
+static int node_may_write(lua_State *state) { return push_touch(state, find_write); }
+static int node_may_read(lua_State *state) { return push_touch(state, find_read); }
+
 static int node_dominates(lua_State *state) {
   Subject subject = check_subject(state);
   NodeId other = walk_check_node(state, subject.walk, 2);
@@ -370,6 +432,11 @@ void walk_open_node(lua_State *state) {
                                      {"lane", node_lane},
                                      {"previous_store", node_previous_store},
                                      {"previous_effect", node_previous_effect},
+                                     {"reaching_store", node_reaching_store},
+                                     {"object", node_object},
+                                     {"escapes", node_escapes},
+                                     {"may_write", node_may_write},
+                                     {"may_read", node_may_read},
                                      {"dominates", node_dominates},
                                      {"implied", node_implied},
                                      {"known_zero", node_known_zero},

@@ -115,6 +115,8 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(LOOP_DEPTH)                                                                                    \
   X(IS_CONSTANT)                                                                                   \
   X(IS_LEGAL)                                                                                      \
+  X(REACHING_STORE)                                                                                \
+  X(ESCAPES)                                                                                       \
   X(PREVIOUS_STORE)                                                                                \
   X(LANE)                                                                                          \
   X(DEFINED)    /* the node, if using it twice gives one value */                                  \

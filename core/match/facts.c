@@ -1,5 +1,6 @@
 /* General facts for guards. None of them knows of any particular combine. */
 #include "core/match/facts.h"
+#include "core/analysis/memory_ssa.h"
 #include "core/graph/access.h"
 #include "core/graph/build.h"
 #include "core/graph/constant.h"
@@ -114,6 +115,11 @@ static Int128 node_fact(Function *function, Phase phase, Instruction instruction
   case DO_LOOP_DEPTH: return node->block ? block_at(function, node->block)->loop_depth : 0;
   case DO_IS_CONSTANT: return node_is_constant(function, id);
   case DO_IS_LEGAL: return is_legal(function, id);
+  case DO_ESCAPES: return object_escapes(function, object_of_address(function, id));
+  case DO_REACHING_STORE: {
+    NodeId store = memory_reaching_store(function, id);
+    return store ? (Int128)store : NO_ANSWER;
+  }
   case DO_PREVIOUS_STORE: {
     NodeId effect = node->block ? access_previous_effect(function, id) : 0;
     return effect && node_op(function, effect) == OP_STORE ? (Int128)effect : NO_ANSWER;
@@ -124,7 +130,7 @@ static Int128 node_fact(Function *function, Phase phase, Instruction instruction
     return type_is_vector(node->type) ? constant_lane(function, id, (uint32_t)second) : id;
   case DO_DEFINED: return defined_value(function, phase, id);
   case DO_SAME_BLOCK: return node->block && node->block == node_at(function, (NodeId)second)->block;
-  case DO_MAY_ALIAS: return access_may_alias(function, id, (NodeId)second);
+  case DO_MAY_ALIAS: return alias_may_share_bytes(function, id, (NodeId)second);
   default: return symbol_fact(function, instruction, node);
   }
 }

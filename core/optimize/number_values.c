@@ -139,9 +139,9 @@ static void run(const PassRun *pass) {
   graph_sweep(function);
   uint32_t capacity = 16, count = function->order.count;
   while (capacity < function->nodes.count) capacity *= 2;
-  Numbering numbering = {pass, function, ARENA_ZEROED(function->scratch, NodeId, capacity),
-                         capacity - 1,
-                         .accesses = {function, (uint32_t)pass->settings[SETTING_SEARCH]}};
+  Numbering numbering = {
+      pass, function, ARENA_ZEROED(function->scratch, NodeId, capacity), capacity - 1,
+      .accesses = {.function = function, .steps = (uint32_t)pass->settings[SETTING_SEARCH]}};
   BlockId *preorder = ARENA_ARRAY(function->scratch, BlockId, count);
   for (uint32_t rank = 0; rank < count; rank++) {
     BlockId block = function->order.items[rank];

@@ -99,4 +99,19 @@ describe("the optimiser", function()
       assert.is_true(fired[pass.name] or not must_fire, pass.name .. " never changed a program")
     end
   end)
+
+  -- The stock rules around it add and remove accesses, which the analyses have to follow.
+  it("lets a rule forward stores across blocks", function()
+    local text = [=[rule "forward" [[
+      l:load(p) local s:store(v, q) = reaching_store(l)
+      when distance(p, q) == 0 and type(v) == type(l) and s.bits == width(v) => v
+    ]]]=]
+    local backend =
+      assert(ldag.new { verify = true, scripts = { { text = text, name = "f.lua" } } })
+    for seed = FIRST_SEED, FIRST_SEED + PROGRAMS // 3 do
+      local module = assert(backend:parse(program.generate(new_random(seed)), "random.ll"))
+      assert.same(behaviour(module, "read"), behaviour(module, "early"), "seed " .. seed)
+    end
+    assert.is_true(backend:statistics().firings.forward > PROGRAMS // 10)
+  end)
 end)

@@ -72,6 +72,26 @@ function Node:previous_effect() end
 ---@return ldag.Node?
 function Node:previous_store() end
 
+---For a plain load or store: the last store that may write its bytes, on every path to it.
+---@return ldag.Node?
+function Node:reaching_store() end
+
+---The slot, variable, parameter or allocation that this pointer points into, if that is known.
+---@return ldag.Node?
+function Node:object() end
+
+---False if only pointers that are made from this one's object can reach it.
+---@return boolean
+function Node:escapes() end
+
+---@param access ldag.Node
+---@return boolean
+function Node:may_write(access) end
+
+---@param access ldag.Node
+---@return boolean
+function Node:may_read(access) end
+
 ---Whether it comes before `other` on every path.
 ---@param other ldag.Node
 ---@return boolean
