@@ -1,6 +1,6 @@
 # Specs, linters and formatters. The Makefile includes this.
 
-.PHONY: test specs sweep prove prove-quick lint lint-files check-types format
+.PHONY: test specs mutate sweep prove prove-quick lint lint-files check-types format
 
 SPECS ?= spec
 CLANG_FORMAT ?= clang-format-22
@@ -20,6 +20,13 @@ specs: all
 SWEEP_SEED ?= 1
 sweep:
 	@LDAG_SWEEP_SEED=$(SWEEP_SEED) $(MAKE) specs SPECS=spec/lower/sweep_spec.lua
+
+# Plants one-line faults in a copy of the project, and fails if the specs miss one.
+MUTANTS ?= 36
+MUTATE_SEED ?= 1
+mutate: all
+	@spec/support/require build test
+	@$(LUA) spec/mutate/run.lua $(BUILD) $(MUTATE_SEED) $(MUTANTS) $(MUTATE_AREAS)
 
 # The stock rules. None may be refuted or vacuous, and at most one in twenty unknown.
 prove-quick: PROVE_FLAGS := --widths 1,5,8 --timeout 2.5

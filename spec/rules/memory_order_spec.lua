@@ -15,9 +15,9 @@ local template = [[
     BODY
   }]]
 
--- Gives a function of a body for @f, which tells whether the rule fired, and the IR that is left.
-local function with_rule(text)
-  local script = ('disable "*"\nrule "reckless" %q'):format(text)
+-- Gives a function of a body for @f, which tells whether "reckless" fired, and the IR that is left.
+local function with_script(script)
+  script = 'disable "*"\n' .. script
   local fired
   local function note(line)
     fired = fired or line:find "reckless" ~= nil
@@ -31,6 +31,10 @@ local function with_rule(text)
     local result = assert(assert(backend:parse(ir, "order.ll")):combine())
     return fired, result
   end
+end
+
+local function with_rule(text)
+  return with_script(('rule "reckless" %q'):format(text))
 end
 
 local apart = ("store i8 0, ptr %p.8; "):rep(200)
@@ -134,6 +138,16 @@ describe("a new access stays within the bytes of the old ones:", function()
     end)
   end
 
+  it("a load whose type is wider than the old one's", function()
+    local fires = with_rule "zext(l:load(_)) => load{from = l}()"
+    assert.is_false((fires "%l = load i16, ptr %p; %r = zext i16 %l to i32; ret i32 %r"))
+  end)
+
+  it("a load of one bit", function()
+    local fires = with_rule "zext(l:load<i1>(p)) => select(load{from = l}<i1>(p), 5, 6)"
+    assert.is_true((fires "%l = load i1, ptr %p; %r = zext i1 %l to i32; ret i32 %r"))
+  end)
+
   it("two loads that are an unknown distance apart", function()
     local loads = "%a = load i16, ptr %p, align 4; %b = load i16, ptr %q"
     sweep(
@@ -183,6 +197,17 @@ describe("a volatile or atomic access", function()
       assert.is_false((fires(body .. "store i32 %l, ptr %q; ret i32 %r")))
     end)
 
+    it(("happens once however deep in the pattern it is, if it is %s"):format(kind), function()
+      local pattern, chain = "l:load(p)", ("%%v0 = %s; "):format(load)
+      for depth = 1, 10 do
+        pattern = ("sub(%s, _)"):format(pattern)
+        chain = chain .. ("%%v%d = sub i32 %%v%d, %%x; "):format(depth, depth - 1)
+        local fires = with_rule(("bxor(%s, 77) => mul(load{from = l}(p), 7)"):format(pattern))
+        local _, ir = fires(chain .. ("%%r = xor i32 %%v%d, 77; ret i32 %%r"):format(depth))
+        assert.equal(1, select(2, ir:gsub("= load", "")), ir)
+      end
+    end)
+
     it(("is neither dropped nor merged, if it is %s"):format(kind), function()
       assert.is_false((with_rule "load(_) => 5"(body .. "ret i32 %r")))
       local fires = with_rule "sub(a:load(_), b:load(_)) => load{from = {a, b}, bits = 32}()"
@@ -192,4 +217,36 @@ describe("a volatile or atomic access", function()
       end
     end)
   end
+end)
+
+describe("a result that repeats the pattern", function()
+  it("is no firing, though its operand is in another block", function()
+    local fires = with_rule "sub(mul(a, b), c) => sub(mul(a, b), c)"
+    local body = "%m = mul i32 %x, %x; br i1 %c, label %on, label %off; off:; ret i32 0; on:"
+    assert.is_false((fires(body .. "; %r = sub i32 %m, %x; ret i32 %r")))
+  end)
+end)
+
+describe("a walker", function()
+  local body = "%l = load i32, ptr %p; %r = xor i32 %l, 77; ret i32 %r"
+  local function with_walker(phase, statements)
+    local script = 'phase %q; walker "reckless" { on = %q, run = function(graph, m) %s end }'
+    return with_script(script:format(phase, "bxor(l:load(p), 77)", statements))
+  end
+
+  it("may replace a load in the build phase", function()
+    local _, ir = with_walker("build", "return graph:zload('i32', { from = m.l, bits = 8 })")(body)
+    assert.matches("load i8", ir)
+  end)
+
+  it("leaves nothing behind of what it made and did not use", function()
+    local statements = [[
+      graph:phi(m.l.block, "i32")
+      graph:zload("i32", { from = m.l, bits = 8 })
+      return graph:mul(m.l, 7)]]
+    local split = "br i1 %c, label %on, label %off; off:; ret i32 0; on:; "
+    local fired, ir = with_walker("early", statements)(split .. body)
+    assert.is_true(fired)
+    assert.is_nil(ir:find "phi" or ir:find "load i8", ir)
+  end)
 end)
