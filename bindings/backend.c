@@ -46,8 +46,9 @@ static int new_backend(lua_State *state) {
   memset(backend, 0, sizeof *backend);
   backend->allocator = lua_getallocf(state, &backend->allocator_user);
   backend_init(&backend->core, allocate, backend);
-  backend->core.matcher.host =
-      (MatcherHost){.user = backend, .walk = walk_run_walker, .warn = send_warning};
+  backend->core.matcher.host = (MatcherHost){.user = backend, .walk = walk_run_walker};
+  backend->core.context.warn = send_warning;
+  backend->core.context.warn_user = backend;
   luaL_setmetatable(state, BACKEND_TYPE);
   return 1;
 }

@@ -28,8 +28,9 @@ static void set_up(void *data) {
       context_fail(&backend->context, "unknown target '%s'", options->target);
   }
   backend->verify = options->verify;
-  backend->matcher.host =
-      (MatcherHost){.user = options->user, .trace = options->trace, .warn = options->warn};
+  backend->matcher.host = (MatcherHost){.user = options->user, .trace = options->trace};
+  backend->context.warn = options->warn;
+  backend->context.warn_user = options->user;
   matcher_load(&backend->matcher, ldag_stock_image, ldag_stock_image_size);
   for (const char *const *glob = options->disable; glob && *glob; glob++)
     matcher_disable(&backend->matcher, *glob);

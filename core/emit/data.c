@@ -3,50 +3,10 @@
 #include "core/emit/internal.h"
 #include <elf.h>
 #include <inttypes.h>
-#include <stdio.h>
-
-enum { DEFAULT_PRIORITY = 65535 };
-
-/* Whether the name is `family`, or that and a suffix after a dot. */
-static bool is_in_family(const char *name, const char *family) {
-  size_t length = strlen(family);
-  return !strncmp(name, family, length) && (!name[length] || name[length] == '.');
-}
-
-static uint32_t section_type(const char *name) {
-  if (is_in_family(name, ".bss") || is_in_family(name, ".tbss")) return SHT_NOBITS;
-  if (is_in_family(name, ".init_array")) return SHT_INIT_ARRAY;
-  if (is_in_family(name, ".fini_array")) return SHT_FINI_ARRAY;
-  if (is_in_family(name, ".preinit_array")) return SHT_PREINIT_ARRAY;
-  return is_in_family(name, ".note") ? SHT_NOTE : SHT_PROGBITS;
-}
-
-static bool is_all_zeros(const Symbol *symbol) {
-  for (uint64_t i = 0; i < symbol->stored; i++)
-    if (symbol->bytes[i]) return false;
-  return !symbol->address_count;
-}
-
-static uint32_t choose_section(Object *object, const Symbol *symbol) {
-  /* The loader writes absolute addresses, even into a constant. */
-  bool is_relocated = false, is_constant = symbol->flags & SYMBOL_CONSTANT;
-  for (uint32_t i = 0; i < symbol->address_count; i++)
-    is_relocated |= !symbol->addresses[i].minus_symbol;
-  const char *name = symbol->section;
-  if (!name && symbol->thread_model) name = is_all_zeros(symbol) ? ".tbss" : ".tdata";
-  if (!name && is_constant) name = is_relocated ? ".data.rel.ro" : ".rodata";
-  if (!name) name = is_all_zeros(symbol) ? ".bss" : ".data";
-  uint32_t type = section_type(name), flags = SHF_ALLOC;
-  if (!is_constant || is_relocated) flags |= SHF_WRITE;
-  if (symbol->thread_model) flags |= SHF_WRITE | SHF_TLS;
-  if (type == SHT_NOBITS && symbol->section && !is_all_zeros(symbol))
-    object_refuse(object, symbol, "its section can hold only zeros");
-  return object_section(object, name, type, flags);
-}
 
 static void place_variable(Object *object, SymbolId id) {
   const Symbol *symbol = symbol_at(object->module, id);
-  uint32_t index = choose_section(object, symbol);
+  uint32_t index = section_of_variable(object, id);
   Definition *definition = object_definition(object, id);
   definition->section = index;
   object_claim(object, symbol, index, symbol->size);
@@ -138,8 +98,7 @@ static void print_variable(Output *output, SymbolId id) {
   Buffer *text = output->listing;
   const Module *module = output->object.module;
   const Symbol *symbol = symbol_at(module, id);
-  listing_section(text,
-                  &output->object.sections.items[object_definition(&output->object, id)->section]);
+  listing_section(text, &output->object, object_definition(&output->object, id)->section);
   buffer_format(text, "\t.p2align %u\n", symbol->alignment_log2);
   listing_about(text, module, id, "%s:\n");
   uint64_t done = 0;
@@ -183,20 +142,19 @@ static void print_symbol(Output *output, SymbolId id) {
   }
 }
 
-/* The linker sorts these sections by the number in their names. */
 static void write_constructor(Output *output, const Constructor *constructor) {
   Object *object = &output->object;
-  char name[32];
-  (void)snprintf(name, sizeof name, constructor->priority >= DEFAULT_PRIORITY ? "%s" : "%s.%05u",
-                 constructor->is_destructor ? ".fini_array" : ".init_array", constructor->priority);
-  uint32_t section = object_section(object, name, section_type(name), SHF_ALLOC | SHF_WRITE);
+  /* The module that defines the key runs it. */
+  if (constructor->key && !(symbol_at(object->module, constructor->key)->flags & SYMBOL_DEFINED))
+    return;
+  uint32_t section = section_of_constructor(object, constructor);
   uint64_t offset = object_align(object, section, 3);
   buffer_fill(&object->sections.items[section].bytes, 0, 8);
   object_relocate(
       object, section,
       (Relocation){offset, 0, output->encoder->relocation_absolute64, constructor->function, 0});
   if (!output->listing) return;
-  listing_section(output->listing, &object->sections.items[section]);
+  listing_section(output->listing, object, section);
   listing_about(output->listing, object->module, constructor->function,
                 "\t.p2align 3\n\t.8byte %s\n");
 }

@@ -65,7 +65,8 @@ Reference emit_jump_table(Emitter *emitter, const MachineBlock *block,
                           const MachineInstruction *instruction) {
   EmitterState *state = emitter->state;
   JumpTable table = emitter->function->jump_tables.items[instruction->attribute];
-  LIST_PUSH(emitter->function->scratch, state->tables, (TableUse){block->targets, table, 0});
+  LIST_PUSH(emitter->function->scratch, state->tables,
+            (TableUse){.targets = block->targets, .table = table});
   return (Reference){REFERENCE_JUMP_TABLE, state->tables.count - 1};
 }
 

@@ -44,7 +44,9 @@ typedef struct Encoder {
   uint32_t elf_flags;
   uint32_t relocation_absolute64, relocation_absolute32;
   uint32_t relocation_relative64, relocation_relative32;
-  const char *file_directives; /* The first lines of a listing. */
+  uint32_t protection_property; /* The GNU property for `-fcf-protection`, or 0. */
+  uint32_t large_section_flag;  /* For the sections of `symbol_is_large` variables, or 0. */
+  const char *file_directives;  /* The first lines of a listing. */
   uint8_t function_alignment_log2, loop_alignment_log2;
 
   /* For `.eh_frame`: the state on entry, in DWARF's register numbers. */

@@ -14,7 +14,7 @@ struct Output {
   Object object;
   const Encoder *encoder;
   Buffer *listing;
-  Buffer tables; /* The listing of pool entries and jump tables, which comes after the code. */
+  Buffer tables; /* The listing of pool entries, which comes after the code. */
   LIST(PoolEntry) pool;
   NameTable pool_index; /* From an entry's bytes to its index plus 1. */
   uint32_t unwind;      /* Its section, or 0 until it is needed. */
@@ -51,13 +51,14 @@ typedef struct UnwindStep {
 typedef struct TableUse {
   const BlockId *targets;
   JumpTable table;
-  uint64_t offset; /* In the read-only section, once it is written. */
+  uint32_t section; /* With `offset`, where it is once it is written. */
+  uint64_t offset;
 } TableUse;
 
 typedef struct EmitterState {
   Output *output;
-  Buffer text;
-  LIST(Spot) labels; /* An offset of `UINT32_MAX` until placed. */
+  Buffer text, table_text; /* The listings of its code and of its jump tables. */
+  LIST(Spot) labels;       /* An offset of `UINT32_MAX` until placed. */
   LIST(Gap) gaps;
   LIST(Fixup) fixups;
   LIST(UnwindStep) unwind;
@@ -74,6 +75,8 @@ static inline uint32_t spot_address(const EmitterState *state, Spot spot) {
 
 /* Finds or adds the section, and adds the flags to it. */
 uint32_t object_section(Object *object, const char *name, uint32_t type, uint32_t flags);
+uint32_t object_keyed_section(Object *object, const char *name, SectionKey key, uint32_t type,
+                              uint32_t flags);
 uint32_t object_read_only(Object *object);
 _Noreturn void object_refuse(const Object *object, const Symbol *symbol, const char *reason);
 /* Counts a symbol and its padding against the limits, before any memory is spent on them. */
@@ -83,9 +86,18 @@ uint64_t object_align(Object *object, uint32_t section, unsigned alignment_log2)
 Definition *object_definition(Object *object, SymbolId symbol);
 void object_relocate(Object *object, uint32_t section, Relocation relocation);
 
-/* data.c */
+/* sections.c */
+
+uint32_t section_of_function(Object *object, SymbolId id);
+uint32_t section_of_variable(Object *object, SymbolId id);
+/* For its jump tables, which must go if the linker drops its code. */
+uint32_t section_of_tables(Object *object, SymbolId function);
+uint32_t section_of_constructor(Object *object, const Constructor *constructor);
+
+/* data.c, notes.c */
 
 void emit_data(Output *output);
+void emit_notes(Output *output);
 
 /* unwind.c */
 
@@ -97,7 +109,7 @@ void unwind_print(Buffer *text, const UnwindStep *step);
 
 void listing_symbol(Buffer *text, const Module *module, SymbolId symbol);
 void listing_label(Buffer *text, SymbolId function, Label label);
-void listing_section(Buffer *text, const Section *section);
+void listing_section(Buffer *text, const Object *object, uint32_t index);
 /* The directives that give a symbol its binding, visibility and type. */
 void listing_declare(Buffer *text, const Module *module, SymbolId symbol);
 void listing_bytes(Buffer *text, const uint8_t *bytes, size_t size);

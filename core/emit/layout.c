@@ -112,11 +112,14 @@ static void write_jump_tables(Emitter *emitter, const Definition *definition) {
   Object *object = &output->object;
   for (uint32_t i = 0; i < state->tables.count; i++) {
     TableUse *use = &state->tables.items[i];
-    uint32_t section = object_read_only(object);
+    uint32_t section = use->section = section_of_tables(object, emitter->function->symbol);
     use->offset = object_align(object, section, 2);
     buffer_fill(&object->sections.items[section].bytes, 0, 4 * (size_t)use->table.count);
     const char *name = emit_name(emitter, (Reference){REFERENCE_JUMP_TABLE, i});
-    if (output->listing) buffer_format(&output->tables, "\t.p2align 2\n%s:\n", name);
+    if (output->listing) {
+      listing_section(&state->table_text, object, section);
+      buffer_format(&state->table_text, "\t.p2align 2\n%s:\n", name);
+    }
     for (uint64_t k = 0; k < use->table.count; k++) {
       Label label = use->targets[use->table.entries[k]];
       object_relocate(object, section,
@@ -124,7 +127,7 @@ static void write_jump_tables(Emitter *emitter, const Definition *definition) {
                                    (int64_t)(label_offset(state, definition, label) + 4 * k),
                                    output->encoder->relocation_relative32, 0, definition->section});
       if (output->listing)
-        buffer_format(&output->tables, "\t.long %s-%s\n",
+        buffer_format(&state->table_text, "\t.long %s-%s\n",
                       emit_name(emitter, (Reference){REFERENCE_LABEL, label}), name);
     }
   }
@@ -153,7 +156,7 @@ static void write_relocations(const Emitter *emitter, const Definition *definiti
       relocation.addend += (int64_t)output->pool.items[index].offset;
       break;
     case REFERENCE_JUMP_TABLE:
-      relocation.section = object_read_only(&output->object);
+      relocation.section = state->tables.items[index].section;
       relocation.addend += (int64_t)state->tables.items[index].offset;
       break;
     }
@@ -180,9 +183,14 @@ static void print_function(Emitter *emitter, const Definition *definition,
   const Output *output = state->output;
   Buffer *listing = output->listing;
   SymbolId symbol = emitter->function->symbol;
-  listing_section(listing, &output->object.sections.items[definition->section]);
+  listing_section(listing, &output->object, definition->section);
   listing_declare(listing, emitter->module, symbol);
   buffer_format(listing, "\t.p2align %u\n", alignment_log2);
+  const Symbol *record = symbol_at(emitter->module, symbol);
+  if (record->has_type_signature)
+    buffer_format(listing, "\t.zero %u\n\t.4byte %u, %u\n",
+                  -(unsigned)sizeof record->type_signature & ((1U << alignment_log2) - 1),
+                  record->type_signature[0], record->type_signature[1]);
   listing_about(listing, emitter->module, symbol, "%s:\n\t.cfi_startproc\n");
   size_t copied = 0;
   for (uint32_t i = 0; i < state->gaps.count; i++) {
@@ -197,30 +205,51 @@ static void print_function(Emitter *emitter, const Definition *definition,
                                     gap->size);
   }
   buffer_append(listing, state->text.bytes + copied, state->text.size - copied);
-  listing_about(listing, emitter->module, symbol, "\t.cfi_endproc\n\t.size %s, .-%s\n\n");
+  listing_about(listing, emitter->module, symbol, "\t.cfi_endproc\n\t.size %s, .-%s\n");
+  buffer_append(listing, state->table_text.bytes, state->table_text.size);
+  buffer_byte(listing, '\n');
 }
 
-/* Pads the function's section up to where it starts. */
-static Definition open_definition(Output *output, const Symbol *symbol, unsigned alignment_log2,
+/* Pads the function's section up to where it starts. The padding ends in its type's signature. */
+static Definition open_definition(Output *output, SymbolId id, unsigned alignment_log2,
                                   size_t code_size) {
   Object *object = &output->object;
-  const char *name = symbol->section ? symbol->section : ".text";
-  Definition definition = {
-      .section = object_section(object, name, SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR)};
+  const Symbol *symbol = symbol_at(object->module, id);
+  Definition definition = {.section = section_of_function(object, id)};
   Section *section = &object->sections.items[definition.section];
   size_t end = section->bytes.size;
-  object_claim(object, symbol, definition.section, code_size);
+  size_t prefix = symbol->has_type_signature ? sizeof symbol->type_signature : 0;
+  object_claim(object, symbol, definition.section, prefix + code_size);
+  if (prefix) buffer_fill(&section->bytes, 0, prefix);
   definition.offset = object_align(object, definition.section, alignment_log2);
-  output->encoder->fill((uint8_t *)section->bytes.bytes + end, definition.offset - end);
+  output->encoder->fill((uint8_t *)section->bytes.bytes + end, definition.offset - prefix - end);
+  if (prefix)
+    memcpy(section->bytes.bytes + definition.offset - prefix, symbol->type_signature, prefix);
   if (section->alignment_log2 < output->encoder->loop_alignment_log2)
     section->alignment_log2 = output->encoder->loop_alignment_log2;
   return definition;
 }
 
+/* Slots may share room, so the measure is from the lowest to the end of the highest. */
+static void check_frame_size(const Function *function, uint32_t limit) {
+  int64_t lowest = INT64_MAX, end = INT64_MIN;
+  for (uint32_t index = 0; index < function->slots.count; index++) {
+    const Slot *slot = &function->slots.items[index];
+    if (slot->kind != SLOT_LOCAL && slot->kind != SLOT_SPILL) continue;
+    if (slot->offset < lowest) lowest = slot->offset;
+    if (slot->offset + (int64_t)slot->size > end) end = slot->offset + (int64_t)slot->size;
+  }
+  if (end > lowest && end - lowest > limit)
+    function_warn(function, "the locals take %lld bytes, past the limit of %u (warn-stack-size)",
+                  (long long)(end - lowest), limit);
+}
+
 void output_function(Output *output, const MachineFunction *machine) {
   Function *function = machine->function;
   Module *module = function->module;
-  EmitterState state = {.output = output, .text = {.arena = function->scratch}};
+  EmitterState state = {.output = output,
+                        .text = {.arena = function->scratch},
+                        .table_text = {.arena = function->scratch}};
   Emitter emitter = {.context = function->context,
                      .module = module,
                      .machine = machine,
@@ -234,9 +263,11 @@ void output_function(Output *output, const MachineFunction *machine) {
   encode_blocks(&emitter);
 
   const Symbol *symbol = symbol_at(module, function->symbol);
+  if (symbol->frame_limit) check_frame_size(function, symbol->frame_limit);
   unsigned alignment_log2 = output->encoder->function_alignment_log2;
   if (alignment_log2 < symbol->alignment_log2) alignment_log2 = symbol->alignment_log2;
-  Definition definition = open_definition(output, symbol, alignment_log2, emitter.code.size);
+  Definition definition =
+      open_definition(output, function->symbol, alignment_log2, emitter.code.size);
   size_gaps(&emitter, definition.offset);
   Buffer *section = &output->object.sections.items[definition.section].bytes;
   copy_code(&emitter, section);
@@ -267,10 +298,11 @@ Output *output_begin(Module *module, Arena *arena, Buffer *listing) {
 Object *output_end(Output *output) {
   Object *object = &output->object;
   if (output->tables.size) {
-    listing_section(output->listing, &object->sections.items[object_read_only(object)]);
+    listing_section(output->listing, object, object_read_only(object));
     buffer_append(output->listing, output->tables.bytes, output->tables.size);
   }
   emit_data(output);
+  if (!object->module->in_memory) emit_notes(output);
   if (output->listing) buffer_text(output->listing, "\t.section .note.GNU-stack,\"\",@progbits\n");
   return object;
 }

@@ -68,23 +68,62 @@ static const char *section_type_name(uint32_t type) {
   case SHT_INIT_ARRAY: return "init_array";
   case SHT_FINI_ARRAY: return "fini_array";
   case SHT_PREINIT_ARRAY: return "preinit_array";
-  default: return "progbits";
+  case SHT_PROGBITS: return "progbits";
+  default: return NULL;
   }
 }
 
-void listing_section(Buffer *text, const Section *section) {
-  if (!strcmp(section->name, ".text")) {
+static void put_name(Buffer *text, const char *name) {
+  if (is_plain(name))
+    buffer_text(text, name);
+  else
+    put_string(text, (const uint8_t *)name, strlen(name));
+}
+
+static void put_flags(Buffer *text, uint32_t flags, const Encoder *encoder) {
+  const struct {
+    uint32_t flag;
+    char letter;
+  } letters[] = {{SHF_ALLOC, 'a'},
+                 {SHF_WRITE, 'w'},
+                 {SHF_EXECINSTR, 'x'},
+                 {SHF_TLS, 'T'},
+                 {SHF_MERGE, 'M'},
+                 {SHF_STRINGS, 'S'},
+                 {SHF_EXCLUDE, 'e'},
+                 {SHF_LINK_ORDER, 'o'},
+                 {SHF_GROUP, 'G'},
+                 {SHF_GNU_RETAIN, 'R'},
+                 {encoder->large_section_flag, 'l'}};
+  for (size_t index = 0; index < COUNT_OF(letters); index++)
+    if (flags & letters[index].flag) buffer_byte(text, (unsigned char)letters[index].letter);
+}
+
+void listing_section(Buffer *text, const Object *object, uint32_t index) {
+  const Section *section = &object->sections.items[index];
+  SectionKey key = section->key;
+  if (!strcmp(section->name, ".text") && !key.group && !key.owner) {
     buffer_text(text, "\t.text\n");
     return;
   }
   buffer_text(text, "\t.section ");
-  if (is_plain(section->name))
-    buffer_text(text, section->name);
+  put_name(text, section->name);
+  buffer_text(text, ",\"");
+  put_flags(text, section->flags, object->module->target->encoder);
+  if (section_type_name(section->type))
+    buffer_format(text, "\",@%s", section_type_name(section->type));
   else
-    put_string(text, (const uint8_t *)section->name, strlen(section->name));
-  buffer_format(text, ",\"a%s%s%s\",@%s\n", section->flags & SHF_WRITE ? "w" : "",
-                section->flags & SHF_EXECINSTR ? "x" : "", section->flags & SHF_TLS ? "T" : "",
-                section_type_name(section->type));
+    buffer_format(text, "\",@%#x", section->type);
+  if (section->flags & SHF_MERGE) buffer_text(text, ",1");
+  if (key.associate) listing_about(text, object->module, key.associate, ",%s");
+  if (key.group) {
+    const Section *group = &object->sections.items[key.group];
+    buffer_byte(text, ',');
+    put_name(text, group->signature);
+    if (group->bytes.bytes[0] & GRP_COMDAT) buffer_text(text, ",comdat");
+  }
+  if (key.owner) buffer_format(text, ",unique,%u", key.owner);
+  buffer_byte(text, '\n');
 }
 
 void listing_declare(Buffer *text, const Module *module, SymbolId symbol) {

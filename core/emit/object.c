@@ -20,18 +20,29 @@ void object_claim(Object *object, const Symbol *symbol, uint32_t section, uint64
     object_refuse(object, symbol, "the zeroed variables are past the limit of 2^48 bytes");
 }
 
-uint32_t object_section(Object *object, const char *name, uint32_t type, uint32_t flags) {
+uint32_t object_keyed_section(Object *object, const char *name, SectionKey key, uint32_t type,
+                              uint32_t flags) {
   size_t length = strlen(name);
+  if (key.group || key.owner) {
+    char *keyed = arena_allocate(object->arena, length + 1 + sizeof key);
+    memcpy(keyed + length + 1, &key, sizeof key);
+    name = memcpy(keyed, name, length + 1);
+    length += 1 + sizeof key;
+  }
   uint32_t index = name_table_get(&object->section_names, name, length);
   if (!index) {
     name = arena_string(object->arena, name, length);
     LIST_PUSH(object->arena, object->sections,
-              (Section){.name = name, .type = type, .bytes = {.arena = object->arena}});
+              (Section){.name = name, .key = key, .type = type, .bytes = {.arena = object->arena}});
     index = object->sections.count - 1;
     name_table_insert(object->arena, &object->section_names, name, length)->value = index;
   }
-  object->sections.items[index].flags |= flags;
+  object->sections.items[index].flags |= flags | (key.group ? SHF_GROUP : 0);
   return index;
+}
+
+uint32_t object_section(Object *object, const char *name, uint32_t type, uint32_t flags) {
+  return object_keyed_section(object, name, (SectionKey){0}, type, flags);
 }
 
 uint32_t object_read_only(Object *object) {

@@ -15,11 +15,18 @@ typedef struct Relocation {
   uint32_t section;
 } Relocation;
 
+/* What tells sections of one name apart. All zeros is the one that symbols share. */
+typedef struct SectionKey {
+  uint32_t group;     /* The section of the type `SHT_GROUP` that lists it. */
+  SymbolId owner;     /* The only symbol in it. */
+  SymbolId associate; /* It is kept only with the section of this. */
+} SectionKey;
+
 typedef struct Section {
   const char *name;
-
-  uint32_t type, flags; /* ELF's `SHT_` and `SHF_`. */
-
+  SectionKey key;
+  const char *signature; /* Of a group: the name of its comdat. */
+  uint32_t type, flags;  /* ELF's `SHT_` and `SHF_`. */
   uint8_t alignment_log2;
   Buffer bytes;   /* Empty for `SHT_NOBITS`. */
   uint64_t zeros; /* The size of that. */
@@ -40,7 +47,7 @@ typedef struct Object {
   Arena *arena;
   LIST(Section) sections;       /* From index 1. */
   LIST(Definition) definitions; /* Parallel to the module's symbols. */
-  NameTable section_names;
+  NameTable section_names, groups;
   uint64_t stored_bytes, zero_bytes; /* That symbols have claimed. */
 } Object;
 
@@ -48,7 +55,7 @@ static inline uint64_t section_size(const Section *section) {
   return section->bytes.size + section->zeros;
 }
 
-/* A relocatable ELF file. */
-void object_write_elf(const Object *object, Buffer *file);
+/* A relocatable ELF file. An object can be written once. */
+void object_write_elf(Object *object, Buffer *file);
 
 #endif

@@ -1,4 +1,6 @@
 #include "core/graph/module.h"
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 void module_init(Module *module, Context *context, const char *name) {
@@ -8,6 +10,7 @@ void module_init(Module *module, Context *context, const char *name) {
   LIST_PUSH(&module->arena, module->symbols, (Symbol){.name = ""});
   LIST_PUSH(&module->arena, module->signatures, (Signature){0});
   LIST_PUSH(&module->arena, module->shapes, (Shape){0});
+  LIST_PUSH(&module->arena, module->attribute_texts, "");
 }
 
 void module_free(Module *module) { arena_free(&module->arena); }
@@ -35,6 +38,15 @@ void module_fork(Module *fork, const Module *parent) {
   OWN_LIST(fork, signatures);
   OWN_LIST(fork, bodies);
   OWN_LIST(fork, shapes);
+}
+
+uint32_t module_attribute_text(Module *module, const char *text, size_t length) {
+  uint32_t known = name_table_get(&module->attribute_keys, text, length);
+  if (known) return known;
+  const char *copy = arena_string(&module->arena, text, length);
+  LIST_PUSH(&module->arena, module->attribute_texts, copy);
+  NameEntry *entry = name_table_insert(&module->arena, &module->attribute_keys, copy, length);
+  return entry->value = module->attribute_texts.count - 1;
 }
 
 SymbolId module_find_symbol(const Module *module, const char *name, size_t length) {
@@ -70,10 +82,10 @@ SymbolId module_library_symbol(Module *module, const char *name, SignatureId sig
 
 /* A signature is interned as one run of bytes: this, then its arguments, then its results. */
 typedef struct SignatureKey {
-  uint32_t argument_count, result_count, fixed_count, flags;
+  uint32_t argument_count, result_count, fixed_count, flags, attributes;
   Part parts[];
 } SignatureKey;
-_Static_assert(sizeof(Part) == 16, "parts compare as bytes, so they must have no padding");
+_Static_assert(sizeof(Part) == 20, "parts compare as bytes, so they must have no padding");
 
 SignatureId module_signature(Module *module, const Signature *signature) {
   uint32_t arguments = signature->argument_count, results = signature->result_count;
@@ -83,7 +95,8 @@ SignatureId module_signature(Module *module, const Signature *signature) {
     module->key_capacity = 2 * size;
   }
   SignatureKey *key = module->key;
-  *key = (SignatureKey){arguments, results, signature->fixed_count, signature->flags};
+  *key = (SignatureKey){arguments, results, signature->fixed_count, signature->flags,
+                        signature->attributes};
   if (arguments) memcpy(key->parts, signature->arguments, arguments * sizeof(Part));
   if (results) memcpy(key->parts + arguments, signature->results, results * sizeof(Part));
   for (const Module *owner = module; owner; owner = owner->parent) {
@@ -96,7 +109,8 @@ SignatureId module_signature(Module *module, const Signature *signature) {
   NameEntry *entry =
       name_table_insert(&module->arena, &module->signature_keys, (const char *)key, size);
   module->signatures.items[module->signatures.count] = (Signature){
-      key->parts, key->parts + arguments, arguments, results, key->fixed_count, key->flags, 0};
+      key->parts, key->parts + arguments, arguments, results, key->fixed_count, key->flags,
+      0,          key->attributes};
   return entry->value = module->signatures.count++;
 }
 
@@ -119,4 +133,15 @@ const NodeId *module_store_body(Module *module, SymbolId symbol, const Function 
   const NodeId *numbers = function_pack(body, built);
   attach_body(module, symbol, body);
   return numbers;
+}
+
+void function_warn(const Function *function, const char *format, ...) {
+  const Symbol *symbol = symbol_at(function->module, function->symbol);
+  char message[1024];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  context_warn(function->context, "%s:%u:%u: warning: in @%s: %s", function->module->name,
+               symbol->line, symbol->column, symbol->name, message);
 }

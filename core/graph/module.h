@@ -33,7 +33,8 @@ typedef struct Part {
   uint16_t flags;
   uint16_t alignment_log2; /* Of what is passed by value, or of the integer that was split. */
   uint32_t size;
-  uint32_t shape; /* On an aggregate's first part: its entry in `Module.shapes`. */
+  uint32_t shape;      /* On an aggregate's first part: its entry in `Module.shapes`. */
+  uint32_t attributes; /* In `Module.attribute_texts`: those that the ABI does not need. */
 } Part;
 
 enum {
@@ -65,7 +66,10 @@ enum {
   HINT_NO_OTHER_READ = 1 << 20,
   HINT_NO_OTHER_WRITE = 1 << 21,
   HINT_NO_READ = HINT_NO_ARGUMENT_READ | HINT_NO_INACCESSIBLE_READ | HINT_NO_OTHER_READ,
-  HINT_NO_WRITE = HINT_NO_READ << 1
+  HINT_NO_WRITE = HINT_NO_READ << 1,
+  HINT_NO_ARGUMENT = HINT_NO_ARGUMENT_READ | HINT_NO_ARGUMENT_WRITE,
+  HINT_NO_INACCESSIBLE = HINT_NO_INACCESSIBLE_READ | HINT_NO_INACCESSIBLE_WRITE,
+  HINT_NO_OTHER = HINT_NO_OTHER_READ | HINT_NO_OTHER_WRITE
 };
 
 /* That of a variadic call lists every argument of the call. */
@@ -75,6 +79,7 @@ typedef struct Signature {
   uint32_t fixed_count; /* Parts before the `...`; all of them where there is none. */
   uint32_t flags;
   SignatureId lowered; /* The same in legal types, once it is known; no part of its identity. */
+  uint32_t attributes; /* Of a call, in `Module.attribute_texts`. */
 } Signature;
 
 /* An aggregate in a signature, kept so that it can be printed. Its parts are its leaves in order.
@@ -152,7 +157,12 @@ enum {
   SYMBOL_ONE_DEFINITION = 1 << 18, /* Any that replaces it means the same, so it may be inlined. */
   SYMBOL_LINK_ONCE = 1 << 19,      /* It may be dropped if nothing here uses it. */
   /* Not defined here, but the text had a copy of the definition: see `Symbol.copy`. */
-  SYMBOL_AVAILABLE_EXTERNALLY = 1 << 20
+  SYMBOL_AVAILABLE_EXTERNALLY = 1 << 20,
+  SYMBOL_USED = 1 << 21, /* Listed in `llvm.compiler.used`: only the linker may drop it. */
+  SYMBOL_LOCAL_UNNAMED_ADDRESS = 1 << 22,
+  SYMBOL_SET_FROM_OUTSIDE = 1 << 23, /* `externally_initialized`. */
+  SYMBOL_NO_TAIL_CALLS = 1 << 24,
+  SYMBOL_NO_MERGE = 1 << 25 /* It has, or is the callee of, a call that must keep its own code. */
 };
 
 /* An address inside a variable: `size` bytes at `offset` hold the address of `symbol`, or of its
@@ -174,6 +184,11 @@ typedef struct Symbol {
   uint8_t code_model;           /* Of a variable that states its own. */
   uint32_t line, column;        /* Of its definition. */
   const char *section, *comdat; /* Or NULL. */
+  bool has_implied_section;     /* An attribute named it, for all that is of one `DataKind`. */
+  bool keeps_duplicates;        /* Its comdat is `nodeduplicate`. */
+  uint8_t sanitizer_properties; /* Of a variable; only for the printer. */
+  SymbolId associated;          /* The linker keeps it only if it keeps that one. */
+  uint32_t attributes;          /* In `Module.attribute_texts`. */
 
   SignatureId signature;
   Function *body;
@@ -182,6 +197,11 @@ typedef struct Symbol {
   uint32_t probe_interval; /* If not 0, the stack grows by at most so many bytes untouched. */
   uint8_t protection;      /* A `Protection`. */
   uint32_t buffer_size;    /* The bytes from which the stack protector counts an array as large. */
+  uint32_t frame_limit;    /* If not 0, a larger frame gets a warning. */
+  const char *call_error, *call_warning; /* What a call that reaches the code is told, or NULL. */
+  SymbolId personality;
+  bool has_type_signature;
+  uint32_t type_signature[2]; /* Stands before the entry, for callers to check. */
 
   uint64_t size;
   const uint8_t *bytes; /* The first `stored` bytes; the rest are zeros. */
@@ -197,7 +217,20 @@ typedef struct Constructor {
   SymbolId function;
   uint32_t priority;
   bool is_destructor;
+  SymbolId key; /* If not 0, it runs only if the linker takes this module's copy of that. */
 } Constructor;
+
+/* A string for the linker, or for those who read the object. */
+typedef enum NoteKind { NOTE_LIBRARY, NOTE_LINKER_OPTION, NOTE_COMMAND_LINE } NoteKind;
+typedef struct Note {
+  NoteKind kind;
+  const char *text;
+} Note;
+
+/* One member of a named list of metadata, such as a module flag, as LLVM spells it. */
+typedef struct NamedMetadata {
+  const char *name, *text;
+} NamedMetadata;
 
 /* Where the stack protector's guard is. What is NULL or unstated is as the target's ABI has it. */
 typedef struct StackGuard {
@@ -234,7 +267,11 @@ typedef struct Module {
   IndexList bodies; /* The symbols that have one, in the order of their definitions. */
   LIST(Shape) shapes;
   LIST(Constructor) constructors;
-  NameTable symbol_names, signature_keys;
+  LIST(Note) notes;
+  /* These two are kept only to be printed again. */
+  LIST(NamedMetadata) metadata;
+  LIST(const char *) attribute_texts; /* Each attribute ends in a space. Text 0 is empty. */
+  NameTable symbol_names, signature_keys, attribute_keys;
   const struct Module *parent; /* Of a fork. Its tables have the names that the fork began with. */
   uint32_t inherited_symbols;
   void *key; /* Room to look a signature up in. */
@@ -266,6 +303,22 @@ static inline ThreadModel symbol_thread_model(const Module *module, const Symbol
   return symbol->thread_model && module->in_memory ? THREAD_GENERAL_DYNAMIC : symbol->thread_model;
 }
 
+typedef enum DataKind {
+  DATA_ZEROS,
+  DATA_WRITABLE,
+  DATA_RELOCATED, /* A constant into which the loader writes addresses. */
+  DATA_CONSTANT
+} DataKind;
+
+bool symbol_is_all_zeros(const Symbol *variable);
+DataKind symbol_data_kind(const Symbol *variable);
+/* Whether it is a variable that the code model lets lie far from the code. */
+bool symbol_is_large(const Module *module, const Symbol *symbol);
+/* Whether the name is `family`, or that and a suffix after a dot. */
+bool section_is_in_family(const char *name, const char *family);
+
+/* Equal texts get the same number. */
+uint32_t module_attribute_text(Module *module, const char *text, size_t length);
 SymbolId module_find_symbol(const Module *module, const char *name, size_t length);
 /* Finds the symbol, or adds one that is all zeros but for its name. */
 SymbolId module_symbol(Module *module, const char *name, size_t length);
@@ -277,5 +330,8 @@ SignatureId module_signature(Module *module, const Signature *signature);
 Function *module_add_body(Module *module, SymbolId symbol);
 /* Gives it a packed copy of one that was built elsewhere. Returns what `function_pack` does. */
 const NodeId *module_store_body(Module *module, SymbolId symbol, const Function *built);
+
+/* A warning in the form of `function_fail`. */
+void function_warn(const Function *function, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

@@ -72,7 +72,7 @@ NodeId graph_library_call(Function *function, const char *name, Type result, uin
     operands[1 + i] = arguments[i];
   }
   SignatureId signature = module_signature(
-      module, &(Signature){parts, &result_part, count, result != TYPE_VOID, count, 0, 0});
+      module, &(Signature){parts, &result_part, count, result != TYPE_VOID, count, 0, 0, 0});
   operands[0] = graph_global_address(function, module_library_symbol(module, name, signature));
   return graph_make(function, &(Draft){OP_CALL, 0, result, signature, 1 + count, operands});
 }

@@ -1,7 +1,7 @@
-/* The words of LLVM 14 to 23 that have a token kind. An attribute that is not listed here is not
-   known to be harmless, and so is refused. */
+/* The words of LLVM 14 to 23 that have a token kind. Those of attributes are in requests.c. */
 #include "core/graph/module.h"
 #include "core/llvm/lexer.h"
+#include "core/llvm/requests.h"
 
 typedef struct Words {
   const char *words;
@@ -11,12 +11,6 @@ typedef struct Words {
 
 enum {
   FAST_MATH = FLAG_NNAN | FLAG_NINF | FLAG_NSZ | FLAG_ARCP | FLAG_CONTRACT | FLAG_AFN | FLAG_REASSOC
-};
-
-enum {
-  NO_ARGUMENT = HINT_NO_ARGUMENT_READ | HINT_NO_ARGUMENT_WRITE,
-  NO_INACCESSIBLE = HINT_NO_INACCESSIBLE_READ | HINT_NO_INACCESSIBLE_WRITE,
-  NO_OTHER = HINT_NO_OTHER_READ | HINT_NO_OTHER_WRITE
 };
 
 /* The commonest come first, so that they win their slots in the hash table. */
@@ -90,57 +84,7 @@ static const Words language[] = {
     {"ret", WORD_RETURN, 0},
     {"unreachable", WORD_UNREACHABLE, 0},
     {"personality invoke landingpad resume catchswitch catchpad catchret cleanuppad cleanupret",
-     WORD_EXCEPTION, 0},
-
-    {"noundef", WORD_PART_ATTRIBUTE, PART_NO_UNDEF},
-    {"signext", WORD_PART_ATTRIBUTE, PART_SIGN_EXTEND},
-    {"zeroext", WORD_PART_ATTRIBUTE, PART_ZERO_EXTEND},
-    {"byval", WORD_PART_ATTRIBUTE, PART_BY_VALUE},
-    {"sret", WORD_PART_ATTRIBUTE, PART_STRUCT_RETURN},
-    {"noreturn", WORD_FUNCTION_ATTRIBUTE, SYMBOL_NO_RETURN},
-    {"cold", WORD_FUNCTION_ATTRIBUTE, SYMBOL_COLD},
-    {"returns_twice", WORD_FUNCTION_ATTRIBUTE, SYMBOL_RETURNS_TWICE},
-    {"noredzone", WORD_FUNCTION_ATTRIBUTE, SYMBOL_NO_RED_ZONE},
-    {"noimplicitfloat", WORD_FUNCTION_ATTRIBUTE, SYMBOL_NO_IMPLICIT_FLOAT},
-    {"nobuiltin", WORD_FUNCTION_ATTRIBUTE, SYMBOL_NO_BUILTIN},
-    {"optsize minsize", WORD_FUNCTION_ATTRIBUTE, SYMBOL_OPTIMIZE_SIZE},
-    {"ssp", WORD_PROTECTION, PROTECT_BUFFERS},
-    {"sspstrong", WORD_PROTECTION, PROTECT_ADDRESSES},
-    {"sspreq", WORD_PROTECTION, PROTECT_ALWAYS},
-    {"noalias", WORD_PART_ATTRIBUTE, PART_NO_ALIAS},
-    {"nocapture", WORD_PART_ATTRIBUTE, PART_NO_CAPTURE},
-    {"nocf_check", WORD_FUNCTION_ATTRIBUTE, SYMBOL_NO_BRANCH_CHECK},
-    {"alwaysinline", WORD_FUNCTION_HINT, HINT_ALWAYS_INLINE},
-    {"noinline", WORD_FUNCTION_HINT, HINT_NO_INLINE},
-    {"inlinehint", WORD_FUNCTION_HINT, HINT_INLINE},
-    {"optnone", WORD_FUNCTION_HINT, HINT_OPTIMIZE_NONE},
-    {"nounwind", WORD_FUNCTION_HINT, HINT_NO_UNWIND},
-    {"willreturn", WORD_FUNCTION_HINT, HINT_WILL_RETURN},
-    {"mustprogress", WORD_FUNCTION_HINT, HINT_MUST_PROGRESS},
-    {"noduplicate convergent", WORD_FUNCTION_HINT, HINT_NO_DUPLICATE},
-    {"readnone", WORD_FUNCTION_HINT, HINT_NO_READ | HINT_NO_WRITE},
-    {"readonly", WORD_FUNCTION_HINT, HINT_NO_WRITE},
-    {"writeonly", WORD_FUNCTION_HINT, HINT_NO_READ},
-    {"argmemonly", WORD_FUNCTION_HINT, NO_INACCESSIBLE | NO_OTHER},
-    {"inaccessiblememonly", WORD_FUNCTION_HINT, NO_ARGUMENT | NO_OTHER},
-    {"inaccessiblemem_or_argmemonly", WORD_FUNCTION_HINT, NO_OTHER},
-    {"nonnull dereferenceable dereferenceable_or_null captures range "
-     "writable initializes returned immarg elementtype nofpclass nofree noext "
-     "allocalign allocptr dead_on_unwind dead_on_return uwtable memory "
-     "norecurse nosync "
-     "nocallback speculatable allocsize allockind hot "
-     "optdebug optforfuzzing builtin nomerge nonlazybind "
-     "noprofile skipprofile nodivergencesource nocreateundeforpoison nooutline "
-     "denormal_fpenv noipa flatten null_pointer_is_valid vscale_range jumptable "
-     "disable_sanitizer_instrumentation "
-     "nosanitize_bounds nosanitize_coverage sanitize_address sanitize_memory sanitize_thread "
-     "sanitize_hwaddress sanitize_type sanitize_realtime sanitize_realtime_blocking "
-     "sanitize_numerical_stability sanitize_alloc_token",
-     WORD_HINT, 0},
-    {"inreg nest inalloca preallocated byref alignstack swiftself swiftasync swifterror naked "
-     "strictfp safestack shadowcallstack speculative_load_hardening fn_ret_thunk_extern "
-     "presplitcoroutine sanitize_memtag prefix prologue gc",
-     WORD_REFUSED_ATTRIBUTE, 0}};
+     WORD_EXCEPTION, 0}};
 
 /* These are spelled as their opcodes are. */
 static const Opcode binary[] = {OP_ADD,  OP_SUB,  OP_MUL,  OP_SHL,  OP_LSHR,
@@ -159,6 +103,9 @@ static void add_opcodes(Lexer *lexer, const Opcode *opcodes, size_t count, unsig
 void lexer_add_language(Lexer *lexer) {
   for (size_t index = 0; index < COUNT_OF(language); index++)
     lexer_add_keywords(lexer, language[index].words, language[index].kind, language[index].value);
+  for (uint32_t row = 0; row < request_count; row++)
+    if (requests[row].kind == REQUEST_WORD)
+      lexer_add_keywords(lexer, requests[row].names, WORD_ATTRIBUTE, row);
   add_opcodes(lexer, binary, COUNT_OF(binary), WORD_BINARY);
   add_opcodes(lexer, casts, COUNT_OF(casts), WORD_CAST);
   add_opcodes(lexer, vector_operations, COUNT_OF(vector_operations), WORD_VECTOR_OPERATION);

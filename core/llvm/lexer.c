@@ -20,20 +20,40 @@ static int hexadecimal_digit(unsigned char byte) {
   return (unsigned)((byte | 32) - 'a') < 6 ? (byte | 32) - 'a' + 10 : -1;
 }
 
-void lexer_fail(const Lexer *lexer, const char *position, const char *format, ...) {
+typedef struct Message {
+  char place[48], text[1024];
+} Message;
+
+static void compose(Message *message, const Lexer *lexer, const char *position, const char *format,
+                    va_list arguments) {
   size_t line = 1;
   const char *line_start = lexer->text, *newline;
   while ((newline = memchr(line_start, '\n', (size_t)(position - line_start)))) {
     line++;
     line_start = newline + 1;
   }
-  char message[1024];
+  (void)snprintf(message->place, sizeof message->place, "%zu:%zu", line,
+                 (size_t)(position - line_start) + 1);
+  (void)vsnprintf(message->text, sizeof message->text, format, arguments);
+}
+
+void lexer_warn(const Lexer *lexer, const char *position, const char *format, ...) {
+  Message message;
   va_list arguments;
   va_start(arguments, format);
-  (void)vsnprintf(message, sizeof message, format, arguments);
+  compose(&message, lexer, position, format, arguments);
   va_end(arguments);
-  context_fail(lexer->arena->context, "%s:%zu:%zu: %s", lexer->file_name, line,
-               (size_t)(position - line_start) + 1, message);
+  context_warn(lexer->arena->context, "%s:%s: warning: %s", lexer->file_name, message.place,
+               message.text);
+}
+
+void lexer_fail(const Lexer *lexer, const char *position, const char *format, ...) {
+  Message message;
+  va_list arguments;
+  va_start(arguments, format);
+  compose(&message, lexer, position, format, arguments);
+  va_end(arguments);
+  context_fail(lexer->arena->context, "%s:%s: %s", lexer->file_name, message.place, message.text);
 }
 
 const char *lexer_spelling(Lexer *lexer, const char *position) {
@@ -72,7 +92,7 @@ static uint64_t load_some(const char *at, size_t count) {
 
 void lexer_add_keywords(Lexer *lexer, const char *words, unsigned kind, uint32_t value) {
   while (*words) {
-    size_t length = strcspn(words, " ");
+    size_t length = strcspn(words, " ,");
     Keyword keyword = {load_some(words, length),
                        length > 8 ? load_some(words + 8, length - 8) : 0,
                        words,
@@ -83,7 +103,7 @@ void lexer_add_keywords(Lexer *lexer, const char *words, unsigned kind, uint32_t
     uint32_t slot = keyword_slot(keyword.head);
     while (lexer->keyword_slots[slot]) slot = (slot + 1) % KEYWORD_SLOTS;
     lexer->keyword_slots[slot] = (uint16_t)(lexer->keywords.count - 1);
-    words += length + (words[length] == ' ');
+    words += length + (words[length] != 0);
   }
 }
 

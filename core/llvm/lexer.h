@@ -67,12 +67,7 @@ enum {
   WORD_UNREACHABLE,
   WORD_EXCEPTION,
 
-  WORD_PART_ATTRIBUTE,     /* The value is its `PART_` bit. */
-  WORD_FUNCTION_ATTRIBUTE, /* The value is its `SYMBOL_` bit. */
-  WORD_FUNCTION_HINT,      /* The value is its `HINT_` bits. */
-  WORD_PROTECTION,         /* The value is a `Protection`. */
-  WORD_HINT,               /* An attribute that code may ignore and still be right. */
-  WORD_REFUSED_ATTRIBUTE
+  WORD_ATTRIBUTE /* The value is its row in `requests`. */
 };
 
 typedef enum TailKind { TAIL_NONE, TAIL_ALLOWED, TAIL_REQUIRED } TailKind;
@@ -114,7 +109,7 @@ typedef struct Lexer {
 
 /* `text[size]` is zero. Reads no token yet. */
 void lexer_init(Lexer *lexer, Arena *arena, const char *file_name, const char *text, size_t size);
-/* Adds each word of a list that spaces part. */
+/* Adds each word of a list that spaces or commas part. */
 void lexer_add_keywords(Lexer *lexer, const char *words, unsigned kind, uint32_t value);
 /* Adds all of the language's. */
 void lexer_add_language(Lexer *lexer);
@@ -139,6 +134,7 @@ static inline bool lexer_is(const Lexer *lexer, const char *word) {
 
 /* The token at a position as it is written, cut short if it is long, for a message. */
 const char *lexer_spelling(Lexer *lexer, const char *position);
+void lexer_warn(const Lexer *lexer, const char *position, const char *format, ...) PRINTF_LIKE(3);
 _Noreturn void lexer_fail(const Lexer *lexer, const char *position, const char *format, ...)
     PRINTF_LIKE(3);
 

@@ -6,6 +6,11 @@ const char *const llvm_ordering_names[] = {"",        "unordered", "monotonic", 
 
 const char *const llvm_thread_model_names[] = {"", "", "localdynamic", "initialexec", "localexec"};
 
+const char *const llvm_code_model_names[] = {"", "tiny", "small", "kernel", "medium", "large"};
+const char *const llvm_weak_names[] = {"weak", "weak_odr", "linkonce", "linkonce_odr"};
+const char *const llvm_sanitizer_names[] = {"no_sanitize_address", "no_sanitize_hwaddress",
+                                            "sanitize_address_dyninit"};
+
 const char *const llvm_intrinsic_names[OP_COUNT] = {[OP_SMIN] = "smin",
                                                     [OP_SMAX] = "smax",
                                                     [OP_UMIN] = "umin",

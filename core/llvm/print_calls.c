@@ -100,7 +100,9 @@ bool print_call(LlvmPrinter *printer, NodeId node) {
   if (signature->flags & SIGNATURE_VARIADIC) print_fixed_types(printer, signature);
   print_text(printer, "$v(", node_operand(printer->function, node, 0));
   print_arguments(printer, node, signature, temporary);
-  print_text(printer, ")\n");
+  print_text(printer, ")");
+  print_group(printer, signature->attributes);
+  print_text(printer, "\n");
 
   if (must_return) {
     print_text(printer, result.count ? "  ret $G $v$s\n" : "  ret $G\n", &result, node, suffix);

@@ -17,9 +17,10 @@ LlvmPrinter *llvm_print_begin(Module *module, Buffer *text) {
 }
 
 static void print_linkage(LlvmPrinter *printer, const Symbol *symbol) {
-  static const char *const defined[] = {"", "internal ", "private ", "weak ", "common "};
+  static const char *const defined[] = {"", "internal ", "private ", "$s ", "common "};
   if (symbol->flags & SYMBOL_DEFINED) {
-    print_text(printer, defined[symbol->linkage]);
+    print_text(printer, defined[symbol->linkage],
+               llvm_weak_names[symbol->flags / SYMBOL_ONE_DEFINITION % COUNT_OF(llvm_weak_names)]);
   } else if (symbol->linkage == LINKAGE_WEAK) {
     print_text(printer, "extern_weak ");
   } else if (symbol->kind == SYMBOL_VARIABLE) {
@@ -33,32 +34,43 @@ static void print_linkage(LlvmPrinter *printer, const Symbol *symbol) {
 
 /* `separator` goes before each property. */
 static void print_placement(LlvmPrinter *printer, const Symbol *symbol, const char *separator) {
-  if (symbol->section) print_text(printer, "$ssection $q", separator, symbol->section);
+  if (symbol->section && !symbol->has_implied_section)
+    print_text(printer, "$ssection $q", separator, symbol->section);
   if (symbol->comdat && symbol->flags & SYMBOL_DEFINED)
     print_text(printer, "$scomdat($$$n)", separator, symbol->comdat);
   if (symbol->alignment_log2 || symbol->kind == SYMBOL_VARIABLE)
     print_text(printer, "$salign $u", separator, 1U << symbol->alignment_log2);
 }
 
+void print_group(LlvmPrinter *printer, uint32_t attributes) {
+  if (!attributes) return;
+  Arena *arena = printer->text->arena;
+  while (printer->group_numbers.count <= attributes) LIST_PUSH(arena, printer->group_numbers, 0);
+  uint32_t *number = &printer->group_numbers.items[attributes];
+  if (!*number) {
+    LIST_PUSH(arena, printer->groups, attributes);
+    *number = printer->groups.count;
+  }
+  print_text(printer, " #$u", *number - 1);
+}
+
+static const char *unnamed_address(const Symbol *symbol) {
+  return symbol->flags & SYMBOL_UNNAMED_ADDRESS         ? "unnamed_addr"
+         : symbol->flags & SYMBOL_LOCAL_UNNAMED_ADDRESS ? "local_unnamed_addr"
+                                                        : NULL;
+}
+
+static void print_attachments(LlvmPrinter *printer, const Symbol *symbol, const char *separator) {
+  if (symbol->associated)
+    print_text(printer, "$s!associated !{ptr $g}", separator, symbol->associated);
+  if (symbol->has_type_signature)
+    print_text(printer, "$s!func_sanitize !{i32 $u, i32 $u}", separator, symbol->type_signature[0],
+               symbol->type_signature[1]);
+}
+
+/* Those of a function that was built, and so has no text of them. */
 static void print_function_attributes(LlvmPrinter *printer, const Symbol *symbol) {
-  static const struct {
-    uint32_t flag;
-    const char *text;
-  } attributes[] = {{SYMBOL_UNNAMED_ADDRESS, "unnamed_addr"},
-                    {SYMBOL_NO_RETURN, "noreturn"},
-                    {SYMBOL_COLD, "cold"},
-                    {SYMBOL_RETURNS_TWICE, "returns_twice"},
-                    {SYMBOL_NO_RED_ZONE, "noredzone"},
-                    {SYMBOL_NO_IMPLICIT_FLOAT, "noimplicitfloat"},
-                    {SYMBOL_OPTIMIZE_SIZE, "optsize"},
-                    {SYMBOL_FRAME_POINTER, "\"frame-pointer\"=\"all\""},
-                    {SYMBOL_NO_JUMP_TABLES, "\"no-jump-tables\"=\"true\""}};
-  for (size_t index = 0; index < COUNT_OF(attributes); index++)
-    if (symbol->flags & attributes[index].flag) print_text(printer, " $s", attributes[index].text);
-  static const char *const protections[] = {"", "ssp", "sspstrong", "sspreq"};
-  if (symbol->protection)
-    print_text(printer, " $s \"stack-protector-buffer-size\"=\"$u\"",
-               protections[symbol->protection], symbol->buffer_size);
+  if (symbol->flags & SYMBOL_COLD) print_text(printer, " cold");
   if (symbol->cpu_level)
     print_text(printer, " \"target-cpu\"=$q",
                printer->module->target->tables->cpu_levels[symbol->cpu_level].names[0]);
@@ -86,8 +98,15 @@ void print_function_header(LlvmPrinter *printer, SymbolId id) {
   if (signature->flags & SIGNATURE_VARIADIC)
     print_text(printer, signature->fixed_count ? ", ..." : "...");
   print_text(printer, ")");
-  print_function_attributes(printer, symbol);
+  if (unnamed_address(symbol)) print_text(printer, " $s", unnamed_address(symbol));
+  if (symbol->attributes)
+    print_group(printer, symbol->attributes);
+  else
+    print_function_attributes(printer, symbol);
   print_placement(printer, symbol, " ");
+  if (!symbol->body) return;
+  if (symbol->personality) print_text(printer, " personality ptr $g", symbol->personality);
+  print_attachments(printer, symbol, " ");
 }
 
 static void print_address(LlvmPrinter *printer, SymbolId symbol, BlockId block, int64_t addend) {
@@ -133,6 +152,7 @@ static void print_contents(LlvmPrinter *printer, const Symbol *symbol, bool with
 }
 
 static void print_variable(LlvmPrinter *printer, const Symbol *symbol) {
+  if (symbol->flags & SYMBOL_SET_FROM_OUTSIDE) print_text(printer, "externally_initialized ");
   print_text(printer, symbol->flags & SYMBOL_CONSTANT ? "constant " : "global ");
   if (!(symbol->flags & SYMBOL_DEFINED)) {
     print_text(printer, "[$U x i8]", symbol->size);
@@ -147,6 +167,13 @@ static void print_variable(LlvmPrinter *printer, const Symbol *symbol) {
     print_contents(printer, symbol, true);
   }
   print_placement(printer, symbol, ", ");
+  if (symbol->code_model)
+    print_text(printer, ", code_model $q", llvm_code_model_names[symbol->code_model]);
+  for (unsigned bit = 0; bit < COUNT_OF(llvm_sanitizer_names); bit++)
+    if (symbol->sanitizer_properties >> bit & 1)
+      print_text(printer, ", $s", llvm_sanitizer_names[bit]);
+  print_attachments(printer, symbol, ", ");
+  print_group(printer, symbol->attributes);
 }
 
 static void print_global(LlvmPrinter *printer, SymbolId id) {
@@ -158,7 +185,7 @@ static void print_global(LlvmPrinter *printer, SymbolId id) {
                symbol->thread_model == THREAD_GENERAL_DYNAMIC ? "thread_local "
                                                               : "thread_local($s) ",
                llvm_thread_model_names[symbol->thread_model]);
-  if (symbol->flags & SYMBOL_UNNAMED_ADDRESS) print_text(printer, "unnamed_addr ");
+  if (unnamed_address(symbol)) print_text(printer, "$s ", unnamed_address(symbol));
   if (symbol->kind == SYMBOL_VARIABLE) {
     print_variable(printer, symbol);
     return;
@@ -178,30 +205,47 @@ static void print_constructors(LlvmPrinter *printer, bool are_destructors) {
              are_destructors ? "dtors" : "ctors", count);
   for (uint32_t index = 0; index < module->constructors.count; index++) {
     const Constructor *constructor = &module->constructors.items[index];
-    if (constructor->is_destructor == are_destructors)
-      print_text(printer, "{ i32, ptr, ptr } { i32 $u, ptr $g, ptr null }$s", constructor->priority,
-                 constructor->function, --count ? ", " : "]\n");
+    if (constructor->is_destructor != are_destructors) continue;
+    print_text(printer, "{ i32, ptr, ptr } { i32 $u, ptr $g, ", constructor->priority,
+               constructor->function);
+    print_text(printer, constructor->key ? "ptr $g }" : "ptr null }", constructor->key);
+    print_text(printer, --count ? ", " : "]\n");
   }
 }
 
-static void print_retained(LlvmPrinter *printer) {
+static void print_used(LlvmPrinter *printer, const char *name, uint32_t flag) {
   const Module *module = printer->module;
   uint32_t count = 0;
   for (SymbolId id = 1; id < module->symbols.count; id++)
-    count += (symbol_at(module, id)->flags & SYMBOL_RETAIN) != 0;
+    count += (symbol_at(module, id)->flags & flag) != 0;
   if (!count) return;
-  print_text(printer, "@llvm.used = appending global [$u x ptr] [", count);
+  print_text(printer, "@$s = appending global [$u x ptr] [", name, count);
   for (SymbolId id = 1; id < module->symbols.count; id++)
-    if (symbol_at(module, id)->flags & SYMBOL_RETAIN)
+    if (symbol_at(module, id)->flags & flag)
       print_text(printer, "ptr $g$s", id, --count ? ", " : "], section \"llvm.metadata\"\n");
+}
+
+static void print_metadata(LlvmPrinter *printer) {
+  const NamedMetadata *members = printer->module->metadata.items;
+  uint32_t count = printer->module->metadata.count;
+  for (uint32_t index = 0; index < count; index++) {
+    const char *name = members[index].name;
+    if (!index || members[index - 1].name != name) print_text(printer, "!$s = !{", name);
+    bool is_last = index + 1 == count || members[index + 1].name != name;
+    print_text(printer, is_last ? "!$u}\n" : "!$u, ", index);
+  }
+  for (uint32_t index = 0; index < count; index++)
+    print_text(printer, "!$u = $s\n", index, members[index].text);
 }
 
 static void print_comdats(LlvmPrinter *printer) {
   NameTable printed = {0};
   for (SymbolId id = 1; id < printer->module->symbols.count; id++) {
-    const char *name = symbol_at(printer->module, id)->comdat;
+    const Symbol *symbol = symbol_at(printer->module, id);
+    const char *name = symbol->comdat;
     if (name && !name_table_insert(printer->text->arena, &printed, name, strlen(name))->value++)
-      print_text(printer, "$$$n = comdat any\n", name);
+      print_text(printer, "$$$n = comdat $s\n", name,
+                 symbol->keeps_duplicates ? "nodeduplicate" : "any");
   }
 }
 
@@ -217,12 +261,17 @@ void llvm_print_end(LlvmPrinter *printer) {
   }
   print_constructors(printer, false);
   print_constructors(printer, true);
-  print_retained(printer);
+  print_used(printer, "llvm.used", SYMBOL_RETAIN);
+  print_used(printer, "llvm.compiler.used", SYMBOL_USED);
   for (SymbolId id = 1; id < module->symbols.count; id++) {
     if (symbol_at(module, id)->kind != SYMBOL_FUNCTION || symbol_at(module, id)->body) continue;
     print_function_header(printer, id);
     print_text(printer, "\n");
   }
   buffer_append(printer->text, printer->declarations.bytes, printer->declarations.size);
+  for (uint32_t index = 0; index < printer->groups.count; index++)
+    print_text(printer, "attributes #$u = { $s}\n", index,
+               module->attribute_texts.items[printer->groups.items[index]]);
+  print_metadata(printer);
   if (printer->text->size == start + 1) printer->text->size = start;
 }

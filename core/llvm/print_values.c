@@ -205,6 +205,7 @@ void print_part_attributes(LlvmPrinter *printer, const Part *part) {
   if (part->flags & PART_STRUCT_RETURN) print_text(printer, "sret({}) ");
   if (part->flags & PART_BY_VALUE)
     print_text(printer, "byval([$u x i8]) align $u ", part->size, 1U << part->alignment_log2);
+  print_text(printer, "$s", printer->module->attribute_texts.items[part->attributes]);
 }
 
 PartGroup argument_group(const Signature *signature, uint32_t first) {

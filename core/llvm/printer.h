@@ -10,7 +10,9 @@ struct LlvmPrinter {
   Module *module;
   Buffer *text;
   NameTable intrinsic_names;
-  Buffer declarations; /* Of the intrinsics that were called. */
+  Buffer declarations;     /* Of the intrinsics that were called. */
+  IndexList group_numbers; /* By attribute text: the number of its group plus 1, or 0. */
+  IndexList groups;        /* The text of each. */
 
   Function *function;
   uint32_t *numbers; /* By node: the number in its name, or 0 if it is printed within its users. */
@@ -64,6 +66,8 @@ void print_return(LlvmPrinter *printer, NodeId node);
 
 /* print_module.c */
 
+/* A space and the name of the group with this attribute text, unless that is 0. */
+void print_group(LlvmPrinter *printer, uint32_t attributes);
 /* From `define` or `declare` to the last attribute. */
 void print_function_header(LlvmPrinter *printer, SymbolId id);
 

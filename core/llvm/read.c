@@ -65,15 +65,6 @@ static void refuse_other_formats(Reader *reader) {
     READER_FAIL(reader, line_end, "lines end in a bare carriage return; save them with LF or CRLF");
 }
 
-static void read_comdat_definition(Reader *reader) {
-  advance(reader);
-  expect(reader, '=', "'='");
-  if (!take_word(reader, "comdat")) reader_expected(reader, "'comdat'");
-  if (!take_word(reader, "any"))
-    READER_FAIL(reader, here(reader), "the comdat kind '%s' is not supported; only 'any' is",
-                spelling(reader, here(reader)));
-}
-
 static void read_module_assembly(Reader *reader, const char *position) {
   if (!take_word(reader, "asm")) reader_expected(reader, "'asm'");
   if (*read_string(reader))
@@ -118,7 +109,8 @@ void llvm_read(Module *module, const char *text, size_t size, Function *work, Ar
   reader->module = module;
   reader->function = work;
   reader->arena = temporary;
-  reader->data.arena = temporary;
+  reader->data.arena = reader->attribute_text.arena = temporary;
+  request_index_init(&reader->requests, temporary);
   lexer_init(&reader->lexer, temporary, module->name, text, size);
   lexer_add_language(&reader->lexer);
   refuse_other_formats(reader);

@@ -132,7 +132,8 @@ static void read_return(Reader *reader) {
 static _Noreturn void refuse_instruction(Reader *reader, const Token *token) {
   const char *word = spelling(reader, token->start);
   if (token->kind == WORD_EXCEPTION)
-    READER_FAIL(reader, token->start, "exception handling (%s) is not supported", word);
+    READER_FAIL(reader, token->start,
+                "exception handling (%s) is not supported; compile with -fno-exceptions", word);
   if (token->kind == TOKEN_LABEL || token->kind == '}')
     READER_FAIL(reader, token->start, "the block before this has no terminator, such as ret or br");
   if (token->kind < TOKEN_WORD) reader_expected(reader, "an instruction");

@@ -65,13 +65,12 @@ void reader_add_argument(Reader *reader, Value value, Part attributes, const cha
 }
 
 SignatureId reader_end_signature(Reader *reader, uint32_t fixed_count, uint32_t flags) {
-  Signature signature = {reader->argument_parts.items,
-                         reader->result_parts.items,
-                         reader->argument_parts.count,
-                         reader->result_parts.count,
-                         fixed_count,
-                         flags,
-                         0};
+  Signature signature = {.arguments = reader->argument_parts.items,
+                         .results = reader->result_parts.items,
+                         .argument_count = reader->argument_parts.count,
+                         .result_count = reader->result_parts.count,
+                         .fixed_count = fixed_count,
+                         .flags = flags};
   return module_signature(reader->module, &signature);
 }
 
@@ -156,7 +155,7 @@ Value read_call(Reader *reader, TailKind tail) {
   Value result = is_intrinsic               ? read_intrinsic(reader, type, flags)
                  : take_word(reader, "asm") ? read_assembly(reader, type, position)
                                             : read_ordinary_call(reader, stated, type, tail);
-  GroupUse use = {.function = is_intrinsic ? 0 : reader->body.symbol, .at_call = true};
+  GroupUse use = {.function = reader->body.symbol, .at_call = true};
   if (reader->calls.count > earlier_calls) use.call = reader->calls.count;
   read_function_attributes(reader, use);
   if (peek(reader)->kind == '[') {

@@ -43,9 +43,6 @@ SymbolId read_symbol(Reader *reader) {
   return symbol;
 }
 
-static const char *const weak_names[] = {"weak", "weak_odr", "linkonce", "linkonce_odr"};
-_Static_assert(SYMBOL_LINK_ONCE == 2 * SYMBOL_ONE_DEFINITION, "the two bits index the names");
-
 static void read_linkage(Reader *reader, Prefix *prefix) {
   if (take_word(reader, "internal")) {
     prefix->linkage = LINKAGE_INTERNAL;
@@ -62,8 +59,8 @@ static void read_linkage(Reader *reader, Prefix *prefix) {
     prefix->is_copy = true;
     prefix->flags |= SYMBOL_AVAILABLE_EXTERNALLY;
   } else {
-    for (unsigned kind = 0; kind < COUNT_OF(weak_names); kind++) {
-      if (!take_word(reader, weak_names[kind])) continue;
+    for (unsigned kind = 0; kind < COUNT_OF(llvm_weak_names); kind++) {
+      if (!take_word(reader, llvm_weak_names[kind])) continue;
       prefix->linkage = LINKAGE_WEAK;
       prefix->flags |= kind * SYMBOL_ONE_DEFINITION;
       return;
@@ -84,8 +81,9 @@ static ThreadModel read_thread_model(Reader *reader) {
 }
 
 static uint32_t read_unnamed_address(Reader *reader) {
-  take_word(reader, "local_unnamed_addr");
-  uint32_t flags = take_word(reader, "unnamed_addr") ? SYMBOL_UNNAMED_ADDRESS : 0;
+  uint32_t flags = take_word(reader, "local_unnamed_addr") ? SYMBOL_LOCAL_UNNAMED_ADDRESS
+                   : take_word(reader, "unnamed_addr")     ? SYMBOL_UNNAMED_ADDRESS
+                                                           : 0;
   read_address_space(reader);
   return flags;
 }
@@ -125,13 +123,26 @@ static SymbolId declare(Reader *reader, const LexerState *place, const Prefix *p
   notes->mention = position;
   Symbol *symbol = symbol_at(reader->module, id);
   symbol->kind = (uint8_t)kind;
-  symbol->flags = (symbol->flags & SYMBOL_RETAIN) | prefix->flags;
+  symbol->flags = (symbol->flags & (SYMBOL_RETAIN | SYMBOL_USED)) | prefix->flags;
   symbol->linkage = prefix->linkage;
   symbol->visibility = prefix->visibility;
   symbol->thread_model = prefix->thread_model;
   symbol->line = place->line;
   symbol->column = position < place->line_start ? 1 : (uint32_t)(position - place->line_start) + 1;
   return id;
+}
+
+void read_comdat_definition(Reader *reader) {
+  Token name = *peek(reader);
+  advance(reader);
+  expect(reader, '=', "'='");
+  if (!take_word(reader, "comdat")) reader_expected(reader, "'comdat'");
+  if (take_word(reader, "nodeduplicate"))
+    name_table_insert(reader->arena, &reader->comdats, name.text, name.length)->value = true;
+  else if (!take_word(reader, "any"))
+    READER_FAIL(reader, here(reader),
+                "ELF has no comdats of the kind '%s', only 'any' and 'nodeduplicate'",
+                spelling(reader, here(reader)));
 }
 
 /* One of the properties that functions and variables share, if it is next. */
@@ -157,29 +168,35 @@ static bool read_placement(Reader *reader, Symbol *symbol) {
 }
 
 static CodeModel read_code_model(Reader *reader) {
-  static const char *const names[] = {"", "tiny", "small", "kernel", "medium", "large"};
   for (unsigned model = CODE_MODEL_TINY; model <= CODE_MODEL_LARGE; model++)
-    if (token_spells(peek(reader), names[model]) && take(reader, TOKEN_STRING))
+    if (token_spells(peek(reader), llvm_code_model_names[model]) && take(reader, TOKEN_STRING))
       return (CodeModel)model;
   reader_expected(reader, "the name of a code model");
 }
 
-static void read_variable_properties(Reader *reader, Symbol *symbol) {
-  while (read_comma(reader)) {
-    const char *position = here(reader);
-    if (take_word(reader, "code_model")) {
-      symbol->code_model = (uint8_t)read_code_model(reader);
-      continue;
-    }
-    if (read_placement(reader, symbol) || take_word(reader, "no_sanitize_address") ||
-        take_word(reader, "no_sanitize_hwaddress") || take_word(reader, "sanitize_address_dyninit"))
-      continue;
-    READER_FAIL(reader, position, "the property '%s' of a variable is not supported",
-                spelling(reader, position));
+static bool read_sanitizer_property(Reader *reader, Symbol *symbol) {
+  for (unsigned bit = 0; bit < COUNT_OF(llvm_sanitizer_names); bit++) {
+    if (!take_word(reader, llvm_sanitizer_names[bit])) continue;
+    symbol->sanitizer_properties |= 1 << bit;
+    return true;
   }
-  /* `#pragma clang section` is the one source of these. */
-  if (peek(reader)->kind == TOKEN_GROUP || peek(reader)->kind == TOKEN_STRING)
-    READER_FAIL(reader, here(reader), "attributes of a variable are not supported");
+  return false;
+}
+
+/* `id` is 0 for one of LLVM's own arrays. */
+static void read_variable_properties(Reader *reader, SymbolId id) {
+  Symbol ignored = {.name = ""}, *symbol = id ? symbol_at(reader->module, id) : &ignored;
+  while (take(reader, ',')) {
+    const char *position = here(reader);
+    if (peek(reader)->kind == TOKEN_METADATA)
+      read_symbol_attachment(reader, id);
+    else if (take_word(reader, "code_model"))
+      symbol->code_model = (uint8_t)read_code_model(reader);
+    else if (!read_placement(reader, symbol) && !read_sanitizer_property(reader, symbol))
+      READER_FAIL(reader, position, "the property '%s' of a variable is not supported",
+                  spelling(reader, position));
+  }
+  read_function_attributes(reader, (GroupUse){.function = id});
 }
 
 static SymbolId read_listed_symbol(Reader *reader, IrType *type) {
@@ -198,6 +215,8 @@ static void read_constructor(Reader *reader, IrType *type, bool is_destructor) {
     IrType *member = read_member_type(reader, type, index);
     if (index == 1) {
       constructor.function = read_listed_symbol(reader, member);
+    } else if (index == 2) {
+      constructor.key = read_listed_symbol(reader, member);
     } else {
       Relocatable value = read_relocatable(reader, member);
       if (!index) constructor.priority = (uint32_t)value.addend;
@@ -213,7 +232,6 @@ static void read_special_array(Reader *reader, const Token *name, IrType *type) 
   bool is_destructor = token_spells(name, "llvm.global_dtors");
   bool is_constructor = is_destructor || token_spells(name, "llvm.global_ctors");
   bool is_retained = token_spells(name, "llvm.used");
-  Symbol ignored = {.name = ""};
   if (token_spells(name, "llvm.global.annotations") && peek(reader)->kind == '[') {
     lexer_skip_brackets(&reader->lexer);
   } else if (!is_constructor && !is_retained && !token_spells(name, "llvm.compiler.used")) {
@@ -227,11 +245,12 @@ static void read_special_array(Reader *reader, const Token *name, IrType *type) 
         continue;
       }
       SymbolId symbol = read_listed_symbol(reader, member);
-      if (symbol && is_retained) symbol_at(reader->module, symbol)->flags |= SYMBOL_RETAIN;
+      if (symbol)
+        symbol_at(reader->module, symbol)->flags |= is_retained ? SYMBOL_RETAIN : SYMBOL_USED;
     }
     read_closing(reader, type);
   }
-  read_variable_properties(reader, &ignored);
+  read_variable_properties(reader, 0);
 }
 
 static void read_alias(Reader *reader, const LexerState *place, Prefix *prefix) {
@@ -273,7 +292,7 @@ static void read_variable(Reader *reader, const LexerState *place, Prefix *prefi
     READER_FAIL(reader, position, "a common variable must be all zeros");
   symbol->size = type->size;
   symbol->alignment_log2 = type->alignment_log2;
-  read_variable_properties(reader, symbol);
+  read_variable_properties(reader, id);
 }
 
 void read_global(Reader *reader) {
@@ -284,6 +303,7 @@ void read_global(Reader *reader) {
   prefix.thread_model = (uint8_t)read_thread_model(reader);
   prefix.flags |= read_unnamed_address(reader);
   bool is_set_from_outside = take_word(reader, "externally_initialized");
+  if (is_set_from_outside) prefix.flags |= SYMBOL_SET_FROM_OUTSIDE;
   if (take_word(reader, "alias")) {
     read_alias(reader, &place, &prefix);
     return;
@@ -336,14 +356,14 @@ static void read_function_properties(Reader *reader, SymbolId id) {
   symbol_at(reader->module, id)->flags |= read_unnamed_address(reader);
   do read_function_attributes(reader, (GroupUse){.function = id});
   while (read_placement(reader, symbol_at(reader->module, id)));
-  if (peek(reader)->kind == WORD_EXCEPTION)
-    READER_FAIL(reader, here(reader),
-                "exception handling (personality, invoke, landingpad) is not supported; "
-                "compile with -fno-exceptions");
+  if (!take_word(reader, "personality")) return;
+  IrType *type = read_value_type(reader);
+  SymbolId routine = read_relocatable(reader, type).symbol;
+  symbol_at(reader->module, id)->personality = routine;
 }
 
 void read_function(Reader *reader, bool has_body) {
-  while (!has_body && peek(reader)->kind == TOKEN_METADATA) read_attachment(reader);
+  while (!has_body && peek(reader)->kind == TOKEN_METADATA) read_symbol_attachment(reader, 0);
   Prefix prefix = read_prefix(reader);
   const char *position = here(reader);
   if (has_body ? prefix.linkage == LINKAGE_WEAK && prefix.is_declaration
@@ -377,7 +397,7 @@ void read_function(Reader *reader, bool has_body) {
   read_function_properties(reader, id);
   if (!has_body) return;
 
-  while (peek(reader)->kind == TOKEN_METADATA) read_attachment(reader);
+  while (peek(reader)->kind == TOKEN_METADATA) read_symbol_attachment(reader, id);
   if (peek(reader)->kind == TOKEN_WORD)
     READER_FAIL(reader, here(reader), "the attribute %s is not supported",
                 spelling(reader, here(reader)));

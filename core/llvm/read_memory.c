@@ -79,7 +79,7 @@ static uint16_t saturated_length(uint64_t bytes) {
 
 Value read_alloca(Reader *reader) {
   Function *function = reader->function;
-  if (peek(reader)->kind == WORD_REFUSED_ATTRIBUTE) read_part_attributes(reader);
+  if (peek(reader)->kind == WORD_ATTRIBUTE) read_part_attributes(reader);
   IrType *type = read_sized_type(reader);
   unsigned alignment_log2 = type->alignment_log2;
   NodeId count = 0;

@@ -13,14 +13,30 @@ static void skip_node(Reader *reader) {
     lexer_skip_brackets(&reader->lexer);
 }
 
-void read_attachment(Reader *reader) {
+/* Takes the attachment's name. */
+static Action read_attachment_kind(Reader *reader) {
+  const Request *request = reader_find_request(reader, REQUEST_ATTACHMENT, peek(reader));
+  if (request && request->fate == FATE_REFUSED)
+    reader_refuse_request(reader, request, here(reader));
+  advance(reader);
+  return request ? (Action)request->action : ACTION_NONE;
+}
+
+void read_symbol_attachment(Reader *reader, SymbolId symbol) {
+  Action action = read_attachment_kind(reader);
+  if (action && symbol)
+    LIST_PUSH(reader->arena, reader->attachments, (AttachmentNote){symbol, action, here(reader)});
+  skip_node(reader);
+}
+
+static void read_attachment(Reader *reader) {
   const Token *token = peek(reader);
   const Function *function = reader->function;
   /* A `select` may have weights too. */
   bool is_profile =
       reader->body.symbol && token_spells(token, "prof") &&
       node_traits(function, block_at(function, function->cursor_block)->last) & TRAIT_TERMINATOR;
-  advance(reader);
+  read_attachment_kind(reader);
   if (is_profile && token->kind == TOKEN_METADATA && token->numbered) {
     WeightNote note = {reader->body.symbol, reader->function->cursor_block, token->value};
     LIST_PUSH(reader->arena, reader->weights, note);
@@ -74,15 +90,20 @@ static int compare_notes(const void *left, const void *right) {
   return (first > second) - (first < second);
 }
 
-bool reader_open_metadata(Reader *reader, uint64_t number) {
+const char *reader_find_metadata(Reader *reader, uint64_t number) {
   MetadataNote key = {.number = number}, *notes = reader->metadata.items;
-  if (!notes) return false;
+  if (!notes) return NULL;
   if (reader->is_metadata_unsorted) qsort(notes, reader->metadata.count, sizeof key, compare_notes);
   reader->is_metadata_unsorted = false;
   const MetadataNote *note =
       bsearch(&key, notes, reader->metadata.count, sizeof key, compare_notes);
-  if (!note) return false;
-  lexer_jump(&reader->lexer, note->position);
+  return note ? note->position : NULL;
+}
+
+bool reader_open_metadata(Reader *reader, uint64_t number) {
+  const char *position = reader_find_metadata(reader, number);
+  if (!position) return false;
+  lexer_jump(&reader->lexer, position);
   take_word(reader, "distinct");
   return take(reader, TOKEN_METADATA) && take(reader, '{');
 }

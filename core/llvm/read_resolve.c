@@ -8,10 +8,35 @@ enum { ABI_FLAGS = PART_SIGN_EXTEND | PART_ZERO_EXTEND | PART_BY_VALUE | PART_ST
 static void check_symbols(Reader *reader) {
   for (SymbolId id = 1; id < reader->notes.count; id++) {
     const SymbolNotes *notes = &reader->notes.items[id];
+    Symbol *symbol = symbol_at(reader->module, id);
+    if (symbol->comdat)
+      symbol->keeps_duplicates =
+          name_table_get(&reader->comdats, symbol->comdat, strlen(symbol->comdat));
     if (notes->mention && !notes->is_declared)
       READER_FAIL(reader, notes->mention, "'%s' is undefined: it needs a definition or declaration",
                   spelling(reader, notes->mention));
   }
+}
+
+/* With no landing pad, these do nothing. The unwinder would have to call any other. */
+static bool is_idle_personality(const Symbol *routine) {
+  static const char *const names[] = {"__gcc_personality_v0",  "__gxx_personality_v0",
+                                      "__gnat_personality_v0", "__objc_personality_v0",
+                                      "__gnat_eh_personality", "rust_eh_personality"};
+  for (size_t index = 0; index < COUNT_OF(names); index++)
+    if (!strcmp(routine->name, names[index])) return true;
+  return false;
+}
+
+static void check_personality(Reader *reader, const CallNote *note) {
+  const Module *module = reader->module;
+  const Symbol *caller = symbol_at(module, note->caller);
+  uint32_t hints = caller->hints | note->flags | symbol_at(module, note->callee)->hints;
+  if (!caller->personality || hints & HINT_NO_UNWIND) return;
+  const Symbol *routine = symbol_at(module, caller->personality);
+  if (!is_idle_personality(routine))
+    READER_FAIL(reader, reader_notes(reader, note->caller)->mention,
+                "exception handling through the personality @%s is not supported", routine->name);
 }
 
 static void resolve_alias(Reader *reader, SymbolId id) {
@@ -120,14 +145,17 @@ void reader_store_body(Reader *reader, SymbolId id) {
 
 static void resolve_call(Reader *reader, const CallNote *note) {
   Module *module = reader->module;
+  check_personality(reader, note);
   Symbol *caller = symbol_at(module, note->caller);
   const Symbol *callee = symbol_at(module, note->callee);
   if (callee->flags & SYMBOL_RETURNS_TWICE) caller->flags |= SYMBOL_CALLS_RETURNS_TWICE;
+  caller->flags |= callee->flags & SYMBOL_NO_MERGE;
   PackedNode *call = &(caller->body ? caller->body : caller->copy)->packed->nodes[note->call];
   const Signature *stated = signature_at(module, call->attribute);
   const Signature *declared = signature_at(module, callee->signature);
   Signature merged = *stated;
-  merged.flags |= note->flags & ~callee->hints;
+  merged.flags |= note->flags;
+  merged.attributes = note->attributes;
   if (stated != declared && merged.fixed_count == declared->fixed_count &&
       merged.result_count == declared->result_count) {
     merged.arguments = inherit_parts(reader, merged.arguments, merged.argument_count,
@@ -135,7 +163,7 @@ static void resolve_call(Reader *reader, const CallNote *note) {
     merged.results = inherit_parts(reader, merged.results, merged.result_count, declared->results,
                                    declared->result_count);
   }
-  if (merged.flags != stated->flags || merged.arguments != stated->arguments ||
+  if (merged.attributes || merged.arguments != stated->arguments ||
       merged.results != stated->results)
     call->attribute = module_signature(module, &merged);
 }
@@ -143,9 +171,9 @@ static void resolve_call(Reader *reader, const CallNote *note) {
 void reader_resolve(Reader *reader) {
   Module *module = reader->module;
   if (!module->target) module->target = target_host();
+  reader_apply_metadata(reader);
   check_symbols(reader);
   reader_check_named_types(reader);
-  reader_apply_named_metadata(reader);
   reader_apply_attributes(reader);
   reader_apply_weights(reader);
   for (SymbolId id = 1; id < module->symbols.count; id++)

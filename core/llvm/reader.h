@@ -14,6 +14,7 @@
 #include "core/graph/module.h"
 #include "core/llvm/lexer.h"
 #include "core/llvm/names.h"
+#include "core/llvm/requests.h"
 #include "core/support/bits.h"
 #include "core/support/buffer.h"
 
@@ -26,7 +27,8 @@ enum {
   MAX_TYPE_BYTES_LOG2 = 47,
   MAX_FRAME_BYTES_LOG2 = 30,
   MAX_DATA_BYTES_LOG2 = 28,
-  MAX_NODES_LOG2 = 22
+  MAX_NODES_LOG2 = 22,
+  MAX_WARNINGS = 20
 };
 
 typedef enum IrKind {
@@ -141,13 +143,10 @@ typedef struct Body {
 
 typedef struct FunctionAttributes {
   uint32_t flags, hints; /* `SYMBOL_` and `HINT_` bits. */
-  bool probes_stack;
-  uint32_t probe_interval; /* Or 0 for the usual. */
+  uint32_t text;         /* In `Module.attribute_texts`. */
   Protection protection;
-  uint32_t buffer_size; /* The least that `PROTECT_BUFFERS` guards, or 0 for the usual. */
-  const char *features; /* The value of `target-features`. */
-  const char *cpu;
-  size_t cpu_length;
+  uint32_t numbers[NUMBER_COUNT]; /* 0 where it is not stated. */
+  const char *texts[TEXT_COUNT];
 } FunctionAttributes;
 
 /* What the reader knows of a symbol beyond what the module keeps. */
@@ -155,11 +154,10 @@ typedef struct SymbolNotes {
   const char *mention; /* Its definition, or else its first use. */
   bool is_declared, has_labels_indexed;
   uint32_t first_label, label_count; /* In `Reader.labels`. */
-  FunctionAttributes attributes;
 } SymbolNotes;
 
 typedef struct GroupUse {
-  SymbolId function;
+  SymbolId function; /* Or a variable. */
   bool at_call;
   uint32_t group;
   uint32_t call; /* Its index in `Reader.calls` plus 1, or 0. */
@@ -172,9 +170,9 @@ typedef struct LabelNote {
 } LabelNote;
 
 typedef struct CallNote {
-  SymbolId caller, callee; /* No callee if it is called through a pointer. */
-  NodeId call;             /* Or 0 if it cannot be reached. */
-  uint32_t flags;          /* For its signature. */
+  SymbolId caller, callee;    /* No callee if it is called through a pointer. */
+  NodeId call;                /* Or 0 if it cannot be reached. */
+  uint32_t flags, attributes; /* For its signature. */
 } CallNote;
 
 typedef struct WeightNote {
@@ -182,6 +180,12 @@ typedef struct WeightNote {
   BlockId block;
   uint64_t metadata;
 } WeightNote;
+
+typedef struct AttachmentNote {
+  SymbolId symbol;
+  Action action;
+  const char *position; /* Of its list. */
+} AttachmentNote;
 
 /* The definition of a numbered list of metadata. */
 typedef struct MetadataNote {
@@ -224,7 +228,12 @@ typedef struct Reader {
   uint64_t data_bytes;
 
   LIST(SymbolNotes) notes;
-  NameTable group_names, label_keys;
+  RequestIndex requests;
+  NameTable unknown; /* The requests that have had a warning. */
+  NameTable group_names, label_keys, comdats;
+  Buffer attribute_text;
+  uint64_t joined_bytes, kept_bytes; /* Of attributes and of metadata, kept for the printer. */
+  LIST(AttachmentNote) attachments;
   LIST(FunctionAttributes) groups;
   LIST(GroupUse) group_uses;
   LIST(LabelNote) labels;
@@ -428,14 +437,18 @@ Value read_read_modify_write(Reader *reader);
 
 /* read_attributes.c */
 
+/* NULL if it is unknown; that gets a warning where a later LLVM could act on it. */
+const Request *reader_find_request(Reader *reader, RequestKind kind, const Token *name);
+_Noreturn void reader_refuse_request(Reader *reader, const Request *request, const char *position);
+/* Empties `Reader.attribute_text` into the module, and gives its number there. */
+uint32_t reader_finish_attribute_text(Reader *reader);
 /* Those of a parameter or a result, as a part without a type. */
 Part read_part_attributes(Reader *reader);
 /* Returns whether it is one that only a local function may have. */
 bool read_calling_convention(Reader *reader);
-/* Those of a function, or of a call in it; see `GroupUse`. */
+/* Those of a variable, a function, or a call in it; see `GroupUse`. */
 void read_function_attributes(Reader *reader, GroupUse use);
 void read_attribute_group(Reader *reader);
-void reader_apply_attributes(Reader *reader);
 
 /* read_calls.c */
 
@@ -481,16 +494,20 @@ PlainRun read_plain_lines(Reader *reader);
 
 /* Takes a comma, unless attachments follow it: those it reads, and then returns false. */
 bool read_comma(Reader *reader);
-void read_attachment(Reader *reader);
+/* That of a variable or a function; `symbol` is 0 for one that is only declared. */
+void read_symbol_attachment(Reader *reader, SymbolId symbol);
 void read_metadata_definition(Reader *reader);
 void read_debug_record(Reader *reader);
-/* At the end of the file: goes to the first member of a numbered list, if there is such a list. */
+/* At the end of the file: where the list with this number is defined, or NULL. */
+const char *reader_find_metadata(Reader *reader, uint64_t number);
+/* Goes to its first member, if there is such a list. */
 bool reader_open_metadata(Reader *reader, uint64_t number);
 void reader_apply_weights(Reader *reader);
 
-/* read_module_flags.c */
+/* apply_attributes.c, apply_metadata.c */
 
-void reader_apply_named_metadata(Reader *reader);
+void reader_apply_attributes(Reader *reader);
+void reader_apply_metadata(Reader *reader);
 
 /* read_data.c */
 
@@ -501,6 +518,7 @@ Relocatable read_relocatable(Reader *reader, IrType *type);
 
 SymbolId read_symbol(Reader *reader);
 SymbolNotes *reader_notes(Reader *reader, SymbolId symbol);
+void read_comdat_definition(Reader *reader);
 void read_global(Reader *reader);
 void read_function(Reader *reader, bool has_body);
 void reader_store_body(Reader *reader, SymbolId symbol);

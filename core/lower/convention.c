@@ -124,14 +124,28 @@ static void remove_tail(Function *function, NodeId call, NodeId ret) {
   graph_remove(function, call);
 }
 
+/* No call is optimised away after this point. */
+static void report_unwanted_call(const Function *function, NodeId call) {
+  const Node *address = node_at(function, node_operand(function, call, 0));
+  if (address->op != OP_GLOBAL_ADDRESS) return;
+  const Symbol *callee = symbol_at(function->module, address->attribute);
+  if (callee->call_error)
+    function_fail(function, "call to @%s, which is marked dontcall-error: %s", callee->name,
+                  callee->call_error);
+  if (callee->call_warning)
+    function_warn(function, "call to @%s, which is marked dontcall-warn: %s", callee->name,
+                  callee->call_warning);
+}
+
 static void lower_call(const Lowering *lowering, NodeId call) {
   Function *function = lowering->function;
   Signature signature = *signature_at(function->module, node_at(function, call)->attribute);
   NodeId *results = ARENA_ZEROED(function->scratch, NodeId, signature.result_count);
   uint32_t flags = symbol_at(function->module, function->symbol)->flags;
   bool must_tail = signature.flags & SIGNATURE_MUST_TAIL;
+  report_unwanted_call(function, call);
   /* A `longjmp` from the callee needs this frame. */
-  bool frame_may_go = must_tail || !(flags & SYMBOL_CALLS_RETURNS_TWICE);
+  bool frame_may_go = must_tail || !(flags & (SYMBOL_CALLS_RETURNS_TWICE | SYMBOL_NO_TAIL_CALLS));
   NodeId ret = frame_may_go && !lowering->result_address ? lower_tail_return(function, call) : 0;
   graph_insert_before(function, call);
   if (returns_in_memory(lowering, &signature)) {

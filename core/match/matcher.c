@@ -247,12 +247,7 @@ void matcher_report_cycle(Matcher *matcher, const Function *function, Phase phas
   bool is_news = name_recent_rules(matcher, &text);
   if (phase_is_required(phase)) function_fail(function, "%s", buffer_string(&text));
   matcher->combines_off = true;
-  if (!matcher->host.warn || !is_news) return;
-  const Symbol *symbol = symbol_at(function->module, function->symbol);
-  Buffer line = {.arena = function->scratch};
-  buffer_format(&line, "%s:%u:%u: warning: in @%s: %s", function->module->name, symbol->line,
-                symbol->column, symbol->name, buffer_string(&text));
-  matcher->host.warn(matcher->host.user, buffer_string(&line), line.size);
+  if (is_news) function_warn(function, "%s", buffer_string(&text));
 }
 
 static bool is_for_target(const Rule *rule, const Target *target) {

@@ -45,9 +45,8 @@ typedef struct MatcherHost {
      replacement, which the engine puts in; the root itself if only other nodes changed; else 0. */
   NodeId (*walk)(void *user, Function *function, uint32_t rule, Phase phase, NodeId root,
                  const Capture *captures, uint32_t count);
-  /* Each gets one line, without a newline. */
+  /* Gets one line, without a newline. */
   void (*trace)(void *user, const char *line, size_t size);
-  void (*warn)(void *user, const char *line, size_t size);
   /* Around each firing; pairs nest where build rules fire on a result. `result` is 0 if nothing
      came of it. The root may be removed by then. */
   void (*before_firing)(void *user, Function *function, uint32_t rule, Phase phase, NodeId root);

@@ -8,6 +8,7 @@
 
    The blocks are visited from the last to the first, so the copy that stays is the one that needs
    no jump of its own. A table by exit and last instructions gives each block one candidate. */
+#include "core/graph/module.h"
 #include "core/placement/placement.h"
 #include "core/support/bits.h"
 #include <string.h>
@@ -189,7 +190,10 @@ static void write_blocks(const Merger *merger, MachineFunction *machine) {
 }
 
 void merge_tails(MachineFunction *machine, unsigned least_saving) {
-  if (machine->block_count < 3) return;
+  const Function *function = machine->function;
+  if (machine->block_count < 3 ||
+      symbol_at(function->module, function->symbol)->flags & SYMBOL_NO_MERGE)
+    return;
   Arena *arena = machine->function->scratch;
   uint32_t table_size = (uint32_t)1 << bit_length(2 * (uint64_t)machine->block_count);
   Merger merger = {.function = machine->function,

@@ -40,3 +40,13 @@ void context_fail(Context *context, const char *format, ...) {
   memcpy(context->message, message, strlen(message) + 1);
   longjmp(*context->recovery, 1);
 }
+
+void context_warn(Context *context, const char *format, ...) {
+  if (!context->warn) return;
+  char line[sizeof context->message];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(line, sizeof line, format, arguments);
+  va_end(arguments);
+  context->warn(context->warn_user, line, strlen(line));
+}

@@ -26,6 +26,8 @@ typedef void *(*Allocator)(void *user, void *block, size_t old_size, size_t new_
 typedef struct Context {
   Allocator allocator;
   void *allocator_user;
+  void (*warn)(void *user, const char *line, size_t size); /* Or NULL. */
+  void *warn_user;
   jmp_buf *recovery;
   char message[2048];
 } Context;
@@ -38,6 +40,9 @@ bool context_protect(Context *context, void (*work)(void *data), void *data);
 
 /* The arguments may point into `context->message`, to add to a caught failure. */
 _Noreturn void context_fail(Context *context, const char *format, ...) PRINTF_LIKE(2);
+
+/* Gives the host one line, and goes on. */
+void context_warn(Context *context, const char *format, ...) PRINTF_LIKE(2);
 
 /* An invariant of ldag itself. It fails like bad input, since the host's process must go on. */
 #define REQUIRE(context, condition)                                                                \

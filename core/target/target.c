@@ -18,10 +18,18 @@ const Target *target_find(const char *name) {
   return NULL;
 }
 
+static bool holds_feature(const char *list, const char *name) {
+  bool has_sign = *name == '+' || *name == '-', holds = false;
+  if (!has_sign) return !strcmp(list, name);
+  for (const char *at = list; (at = strstr(at, name + 1)); at++)
+    if (at > list && (at - 1 == list || at[-2] == ',') && strchr(",", at[strlen(name + 1)]))
+      holds = at[-1] == *name;
+  return holds;
+}
+
 const char *target_find_feature(const char *const *names, const char *list) {
   for (; *names; names++)
-    for (const char *at = list; (at = strstr(at, *names)); at++)
-      if ((at == list || at[-1] == ',') && strchr(",", at[strlen(*names)])) return *names;
+    if (holds_feature(list, *names)) return *names;
   return NULL;
 }
 

@@ -102,13 +102,14 @@ typedef uint16_t TypePairs[OP_COUNT][SIMPLE_COUNT];
 
 /* A processor generation. Each has all that the ones before it have. */
 typedef struct CpuLevel {
-  const char *const *names; /* Values of `target-cpu`, up to a NULL. */
+  const char *const *names;        /* Values of `target-cpu`, up to a NULL. */
+  const char *const *forbidden_by; /* Entries of `target-features`, up to a NULL. */
   const TypePairs *legal;
 } CpuLevel;
 
 typedef struct TargetTables {
   const char *name;
-  const char *triple, *data_layout;
+  const char *triple, *data_layout, *abi;
   const char *const *architectures; /* First words of triples that mean it, up to a NULL. */
   bool big_endian;
   const InstructionInfo *instructions;
@@ -127,7 +128,8 @@ typedef struct TargetTables {
   const TypePairs *free_casts; /* Main type the result, second type the source. */
   uint8_t argument_bits;       /* Narrower integers are passed and returned at this width. */
   /* Entries of `target-features`, each list up to a NULL: those that forbid something that the code
-     needs, and those under which other compilers pass vectors of over 128 bits in one register. */
+     needs or ask for what it lacks, with the processors that are too old; and those under which
+     other compilers pass vectors of over 128 bits in one register. */
   const char *const *refused_features, *const *wide_vector_features;
 } TargetTables;
 
@@ -146,7 +148,8 @@ const Target *target_find(const char *name);
 const Target *target_host(void);
 /* 0 for a processor that it does not know. */
 unsigned target_cpu_level(const Target *target, const char *cpu, size_t length);
-/* The first of `names` that is in the list that commas part, or NULL. */
+/* The first of `names` that is in the list that commas part, unless a later entry has the other
+   sign; or NULL. */
 const char *target_find_feature(const char *const *names, const char *list);
 
 static inline const InstructionInfo *target_instruction(const Target *target, Opcode op) {

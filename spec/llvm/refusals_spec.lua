@@ -131,7 +131,7 @@ describe("the reader names what is not supported:", function()
   refuses("assembly at file scope", '^module asm "nop"', "inline assembly")
   refuses("long double", body "load ^x86_fp80, ptr %p", "long double")
   refuses("long double in a signature", "declare ^ppc_fp128 @f()", "long double")
-  refuses("exceptions", "define void @f() ^personality ptr null { ret void }", "exception")
+  refuses("exceptions", body "^resume i32 %x", "exception")
   refuses("scalable vectors", body "load ^<vscale x 2 x i8>, ptr %p", "scalable")
   refuses("another processor", 'target triple = ^"aarch64-linux-gnu"', "aarch64")
   refuses("another system", 'target triple = ^"x86_64-pc-windows-msvc"', "windows")
@@ -139,8 +139,9 @@ describe("the reader names what is not supported:", function()
   refuses("an address space", body "load i8, ptr ^addrspace(256) null", "addrspace")
   refuses("a calling convention", "declare ^win64cc void @f()", "win64cc")
   refuses("fastcc on an external function", "declare ^fastcc void @f()", "fastcc")
-  refuses("an attribute of a parameter", "declare void @f(i32 ^inreg)", "inreg")
+  refuses("an attribute of a parameter", "declare void @f(ptr ^nest)", "nest")
   refuses("an attribute of a function", "attributes #0 = { nounwind ^naked }", "naked")
+  refuses("a comdat that ELF lacks", "$a = comdat ^largest", "largest")
   refuses("an unknown attribute", "attributes #0 = { ^novel }", "novel")
   refuses("an attribute in quotes", 'attributes #0 = { ^"use-soft-float"="true" }', "soft-float")
   refuses(
@@ -205,10 +206,6 @@ describe("an object past a limit is refused:", function()
     ["a constant of zeros"] = "@a = constant [4000000000 x i8] zeroinitializer",
     ["zeros in a named section"] = '@a = global [4000000000 x i8] zeroinitializer, section "s"',
     ["huge zeroed variables"] = many(3, "@a%d = global [140000000000000 x i8] zeroinitializer"),
-    ["many sections"] = many(66000, '@a%d = global i8 1, section "s#"'):gsub(
-      "(%d+)( [^#]*)#",
-      "%1%2%1"
-    ),
     ["padded variables #slow"] = many(300, "@a%d = global i8 1, align 16777216"),
     ["padded functions #slow"] = many(300, "define void @f%d() align 16777216 { ret void }"),
   } do

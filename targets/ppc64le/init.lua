@@ -1,6 +1,7 @@
 -- 64-bit little-endian PowerPC: ELFv2, on POWER8 or later.
 local Table = require "ldag.targets.ppc64le.table"
 local registers = require "ldag.targets.ppc64le.registers"
+local words = require "ldag.words"
 
 local instructions = Table.new()
 for _, part in ipairs { "integer", "condition", "memory", "control", "float", "vector" } do
@@ -17,7 +18,15 @@ return {
   architectures = { "powerpc64le", "ppc64le" },
   big_endian = false,
   argument_bits = 64,
-  refused_features = { "-hard-float", "-altivec", "-vsx", "-power8-vector", "-direct-move" },
+  abi = "elfv2",
+  refused_features = words [[
+    -hard-float -fpu -altivec -vsx -power8-altivec -power8-vector -direct-move
+    -64bit -64bit-support -64bitregs -isa-v206-instructions -isa-v207-instructions
+    -isel -popcntd -ldbrx -partword-atomics -fpcvt -fprnd -fsqrt -fcpsgn -lfiwax -stfiwx -mfocrf
+    +rop-protect +longcall +spe +efpu2 +booke +msync +e500 +ppc4xx +ppc6xx +aix
+    440 450 601 602 603 603e 603ev 604 604e 620 7400 7450 750 970 a2 e500 e500mc e5500
+    g3 g4 g4+ g5 ppc ppc32 ppc64 pwr3 pwr4 pwr5 pwr5x pwr6 pwr6x pwr7
+  ]],
   wide_vector_features = {},
   registers = registers.names,
   classes = registers.classes,

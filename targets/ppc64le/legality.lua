@@ -68,6 +68,7 @@ return {
   },
   {
     names = { "pwr9", "power9", "pwr10", "power10", "pwr11", "power11", "future" },
+    forbidden_by = { "-isa-v30-instructions", "-power9-vector", "-power9-altivec" },
     legal = { "cttz urem srem: i32, i64" },
   },
 }

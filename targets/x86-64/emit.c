@@ -336,6 +336,8 @@ static void write_branch(Emitter *emitter, const MachineInstruction *instruction
 
 static const Encoder encoder = {
     .elf_machine = EM_X86_64,
+    .protection_property = GNU_PROPERTY_X86_FEATURE_1_AND,
+    .large_section_flag = 0x10000000, /* `SHF_X86_64_LARGE`, which elf.h lacks. */
     .relocation_absolute64 = R_X86_64_64,
     .relocation_absolute32 = R_X86_64_32,
     .relocation_relative64 = R_X86_64_PC64,

@@ -4,6 +4,7 @@
 -- anything. The flags are never allocated: a compare and its user are selected as one unit.
 local legal = require "ldag.targets.x86-64.legal"
 local registers = require "ldag.targets.x86-64.registers"
+local words = require "ldag.words"
 
 ---@type ldag.x86.Instruction[]
 local instructions = {}
@@ -22,7 +23,12 @@ return {
   architectures = { "x86_64", "amd64" },
   big_endian = false,
   argument_bits = 32,
-  refused_features = { "-sse", "-sse2", "+soft-float" },
+  abi = "sysv",
+  refused_features = words [[
+    -sse -sse2 -cmov -64bit -64bit-mode +16bit-mode +32bit-mode +x32 +soft-float +tagged-globals
+    +retpoline +retpoline-external-thunk +retpoline-indirect-branches +retpoline-indirect-calls
+    +harden-sls-ijmp +harden-sls-ret +lvi-cfi +lvi-load-hardening +seses
+  ]],
   wide_vector_features = { "+avx" },
   registers = registers.names,
   classes = registers.classes,

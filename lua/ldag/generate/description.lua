@@ -49,6 +49,7 @@
 
 ---@class ldag.CpuLevel
 ---@field names string[] values of `target-cpu`; rules ask for a level by its first
+---@field forbidden_by? string[] entries of `target-features` under which the level before it is used
 ---@field legal ldag.TypeTable what it adds to the levels before
 
 ---@class ldag.TargetDescription
@@ -60,7 +61,8 @@
 ---@field architectures string[]
 ---@field big_endian boolean
 ---@field argument_bits integer
----@field refused_features string[] entries of `target-features` that forbid something the code needs
+---@field abi string what the module flag `target-abi` calls it
+---@field refused_features string[] entries of `target-features` that the code cannot obey, and processors too old
 ---@field wide_vector_features string[] those under which a vector of over 128 bits is passed in one register
 ---@field registers string[] register n is at index n + 1
 ---@field classes ldag.RegisterClass[]

@@ -174,7 +174,11 @@ function Tables:cpu_levels()
   local legal, rows = {}, {}
   for index, level in ipairs(self.target.cpu_levels) do
     self:type_pairs("legal_" .. index, legality.add(legal, level.legal))
-    rows[index] = ("{%s, &legal_%d}"):format(strings(level.names), index)
+    rows[index] = ("{%s, %s, &legal_%d}"):format(
+      strings(level.names),
+      strings(level.forbidden_by or {}),
+      index
+    )
   end
   self.output:line("static const CpuLevel cpu_levels[] = {%s};", table.concat(rows, ", "))
 end
@@ -192,7 +196,7 @@ function Tables:summary()
   self.output:line(
     [[
 const TargetTables %s_tables = {
-  "%s", "%s", "%s", %s, %s,
+  "%s", "%s", "%s", "%s", %s, %s,
   instructions, COUNT_OF(instructions), traits, %s, %d, classes, COUNT_OF(classes),
   {%s}, %s, %d, cpu_levels, COUNT_OF(cpu_levels), &free_casts, %d,
   %s, %s};]],
@@ -200,6 +204,7 @@ const TargetTables %s_tables = {
     target.name,
     target.triple,
     target.data_layout,
+    target.abi,
     strings(target.architectures),
     target.big_endian or false,
     strings(target.registers),
