@@ -1,4 +1,4 @@
-local catalogue = require "spec.combines.catalogue"(it, assert)
+local examples = require "spec.combines.examples"(it, assert)
 local support = require "spec.targets.ppc64le.support"
 
 -- These spare the result the tidying of other rules, and so show what the family itself makes.
@@ -10,12 +10,12 @@ for _, rule in ipairs(require("ldag").new({ target = "ppc64le" }):rules()) do
 end
 local alone = { disable = others }
 
-local function row(id, input, result)
-  catalogue.row(id, input, result, alone)
+local function example(id, input, result)
+  examples.example(id, input, result, alone)
 end
 
-local function twin(id, input)
-  catalogue.twin(id, input, nil, alone)
+local function near_miss(id, input)
+  examples.near_miss(id, input, nil, alone)
 end
 
 local a, b, c = "zext<i32>(a<i1>)", "zext<i32>(b<i1>)", "zext<i32>(c<i1>)"
@@ -31,35 +31,46 @@ local function with(text)
 end
 
 describe("wide logic on booleans", function()
-  row("ppc-bool-trunc-logic", with "trunc<i1>(bxor(A, SB))", "bxor(a, b)")
-  twin("ppc-bool-trunc-logic", with "trunc<i1>(bxor(A, n<i32>))")
-  row("ppc-bool-trunc-const", with "trunc<i1>(bxor(bor(A, 6), B))", "bxor(bor(a, false), b)")
-  row("ppc-bool-trunc-select", with "trunc<i1>(select(k<i1>, A, B))", "select(k, a, b)")
-  row(
-    "ppc-bool-trunc-select-cc",
+  example("ppc-bool-trunc-logic", with "trunc<i1>(bxor(A, SB))", "bxor(a, b)")
+  near_miss("ppc-bool-trunc-logic", with "trunc<i1>(bxor(A, n<i32>))")
+  example(
+    "a constant gives its lowest bit",
+    with "trunc<i1>(bxor(bor(A, 6), B))",
+    "bxor(bor(a, false), b)"
+  )
+  example(
+    "a select is narrowed with its arms",
+    with "trunc<i1>(select(k<i1>, A, B))",
+    "select(k, a, b)"
+  )
+  example(
+    "the compare that steers a narrowed select stays",
     with "trunc<i1>(select(slt(m<i32>, n), A, B))",
     "select(slt(m, n), a, b)"
   )
-  row(
-    "ppc-bool-trunc-inner-cast",
+  example(
+    "a cast inside the logic goes",
     with "trunc<i1>(bxor(zext<i64>(bor(A, B)), zext<i64>(c<i1>)))",
     "bxor(bor(a, b), c)"
   )
-  row(
-    "ppc-bool-trunc-shared",
+  example(
+    "a value with two users inside is narrowed once",
     with "trunc<i1>(bxor(band(t:bxor(A, B), C), bor(t, zext<i32>(d<i1>))))",
     "bxor(band(t:bxor(a, b), c), bor(t, d))"
   )
-  twin("ppc-bool-trunc-shared", with "store(t:bxor(A, B), p<ptr>); trunc<i1>(t)")
-  row("ppc-bool-compare-equal", with "ne(bor(A, B), C)", "bxor(bor(a, b), c)")
-  row("ppc-bool-compare-equal", with "eq(A, B)", "bxor(bxor(a, true), b)")
-  twin("ppc-bool-compare-equal", with "eq(SA, B)")
-  row("ppc-bool-compare-unsigned", with "ult(A, B)", "band(bxor(a, true), b)")
-  twin("ppc-bool-compare-unsigned", with "ult(bor(A, 2), B)")
-  row("ppc-bool-compare-signed", with "slt(SA, SB)", "band(a, bxor(b, true))")
-  twin("ppc-bool-compare-signed", with "slt(A, B)")
-  row(
-    "ppc-bool-select-cc-root",
+  near_miss(
+    "a value with two users inside is narrowed once",
+    with "store(t:bxor(A, B), p<ptr>); trunc<i1>(t)"
+  )
+  example("ppc-bool-compare-equal", with "ne(bor(A, B), C)", "bxor(bor(a, b), c)")
+  example("ppc-bool-compare-equal", with "eq(A, B)", "bxor(bxor(a, true), b)")
+  near_miss("ppc-bool-compare-equal", with "eq(SA, B)")
+  example("ppc-bool-compare-unsigned", with "ult(A, B)", "band(bxor(a, true), b)")
+  near_miss("ppc-bool-compare-unsigned", with "ult(bor(A, 2), B)")
+  example("ppc-bool-compare-signed", with "slt(SA, SB)", "band(a, bxor(b, true))")
+  near_miss("ppc-bool-compare-signed", with "slt(A, B)")
+  example(
+    "a compare of booleans that steers a select becomes logic",
     with "select(uge(A, B), m<i64>, n)",
     "select(bor(a, bxor(b, true)), m, n)"
   )
@@ -71,10 +82,10 @@ describe("wide logic on booleans", function()
     ule = "bxor(lshr(sub(_, _), 63), 1)",
   } do
     local input = ("zext<i64>(%s(m<i32>, n))"):format(compare)
-    catalogue.late("ppc-bool-compare-by-subtract, " .. compare, "ppc64le", input, pattern)
+    examples.late("ppc-bool-compare-by-subtract, " .. compare, "ppc64le", input, pattern)
   end
-  catalogue.late(
-    "ppc-bool-compare-by-subtract, twin",
+  examples.late(
+    "ppc-bool-compare-by-subtract, a near miss",
     "ppc64le",
     "zext<i64>(ult(m<i64>, n))",
     "zext(ult(_, _))"
@@ -82,72 +93,82 @@ describe("wide logic on booleans", function()
 end)
 
 describe("narrow logic on truncated values", function()
-  row("ppc-bool-aext-logic", with "aext<i64>(bxor(X, Y))", "bxor(x, y)")
-  row(
-    "ppc-bool-zext-ready",
+  example("ppc-bool-aext-logic", with "aext<i64>(bxor(X, Y))", "bxor(x, y)")
+  example(
+    "zero-extended leaves need no mask after",
     "zext<i64>(bxor(trunc<i1>(lshr(x<i64>, 63)), trunc<i1>(lshr(y<i64>, 63))))",
     "bxor(lshr(x, 63), lshr(y, 63))"
   )
-  row(
-    "ppc-bool-zext-mask",
+  example(
+    "a leaf that is not zero-extended needs a mask after",
     with "zext<i64>(bor(trunc<i1>(lshr(x<i64>, 63)), Y))",
     "band(bor(lshr(x, 63), y), 1)"
   )
-  twin("ppc-bool-zext-mask", with "zext<i64>(bor(X, eq(y<i64>, z)))")
-  row(
-    "ppc-bool-sext-ready",
+  near_miss(
+    "a leaf that is not zero-extended needs a mask after",
+    with "zext<i64>(bor(X, eq(y<i64>, z)))"
+  )
+  example(
+    "sign-extended leaves need no extension after",
     "sext<i64>(bxor(trunc<i1>(ashr(x<i64>, 63)), trunc<i1>(ashr(y<i64>, 63))))",
     "bxor(ashr(x, 63), ashr(y, 63))"
   )
-  row(
-    "ppc-bool-sext-shifts",
+  example(
+    "other leaves need a pair of shifts after",
     with "sext<i64>(bxor(trunc<i1>(lshr(x<i64>, 63)), Y))",
     "ashr(shl(bxor(lshr(x, 63), y), 63), 63)"
   )
   local words = "trunc<i32>(ashr(x<i64>, 32)), trunc<i32>(ashr(y<i64>, 40))"
-  row("ppc-bool-ext-word", ("sext<i64>(bxor(%s))"):format(words), "bxor(ashr(x, 32), ashr(y, 40))")
-  twin("ppc-bool-ext-word", ("sext<i64>(add(%s))"):format(words))
-  row(
-    "ppc-bool-ext-const",
+  example(
+    "logic on words is widened too",
+    ("sext<i64>(bxor(%s))"):format(words),
+    "bxor(ashr(x, 32), ashr(y, 40))"
+  )
+  near_miss("logic on words is widened too", ("sext<i64>(add(%s))"):format(words))
+  example(
+    "a constant is extended as the root is",
     "zext<i64>(bxor(trunc<i32>(lshr(x<i64>, 32)), -256))",
     "bxor(lshr(x, 32), 0xffffff00)"
   )
-  row(
-    "ppc-bool-ext-const",
+  example(
+    "a constant is extended as the root is",
     "sext<i64>(bxor(trunc<i1>(ashr(x<i64>, 63)), true))",
     "bxor(ashr(x, 63), -1)"
   )
-  row(
-    "ppc-bool-ext-resize-leaf",
+  example(
+    "a leaf of another width is resized",
     with "zext<i64>(band(trunc<i1>(n<i32>), Y))",
     "band(band(aext<i64>(n), y), 1)"
   )
-  row(
-    "ppc-bool-ext-resize-leaf",
+  example(
+    "a leaf of another width is resized",
     "sext<i32>(bor(trunc<i1>(ashr(n<i16>, 15)), trunc<i1>(ashr(y<i64>, 63))))",
     "bor(sext<i32>(ashr(n, 15)), trunc<i32>(ashr(y, 63)))"
   )
-  row(
-    "ppc-bool-ext-select",
+  example(
+    "a select is widened with its arms",
     ("sext<i64>(select(k<i1>, %s))"):format(words),
     "select(k, ashr(x, 32), ashr(y, 40))"
   )
-  row(
-    "ppc-bool-ext-select-condition",
+  example(
+    "a widened value that also steers a select is narrowed for it",
     with "zext<i64>(select(t:X, bxor(t, Y), Z))",
     "band(select(trunc<i1>(x), bxor(x, y), z), 1)"
   )
-  row(
-    "ppc-bool-ext-select-condition",
+  example(
+    "a widened value that also steers a select is narrowed for it",
     ("sext<i64>(select(slt(t:bxor(%s), n<i32>), t, 7))"):format(words),
     "t:bxor(ashr(x, 32), ashr(y, 40)); select(slt(trunc<i32>(t), n), t, 7)"
   )
-  row(
-    "ppc-bool-ext-shared",
+  example(
+    "a value with two users inside is widened once",
     with "zext<i64>(bxor(band(t:bxor(X, Y), Z), bor(t, trunc<i1>(n<i64>))))",
     "band(bxor(band(t:bxor(x, y), z), bor(t, n)), 1)"
   )
-  twin("ppc-bool-ext-shared", with "store(select(t:bxor(X, Y), z<i64>, n), p<ptr>); zext<i64>(t)")
+  near_miss(
+    "a value with two users inside is widened once",
+    with "store(select(t:bxor(X, Y), z<i64>, n), p<ptr>); zext<i64>(t)"
+  )
 end)
 
 describe("the family", function()
@@ -275,7 +296,7 @@ describe("vector constants from a splat", function()
   splat("ppc-splat-rotate-bytes", "<4 x i32>", 327680, "vspltisw 2, 5", "vsldoi 2, 2, 2, 2")
   splat("ppc-splat-rotate-bytes", "<8 x i16>", -1281, "vspltish 2, -6", "vsldoi 2, 2, 2, 1")
 
-  it("ppc-splat-shl-self, twin", function()
+  it("ppc-splat-shl-self, a near miss", function()
     assert.emits(load, constant("<4 x i32>", 161), { target = "ppc64le" })
   end)
 end)

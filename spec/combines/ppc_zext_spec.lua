@@ -20,7 +20,7 @@ local function emits(listing, input, disable)
 end
 
 -- `rule` removes the extension, which otherwise follows the same instructions.
-local function row(id, expression, listing, rule)
+local function example(id, expression, listing, rule)
   it(id, function()
     local input = extended(expression)
     emits(listing, input)
@@ -29,20 +29,28 @@ local function row(id, expression, listing, rule)
   end)
 end
 
-local function twin(id, expression, listing)
-  it(id .. ", twin", function()
+local function near_miss(id, expression, listing)
+  it(id .. ", a near miss", function()
     emits(listing .. " rldicl", extended(expression))
     assert.is_not.fires("ppc-zext-*", extended(expression), { target = "ppc64le" })
   end)
 end
 
 describe("removing a zero extension", function()
-  row("ppc-zext-remove", "lshr(x, y)", "srw", "ppc-zext-srw")
-  row("ppc-zext-widen-inputs", "shl(add(x, y), z)", "add slw", "ppc-zext-slw")
+  example("ppc-zext-remove", "lshr(x, y)", "srw", "ppc-zext-srw")
+  example(
+    "a clean instruction may have inputs that are not",
+    "shl(add(x, y), z)",
+    "add slw",
+    "ppc-zext-slw"
+  )
 
-  it("ppc-zext-remove, twin: one class of register lets the value have other users", function()
-    emits("srw stw", "t:lshr(x<i32>, y); store(t, p<ptr>); zext<i64>(t)")
-  end)
+  it(
+    "ppc-zext-remove, a near miss: one class of register lets the value have other users",
+    function()
+      emits("srw stw", "t:lshr(x<i32>, y); store(t, p<ptr>); zext<i64>(t)")
+    end
+  )
 
   it("leaves a rotation or a shorter mask", function()
     emits("srw rldicl", "band(" .. extended "lshr(x, y)" .. ", 0x7fffffff)", "ext-*")
@@ -50,21 +58,31 @@ describe("removing a zero extension", function()
 end)
 
 describe("instructions that are clean by themselves", function()
-  row("ppc-zext-rlwinm", "rotl(x, 7)", "rlwinm")
-  twin("ppc-zext-rlwinm", "band(rotl(x, 8), -65281)", "rlwinm")
-  row("ppc-zext-rlwnm", "rotl(x, y)", "rlwnm")
-  row("ppc-zext-slw", "shl(x, y)", "slw")
-  twin("ppc-zext-slw", "add(x, y)", "add")
-  row("ppc-zext-srw", "lshr(x, y)", "srw")
-  twin("ppc-zext-srw", "ashr(x, y)", "sraw")
-  row("ppc-zext-li", "select(c, lshr(x, y), 1234)", "srw andi. li isel", "ppc-zext-select")
-  twin("ppc-zext-li", "select(c, lshr(x, y), -1234)", "srw andi. li isel")
-  row("ppc-zext-lis", "select(c, lshr(x, y), 0x12340000)", "srw andi. lis isel", "ppc-zext-select")
-  twin("ppc-zext-lis", "select(c, lshr(x, y), 0x90000000)", "srw andi. lis isel")
-  row("ppc-zext-lhbrx", "bor(zext(bswap(load<i16>(p))), lshr(x, y))", "lhbrx srw or", "ppc-zext-or")
-  row("ppc-zext-lwbrx", "bswap(load<i32>(p))", "lwbrx")
-  row("ppc-zext-cntlzw", "ctlz(x)", "cntlzw")
-  twin("ppc-zext-cntlzw", "ctpop(x)", "popcntw")
+  example("ppc-zext-rlwinm", "rotl(x, 7)", "rlwinm")
+  near_miss("ppc-zext-rlwinm", "band(rotl(x, 8), -65281)", "rlwinm")
+  example("ppc-zext-rlwnm", "rotl(x, y)", "rlwnm")
+  example("ppc-zext-slw", "shl(x, y)", "slw")
+  near_miss("ppc-zext-slw", "add(x, y)", "add")
+  example("ppc-zext-srw", "lshr(x, y)", "srw")
+  near_miss("ppc-zext-srw", "ashr(x, y)", "sraw")
+  example("ppc-zext-li", "select(c, lshr(x, y), 1234)", "srw andi. li isel", "ppc-zext-select")
+  near_miss("ppc-zext-li", "select(c, lshr(x, y), -1234)", "srw andi. li isel")
+  example(
+    "ppc-zext-lis",
+    "select(c, lshr(x, y), 0x12340000)",
+    "srw andi. lis isel",
+    "ppc-zext-select"
+  )
+  near_miss("ppc-zext-lis", "select(c, lshr(x, y), 0x90000000)", "srw andi. lis isel")
+  example(
+    "ppc-zext-lhbrx",
+    "bor(zext(bswap(load<i16>(p))), lshr(x, y))",
+    "lhbrx srw or",
+    "ppc-zext-or"
+  )
+  example("ppc-zext-lwbrx", "bswap(load<i32>(p))", "lwbrx")
+  example("ppc-zext-cntlzw", "ctlz(x)", "cntlzw")
+  near_miss("ppc-zext-cntlzw", "ctpop(x)", "popcntw")
 
   it("ppc-zext-cnttzw", function()
     local ir = [[
@@ -83,23 +101,27 @@ end)
 
 describe("instructions that pass cleanness on", function()
   local field = "band(shl(z, 8), 65280)"
-  row("ppc-zext-rlwimi", ("bor(band(lshr(x, y), -65281), %s)"):format(field), "srw rlwimi")
-  twin("ppc-zext-rlwimi", ("bor(band(x, -65281), %s)"):format(field), "rlwimi")
-  twin("ppc-zext-rlwimi", "bor(band(lshr(x, y), 65280), band(rotl(z, 8), -65281))", "srw rlwimi")
-  row("ppc-zext-or", "bor(lshr(x, y), shl(z, n))", "srw slw or")
-  twin("ppc-zext-or", "bor(lshr(x, y), z)", "srw or")
-  row("ppc-zext-select", "select(c, lshr(x, y), shl(z, n))", "srw slw andi. isel")
-  twin("ppc-zext-select", "select(c, lshr(x, y), z)", "srw andi. isel")
-  row("ppc-zext-ori", "bor(lshr(x, y), 0x9234)", "srw ori")
-  twin("ppc-zext-ori", "bor(x, 4660)", "ori")
-  row("ppc-zext-oris", "bor(lshr(x, y), 0x92340000)", "srw oris")
-  row("ppc-zext-and", "band(z, lshr(x, y))", "srw and")
-  row("ppc-zext-and", "band(lshr(x, y), z)", "srw and")
-  twin("ppc-zext-and", "band(x, z)", "and")
-  row("ppc-zext-andi", "bor(band(x, 4661), lshr(y, z))", "andi. srw or", "ppc-zext-or")
-  row("ppc-zext-andis", "bor(band(x, 0x92350000), lshr(y, z))", "andis. srw or", "ppc-zext-or")
-  row("ppc-zext-xor", "bxor(lshr(x, y), shl(z, n))", "srw slw xor")
-  twin("ppc-zext-xor", "bnot(lshr(x, y))", "srw nor")
+  example("ppc-zext-rlwimi", ("bor(band(lshr(x, y), -65281), %s)"):format(field), "srw rlwimi")
+  near_miss("ppc-zext-rlwimi", ("bor(band(x, -65281), %s)"):format(field), "rlwimi")
+  near_miss(
+    "ppc-zext-rlwimi",
+    "bor(band(lshr(x, y), 65280), band(rotl(z, 8), -65281))",
+    "srw rlwimi"
+  )
+  example("ppc-zext-or", "bor(lshr(x, y), shl(z, n))", "srw slw or")
+  near_miss("ppc-zext-or", "bor(lshr(x, y), z)", "srw or")
+  example("ppc-zext-select", "select(c, lshr(x, y), shl(z, n))", "srw slw andi. isel")
+  near_miss("ppc-zext-select", "select(c, lshr(x, y), z)", "srw andi. isel")
+  example("ppc-zext-ori", "bor(lshr(x, y), 0x9234)", "srw ori")
+  near_miss("ppc-zext-ori", "bor(x, 4660)", "ori")
+  example("ppc-zext-oris", "bor(lshr(x, y), 0x92340000)", "srw oris")
+  example("ppc-zext-and", "band(z, lshr(x, y))", "srw and")
+  example("ppc-zext-and", "band(lshr(x, y), z)", "srw and")
+  near_miss("ppc-zext-and", "band(x, z)", "and")
+  example("ppc-zext-andi", "bor(band(x, 4661), lshr(y, z))", "andi. srw or", "ppc-zext-or")
+  example("ppc-zext-andis", "bor(band(x, 0x92350000), lshr(y, z))", "andis. srw or", "ppc-zext-or")
+  example("ppc-zext-xor", "bxor(lshr(x, y), shl(z, n))", "srw slw xor")
+  near_miss("ppc-zext-xor", "bnot(lshr(x, y))", "srw nor")
 
   local function loop(step)
     return ([[
@@ -121,7 +143,7 @@ describe("instructions that pass cleanness on", function()
       { target = "ppc64le" }
   end
 
-  row("ppc-zext-remove", "bor(bor(lshr(x, y), 5), band(z, shl(x, n)))", "srw ori slw and or")
+  example("ppc-zext-remove", "bor(bor(lshr(x, y), 5), band(z, shl(x, n)))", "srw ori slw and or")
 
   it("follows a loop of phis", function()
     assert.fires("ppc-zext-remove", loop "xor")

@@ -1,9 +1,9 @@
--- The specs of the catalogue's rows. Each is titled with the row's id. A twin is a near miss, which
--- the row must leave alone.
+-- Examples of what the stock combines do. A title is a rule's name, or else says what happens. A near
+-- miss is an input that the rule must leave alone.
 local spec = require "ldag.spec"
 
 return function(busted_it, assert)
-  local catalogue = {}
+  local examples = {}
 
   local function becomes(input, result, options)
     local exactly = { exact = true, target = "ppc64le" }
@@ -14,29 +14,29 @@ return function(busted_it, assert)
   end
 
   -- After the early phase the function is exactly `result`.
-  function catalogue.row(id, input, result, options)
-    busted_it(id, function()
+  function examples.example(title, input, result, options)
+    busted_it(title, function()
       becomes(input, result, options)
     end)
   end
 
   -- Other rules may still turn the input into `result`.
-  function catalogue.twin(id, input, result, options)
-    catalogue.row(id .. ", twin", input, result or input, options)
+  function examples.near_miss(title, input, result, options)
+    examples.example(title .. ", a near miss", input, result or input, options)
   end
 
   -- After the late phase, the function has an outcome that matches the pattern.
-  function catalogue.late(id, target, input, pattern)
-    busted_it(id, function()
+  function examples.late(title, target, input, pattern)
+    busted_it(title, function()
       assert.combines(input, pattern, { target = target, after = "late" })
     end)
   end
 
-  -- A row whose address depends on the byte order. `result` has `OFFSET` for that address. The
+  -- An example whose address depends on the byte order. `result` has `OFFSET` for that address. The
   -- function must also give the same value before and after, in both orders.
-  function catalogue.ordered(id, input, result, little, big)
+  function examples.ordered(title, input, result, little, big)
     for order, offset in pairs { little = little, big = big } do
-      busted_it(("%s, %s-endian"):format(id, order), function()
+      busted_it(("%s, %s-endian"):format(title, order), function()
         local options = { big_endian = order == "big" }
         becomes(
           input,
@@ -57,5 +57,5 @@ return function(busted_it, assert)
     end
   end
 
-  return catalogue
+  return examples
 end
