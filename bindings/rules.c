@@ -2,6 +2,7 @@
    lone pattern. Rules are known by their numbers. */
 #include "bindings/bindings.h"
 #include "core/match/image.h"
+#include "core/match/numbers.h"
 #include "core/target/target.h"
 #include <fnmatch.h>
 
@@ -138,17 +139,48 @@ static int rules_instructions(lua_State *state) {
 typedef struct Match {
   const char *pattern;
   NodeHandle subject;
+  uint32_t input_count;
+  Int128 inputs[MAX_CAPTURES];
   int count;
   Capture captures[MAX_CAPTURES];
 } Match;
 
 static void match_node(void *data) {
   Match *match = data;
-  match->count =
-      matcher_match(match->subject.function, match->pattern, match->subject.node, match->captures);
+  match->count = matcher_match_given(match->subject.function, match->pattern, match->subject.node,
+                                     match->inputs, match->input_count, match->captures);
 }
 
-/* (compiled pattern, node) gives the captures or nil. */
+static Int128 check_input(lua_State *state, int index, const Function *function) {
+  if (lua_isboolean(state, index)) return lua_toboolean(state, index);
+  if (lua_isinteger(state, index)) return lua_tointeger(state, index);
+  NodeHandle input = bindings_check_node(state, index);
+  luaL_argcheck(state, input.function == function, index, "the node is of another graph");
+  return input.node;
+}
+
+/* Lua holds a number as its lower and its upper half. */
+static Int128 check_halves(lua_State *state, int index) {
+  Unsigned128 high = (uint64_t)luaL_checkinteger(state, index + 1);
+  return (Int128)(high << 64 | (uint64_t)luaL_checkinteger(state, index));
+}
+
+/* (one of `NUMBER_INSTRUCTIONS`, two numbers) gives a number, or nil where there is no answer. */
+static int rules_compute(lua_State *state) {
+  Instruction instruction = (Instruction)luaL_checkinteger(state, 1);
+  switch (instruction) {
+    NUMBER_INSTRUCTIONS(INSTRUCTION_CASE) break;
+  default: return luaL_argerror(state, 1, "not an instruction on numbers");
+  }
+  Int128 result;
+  if (!number_compute(instruction, check_halves(state, 2), check_halves(state, 4), &result))
+    return 0;
+  lua_pushinteger(state, (lua_Integer)(uint64_t)result);
+  lua_pushinteger(state, (lua_Integer)(result >> 64));
+  return 2;
+}
+
+/* (compiled pattern, node, its inputs...) gives the captures or nil. */
 static int rules_match(lua_State *state) {
   Match match;
   size_t size;
@@ -157,6 +189,10 @@ static int rules_match(lua_State *state) {
   if (size >= sizeof header) memcpy(&header, match.pattern, sizeof header);
   luaL_argcheck(state, header.magic == IMAGE_MAGIC && header.size == size, 1, "not a pattern");
   match.subject = bindings_check_node(state, 2);
+  luaL_argcheck(state, lua_gettop(state) - 2 <= MAX_CAPTURES, 3, "too many arguments");
+  match.input_count = 0;
+  for (int index = 3; index <= lua_gettop(state); index++)
+    match.inputs[match.input_count++] = check_input(state, index, match.subject.function);
   bindings_run(state, match.subject.backend, match_node, &match);
   if (match.count < 0)
     luaL_pushfail(state);
@@ -166,13 +202,19 @@ static int rules_match(lua_State *state) {
 }
 
 void bindings_open_rules(lua_State *state) {
-  static const luaL_Reg functions[] = {
-      {"rules_load", rules_load},       {"rules_load_file", rules_load_file},
-      {"rules_find", rules_find},       {"rules_disable", rules_disable},
-      {"rules_order", rules_order},     {"rules_record", rules_record},
-      {"rules_passes", rules_passes},   {"rules_glob", rules_glob},
-      {"rules_targets", rules_targets}, {"rules_instructions", rules_instructions},
-      {"rules_match", rules_match},     {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"rules_load", rules_load},
+                                       {"rules_load_file", rules_load_file},
+                                       {"rules_find", rules_find},
+                                       {"rules_disable", rules_disable},
+                                       {"rules_order", rules_order},
+                                       {"rules_record", rules_record},
+                                       {"rules_passes", rules_passes},
+                                       {"rules_glob", rules_glob},
+                                       {"rules_targets", rules_targets},
+                                       {"rules_instructions", rules_instructions},
+                                       {"rules_match", rules_match},
+                                       {"rules_compute", rules_compute},
+                                       {NULL, NULL}};
   luaL_setfuncs(state, functions, 0);
   bindings_set_integer(state, "rules_fingerprint", IMAGE_FINGERPRINT);
 }

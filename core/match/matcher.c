@@ -267,8 +267,8 @@ const bool *matcher_pattern_roots(Function *function, const void *pattern) {
   return roots;
 }
 
-int matcher_match(Function *function, const void *pattern, NodeId node,
-                  Capture captures[MAX_CAPTURES]) {
+int matcher_match_given(Function *function, const void *pattern, NodeId node, const Int128 *inputs,
+                        uint32_t input_count, Capture captures[MAX_CAPTURES]) {
   const ImageHeader *header = pattern;
   const RuleRecord *records = (const RuleRecord *)(header + 1);
   const Target *target = function->module->target;
@@ -277,6 +277,8 @@ int matcher_match(Function *function, const void *pattern, NodeId node,
     if (!is_for_target(&rule, target)) continue;
     Machine machine;
     machine.progress = NULL;
+    for (uint32_t input = 0; input < input_count; input++)
+      machine.registers[1 + input] = inputs[input];
     Phase phase = function->types_legal ? PHASE_LATE : PHASE_EARLY;
     const Word *code = rule_words(&rule, records[i].code);
     if (machine_run(&machine, function, phase, code, code, node))

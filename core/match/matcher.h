@@ -129,8 +129,13 @@ static inline bool matcher_has_fuel(const Matcher *matcher) {
 
 /* By opcode: whether the root of a lone pattern may have it. It lives in `function->scratch`. */
 const bool *matcher_pattern_roots(Function *function, const void *pattern);
-/* Matches the image of a lone pattern. Returns the number of captures, or -1. */
-int matcher_match(Function *function, const void *pattern, NodeId node,
-                  Capture captures[MAX_CAPTURES]);
+/* Matches the image of a lone pattern. Returns the number of captures, or -1. The inputs, nodes or
+   numbers, are those that it was compiled for. */
+int matcher_match_given(Function *function, const void *pattern, NodeId node, const Int128 *inputs,
+                        uint32_t input_count, Capture captures[MAX_CAPTURES]);
+static inline int matcher_match(Function *function, const void *pattern, NodeId node,
+                                Capture captures[MAX_CAPTURES]) {
+  return matcher_match_given(function, pattern, node, NULL, 0, captures);
+}
 
 #endif

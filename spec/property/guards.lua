@@ -1,13 +1,22 @@
 -- The third step toward a random graph: constants, flags and widths under which the rule's guards
 -- are likely to hold. It finds a guard that fails and changes something in it, over and over.
 --
--- This only steers. Numbers wrap at 64 bits, and what is not understood is taken to hold; the engine
--- alone decides whether a rule fires.
+-- This only steers: what is not understood is taken to hold, and the engine alone decides whether a
+-- rule fires. The engine does the arithmetic too. A number is its lower half, and after it the upper.
+local Assembler = require "ldag.rules.assembler"
+local core = require "ldag.core"
 local opcodes = require "ldag.opcodes"
 local shapes = require "spec.property.shapes"
 local typing = require "spec.property.typing"
 
 local guards = {}
+
+-- By instruction on numbers: whether it gives a condition.
+local arithmetic = { is_pow2 = true, fits_signed = true, fits_unsigned = true }
+for name, code in pairs(Assembler.codes) do
+  local is_on_numbers = pcall(core.rules_compute, code, 0, 0, 0, 0)
+  if is_on_numbers and not name:find "float" then arithmetic[name] = arithmetic[name] or false end
+end
 
 local function low(count)
   return count >= 64 and -1 or (1 << count) - 1
@@ -81,33 +90,6 @@ end
 
 local Solver = {}
 Solver.__index = Solver
-
--- stylua: ignore
-local arithmetic = {
-  add = function(a, b) return a + b end,
-  subtract = function(a, b) return a - b end,
-  multiply = function(a, b) return a * b end,
-  divide = function(a, b) return b ~= 0 and (a < 0 and b > 0 and a >> bit_length(b) - 1 or a // b) or nil end,
-  modulo = function(a, b) return b ~= 0 and a % b or a end,
-  shift_left = function(a, b) return a << b end,
-  shift_right = function(a, b) return a >> b end,
-  ["and"] = function(a, b) return a & b end,
-  ["or"] = function(a, b) return a | b end,
-  xor = function(a, b) return a ~ b end,
-  min = math.min,
-  max = math.max,
-  low = low,
-  is_pow2 = function(a) return popcount(a) == 1 end,
-  log2 = function(a) return bit_length(a) - 1 end,
-  popcount = popcount,
-  trailing_zeros = function(a, b) return a == 0 and b or popcount(~a & a - 1) end,
-  leading_zeros = function(a, b) return b - bit_length(a) end,
-  complement = function(a, b) return ~a & low(b) end,
-  signed = signed,
-  bits = function(a, b) return a & low(b) end,
-  fits_signed = function(a, b) return b > 0 and signed(a, b) == a end,
-  fits_unsigned = function(a, b) return a & low(b) == a end,
-}
 
 -- The operand that gives `wanted`, from the other operand and its own old value.
 -- stylua: ignore
@@ -308,39 +290,44 @@ facts.distance = {
   end,
 }
 
-local function is_unsigned(expression)
-  return expression.unsigned or expression.name == "low"
-end
-
-local function is_less(left, right, left_value, right_value)
-  local left_is_huge = left_value < 0 and is_unsigned(left) or false
-  local right_is_huge = right_value < 0 and is_unsigned(right) or false
-  if left_is_huge ~= right_is_huge then return right_is_huge end
-  return left_value < right_value
-end
-
 function Solver:compare(expression)
-  local left, right = self:evaluate(expression.left), self:evaluate(expression.right)
+  local left, left_high = self:evaluate(expression.left)
+  local right, right_high = self:evaluate(expression.right)
   local operator = expression.operator
   if left == nil or right == nil or type(left) ~= type(right) then return nil end
   if type(left) == "table" and expression.left.sort == "type" then
     left, right = typing.name(left), typing.name(right)
   end
-  if operator == "==" or operator == "~=" then return (left == right) == (operator == "==") end
-  if left == right then return #operator == 2 end
-  return is_less(expression.left, expression.right, left, right) == (operator:sub(1, 1) == "<")
+  local are_equal = left == right and left_high == right_high
+  if operator == "==" or operator == "~=" then return are_equal == (operator == "==") end
+  if are_equal then return #operator == 2 end
+  local is_less = left_high < right_high or left_high == right_high and math.ult(left, right)
+  return is_less == (operator:sub(1, 1) == "<")
+end
+
+local function with_high(value, is_unsigned)
+  if math.type(value) ~= "integer" then return value end
+  return value, value < 0 and not is_unsigned and -1 or 0
+end
+
+-- Where the engine has no answer, 0 gives the search something to go on from.
+local function compute(name, values, highs)
+  local value, high =
+    core.rules_compute(Assembler.codes[name], values[1], highs[1], values[2] or 0, highs[2] or 0)
+  if arithmetic[name] then return value == 1 end
+  return value or 0, high or 0
 end
 
 function Solver:arguments(expression)
-  local values = {}
+  local values, highs = {}, {}
   for index, argument in ipairs(expression.arguments) do
-    values[index] = self:evaluate(argument)
+    values[index], highs[index] = self:evaluate(argument)
     -- A term without a type did not make it into the graph.
     if values[index] == nil or type(values[index]) == "table" and not values[index].lane then
       return nil
     end
   end
-  return values
+  return values, highs
 end
 
 -- A number, a boolean, a term (which also stands for its type), or nil if that is not known.
@@ -348,16 +335,20 @@ function Solver:evaluate(expression)
   local kind = expression.kind
   if kind == "call" then
     local name = expression.name
-    local values = (arithmetic[name] or facts[name]) and self:arguments(expression)
+    local values, highs
+    if arithmetic[name] ~= nil or facts[name] then
+      values, highs = self:arguments(expression)
+    end
     if name == "cpu_level" then self.case.asks_cpu = true end
     if name == "loop_depth" then self.case.loops = true end
     if not values or not values[1] then return shapes.term_of(expression, self.names) end
-    if arithmetic[name] then return arithmetic[name](values[1], values[2]) end
+    if arithmetic[name] ~= nil then return compute(name, values, highs) end
     if type(values[1]) ~= "table" then return nil end
     self.mentioned[#self.mentioned + 1] = values[1]
-    return facts[name].get(self, table.unpack(values))
+    return with_high(facts[name].get(self, table.unpack(values)), expression.unsigned)
   elseif kind == "literal" then
-    return expression.value
+    if expression.high then return expression.value, expression.high end
+    return with_high(expression.value)
   elseif kind == "variable" then
     local bound = self.names[expression.variable]
     if not bound or bound.op then return bound end

@@ -283,6 +283,8 @@ describe("the manual's examples", function()
       "known-by-branch",
       "load-top-byte",
       "reverse-twice",
+      "sub-of-own-maximum",
+      "sub-of-own-minimum",
       "xor-of-or-const",
     }, names)
   end)
@@ -290,6 +292,7 @@ describe("the manual's examples", function()
   it("fire", function()
     assert.combines("bxor(bor(x<i8>, 5), 5)", "band(x, -6)", options)
     assert.combines("fdiv(x<float>, 4.0)", "fmul(x, 0.25)", options)
+    assert.combines("sub(x<i8>, umin(x, y))", "usub_sat(x, y)", options)
     local reversed = "shufflevector(%s, poison, [3, 2, 1, 0])"
     assert.fires("reverse-twice", reversed:format(reversed:format "v<4 x i32>"), options)
     local checked = [[

@@ -99,6 +99,27 @@ local function check_results(scope, syntax, tree)
   end
 end
 
+---The arguments of a define that a walker calls are `argument1` and so on.
+---@param scope ldag.Scope
+---@param kinds string[]
+---@return ldag.rules.Variable[]
+local function bind_inputs(scope, kinds)
+  local inputs = {}
+  for index, kind in ipairs(kinds) do
+    local is_constant = kind == "constant" or kind == "float_constant"
+    inputs[index] = {
+      name = "argument" .. index,
+      sort = is_constant and "value" or kind,
+      constant = kind == "constant" or nil,
+      opcodes = is_constant and { opcodes.by_name.const },
+      term = terms.new(kind == "float_constant" and terms.FLOAT or nil),
+    }
+    scope.names[inputs[index].name] = inputs[index]
+    scopes.mark_bound(scope, inputs[index])
+  end
+  return inputs
+end
+
 ---@param definition ldag.Definition
 ---@param defines table<string, ldag.rules.Define>
 ---@param spans? table gets the place in the text of each pattern, condition and clause
@@ -111,6 +132,7 @@ function check.rule(definition, defines, spans)
   rule.spans = spans
   local tree =
     { root = rule.root, source = source, planned = rule.planned, replacements = {}, captures = {} }
+  tree.inputs = bind_inputs(scope, definition.inputs or {})
   tree.pattern =
     patterns.check(scope, syntax.pattern, { rule.root, term = rule.root.term, is_root = true })
   tree.clauses = patterns.check_clauses(scope, syntax.clauses)

@@ -333,6 +333,9 @@ end
 return function(tree, spans)
   local code = Assembler.new(tree.source)
   code.registers[tree.root] = 0
+  for _, input in ipairs(tree.inputs) do
+    code.registers[input] = code:temporary()
+  end
   if spans then
     code.spans, code.sites, code.visible, code.is_captured = spans, {}, {}, {}
     for _, variable in ipairs(tree.captures) do

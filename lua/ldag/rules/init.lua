@@ -319,24 +319,52 @@ function RuleSet:statistics()
   return { firings = firings }
 end
 
----Runs a stock script again, for the functions of its walkers and passes.
+---Runs a stock script again, for the functions of its walkers and passes. That counts as compile
+---time, so its families are left out unless one declares such a function.
 ---@param offset integer
 ---@return table<string, function>
 local function collect_walkers(offset)
-  local walkers = {}
+  local entry, walkers, patterns = image.read_appendix(stock_path(), offset), {}, {}
+  local dump, needs_families, position = string.unpack("=s4B", entry)
+  while position <= #entry do
+    local name, pattern, after = string.unpack("=s4s4", entry, position)
+    patterns[name], position = pattern, after
+  end
+  local environment = {}
   local function ignore()
     return ignore
   end
   local function collect(name)
+    if needs_families == 1 then name = environment.each.spell(name) end
     return function(body)
       walkers[name] = type(body) == "table" and body.run or nil
     end
   end
-  local environment = { walker = collect, pass = collect, override = collect, rule = ignore }
-  environment.phase, environment.target, environment.disable = ignore, ignore, ignore
-  environment.define = setmetatable({ pattern = ignore }, { __call = ignore })
-  setmetatable(environment, { __index = _G })
-  assert(load(image.read_appendix(stock_path(), offset), nil, "b", environment))()
+  environment.walker, environment.pass, environment.override = collect, collect, collect
+  environment.rule, environment.phase, environment.target = ignore, ignore, ignore
+  environment.disable = ignore
+  if needs_families == 0 then
+    function environment.each()
+      return next, {}
+    end
+  end
+  -- A module is loaded only for a script that needs it.
+  setmetatable(environment, {
+    __index = function(_, name)
+      if name == "define" then
+        environment.define =
+          require("ldag.rules.define_calls").new(ignore, read_stock_defines, patterns)
+      elseif name == "each" then
+        environment.each = require("ldag.rules.families").new():declaration(function(text)
+          return { text = text }
+        end)
+      else
+        environment[name] = _G[name]
+      end
+      return rawget(environment, name)
+    end,
+  })
+  assert(load(dump, nil, "b", environment))()
   return walkers
 end
 
@@ -401,40 +429,15 @@ function RuleSet:show(name)
   return show.rule(self:definition(id), self:info(id).phases, folder)
 end
 
----Compiles a lone pattern, which may have clauses and use the stock defines. Without a target, one
----with instructions is compiled for each target that has them.
+---Compiles a lone pattern, which may have clauses and use the stock defines.
 ---@param text string
 ---@param target? string
 ---@return string? compiled for `core.rules_match`
 ---@return string? problem
 function rules.pattern(text, target)
-  local targets = { target or false }
-  if not target then
-    for name in pairs(core.rules_targets()) do
-      targets[#targets + 1] = name
-    end
-    table.sort(targets, function(first, second)
-      return (first or "") < (second or "")
-    end)
-  end
   local defines, serial = read_stock_defines()
-  local source = { text = text, script = text, file = "pattern", line = 1 }
-  local definitions, problem = {}, nil
-  for _, name in ipairs(targets) do
-    local definition = { name = "pattern", kind = "walker", source = source, serial = serial }
-    definition.phases, definition.phase_mask, definition.target = image.phases, 0, name or nil
-    local compiled, thrown = pcall(require("ldag.rules.script").compile, definition, defines)
-    if compiled then
-      definitions[#definitions + 1] = definition
-      if not name then break end
-    elseif not require("ldag.rules.mistake").is(thrown) then
-      error(thrown, 0)
-    elseif not problem or thrown.at >= problem.at then
-      problem = thrown
-    end
-  end
-  if not definitions[1] then return nil, tostring(problem) end
-  return image.write(definitions)
+  local compiled, problem = require("ldag.rules.script").compile_lone(text, defines, serial, target)
+  return compiled, not compiled and problem or nil
 end
 
 return rules

@@ -7,6 +7,7 @@
 ---@field file string
 ---@field line integer of the call that declared it
 ---@field script? string the whole file, with plain line ends
+---@field template? { text: string, stretches: integer[][], row: ldag.Row } what a family made the text from
 
 ---@class ldag.Mistake
 ---@field source ldag.Source
@@ -65,6 +66,15 @@ end
 ---@return integer offset into the script
 local function find_offset(source, at)
   local script, text = source.script or "", source.text
+  if source.template then
+    local shift = 0
+    for _, stretch in ipairs(source.template.stretches) do
+      local first, after, filled_first, filled_after = table.unpack(stretch)
+      if at < filled_first then break end
+      shift = at < filled_after and first - at or after - filled_after
+    end
+    text, at = source.template.text, at + shift
+  end
   local start = start_of_line(script, source.line)
   local found = text ~= "" and find_near(script, text, start)
   if found then return found + at - 1 end
@@ -92,7 +102,12 @@ end
 ---@return string
 function Mistake.__tostring(thrown)
   local line, column = mistake.locate(thrown.source, thrown.at)
-  return ("%s:%d:%d: %s"):format(thrown.source.file, line, column, thrown.message)
+  local template, cells = thrown.source.template, {}
+  for name, cell in require("ldag.keys").sorted(template and template.row or {}) do
+    cells[#cells + 1] = ("%s = %s"):format(name, tostring(cell):gsub("%s+", " "))
+  end
+  local row = cells[1] and (" (where %s)"):format(table.concat(cells, ", ")) or ""
+  return ("%s:%d:%d: %s%s"):format(thrown.source.file, line, column, thrown.message, row)
 end
 
 -- What LLVM's IR and its SelectionDAG call the operations that have another name here.

@@ -1,8 +1,10 @@
 -- Runs a script in its own environment, and compiles each rule as it is declared. Nothing changes
 -- outside the returned table, so a script with a mistake leaves no trace.
+local Family = require "ldag.rules.families"
 local check = require "ldag.rules.check"
 local compile = require "ldag.rules.compile"
 local core = require "ldag.core"
+local define_calls = require "ldag.rules.define_calls"
 local grammar = require "ldag.rules.grammar"
 local image = require "ldag.rules.image"
 local keys = require "ldag.keys"
@@ -33,6 +35,8 @@ local pipeline = require "ldag.rules.pipeline"
 ---@field passes? ldag.Pipeline a copy of the library's, once the script has asked for it
 ---@field target? string
 ---@field unfinished? ldag.Source a declaration that has not had its body yet
+---@field family ldag.rules.Family
+---@field has_family_of_functions? boolean a walker or a pass is declared within one
 ---@field chunk function
 local Script = {}
 Script.__index = Script
@@ -57,12 +61,47 @@ end
 ---@param defines table<string, ldag.rules.Define>
 ---@param explains? boolean
 ---@return ldag.Definition
+---@return ldag.RuleTree
 function script.compile(definition, defines, explains)
   local spans = explains and {} or nil
   local tree = check.rule(definition, defines, spans)
   definition.code, definition.sites = compile(tree, spans)
   definition.roots = root_codes(tree)
-  return definition
+  return definition, tree
+end
+
+---Compiles a pattern with clauses that belongs to no rule. Without a target, one with instructions is
+---compiled for each target that has them.
+---@param text string
+---@param defines table<string, ldag.rules.Define>
+---@param serial integer how many of them it sees
+---@param target? string
+---@param inputs? string[] the kinds of the values that its caller gives it
+---@return string? image for `core.rules_match`
+---@return any tree or the problem
+function script.compile_lone(text, defines, serial, target, inputs)
+  local targets = { target or false }
+  for name in keys.sorted(not target and core.rules_targets() or {}) do
+    targets[#targets + 1] = name
+  end
+  local source = { text = text, script = text, file = "pattern", line = 1 }
+  local definitions, problem, tree = {}, nil, nil
+  for _, name in ipairs(targets) do
+    local definition = { name = "pattern", kind = "walker", source = source, serial = serial }
+    definition.phases, definition.phase_mask, definition.target = image.phases, 0, name or nil
+    definition.inputs = inputs
+    local compiled, thrown, checked = pcall(script.compile, definition, defines)
+    if compiled then
+      definitions[#definitions + 1], tree = definition, checked
+      if not name then break end
+    elseif not mistake.is(thrown) then
+      error(thrown, 0)
+    elseif not problem or thrown.at >= problem.at then
+      problem = thrown
+    end
+  end
+  if not definitions[1] then return nil, inputs and problem.message or tostring(problem) end
+  return image.write(definitions), tree
 end
 
 ---The line that the script itself is running, even if it has called into another file.
@@ -77,17 +116,23 @@ function Script:current_line()
 end
 
 ---@param text any
----@param what string
 ---@param line? integer
 ---@return ldag.Source
+function Script:place(text, line)
+  return { text = text, file = self.file, script = self.text, line = line or self:current_line() }
+end
+
+---@param text any
+---@param what string
+---@param line? integer of the declaration that this is the body of; without one, it is a name
+---@return ldag.Source
 function Script:source(text, what, line)
-  local source =
-    { text = text, file = self.file, script = self.text, line = line or self:current_line() }
+  local source = self:place(text, line)
   if type(text) ~= "string" then
     source.text = ""
     mistake.raise(source, 1, "%s must be a string, not %s", what, type(text))
   end
-  return source
+  return self.family:fill(source, not line)
 end
 
 ---Returns the function that takes a declaration's body.
@@ -99,6 +144,7 @@ function Script:await_body(header, finish)
   self.unfinished = header
   return function(body)
     self.unfinished = nil
+    if self.family.row and type(body) == "table" then self.has_family_of_functions = true end
     finish(body)
   end
 end
@@ -153,7 +199,7 @@ end
 ---@return ldag.Source
 function Script:new_name(name, what)
   local header = self:source(name, what)
-  if not name:find "^[^%c%s]+$" then
+  if not header.text:find "^[^%c%s]+$" then
     mistake.raise(header, 1, "%s cannot be empty or hold spaces", what)
   end
   return header
@@ -162,6 +208,7 @@ end
 ---@param name any
 function Script:declare_pass(name)
   local header = self:new_name(name, "a pass's name")
+  name = header.text
   local own = self.definitions[self.own[name]]
   local other = self:pipeline():find(name) or own and own.source or self.library.find(name)
   if other then
@@ -186,6 +233,7 @@ end
 ---@param name any
 function Script:declare(kind, name)
   local header = self:new_name(name, "a rule's name")
+  name = header.text
   local own = self.definitions[self.own[name]]
   local other = own and own.source or self.library.find(name)
   if other then
@@ -197,7 +245,8 @@ function Script:declare(kind, name)
       local needed = kind == "walker" and "a table with 'on' and 'run'" or "a string"
       mistake.raise(header, 1, "the %s '%s' needs %s", kind, name, needed)
     end
-    table.insert(self.definitions, self:definition(header, body, self.phase_mask, self.target))
+    self.definitions[#self.definitions + 1] =
+      self:definition(header, body, self.phase_mask, self.target)
     self.own[name] = #self.definitions
   end)
 end
@@ -205,6 +254,7 @@ end
 ---@param name any
 function Script:override(name)
   local header = self:source(name, "a rule's name")
+  name = header.text
   local old = self.definitions[self.own[name]] or self.library.find(name)
   if not old and self:pipeline():find(name) then
     return self:await_body(header, function(body)
@@ -270,6 +320,7 @@ function Script:set_target(name)
   self.target = nil
   if name == nil or name == "*" then return end
   local source, known = self:source(name, "a target"), core.rules_targets()
+  name = source.text
   if not known[name] then
     mistake.raise(source, 1, "unknown target '%s'%s", name, mistake.suggest(name, known))
   end
@@ -286,15 +337,6 @@ function Script:environment()
       return method(self, ...)
     end
   end
-  local define = setmetatable({
-    pattern = function(text)
-      return self:define(text, true)
-    end,
-  }, {
-    __call = function(_, text)
-      return self:define(text, false)
-    end,
-  })
   return setmetatable({
     rule = bound(self.declare, "rule"),
     walker = bound(self.declare, "walker"),
@@ -303,7 +345,10 @@ function Script:environment()
     disable = bound(self.disable),
     phase = bound(self.set_phases),
     target = bound(self.set_target),
-    define = define,
+    define = define_calls.new(bound(self.define), function()
+      return self.defines
+    end, {}),
+    each = self.family:declaration(bound(self.place)),
     -- The order of rules decides which one fires, so it must not change from run to run.
     pairs = keys.sorted,
   }, { __index = _G })
@@ -340,6 +385,7 @@ function script.run(text, file, library)
     definitions = {},
     own = {},
     disabled = {},
+    family = Family.new(),
     defines = {},
     serial = library.serial,
     phase_mask = image.phase_bits.early,

@@ -30,7 +30,7 @@ do
   local function ignore() return ignore end
   local rule, disable, phase, target = ignore, ignore, ignore, ignore
   local replace = override
-  local function walker(name) return name == %q and replace(name) or ignore end
+  local function walker(name) return each.spell(name) == %q and replace(name) or ignore end
   local function pass(name)
     return function(body)
       body.after, body.before, body.required = nil, nil, nil

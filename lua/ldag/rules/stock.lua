@@ -1,6 +1,7 @@
 -- Builds the stock image. After the part that the core reads comes an appendix of entries that the
 -- Lua package reads one at a time, and only when asked: the defines, the text of each rule, and the
 -- precompiled scripts that have functions.
+local define_calls = require "ldag.rules.define_calls"
 local image = require "ldag.rules.image"
 local pipeline = require "ldag.rules.pipeline"
 local rules = require "ldag.rules"
@@ -30,12 +31,31 @@ local function pack_defines(defines)
   return table.concat(packed)
 end
 
+---A script's bytecode, whether it needs its families, and then the name and the image of each pattern that it calls.
+---@param loaded ldag.rules.Script
+---@return string
+local function pack_script(loaded)
+  local needs_families = loaded.has_family_of_functions and 1 or 0
+  local parts, seen = { string.pack("=s4B", string.dump(loaded.chunk), needs_families) }, {}
+  for name in loaded.text:gmatch "define%.([%w_]+)" do
+    local define = not seen[name] and loaded.defines[name]
+    if define and define.is_pattern then
+      parts[#parts + 1] =
+        string.pack("=s4s4", name, (assert(define_calls.compile(define, loaded.defines))))
+    end
+    seen[name] = true
+  end
+  return table.concat(parts)
+end
+
 ---@param files string[]
 ---@return ldag.Definition[] definitions in the order in which they are tried
 ---@return table<string, ldag.rules.Define> defines
 ---@return ldag.Pipeline
+---@return table<function, ldag.rules.Script> by its chunk
 local function run_scripts(files)
   local by_name, order, passes = {}, {}, pipeline.new()
+  local scripts = {}
   local library = { defines = {}, serial = 0, select = rules.select }
   function library.pipeline()
     return passes
@@ -56,6 +76,7 @@ local function run_scripts(files)
     local file <close> = assert(io.open(path, "rb"))
     local loaded, problem = script.run(file:read "a", path, library)
     if not loaded then error(problem, 0) end
+    scripts[loaded.chunk] = loaded
     local names = {}
     for _, definition in ipairs(loaded.definitions) do
       local old = by_name[definition.name]
@@ -76,14 +97,14 @@ local function run_scripts(files)
   for index, name in ipairs(order) do
     order[index] = by_name[name]
   end
-  return order, library.defines, passes
+  return order, library.defines, passes, scripts
 end
 
 ---Raises an error for the first mistake in a script.
 ---@param output string
 ---@param ... string the scripts, in the order in which they load
 function stock.build(output, ...)
-  local definitions, defines, passes = run_scripts { ... }
+  local definitions, defines, passes, scripts = run_scripts { ... }
   local entries, size, chunks = {}, 0, {}
   ---@param entry string
   ---@return integer
@@ -96,7 +117,9 @@ function stock.build(output, ...)
   ---@return integer offset of its script, or 0 if it has no function
   local function keep_script(declared)
     local chunk = declared.chunk
-    if declared.run and not chunks[chunk] then chunks[chunk] = append(string.dump(chunk)) end
+    if declared.run and not chunks[chunk] then
+      chunks[chunk] = append(pack_script(scripts[chunk]))
+    end
     return chunks[chunk] or 0
   end
   append(pack_defines(defines))

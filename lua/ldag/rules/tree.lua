@@ -20,6 +20,7 @@
 
 ---@class ldag.RuleTree
 ---@field root ldag.rules.Variable
+---@field inputs ldag.rules.Variable[] in the registers after the root's, where a walker calls a define
 ---@field pattern ldag.rules.Pattern
 ---@field clauses ldag.Clause[] in order
 ---@field planned ldag.Clause[] the `let`s of new nodes, which are made in order after all clauses

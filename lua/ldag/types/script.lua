@@ -54,7 +54,15 @@ function phase(...) end
 function target(name) end
 
 ---`define "name(a, b)" [[ expression ]]`, and `define.pattern "name(x)" [[ pattern ]]`
+---Within a walker or a pass, `define.name(...)` runs one.
 ---@class ldag.Define
+---@field [string] function
 ---@field pattern fun(heading: string): fun(text: string)
 ---@overload fun(heading: string): fun(text: string)
 define = {}
+
+---`for row in each(TABLE, ...) do ... end` gives what is declared inside the columns as parameters.
+---@class ldag.Each
+---@field spell fun(name: string): string the name that a declaration would have
+---@overload fun(...: string|table): fun(): table<string, any>
+each = {}
