@@ -1,165 +1,79 @@
-/* Calls between Lua and native code, through libffi. Every scalar travels as one word.
+/* Calls from Lua to native code. One whose arguments all fit registers is made by C, and any other
+   by libffi.
 
    A Lua error in a callback, like a call of `exit`, unwinds straight through the native frames, as
    `longjmp` would. Neither libffi nor ldag holds anything in those frames. */
 #include "bindings/jit.h"
+#include "core/emit/emitter.h"
+#include "core/jit/linker.h"
 #include "core/support/bits.h"
 #include <stdlib.h>
 
-#define ENROLLED_KEY "ldag.code.enrolled"
+#define CODE_UPVALUE lua_upvalueindex(1)
+#define CALLEE_UPVALUE lua_upvalueindex(2)
+#define FORMS_UPVALUE lua_upvalueindex(3)
 
-enum { MAX_ARGUMENTS = 256, MAX_RESULTS = 2 };
+_Thread_local Running jit_running;
+
+static void report_stray(lua_State *state, LuaJit *jit) {
+  const char *name = atomic_exchange(&jit->stray_callback, NULL);
+  if (name) luaL_error(state, "the Lua function for %s was called from another thread", name);
+}
+
+static inline void check_strays(lua_State *state, LuaJit *jit) {
+  if (UNLIKELY(atomic_load_explicit(&jit->stray_callback, memory_order_relaxed)))
+    report_stray(state, jit);
+}
 
 typedef struct Entry {
-  lua_State *state;
-  LuaCode *code;
+  Callee callee;
   void (*work)(void *data);
   void *data;
-  Exit exit;
-  struct Entry *outer;
 } Entry;
-
-/* A callback has no other way to learn which Lua thread, if any, is waiting on this native one. */
-static _Thread_local Entry *innermost;
-
-/* The stack of an entry while native code runs: its code object, and what `keep_result` holds. */
-enum { ENTRY_CODE = 2, ENTRY_KEPT };
 
 static int run_entry(lua_State *state) {
   const Entry *entry = lua_touserdata(state, 1);
-  lua_settop(state, ENTRY_KEPT);
+  jit_running = (Running){.state = state, .callee = &entry->callee};
   entry->work(entry->data);
   return 0;
 }
 
 Exit jit_enter(lua_State *state, int code_index, void (*work)(void *data), void *data) {
   LuaCode *code = lua_touserdata(state, code_index);
-  Entry entry = {.state = state, .code = code, .work = work, .data = data, .outer = innermost};
-  code_index = lua_absindex(state, code_index);
-  luaL_checkstack(state, 3, NULL);
-  lua_pushcfunction(state, run_entry);
-  lua_pushlightuserdata(state, &entry);
+  Exit exit = {0};
+  Entry entry = {
+      {.jit = jit_of(state), .life = &code->life, .code = code, .exit = &exit}, work, data};
+  luaL_checkstack(state, 2, NULL);
   lua_pushvalue(state, code_index);
-  innermost = &entry;
-  int status = lua_pcall(state, 2, 0, 0);
-  innermost = entry.outer;
-
-  const char *stray = code->stray_callback ? atomic_exchange(&code->stray_callback, NULL) : NULL;
-  if (status != LUA_OK && !entry.exit.called) lua_error(state);
-  if (stray) luaL_error(state, "the Lua function for @%s was called from another thread", stray);
+  lua_pushcclosure(state, run_entry, 1);
+  lua_pushlightuserdata(state, &entry);
+  Running outer = jit_running;
+  int status = lua_pcall(state, 1, 0, 0);
+  jit_running = outer;
+  if (status != LUA_OK && !exit.called) lua_error(state);
   if (status != LUA_OK) lua_pop(state, 1);
-  return entry.exit;
-}
-
-bool jit_is_running(const LuaCode *code) {
-  for (const Entry *entry = innermost; entry; entry = entry->outer)
-    if (entry->code == code) return true;
-  return false;
+  check_strays(state, entry.callee.jit);
+  return exit;
 }
 
 /* A thread that the code started itself has no Lua to return to. */
 void jit_exit(int status) {
-  if (!innermost) exit(status);
-  innermost->exit = (Exit){true, status};
-  lua_pushnil(innermost->state);
-  lua_error(innermost->state);
+  Running running = jit_running;
+  if (!running.state) exit(status);
+  jit_running = (Running){0};
+  if (running.callee->exit) *running.callee->exit = (Exit){true, status};
+  luaL_error(running.state, "%s called exit(%d)", running.callee->name, status);
 }
 
-/* A signature for libffi. It must not move. */
-typedef struct Interface {
-  ffi_cif cif;
-  ffi_type pair, *halves[MAX_RESULTS + 1];
-} Interface;
-
-static bool is_word(const Part *part) {
-  return !type_is_vector(part->type) && type_bits(part->type) <= 64 && part->type != TYPE_HALF &&
-         !(part->flags & (PART_BY_VALUE | PART_IN_ARRAY));
-}
-
-static bool is_convertible(const Signature *signature) {
-  bool fits = signature->argument_count <= MAX_ARGUMENTS && signature->result_count <= MAX_RESULTS;
-  for (uint32_t i = 0; fits && i < signature->argument_count; i++)
-    fits = is_word(&signature->arguments[i]);
-  for (uint32_t i = 0; fits && i < signature->result_count; i++)
-    fits = is_word(&signature->results[i]);
-  return fits;
-}
-
-/* A float is the low half of a double's word, in a register and on the stack alike. */
-static ffi_type *carrier(Type type) {
-  return type_is_float(type) ? &ffi_type_double : &ffi_type_uint64;
-}
-
-/* `types` has `count` entries; those past the signature's own are filled in already. */
-static bool prepare(Interface *interface, const Signature *signature, ffi_type **types,
-                    unsigned count) {
-  for (uint32_t i = 0; i < signature->argument_count; i++)
-    types[i] = carrier(signature->arguments[i].type);
-  *interface = (Interface){.pair = {.type = FFI_TYPE_STRUCT, .elements = interface->halves}};
-  for (uint32_t i = 0; i < signature->result_count; i++)
-    interface->halves[i] = carrier(signature->results[i].type);
-  ffi_type *result = signature->result_count == 0   ? &ffi_type_void
-                     : signature->result_count == 1 ? interface->halves[0]
-                                                    : &interface->pair;
-  if (signature->flags & SIGNATURE_VARIADIC)
-    return ffi_prep_cif_var(&interface->cif, FFI_DEFAULT_ABI, signature->argument_count, count,
-                            result, types) == FFI_OK;
-  return ffi_prep_cif(&interface->cif, FFI_DEFAULT_ABI, count, result, types) == FFI_OK;
-}
-
-static const char *to_native(lua_State *state, int index, const Part *part, uint64_t *word) {
-  if (part->type == TYPE_POINTER) {
-    LuaPointer pointer;
-    const char *fault = values_to_pointer(state, index, &pointer);
-    *word = (uintptr_t)pointer.address;
-    return fault;
-  }
-  const char *fault = values_to_word(state, index, part->type, word);
-  if (!fault && part->flags & PART_SIGN_EXTEND)
-    *word = (uint64_t)sign_extend(*word, type_bits(part->type));
-  return fault;
-}
-
-/* A pointer into one of the first `given` values of the stack, or into the code, is tied to it. */
-static void push_native(lua_State *state, int code_index, int given, const Part *part,
-                        uint64_t word) {
-  if (part->type != TYPE_POINTER) {
-    values_push_word(state, part->type, part->flags & PART_ZERO_EXTEND, word);
-    return;
-  }
-  uint8_t *address = address_from_word(word);
-  for (int i = 1; i <= given; i++) {
-    LuaPointer source;
-    bool may_own = lua_type(state, i) == LUA_TSTRING || lua_type(state, i) == LUA_TUSERDATA;
-    if (!may_own || values_to_pointer(state, i, &source) || !pointer_reaches(&source, address))
-      continue;
-    source.address = address;
-    values_push_pointer(state, source, i);
-    return;
-  }
-  LuaCode *code = lua_touserdata(state, code_index);
-  size_t offset = (uintptr_t)address - (uintptr_t)code->image.mapping;
-  LuaPointer pointer = {.address = address, .writable = true};
-  if (offset < code->image.size)
-    pointer = (LuaPointer){address, code->image.mapping, code->image.size,
-                           address >= code->image.data, &code->life};
-  values_push_pointer(state, pointer, pointer.life ? code_index : 0);
-}
-
-/* From Lua to native code. */
+/* Through libffi. */
 
 typedef struct Call {
   Interface interface;
-  void *function;
-  ffi_type *types[MAX_ARGUMENTS];
+  uint32_t count;
+  ffi_type *types[MAX_ARGUMENTS], structs[MAX_ARGUMENTS];
   void *places[MAX_ARGUMENTS];
   uint64_t arguments[MAX_ARGUMENTS], results[MAX_RESULTS];
 } Call;
-
-static void call_work(void *data) {
-  Call *call = data;
-  ffi_call(&call->interface.cif, FFI_FN(call->function), call->results, call->places);
-}
 
 /* An argument after the `...` takes its type from its Lua value. */
 static Part variadic_part(lua_State *state, int index) {
@@ -167,139 +81,255 @@ static Part variadic_part(lua_State *state, int index) {
   return (Part){.type = lua_type(state, index) == LUA_TNUMBER ? TYPE_DOUBLE : TYPE_POINTER};
 }
 
-/* The upvalues are the code object, the export and its name. */
-static int call_export(lua_State *state) {
-  const LuaCode *code = lua_touserdata(state, lua_upvalueindex(1));
-  const Export *export = lua_touserdata(state, lua_upvalueindex(2));
-  const char *name = lua_tostring(state, lua_upvalueindex(3));
-  if (code->life.closed) return luaL_error(state, "cannot call @%s: its code is closed", name);
-  const Signature *signature = &export->signature;
-  if (!is_convertible(signature))
-    return luaL_error(state, "cannot call @%s: its signature has no Lua form", name);
-  int given = lua_gettop(state), fixed = (int)signature->argument_count;
-  bool variadic = signature->flags & SIGNATURE_VARIADIC;
-  if (given < fixed || given > (variadic ? MAX_ARGUMENTS : fixed))
-    return luaL_error(state, "@%s takes %d argument%s, got %d", name, fixed, fixed == 1 ? "" : "s",
-                      given);
+/* The callback stays on the stack for the call. */
+static const char *to_callback(lua_State *state, const Callee *callee, int index, uint32_t part,
+                               uint64_t *word) {
+  bool is_known =
+      callee->called_as && *callee->called_as && part < callee->signature.argument_count;
+  const CalledAs *use = is_known ? &(*callee->called_as)[part] : NULL;
+  if (!use || !use->signature)
+    return "the code does not show how this function is called; give its signature with "
+           "ldag.callback";
+  luaL_checkstack(state, LUA_MINSTACK, NULL);
+  *word = (uintptr_t)jit_callback_address(jit_callback_for(state, CODE_UPVALUE, index, use));
+  return NULL;
+}
+
+static const char *add_part(lua_State *state, const Callee *callee, Call *call, int index) {
+  uint32_t next = call->count++;
+  bool is_fixed = next < callee->signature.argument_count;
+  Part part = is_fixed ? callee->signature.arguments[next] : variadic_part(state, index);
+  uint64_t *word = &call->arguments[next];
+  const char *fault = part.type == TYPE_POINTER && !part.size && lua_isfunction(state, index)
+                          ? to_callback(state, callee, index, next, word)
+                          : jit_to_word(state, index, &part, word);
+  call->types[next] = jit_carrier(part.type);
+  call->places[next] = part.flags & PART_BY_VALUE ? (void *)address_from_word(*word) : word;
+  return fault;
+}
+
+static const char *add_argument(lua_State *state, const Callee *callee, Call *call, int position) {
+  if (!jit_form(state, FORMS_UPVALUE, position).exists)
+    return add_part(state, callee, call, position);
+  int first = lua_gettop(state) + 1;
+  const char *fault = jit_take_apart(state, FORMS_UPVALUE, position, position);
+  for (int index = first, last = lua_gettop(state); !fault && index <= last; index++)
+    fault = add_part(state, callee, call, index);
+  return fault;
+}
+
+/* `used` parts are not Lua's to give. */
+static void check_count(lua_State *state, const Callee *callee, uint32_t used, int given) {
+  const Signature *signature = &callee->signature;
+  int fixed = 0;
+  while (used < signature->argument_count) used += jit_form(state, FORMS_UPVALUE, ++fixed).parts;
+  int most = signature->flags & SIGNATURE_VARIADIC ? fixed + MAX_ARGUMENTS - (int)used : fixed;
+  if (given < fixed || given > most)
+    luaL_error(state, "%s takes %d argument%s, got %d", callee->name, fixed, fixed == 1 ? "" : "s",
+               given);
+}
+
+static void check_open(lua_State *state, const Callee *callee) {
+  if (callee->life && callee->life->closed)
+    luaL_error(state, "cannot call %s: its code is closed", callee->name);
+}
+
+static int call_generally(lua_State *state) {
+  const Callee *callee = lua_touserdata(state, CALLEE_UPVALUE);
+  const Signature *signature = &callee->signature;
+  check_open(state, callee);
+  if (!jit_is_convertible(signature))
+    return luaL_error(state, "cannot call %s: its signature has no Lua form", callee->name);
+  int given = lua_gettop(state);
+  StructForm result = jit_form(state, FORMS_UPVALUE, 0);
+  check_count(state, callee, result.size != 0, given);
 
   Call call;
-  call.function = export->address;
-  for (int i = 0; i < given; i++) {
-    Part part = i < fixed ? signature->arguments[i] : variadic_part(state, i + 1);
-    const char *fault = to_native(state, i + 1, &part, &call.arguments[i]);
-    if (fault) return luaL_error(state, "argument %d of @%s: %s", i + 1, name, fault);
-    call.types[i] = carrier(part.type);
-    call.places[i] = &call.arguments[i];
+  call.count = 0;
+  if (result.size) {
+    values_push_buffer(state, result.size);
+    add_part(state, callee, &call, given + 1);
   }
-  if (!prepare(&call.interface, signature, call.types, (unsigned)given))
-    return luaL_error(state, "cannot call @%s: libffi refuses its signature", name);
+  for (int position = 1; position <= given; position++) {
+    const char *fault = add_argument(state, callee, &call, position);
+    if (fault) return luaL_error(state, "argument %d of %s: %s", position, callee->name, fault);
+  }
+  if (!jit_prepare(&call.interface, signature, call.types, call.structs, call.count))
+    return luaL_error(state, "cannot call %s: libffi refuses its signature", callee->name);
+  /* Converting the arguments may have run Lua. */
+  check_open(state, callee);
 
-  /* Converting a result may run a finalizer that closes the code. */
-  Part results[MAX_RESULTS];
+  Running outer = jit_running;
+  jit_running = (Running){.state = state, .callee = callee};
+  ffi_call(&call.interface.cif, FFI_FN(callee->address), call.results, call.places);
+  jit_running = outer;
+  check_strays(state, callee->jit);
+
   uint32_t count = signature->result_count;
-  for (uint32_t i = 0; i < count; i++) results[i] = signature->results[i];
-  Exit exit = jit_enter(state, lua_upvalueindex(1), call_work, &call);
-  if (exit.called) return luaL_error(state, "@%s called exit(%d)", name, exit.status);
   for (uint32_t i = 0; i < count; i++)
-    push_native(state, lua_upvalueindex(1), given, &results[i], call.results[i]);
-  return (int)count;
+    jit_push_word(state, callee->code ? CODE_UPVALUE : 0, given, &signature->results[i],
+                  call.results[i]);
+  if (!result.exists) return (int)count;
+  if (result.size) lua_pushvalue(state, given + 1);
+  jit_put_together(state, FORMS_UPVALUE, 0, result.parts);
+  return 1;
 }
 
-void jit_push_function(lua_State *state, int code_index, const Export *export) {
+/* In registers. A function ignores those that it has no parameters for. */
+
+enum { INTEGER_REGISTERS = 6, FLOAT_REGISTERS = 8 };
+
+#define WORD_TYPES uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t
+#define WORDS words[0], words[1], words[2], words[3], words[4], words[5]
+#define REAL_TYPES double, double, double, double, double, double, double, double
+#define REALS reals[0], reals[1], reals[2], reals[3], reals[4], reals[5], reals[6], reals[7]
+#define CALL_FOR(type) ((type (*)(WORD_TYPES, REAL_TYPES))callee->address)(WORDS, REALS)
+
+/* False for any value but the usual one, which is then left to `call_generally`. */
+static ALWAYS_INLINE bool to_integer_register(lua_State *state, int index, const Part *part,
+                                              uint64_t *word) {
+  if (LIKELY(lua_isinteger(state, index))) {
+    lua_Integer value = lua_tointeger(state, index);
+    *word = (uint64_t)value;
+    if (part->type == TYPE_I64 || part->type == TYPE_POINTER) return true;
+    unsigned bits = type_bits(part->type);
+    if (part->flags & PART_ZERO_EXTEND ? *word >> (bits - 1) <= 1 : fits_signed(value, bits))
+      return true;
+  }
+  if (!jit_to_word(state, index, part, word)) return true;
+  lua_pop(state, 1);
+  return false;
+}
+
+static ALWAYS_INLINE void push_integer_result(lua_State *state, const Callee *callee, int given,
+                                              uint64_t word) {
+  const Part *part = callee->signature.results;
+  if (part->type == TYPE_I64)
+    lua_pushinteger(state, (lua_Integer)word);
+  else if (part->type == TYPE_I32 && !(part->flags & PART_ZERO_EXTEND))
+    lua_pushinteger(state, (int32_t)word);
+  else
+    jit_push_word(state, callee->code ? CODE_UPVALUE : 0, given, part, word);
+}
+
+static ALWAYS_INLINE int call_in_registers(lua_State *state, bool has_floats) {
+  Running *running = &jit_running;
+  /* Hides where it came from, so that the compiler looks the thread's variable up only once, and
+     before the arguments are in registers. */
+  __asm__("" : "+r"(running));
+  const Callee *callee = lua_touserdata(state, CALLEE_UPVALUE);
+  const Signature *signature = &callee->signature;
+  int given = lua_gettop(state);
+  if (given != (int)signature->argument_count || (callee->life && callee->life->closed))
+    return call_generally(state);
+  uint64_t words[INTEGER_REGISTERS] = {0}, *next_word = words;
+  double reals[FLOAT_REGISTERS] = {0}, *next_real = reals;
+  const Part *part = signature->arguments;
+  for (int index = 1; index <= given; index++, part++) {
+    if (!has_floats || (part->type != TYPE_DOUBLE && part->type != TYPE_FLOAT)) {
+      if (!to_integer_register(state, index, part, next_word++)) return call_generally(state);
+    } else if (lua_type(state, index) != LUA_TNUMBER) {
+      return call_generally(state);
+    } else if (part->type == TYPE_DOUBLE) {
+      *next_real++ = lua_tonumber(state, index);
+    } else {
+      float narrow = (float)lua_tonumber(state, index);
+      memcpy(next_real++, &narrow, sizeof narrow);
+    }
+  }
+
+  Type result = signature->result_count ? signature->results[0].type : TYPE_VOID;
+  Running outer = *running;
+  *running = (Running){.state = state, .callee = callee};
+  if (has_floats && (result == TYPE_DOUBLE || result == TYPE_FLOAT)) {
+    double real = result == TYPE_DOUBLE ? CALL_FOR(double) : CALL_FOR(float);
+    *running = outer;
+    lua_pushnumber(state, real);
+  } else {
+    uint64_t word =
+        has_floats ? CALL_FOR(uint64_t) : ((uint64_t (*)(WORD_TYPES))callee->address)(WORDS);
+    *running = outer;
+    if (result != TYPE_VOID) push_integer_result(state, callee, given, word);
+  }
+  check_strays(state, callee->jit);
+  return (int)signature->result_count;
+}
+
+static int call_with_words(lua_State *state) { return call_in_registers(state, false); }
+
+static int call_with_floats(lua_State *state) { return call_in_registers(state, true); }
+
+static lua_CFunction choose_caller(const Signature *signature) {
+  if (!jit_is_convertible(signature) || signature->flags & SIGNATURE_VARIADIC ||
+      signature->result_count > 1)
+    return call_generally;
+  unsigned floats = 0;
+  for (uint32_t i = 0; i < signature->argument_count; i++) {
+    if (signature->arguments[i].flags & (PART_BY_VALUE | PART_STRUCT_RETURN)) return call_generally;
+    floats += type_is_float(signature->arguments[i].type);
+  }
+  const Linker *linker = target_host()->encoder->linker;
+  unsigned integers = signature->argument_count - floats;
+  if (!linker || integers > INTEGER_REGISTERS || integers > linker->integer_registers ||
+      floats > FLOAT_REGISTERS || floats > linker->float_registers)
+    return call_generally;
+  bool gives_float = signature->result_count && type_is_float(signature->results[0].type);
+  return floats || gives_float ? call_with_floats : call_with_words;
+}
+
+/* Replaces the owner and the name, which are on top of the stack, by a function. */
+static void make_function(lua_State *state, Callee model, int forms) {
+  const Signature *signature = &model.signature;
+  size_t parts = (size_t)signature->argument_count + signature->result_count;
+  Callee *callee = lua_newuserdatauv(state, sizeof model + parts * sizeof(Part), 1);
+  *callee = model;
+  callee->jit = jit_of(state);
+  callee->name = lua_tostring(state, -2);
+  callee->signature = jit_copy_signature(signature, (Part *)(callee + 1));
+  lua_insert(state, -2);
+  lua_setiuservalue(state, -2, 1);
+  lua_pushvalue(state, forms);
+  lua_pushcclosure(state,
+                   lua_isnil(state, forms) ? choose_caller(&callee->signature) : call_generally, 3);
+}
+
+void jit_push_function(lua_State *state, int code_index, const Export *export, int forms) {
+  LuaCode *code = lua_touserdata(state, code_index);
+  Callee callee = {.life = &code->life,
+                   .code = code,
+                   .address = export->address,
+                   .called_as = &export->called_as,
+                   .signature = export->signature};
   lua_pushvalue(state, code_index);
-  lua_pushlightuserdata(state, (void *)export);
-  lua_pushstring(state, export->name);
-  lua_pushcclosure(state, call_export, 3);
+  lua_pushfstring(state, "@%s", export->name);
+  make_function(state, callee, forms);
 }
 
-/* From native code to Lua. */
-
-typedef struct Callback {
-  Interface interface;
-  LuaCode *code;
-  const char *name;
-  Signature signature;
-} Callback;
-
-void jit_enrol(lua_State *state, int index) {
-  if (!luaL_getsubtable(state, LUA_REGISTRYINDEX, ENROLLED_KEY) || !lua_getmetatable(state, -1)) {
-    lua_newtable(state);
-    lua_pushliteral(state, "v");
-    lua_setfield(state, -2, "__mode");
-    lua_pushvalue(state, -1);
-    lua_setmetatable(state, -3);
-  }
-  lua_pushvalue(state, index);
-  lua_rawsetp(state, -3, lua_touserdata(state, index));
-  lua_pop(state, 2);
+/* core.callable(pointer, native_module, name, forms): the signature is that function's. */
+static int new_callable(lua_State *state) {
+  enum { POINTER = 1, MODULE, NAME, FORMS };
+  lua_settop(state, FORMS);
+  LuaPointer pointer;
+  const char *fault = values_to_pointer(state, POINTER, &pointer);
+  if (fault) return luaL_error(state, "cannot call this: %s", fault);
+  if (!pointer.address || (pointer.start && !pointer.life))
+    return luaL_error(state, "cannot call %s", pointer.address ? "data" : "a null pointer");
+  Callee callee = {.life = pointer.life,
+                   .address = pointer.address,
+                   .signature = *jit_check_signature(state, MODULE)};
+  if (!jit_is_convertible(&callee.signature))
+    return luaL_error(state, "this signature has no Lua form");
+  if (pointer.life)
+    lua_getiuservalue(state, POINTER, 1);
+  else
+    lua_pushnil(state);
+  callee.code = luaL_testudata(state, -1, CODE_TYPE);
+  lua_pushfstring(state, "the function at %p", (void *)pointer.address);
+  make_function(state, callee, FORMS);
+  return 1;
 }
 
-static void push_owner(lua_State *state, const Callback *callback) {
-  if (innermost->code == callback->code) {
-    lua_pushvalue(state, ENTRY_CODE);
-    return;
-  }
-  luaL_getsubtable(state, LUA_REGISTRYINDEX, ENROLLED_KEY);
-  if (lua_rawgetp(state, -1, callback->code) == LUA_TNIL)
-    luaL_error(state, "the Lua function for @%s is gone", callback->name);
-}
-
-/* Native code may keep a string or a buffer that it was given until it returns to Lua. */
-static void keep_result(lua_State *state, int index) {
-  if (lua_isnil(state, ENTRY_KEPT)) {
-    lua_newtable(state);
-    lua_replace(state, ENTRY_KEPT);
-  }
-  lua_pushvalue(state, index);
-  lua_rawsetp(state, ENTRY_KEPT, lua_topointer(state, index));
-}
-
-static void run_callback(ffi_cif *cif, void *results, void **arguments, void *data) {
-  const Callback *callback = data;
-  const Signature *signature = &callback->signature;
-  uint64_t *words = results;
-  if (!innermost) {
-    callback->code->stray_callback = callback->name;
-    if (signature->result_count) memset(results, 0, cif->rtype->size);
-    return;
-  }
-  lua_State *state = innermost->state;
-  luaL_checkstack(state, (int)signature->argument_count + LUA_MINSTACK, NULL);
-  push_owner(state, callback);
-  int owner = lua_gettop(state), first = owner + 2;
-  lua_getiuservalue(state, owner, CODE_SYMBOLS);
-  lua_getfield(state, -1, callback->name);
-  for (uint32_t i = 0; i < signature->argument_count; i++)
-    push_native(state, owner, 0, &signature->arguments[i], *(const uint64_t *)arguments[i]);
-  lua_call(state, (int)signature->argument_count, (int)signature->result_count);
-  for (int i = 0; i < (int)signature->result_count; i++) {
-    const char *fault = to_native(state, first + i, &signature->results[i], &words[i]);
-    if (fault)
-      luaL_error(state, "the result of the Lua function for @%s: %s", callback->name, fault);
-    if (signature->results[i].type == TYPE_POINTER) keep_result(state, first + i);
-  }
-  lua_settop(state, ENTRY_KEPT);
-}
-
-/* The closure is written into the image, since libffi's own allocator may map writable code. */
-static void *make_closure(LuaCode *code, const char *name, const Signature *signature,
-                          void (*handler)(ffi_cif *, void *, void **, void *)) {
-  Arena *arena = &code->arena;
-  Callback *callback = ARENA_ARRAY(arena, Callback, 1);
-  *callback = (Callback){.code = code,
-                         .name = arena_string(arena, name, strlen(name)),
-                         .signature = jit_copy_signature(arena, signature)};
-  ffi_type **types = ARENA_ARRAY(arena, ffi_type *, signature->argument_count + 1);
-  void *closure = code->image.host_code;
-  code->image.host_code += JIT_CLOSURE_SIZE;
-  if (!is_convertible(signature) ||
-      !prepare(&callback->interface, signature, types, signature->argument_count) ||
-      ffi_prep_closure_loc(closure, &callback->interface.cif, handler, callback, closure) != FFI_OK)
-    context_fail(arena->context, "@%s cannot be a Lua function: its signature has no Lua form",
-                 name);
-  return closure;
-}
-
-void *jit_make_callback(LuaCode *code, const char *name, const Signature *signature) {
-  return make_closure(code, name, signature, run_callback);
+void jit_open_calls(lua_State *state) {
+  lua_pushcfunction(state, new_callable);
+  lua_setfield(state, -2, "callable");
 }

@@ -60,6 +60,25 @@ const char *values_to_lane(lua_State *state, int index, Type type, uint64_t *wor
   return fault;
 }
 
+/* An open file stands for its `FILE`, and any other userdata for its bytes. ldag's own hide theirs.
+ */
+static const char *from_userdata(lua_State *state, int index, LuaPointer *pointer) {
+  const luaL_Stream *stream = luaL_testudata(state, index, LUA_FILEHANDLE);
+  if (stream) {
+    pointer->address = (uint8_t *)stream->f;
+    return stream->closef ? NULL : lua_pushstring(state, "the file is closed");
+  }
+  if (luaL_getmetafield(state, index, "__name") != LUA_TNIL) {
+    const char *name = lua_tostring(state, -1);
+    bool is_own = name && starts_with(name, "ldag.");
+    lua_pop(state, 1);
+    if (is_own) return mismatch(state, index, TYPE_POINTER);
+  }
+  pointer->address = pointer->start = lua_touserdata(state, index);
+  pointer->size = lua_rawlen(state, index);
+  return NULL;
+}
+
 const char *values_to_pointer(lua_State *state, int index, LuaPointer *pointer) {
   *pointer = (LuaPointer){.writable = true};
   const LuaPointer *object = luaL_testudata(state, index, POINTER_TYPE);
@@ -71,6 +90,8 @@ const char *values_to_pointer(lua_State *state, int index, LuaPointer *pointer) 
     size_t length;
     uint8_t *text = (uint8_t *)lua_tolstring(state, index, &length);
     *pointer = (LuaPointer){.address = text, .start = text, .size = length + 1};
+  } else if (lua_type(state, index) == LUA_TUSERDATA) {
+    return from_userdata(state, index, pointer);
   } else if (lua_islightuserdata(state, index)) {
     pointer->address = lua_touserdata(state, index);
   } else if (lua_isinteger(state, index)) {
@@ -146,14 +167,10 @@ static uint8_t *moved(const LuaPointer *pointer, lua_Integer offset) {
   return address_from_word((uintptr_t)pointer->address + (uint64_t)offset);
 }
 
-static size_t room_at(const LuaPointer *pointer, const uint8_t *address) {
-  return pointer_reaches(pointer, address) ? (size_t)(pointer->start + pointer->size - address) : 0;
-}
-
 static uint8_t *reach(lua_State *state, const LuaPointer *pointer, lua_Integer offset,
                       size_t size) {
   uint8_t *address = moved(pointer, offset);
-  if (pointer->start && size > room_at(pointer, address))
+  if (pointer->start && size > pointer_room(pointer, address))
     luaL_error(state, "%I bytes at offset %I are out of the bounds of a block of %I bytes",
                (lua_Integer)size, offset, (lua_Integer)pointer->size);
   return address;
@@ -207,7 +224,7 @@ static int pointer_string(lua_State *state) {
   const char *text = (const char *)pointer.address;
   if (lua_isnoneornil(state, 2)) {
     size_t length =
-        pointer.start ? strnlen(text, room_at(&pointer, pointer.address)) : strlen(text);
+        pointer.start ? strnlen(text, pointer_room(&pointer, pointer.address)) : strlen(text);
     lua_pushlstring(state, text, length);
     return 1;
   }
@@ -232,7 +249,7 @@ static int pointer_add(lua_State *state) {
 static int pointer_length(lua_State *state) {
   LuaPointer pointer = check_pointer(state);
   if (!pointer.start) return luaL_error(state, "the size of this pointer's memory is not known");
-  lua_pushinteger(state, (lua_Integer)room_at(&pointer, pointer.address));
+  lua_pushinteger(state, (lua_Integer)pointer_room(&pointer, pointer.address));
   return 1;
 }
 

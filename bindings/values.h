@@ -16,18 +16,29 @@ typedef struct LuaPointer {
   struct CodeLife *life; /* Of the compiled code that it points into, or NULL. */
 } LuaPointer;
 
-/* Closed code keeps its memory while other code is linked against it. */
+/* Of code or of a callback. Either keeps its memory while other code is linked against it. */
 typedef struct CodeLife {
   bool closed;
   uint32_t holders;
+  int running;                         /* How many callbacks would return into it. */
+  void (*free)(struct CodeLife *life); /* Set once it only waits for its holders. */
 } CodeLife;
+
+static inline void life_abandon(CodeLife *life, void (*free)(CodeLife *life)) {
+  life->free = free;
+  if (!life->holders) free(life);
+}
+
+static inline void life_release(CodeLife *life) {
+  if (--life->holders == 0 && life->free) life->free(life);
+}
 
 /* These three give NULL, or push and return why the value at `index` will not do. */
 /* For a float, or an integer of up to 64 bits. The word is zero-extended. */
 const char *values_to_word(lua_State *state, int index, Type type, uint64_t *word);
 /* The same at any width. Above 64 bits it takes a string such as "0x1f" too. */
 const char *values_to_lane(lua_State *state, int index, Type type, uint64_t *words);
-/* From nil, a pointer object, a string, a light userdata or an integer address. */
+/* From nil, a pointer object, a string, a userdata or an integer address. */
 const char *values_to_pointer(lua_State *state, int index, LuaPointer *pointer);
 
 /* An i1 is a boolean. Only the low bits of the word count. */
@@ -39,6 +50,10 @@ LuaPointer *values_push_buffer(lua_State *state, size_t size);
 
 static inline bool pointer_reaches(const LuaPointer *pointer, const uint8_t *address) {
   return pointer->start && (uintptr_t)address - (uintptr_t)pointer->start <= pointer->size;
+}
+
+static inline size_t pointer_room(const LuaPointer *pointer, const uint8_t *address) {
+  return pointer_reaches(pointer, address) ? (size_t)(pointer->start + pointer->size - address) : 0;
 }
 
 /* The one place where a number becomes an address. */

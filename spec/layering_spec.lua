@@ -129,13 +129,15 @@ end)
 describe("#slow the C library", function()
   local library = toolchain.build .. "/lib/libldag.a"
 
-  it("has no variable that can change", function()
+  it("has no variable that can change, but the list that gdb reads and its lock", function()
     local writable = {}
-    for name, size in toolchain.run({ "size", "-A", library }):gmatch "\n(%.%S+) +(%d+)" do
-      local is_variable = name:find "^%.t?data" or name:find "^%.t?bss"
-      if is_variable and not name:find "^%.data%.rel%.ro" then writable[name] = tonumber(size) end
+    for section, name in
+      toolchain.run({ "objdump", "-t", library }):gmatch " (%.[%w.]+)\t[^\n]* ([^%s.]%S*)%f[\n]"
+    do
+      local is_variable = section:find "^%.t?data" or section:find "^%.t?bss"
+      if is_variable and not section:find "^%.data%.rel%.ro" then writable[name] = true end
     end
-    assert.same({ [".data"] = 0, [".bss"] = 0 }, writable)
+    assert.same({ __jit_debug_descriptor = true, debugger_lock = true }, writable)
   end)
 
   it("calls nothing that ends the process, and nothing of Lua's", function()

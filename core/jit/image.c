@@ -1,31 +1,22 @@
-/* The linker. One walk over the relocations finds the slots and stubs that are needed; then one
-   mapping is made, filled and patched while it is writable, and its segments get their protection.
- */
+/* The linker. One walk over the relocations finds the slots and stubs that are needed; then the
+   memory is allotted, its draft is filled and patched, and it is published. */
 #include "core/jit/image.h"
 #include "core/emit/emitter.h"
-#include "core/jit/libraries.h"
 #include "core/jit/linker.h"
 #include "core/support/bits.h"
 #include <elf.h>
 #include <errno.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-/* In the order in which they lie in memory. */
-typedef enum Segment {
-  SEGMENT_CODE,
-  SEGMENT_CONSTANTS,
-  SEGMENT_THREADS, /* What each thread's variables start as. */
-  SEGMENT_DATA,
-  SEGMENT_COUNT
-} Segment;
+/* What each thread's variables start as is laid out by itself, and then put among the constants. */
+enum { SEGMENT_THREADS = SEGMENT_COUNT };
 
-enum { CODE_ALIGNMENT_LOG2 = 4, WORD_ALIGNMENT_LOG2 = 3 };
+enum { WORD_ALIGNMENT_LOG2 = 3, TABLE_END_BYTES = 4 };
 
 /* All zeros is nowhere. */
 typedef struct Spot {
   bool exists;
-  Segment segment;
+  unsigned segment;
   uint64_t offset;
 } Spot;
 
@@ -44,6 +35,7 @@ static const StandIn stand_ins[] = {{"atexit", "__cxa_atexit", 2},
 
 typedef struct SymbolSpots {
   Spot common, slot, stub, thread_index, bound_call;
+  Spot entry, entry_slot; /* Of a replaceable function. */
   const StandIn *stand_in;
   bool used;
 } SymbolSpots;
@@ -54,11 +46,10 @@ typedef struct Link {
   const Object *object;
   const Module *module;
   const Linker *linker;
-  uint64_t sizes[SEGMENT_COUNT], alignment, page;
-  uint8_t *starts[SEGMENT_COUNT];
+  Extent extents[SEGMENT_THREADS + 1];
   Spot *sections;
   SymbolSpots *symbols;
-  uint8_t **addresses;
+  Binding *bindings;
 } Link;
 
 void image_check_target(const Module *module) {
@@ -70,25 +61,31 @@ void image_check_target(const Module *module) {
     context_fail(module->context, "%s: %s has no JIT", module->name, target->tables->name);
 }
 
-static Spot reserve(Link *link, Segment segment, uint64_t size, unsigned alignment_log2) {
-  uint64_t alignment = (uint64_t)1 << alignment_log2;
+static Spot reserve_aligned(Link *link, unsigned segment, uint64_t size, uint64_t alignment) {
+  Extent *extent = &link->extents[segment];
   if (size > INT32_MAX || alignment > INT32_MAX) size = alignment = (uint64_t)INT32_MAX + 1;
-  if (alignment > link->page && segment == SEGMENT_THREADS)
-    context_fail(link->module->context, "%s: the JIT aligns a thread-local to a page at most",
-                 link->module->name);
-  if (alignment > link->alignment) link->alignment = alignment;
-  Spot spot = {true, segment, align_up(link->sizes[segment], alignment)};
-  link->sizes[segment] = spot.offset + size;
+  if (alignment > extent->alignment) extent->alignment = alignment;
+  Spot spot = {true, segment, align_up(extent->size, alignment)};
+  extent->size = spot.offset + size;
   return spot;
 }
 
+static Spot reserve(Link *link, unsigned segment, uint64_t size, unsigned alignment_log2) {
+  return reserve_aligned(link, segment, size, (uint64_t)1 << alignment_log2);
+}
+
 static uint8_t *address_of(const Link *link, Spot spot) {
-  return link->starts[spot.segment] + spot.offset;
+  return link->extents[spot.segment].start + spot.offset;
+}
+
+static uint8_t *draft_of(const Link *link, Spot spot) {
+  return link->extents[spot.segment].draft + spot.offset;
 }
 
 static bool is_external(const Link *link, SymbolId symbol) {
-  return symbol && !link->object->definitions.items[symbol].section &&
-         !link->symbols[symbol].common.exists;
+  return symbol &&
+         (link->bindings[symbol].is_given || (!link->object->definitions.items[symbol].section &&
+                                              !link->symbols[symbol].common.exists));
 }
 
 static void plan_stand_in(Link *link, SymbolId id) {
@@ -125,9 +122,10 @@ static bool is_relocated_constant(const Section *section) {
          section->type == SHT_FINI_ARRAY || section->type == SHT_PREINIT_ARRAY;
 }
 
-static Segment segment_of(const Section *section) {
+/* The unwind table lies with the code, so that a module without constants writes one page. */
+static unsigned segment_of(const Section *section) {
   if (section->flags & SHF_TLS) return SEGMENT_THREADS;
-  if (section->flags & SHF_EXECINSTR) return SEGMENT_CODE;
+  if (section->flags & SHF_EXECINSTR || is_unwind_table(section)) return SEGMENT_CODE;
   return section->flags & SHF_WRITE && !is_relocated_constant(section) ? SEGMENT_DATA
                                                                        : SEGMENT_CONSTANTS;
 }
@@ -135,43 +133,56 @@ static Segment segment_of(const Section *section) {
 static void plan(Link *link) {
   for (SymbolId id = 1; id < link->module->symbols.count; id++) {
     const Symbol *symbol = symbol_at(link->module, id);
-    if (symbol->linkage == LINKAGE_COMMON && is_external(link, id))
+    if (link->bindings[id].is_replaceable) {
+      link->symbols[id].entry =
+          reserve(link, SEGMENT_CODE, link->linker->stub_size, WORD_ALIGNMENT_LOG2);
+      link->symbols[id].entry_slot =
+          reserve(link, SEGMENT_DATA, sizeof(void *), WORD_ALIGNMENT_LOG2);
+    }
+    if (symbol->linkage == LINKAGE_COMMON && !link->bindings[id].is_given && is_external(link, id))
       link->symbols[id].common =
           reserve(link, symbol->thread_model ? SEGMENT_THREADS : SEGMENT_DATA, symbol->size,
                   symbol->alignment_log2);
   }
   for (uint32_t i = 1; i < link->object->sections.count; i++) {
     const Section *section = &link->object->sections.items[i];
-    if (!(section->flags & SHF_ALLOC) || strcmp(section->name, ".eh_frame") == 0) continue;
+    if (!(section->flags & SHF_ALLOC)) continue;
     if (starts_with(section->name, ".ctors") || starts_with(section->name, ".dtors"))
       context_fail(link->module->context,
                    "%s: the JIT does not run the section %s; use .init_array or .fini_array",
                    link->module->name, section->name);
-    link->sections[i] =
-        reserve(link, segment_of(section), section_size(section), section->alignment_log2);
+    uint64_t size = section_size(section) + (is_unwind_table(section) ? TABLE_END_BYTES : 0);
+    link->sections[i] = reserve(link, segment_of(section), size, section->alignment_log2);
     if (section->flags & SHF_TLS && section->bytes.size)
-      link->image->threads.stored = link->sizes[SEGMENT_THREADS];
+      link->image->threads.stored = link->extents[SEGMENT_THREADS].size;
     for (uint32_t k = 0; k < section->relocations.count; k++)
       plan_relocation(link, &section->relocations.items[k]);
   }
 }
 
-static void map(Link *link) {
-  uint64_t size = link->alignment - link->page;
-  for (Segment i = 0; i < SEGMENT_COUNT; i++) size += align_up(link->sizes[i], link->alignment);
-  if (size > INT32_MAX)
-    context_fail(link->module->context, "%s: the JIT takes less than 2 GB of code and data",
+static void allot(Link *link) {
+  Context *context = link->module->context;
+  Extent *threads = &link->extents[SEGMENT_THREADS];
+  uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE), alignment = page, size = 0;
+  if (threads->alignment > page)
+    context_fail(context, "%s: the JIT aligns a thread-local to a page at most",
                  link->module->name);
-  if (size == 0) size = link->page;
-  uint8_t *next = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (next == MAP_FAILED) context_fail(link->module->context, "not enough memory for code");
-  link->image->mapping = next;
-  link->image->size = size;
-  next += -(uintptr_t)next % link->alignment;
-  for (Segment i = 0; i < SEGMENT_COUNT; i++) {
-    link->starts[i] = next;
-    next += align_up(link->sizes[i], link->alignment);
-  }
+  Spot initial = reserve_aligned(link, SEGMENT_CONSTANTS, threads->size, 1);
+  for (Segment i = 0; i < SEGMENT_COUNT; i++)
+    if (link->extents[i].alignment > alignment) alignment = link->extents[i].alignment;
+  for (Segment i = 0; i < SEGMENT_COUNT; i++) size += align_up(link->extents[i].size, alignment);
+  if (size + alignment - page > INT32_MAX)
+    context_fail(context, "%s: the JIT takes less than 2 GB of code and data", link->module->name);
+
+  Allotment *memory = &link->image->memory;
+  memcpy(memory->extents, link->extents, sizeof memory->extents);
+  if (!pages_allot(&link->request->jit->pages, memory))
+    context_fail(context, "not enough memory for code");
+  memcpy(link->extents, memory->extents, sizeof memory->extents);
+  threads->start = address_of(link, initial);
+  if (threads->size) threads->draft = draft_of(link, initial);
+  link->image->threads.initial = threads->start;
+  link->image->threads.size = threads->size;
 }
 
 /* `__start_NAME` and `__stop_NAME` are the ends of the section NAME, if there is one; else NULL. */
@@ -194,65 +205,73 @@ static uint8_t *find_in_process(const Link *link, SymbolId id) {
   if (!spots->stand_in) return link->request->handle;
   void *function = process_symbol(spots->stand_in->function);
   if (!function) return libraries_find(link->request->libraries, name);
-  uint8_t *code = address_of(link, spots->bound_call);
-  link->linker->write_bound_call(code, function, spots->stand_in->handle_index,
-                                 link->request->handle);
-  return code;
+  link->linker->write_bound_call(draft_of(link, spots->bound_call), function,
+                                 spots->stand_in->handle_index, link->request->handle);
+  return address_of(link, spots->bound_call);
 }
 
 static uint8_t *resolve(const Link *link, SymbolId id) {
   const Symbol *symbol = symbol_at(link->module, id);
   if (strcmp(symbol->name, link->linker->thread_lookup) == 0) return (void *)threads_address;
   uint8_t *address = section_end(link, symbol->name);
-  if (!address)
-    address = symbol->thread_model ? process_symbol(symbol->name)
-                                   : link->request->resolve(link->request->user, id);
-  if (!address && !symbol->thread_model) address = find_in_process(link, id);
+  if (!address && link->bindings[id].is_given)
+    address = link->bindings[id].address;
+  else if (!address)
+    address = symbol->thread_model ? process_symbol(symbol->name) : find_in_process(link, id);
   if (!address && symbol->linkage != LINKAGE_WEAK)
     context_fail(link->module->context, "%s: the symbol @%s is not defined anywhere",
                  link->module->name, symbol->name);
   return address;
 }
 
-static void place_symbol(Link *link, SymbolId id) {
-  const Definition *definition = &link->object->definitions.items[id];
-  const SymbolSpots *spots = &link->symbols[id];
-  uint8_t **address = &link->addresses[id];
-  if (definition->section)
-    *address = address_of(link, link->sections[definition->section]) + definition->offset;
-  else if (spots->common.exists)
-    *address = address_of(link, spots->common);
-  else if (spots->used)
-    *address = resolve(link, id);
-
-  if (spots->slot.exists) memcpy(address_of(link, spots->slot), (void *)address, sizeof *address);
-  if (spots->stub.exists)
-    link->linker->write_stub(address_of(link, spots->stub), address_of(link, spots->slot));
-  if (!spots->thread_index.exists) return;
-  ThreadIndex index = {0};
-  const char *name = symbol_at(link->module, id)->name;
-  if (is_external(link, id))
-    index.name = arena_string(link->request->arena, name, strlen(name));
-  else
-    index =
-        (ThreadIndex){&link->image->threads, {(size_t)(*address - link->starts[SEGMENT_THREADS])}};
-  memcpy(address_of(link, spots->thread_index), &index, sizeof index);
+static void write_slot(const Link *link, Spot slot, Spot stub, const uint8_t *target) {
+  memcpy(draft_of(link, slot), (const void *)&target, sizeof target);
+  if (stub.exists)
+    link->linker->write_stub(draft_of(link, stub), address_of(link, slot) - address_of(link, stub));
 }
 
-static void apply(const Link *link, uint8_t *section, const Relocation *relocation) {
+static void place_symbol(Link *link, SymbolId id) {
+  const Symbol *symbol = symbol_at(link->module, id);
+  const Definition *definition = &link->object->definitions.items[id];
+  const SymbolSpots *spots = &link->symbols[id];
+  Binding *binding = &link->bindings[id];
+  Spot home = definition->section ? link->sections[definition->section] : spots->common;
+  if (home.exists) binding->own = address_of(link, home) + definition->offset;
+  if (binding->is_replaceable) {
+    write_slot(link, spots->entry_slot, spots->entry, binding->own);
+    binding->address = address_of(link, spots->entry);
+    binding->slot = (void **)address_of(link, spots->entry_slot);
+  } else if (!is_external(link, id)) {
+    binding->address = binding->own;
+    if (home.segment == SEGMENT_THREADS) binding->threads = &link->image->threads;
+  } else if (spots->used) {
+    binding->address = resolve(link, id);
+  }
+
+  if (spots->slot.exists) write_slot(link, spots->slot, spots->stub, binding->address);
+  if (!spots->thread_index.exists) return;
+  ThreadIndex index = {.storage = binding->threads};
+  if (index.storage)
+    index.offset = (size_t)(binding->address - index.storage->initial);
+  else
+    index.name = arena_string(link->request->arena, symbol->name, strlen(symbol->name));
+  memcpy(draft_of(link, spots->thread_index), &index, sizeof index);
+}
+
+static void apply(const Link *link, Spot section, const Relocation *relocation) {
   LinkKind kind = link->linker->classify(relocation->type);
   const SymbolSpots *spots = &link->symbols[relocation->symbol];
   const uint8_t *target = relocation->symbol
-                              ? link->addresses[relocation->symbol]
+                              ? link->bindings[relocation->symbol].address
                               : address_of(link, link->sections[relocation->section]);
   if (kind == LINK_SLOT32) target = address_of(link, spots->slot);
   if (kind == LINK_THREAD_INDEX32) target = address_of(link, spots->thread_index);
   if (kind == LINK_CALL32 && spots->stub.exists) target = address_of(link, spots->stub);
 
-  uint8_t *field = section + relocation->offset;
+  uint8_t *field = draft_of(link, section) + relocation->offset;
+  uintptr_t place = (uintptr_t)address_of(link, section) + relocation->offset;
   bool absolute = kind == LINK_ABSOLUTE64 || kind == LINK_ABSOLUTE32;
-  uint64_t value =
-      (uintptr_t)target + (uint64_t)relocation->addend - (absolute ? 0 : (uintptr_t)field);
+  uint64_t value = (uintptr_t)target + (uint64_t)relocation->addend - (absolute ? 0 : place);
   if (kind == LINK_ABSOLUTE64 || kind == LINK_RELATIVE64) {
     memcpy(field, &value, sizeof value);
     return;
@@ -266,52 +285,51 @@ static void apply(const Link *link, uint8_t *section, const Relocation *relocati
   memcpy(field, &narrow, sizeof narrow);
 }
 
-static void protect(const Link *link, Segment first, Segment end, int protection) {
-  size_t size = (size_t)(link->starts[end] - link->starts[first]);
-  if (size && mprotect(link->starts[first], size, protection) != 0)
-    context_fail(link->module->context, "cannot protect compiled code: %s", strerror(errno));
+/* Gives the address of each section. */
+static uint8_t *const *fill(Link *link) {
+  const Object *object = link->object;
+  for (SymbolId id = 1; id < link->module->symbols.count; id++) place_symbol(link, id);
+  uint8_t **addresses = ARENA_ZEROED(object->arena, uint8_t *, object->sections.count);
+  for (uint32_t i = 1; i < object->sections.count; i++) {
+    const Section *section = &object->sections.items[i];
+    if (!link->sections[i].exists) continue;
+    addresses[i] = address_of(link, link->sections[i]);
+    if (!section->bytes.size) continue;
+    uint8_t *draft = draft_of(link, link->sections[i]);
+    memcpy(draft, section->bytes.bytes, section->bytes.size);
+    for (uint32_t k = 0; k < section->relocations.count; k++)
+      apply(link, link->sections[i], &section->relocations.items[k]);
+    initializers_add(&link->image->initializers, link->request->arena, section, draft);
+  }
+  initializers_sort(&link->image->initializers);
+  return addresses;
 }
 
-uint8_t *const *image_link(Image *image, const LinkRequest *request) {
+void image_link(Image *image, const LinkRequest *request) {
   const Object *object = request->object;
   const Module *module = object->module;
   Link link = {.image = image, .request = request, .object = object, .module = module};
   link.linker = module->target->encoder->linker;
-  link.alignment = link.page = (uint64_t)sysconf(_SC_PAGESIZE);
   link.sections = ARENA_ZEROED(object->arena, Spot, object->sections.count);
   link.symbols = ARENA_ZEROED(object->arena, SymbolSpots, module->symbols.count);
-  link.addresses = ARENA_ZEROED(object->arena, uint8_t *, module->symbols.count);
+  link.bindings = request->bindings;
   REQUIRE(module->context, object->definitions.count >= module->symbols.count);
 
   plan(&link);
-  Spot host_code = reserve(&link, SEGMENT_CODE, request->host_code_size, CODE_ALIGNMENT_LOG2);
-  map(&link);
-  image->data = link.starts[SEGMENT_DATA];
-  image->host_code = address_of(&link, host_code);
-  for (SymbolId id = 1; id < module->symbols.count; id++) place_symbol(&link, id);
-  for (uint32_t i = 1; i < object->sections.count; i++) {
-    const Section *section = &object->sections.items[i];
-    if (!link.sections[i].exists || !section->bytes.size) continue;
-    uint8_t *start = address_of(&link, link.sections[i]);
-    memcpy(start, section->bytes.bytes, section->bytes.size);
-    for (uint32_t k = 0; k < section->relocations.count; k++)
-      apply(&link, start, &section->relocations.items[k]);
-    initializers_add(&image->initializers, request->arena, section, start);
-  }
-  initializers_sort(&image->initializers);
-
-  char *code = (char *)link.starts[SEGMENT_CODE];
-  __builtin___clear_cache(code, code + link.sizes[SEGMENT_CODE]);
-  protect(&link, SEGMENT_CODE, SEGMENT_CONSTANTS, PROT_READ | PROT_EXEC);
-  protect(&link, SEGMENT_CONSTANTS, SEGMENT_DATA, PROT_READ);
-  image->threads.initial = link.starts[SEGMENT_THREADS];
-  image->threads.size = link.sizes[SEGMENT_THREADS];
+  allot(&link);
+  uint8_t *const *addresses = fill(&link);
+  if (!pages_publish(&image->memory))
+    context_fail(module->context, "cannot protect compiled code: %s", strerror(errno));
   if (image->threads.size) threads_start(&image->threads, module->context);
-  return link.addresses;
+  announce(&image->announcement, &request->jit->unwinder, object, addresses, request->arena);
+  if (!request->perf_map) return;
+  announce_to_perf(object, addresses);
+  pages_retire_addresses(&image->memory);
 }
 
 void image_free(Image *image) {
+  announcement_withdraw(&image->announcement);
   threads_free(&image->threads);
-  if (image->mapping) munmap(image->mapping, image->size);
+  pages_release(&image->memory);
   *image = (Image){0};
 }

@@ -44,6 +44,34 @@ local function located(succeeded, ...)
   error(problem, 0)
 end
 
+---Code with nothing in it yet, to which `module:jit { into = program }` adds.
+---@return ldag.Code
+function exports.program(...)
+  misuse.check_surplus(...)
+  return core.program()
+end
+
+---A pointer to native code that calls the Lua function.
+---@param action function
+---@param result? ldag.TypeSpelling
+---@param parameters? ldag.TypeSpelling[]
+---@return ldag.Pointer
+function exports.callback(action, result, parameters, ...)
+  misuse.check_surplus(...)
+  if type(action) ~= "function" then misuse.raise("%s is no function", misuse.describe(action)) end
+  return located(pcall(core.callback, action, require("ldag.jit").declare(result, parameters)))
+end
+
+---A Lua function that calls the native one at this address.
+---@param address ldag.Pointer|lightuserdata|integer
+---@param result? ldag.TypeSpelling
+---@param parameters? ldag.TypeSpelling[]
+---@return function
+function exports.callable(address, result, parameters, ...)
+  misuse.check_surplus(...)
+  return located(pcall(core.callable, address, require("ldag.jit").declare(result, parameters)))
+end
+
 ---@param symbols table?
 ---@return table
 local function copy_of(symbols)
@@ -54,6 +82,9 @@ local function copy_of(symbols)
   return copy
 end
 
+local jit_options =
+  { symbols = "table", libraries = "table", into = "userdata", perf_map = "boolean" }
+
 ---Compiles the module into the memory of this process, and runs its constructors.
 ---@param module ldag.Module
 ---@param options? ldag.JitOptions
@@ -61,10 +92,16 @@ end
 ---@return string? problem
 function methods.jit(module, options)
   check_module(module)
-  options = misuse.check_options(options, { symbols = "table", libraries = "table" })
+  options = misuse.check_options(options, jit_options)
   misuse.check_list(options.libraries or {}, "libraries")
-  local native = module.native
-  return located(pcall(native.jit, native, copy_of(options.symbols), options.libraries or {}))
+  local perf_map = options.perf_map
+  if perf_map == nil then perf_map = os.getenv "LDAG_PERF_MAP" == "1" end
+  local native, symbols, libraries =
+    module.native, copy_of(options.symbols), options.libraries or {}
+  local forms, structs = require("ldag.jit").structs_of(module)
+  return located(
+    pcall(native.jit, native, symbols, libraries, forms, structs, perf_map, options.into)
+  )
 end
 
 local interpreter_options =

@@ -10,6 +10,9 @@ local core = require "ldag.core"
 ---@field buffer fun(contents: integer|string): ldag.Pointer new memory: that many zeros, or a copy
 ---@field address fun(code: ldag.Code, name: string): ldag.Pointer of a function or a variable
 ---@field run fun(code: ldag.Code, arguments: string[]): integer?, string? calls `main`
+---@field program fun(): ldag.Code empty, for `module:jit { into = program }`
+---@field callback fun(action: function, result?: ldag.TypeSpelling, parameters?: ldag.TypeSpelling[]): ldag.Pointer
+---@field callable fun(address: any, result?: ldag.TypeSpelling, parameters?: ldag.TypeSpelling[]): function
 ---@field poison userdata what the interpreter takes and gives for poison
 local ldag = {
   version = "0.1.0",

@@ -1,4 +1,5 @@
--- The JIT's latency against lli, and the example language's run time against gcc.
+-- The JIT's latency against lli, its calls against Lua's own, its memory, and the example language's
+-- run time against gcc.
 local ldag = require "ldag"
 local now = require("system").monotime
 local stopwatch = require "spec.bench.stopwatch"
@@ -49,9 +50,35 @@ end
 
 print "| Measure | Result |\n| --- | --- |"
 
+local backend = assert(ldag.new())
+
+local function tiny(name)
+  local module = backend:module()
+  local f, x, y = module:func(name, "i64", { "i64", "i64" })
+  f:ret(f:add(x, y))
+  return module
+end
+
+local function resident_bytes()
+  collectgarbage()
+  return toolchain.read("/proc/self/status"):match "VmRSS:%s*(%d+)" * 1024
+end
+
+-- First, while the heap has no freed memory to use again.
+do
+  local module, codes, before = tiny "f", {}, resident_bytes()
+  for index = 1, 20000 do
+    codes[index] = assert(module:jit())
+  end
+  row(
+    "Memory for each of 20,000 such modules",
+    "%.1f KB",
+    (resident_bytes() - before) / #codes / 1e3
+  )
+end
+
 local lli =
   stopwatch.compare({ { "lli-22", toolchain.file(".ll", ten_instructions) } }, 10)[1].seconds
-local backend = assert(ldag.new())
 for _, case in ipairs {
   { "Ten instructions, from text to the first call (median)", backend },
   { "The same, with a new back end each time" },
@@ -62,6 +89,51 @@ for _, case in ipairs {
   row(case[1], "%.0f µs, %.0f times faster than `lli-22`", seconds * 1e6, lli / seconds)
 end
 row("Starting `lli-22` on it", "%.1f ms", lli * 1e3)
+
+local program = ldag.program()
+for _, case in ipairs {
+  { "A tiny function, from building it to the first call (median)" },
+  { "The same, to replace a function of a program", { into = program } },
+} do
+  local seconds = median_seconds(1000, function()
+    assert(assert(tiny("f"):jit(case[2])).f(1, 2) == 3)
+  end)
+  row(case[1], "%.0f µs", seconds * 1e6)
+end
+
+local by_hand = toolchain.file(
+  ".c",
+  [[
+  #include <lauxlib.h>
+  int i64(lua_State *L) { lua_pushinteger(L, luaL_checkinteger(L, 1) + luaL_checkinteger(L, 2)); return 1; }
+  int i32(lua_State *L) { lua_pushinteger(L, (int)(luaL_checkinteger(L, 1) + luaL_checkinteger(L, 2))); return 1; }
+  int f64(lua_State *L) { lua_pushnumber(L, luaL_checknumber(L, 1) + luaL_checknumber(L, 2)); return 1; }
+]]
+)
+local lua_flags = toolchain.run({ "pkg-config", "--cflags", "lua5.4" }):match "%S+"
+by_hand = toolchain.link(ldag.host, { "-O2", "-shared", "-fPIC", lua_flags, by_hand })
+
+local function call_often(add, x)
+  for _ = 1, 1000000 do
+    add(x, x)
+  end
+end
+
+for _, case in ipairs { { "i64", "i64", 3 }, { "i32", "i32", 3 }, { "double", "f64", 0.5 } } do
+  local type_, name, argument = table.unpack(case)
+  local module = backend:module()
+  local f, x, y = module:func("add", type_, { type_, type_ })
+  f:ret(type_ == "double" and f:fadd(x, y) or f:add(x, y))
+  local ours, theirs = assert(module:jit()).add, assert(package.loadlib(by_hand, name))
+  assert(ours(argument, argument) == theirs(argument, argument))
+  local our_best, their_best = math.huge, math.huge
+  for _ = 1, 15 do
+    our_best = math.min(our_best, (seconds_of(call_often, ours, argument)))
+    their_best = math.min(their_best, (seconds_of(call_often, theirs, argument)))
+  end
+  local measure = ("A call from Lua that adds two `%s`, over a `lua_CFunction`'s"):format(type_)
+  row(measure, "%.2f (%.0f ns)", our_best / their_best, our_best * 1e3)
+end
 
 -- Both versions run in this process, in turn, and must give the same result.
 local flags = { "-O2", "-shared", "-fPIC", "spec/embed/sprig_twins.c" }

@@ -32,6 +32,7 @@ describe("the current folder", function()
       export LUA_PATH_5_4='./?.lua;?/init.lua;;' LUA_CPATH_5_4='?.so;;' PATH=".::$PATH"
       "$0" compile "$1" -o a.o
       bin/link grep 'mul(x, y)' "$1"
+      "$0" view "$1" --function main -o a.svg
       "$0" prove --widths 4 mine.lua
       "$0" bisect "$1" -- 'test -s {}' 2>&1 || :
       test ! -e planted]]

@@ -56,10 +56,10 @@ describe("the C API", function()
     assert.equal("unknown target 'vax'\n", toolchain.try({ host, "once", "vax", bad }).errors)
   end)
 
-  it("exports no name but its own", function()
+  it("exports no name but its own, and the two that gdb looks for", function()
     local names =
       toolchain.run { "nm", "-gj", "--defined-only", toolchain.build .. "/lib/libldag.a" }
     assert.matches("ldag_compile", names)
-    assert.equal("", (names:gsub("ldag_[%w_]+\n", "")))
+    assert.equal("__jit_debug_descriptor\n__jit_debug_register_code\n", (names:gsub("ldag_[%w_]+\n", "")))
   end)
 end)

@@ -36,6 +36,7 @@ local library = assert(backend:parse(toolchain.clang(
   #include <stdbool.h>
   #include <string.h>
   int counter = 5;
+  char too_large_to_share_pages[1 << 21];
   const int limit = 9;
   _Thread_local int own = 3;
   signed char same_char(signed char x) { return x; }
@@ -119,7 +120,8 @@ describe("compiled code", function()
     raises("1.5 is not an integer", code.same_long, 1.5)
     raises("256 does not fit i8", code.same_char, 256)
     raises("ptr expected, got table", code.length, {})
-    raises("its signature has no Lua form", code.first, ldag.buffer(24))
+    raises("its signature has no Lua form", code.divide, 1, 2)
+    raises("argument 1 of @first: a struct of 24 bytes expected", code.first, ldag.buffer(23))
   end)
 
   it("is never writable and executable at once", function()

@@ -13,6 +13,7 @@ static LinkKind classify(uint32_t relocation) {
   case R_X86_64_PC64: return LINK_RELATIVE64;
   case R_X86_64_PC32: return LINK_RELATIVE32;
   case R_X86_64_PLT32: return LINK_CALL32;
+  case R_X86_64_GOTPCREL:
   case R_X86_64_REX_GOTPCRELX: return LINK_SLOT32;
   case R_X86_64_TLSGD: return LINK_THREAD_INDEX32;
   default: return LINK_UNSUPPORTED;
@@ -20,11 +21,11 @@ static LinkKind classify(uint32_t relocation) {
 }
 
 /* jmpq *slot(%rip); ud2 */
-static void write_stub(uint8_t *stub, const void *slot) {
+static void write_stub(uint8_t *stub, ptrdiff_t distance) {
   static const uint8_t code[STUB_SIZE] = {0xff, 0x25, 0, 0, 0, 0, 0x0f, 0x0b};
-  int32_t distance = (int32_t)((const uint8_t *)slot - (stub + JUMP_SIZE));
+  int32_t displacement = (int32_t)(distance - JUMP_SIZE);
   memcpy(stub, code, sizeof code);
-  memcpy(stub + 2, &distance, sizeof distance);
+  memcpy(stub + 2, &displacement, sizeof displacement);
 }
 
 /* movabsq $value, %argument; movabsq $function, %r11; jmpq *%r11; int3 */
@@ -44,4 +45,6 @@ const Linker x86_linker = {.classify = classify,
                            .stub_size = STUB_SIZE,
                            .write_stub = write_stub,
                            .bound_call_size = BOUND_CALL_SIZE,
-                           .write_bound_call = write_bound_call};
+                           .write_bound_call = write_bound_call,
+                           .integer_registers = 6,
+                           .float_registers = 8};

@@ -12,7 +12,9 @@ function misuse.raise(format, ...)
   while true do
     local frame = debug.getinfo(level, "S")
     if not frame then break end
-    local inside = frame.source:find "ldag/builder/" or frame.source:find "ldag/embed%.lua$"
+    local inside = frame.source:find "ldag/builder/"
+      or frame.source:find "ldag/jit/"
+      or frame.source:find "ldag/embed%.lua$"
     if not inside and frame.what ~= "C" then break end
     level = level + 1
   end

@@ -91,10 +91,10 @@ end
 ---@param format string
 ---@return string
 local function render(text, format)
-  local source <close> = files.scratch ".dot"
+  local source <close> = check(files.scratch ".dot")
   check(files.write(source.path, text))
   local command = "command -v dot >/dev/null || exit 127; dot -T%s %s"
-  local pipe = check(io.popen(command:format(format, files.quote(source.path))))
+  local pipe = check(io.popen(files.confined(command:format(format, files.quote(source.path)))))
   local picture = pipe:read "a"
   local succeeded, _, status = pipe:close()
   if status == 127 then

@@ -4,6 +4,8 @@
 ---@class ldag.JitOptions
 ---@field symbols? table<string, function|ldag.Pointer|string|integer|lightuserdata> externals
 ---@field libraries? string[] shared libraries, which are searched before the process
+---@field into? ldag.Code a program from `ldag.program`, which the module joins
+---@field perf_map? boolean name the functions to perf; by default, if LDAG_PERF_MAP is 1
 
 ---Compiled code. It has a function for each function that is not internal, and an `ldag.Pointer`
 ---for each such variable.
