@@ -18,7 +18,7 @@ local rules = require "ldag.rules"
 ---@field stats? boolean keep the times that `backend:statistics` gives
 ---@field fuel? integer only this many combines fire in each run over a module
 ---@field verify? boolean check the graph after every step
----@field validate? boolean prove each firing as it happens
+---@field validate? boolean|ldag.ValidateOptions prove each firing as it happens
 ---@field big_endian? boolean combine and interpret in the other byte order
 
 local option_types = {
@@ -32,7 +32,7 @@ local option_types = {
   stats = "boolean",
   fuel = "number",
   verify = "boolean",
-  validate = "boolean",
+  validate = "boolean or table",
   big_endian = "boolean",
 }
 
@@ -131,7 +131,7 @@ local function new(options)
   if not loaded then return nil, problem end
   local validator
   if options.validate then
-    validator, problem = require("ldag.prove.validator").new(rule_set)
+    validator, problem = require("ldag.prove.validator").new(rule_set, options.validate)
     if not validator then return nil, problem end
   end
   local hooks = {

@@ -283,9 +283,12 @@ describe("a verdict", function()
   end)
 
   it("is unknown, with the reason, for what has no model", function()
-    assert.equal("tried: unknown: floats are not modelled", verdict_of("fadd(x, 0.0) => x").text)
+    assert.equal("tried: unknown: 'frem' is not modelled", verdict_of("frem(x, 0.0) => x").text)
     assert.matches("'memset' is not modelled", verdict_of("memset(_, _, 0) => nothing").reason)
-    assert.equal("floats", verdict_of("select(_, x, x) when is_float(x) => x").left_out)
+    assert.equal(
+      "floats",
+      verdict_of("select(_, x, x) when is_float(x) => x", nil, selecting).left_out
+    )
   end)
 
   it("has the inputs and both results of a counterexample", function()
@@ -310,7 +313,14 @@ end)
 
 describe("ldag prove", function()
   local function prove(text, ...)
-    return toolchain.ldag { "prove", toolchain.file(".lua", text), "--widths", "8", ... }
+    return toolchain.ldag {
+      "prove",
+      toolchain.file(".lua", text),
+      "--widths",
+      "8",
+      "--no-cache",
+      ...,
+    }
   end
 
   it("prints a verdict for each rule of the script, and succeeds if all are proved", function()
@@ -337,8 +347,17 @@ describe("ldag prove", function()
   end)
 
   it("counts what it leaves out of the stock rules, by reason", function()
-    local others =
-      { "--disable", "*", "--target", "x86-64", "--widths", "1", "--timeout", "0.0001" }
+    local others = {
+      "--no-cache",
+      "--disable",
+      "*",
+      "--target",
+      "x86-64",
+      "--widths",
+      "1",
+      "--timeout",
+      "0.0001",
+    }
     local last = toolchain.ldag({ "prove", others }).output:match "([^\n]*)\n$"
     assert.matches(
       "^%d+ proved, 0 refuted, .*; left out: %d+ floats, .*%d+ other selection rules$",
@@ -352,8 +371,13 @@ describe("ldag prove", function()
   end)
 
   it("shows its progress on a terminal", function()
-    local command =
-      toolchain.command_line { toolchain.build .. "/bin/ldag", "prove", "--rule", "shift-of-zero" }
+    local command = toolchain.command_line {
+      toolchain.build .. "/bin/ldag",
+      "prove",
+      "--no-cache",
+      "--rule",
+      "shift-of-zero",
+    }
     assert.matches(
       "proving: 0 of 1 rules",
       toolchain.run { "script", "-qec", command, "/dev/null" }
@@ -382,7 +406,7 @@ describe("ldag prove", function()
   it("outlives a Z3 that crashes, and proves nothing by it", function()
     local z3 =
       '#!/bin/sh\nwhile read -r line; do case $line in *check-sat*) exit 1;; "(echo"*) echo done; esac; done'
-    local result = with_path({ z3 = z3 }, { "prove", "--rule", "shl-of-shl" })
+    local result = with_path({ z3 = z3 }, { "prove", "--no-cache", "--rule", "shl-of-shl" })
     assert.equal(1, result.status)
     assert.matches("^shl%-of%-shl: unknown: Z3 failed", result.output)
   end)

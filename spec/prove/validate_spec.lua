@@ -230,6 +230,31 @@ describe("--validate", function()
     )
   end)
 
+  it("can be limited to the user's scripts, and to one function", function()
+    local body = "(i8 %x) {\n%y = udiv i8 %x, 4\n%z = lshr i8 %y, 1\nret i8 %z\n}\n"
+    local input = toolchain.file(".ll", "define i8 @f" .. body .. "define i8 @g" .. body)
+    local script = toolchain.file(".lua", rule "udiv(x, 4) => lshr(x, 2)")
+    local function proved(...)
+      local result = toolchain.ldag { "opt", input, "-s", script, ... }
+      return tonumber(result.errors:match "^ldag: (%d+) firings? proved, none refuted\n$")
+    end
+    assert.is_true(proved "--validate" > 2)
+    assert.equal(proved "--validate" // 2, proved("--validate", "--function", "g"))
+    assert.equal(2, proved "--validate-scripts")
+    assert.equal(1, proved("--validate-scripts", "--function", "g"))
+    assert.error_matches(function()
+      ldag.new { validate = { stok = false } }
+    end, "did you mean 'stock'")
+  end)
+
+  it("tells a firing from one that it has proved by what it relies on", function()
+    local body = "(i8 %%x) {\n%%y = and i8 %%x, %d\n%%z = udiv %s i8 %%y, 16\nret i8 %%z\n}\n"
+    for _, other in ipairs { body:format(31, ""), body:format(16, "exact") } do
+      local input = "define i8 @f" .. body:format(15, "") .. "define i8 @g" .. other
+      assert.matches("refuted in @g", validate(input, rule "udiv(_, 16) => 0"))
+    end
+  end)
+
   it("leaves an observer its firings", function()
     local module, seen = spec.module("shl(shl(x<i32>, 1), 2)", { validate = true }), {}
     module.backend:observe {

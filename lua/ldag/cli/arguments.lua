@@ -63,11 +63,12 @@ local function common_options(command)
   command:option("--fuel", "Let only the first N combines fire."):argname("N"):convert(count)
   command:flag("--verify", "Check the graph after every pass.")
   command:flag("--validate", "Prove each firing as it happens, walkers included. Needs Z3.")
+  command:flag("--validate-scripts", "Likewise, but only the firings of your own scripts.")
   command
     :option("--dump", "Print the graphs after a pass; 'ldag passes' lists them.")
     :argname("PASS")
     :count "*"
-  command:option("--function", "Dump, draw or search only this function."):argname "NAME"
+  command:option("--function", "Dump, draw, search or validate only this function."):argname "NAME"
 end
 
 ---@param command table
@@ -156,13 +157,17 @@ local commands = {
         :argname("GLOB")
         :count "*"
       command
-        :option("--widths", "For rules without fixed types. The default is 1,5,8,16,32,64.")
+        :option(
+          "--widths",
+          "Try these in place of the usual widths and those near a rule's numbers."
+        )
         :argname("N,N...")
         :convert(widths)
       command
         :option("--timeout", "A query that takes longer is unknown. The default is 10.")
         :argname("SECONDS")
         :convert(positive)
+      command:flag("--no-cache", "Neither use nor keep the verdicts of other runs.")
       command
         :option("-j --jobs", "How many queries run at once; by default, one per processor.")
         :argname("N")

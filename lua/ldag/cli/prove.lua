@@ -37,6 +37,7 @@ local function totals(counts)
     if counts[reason] then table.insert(left_out, ("%d %s"):format(counts[reason], reason)) end
   end
   return table.concat(parts, ", ")
+    .. (counts.cached and ("; %d from the cache"):format(counts.cached) or "")
     .. (left_out[1] and "; left out: " .. table.concat(left_out, ", ") or "")
 end
 
@@ -56,6 +57,8 @@ return function(options)
   local function report(verdict, index)
     local kind = leaves_out and verdict.left_out or verdict.status
     waiting[index], done, counts[kind] = verdict, done + 1, (counts[kind] or 0) + 1
+    counts.cached = verdict.cached and kind == verdict.status and (counts.cached or 0) + 1
+      or counts.cached
     if shows_progress then io.stderr:write "\r\27[K" end
     while waiting[printed + 1] do
       printed = printed + 1
@@ -72,6 +75,7 @@ return function(options)
     widths = options.widths,
     timeout = options.timeout,
     jobs = options.jobs and math.max(options.jobs, 1),
+    cache = not options.no_cache,
     report = report,
   }
   local verdicts, problem = backend:prove(names, settings)

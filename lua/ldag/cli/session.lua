@@ -36,7 +36,8 @@ function session.backend(options, changes)
     stats = options.stats,
     fuel = options.fuel,
     verify = options.verify,
-    validate = options.validate,
+    validate = (options.validate or options.validate_scripts)
+      and { stock = options.validate or false, func = options["function"] },
   }
   for name, value in pairs(changes or {}) do
     settings[name] = value
@@ -137,7 +138,7 @@ end
 ---@param options table
 ---@param backend ldag.Backend
 function session.report(options, backend)
-  local counts = options.validate and backend:statistics().validated
+  local counts = backend.validator and backend:statistics().validated
   if counts then io.stderr:write(describe_validation(counts)) end
   if options.stats then io.stderr:write(require "ldag.cli.statistics"(backend:statistics())) end
 end

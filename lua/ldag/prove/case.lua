@@ -31,6 +31,8 @@ local types = require "ldag.prove.types"
 ---@field replaced? boolean
 ---@field has_quotient? boolean a remainder, of which the new code makes the quotient
 ---@field phi? ldag.prove.Node the nearest that it was found through
+---@field has_open_flags? boolean it has a fast-math flag only once the rule asks for that
+---@field is_fused? ldag.prove.Term whether an `fmuladd` rounds once
 ---@field is_previous? boolean a store that `previous_store` gave
 ---@field user? ldag.prove.Node the one that an `undef` has
 ---@field forward? ldag.prove.Node the node that it has turned out to be

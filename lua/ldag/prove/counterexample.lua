@@ -1,6 +1,7 @@
 -- A counterexample for people: the inputs, and what the interpreter makes of them before and after.
 local Case = require "ldag.prove.case"
 local Replay = require "ldag.prove.replay"
+local floats = require "ldag.prove.floats"
 local ldag = require "ldag"
 local number = require "ldag.prove.number"
 local opcodes = require "ldag.opcodes"
@@ -29,13 +30,28 @@ local function lane_text(lane, bits)
   return signed < 0 and signed >= -LARGEST_DECIMAL and tostring(signed) or ("0x%x"):format(lane)
 end
 
+---In as few digits as give the same value again.
+---@param lane integer
+---@param bits integer
+---@return string
+local function float_text(lane, bits)
+  local value = floats.decode(lane, bits)
+  if value ~= value then return ("nan(0x%x)"):format(lane) end
+  for digits = 1, 17 do
+    local text = ("%." .. digits .. "g"):format(value)
+    if tonumber(text) == value then return text:find "^-?%d+$" and text .. ".0" or text end
+  end
+  return value > 0 and "inf" or "-inf"
+end
+
 ---@param value ldag.prove.Value
 ---@param word integer
 ---@return string
 local function value_text(value, word)
   local lanes = {}
   for index, lane in ipairs(value) do
-    lanes[index] = lane_text(lane, types.bits(word))
+    local show = types.is_float(word) and lane ~= POISON and float_text or lane_text
+    lanes[index] = show(lane, types.bits(word))
   end
   return types.is_vector(word) and "<" .. table.concat(lanes, ", ") .. ">" or lanes[1]
 end

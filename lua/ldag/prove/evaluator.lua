@@ -1,6 +1,7 @@
 -- The values of a case's nodes, as terms: core/interpret, with unknowns. On the way it gathers when
 -- the old and the new code are undefined, which bytes each touches, and what each leaves unspecified.
 local Case = require "ldag.prove.case"
+local floats = require "ldag.prove.floats"
 local memory = require "ldag.prove.memory"
 local number = require "ldag.prove.number"
 local opcodes = require "ldag.opcodes"
@@ -22,11 +23,13 @@ local TRUE, FALSE, resolve = term.TRUE, term.FALSE, Case.resolve
 ---@field variable ldag.prove.Term
 ---@field lane integer
 ---@field guess ldag.prove.Term a likely value
+---@field node ldag.prove.Node
 
 ---@class ldag.prove.Evaluator
 ---@field case ldag.prove.Case
 ---@field lanes table<ldag.prove.Node, ldag.prove.Lane[]>
 ---@field kept table<ldag.prove.Node, true> what the new code consists of
+---@field new_nodes ldag.prove.Node[]
 ---@field new_ops table<string, true>
 ---@field old_undefined ldag.prove.Term
 ---@field undefined table<ldag.prove.Node, ldag.prove.Term> its parts, by node
@@ -45,6 +48,7 @@ Evaluator.__index = Evaluator
 function Evaluator.new(case)
   local self = { case = case, old_undefined = FALSE, new_undefined = FALSE, lanes = {}, kept = {} }
   self.touches, self.spans, self.old_choices, self.new_choices = {}, {}, {}, {}
+  self.new_nodes = {}
   self.new_ops, self.undefined, self.poison_states = {}, {}, {}
   return setmetatable(self, Evaluator)
 end
@@ -55,7 +59,12 @@ function Evaluator:keep(node)
   node = resolve(node)
   if self.kept[node] then return end
   self.kept[node] = true
-  if node.is_new then self.new_ops[node.op] = true end
+  if node.is_new then
+    self.new_ops[node.op] = true
+    table.insert(self.new_nodes, node)
+  end
+  -- A node that stays may turn the sign of a zero, whether or not the rule asks.
+  if node.has_open_flags then node.flags.nsz = node.flags.nsz or self.case:unknown(node, "nsz") end
   for _, operand in ipairs(node) do
     self:keep(operand)
   end
@@ -113,7 +122,10 @@ end
 ---@return ldag.prove.Term
 function Evaluator:unspecified(node, lane, guess)
   local function add(list)
-    table.insert(list, { variable = self.case:variable(guess.bits), lane = lane, guess = guess })
+    table.insert(
+      list,
+      { variable = self.case:variable(guess.bits), lane = lane, guess = guess, node = node }
+    )
     return list[#list].variable
   end
   if node.hardware or node.is_new or self.kept[node] then return add(self.new_choices) end
@@ -245,6 +257,42 @@ function evaluators.lanewise(evaluator, node, count)
   end)
 end
 
+---Applies the fast-math flags to a result, and leaves a NaN's bits open.
+---@param node ldag.prove.Node
+---@param index integer of the lane
+---@param bits ldag.prove.Term
+---@param last ldag.prove.Term the last operand
+---@return ldag.prove.Term bits
+---@return ldag.prove.Term poison
+function Evaluator:float_result(node, index, bits, last)
+  if not types.is_float(node.type) then return bits, FALSE end
+  local loose = floats.loosen(node, bits, last, function(guess)
+    return self:unspecified(node, index, guess)
+  end)
+  return loose, floats.breaks_flags(node, bits)
+end
+
+function evaluators.floats(evaluator, node, count)
+  local operands, takes_floats = {}, types.is_float(resolve(node[1]).type)
+  for index = 1, #node do
+    operands[index] = evaluator:operand(node, index)
+  end
+  if node.op == "fmuladd" then
+    node.is_fused = term.bit(evaluator:unspecified(node, 1, term.constant(1, 1)), 0)
+  end
+  return lanes_of(count, function(index)
+    local values, poison = {}, FALSE
+    for position, operand in ipairs(operands) do
+      values[position] = operand[index].bits
+      local is_banned = takes_floats and floats.breaks_flags(node, values[position]) or FALSE
+      poison = any(poison, operand[index].poison, is_banned)
+    end
+    local bits, fails = floats.operations[node.op](node, table.unpack(values))
+    local result, is_banned = evaluator:float_result(node, index, bits, values[#values])
+    return result, any(poison, fails or FALSE, is_banned)
+  end)
+end
+
 function evaluators.select(evaluator, node, count)
   local steering, yes, otherwise =
     evaluator:operand(node, 1), evaluator:operand(node, 2), evaluator:operand(node, 3)
@@ -252,8 +300,10 @@ function evaluators.select(evaluator, node, count)
     local condition = steering[index] or steering[1]
     local holds = is(condition.bits, -1)
     local is_truth = condition.bits.bits == 1 and TRUE or any(holds, is(condition.bits, 0))
-    return choice(holds, yes[index].bits, otherwise[index].bits),
-      any(condition.poison, no(is_truth), choice(holds, yes[index].poison, otherwise[index].poison))
+    local chosen = choice(holds, yes[index].bits, otherwise[index].bits)
+    local bits, is_banned = evaluator:float_result(node, index, chosen, chosen)
+    local poison = choice(holds, yes[index].poison, otherwise[index].poison)
+    return bits, any(condition.poison, no(is_truth), poison, is_banned)
   end)
 end
 
@@ -426,6 +476,10 @@ function Evaluator:load(node, address, count, happens)
   local extension = node.op:gsub("^masked_", ""):sub(1, 1)
   return lanes_of(count, function(index)
     if extension == "x" then return self:carry(node, index, lanes[index], bits) end
+    if extension == "f" and node.bits < bits then
+      local wide = floats.operations.fload(node, lanes[index].bits)
+      return (self:float_result(node, index, wide, wide)), lanes[index].poison
+    end
     return term.resize(lanes[index].bits, bits, extension == "s"), lanes[index].poison
   end)
 end
@@ -433,6 +487,8 @@ end
 function evaluators.load(evaluator, node, count)
   return evaluator:load(node, evaluator:operand(node, 1)[1], count, TRUE)
 end
+
+evaluators.fload = evaluators.load
 
 function evaluators.masked_load(evaluator, node, count)
   local addresses, mask, rest =
@@ -469,6 +525,7 @@ function Evaluator:value(node)
   if not self.lanes[node] then
     local evaluate = evaluators[node.op]
       or operations[node.op] and evaluators.lanewise
+      or floats.operations[node.op] and evaluators.floats
       or evaluators[opcodes.by_name[node.op].typing]
     local count = types.lanes(node.type)
     local lanes = evaluate(self, node, self.case.splats and 1 or count, types.bits(node.type))

@@ -1,6 +1,7 @@
 -- The answers of core/match/facts.c. An analysis may always know less, so its answer is an unknown of
 -- which only this is assumed: it is true of the value. A rule is thus proved for every analysis.
 local Case = require "ldag.prove.case"
+local floats = require "ldag.prove.floats"
 local memory = require "ldag.prove.memory"
 local number = require "ldag.prove.number"
 local opcodes = require "ldag.opcodes"
@@ -100,6 +101,11 @@ function answers.signed_value(case, node)
   return value_of(case, node, true)
 end
 
+function answers.float_bits(case, node)
+  case:require(types.is_float(node.type))
+  return facts.unsigned(case, node)
+end
+
 local constant_ops = { const = true, undef = true, poison = true, const_vector = true }
 
 ---@param case ldag.prove.Case
@@ -144,7 +150,7 @@ end
 for name, is_one in pairs { known_zero = false, known_one = true } do
   answers[name] = function(case, node)
     local bits = types.bits(node.type)
-    if bits > 64 or not types.holds_data(node.type) then return literal(0) end
+    if bits > 64 or not (types.is_integer(node.type) or types.is_pointer(node.type)) then return literal(0) end
     if node.constant then
       return (number.of(is_one and node.constant or term.complement(node.constant)))
     end
@@ -224,6 +230,9 @@ end
 ---@param name string
 ---@return ldag.prove.Term
 function facts.flag(case, node, name)
+  if node.has_open_flags and floats.FAST_MATH[name] and not node.flags[name] then
+    node.flags[name] = case:unknown(node, name)
+  end
   return node.op == "input" and case:unknown(node, name) or node.flags[name] or FALSE
 end
 

@@ -5,6 +5,7 @@ local facts = require "ldag.prove.facts"
 local instructions = require "ldag.prove.instructions"
 local memory = require "ldag.prove.memory"
 local number = require "ldag.prove.number"
+local smt = require "ldag.prove.smt"
 local term = require "ldag.prove.term"
 local types = require "ldag.prove.types"
 
@@ -34,6 +35,8 @@ local SHOWN_DEPTH = 8
 ---@field nodes table<any, table<any, ldag.prove.Node>> by iteration and record
 ---@field states table<ldag.prove.Chain, ldag.prove.State>
 ---@field changed table<ldag.prove.Chain, boolean> what is only in the old memory, or only in the new
+---@field signature any[] all that the case is made from, with a node's place in it for its identity
+---@field places table<table, integer> of nodes and states
 ---@field conditional? boolean the current node is below a phi
 local Translation = {}
 Translation.__index = Translation
@@ -60,11 +63,26 @@ local function measure(record, depth, depths)
   end
 end
 
+---Adds to the signature. A node or a state stands for itself by the order in which it was first noted.
+---@param ... any
+function Translation:note(...)
+  local signature, places = self.signature, self.places
+  for index = 1, select("#", ...) do
+    local item = select(index, ...)
+    if type(item) == "table" then
+      places[item] = places[item] or #signature
+      item = "#" .. places[item]
+    end
+    signature[#signature + 1] = item == true and "+" or item or "-"
+  end
+end
+
 ---@param node ldag.prove.Node
 ---@param record ldag.prove.Record
 function Translation:assume_known(node, record)
   local known, bits = record.known, types.bits(node.type)
   if not known then return end
+  self:note(known.zero, known.one, known.sign_bits, known.well_defined)
   facts.of_each_lane(self.case, node, function(lane)
     local holds = known.sign_bits > 1
         and facts.has_sign_bits(lane.bits, number.literal(known.sign_bits))
@@ -89,6 +107,7 @@ function Translation:state(chain, iteration)
       state.before = self:state(chain.before, iteration)
       local store = self:node(chain.store, iteration)
       state.store = store.access or store
+      self:note("state", state, state.before, store)
     end
   end
   return self.states[chain]
@@ -102,6 +121,7 @@ function Translation:fill_phi(node, record, iteration)
   node.selector = case:unknown(iteration, block, function()
     return case:variable(term.length(#record))
   end)
+  self:note("selector", node.selector)
   iteration[block] = iteration[block]
     or { count = iteration.count + 1, header = block, later = iteration }
   local was_conditional = self.conditional
@@ -109,11 +129,13 @@ function Translation:fill_phi(node, record, iteration)
   for index, operand in ipairs(record) do
     local loops = record.loops and record.loops[index]
     if loops and iteration.count == ITERATIONS then
+      self:note "bound"
       case.is_bounded, node[index] = true, Case.node("poison", node.type)
       local is_taken = term.is(node.selector, index - 1)
       case:require(term.all(term.no(is_taken), term.below(node.selector, #record)))
     else
       local value = self:node(operand, loops and iteration[block] or iteration)
+      self:note(value)
       node[index] = value.type == node.type and value
         or instructions.as_result(case, value, node.type)
     end
@@ -147,29 +169,41 @@ function Translation:node(record, iteration)
   self.nodes[iteration] = self.nodes[iteration] or {}
   local node = self.nodes[iteration][record]
   if node then return node end
-  local word = types.is_float(record.type) and types.as_integers(record.type) or record.type
+  local word = record.gap and types.is_float(record.type) and types.as_integers(record.type)
+    or record.type
   node = record.is_new and Case.node("input", word) or case:input(word)
   self.nodes[iteration][record], node.is_new, node.conditional =
     node, record.is_new, self.conditional
+  self:note("(", node, word, record.is_new, self.conditional)
   if opaque_leaves[opcode.name] or not self:looks_into(record) then
     node.name = "%" .. record.id
     local may_matter = opcode["instruction"] or record.gap and record.gap.kind == "floats"
     case.gap = case.gap or may_matter and record.gap
     self:assume_known(node, record)
+    self:note ")"
     return node
   end
 
   node.op, node.uses = opcode.name, number.literal(record.uses)
   node.constant = record.value
-  for flag in pairs(record.flags) do
-    node.flags[flag] = term.TRUE
+  self:note(
+    opcode.name,
+    math.min(record.uses, 2),
+    record.bits,
+    record.value and smt.text(record.value, {})
+  )
+  for _, flag in ipairs(opcode.flags) do
+    node.flags[flag] = record.flags[flag] and term.TRUE
+    self:note(record.flags[flag])
   end
   if opcode.name == "phi" then
     self:fill_phi(node, record, iteration)
+    self:note ")"
     return node
   end
   for index, operand in ipairs(record) do
     node[index] = self:node(operand, iteration)
+    self:note(node[index])
     if not opcode["instruction"] then
       node[index] = instructions.as_operand(case, node[index], opcode, word)
     end
@@ -179,6 +213,7 @@ function Translation:node(record, iteration)
   end
   if opcode.attribute == "access" then node.bits = record.bits end
   if record.bits or opcode["instruction"] then node.state = self:state(record.state, iteration) end
+  self:note(node.state, ")")
   if opcode["instruction"] then instructions.expand(case, node, opcode) end
   if not node.constant and (node.state or not record[1]) then node.name = "%" .. record.id end
   return node
@@ -208,7 +243,8 @@ return function(firing, reach, process)
     { case = case, reach = reach, depths = {}, kept = {}, nodes = {}, states = {} },
     Translation
   )
-  self.changed = {}
+  self.changed, self.signature, self.places = {}, {}, {}
+  self:note(snapshot.target, snapshot.phase, snapshot.late, snapshot.big_endian, firing.swap)
   for _, pair in ipairs(firing.pairs) do
     measure(pair.old, 0, self.depths)
     find_kept(pair.new, self.kept)
@@ -238,16 +274,23 @@ return function(firing, reach, process)
   for index, pair in ipairs(firing.pairs) do
     local old, new = self:node(pair.old, now), self:node(pair.new, now)
     old.replaced, new.swap = true, firing.swap and term.TRUE or nil
+    self:note("pair", old, new, pair.old == firing.root)
     case.root = pair.old == firing.root and old or case.root
     case.pairs[index] = { old = old, new = instructions.as_result(case, new, old.type) }
   end
   if firing.memory then
     case.memory =
       { old = self:state(firing.memory.old, now), new = self:state(firing.memory.new, now) }
+    self:note("memory", case.memory.old, case.memory.new)
   end
   for _, guard in ipairs(firing.guards or {}) do
+    local value = self:node(guard.value, now)
+    self:note("guard", value, guard.excludes)
+    for _, constant in ipairs(guard.constants) do
+      self:note(smt.text(constant, {}))
+    end
     -- A branch on poison would have been undefined.
-    facts.of_each_lane(case, self:node(guard.value, now), function(lane)
+    facts.of_each_lane(case, value, function(lane)
       local is_listed = term.FALSE
       for _, constant in ipairs(guard.constants) do
         is_listed = term.any(is_listed, term.equal(lane.bits, constant))
@@ -258,6 +301,7 @@ return function(firing, reach, process)
   for _, pair in ipairs(snapshot.apart) do
     local first, second = self.nodes[now][pair[1]], self.nodes[now][pair[2]]
     if first and second and first.bits and second.bits then
+      self:note("apart", first, second)
       table.insert(case.facts, function(evaluator)
         return term.no(
           memory.overlap(evaluator:touches_of(first)[1], evaluator:touches_of(second)[1])
@@ -265,5 +309,6 @@ return function(firing, reach, process)
       end)
     end
   end
+  case.signature = table.concat(self.signature, " ")
   return case
 end

@@ -1,11 +1,11 @@
 -- Proves rules with Z3. doc/proving.md says what a proof means; the parts are:
 --
 --   survey, sizes, schedule   which types to try a rule at
---   rule               the verdict from its cases
+--   rule, cache        the verdict from its cases, and those of earlier runs
 --   case, match, plan  the graphs before and after a firing, with unknown values and constants
 --   expressions, facts, number   guards
---   evaluator, operations, memory, instructions   what the graphs compute
---   refinement, probe, tactics   the question for the solver, and ways to make it easier
+--   evaluator, operations, floats, memory, instructions   what the graphs compute
+--   refinement, probe, tactics, float_tactics   the question for the solver, and ways to make it easier
 --   term, smt, solver  formulas, their text, and the processes
 --   replay, counterexample   the interpreter's second opinion
 --   validator, snapshot, branches, firing   the same question about real firings
@@ -20,6 +20,7 @@ local DEFAULT_SECONDS = 10
 ---@field widths? integer[] for rules without fixed types; in place of the default ones
 ---@field timeout? number seconds for one query
 ---@field jobs? integer how many queries run at once; by default, one for each processor
+---@field cache? boolean|string keep verdicts in this folder, or with `true` in the user's cache
 ---@field report? fun(verdict: ldag.Verdict, index: integer) gets each verdict as soon as it is there
 
 local MAX_SECONDS, MAX_JOBS = 100000, 256
@@ -45,6 +46,9 @@ local checks = {
   end,
   jobs = function(jobs)
     return not is_count(jobs, math.maxinteger) and "a positive integer"
+  end,
+  cache = function(cache)
+    return type(cache) ~= "boolean" and type(cache) ~= "string" and "a boolean or a folder's path"
   end,
   report = function(report)
     return type(report) ~= "function" and "a function"
@@ -79,6 +83,22 @@ local function find_rules(rule_set, globs)
 end
 
 ---@param rule_set ldag.RuleSet
+---@param id integer
+---@param process ldag.prove.Process
+---@param settings ldag.prove.Settings
+---@param cache? ldag.prove.Cache
+---@return ldag.Verdict
+local function verdict_on(rule_set, id, process, settings, cache)
+  local definition = rule_set:definition(id)
+  local key = cache and not rule.left_out(definition) and cache.key(rule_set, id, settings)
+  local found = cache and key and cache:find(key, definition.name)
+  if found then return found end
+  local verdict, lasts = rule.prove(rule_set, id, process, settings)
+  if cache and key and lasts then cache:add(key, verdict) end
+  return verdict
+end
+
+---@param rule_set ldag.RuleSet
 ---@param globs string[]
 ---@param options? ldag.ProveOptions
 ---@return ldag.Verdict[]? verdicts
@@ -93,8 +113,12 @@ return function(rule_set, globs, options)
   if not pool then return nil, problem end
   local seconds = math.min(options.timeout or DEFAULT_SECONDS, MAX_SECONDS)
   local settings, verdicts = { widths = options.widths, timeout = seconds }, {}
+  local Cache = options.cache and require "ldag.prove.cache"
+  local folder = options.cache == true and Cache.default_folder() or options.cache
+  local cache <close> = type(folder) == "string" and Cache.open(folder, pool.processes[1]:version())
+    or nil
   pool:run(#ids, function(process, index)
-    verdicts[index] = rule.prove(rule_set, ids[index], process, settings)
+    verdicts[index] = verdict_on(rule_set, ids[index], process, settings, cache)
     if options.report then options.report(verdicts[index], index) end
   end)
   return verdicts

@@ -3,6 +3,7 @@
 local Case = require "ldag.prove.case"
 local expressions = require "ldag.prove.expressions"
 local facts = require "ldag.prove.facts"
+local floats = require "ldag.prove.floats"
 local instructions = require "ldag.prove.instructions"
 local number = require "ldag.prove.number"
 local shapes = require "ldag.prove.shapes"
@@ -76,8 +77,12 @@ function matchers.integer(case, pattern, node)
   case:require(term.equal(shapes.constant(case, node, lane), lane))
 end
 
-function matchers.float()
-  Case.give_up("floats", "floats are not modelled")
+function matchers.float(case, pattern, node)
+  local word = shapes.type_of(case, node)
+  case:require(types.is_float(word))
+  local bits = floats.encode(pattern.value.value, types.bits(word)) or Case.fail()
+  local lane = term.constant(bits, types.bits(word))
+  case:require(term.equal(shapes.constant(case, node, lane), lane))
 end
 
 ---@param list ldag.Opcode[]
@@ -132,7 +137,7 @@ function matchers.operation(case, pattern, node)
     if opcode.commutative then order = case:choose { order, { 2, 1 } } end
   end
   for _, flag in ipairs(pattern.flags) do
-    case:require(node.flags[flag] or false)
+    case:require(facts.flag(case, node, flag))
     node.flags[flag] = term.TRUE
   end
   if pattern.node then assign(case, pattern.node, node) end

@@ -4,6 +4,7 @@
 local Case = require "ldag.prove.case"
 local expressions = require "ldag.prove.expressions"
 local facts = require "ldag.prove.facts"
+local floats = require "ldag.prove.floats"
 local instructions = require "ldag.prove.instructions"
 local number = require "ldag.prove.number"
 local opcodes = require "ldag.opcodes"
@@ -21,15 +22,24 @@ local literal, resolve = number.literal, Case.resolve
 local makers = {}
 local plan = { makers = makers }
 
+function makers.float(_, made)
+  return made.value
+end
+
 function makers.constant(case, made)
   local operand, word = evaluate(case, made.operand), evaluate(case, made.type)
   local name, bits = made.name, types.bits(word)
   if name == "retype" and operand.type == word then return operand end
-  case:require(types.is_integer(word) or types.is_pointer(word))
+  local makes_float = name == "float" or name == "float_of_bits"
+  case:require(
+    types.holds_data(word) and (name == "undefined" or types.is_float(word) == makes_float)
+  )
   if name == "undefined" then
     local node = Case.node(operand.name, word)
     node.is_new = true
     return node
+  elseif name == "float" then
+    return Case.constant(word, term.constant(floats.encode(operand, bits) or Case.fail(), bits))
   elseif name == "truth" then
     case:require(word == types.I1 or types.is_integer(word) and types.is_vector(word))
     return Case.constant(word, term.mask(operand, bits))
@@ -62,12 +72,9 @@ function makers.resize(case, made)
   local operand, word = used(case, made.operand), evaluate(case, made.type)
   if operand.type == word then return operand end
   local narrows = types.bits(word) < types.bits(operand.type)
-  return add(
-    case,
-    narrows and opcodes.by_name.trunc or evaluate(case, made.extension),
-    word,
-    { operand }
-  )
+  local extension = evaluate(case, made.extension)
+  local narrowing = opcodes.by_name[extension.name == "fpext" and "fptrunc" or "trunc"]
+  return add(case, narrows and narrowing or extension, word, { operand })
 end
 
 ---@param case ldag.prove.Case
@@ -79,7 +86,7 @@ local function set_flags(case, node, flags, model)
   for _, flag in ipairs(flags) do
     stated[flag.name] = evaluate(case, flag.condition)
   end
-  for _, name in ipairs(node.op ~= "select" and opcodes.by_name[node.op].flags or {}) do
+  for _, name in ipairs(shapes.flags_of(node)) do
     local flag = stated[name] or model and facts.flag(case, model, name)
     node.flags[name] = flag ~= term.FALSE and flag or nil
   end
@@ -197,6 +204,11 @@ local function access_bits(case, made, op, word, from)
     local size = number.operations.multiply(bits, literal(types.lanes(word)))
     local is_bytes = term.is(number.at(size, 3), 0)
     case:require(term.any(is_bytes, number.equal(size, literal(#from == 1 and total or 0))))
+  end
+  if op == "fload" then
+    local size = case:concrete(bits, 16, width)
+    case:require(types.is_float(word) and types.FORMATS[size] ~= nil)
+    return size
   end
   local must_fill = is_whole or not types.is_integer(word)
   return case:concrete(bits, must_fill and width or 1, width)

@@ -4,10 +4,13 @@
 -- What the old code leaves unspecified is the rule's to choose, so a counterexample must hold for
 -- every choice. Quantifiers are slow, and the right choice is mostly one of a few; those go first.
 local Evaluator = require "ldag.prove.evaluator"
+local floats = require "ldag.prove.floats"
 local memory = require "ldag.prove.memory"
 local probe = require "ldag.prove.probe"
 local solve = require "ldag.prove.tactics"
+local solve_floats = require "ldag.prove.float_tactics"
 local term = require "ldag.prove.term"
+local types = require "ldag.prove.types"
 
 local all, any, no, TRUE, FALSE = term.all, term.any, term.no, term.TRUE, term.FALSE
 
@@ -19,6 +22,7 @@ local MAX_BORROWED_CHOICES = 4
 ---@field matches ldag.prove.Term
 ---@field broken ldag.prove.Term the new code is undefined, or strays, or leaves other memory
 ---@field lanes { old: ldag.prove.Lane, new: ldag.prove.Lane, excuse?: ldag.prove.Term }[]
+---@field has_floats? boolean
 ---@field is_hasty? boolean a hard formula is not worth a second attempt
 ---@field query ldag.prove.Query the last
 ---@field address? ldag.prove.Term of the byte in which memory differs
@@ -83,6 +87,9 @@ function Refinement.new(case)
       end
     end
   end
+  for node in pairs(evaluator.lanes) do
+    self.has_floats = self.has_floats or types.is_float(node.type)
+  end
   local differs, matches = self:memory_differs(), case.assumed
   for _, fact in ipairs(case.facts) do
     matches = all(matches, fact(evaluator))
@@ -118,6 +125,38 @@ function Refinement:violation(picks)
   return all(fixed(self.matches), any(wrong, wrong_elsewhere))
 end
 
+---With floats, the root gives the NaN or the zero that the new code gives. Another node does as it
+---would without freedom, or as the new node of its rank does.
+---@private
+---@param as_new fun(choice: ldag.prove.Choice): ldag.prove.Term
+---@return (fun(choice: ldag.prove.Choice): ldag.prove.Term)[]
+function Refinement:float_guesses(as_new)
+  local twins, taken = {}, {}
+  for _, choice in ipairs(self.evaluator.old_choices) do
+    for _, other in ipairs(self.evaluator.new_choices) do
+      local is_like = other.lane == choice.lane and other.variable.bits == choice.variable.bits
+      if is_like and other.node.is_new and not twins[choice] and not taken[other] then
+        twins[choice], taken[other] = other.variable, true
+      end
+    end
+  end
+  local function guess(others)
+    return function(choice)
+      local is_result = choice.node.replaced and choice.variable.bits > 1
+      return is_result and as_new(choice) or others(choice)
+    end
+  end
+  return {
+    guess(function(choice)
+      return choice.guess
+    end),
+    guess(function(choice)
+      return twins[choice] or term.constant(0, choice.variable.bits)
+    end),
+    guess(as_new),
+  }
+end
+
 ---Ways to pick the old code's choices, in two rounds: what the new code has, and what would undo a
 ---sum or an exclusive or.
 ---@private
@@ -144,6 +183,7 @@ function Refinement:guesses()
       return new
     end),
   }
+  if self.has_floats then return { self:float_guesses(first[3]) } end
   for rank = 1, math.min(#new_choices, MAX_BORROWED_CHOICES) do
     table.insert(first, function(choice)
       local in_lane = {}
@@ -170,15 +210,33 @@ end
 ---@param query ldag.prove.Query
 ---@return ldag.prove.Answer
 function Refinement:solve(query)
+  if self.has_floats and not query.bound then return solve_floats(self, query) end
   if self.is_hasty or self.evaluator.old_choices[1] then return (self.case.process:check(query)) end
   return solve(self.case, query)
 end
 
----Looks for a counterexample. After "sat" it is the process's model.
----@param seconds number for each query
----@param known? table<string, ldag.prove.Answer> see `ldag.prove.Query`
+---The inputs that beat every guess mostly beat every choice, and with them the question is small.
+---@private
+---@param query ldag.prove.Query with bound variables; the process has a model for the guesses
+---@return ldag.prove.Query
+function Refinement:at_model(query)
+  local process, values, pinned = self.case.process, {}, TRUE
+  for _, variable in ipairs(process.declared) do
+    local value = process:value(variable)
+    values[variable] = not variable.bits and term.truth(value)
+      or type(value) == "string" and term.parse(value, variable.bits)
+      or term.constant(value, variable.bits)
+    pinned = all(pinned, term.equal(variable, values[variable]))
+  end
+  local formula = all(pinned, term.substitute(query.formula, values))
+  return { formula = formula, bound = query.bound, seconds = query.seconds }
+end
+
+---@private
+---@param seconds number
+---@param known? table<string, ldag.prove.Answer>
 ---@return ldag.prove.Answer
-function Refinement:check(seconds, known)
+function Refinement:search(seconds, known)
   local process, choices = self.case.process, self.evaluator.old_choices
   local query = { formula = TRUE, seconds = seconds, known = known }
   for _, round in ipairs(choices[1] and self:guesses() or {}) do
@@ -190,7 +248,7 @@ function Refinement:check(seconds, known)
       end
       query.formula = all(query.formula, self:violation(picks))
     end
-    local answer = process:check(query)
+    local answer = self.has_floats and solve_floats(self, query) or process:check(query)
     if answer ~= "sat" then return answer end
   end
   for index, choice in ipairs(choices) do
@@ -198,8 +256,45 @@ function Refinement:check(seconds, known)
     query.bound[index] = choice.variable
   end
   query.formula = all(query.formula, self:violation(not query.bound and {} or nil))
+  self.query = self.has_floats and query.bound and self:at_model(query) or query
+  if self.query ~= query and process:check(self.query) == "sat" then return "sat" end
   self.query = query
   return self:solve(query)
+end
+
+---@private
+---@return ldag.prove.Term old whether an old node has a flag that lets its value change
+---@return ldag.prove.Term added whether a new one has one that no old one has
+function Refinement:licences()
+  local old, added = FALSE, FALSE
+  for _, name in ipairs(self.has_floats and floats.LICENCES or {}) do
+    local had, has = FALSE, FALSE
+    for _, node in ipairs(self.case.nodes) do
+      had = any(had, node.flags[name] or FALSE)
+    end
+    for _, made in ipairs(self.evaluator.new_nodes) do
+      has = any(has, made.flags[name] or FALSE)
+    end
+    old, added = any(old, had), any(added, all(has, no(had)))
+  end
+  return old, added
+end
+
+---Looks for a counterexample. After "sat" it is the process's model. "fast-math" says that the answer
+---hangs on a flag without a model.
+---@param seconds number for each query
+---@param known? table<string, ldag.prove.Answer> see `ldag.prove.Query`
+---@return ldag.prove.Answer
+function Refinement:check(seconds, known)
+  local answer, licensed, added = self:search(seconds, known), self:licences()
+  if answer == "sat" and licensed ~= FALSE then
+    self.matches = all(self.matches, no(licensed))
+    return self:search(seconds, known) == "sat" and "sat" or "fast-math"
+  elseif answer == "unsat" and added ~= FALSE then
+    local query = { formula = all(self.matches, added), seconds = seconds, known = known }
+    return self.case.process:check(query) == "unsat" and "unsat" or "fast-math"
+  end
+  return answer
 end
 
 ---After "sat": makes the counterexample one without poison, if there is such a one.

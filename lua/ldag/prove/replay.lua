@@ -4,6 +4,7 @@
 -- An access gets a stack slot that has just the neighbouring bytes which the old code touches. The
 -- interpreter then finds by itself that it strays.
 local Case = require "ldag.prove.case"
+local floats = require "ldag.prove.floats"
 local ldag = require "ldag"
 local number = require "ldag.prove.number"
 local term = require "ldag.prove.term"
@@ -44,7 +45,7 @@ end
 ---@param word integer
 ---@return string
 local function spell(word)
-  return types.name(types.as_integers(word))
+  return types.name(types.is_float(word) and word or types.as_integers(word))
 end
 
 ---Builds a function and interprets it.
@@ -93,6 +94,23 @@ function Replay:with_high_bits(node, low, bits)
   return self:interpret(node.type, arguments, function(f, x, y)
     return f:bor(x, y)
   end)
+end
+
+---Takes the model's NaN for a NaN, and with `nsz` its sign.
+---@param node ldag.prove.Node
+---@param value ldag.prove.Value
+---@return ldag.prove.Value
+function Replay:with_freedom(node, value)
+  local lanes, modelled = {}, self:modelled(node)
+  local ignores_sign = node.flags.nsz ~= nil and self.process:value(node.flags.nsz)
+  for index, lane in ipairs(value) do
+    local other = modelled[index]
+    local is_free = lane ~= POISON
+      and other ~= POISON
+      and floats.may_be(lane, other, types.bits(node.type), ignores_sign)
+    lanes[index] = is_free and other or lane
+  end
+  return lanes
 end
 
 -- Memory.
@@ -201,6 +219,17 @@ for _, letter in ipairs { "", "z", "s", "x" } do
   runners["masked_" .. letter .. "load"], runners[letter .. "gather"] = masked, masked
 end
 
+function runners.fload(replay, node, address)
+  local narrow = types.with_lane(node.type, types.float(node.bits))
+  local arguments = { { type = narrow, value = replay:load(node, address[1], narrow) } }
+  return replay:with_freedom(
+    node,
+    replay:interpret(node.type, arguments, function(f, x)
+      return f:fpext(spell(node.type), x)
+    end)
+  )
+end
+
 function runners.freeze(replay, node, value)
   local lanes, chosen = {}, replay:modelled(node)
   for index, lane in ipairs(value) do
@@ -257,17 +286,25 @@ function Replay:compute(node, values)
   if op == "inttoptr" or op == "ptrtoint" then
     op = bits < types.bits(source) and "trunc" or "zext"
   end
+  if node.is_fused and self.process:value(node.is_fused) then op = "fma" end
   local is_carried = gives_lane[op] or op:find "^reduce_"
   local result = self:interpret(node.type, arguments, function(f, ...)
     local operands = { ... }
     for index, operand in ipairs(operands) do
       local is_lane = takes_lanes[op] == index or takes_lanes[op] == 0
-      if is_lane then operands[index] = f:trunc("i" .. bits, operand) end
+      if is_lane and not types.is_float(node.type) then
+        operands[index] = f:trunc("i" .. bits, operand)
+      end
     end
     table.insert(operands, options)
-    if is_carried then return f:zext(spell(node.type), f[op](f, table.unpack(operands))) end
+    if is_carried and not types.is_float(node.type) then
+      return f:zext(spell(node.type), f[op](f, table.unpack(operands)))
+    end
     return f[op](f, spell(node.type), table.unpack(operands))
   end)
+  if types.is_float(node.type) then
+    return (floats.operations[op] or op == "select") and self:with_freedom(node, result) or result
+  end
   local is_widened = is_carried or node.op == "aext"
   return is_widened and self:with_high_bits(node, result, types.bits(source)) or result
 end

@@ -13,6 +13,8 @@ local types = require "ldag.prove.types"
 ---@field name string of the rule
 ---@field status "proved"|"refuted"|"vacuous"|"unknown"
 ---@field widths integer[] at which all cases were proved
+---@field formats string[] likewise, of floats
+---@field cached? boolean it is that of an earlier run
 ---@field counterexample? ldag.Counterexample
 ---@field reason? string why it is unknown
 ---@field left_out? string the kind of rule that the prover has no model of, such as "floats"
@@ -48,6 +50,11 @@ function rule.each_case(universe, process, tree, found, visit)
   end, visit)
 end
 
+local FAST_MATH = {
+  kind = "floats",
+  reason = "it relies on or adds reassoc, arcp, contract or afn, which are not modelled",
+}
+
 ---@param words table<integer, true>
 ---@return string
 local function names_of(words)
@@ -68,6 +75,7 @@ end
 ---@field held table<integer, true> the types of the cases that are proved in every combination
 ---@field universe? ldag.prove.Universe the largest whose cases have all been tried
 ---@field has_matched_in_full? boolean in a stage that was no sample
+---@field is_unsteady? boolean Z3 or the interpreter has failed, and may not next time
 ---@field is_cut_short? boolean some stage was not finished
 ---@field undecided number the narrowest width of a case that is not decided
 ---@field reason? string
@@ -110,6 +118,12 @@ local function check_case(tally, case, seconds)
     answer = tally.matches and "unsat" or answer
   end
   if answer == "unsat" then return true end
+  if answer == "fast-math" then
+    -- Wider formats would only say the same, and slowly.
+    tally.gap, tally.timeouts = tally.gap or FAST_MATH, MAX_TIMEOUTS
+    return false
+  end
+  tally.is_unsteady = tally.is_unsteady or answer ~= "timeout"
   local widest = 0
   for word in pairs(case.chosen) do
     widest = math.max(widest, types.bits(word))
@@ -166,18 +180,22 @@ end
 
 ---@param tally ldag.prove.Tally
 ---@return integer[] widths
+---@return string[] formats
 ---@return string text
 local function coverage(tally)
-  local widths, lanes, names = {}, {}, {}
+  local widths, float_widths, lanes, names, formats = {}, {}, {}, {}, {}
   for word in pairs(tally.held) do
-    if types.is_integer(word) and types.bits(word) < tally.undecided then
-      widths[types.bits(word)] = true
+    if not types.is_pointer(word) and types.bits(word) < tally.undecided then
+      (types.is_float(word) and float_widths or widths)[types.bits(word)] = true
       lanes[types.is_vector(word) and types.lanes(word) or 0] = true
     end
   end
   local list, has_scalars = survey.sorted(widths), lanes[0]
   for index, bits in ipairs(list) do
     names[index] = "i" .. bits
+  end
+  for index, bits in ipairs(survey.sorted(float_widths)) do
+    formats[index], names[#names + 1] = types.FORMATS[bits], types.FORMATS[bits]
   end
   lanes[0] = nil
   local text = "at " .. (names[1] and table.concat(names, ", ") or "its fixed types")
@@ -190,45 +208,55 @@ local function coverage(tally)
       lane_limit(tally.universe, list, counts)
     )
   end
-  return list, text
+  return list, formats, text
 end
 
 ---@param name string
 ---@param tally ldag.prove.Tally
 ---@return ldag.Verdict
 local function verdict_of(name, tally)
-  local widths, covered = coverage(tally)
-  local verdict, detail = { name = name, status = "proved", widths = widths }, " " .. covered
+  local widths, formats, covered = coverage(tally)
+  local verdict, detail =
+    { name = name, status = "proved", widths = {}, formats = {} }, " " .. covered
   if tally.counterexample then
-    verdict.status, verdict.widths, verdict.counterexample = "refuted", {}, tally.counterexample
+    verdict.status, verdict.counterexample = "refuted", tally.counterexample
     detail = ": " .. tally.counterexample.text
   elseif tally.gap then
-    verdict.status, verdict.widths, verdict.reason = "unknown", {}, tally.gap.reason
+    verdict.status, verdict.reason = "unknown", tally.gap.reason
     verdict.left_out = tally.gap.kind ~= "size" and tally.gap.kind ~= "analyses" and tally.gap.kind
       or nil
     detail = ": " .. tally.gap.reason
   elseif tally.reason then
     verdict.status, verdict.reason = "unknown", tally.reason
-    detail = ": " .. tally.reason .. (widths[1] and "; it holds " .. covered or "")
+    detail = ": " .. tally.reason .. ((widths[1] or formats[1]) and "; it holds " .. covered or "")
   elseif not tally.matches then
-    verdict.status, verdict.widths = "vacuous", {}
+    verdict.status = "vacuous"
     detail = ": its pattern, its guards and the types of its result never hold together"
+  end
+  if not tally.counterexample and not tally.gap and tally.matches then
+    verdict.widths, verdict.formats = widths, formats
   end
   verdict.text = ("%s: %s%s"):format(name, verdict.status, detail)
   return verdict
 end
 
 local WALKER = { kind = "walkers", reason = "a walker is checked as it fires, by --validate" }
-local FLOATS = { kind = "floats", reason = "it matches no integer, and floats are not modelled" }
+
+---@param definition ldag.Definition
+---@return ldag.prove.Gap? gap if nothing of it has a model
+function rule.left_out(definition)
+  return definition.kind ~= "rule" and WALKER or survey.target_gap(definition)
+end
 
 ---@param rule_set ldag.RuleSet
 ---@param id integer
 ---@param process ldag.prove.Process
 ---@param settings ldag.prove.Settings
 ---@return ldag.Verdict
+---@return boolean? lasts another run would give the same, and no sooner
 function rule.prove(rule_set, id, process, settings)
   local definition = rule_set:definition(id)
-  local left_out = definition.kind == "walker" and WALKER or survey.target_gap(definition)
+  local left_out = rule.left_out(definition)
   local tally = { gap = left_out, held = {}, known = {}, undecided = math.huge }
   tally.cases, tally.free_sizes, tally.timeouts = 0, 0, 0
   if left_out then return verdict_of(definition.name, tally) end
@@ -238,7 +266,8 @@ function rule.prove(rule_set, id, process, settings)
     return rule.each_case(universe, process, tree, found, visit)
   end
   -- What has no model keeps a rule from being proved, but its other alternatives may refute it.
-  tally.gap = found.gap
+  local selects = definition.phases[1] == "select" or definition.phases[1] == "peephole"
+  tally.gap = found.gap or selects and found.has_floats and survey.SELECTED_FLOATS or nil
   local next_stage = schedule.stages(definition, found, settings.widths)
   while not tally.counterexample and tally.timeouts < MAX_TIMEOUTS do
     local stage = next_stage(tally)
@@ -248,10 +277,10 @@ function rule.prove(rule_set, id, process, settings)
     check_stage(tally, stage, each_case, settings.timeout)
     if tally.gap and (tally.cases == 0 or tally.gap.kind == "size") then break end
   end
-  if found.asks_kind and not (tally.matches or tally.reason) then
-    tally.gap = tally.gap or FLOATS
+  if selects and found.asks_kind and not (tally.matches or tally.reason) then
+    tally.gap = tally.gap or survey.SELECTED_FLOATS
   end
-  return verdict_of(definition.name, tally)
+  return verdict_of(definition.name, tally), not (tally.counterexample or tally.is_unsteady)
 end
 
 return rule

@@ -72,12 +72,16 @@ function schedule.legal_universe(definition, found)
   if phases.build or phases.early then return nil end
   local lanes_matter = found.moves_lanes or found.counts_lanes or next(found.vectors)
   lanes_matter = lanes_matter or phases.select or phases.peephole
+  local has_floats = (found.has_floats or found.asks_kind)
+    and not (phases.select or phases.peephole)
   for _, target in ipairs(definition.target and { definition.target } or require("ldag").targets) do
     for _, class in ipairs(require("ldag.targets." .. target).classes) do
       for _, name in ipairs(class.types) do
         local word = assert(types.parse(name))
         local is_plain = types.is_vector(word) and not lanes_matter
-        set[is_plain and types.vector(2, word) or word] = types.is_integer(word) or nil
+        set[is_plain and types.vector(2, word) or word] = types.is_integer(word)
+          or has_floats
+          or nil
       end
     end
   end
@@ -92,8 +96,15 @@ end
 local function free_universe(definition, found, widths, more_lanes)
   local set, all_widths = {}, set_of(widths, sorted(found.widths))
   local counts = found.picks_lanes and PICKED_LANES or found.moves_lanes and CAST_LANES
+  local scalars = {}
   for bits in pairs(all_widths) do
-    local word = types.integer(bits)
+    table.insert(scalars, types.integer(bits))
+  end
+  for bits in pairs((found.has_floats or found.asks_kind) and types.FORMATS or {}) do
+    scalars[#scalars + 1] = (all_widths[bits] or found.formats[bits]) and types.float(bits) or nil
+  end
+  for _, word in ipairs(scalars) do
+    local bits = types.bits(word)
     set[word] = true
     local is_plain = bits <= WIDEST_PLAIN_LANE or not found.touches_memory or found.widths[bits]
     for lanes in pairs(set_of(counts or is_plain and { 2 } or {}, { more_lanes })) do

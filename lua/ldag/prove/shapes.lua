@@ -1,5 +1,6 @@
 -- Turning an input of a case into a constant or an operation, of whose operands nothing is known.
 local Case = require "ldag.prove.case"
+local floats = require "ldag.prove.floats"
 local opcodes = require "ldag.opcodes"
 local term = require "ldag.prove.term"
 local types = require "ldag.prove.types"
@@ -45,6 +46,14 @@ function shapes.constant(case, node, lane)
   return node.constant or Case.fail()
 end
 
+---Only floats have the flags of a `select`.
+---@param node ldag.prove.Node
+---@return string[]
+function shapes.flags_of(node)
+  local is_bare = node.op == "select" and not types.is_float(node.type)
+  return is_bare and {} or opcodes.by_name[node.op].flags
+end
+
 local is_shift = { shl = true, lshr = true, ashr = true }
 local full_width = { load = true, masked_load = true, gather = true }
 
@@ -56,7 +65,11 @@ local function choose_access(case, node, opcode)
   local width = types.bits(word)
   node.state, node.bits = node.state or {}, width
   case:is_big_endian()
-  if full_width[opcode.name] or opcode.typing == "store" and not types.is_integer(word) then
+  if opcode.name == "fload" then
+    case:require(types.is_float(word))
+    node.bits = case:choose { table.unpack({ 16, 32 }, 1, width // 32) }
+    return
+  elseif full_width[opcode.name] or opcode.typing == "store" and not types.is_integer(word) then
     return
   end
   case:require(types.is_integer(word))
@@ -84,9 +97,10 @@ function shapes.become(case, node, opcode, count)
   for index, word in ipairs(typing.choose_operands(case, opcode, node, count)) do
     node[index] = case:operand_of(node, word)
   end
-  -- Only floats have the flags of a `select`.
-  for _, flag in ipairs(opcode.name ~= "select" and opcode.flags or {}) do
-    node.flags[flag] = case:unknown(node, flag)
+  for _, flag in ipairs(shapes.flags_of(node)) do
+    -- Such a flag only gives the old code freedom, which a rule that does not ask cannot use.
+    node.has_open_flags = node.has_open_flags or floats.FAST_MATH[flag]
+    if not floats.FAST_MATH[flag] then node.flags[flag] = case:unknown(node, flag) end
   end
   if opcode.attribute == "bits" then
     node.field = case:number_between(1, types.bits(node.type))

@@ -1,4 +1,5 @@
 -- Terms as SMT-LIB text. The text depends only on a term's shape, so it serves as a key.
+local term = require "ldag.prove.term"
 
 local smt = {}
 
@@ -23,7 +24,9 @@ end
 ---@return string
 local function operation_text(x, first, second, third)
   local op = x.op
-  if op == "extract" then
+  if term.is_applied(x) then
+    return op:format(first, second, third)
+  elseif op == "extract" then
     return ("((_ extract %d %d) %s)"):format(x.from + x.bits - 1, x.from, first)
   elseif op == "zero_extend" or op == "sign_extend" then
     return ("((_ %s %d) %s)"):format(op, x.bits - x[1].bits, first)
@@ -68,7 +71,7 @@ end
 ---@param formula ldag.prove.Term
 ---@param bound? ldag.prove.Term[] variables for all of whose values it is to hold
 ---@return string commands
----@return table<ldag.prove.Term, true> declared
+---@return table<any, any> declared each variable, as a key and in the list
 function smt.assertion(formula, bound)
   local variables, binders, commands = {}, {}, {}
   for index, variable in ipairs(bound or {}) do
@@ -78,7 +81,7 @@ function smt.assertion(formula, bound)
   local text, declared = smt.text(formula, variables), {}
   if binders[1] then text = ("(forall (%s) %s)"):format(table.concat(binders), text) end
   for index, variable in ipairs(variables) do
-    declared[variable] = true
+    declared[variable], declared[index] = true, variable
     commands[index] = ("(declare-const %s %s)"):format(variable.name, sort_of(variable.bits))
   end
   return ("%s\n(assert %s)"):format(table.concat(commands), text), declared

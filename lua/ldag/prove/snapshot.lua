@@ -1,5 +1,6 @@
 -- A copy of the part of a real graph that a firing concerns. The old side is copied before the firing
 -- changes it, and the new side refers to those records wherever it uses a node as it was.
+local floats = require "ldag.prove.floats"
 local instructions = require "ldag.prove.instructions"
 local opcodes = require "ldag.opcodes"
 local scopes = require "ldag.rules.scopes"
@@ -61,12 +62,11 @@ function Snapshot.new(graph, first_new, with_memory)
   return setmetatable(self, Snapshot)
 end
 
-local FLOATS = { kind = "floats", reason = "floats are not modelled" }
-
----@param node ldag.Node an integer constant or splat
+---@param node ldag.Node a constant or splat
 ---@return ldag.prove.Term
 function Snapshot.constant(node)
-  local small = node:signed()
+  local float = node:float()
+  local small = float and floats.encode(float, node:width()) or node:signed()
   if small then return term.constant(small, node:width()) end
   local text = node:describe(0)
   return term.parse(text:match "0x%x+" or ("0x%x"):format(node:unsigned()), node:width())
@@ -88,7 +88,13 @@ function Snapshot:describe(node)
   for _, flag in ipairs(opcode.flags) do
     record.flags[flag] = node[flag] or nil
   end
-  record.gap = types.is_float(word) and op ~= "undef" and op ~= "poison" and FLOATS
+  local selects = self.phase == "select" or self.phase == "peephole"
+  local has_floats = types.is_float(word) or floats.operations[op]
+  record.gap = selects
+      and has_floats
+      and op ~= "undef"
+      and op ~= "poison"
+      and survey.SELECTED_FLOATS
     or survey.gap_of(opcode)
   if op == "const" and not record.gap then
     record.value = Snapshot.constant(node)

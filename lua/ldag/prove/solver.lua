@@ -12,7 +12,7 @@ local solver = {}
 -- A shell outlives each Z3, so that a crash neither breaks the pipe nor loses the process for good.
 local COMMAND = [[
 while :; do
-  z3 -in -memory:4096 2>&1
+  z3 -in -memory:4096 rewriter.hi_fp_unspecified=true 2>&1
   echo exited
   line=
   until [ "$line" = restart ]; do read -r line || exit; done
@@ -26,6 +26,7 @@ local WORK_PER_SECOND, MOST_WORK, CLOCK_ALLOWANCE = 2500000, (1 << 32) - 1, 10
 local FIRST_WORK = 40000
 local BIT_BLASTING = [[(then simplify propagate-values solve-eqs (using-params simplify :som true)
   max-bv-sharing bit-blast sat)]]
+local WITHOUT_FLOATS = "(then simplify propagate-values solve-eqs fpa2bv %s)"
 -- Z3 keeps some memory from every query.
 local QUERIES_PER_RESET = 500
 local SECONDS_PER_VALUE = 2
@@ -36,7 +37,7 @@ local SECONDS_PER_VALUE = 2
 ---@field lines string[] of the answer so far
 ---@field task? thread
 ---@field queries integer
----@field declared table<ldag.prove.Term, true> by the latest query
+---@field declared table<any, any> the variables declared by the latest query
 local Process = {}
 Process.__index = Process
 
@@ -78,7 +79,7 @@ function Process:ask(commands)
   return self.lines
 end
 
----@alias ldag.prove.Answer "sat"|"unsat"|"timeout"|"failure"
+---@alias ldag.prove.Answer "sat"|"unsat"|"timeout"|"failure"|"fast-math"
 
 ---@param lines? string[]
 ---@return ldag.prove.Answer
@@ -106,19 +107,25 @@ function Process:check(query)
   local start = self.queries % QUERIES_PER_RESET == 1 and "(reset)" or "(pop)"
   local limited = "%s(set-option :rlimit %d)(check-sat%s)(set-option :rlimit 0)"
   local work = math.min(math.ceil(query.seconds * WORK_PER_SECOND), MOST_WORK)
-  local first = limited:format(start .. "(push)" .. assertion, math.min(FIRST_WORK, work), "")
-  local answer = answer_of(self:ask(first))
+  local setup, answer = start .. "(push)" .. assertion, "timeout"
+  if not query.formula.floats then
+    setup, answer = "", answer_of(self:ask(limited:format(setup, math.min(FIRST_WORK, work), "")))
+  end
   if answer == "timeout" then
     local milliseconds = math.ceil(query.seconds * CLOCK_ALLOWANCE * 1000)
-    local tactic = ("-using (try-for %s %d)"):format(
-      query.bound and "bv" or BIT_BLASTING,
-      milliseconds
-    )
-    answer = answer_of(self:ask(limited:format("", work, tactic)))
+    local tactic = query.bound and "bv" or BIT_BLASTING
+    if query.formula.floats then tactic = WITHOUT_FLOATS:format(tactic) end
+    tactic = ("-using (try-for %s %d)"):format(tactic, milliseconds)
+    answer = answer_of(self:ask(limited:format(setup, work, tactic)))
   end
   if answer == "failure" then self.queries = 0 end
   known[assertion] = answer ~= "sat" and answer or nil
   return answer, assertion
+end
+
+---@return string
+function Process:version()
+  return table.concat(self:ask "(get-info :version)" or {})
 end
 
 ---A term's value in the model of the latest query, whose answer was "sat".

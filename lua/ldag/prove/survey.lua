@@ -1,6 +1,7 @@
 -- What can be told from a rule's tree without trying it: whether the prover has a model of all that it
 -- mentions, and what decides at which types it is worth checking.
 local Case = require "ldag.prove.case"
+local floats = require "ldag.prove.floats"
 local scopes = require "ldag.rules.scopes"
 local types = require "ldag.prove.types"
 local typing = require "ldag.prove.typing"
@@ -17,15 +18,12 @@ local survey = {}
 ---@field counts_lanes? boolean
 ---@field touches_memory? boolean
 ---@field asks_kind? boolean
+---@field formats table<integer, true> the widths of the floats that it names
+---@field has_floats? boolean
 ---@field casts? boolean
 ---@field measures_bits? boolean one of its numbers may be a width, an amount or a count of bits
 ---@field early_guards table<ldag.rules.Variable, { condition: ldag.Expression, [integer]: ldag.rules.Variable }[]>
 
--- stylua: ignore
-local float_typings = {
-  float = true, float_compare = true, float_extend = true, float_truncate = true, to_float = true,
-  from_float = true,
-}
 -- stylua: ignore
 local vector_typings = {
   extract = true, insert = true, shuffle = true, lanes = true, concat = true, reduce = true,
@@ -33,7 +31,7 @@ local vector_typings = {
 }
 local lane_questions = { lanes = true, is_vector = true, vector_type = true }
 local cast_typings = { extend = true, truncate = true }
-local truth_typings = { compare = true, overflow = true }
+local truth_typings = { compare = true, float_compare = true, overflow = true }
 local measures = {}
 for name in
   ([[shl lshr ashr rotl rotr fshl fshr ushl_sat sshl_sat ctlz cttz ctpop width attribute_bits
@@ -41,7 +39,15 @@ for name in
 do
   measures[name] = true
 end
-local FLOATS = { kind = "floats", reason = "floats are not modelled" }
+
+---A register holds a float in a form of its target's own.
+survey.SELECTED_FLOATS = { kind = "floats", reason = "floats in registers are not modelled" }
+
+---@param opcode ldag.Opcode
+---@return boolean
+local function is_on_floats(opcode)
+  return opcode.name == "fload" or opcode.typing ~= nil and opcode.typing:find "float" ~= nil
+end
 
 ---Why the prover has no model of an opcode, if it has none.
 ---@param opcode ldag.Opcode
@@ -52,7 +58,9 @@ function survey.gap_of(opcode)
     local reason = ("%s has no meaning in its target's table"):format(name)
     return not instruction.meaning and { kind = "other selection rules", reason = reason } or nil
   end
-  if float_typings[opcode.typing] or name == "fload" then return FLOATS end
+  if is_on_floats(opcode) and not floats.operations[name] then
+    return { kind = "floats", reason = ("'%s' is not modelled"):format(name) }
+  end
   if typing.is_known(opcode) and not (opcode.effect and opcode.typing == "address") then
     return nil
   end
@@ -89,17 +97,20 @@ local function note(found, part)
     found.picks_lanes = found.picks_lanes
       or opcode.name ~= "bitcast" and vector_typings[opcode.typing]
     found.touches_memory = found.touches_memory or scopes.touches_memory(opcode)
+    found.has_floats = found.has_floats or is_on_floats(opcode)
     found.casts = found.casts or cast_typings[opcode.typing]
     found.measures_bits = found.measures_bits or measures[opcode.name]
     found.widths[1] = found.widths[1] or truth_typings[opcode.typing]
   end
   if part.kind == "float" or part.name == "float_bits" or part.name == "float_of_bits" then
-    found.gap = found.gap or FLOATS
+    found.has_floats = true
   elseif part.kind == "literal" and part.sort == "type" then
     local word = part.value
-    if types.is_float(word) then found.gap = found.gap or FLOATS end
+    if types.is_float(word) then
+      found.has_floats, found.formats[types.bits(word)] = true, true
+    end
     if types.is_integer(word) then found.widths[types.bits(word)] = true end
-    if types.is_integer(word) and types.is_vector(word) then found.vectors[word] = true end
+    if types.is_vector(word) then found.vectors[word] = true end
   elseif part.kind == "call" then
     found.counts_lanes = found.counts_lanes or lane_questions[part.name]
     found.moves_lanes = found.moves_lanes or part.name == "lane"
@@ -168,7 +179,7 @@ end
 ---@param tree ldag.RuleTree
 ---@return ldag.prove.Survey
 function survey.of(tree)
-  local found = { parts = {}, widths = {}, vectors = {}, early_guards = {} }
+  local found = { parts = {}, widths = {}, formats = {}, vectors = {}, early_guards = {} }
   note(found, tree)
   for _, clause in ipairs(tree.clauses) do
     note_early_guards(found, clause.condition)

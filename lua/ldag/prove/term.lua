@@ -2,13 +2,14 @@
 -- case that its types rule out never reaches the solver. No name in a term comes from a user.
 
 ---@class ldag.prove.Term
----@field op string SMT-LIB's name, or "constant" or "variable"
+---@field op string SMT-LIB's name, a template of `term.apply`, or "constant" or "variable"
 ---@field bits? integer nil for a truth value
 ---@field value? integer of a constant bit vector, read as signed
 ---@field name? string of a variable
 ---@field from? integer the lowest bit of an `extract`
 ---@field id integer
 ---@field shifts? boolean it holds a shift by an amount that is not constant
+---@field floats? boolean it holds an operation of the theory of floats
 ---@field [integer] ldag.prove.Term
 
 local term = {}
@@ -24,6 +25,7 @@ local function intern(key, new)
   return new
 end
 
+local TEMPLATE_START = ("("):byte()
 local is_shift = { bvshl = true, bvlshr = true, bvashr = true }
 
 ---@param op string
@@ -45,7 +47,23 @@ local function make(op, bits, first, second, third, from)
   local found = interned[key]
   if found then return found end
   local shifts = is_shift[op] or first.shifts or second and second.shifts or third and third.shifts
-  return intern(key, { first, second, third, op = op, bits = bits, from = from, shifts = shifts })
+  local new = { first, second, third, op = op, bits = bits, from = from, shifts = shifts }
+  new.floats = op:byte() == TEMPLATE_START
+    or first.floats
+    or second and second.floats
+    or third and third.floats
+    or nil
+  return intern(key, new)
+end
+
+---An operation on floats, from their bits to its own.
+---@type fun(template: string, bits: integer, ...: ldag.prove.Term): ldag.prove.Term
+term.apply = make
+
+---@param x ldag.prove.Term
+---@return boolean is_template its `op` is text in parentheses, with `%s` for each operand
+function term.is_applied(x)
+  return x.op:byte() == TEMPLATE_START
 end
 
 local TRUE, FALSE = intern("true", { op = "true" }), intern("false", { op = "false" })

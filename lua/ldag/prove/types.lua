@@ -13,6 +13,12 @@ function types.integer(bits)
   return INTEGER << KIND_SHIFT | bits
 end
 
+---@param bits integer
+---@return integer
+function types.float(bits)
+  return FLOAT << KIND_SHIFT | bits
+end
+
 ---@param class integer counted from 0
 ---@return integer
 function types.register(class)
@@ -115,6 +121,7 @@ function types.as_integers(word)
 end
 
 local float_bits = { half = 16, float = 32, double = 64 }
+types.FORMATS = { [16] = "half", [32] = "float", [64] = "double" }
 
 ---@param text string as LLVM spells it
 ---@return integer?
@@ -128,10 +135,12 @@ function types.parse(text)
   return bits and types.integer(bits) or ({ ptr = types.POINTER, void = types.VOID })[text]
 end
 
----@param word integer not a float
+---@param word integer
 ---@return string
 function types.name(word)
-  local lane = types.is_pointer(word) and "ptr" or "i" .. types.bits(word)
+  local lane = types.is_pointer(word) and "ptr"
+    or types.is_float(word) and types.FORMATS[types.bits(word)]
+    or "i" .. types.bits(word)
   return types.is_vector(word) and ("<%d x %s>"):format(types.lanes(word), lane) or lane
 end
 

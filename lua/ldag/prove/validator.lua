@@ -9,6 +9,7 @@ local Snapshot = require "ldag.prove.snapshot"
 local case_of = require "ldag.prove.firing"
 local branches = require "ldag.prove.branches"
 local counterexample = require "ldag.prove.counterexample"
+local keys = require "ldag.keys"
 local solver = require "ldag.prove.solver"
 local survey = require "ldag.prove.survey"
 
@@ -22,7 +23,15 @@ local reaches = {
   { depth = math.huge, follows_order = true },
 }
 
+---@class ldag.ValidateOptions
+---@field stock? boolean `false` leaves out the stock rules and walkers
+---@field func? string only the function of this name
+
+local option_types = { stock = "boolean", func = "string" }
+
 ---@class ldag.prove.Validator
+---@field private options ldag.ValidateOptions
+---@field private outcomes table<string, string> of the cases that held, by their signature
 ---@field private rule_set ldag.RuleSet
 ---@field private process ldag.prove.Process
 ---@field private rules table<string, table> what each rule's tree says
@@ -34,12 +43,22 @@ local Validator = {}
 Validator.__index = Validator
 
 ---@param rule_set ldag.RuleSet
+---@param options true|ldag.ValidateOptions
 ---@return ldag.prove.Validator?
 ---@return string? problem
-function Validator.new(rule_set)
+function Validator.new(rule_set, options)
+  options = type(options) == "table" and options or {}
+  local unknown = keys.unknown(options, option_types)
+  if unknown then error(unknown, 3) end
+  for name, value in pairs(options) do
+    if type(value) ~= option_types[name] then
+      error(("option '%s' is a %s, not a %s"):format(name, option_types[name], type(value)), 3)
+    end
+  end
   local pool, problem = solver.start(1)
   if not pool then return nil, problem end
   local self = { rule_set = rule_set, process = pool.processes[1], rules = {}, open = {} }
+  self.options, self.outcomes = { stock = options.stock, func = options.func }, {}
   -- The engine cannot be asked for a rule by its name while it runs.
   self.known, self.totals, self.ids = {}, { proved = 0 }, rule_set:ids()
   return setmetatable(self, Validator), nil
@@ -58,7 +77,9 @@ end
 ---@param outcome string
 function Validator:count(outcome)
   self.totals[outcome] = (self.totals[outcome] or 0) + 1
-  if outcome == "proved" and self.totals.proved % MAX_KNOWN == 0 then self.known = {} end
+  if outcome == "proved" and self.totals.proved % MAX_KNOWN == 0 then
+    self.known, self.outcomes = {}, {}
+  end
 end
 
 ---@private
@@ -66,21 +87,38 @@ end
 ---@return string outcome
 ---@return ldag.Counterexample? counterexample
 function Validator:decide(firing)
-  local snapshot, refinement = firing.snapshot, nil
+  local snapshot, refinement, answer = firing.snapshot, nil, nil
   if snapshot.gap then return snapshot.gap.kind end
   for _, reach in ipairs(reaches) do
     local finished, case = Case.attempt(case_of, firing, reach, self.process)
     -- The engine refuses a walker's result that is ill typed, and says so better.
     if not finished then return case and case.kind or "ill-typed" end
+    if self.outcomes[case.signature] then return self.outcomes[case.signature] end
     refinement = Refinement.new(case)
-    local answer = refinement:check(SECONDS, self.known)
-    if answer == "unsat" then return case.is_bounded and "loops" or "proved" end
-    if answer ~= "sat" then return "timeouts" end
+    answer = refinement:check(SECONDS, self.known)
+    if answer == "unsat" then
+      self.outcomes[case.signature] = case.is_bounded and "loops" or "proved"
+      return self.outcomes[case.signature]
+    end
+    if answer ~= "sat" and answer ~= "fast-math" then return "timeouts" end
   end
+  if answer == "fast-math" then return "floats" end
   if refinement.case.gap then return refinement.case.gap.kind end
   if snapshot.is_incomplete then return "too large" end
   local example = refinement:simplify_model() and counterexample(refinement)
   return "unconfirmed", example and example.confirmed and example or nil
+end
+
+---@private
+---@param graph ldag.Graph
+---@param name string of a rule or a walker
+---@return boolean
+function Validator:wants(graph, name)
+  local options = self.options
+  if options.stock == false and self.rule_set:definition(self.ids[name]).chunk_offset then
+    return false
+  end
+  return not options.func or graph.name == options.func
 end
 
 ---Ends the compilation if the firing is wrong.
@@ -195,12 +233,13 @@ end
 ---@param observer ldag.Observer
 function Validator:watch_rules(hooks, observer)
   function hooks.before_firing(graph, name, root)
-    table.insert(self.open, self:begin(graph, name, root))
+    table.insert(self.open, self:wants(graph, name) and self:begin(graph, name, root))
     if observer.before_firing then observer.before_firing(graph, name, root) end
   end
   function hooks.after_firing(graph, name, result)
     if observer.after_firing then observer.after_firing(graph, name, result) end
-    self:finish(graph, name, table.remove(self.open), result)
+    local begun = table.remove(self.open)
+    if begun then self:finish(graph, name, begun, result) end
   end
 end
 
@@ -252,6 +291,7 @@ end
 ---@return function run the same, and then its proof
 function Validator:watch_walker(run, name)
   return function(graph, captures)
+    if not self:wants(graph, name) then return run(graph, captures) end
     local first_new = graph.next_id
     local result = run(graph, captures)
     if type(result) == "number" then result = graph:const(graph.root.type, result) end

@@ -1,0 +1,401 @@
+-- What a float operation does to one lane: core/graph/evaluate_float.c, on terms.
+--
+-- A float is its bits. Whatever needs no rounding is done on those, and so is the sign of a product,
+-- so that Z3's theory of floats is left with little, and sees equal operations as equal terms.
+local term = require "ldag.prove.term"
+local types = require "ldag.prove.types"
+
+local all, any, no, equal, is = term.all, term.any, term.no, term.equal, term.is
+local choice, constant, extract, concat = term.choice, term.constant, term.extract, term.concat
+local is_negative, FALSE = term.is_negative, term.FALSE
+
+local floats = {}
+
+---The flags that let a result differ in value. They have no model.
+floats.LICENCES = { "reassoc", "arcp", "contract", "afn" }
+floats.FAST_MATH = { nnan = true, ninf = true, nsz = true }
+for _, name in ipairs(floats.LICENCES) do
+  floats.FAST_MATH[name] = true
+end
+
+local FRACTION_BITS = { [16] = 10, [32] = 23, [64] = 52 }
+
+---@param bits integer
+---@return integer fraction its bits
+---@return integer infinity the bits of that value
+---@return integer bias of the exponent
+local function format_of(bits)
+  local fraction = FRACTION_BITS[bits]
+  local exponents = (1 << bits - 1 - fraction) - 1
+  return fraction, exponents << fraction, exponents // 2
+end
+
+---@param value number
+---@param bits integer of a format
+---@return integer? bits nil if the format lacks that value
+function floats.encode(value, bits)
+  local double = string.unpack("i8", string.pack("d", value))
+  if bits == 64 then return double end
+  local fraction, infinity, bias = format_of(bits)
+  local sign, size = double >> 63 << bits - 1, math.abs(value)
+  if value ~= value then return sign | infinity | (double & (1 << 52) - 1) >> 52 - fraction end
+  if size == math.huge then return sign | infinity end
+  local exponent = math.max((double >> 52 & 0x7ff) - 1023, 1 - bias)
+  local significand = exponent <= bias and math.tointeger(size * 2.0 ^ (fraction - exponent))
+  return significand and sign | (exponent + bias - 1 << fraction) + significand or nil
+end
+
+---@param lane integer
+---@param bits integer of its format
+---@return number
+function floats.decode(lane, bits)
+  local fraction, infinity, bias = format_of(bits)
+  local size, sign = lane & (1 << bits - 1) - 1, lane >> bits - 1 & 1 == 1 and -1.0 or 1.0
+  if size >= infinity then return size == infinity and sign * math.huge or 0 / 0 end
+  local exponent = math.max(size >> fraction, 1)
+  return sign * (size - (exponent - 1 << fraction)) * 2.0 ^ -fraction * 2.0 ^ (exponent - bias)
+end
+
+---Floats whose NaNs are not yet any NaN. Arithmetic can start from these, since it tells none apart.
+---@type table<ldag.prove.Term, ldag.prove.Term>
+local plain_forms = setmetatable({}, { __mode = "k" })
+
+---@param x ldag.prove.Term
+---@return ldag.prove.Term
+local function plain(x)
+  if plain_forms[x] then return plain_forms[x] end
+  return x.op == "ite" and x.floats and choice(x[1], plain(x[2]), plain(x[3])) or x
+end
+
+---@param x ldag.prove.Term
+---@return ldag.prove.Term bits all but the sign
+local function size_of(x)
+  return extract(x, 0, x.bits - 1)
+end
+
+---@param x ldag.prove.Term
+---@return ldag.prove.Term
+local function sign_of(x)
+  return extract(x, x.bits - 1, 1)
+end
+
+---@param x ldag.prove.Term
+---@return ldag.prove.Term
+local function is_nan(x)
+  local _, infinity = format_of(x.bits)
+  return term.less(constant(infinity, x.bits - 1), size_of(plain(x)))
+end
+floats.is_nan = is_nan
+
+---@param x ldag.prove.Term
+---@return ldag.prove.Term
+local function is_infinite(x)
+  local _, infinity = format_of(x.bits)
+  return is(size_of(plain(x)), infinity)
+end
+
+---@param x ldag.prove.Term
+---@return ldag.prove.Term
+local function is_zero(x)
+  return is(size_of(plain(x)), 0)
+end
+
+---@param bits integer
+---@return integer
+local function quiet_nan(bits)
+  local fraction, infinity = format_of(bits)
+  return infinity | 1 << fraction - 1
+end
+
+---@param bits integer
+---@param conversion? string
+---@return string function of SMT-LIB's that makes a float of this format
+local function to_float(bits, conversion)
+  local fraction = FRACTION_BITS[bits]
+  return ("(_ %s %d %d)"):format(conversion or "to_fp", bits - 1 - fraction, fraction + 1)
+end
+
+---@param text string a float in SMT-LIB, with `%s` for each operand
+---@param bits integer of its format
+---@param ... ldag.prove.Term
+---@return ldag.prove.Term
+local function bits_of(text, bits, ...)
+  local template = "(let ((r %s)) (ite (fp.isNaN r) (_ bv%d %d) (fp.to_ieee_bv r)))"
+  return term.apply(template:format(text, quiet_nan(bits), bits), bits, ...)
+end
+
+---@param operation string of SMT-LIB, with its rounding mode
+---@param bits integer of the result
+---@param ... ldag.prove.Term floats
+---@return ldag.prove.Term
+local function rounded(operation, bits, ...)
+  local operands = { ... }
+  for index, operand in ipairs(operands) do
+    operands[index] = plain(operand)
+    operation = ("%s (%s %%s)"):format(operation, to_float(operand.bits))
+  end
+  return bits_of("(" .. operation .. ")", bits, table.unpack(operands))
+end
+
+---@param x ldag.prove.Term
+---@param change fun(sign: ldag.prove.Term): ldag.prove.Term
+---@return ldag.prove.Term
+local function with_sign(x, change)
+  local result, simpler = concat(change(sign_of(x)), size_of(x)), plain(x)
+  if simpler ~= x then plain_forms[result] = concat(change(sign_of(simpler)), size_of(simpler)) end
+  return result
+end
+
+---@param x ldag.prove.Term
+---@return ldag.prove.Term
+local function absolute(x)
+  return with_sign(x, function()
+    return constant(0, 1)
+  end)
+end
+
+---Orders numbers as their bits do when read as signed, with -0 below +0.
+---@param x ldag.prove.Term
+---@param y ldag.prove.Term
+---@return ldag.prove.Term
+local function precedes(x, y)
+  local function key(float)
+    local flip = term.resize(term.mask(is_negative(float), float.bits - 1), float.bits)
+    return term.bxor(float, flip)
+  end
+  return term.less(key(plain(x)), key(plain(y)), true)
+end
+
+---Each gives bits and perhaps when they are poison, leaving aside the flags that all floats have.
+---@type table<string, ldag.prove.Operation>
+local operations = {}
+floats.operations = operations
+
+function operations.fneg(_, x)
+  return with_sign(x, term.complement)
+end
+
+function operations.canonicalize(_, x)
+  return plain(x)
+end
+
+function operations.fabs(_, x)
+  return absolute(x)
+end
+
+function operations.copysign(_, x, y)
+  return with_sign(x, function()
+    return sign_of(y)
+  end)
+end
+
+function operations.fadd(_, x, y)
+  return rounded("fp.add RNE", x.bits, x, y)
+end
+
+function operations.fsub(node, x, y)
+  return operations.fadd(node, x, with_sign(y, term.complement))
+end
+
+for name, operation in pairs { fmul = "fp.mul RNE", fdiv = "fp.div RNE" } do
+  operations[name] = function(_, x, y)
+    local size = size_of(rounded(operation, x.bits, absolute(x), absolute(y)))
+    return concat(term.bxor(sign_of(plain(x)), sign_of(plain(y))), size)
+  end
+end
+
+function operations.fma(_, x, y, z)
+  local signed = concat(term.bxor(sign_of(plain(x)), sign_of(plain(y))), size_of(plain(x)))
+  return rounded("fp.fma RNE", x.bits, signed, absolute(y), z)
+end
+
+function operations.fmuladd(node, x, y, z)
+  local twice = operations.fadd(node, (operations.fmul(node, x, y)), z)
+  return choice(assert(node.is_fused), (operations.fma(node, x, y, z)), twice)
+end
+
+for name, operation in pairs {
+  sqrt = "fp.sqrt RNE",
+  ftrunc = "fp.roundToIntegral RTZ",
+  round = "fp.roundToIntegral RNA",
+  ceil = "fp.roundToIntegral RTP",
+  floor = "fp.roundToIntegral RTN",
+  roundeven = "fp.roundToIntegral RNE",
+  rint = "fp.roundToIntegral RNE",
+  nearbyint = "fp.roundToIntegral RNE",
+} do
+  operations[name] = function(_, x)
+    return rounded(operation, x.bits, x)
+  end
+end
+
+for name, is_least in pairs { min = true, max = false } do
+  local function pick(x, y)
+    return choice(is_least and precedes(x, y) or precedes(y, x), plain(x), plain(y))
+  end
+  operations[name .. "num"] = function(_, x, y)
+    return choice(is_nan(x), plain(y), choice(is_nan(y), plain(x), pick(x, y)))
+  end
+  operations[name .. "imumnum"] = operations[name .. "num"]
+  operations[name .. "imum"] = function(_, x, y)
+    return choice(is_nan(x), plain(x), choice(is_nan(y), plain(y), pick(x, y)))
+  end
+end
+
+---@param x ldag.prove.Term
+---@param bits integer
+---@return ldag.prove.Term
+local function convert(x, bits)
+  return x.bits == bits and plain(x) or rounded(to_float(bits) .. " RNE", bits, x)
+end
+
+function operations.fpext(node, x)
+  return convert(x, types.bits(node.type))
+end
+operations.fload = operations.fpext
+
+function operations.fptrunc(node, x)
+  local narrow = convert(x, types.bits(node.type))
+  local is_inexact = all(no(is_nan(x)), no(equal(convert(narrow, x.bits), plain(x))))
+  return narrow, all(node.flags.exact or FALSE, is_inexact)
+end
+
+for name, is_signed in pairs { sitofp = true, uitofp = false } do
+  operations[name] = function(node, x)
+    local bits, negative = types.bits(node.type), is_signed and is_negative(x) or FALSE
+    local text = ("(%s RNE %%s)"):format(to_float(bits, "to_fp_unsigned"))
+    -- Z3 rounds a very narrow integer wrongly.
+    local size = term.resize(choice(negative, term.negate(x), x), math.max(x.bits, bits))
+    return concat(term.mask(negative, 1), size_of(bits_of(text, bits, size))),
+      all(node.flags.nneg or FALSE, is_negative(x))
+  end
+end
+
+---@param x ldag.prove.Term
+---@param bits integer
+---@param is_signed boolean
+---@return ldag.prove.Term integer rounded toward zero
+---@return ldag.prove.Term fits
+local function to_integer(x, bits, is_signed)
+  local fraction, _, bias = format_of(x.bits)
+  local exponent = term.resize(extract(x, fraction, x.bits - 1 - fraction), 16)
+  local is_small, power = term.below(exponent, bias), term.add(exponent, constant(-bias, 16))
+  local significand = term.resize(concat(constant(1, 1), extract(x, 0, fraction)), fraction + bits)
+  local shifted = term.shift("bvshl", significand, term.resize(power, term.length(bits)))
+  local size = choice(is_small, constant(0, bits), extract(shifted, fraction, bits))
+  local result = choice(is_negative(x), term.negate(size), size)
+  local has_right_sign = is_signed and equal(is_negative(result), is_negative(x))
+    or no(is_negative(x))
+  local is_near = term.below(power, math.min(bits, bias + 1))
+  return result, any(is_small, all(is_near, has_right_sign))
+end
+
+for name, is_signed in pairs { fptosi = true, fptoui = false } do
+  operations[name] = function(node, x)
+    local result, fits = to_integer(plain(x), types.bits(node.type), is_signed)
+    return result, no(fits)
+  end
+  operations[name .. "_sat"] = function(node, x)
+    local bits = types.bits(node.type)
+    local result, fits = to_integer(plain(x), bits, is_signed)
+    local largest = term.shift("bvlshr", constant(-1, bits), is_signed and 1 or 0)
+    local limit = term.bxor(largest, term.mask(is_negative(plain(x)), bits))
+    return choice(is_nan(x), constant(0, bits), choice(fits, result, limit))
+  end
+end
+
+-- stylua: ignore
+for predicate, relations in pairs {
+  oeq = "=", one = "<>", olt = "<", ole = "<=", ogt = ">", oge = ">=", ord = "<=>",
+  ueq = "?=", une = "?<>", ult = "?<", ule = "?<=", ugt = "?>", uge = "?>=", uno = "?",
+} do
+  operations["f" .. predicate] = function(node, x, y)
+    local function wants(relation)
+      return term.truth(relations:find(relation, 1, true))
+    end
+    local is_equal = any(equal(plain(x), plain(y)), all(is_zero(x), is_zero(y)))
+    local ordered = choice(is_equal, wants "=", choice(precedes(x, y), wants "<", wants ">"))
+    return term.mask(choice(any(is_nan(x), is_nan(y)), wants "?", ordered), types.bits(node.type))
+  end
+end
+
+---@param node ldag.prove.Node
+---@param x ldag.prove.Term a float operand or result
+---@return ldag.prove.Term
+function floats.breaks_flags(node, x)
+  return any(
+    all(node.flags.nnan or FALSE, is_nan(x)),
+    all(node.flags.ninf or FALSE, is_infinite(x))
+  )
+end
+
+-- These touch no bit but the sign, even of a NaN.
+local keeps_nan = { fneg = true, fabs = true, copysign = true, select = true }
+
+---A result with the freedom that LLVM gives it: arithmetic may give any NaN, and with `nsz` a zero,
+---be it an operand or the result, has either sign.
+---@param node ldag.prove.Node
+---@param result ldag.prove.Term
+---@param last ldag.prove.Term its last operand
+---@param choose fun(guess: ldag.prove.Term): ldag.prove.Term gives bits that are left unspecified
+---@return ldag.prove.Term
+function floats.loosen(node, result, last, choose)
+  local takes_sign = node.op == "fdiv" or node.op == "copysign"
+  local has_free_sign =
+    all(node.flags.nsz or FALSE, any(is_zero(result), takes_sign and is_zero(last) or FALSE))
+  local makes_nan = not keeps_nan[node.op] and not node.op:find "itofp$"
+  if has_free_sign == FALSE and not makes_nan then return result end
+  local chosen = choose(result)
+  local signed = with_sign(result, function(sign)
+    return choice(has_free_sign, sign_of(chosen), sign)
+  end)
+  if not makes_nan then return signed end
+  local nan = choice(is_nan(chosen), chosen, constant(quiet_nan(result.bits), result.bits))
+  local loose = choice(is_nan(result), nan, signed)
+  plain_forms[loose] = loose ~= signed and signed or nil
+  return loose
+end
+
+---Whether the model's result is one that the interpreter's stands for, by `floats.loosen`.
+---@param lane integer
+---@param modelled integer
+---@param bits integer
+---@param ignores_sign boolean
+---@return boolean
+function floats.may_be(lane, modelled, bits, ignores_sign)
+  local _, infinity = format_of(bits)
+  local size, other = lane & (1 << bits - 1) - 1, modelled & (1 << bits - 1) - 1
+  return size > infinity and other > infinity or ignores_sign and size == other
+end
+
+---Small formats, as parts of a real one: what is wrong for floats is mostly wrong for one of these
+---values, and Z3 searches them at once. The first has only zeros, the smallest denormals, ones,
+---infinities and NaNs.
+---@type (fun(bits: integer, variable: fun(bits?: integer): ldag.prove.Term): ldag.prove.Term)[]
+floats.small_formats = {}
+
+---@param values integer[]
+---@param bits integer
+---@param variable fun(bits?: integer): ldag.prove.Term
+---@return ldag.prove.Term
+local function one_of(values, bits, variable)
+  local result = constant(values[1], bits)
+  for index = 2, #values do
+    result = choice(variable(), constant(values[index], bits), result)
+  end
+  return result
+end
+
+floats.small_formats[1] = function(bits, variable)
+  local fraction, infinity, bias = format_of(bits)
+  local sizes = { 0, 1, bias << fraction, infinity, quiet_nan(bits) }
+  return concat(variable(1), one_of(sizes, bits - 1, variable))
+end
+
+floats.small_formats[2] = function(bits, variable)
+  local fraction = FRACTION_BITS[bits]
+  local significand = concat(variable(2), term.resize(variable(2), fraction - 2, true))
+  return concat(variable(bits - fraction), significand)
+end
+
+return floats
