@@ -44,6 +44,7 @@ end
 ---@param options table
 ---@return integer status
 return function(options)
+  collectgarbage("incremental", 400)
   collectgarbage "restart"
   table.move(options.scripts, 1, #options.scripts, #options.script + 1, options.script)
   local backend = session.backend(options)

@@ -87,14 +87,11 @@ return function(refinement, query)
   local function try(other)
     return (process:check { formula = other, seconds = query.seconds / SHARE, known = query.known })
   end
-  if formula.floats and try(without_roundings(refinement.case, formula)) == "unsat" then
-    return "unsat"
-  end
-  for index, format in ipairs(floats.small_formats) do
-    local is_wanted = formula.floats or index == 1
-    if is_wanted and try(in_small_format(refinement, formula, format)) == "sat" then
-      return "sat"
-    end
+  local quick = formula.floats and try(without_roundings(refinement.case, formula))
+    or process:check(query)
+  if quick == "unsat" then return quick end
+  for _, format in ipairs(floats.small_formats) do
+    if try(in_small_format(refinement, formula, format)) == "sat" then return "sat" end
   end
   return (process:check(query))
 end

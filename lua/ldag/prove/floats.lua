@@ -262,10 +262,13 @@ end
 
 for name, is_signed in pairs { sitofp = true, uitofp = false } do
   operations[name] = function(node, x)
-    local bits, negative = types.bits(node.type), is_signed and is_negative(x) or FALSE
+    local bits = types.bits(node.type)
+    local is_extended = x.op == "zero_extend" or is_signed and x.op == "sign_extend"
+    local narrow = is_extended and x[1] or x
+    local negative = is_signed and x.op ~= "zero_extend" and is_negative(narrow) or FALSE
     local text = ("(%s RNE %%s)"):format(to_float(bits, "to_fp_unsigned"))
     -- Z3 rounds a very narrow integer wrongly.
-    local size = term.resize(choice(negative, term.negate(x), x), math.max(x.bits, bits))
+    local size = term.resize(choice(negative, term.negate(narrow), narrow), math.max(narrow.bits, bits))
     return concat(term.mask(negative, 1), size_of(bits_of(text, bits, size))),
       all(node.flags.nneg or FALSE, is_negative(x))
   end
@@ -313,8 +316,10 @@ for predicate, relations in pairs {
     local function wants(relation)
       return term.truth(relations:find(relation, 1, true))
     end
-    local is_equal = any(equal(plain(x), plain(y)), all(is_zero(x), is_zero(y)))
-    local ordered = choice(is_equal, wants "=", choice(precedes(x, y), wants "<", wants ">"))
+    local are_zeros = all(is_zero(x), is_zero(y))
+    local is_less, is_greater = all(no(are_zeros), precedes(x, y)), all(no(are_zeros), precedes(y, x))
+    local is_equal = all(no(is_less), no(is_greater))
+    local ordered = any(all(wants "<", is_less), all(wants ">", is_greater), all(wants "=", is_equal))
     return term.mask(choice(any(is_nan(x), is_nan(y)), wants "?", ordered), types.bits(node.type))
   end
 end
