@@ -150,7 +150,9 @@ end
 for name, is_one in pairs { known_zero = false, known_one = true } do
   answers[name] = function(case, node)
     local bits = types.bits(node.type)
-    if bits > 64 or not (types.is_integer(node.type) or types.is_pointer(node.type)) then return literal(0) end
+    if bits > 64 or not (types.is_integer(node.type) or types.is_pointer(node.type)) then
+      return literal(0)
+    end
     if node.constant then
       return (number.of(is_one and node.constant or term.complement(node.constant)))
     end

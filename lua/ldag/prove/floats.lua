@@ -268,7 +268,8 @@ for name, is_signed in pairs { sitofp = true, uitofp = false } do
     local negative = is_signed and x.op ~= "zero_extend" and is_negative(narrow) or FALSE
     local text = ("(%s RNE %%s)"):format(to_float(bits, "to_fp_unsigned"))
     -- Z3 rounds a very narrow integer wrongly.
-    local size = term.resize(choice(negative, term.negate(narrow), narrow), math.max(narrow.bits, bits))
+    local size =
+      term.resize(choice(negative, term.negate(narrow), narrow), math.max(narrow.bits, bits))
     return concat(term.mask(negative, 1), size_of(bits_of(text, bits, size))),
       all(node.flags.nneg or FALSE, is_negative(x))
   end
