@@ -1,5 +1,6 @@
 /* Modules as Lua objects, and the ways out of the pipeline. A module keeps its back end alive. */
 #include "bindings/walk.h"
+#include "core/graph/cfg.h"
 #include "core/target/target.h"
 
 LuaModule *bindings_check_module(lua_State *state, int index) {
@@ -140,6 +141,7 @@ static int module_sizes(lua_State *state) {
 static void visit_function(void *data, Function *function) {
   const Job *job = data;
   Form form = pass_leaves(&job->module->backend->core.pipeline.passes[job->last]);
+  cfg_analyze(function);
   walk_run_visitor(job->module->backend, function,
                    form == FORM_LEGAL ? PHASE_LOWER : form_phase(form), job->visitor);
 }

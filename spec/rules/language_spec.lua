@@ -280,6 +280,7 @@ describe("the manual's examples", function()
       "divide-by-multiplying",
       "divide-checked",
       "double-by-adding",
+      "forward-store",
       "known-by-branch",
       "load-top-byte",
       "reverse-twice",
@@ -293,6 +294,7 @@ describe("the manual's examples", function()
     assert.combines("bxor(bor(x<i8>, 5), 5)", "band(x, -6)", options)
     assert.combines("fdiv(x<float>, 4.0)", "fmul(x, 0.25)", options)
     assert.combines("sub(x<i8>, umin(x, y))", "usub_sat(x, y)", options)
+    assert.fires("forward-store", "store(x<i8>, p<ptr>); load<i8>(p)", options)
     local reversed = "shufflevector(%s, poison, [3, 2, 1, 0])"
     assert.fires("reverse-twice", reversed:format(reversed:format "v<4 x i32>"), options)
     local checked = [[
