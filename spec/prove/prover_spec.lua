@@ -99,6 +99,10 @@ describe("the prover tells a right rule from its wrong twin", function()
       "l:load(p) local s:store(v, p) = previous_store(l) when s.bits == width(v) => v",
       "l:load(p) local s:store(v, p) = previous_store(l) => v",
     },
+    ["the store that reaches a load"] = {
+      "l:load<i8>(p) local s:store(v, q) = reaching_store(l) when distance(p, q) == 0 and s.bits == 8 => v",
+      "l:load<i8>(p) local s:store(v, _) = reaching_store(l) when not escapes(p) and s.bits == 8 => v",
+    },
     ["a store that is overwritten"] = {
       [[b:store(x<i8>, p)
         local a:store(y, p) = previous_store(b)

@@ -173,6 +173,26 @@ describe("--validate", function()
     assert.matches("planted: refuted", validate(input, script:format(64)))
   end)
 
+  it("follows a load to the store that reaches it from another block", function()
+    local input = [[
+define i8 @f(ptr %p, i8 %x, i1 %c) {
+  store i8 %x, ptr %p
+  br i1 %c, label %then, label %else
+then:
+  %y = load i8, ptr %p
+  ret i8 %y
+else:
+  ret i8 0
+}]]
+    for _, case in ipairs {
+      { rule "l:load(_) local store(v, _) = reaching_store(l) => %s", "v", "bnot(v)" },
+      { walker("l:load(_)", "return %s"), "m.l:reaching_store()[1]", "0" },
+    } do
+      assert.is_table(validate(input, case[1]:format(case[2])))
+      assert.matches("planted: refuted", validate(input, case[1]:format(case[3])))
+    end
+  end)
+
   it("gives a long refutation whole", function()
     local function tree(depth, name)
       if depth == 0 then return name .. "<i64>" end

@@ -42,6 +42,7 @@ local types = require "ldag.prove.types"
 ---@class ldag.prove.State
 ---@field store? ldag.prove.Node
 ---@field before? ldag.prove.State
+---@field is_partial? boolean it is true only of the bytes of one load
 
 ---The types that a case may choose among.
 ---@class ldag.prove.Universe

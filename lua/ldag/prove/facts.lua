@@ -281,7 +281,7 @@ for name in ("ordering index loop_depth thread_model cpu_level"):gmatch "%S+" do
   end
 end
 
-for name in ("dso_local is_function is_defined is_weak is_legal optimize_size"):gmatch "%S+" do
+for name in ("dso_local is_function is_defined is_weak is_legal optimize_size escapes"):gmatch "%S+" do
   answers[name] = function(case, node)
     return case:unknown(node or case, name)
   end
@@ -312,6 +312,9 @@ end
 function answers.previous_store(case, node)
   node.state = node.state or (node.access or {}).state or {}
   local state = node.state
+  if state.is_partial then
+    Case.give_up("analyses", "'previous_store' is not modelled beside 'reaching_store'")
+  end
   if state.store then return state.store end
   case:commit_to_path()
   local candidates = {}
@@ -328,6 +331,21 @@ function answers.previous_store(case, node)
   end
   state.before = state.store.state
   return state.store
+end
+
+-- It says what is in the load's own bytes, and nothing of the others.
+function answers.reaching_store(case, node)
+  return case:unknown(node, "reaching_store", function()
+    if not (opcodes.by_name[node.op] or {}).reads or node.state.store then
+      Case.give_up("analyses", "'reaching_store' is modelled only for a matched load")
+    end
+    case:commit_to_path()
+    local store = case:input(types.VOID)
+    store.phi, case.knows_only_loaded_bytes = node.phi, true
+    shapes.become(case, store, opcodes.by_name.store, 2)
+    node.state.store, node.state.before, node.state.is_partial = store, store.state, true
+    return store
+  end)
 end
 
 function answers.distance(case, from, to)

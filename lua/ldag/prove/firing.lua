@@ -22,6 +22,7 @@ local types = require "ldag.prove.types"
 ---@field depth number
 ---@field stops_at_kept? boolean an old node that the result uses is not looked into
 ---@field follows_order? boolean it sees through phis, and the stores before a load
+---@field crosses_blocks? boolean for a load, it sees the store that reaches it instead
 
 -- A loop is followed back this many times; the one before is taken to be its first iteration.
 local ITERATIONS = 2
@@ -212,7 +213,10 @@ function Translation:node(record, iteration)
     node.field = number.literal(record.bits --[[@as integer]])
   end
   if opcode.attribute == "access" then node.bits = record.bits end
-  if record.bits or opcode["instruction"] then node.state = self:state(record.state, iteration) end
+  if record.bits or opcode["instruction"] then
+    local chain = self.reach.crosses_blocks and record.reaching or record.state
+    node.state = self:state(chain, iteration)
+  end
   self:note(node.state, ")")
   if opcode["instruction"] then instructions.expand(case, node, opcode) end
   if not node.constant and (node.state or not record[1]) then node.name = "%" .. record.id end

@@ -144,6 +144,9 @@ end
 ---@param from ldag.prove.Node[]
 ---@param is_at_root boolean else it is a load that goes where the last of them was
 local function place(case, node, from, is_at_root)
+  if case.knows_only_loaded_bytes then
+    Case.give_up("analyses", "a new access is not modelled beside 'reaching_store'")
+  end
   case.root.state = case.root.state or {}
   node.state = is_at_root and case.root.state or #from == 1 and from[1].state or {}
   for _, old in ipairs(from) do

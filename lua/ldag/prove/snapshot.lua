@@ -22,6 +22,7 @@ local types = require "ldag.prove.types"
 ---@field block? integer
 ---@field known? { zero: integer, one: integer, sign_bits: integer, well_defined: boolean }
 ---@field state? ldag.prove.Chain
+---@field reaching? ldag.prove.Chain the same for a load's own bytes alone, from further back
 ---@field loops? table<integer, true> the operands of a phi that come round a loop
 ---@field dominates table<integer, boolean> by the block of such a phi
 ---@field [integer] ldag.prove.Record
@@ -45,6 +46,8 @@ local types = require "ldag.prove.types"
 ---@field late boolean
 ---@field phase string
 ---@field gap? ldag.prove.Gap of a new node
+---@field crosses_blocks? boolean it notes the store that reaches a load
+---@field has_reaching? boolean and has found one
 ---@field is_incomplete? boolean a walker may have seen more than this
 local Snapshot = {}
 Snapshot.__index = Snapshot
@@ -206,6 +209,11 @@ function Snapshot:add_old(top, depth, role)
   end
   for _, load in ipairs(loads) do
     records[load.id].state = self:state(load, false, role == "aside")
+    local store = self.crosses_blocks and role ~= "aside" and load:reaching_store()
+    if store and store.id < self.first_new then
+      self.has_reaching = true
+      records[load.id].reaching = self:after({}, self:add_old(store, ADDRESS_DEPTH, "aside"))
+    end
   end
   return result
 end

@@ -20,6 +20,7 @@ local survey = {}
 ---@field asks_kind? boolean
 ---@field formats table<integer, true> the widths of the floats that it names
 ---@field has_floats? boolean
+---@field crosses_blocks? boolean it asks for the store that reaches a load
 ---@field casts? boolean
 ---@field measures_bits? boolean one of its numbers may be a width, an amount or a count of bits
 ---@field early_guards table<ldag.rules.Variable, { condition: ldag.Expression, [integer]: ldag.rules.Variable }[]>
@@ -114,7 +115,8 @@ local function note(found, part)
   elseif part.kind == "call" then
     found.counts_lanes = found.counts_lanes or lane_questions[part.name]
     found.moves_lanes = found.moves_lanes or part.name == "lane"
-    found.touches_memory = found.touches_memory or part.name == "previous_store"
+    found.touches_memory = found.touches_memory or part.name:find "_store$" ~= nil
+    found.crosses_blocks = found.crosses_blocks or part.name == "reaching_store"
     found.measures_bits = found.measures_bits or measures[part.name]
     found.asks_kind = found.asks_kind or part.name == "kind"
   end

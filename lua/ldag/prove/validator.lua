@@ -21,6 +21,7 @@ local reaches = {
   { depth = 4, stops_at_kept = true },
   { depth = RULE_DEPTH },
   { depth = math.huge, follows_order = true },
+  { depth = math.huge, follows_order = true, crosses_blocks = true },
 }
 
 ---@class ldag.ValidateOptions
@@ -90,6 +91,7 @@ function Validator:decide(firing)
   local snapshot, refinement, answer = firing.snapshot, nil, nil
   if snapshot.gap then return snapshot.gap.kind end
   for _, reach in ipairs(reaches) do
+    if reach.crosses_blocks and not snapshot.has_reaching then break end
     local finished, case = Case.attempt(case_of, firing, reach, self.process)
     -- The engine refuses a walker's result that is ill typed, and says so better.
     if not finished then return case and case.kind or "ill-typed" end
@@ -169,6 +171,7 @@ function Validator:begin(graph, name, root)
   local rule = self.rules[name]
   if rule.is_walker or rule.gap then return { rule = rule } end
   local snapshot = Snapshot.new(graph, graph.next_id, rule.touches_memory or false)
+  snapshot.crosses_blocks = rule.crosses_blocks
   local begun =
     { rule = rule, snapshot = snapshot, root = snapshot:add_old(root, RULE_DEPTH), edges = {} }
   if is_store(root) then
@@ -250,6 +253,7 @@ end
 local function walker_firing(graph, first_new, result)
   local snapshot, root = Snapshot.new(graph, first_new, true), graph.root
   local firing, olds = { snapshot = snapshot, pairs = {} }, {}
+  snapshot.crosses_blocks = true
   local replacements, stores = graph:changes()
   replacements[root] = result ~= root and result or replacements[root]
   for old in pairs(replacements) do
