@@ -115,6 +115,9 @@ typedef struct Function Function;
 /* Tries the build phase's rules. Returns what replaced the node, or 0. */
 typedef NodeId (*BuildHook)(void *user, Function *function, NodeId node);
 
+/* Which types that the target lacks may still be made, since their turn is yet to come. */
+typedef enum Pending { PENDING_NONE, PENDING_INTEGERS, PENDING_ALL } Pending;
+
 struct Function {
   Context *context;
   struct Module *module;
@@ -124,6 +127,7 @@ struct Function {
   uint32_t symbol;       /* Its entry in the module. */
   uint32_t signature;    /* The symbol's, until types are made legal. */
   bool types_legal;      /* From then on a pointer is an i64. */
+  Pending pending;       /* While type legalization asks the lower rules. */
 
   LIST(Node) nodes;
   Place *places; /* Parallel to `nodes`. */

@@ -51,6 +51,7 @@ static inline Type type_lane(Type type) { return type & ~((Type)0x3fff << 14); }
 /* These three ask about the lanes of a vector. */
 static inline bool type_is_integer(Type type) { return type_kind(type) == KIND_INTEGER; }
 static inline bool type_is_float(Type type) { return type_kind(type) == KIND_FLOAT; }
+static inline bool type_is_half(Type type) { return type_is_float(type) && type_bits(type) == 16; }
 static inline bool type_is_pointer(Type type) { return type_kind(type) == KIND_POINTER; }
 
 static inline Type type_integer(unsigned bits) { return (Type)KIND_INTEGER << 28 | bits; }

@@ -179,8 +179,7 @@ static bool needs_work(Function *function, NodeId id) {
   return op == OP_VSCALE;
 }
 
-/* Returns false where an identity made nodes that have yet to be visited. */
-static bool rewrite_node(Rewriter *rewriter, NodeId node) {
+static void rewrite_node(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
   Opcode op = node_op(function, node);
   unsigned typing = opcode_info[op].typing;
@@ -192,17 +191,11 @@ static bool rewrite_node(Rewriter *rewriter, NodeId node) {
   } else if (typing == TYPING_ATOMIC) {
     integer_atomic(rewriter, node);
   } else if (!integer_move(rewriter, node)) {
-    bool by_operand =
-        typing == TYPING_COMPARE || typing == TYPING_OVERFLOW || typing == TYPING_TO_FLOAT;
-    unsigned bits = node_bits(function, by_operand ? node_operand(function, node, 0) : node);
-    if (bits > 64 ? integer_expand(rewriter, node, bits) : integer_promote(rewriter, node, bits))
-      return true;
-    NodeId value = lower_by_identity(function, node);
-    if (!value) value = lower_wide_conversion(function, node);
-    rewriter_replace(rewriter, node, value);
-    return false;
+    unsigned bits = integer_operation_bits(function, node);
+    if (!(bits > 64 ? integer_expand(rewriter, node, bits) : integer_promote(rewriter, node, bits)))
+      function_fail(function, "no rule of the lower phase expands '%s' at the type 'i%u'",
+                    opcode_info[op].name, bits);
   }
-  return true;
 }
 
 static void rewrite_block(Rewriter *rewriter, BlockId block) {
@@ -215,8 +208,7 @@ static void rewrite_block(Rewriter *rewriter, BlockId block) {
     graph_insert_before(function, body);
     rewrite_phi(rewriter, node);
   }
-  for (node = body; node;) {
-    NodeId previous = node_previous(function, node);
+  for (node = body; node; node = node_next(function, node)) {
     Opcode op = node_op(function, node);
     if (op == OP_DEAD || op == OP_CALL_RESULT || rewriter_is_retired(rewriter, node)) {
       /* Dealt with already. */
@@ -229,12 +221,9 @@ static void rewrite_block(Rewriter *rewriter, BlockId block) {
     } else if (op == OP_RET) {
       graph_insert_before(function, node);
       rewriter_return(rewriter, node);
-    } else if (needs_work(function, node) && !rewrite_node(rewriter, node)) {
-      node = previous ? node_next(function, previous) : block_at(function, block)->first;
-      while (node_op(function, node) == OP_PHI) node = node_next(function, node);
-      continue;
+    } else if (needs_work(function, node)) {
+      rewrite_node(rewriter, node);
     }
-    node = node_next(function, node);
   }
 }
 

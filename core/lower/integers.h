@@ -25,6 +25,35 @@ static inline unsigned node_bits(const Function *function, NodeId node) {
   return type_bits(node_type(function, node));
 }
 
+/* The width of the integers that an operation works on. */
+static inline unsigned integer_operation_bits(const Function *function, NodeId node) {
+  unsigned typing = opcode_info[node_op(function, node)].typing;
+  bool by_operand =
+      typing == TYPING_COMPARE || typing == TYPING_OVERFLOW || typing == TYPING_TO_FLOAT;
+  return node_bits(function, by_operand ? node_operand(function, node, 0) : node);
+}
+
+/* Whether the stage can neither widen nor split the operation, so that a rule has to expand it
+   first. Inline, since every node is asked. */
+static inline bool integer_needs_rule(const Function *function, NodeId node) {
+  enum { NOT_WIDENED = 1, NOT_SPLIT = 2, NEITHER = NOT_WIDENED | NOT_SPLIT };
+  static const uint8_t lacks[OP_COUNT] = {
+      [OP_UMULH] = NOT_WIDENED,     [OP_SMULH] = NOT_WIDENED,     [OP_SMIN] = NOT_SPLIT,
+      [OP_SMAX] = NOT_SPLIT,        [OP_UMIN] = NOT_SPLIT,        [OP_UMAX] = NOT_SPLIT,
+      [OP_ABS] = NOT_SPLIT,         [OP_SEXT_INREG] = NOT_SPLIT,  [OP_USUB_SAT] = NOT_SPLIT,
+      [OP_SITOFP] = NOT_SPLIT,      [OP_UITOFP] = NOT_SPLIT,      [OP_FPTOSI] = NOT_SPLIT,
+      [OP_FPTOUI] = NOT_SPLIT,      [OP_ROTL] = NEITHER,          [OP_ROTR] = NEITHER,
+      [OP_FSHL] = NEITHER,          [OP_FSHR] = NEITHER,          [OP_UADD_SAT] = NEITHER,
+      [OP_SADD_SAT] = NEITHER,      [OP_SSUB_SAT] = NEITHER,      [OP_USHL_SAT] = NEITHER,
+      [OP_SSHL_SAT] = NEITHER,      [OP_FPTOSI_SAT] = NEITHER,    [OP_FPTOUI_SAT] = NEITHER,
+      [OP_UADD_OVERFLOW] = NEITHER, [OP_SADD_OVERFLOW] = NEITHER, [OP_USUB_OVERFLOW] = NEITHER,
+      [OP_SSUB_OVERFLOW] = NEITHER, [OP_UMUL_OVERFLOW] = NEITHER, [OP_SMUL_OVERFLOW] = NEITHER};
+  unsigned lacking = lacks[node_op(function, node)];
+  if (LIKELY(!lacking) || type_is_vector(node_type(function, node))) return false;
+  unsigned bits = integer_operation_bits(function, node);
+  return bits != 32 && bits != 64 && lacking & (bits > 64 ? NOT_SPLIT : NOT_WIDENED);
+}
+
 /* The words of an old value of any integer type, made at the cursor if need be. */
 const NodeId *integer_words(Rewriter *rewriter, NodeId value, Extension extension);
 static inline const NodeId *integer_operand(Rewriter *rewriter, NodeId node, uint32_t index,
@@ -47,7 +76,7 @@ NodeId word_extend(Function *function, NodeId word, unsigned bits, Extension ext
 NodeId *words_extend(Rewriter *rewriter, const NodeId *words, uint32_t have, uint32_t count,
                      Extension extension);
 
-/* These rewrite a node at the cursor. Those that return false leave it to an identity. */
+/* These rewrite a node at the cursor. Those that return false have no way to. */
 
 /* integer_moves.c: casts, bitwise logic, `select` and `freeze`, at any width. */
 bool integer_move(Rewriter *rewriter, NodeId node);

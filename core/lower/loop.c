@@ -152,6 +152,25 @@ static NodeId with_sign(Function *function, NodeId value, NodeId sign) {
   return graph_binary(function, OP_SUB, graph_binary(function, OP_BXOR, value, sign), sign);
 }
 
+/* By a divisor of 32 bits, long division takes 32 bits a step. Returns 0 for any other. */
+static NodeId remainder_by_digits(Function *function, NodeId dividend, NodeId divisor) {
+  Type type = node_type(function, dividend);
+  if (node_op(function, divisor) != OP_CONST) return 0;
+  const uint64_t *words = constant_words(function, divisor);
+  for (uint32_t index = 0; index * 64 < type_bits(type); index++)
+    if (words[index] > (index ? 0 : UINT32_MAX)) return 0;
+  NodeId small = graph_constant(function, TYPE_I64, (int64_t)words[0]);
+  NodeId rest = graph_constant(function, TYPE_I64, 0);
+  for (int64_t start = (int64_t)(type_bits(type) - 1) / 32 * 32; start >= 0; start -= 32) {
+    NodeId digit = graph_unary(function, OP_TRUNC, TYPE_I32,
+                               graph_binary_constant(function, OP_LSHR, dividend, start));
+    rest = graph_binary_constant(function, OP_SHL, rest, 32);
+    rest = graph_binary(function, OP_BOR, rest, graph_unary(function, OP_ZEXT, TYPE_I64, digit));
+    rest = graph_binary(function, OP_UREM, rest, small);
+  }
+  return graph_unary(function, OP_ZEXT, type, rest);
+}
+
 void lower_wide_division(Function *function, NodeId node) {
   static const char *const routines[2][2] = {{"__udivti3", "__umodti3"}, {"__divti3", "__modti3"}};
   Opcode op = node_op(function, node);
@@ -178,7 +197,8 @@ void lower_wide_division(Function *function, NodeId node) {
         with_sign(function, result,
                   wants_remainder ? signs[0] : graph_binary(function, OP_BXOR, signs[0], signs[1]));
   } else {
-    result = divide_by_loop(function, node, operands[0], operands[1], wants_remainder);
+    result = wants_remainder ? remainder_by_digits(function, operands[0], operands[1]) : 0;
+    if (!result) result = divide_by_loop(function, node, operands[0], operands[1], wants_remainder);
   }
   replace_node(function, node, result);
 }

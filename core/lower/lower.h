@@ -10,6 +10,14 @@ void lower_share_slots(Function *function);
 /* Gives a `ret` of its own to each call marked `tail` that reaches one through jumps. */
 void lower_expose_tail_calls(Function *function);
 
+/* The rules of the lower phase. `rewrite` tries them on a node, and returns whether one fired.
+   `report_cycle` fails, naming those that fired last. */
+typedef struct LowerRules {
+  bool (*rewrite)(void *user, Function *function, NodeId node);
+  void (*report_cycle)(void *user, const Function *function);
+  void *user;
+} LowerRules;
+
 /* Expands compound branches, switches, the stack protector and block operations, and rewrites every
    value and signature in types that the target has registers for. Afterwards:
      - a pointer is an i64, though `ptradd` stays;
@@ -19,7 +27,7 @@ void lower_expose_tail_calls(Function *function);
      - integer arguments and results have at least the target's `argument_bits`;
      - `undef` and `poison` are operands of phis, calls, `ret` and lane operations only;
      - an operation on vectors is legal, or has a rule in the lower phase. */
-void lower_types(Function *function);
+void lower_types(Function *function, LowerRules rules);
 
 /* Applies the target's convention to parameters, calls, returns and variadic operations, and makes
    `function->frame`. It follows the lower phase, which may add calls. */

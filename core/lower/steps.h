@@ -4,6 +4,7 @@
 
 #include "core/graph/build.h"
 #include "core/graph/module.h"
+#include "core/lower/lower.h"
 
 /* The integer that holds a pointer, or the type itself. */
 static inline Type lower_address_type(Type type) {
@@ -14,6 +15,17 @@ static inline Type lower_address_type(Type type) {
 
 /* Gives each condition a branch of its own, and guesses their odds. It needs the pointer types. */
 void lower_branches(Function *function);
+/* Where the target lacks the step of a reduction, makes each step a node that a rule can see. */
+void lower_reduction_steps(Function *function, NodeId reduction);
+/* Whether the node computes with `half`, and whether it would be done lane by lane though its
+   vectors fit in registers. */
+bool lower_half_needs_rule(const Function *function, NodeId node);
+bool lower_vector_needs_rule(const Function *function, NodeId node);
+/* Asks the rules about the listed nodes and all from `first` on, those that they make included. */
+void lower_by_rules(Function *function, LowerRules rules, Pending pending, IndexList nodes,
+                    NodeId first);
+/* Leaves no `half`. */
+void lower_halves(Function *function);
 /* Leaves only the vectors that the target has registers and instructions for. */
 void lower_vectors(Function *function);
 void lower_stack_protector(Function *function);
@@ -29,11 +41,8 @@ void lower_aligned_alloca(Function *function, NodeId node);
 /* Leaves only i1, i32 and i64. */
 void lower_integers(Function *function);
 
-/* identity.c: the node's value from simpler operations, made at the cursor, or 0 if there is no
-   such identity. The type may be any integer type, or a vector. */
-NodeId lower_by_identity(Function *function, NodeId node);
-/* The same for a conversion between a float and an integer of more than 64 bits. */
-NodeId lower_wide_conversion(Function *function, NodeId node);
+/* The one constant of `type` that has the same bits. */
+NodeId lower_retyped_constant(Function *function, NodeId constant, Type type);
 
 /* stack.c: sets each slot's exposure, as the function's stack protector rates it. Returns whether
    the function needs a canary. */

@@ -52,43 +52,19 @@ static Progress map_registers(Rewriter *rewriter, NodeId node, Opcode op, Type l
   return PROGRESS_DONE;
 }
 
-/* Compares. */
-
-typedef struct Comparison {
-  Opcode op; /* 0 if the target has nothing that serves. */
-  bool swap, invert, flip_signs;
-} Comparison;
-
-static Comparison plan_comparison(const Function *function, Opcode wanted, Type lane) {
-  bool is_unsigned = opcode_is_unsigned_order(wanted);
-  for (unsigned choice = 0; choice < (is_unsigned ? 8u : 4u); choice++) {
-    Comparison plan = {wanted, choice & 1, choice & 2, choice & 4};
-    if (plan.flip_signs) plan.op = opcode_info[plan.op].other_sign;
-    if (plan.swap) plan.op = opcode_info[plan.op].swapped;
-    if (plan.invert) plan.op = opcode_info[plan.op].inverse;
-    if (is_legal(function, plan.op, lane)) return plan;
-  }
-  return (Comparison){0};
-}
-
 static Progress compare(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
   Node old = *node_at(function, node);
   Type lane = type_lane(node_type(function, node_operand(function, node, 0)));
-  Comparison plan = plan_comparison(function, old.op, lane);
-  if (!plan.op) return PROGRESS_NONE;
-  Registers left = vector_registers(rewriter, node_operand(function, node, plan.swap));
-  Registers right = vector_registers(rewriter, node_operand(function, node, !plan.swap));
+  if (!is_legal(function, old.op, lane)) return PROGRESS_NONE;
+  Registers left = vector_registers(rewriter, node_operand(function, node, 0));
+  Registers right = vector_registers(rewriter, node_operand(function, node, 1));
   uint32_t count = register_count(lane, left.lanes);
   NodeId *items = rewriter_array(rewriter, count);
   for (uint32_t item = 0; item < count; item++) {
     NodeId inputs[] = {left.items[item], right.items[item]};
-    for (uint32_t index = 0; plan.flip_signs && index < 2; index++)
-      inputs[index] = graph_binary_constant(function, OP_BXOR, inputs[index],
-                                            (int64_t)((uint64_t)1 << (type_bits(lane) - 1)));
-    Draft draft = {(uint16_t)plan.op, 0, register_type(integer_lane(lane)), 0, 2, inputs};
+    Draft draft = {old.op, 0, register_type(integer_lane(lane)), 0, 2, inputs};
     items[item] = graph_make(function, &draft);
-    if (plan.invert) items[item] = graph_binary_constant(function, OP_BXOR, items[item], -1);
   }
   Registers mask = {items, integer_lane(lane), left.lanes};
   if (!type_is_mask(old.type))
@@ -168,24 +144,52 @@ static Progress resize(Rewriter *rewriter, NodeId node) {
   return PROGRESS_DONE;
 }
 
-/* Targets convert between lanes of one width, so a narrower integer goes by way of that. */
+/* Targets convert between lanes of one width, so a narrower integer goes by way of that. Returns
+   the operation that does it in registers, or 0. */
+static Opcode register_conversion(const Function *function, NodeId node) {
+  const Node *old = node_at(function, node);
+  Type from = node_type(function, node_operand(function, node, 0));
+  bool to_float = type_is_float(old->type);
+  Type real = type_lane(to_float ? old->type : from), peer = integer_lane(real);
+  Type integer = type_lane(to_float ? from : old->type);
+  if (old->op == OP_FPTOSI_SAT || old->op == OP_FPTOUI_SAT || type_bits(integer) > type_bits(real))
+    return 0;
+  Opcode op = old->op;
+  if (integer != peer || old->flags & FLAG_NNEG) op = to_float ? OP_SITOFP : OP_FPTOSI;
+  Type result = register_type(to_float ? real : peer);
+  return target_is_legal(function, op, result, register_type(to_float ? peer : real)) ? op : 0;
+}
+
+/* An unused lane may hold a NaN, and in QEMU 7.2 that spoils the others when POWER converts them.
+ */
+static Registers repeat_into_unused_lanes(Rewriter *rewriter, Registers source) {
+  uint32_t per_register = lanes_per_register(source.lane), used = source.lanes % per_register;
+  if (!used) return source;
+  uint32_t last = source.lanes / per_register;
+  NodeId *items = rewriter_array(rewriter, last + 1);
+  for (uint32_t item = 0; item < last; item++) items[item] = source.items[item];
+  Pick picks[MAX_REGISTER_LANES];
+  for (uint32_t lane = 0; lane < per_register; lane++)
+    picks[lane] = (Pick){source.items[last], lane % used};
+  items[last] = register_permute(rewriter->function, source.lane, picks);
+  source.items = items;
+  return source;
+}
+
 static Progress convert(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
+  Opcode op = register_conversion(function, node);
+  if (!op) return PROGRESS_NONE;
   Node old = *node_at(function, node);
   NodeId source = node_operand(function, node, 0);
   Type from = node_type(function, source);
   bool to_float = type_is_float(old.type);
   Type real = to_float ? old.type : from, integer = to_float ? from : old.type;
   Type peer = type_with_lane(real, integer_lane(real));
-  if (type_bits(integer) > type_bits(real)) return PROGRESS_NONE;
-  Opcode op = old.op;
-  if (integer != peer || old.flags & FLAG_NNEG) op = to_float ? OP_SITOFP : OP_FPTOSI;
-  Type result = type_lane(to_float ? real : peer), operand = type_lane(to_float ? peer : real);
-  if (!target_is_legal(function, op, register_type(result), register_type(operand)))
-    return PROGRESS_NONE;
   if (integer == peer && op == old.op) {
     Registers registers = vector_registers(rewriter, source);
-    return map_registers(rewriter, node, op, result, &registers);
+    if (!to_float) registers = repeat_into_unused_lanes(rewriter, registers);
+    return map_registers(rewriter, node, op, type_lane(old.type), &registers);
   }
   if (to_float) {
     source = graph_resize(function, old.op == OP_SITOFP ? OP_SEXT : OP_ZEXT, peer, source);
@@ -234,9 +238,7 @@ static Progress operate(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
   Node old = *node_at(function, node);
   Type lane = working_lane(rewriter, node);
-  Opcode op = old.op == OP_PTRADD                                        ? OP_ADD
-              : old.op == OP_FMULADD && is_legal(function, OP_FMA, lane) ? OP_FMA
-                                                                         : old.op;
+  Opcode op = old.op == OP_PTRADD ? OP_ADD : old.op;
   bool is_bitwise = op == OP_BAND || op == OP_BOR || op == OP_BXOR || op == OP_FREEZE;
   if (type_is_mask(old.type) && !is_bitwise) return PROGRESS_NONE;
   /* What is the same in every lane is worked out once, and stays fit to be a shift's amount. */
@@ -251,38 +253,56 @@ static Progress operate(Rewriter *rewriter, NodeId node) {
     return vector_restate(rewriter, node,
                           graph_unary(function, OP_SPLAT, old.type, graph_make(function, &draft)));
   }
-  if (!takes_whole(rewriter, node, op, lane)) {
-    bool needs_wider = (op == OP_UMULH || op == OP_SMULH) && type_bits(lane) == 64;
-    return vector_restate(rewriter, node, needs_wider ? 0 : lower_by_identity(function, node));
-  }
+  if (!takes_whole(rewriter, node, op, lane)) return PROGRESS_NONE;
   Registers operands[3];
   for (uint32_t index = 0; index < old.count; index++)
     operands[index] = vector_mask(rewriter, node_operand(function, node, index), lane);
   return map_registers(rewriter, node, op, lane, operands);
 }
 
+static bool fits_registers(const Function *function, NodeId node) {
+  Type first = node_type(function, node_operand(function, node, 0));
+  return vector_fits_registers(function, node_type(function, node)) &&
+         (!type_is_vector(first) || vector_fits_registers(function, first));
+}
+
+bool lower_vector_needs_rule(const Function *function, NodeId node) {
+  const Node *old = node_at(function, node);
+  if (!type_is_vector(old->type)) return false;
+  switch (opcode_info[old->op].typing) {
+  case TYPING_INTEGER:
+  case TYPING_FLOAT:
+  case TYPING_COMPARE:
+  case TYPING_FLOAT_COMPARE:
+  case TYPING_OVERFLOW: {
+    Type lane = type_lane(node_type(function, node_operand(function, node, 0)));
+    return lane != TYPE_I1 && type_bits(lane) <= 64 && !is_legal(function, old->op, lane) &&
+           fits_registers(function, node);
+  }
+  case TYPING_TO_FLOAT:
+  case TYPING_FROM_FLOAT:
+    return fits_registers(function, node) && !register_conversion(function, node);
+  case TYPING_FLOAT_EXTEND:
+  case TYPING_FLOAT_TRUNCATE: return fits_registers(function, node);
+  default: return false;
+  }
+}
+
 static Progress in_registers(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
-  Node old = *node_at(function, node);
+  if (!fits_registers(function, node)) return PROGRESS_NONE;
   Type first = node_type(function, node_operand(function, node, 0));
-  if (!vector_fits_registers(function, old.type) ||
-      (type_is_vector(first) && !vector_fits_registers(function, first)))
-    return PROGRESS_NONE;
-  switch (opcode_info[old.op].typing) {
+  switch (opcode_info[node_op(function, node)].typing) {
   case TYPING_COMPARE:
   case TYPING_FLOAT_COMPARE: return type_is_mask(first) ? PROGRESS_NONE : compare(rewriter, node);
-  case TYPING_OVERFLOW:
-    if (type_is_mask(first) || !type_is_mask(old.type)) return PROGRESS_NONE;
-    return vector_restate(rewriter, node, lower_by_identity(function, node));
   case TYPING_SELECT: return choose(rewriter, node);
   case TYPING_EXTEND:
   case TYPING_TRUNCATE:
   case TYPING_TO_POINTER:
   case TYPING_FROM_POINTER: return resize(rewriter, node);
   case TYPING_TO_FLOAT:
-  case TYPING_FROM_FLOAT:
-    if (old.op == OP_FPTOSI_SAT || old.op == OP_FPTOUI_SAT) return PROGRESS_NONE;
-    return convert(rewriter, node);
+  case TYPING_FROM_FLOAT: return convert(rewriter, node);
+  case TYPING_OVERFLOW:
   case TYPING_FLOAT_EXTEND:
   case TYPING_FLOAT_TRUNCATE: return PROGRESS_NONE;
   default: return operate(rewriter, node);

@@ -153,11 +153,10 @@ static void shuffle(Rewriter *rewriter, NodeId node) {
 }
 
 /* `count` lanes from `first` on, as a vector of `size` lanes. */
-static NodeId slice(Rewriter *rewriter, NodeId vector, uint32_t first, uint32_t count,
+static NodeId slice(Function *function, NodeId vector, uint32_t first, uint32_t count,
                     uint32_t size) {
-  Function *function = rewriter->function;
   Type type = node_type(function, vector);
-  NodeId *mask = rewriter_array(rewriter, size);
+  NodeId *mask = ARENA_ARRAY(function->scratch, NodeId, size);
   for (uint32_t lane = 0; lane < size; lane++)
     mask[lane] = lane < count ? graph_constant(function, TYPE_I32, first + lane)
                               : graph_undef(function, TYPE_I32);
@@ -174,8 +173,7 @@ static NodeId old_lane(Function *function, NodeId vector, uint32_t lane) {
 }
 
 /* Folds the upper half onto the lower until one lane is left. An odd lane is set aside. */
-static NodeId reduce_by_halves(Rewriter *rewriter, Opcode step, NodeId vector) {
-  Function *function = rewriter->function;
+static NodeId reduce_by_halves(Function *function, Opcode step, NodeId vector) {
   NodeId aside = 0;
   for (uint32_t count = type_lanes(node_type(function, vector)); count > 1; count /= 2) {
     if (count % 2) {
@@ -183,11 +181,25 @@ static NodeId reduce_by_halves(Rewriter *rewriter, Opcode step, NodeId vector) {
       aside = aside ? graph_binary(function, step, aside, last) : last;
     }
     uint32_t half = count / 2, size = half > 1 ? half : 2;
-    NodeId low = slice(rewriter, vector, 0, half, size);
-    vector = graph_binary(function, step, low, slice(rewriter, vector, half, half, size));
+    NodeId low = slice(function, vector, 0, half, size);
+    vector = graph_binary(function, step, low, slice(function, vector, half, half, size));
   }
   NodeId result = old_lane(function, vector, 0);
   return aside ? graph_binary(function, step, result, aside) : result;
+}
+
+void lower_reduction_steps(Function *function, NodeId node) {
+  Opcode step = opcode_reduction_step(node_op(function, node));
+  NodeId vector = node_operand(function, node, 0);
+  Type type = node_type(function, vector);
+  /* Scalars that were only just put together are better reduced as they are. */
+  if (type_is_mask(type) || !vector_fits_registers(function, type) ||
+      node_op(function, vector) == OP_INSERTELEMENT ||
+      target_is_legal(function, step, register_type(type_lane(type)), TYPE_VOID))
+    return;
+  graph_insert_before(function, node);
+  graph_replace(function, node, reduce_by_halves(function, step, vector));
+  graph_remove(function, node);
 }
 
 /* A mask in registers as an integer with a bit for each lane; 0 if the target has no way to it. */
@@ -224,7 +236,7 @@ static Progress reduce(Rewriter *rewriter, NodeId node) {
   NodeId vector = node_operand(function, node, 0);
   if (!vector_has_lanes(rewriter, vector)) {
     NodeId signs = type_is_mask(node_type(function, vector)) ? gather_signs(rewriter, vector) : 0;
-    if (!signs) return vector_restate(rewriter, node, reduce_by_halves(rewriter, step, vector));
+    if (!signs) return vector_restate(rewriter, node, reduce_by_halves(function, step, vector));
     rewriter_replace(rewriter, node, reduce_signs(function, step, signs));
     return PROGRESS_DONE;
   }

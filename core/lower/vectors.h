@@ -4,9 +4,10 @@
    order, and the last may have unused ones, whose contents are arbitrary. A vector of i1 in
    registers is a mask: each lane is all ones or zero, at whatever width its maker worked.
 
-   An operation works on registers where the target's table allows, directly or through an identity,
-   and otherwise lane by lane. Each result stays in the form that it was made in until a user needs
-   the other. The scalars that are made here may have any type: the integer stage comes next. */
+   An operation works on registers where the target's table allows, and otherwise lane by lane: the
+   lower rules have had their chance at it by then. Each result stays in the form that it was made
+   in until a user needs the other. The scalars that are made here may have any type: the integer
+   stage comes next. */
 #ifndef LDAG_LOWER_VECTORS_H
 #define LDAG_LOWER_VECTORS_H
 

@@ -19,6 +19,12 @@ bool types_are_compatible(const Function *function, Phase phase, Type old, Type 
   return old_class != NO_REGISTER && old_class == target_class_of(function->module->target, value);
 }
 
+bool type_is_allowed(const Function *function, Type type) {
+  if (!function->types_legal || target_type_is_legal(function->module->target, type)) return true;
+  if (function->pending == PENDING_ALL) return type_is_integer(type) || type_is_float(type);
+  return function->pending == PENDING_INTEGERS && type_is_integer(type) && !type_is_vector(type);
+}
+
 static inline bool is_effect(const Function *function, const Draft *draft) {
   return flagged_traits(function, draft->op, draft->flags) & TRAIT_EFFECT;
 }
@@ -30,7 +36,7 @@ bool plan_is_selectable(Plan *plan, const PlanStep *step) {
   if (plan->phase == PHASE_PEEPHOLE) return false;
   if (opcode_info[draft->op].typing == TYPING_OPERAND) return plan->phase == PHASE_SELECT;
   if (plan->phase == PHASE_LOWER)
-    return draft->type == TYPE_VOID || target_type_is_legal(function->module->target, draft->type);
+    return draft->type == TYPE_VOID || type_is_allowed(function, draft->type);
   Type operand = draft->count ? plan_type(plan, draft->operands[0]) : TYPE_VOID;
   return type_kind(operand) == KIND_REGISTER || target_node_is_legal(function, draft, operand);
 }

@@ -178,9 +178,18 @@ static Value add_terminator(Plan *plan, PlanStep *step, const Options *options) 
   return push_step(plan, step);
 }
 
+static bool suits_library(Type type) { return !type_is_vector(type) && !type_is_half(type); }
+
 static Value add_library_call(Plan *plan, PlanStep *step, const char *name) {
   if (plan->phase > PHASE_LOWER || (plan->phase == PHASE_BUILD && plan->function->types_legal))
     return plan_refuse(plan, "it is too late for a new call");
+  /* A lower rule for a `float` also matches a vector of them, whose lanes must be passed one by
+   * one. */
+  bool is_plain = suits_library(step->draft.type);
+  for (uint32_t i = 0; i < step->draft.count; i++)
+    is_plain &= suits_library(plan_type(plan, step->draft.operands[i]));
+  if (plan->phase == PHASE_LOWER && !is_plain)
+    return plan_refuse(plan, "the library takes no vector and no half");
   step->library = name;
   return push_step(plan, step);
 }

@@ -123,6 +123,8 @@ void plan_remove_accesses(Plan *plan);
 
 /* Whether `value` may stand for `old` in the phase. */
 bool types_are_compatible(const Function *function, Phase phase, Type old, Type value);
+/* Whether a value of the type may be made in the function as it now is. */
+bool type_is_allowed(const Function *function, Type type);
 /* Whether the target can select the step, where the phase demands that. */
 bool plan_is_selectable(Plan *plan, const PlanStep *step);
 /* Adds the root's replacement, and says whether the plan is right and changes anything. */

@@ -17,7 +17,19 @@ static void promote_slots(const PassRun *pass) {
   graph_remove_dead(pass->function);
 }
 
-static void legalize_types(const PassRun *pass) { lower_types(pass->function); }
+static bool try_lower_rules(void *matcher, Function *function, NodeId node) {
+  return matcher_wanted(matcher, PHASE_LOWER)[node_op(function, node)] &&
+         matcher_rewrite(matcher, function, PHASE_LOWER, node);
+}
+
+static void report_lower_cycle(void *matcher, const Function *function) {
+  matcher_report_cycle(matcher, function, PHASE_LOWER);
+}
+
+static void legalize_types(const PassRun *pass) {
+  matcher_of(pass)->combines_off = false;
+  lower_types(pass->function, (LowerRules){try_lower_rules, report_lower_cycle, matcher_of(pass)});
+}
 
 static void lower_operations(const PassRun *pass) {
   combine_function(matcher_of(pass), pass->function, PHASE_LOWER);

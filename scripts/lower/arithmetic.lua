@@ -2,15 +2,29 @@
 -- that the target cannot select, and what it makes is lowered in turn. So a rule that rewrites one
 -- optional operation as another asks whether that one is legal: otherwise they could chase each
 -- other.
+--
+-- The rules hold at every type. Type legalization asks them about an operation that it can neither
+-- widen nor split, and takes a vector apart if none matches; they are then asked about each lane.
 phase "lower"
 
--- x % y = x - x / y * y
-rule "lower-urem" [[ urem(x, y) => sub(x, mul(udiv(x, y), y)) ]]
-rule "lower-srem" [[ srem(x, y) => sub(x, mul(sdiv(x, y), y)) ]]
+define "has_operation(o, x)" [[
+  (is_vector(x) and has_lane_operation(o, x)) or (not is_vector(x) and legal(o, type(x)))
+]]
+-- A value, since no number of a guard is as wide as the widest types.
+define "most_negative(x)" [[ shl(1<type(x)>, width(x) - 1) ]]
 
--- The high half of a 32-bit product is in the 64-bit one.
-rule "lower-umulh" [[ umulh<i32>(x, y) => trunc<i32>(lshr(mul(zext<i64>(x), zext<i64>(y)), 32)) ]]
-rule "lower-smulh" [[ smulh<i32>(x, y) => trunc<i32>(lshr(mul(sext<i64>(x), sext<i64>(y)), 32)) ]]
+-- x % y = x - x / y * y
+rule "lower-urem" [[ urem(x, y) when not is_vector(x) => sub(x, mul(udiv(x, y), y)) ]]
+rule "lower-srem" [[ srem(x, y) when not is_vector(x) => sub(x, mul(sdiv(x, y), y)) ]]
+
+-- The high half of a product is in the one of twice the width. Above 64 bits, that is made of these.
+for _, row in ipairs { { "umulh", "zext" }, { "smulh", "sext" } } do
+  local opcode, extension = table.unpack(row)
+  rule("lower-" .. opcode)(([[
+    %s(x, y) when width(x) < 64 local wide = %s<int(2 * width(x))>(x)
+    => trunc<type(x)>(lshr(mul(wide, %s<type(wide)>(y)), width(x)))
+  ]]):format(opcode, extension, extension))
+end
 
 rule "lower-smin" [[ smin(x, y) => select(slt(x, y), x, y) ]]
 rule "lower-smax" [[ smax(x, y) => select(sgt(x, y), x, y) ]]
@@ -22,6 +36,22 @@ rule "lower-abs" [[ abs(x) local s = ashr(x, width(x) - 1) => sub(bxor(x, s), s)
 
 rule "lower-sext-inreg" [[
   n:sext_inreg(x) local spare = width(x) - n.bits => ashr(shl(x, spare), spare)
+]]
+
+-- Compares. Vector units have few of them, and some have only signed ones.
+
+rule "lower-compare-swapped" [[
+  c:(slt | sgt | ult | ugt | folt | fole)(x, y) when has_operation(swapped(c), x)
+  => swapped(c)<type(c)>(y, x)
+]]
+rule "lower-compare-inverse" [[
+  c:(ne | sle | sge | ule | uge)(x, y) => bnot(inverse(c)<type(c)>(x, y))
+]]
+rule "lower-ult" [[
+  c:ult(x, y) => slt<type(c)>(bxor(x, most_negative(x)), bxor(y, most_negative(x)))
+]]
+rule "lower-ugt" [[
+  c:ugt(x, y) => sgt<type(c)>(bxor(x, most_negative(x)), bxor(y, most_negative(x)))
 ]]
 
 -- Booleans.
@@ -68,6 +98,6 @@ for _, row in ipairs {
   { "sshl", "ne(ashr(shl(x, y), y), x)", "shl(x, y)" },
 } do
   rule(("lower-%s-sat"):format(row[1]))(([[
-    %s_sat(x, y) => select(%s, bxor(ashr(x, width(x) - 1), low(width(x) - 1)), %s)
+    %s_sat(x, y) => select(%s, bxor(ashr(x, width(x) - 1), bnot(most_negative(x))), %s)
   ]]):format(table.unpack(row)))
 end

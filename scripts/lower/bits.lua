@@ -1,15 +1,17 @@
--- Rotates, funnel shifts, bit counts and reversals, in terms of shifts and logic. Widths are 32 or
--- 64 here, so a mask takes an amount modulo the width.
+-- Rotates, funnel shifts, bit counts and reversals, in terms of shifts and logic.
 phase "lower"
 
--- Rotating one way by n is rotating the other way by -n.
-rule "lower-rotl-to-rotr" [[ rotl(x, n) when legal(rotr, type(x)) => rotr(x, sub(0, n)) ]]
-rule "lower-rotr-to-rotl" [[ rotr(x, n) when legal(rotl, type(x)) => rotl(x, sub(0, n)) ]]
+define "modulo_width(n)" [[ is_pow2(width(n)) and band(n, width(n) - 1) or urem(n, width(n)) ]]
+-- Rotating one way by n is rotating the other way by this.
+define "opposite_amount(n)" [[ is_pow2(width(n)) and sub(0, n) or sub(width(n), modulo_width(n)) ]]
+
+rule "lower-rotl-to-rotr" [[ rotl(x, n) when has_operation(rotr, x) => rotr(x, opposite_amount(n)) ]]
+rule "lower-rotr-to-rotl" [[ rotr(x, n) when has_operation(rotl, x) => rotl(x, opposite_amount(n)) ]]
 rule "lower-rotl" [[
-  rotl(x, n) => bor(shl(x, band(n, width(x) - 1)), lshr(x, band(sub(0, n), width(x) - 1)))
+  rotl(x, n) local back = opposite_amount(n) => bor(shl(x, modulo_width(n)), lshr(x, modulo_width(back)))
 ]]
 rule "lower-rotr" [[
-  rotr(x, n) => bor(lshr(x, band(n, width(x) - 1)), shl(x, band(sub(0, n), width(x) - 1)))
+  rotr(x, n) local back = opposite_amount(n) => bor(lshr(x, modulo_width(n)), shl(x, modulo_width(back)))
 ]]
 
 rule "lower-fshl-of-one" [[ fshl(x, x, n) => rotl(x, n) ]]
@@ -24,13 +26,14 @@ rule "lower-fshr-by-constant" [[
 ]]
 
 -- The entering word moves by 1 and then by w - 1 - n, since w - n is too far when n is 0.
+define "rest_of_width(s)" [[ is_pow2(width(s)) and bxor(s, width(s) - 1) or sub(width(s) - 1, s) ]]
 rule "lower-fshl" [[
-  fshl(x, y, n) when width(x) > 1 local s = band(n, width(x) - 1)
-  => bor(shl(x, s), lshr(lshr(y, 1), bxor(s, width(x) - 1)))
+  fshl(x, y, n) local s = modulo_width(n)
+  => width(x) == 1 and x or bor(shl(x, s), lshr(lshr(y, 1), rest_of_width(s)))
 ]]
 rule "lower-fshr" [[
-  fshr(x, y, n) when width(x) > 1 local s = band(n, width(x) - 1)
-  => bor(shl(shl(x, 1), bxor(s, width(x) - 1)), lshr(y, s))
+  fshr(x, y, n) local s = modulo_width(n)
+  => width(x) == 1 and y or bor(shl(shl(x, 1), rest_of_width(s)), lshr(y, s))
 ]]
 
 -- The low n bits of every 2n, across the width of x: 0x5555... for n = 1.
@@ -38,7 +41,7 @@ define "alternate_fields(x, n)" [[ low(width(x)) // ((1 << n) + 1) ]]
 
 -- Sums of 2, 4 and 8 bits side by side; the product adds all the bytes into the top one.
 rule "lower-ctpop" [[
-  ctpop(x)
+  ctpop(x) when width(x) % 8 == 0 and width(x) <= 64
   local twos = sub(x, band(lshr(x, 1), alternate_fields(x, 1)))
   local fours = add(band(twos, alternate_fields(x, 2)), band(lshr(twos, 2), alternate_fields(x, 2)))
   local eights = band(add(fours, lshr(fours, 4)), alternate_fields(x, 4))
@@ -47,21 +50,19 @@ rule "lower-ctpop" [[
 
 -- ~x & (x - 1) has a one for each trailing zero of x.
 rule "lower-cttz-to-ctlz" [[
-  cttz(x) when legal(ctlz, type(x)) and not legal(ctpop, type(x))
+  cttz(x) when has_operation(ctlz, x) and not has_operation(ctpop, x)
   => sub(width(x), ctlz(band(bxor(x, -1), add(x, -1))))
 ]]
 rule "lower-cttz" [[ cttz(x) => ctpop(band(bxor(x, -1), add(x, -1))) ]]
 
--- Once the top one is smeared to the right, the zeros that remain are the leading ones.
+-- Once the top one is smeared to the right, the zeros that remain are the leading ones. Two lanes
+-- are counted faster one by one.
+define "smeared(x, n)" [[ n < width(x) and bor(x, lshr(x, n)) or x ]]
 rule "lower-ctlz" [[
-  ctlz(x)
-  local top = width(x) - 1
-  local a = bor(x, lshr(x, min(1, top)))
-  local b = bor(a, lshr(a, min(2, top)))
-  local c = bor(b, lshr(b, min(4, top)))
-  local d = bor(c, lshr(c, min(8, top)))
-  local e = bor(d, lshr(d, min(16, top)))
-  => ctpop(bxor(bor(e, lshr(e, width(x) // 2)), -1))
+  ctlz(x) when width(x) <= (is_vector(x) and 32 or 64)
+  local a = smeared(x, 1) local b = smeared(a, 2) local c = smeared(b, 4)
+  local d = smeared(c, 8) local e = smeared(d, 16)
+  => ctpop(bnot(smeared(e, 32)))
 ]]
 
 ---The text of `value` with each field of `n` bits exchanged with its neighbour.
@@ -80,11 +81,13 @@ local function exchange(value, n)
   )
 end
 
+rule "lower-bswap-16" [[ bswap<i16>(x) => rotl(x, 8) ]]
 rule "lower-bswap-32"(("bswap<i32>(x) => rotl(%s, 16)"):format(exchange("x", 8)))
 rule "lower-bswap-64"(
   ("bswap<i64>(x) local y = %s => rotl(%s, 32)"):format(exchange("x", 8), exchange("y", 16))
 )
 
 rule "lower-bitreverse"(([[
-  bitreverse(x) local bytes = bswap(x) local nibbles = %s local twos = %s => %s
+  bitreverse(x) when width(x) %% 8 == 0 local bytes = width(x) == 8 and x or bswap(x)
+  local nibbles = %s local twos = %s => %s
 ]]):format(exchange("bytes", 4), exchange("nibbles", 2), exchange("twos", 1)))

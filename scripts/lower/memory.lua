@@ -9,7 +9,5 @@ for _, bits in ipairs { 8, 16, 32 } do
   ]]):format(bits, bits))
 end
 
-rule "lower-fload" [[ l:fload<double>(_) => fpext<double>(load{from = l}<float>()) ]]
-rule "lower-float-store" [[
-  s:store(x<double>, _) when s.bits == 32 => store{from = s}(fptrunc<float>(x))
-]]
+rule "lower-fload" [[ l:fload<double>(_) when l.bits == 32 => fpext<double>(load{from = l}<float>()) ]]
+rule "lower-fload-half" [[ l:fload(_) when l.bits == 16 => fpext<type(l)>(load{from = l}<half>()) ]]

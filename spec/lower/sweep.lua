@@ -6,7 +6,7 @@ local words = require "ldag.words"
 
 local sweep = { rounds = 3 }
 
-local INTEGERS, FLOATS = words "i1 i8 i16 i24 i32 i64 i128", words "float double"
+local INTEGERS, FLOATS = words "i1 i8 i16 i24 i32 i64 i128", words "half float double"
 local LANE_COUNTS = { 1, 2, 3, 4, 5, 8, 16 }
 local TABLE_SIZE = 64
 
