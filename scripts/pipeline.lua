@@ -19,11 +19,31 @@ pass "select" { builtin = "select_instructions", required = true }
 
 pass "peephole" {}
 
+-- The update of a loop's variable goes after the last use of the old value, so they share a register.
 pass "delay-updates" { builtin = "delay_updates", with = { longest_delay = 200 } }
-pass "hoist-constants" { builtin = "hoist_constants", with = { deepest_nest = 4, uses_per_call = 4 } }
+
+-- A constant leaves a loop that seldom calls, if it is then made less than half as often.
+pass "hoist-constants" {
+  builtin = "hoist_constants",
+  with = { deepest_nest = 4, uses_per_call = 4, least_gain = 2 },
+}
 
 pass "allocate" { builtin = "allocate_registers", required = true }
 
-pass "place-blocks" { builtin = "place_blocks" }
+-- The likelier successor comes next and cold blocks last. Loops are rotated, and hot ones aligned.
+pass "order-blocks" {
+  builtin = "order_blocks",
+  with = { least_bias = 0.05, rare_share = 0.3, longest_rotation = 16, aligned_frequency = 2 },
+}
+
+-- Equal ends of blocks become one. Only a rare path gains a jump by that, and only to save two
+-- instructions besides.
+pass "merge-tails" { builtin = "merge_tails", with = { least_saving = 2 } }
+
+-- A hot jump to a few instructions, or to a computed jump, becomes a copy of them.
+pass "duplicate-tails" {
+  builtin = "duplicate_tails",
+  with = { longest_copy = 3, longest_dispatch = 12 },
+}
 
 pass "emit" { builtin = "emit_code", required = true }

@@ -49,25 +49,6 @@ static void emit_code(const PassRun *pass) {
   output_function(((const Turn *)pass)->route->output, pass->function->machine);
 }
 
-static void delay(const PassRun *pass) {
-  delay_updates(pass->function, (unsigned)pass->settings[0]);
-}
-
-static void hoist(const PassRun *pass) {
-  hoist_constants(pass->function, (unsigned)pass->settings[0], (unsigned)pass->settings[1]);
-}
-
-static void place_blocks(const PassRun *pass) {
-  MachineFunction *machine = pass->function->machine;
-  const MachineFunction *allocated = pass->verify ? placement_snapshot(machine) : NULL;
-  order_blocks(machine, 30, 16);
-  if (pass->verify) placement_check(allocated, machine, "order-blocks");
-  merge_tails(machine, 2);
-  if (pass->verify) placement_check(allocated, machine, "merge-tails");
-  duplicate_tails(machine, 3, 12);
-  if (pass->verify) placement_check(allocated, machine, "duplicate-tails");
-}
-
 #define STEP(job, from, to)                                                                        \
   &(const Builtin){.name = #job, .run = (job), .needs = (from), .leaves = (to)}
 
@@ -85,12 +66,12 @@ static const Builtin *const core_builtins[] = {
     STEP(lower_operations, FORM_LEGAL, FORM_LEGAL),
     STEP(apply_convention, FORM_LEGAL, FORM_LOWERED),
     STEP(select_instructions, FORM_LOWERED, FORM_SELECTED),
-    &(const Builtin){"delay_updates", delay, FORM_SELECTED, FORM_SELECTED,
-                     .settings = {{"longest_delay", 0, 10000}}},
-    &(const Builtin){"hoist_constants", hoist, FORM_SELECTED, FORM_SELECTED,
-                     .settings = {{"deepest_nest", 0, 100}, {"uses_per_call", 0, 1000}}},
+    &builtin_delay_updates,
+    &builtin_hoist_constants,
     STEP(allocate_registers, FORM_SELECTED, FORM_ALLOCATED),
-    STEP(place_blocks, FORM_ALLOCATED, FORM_ALLOCATED),
+    &builtin_order_blocks,
+    &builtin_merge_tails,
+    &builtin_duplicate_tails,
     STEP(emit_code, FORM_ALLOCATED, FORM_EMITTED),
 };
 

@@ -149,8 +149,7 @@ static void follow(Checker *checker, Pair pair) {
   require_pair(checker, pair);
 }
 
-void placement_check(const MachineFunction *before, const MachineFunction *after,
-                     const char *pass) {
+static void check(const MachineFunction *before, const MachineFunction *after, const char *pass) {
   const Function *function = before->function;
   Checker checker = {.function = function, .pass = pass};
   checker.before = index_code(&checker, before);
@@ -163,7 +162,7 @@ void placement_check(const MachineFunction *before, const MachineFunction *after
   while (checker.pending.count) follow(&checker, checker.pending.items[--checker.pending.count]);
 }
 
-const MachineFunction *placement_snapshot(const MachineFunction *machine) {
+static const MachineFunction *snapshot(const MachineFunction *machine) {
   Arena *arena = machine->function->scratch;
   MachineFunction *copy = arena_copy(arena, machine, sizeof *machine);
   copy->blocks = arena_copy(arena, machine->blocks, machine->block_count * sizeof(MachineBlock));
@@ -171,4 +170,11 @@ const MachineFunction *placement_snapshot(const MachineFunction *machine) {
     if (!machine_computes_jump(block))
       block->targets = arena_copy(arena, block->targets, block->target_count * sizeof(BlockId));
   return copy;
+}
+
+void placement_rearrange(const PassRun *pass, const char *name, Rearrangement rearrange) {
+  MachineFunction *machine = pass->function->machine;
+  const MachineFunction *before = pass->verify ? snapshot(machine) : NULL;
+  rearrange(pass, machine);
+  if (before) check(before, machine, name);
 }

@@ -4,13 +4,18 @@
 #include "core/placement/instruction.h"
 #include "core/placement/placement.h"
 
+/* The update moves past at most this many nodes. */
+enum { LONGEST_DELAY };
+
 static bool reads(const Function *function, NodeId node, NodeId value) {
   for (uint32_t i = node_at(function, node)->count; i--;)
     if (node_operand(function, node, i) == value) return true;
   return false;
 }
 
-static void delay_update(Function *function, NodeId phi, NodeId update, unsigned longest_delay) {
+static void delay_update(const PassRun *pass, NodeId phi, NodeId update) {
+  Function *function = pass->function;
+  unsigned longest_delay = (unsigned)pass->settings[LONGEST_DELAY];
   const InstructionInfo *info = selected_instruction(function, update);
   if (!info || info->traits & (TRAIT_READS | TRAIT_EFFECT | TRAIT_PINNED)) return;
   if (!reads(function, update, phi) || machine_group_start(function, update) != update) return;
@@ -26,12 +31,13 @@ static void delay_update(Function *function, NodeId phi, NodeId update, unsigned
     }
     node = next;
   }
-  if (!place || node_op(function, place) == OP_ABI_INCOMING) return;
+  if (!place || node_op(function, place) == OP_ABI_INCOMING || !pass_fires(pass, update)) return;
   graph_insert_before(function, place);
   graph_move(function, update);
 }
 
-void delay_updates(Function *function, unsigned longest_delay) {
+static void delay_updates(const PassRun *pass) {
+  Function *function = pass->function;
   cfg_analyze(function);
   for (uint32_t rank = function->order.count; rank--;) {
     BlockId header = function->order.items[rank];
@@ -40,7 +46,10 @@ void delay_updates(Function *function, unsigned longest_delay) {
       if (node_op(function, phi) != OP_PHI) break;
       if (node_at(function, phi)->use_count < 2) continue;
       for (uint32_t i = node_at(function, phi)->count; i--;)
-        delay_update(function, phi, node_operand(function, phi, i), longest_delay);
+        delay_update(pass, phi, node_operand(function, phi, i));
     }
   }
 }
+
+const Builtin builtin_delay_updates = {"delay_updates", delay_updates, FORM_SELECTED, FORM_SELECTED,
+                                       .settings = {[LONGEST_DELAY] = {"longest_delay", 0, 10000}}};

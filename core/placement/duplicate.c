@@ -4,6 +4,9 @@
 #include "core/placement/placement.h"
 #include "core/target/convention.h"
 
+/* The most instructions of a block that is copied, and of one that ends in a computed jump. */
+enum { LONGEST_COPY, LONGEST_DISPATCH };
+
 static bool leads_to(const MachineBlock *block, BlockId label) {
   return block->targets[0] == label || block->targets[block->target_count - 1] == label;
 }
@@ -27,7 +30,7 @@ static bool is_worth_a_copy(const MachineFunction *machine, const MachineBlock *
   return leads_to(model, next) || is_last || likelier != model[1].label;
 }
 
-void duplicate_tails(MachineFunction *machine, unsigned longest_copy, unsigned longest_dispatch) {
+static void duplicate_tails(const PassRun *pass, MachineFunction *machine) {
   Arena *arena = machine->function->scratch;
   const MachineBlock *old = machine->blocks;
   uint32_t *index_of = NULL, copied = 0;
@@ -41,8 +44,10 @@ void duplicate_tails(MachineFunction *machine, unsigned longest_copy, unsigned l
       for (uint32_t i = 0; i < machine->block_count; i++) index_of[old[i].label] = i;
     }
     const MachineBlock *model = &old[index_of[block->targets[0]]];
-    if (model->count > (model->exit == EXIT_INDIRECT ? longest_dispatch : longest_copy)) continue;
-    if (model == block || !is_worth_a_copy(machine, model, next)) continue;
+    if (model->count >
+        pass->settings[model->exit == EXIT_INDIRECT ? LONGEST_DISPATCH : LONGEST_COPY])
+      continue;
+    if (model == block || !is_worth_a_copy(machine, model, next) || !pass_fires(pass, 0)) continue;
     for (; copied <= index; copied++) LIST_PUSH(arena, blocks, old[copied]);
     MachineBlock copy = *model;
     copy.label = machine->label_count++;
@@ -55,3 +60,12 @@ void duplicate_tails(MachineFunction *machine, unsigned longest_copy, unsigned l
   machine->blocks = blocks.items;
   machine->block_count = blocks.count;
 }
+
+static void run(const PassRun *pass) {
+  placement_rearrange(pass, "duplicate_tails", duplicate_tails);
+}
+
+const Builtin builtin_duplicate_tails = {
+    "duplicate_tails", run, FORM_ALLOCATED, FORM_ALLOCATED,
+    .settings = {[LONGEST_COPY] = {"longest_copy", 0, 100},
+                 [LONGEST_DISPATCH] = {"longest_dispatch", 0, 100}}};

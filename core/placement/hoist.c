@@ -6,12 +6,18 @@
 #include "core/placement/placement.h"
 #include "core/support/name_table.h"
 
+enum {
+  DEEPEST_NEST,  /* A constant leaves at most this many loops. */
+  USES_PER_CALL, /* It leaves one only if it is needed this often for each call there, */
+  LEAST_GAIN     /* and is then made more than this many times less often. */
+};
+
 enum { MAX_KEY_OPERANDS = 3 };
 
 typedef struct Hoister {
+  const PassRun *pass;
   Function *function;
   const Frequencies *frequencies;
-  unsigned deepest_nest, uses_per_call;
   float *calls;      /* By header: how often its loop calls. */
   IndexList repeats; /* Nodes in loops that are cheap to make. */
   NameTable hoisted;
@@ -36,15 +42,17 @@ static bool is_worth_a_register(const Function *function, NodeId id) {
 static void hoist(Hoister *hoister, NodeId id) {
   Function *function = hoister->function;
   const float *frequency = hoister->frequencies->of_block;
+  const double *settings = hoister->pass->settings;
   const Node *node = node_at(function, id);
   BlockId home = node->block, loop = block_at(function, home)->loop;
-  for (unsigned depth = 0; loop && depth < hoister->deepest_nest; depth++) {
+  for (unsigned depth = 0; loop && depth < settings[DEEPEST_NEST]; depth++) {
     const Block *header = block_at(function, loop);
-    if ((float)hoister->uses_per_call * hoister->calls[loop] > frequency[node->block]) break;
-    if (2 * frequency[header->dominator] < frequency[home]) home = header->dominator;
+    if (settings[USES_PER_CALL] * hoister->calls[loop] > frequency[node->block]) break;
+    if (settings[LEAST_GAIN] * frequency[header->dominator] < frequency[home])
+      home = header->dominator;
     loop = header->outer_loop;
   }
-  if (home == node->block) return;
+  if (home == node->block || !pass_fires(hoister->pass, id)) return;
 
   uint32_t key[3 + MAX_KEY_OPERANDS] = {home, node->op, node->attribute};
   for (uint32_t i = 0; i < node->count; i++) key[3 + i] = node_operand(function, id, i);
@@ -74,11 +82,10 @@ static void survey(Hoister *hoister, BlockId id) {
   }
 }
 
-void hoist_constants(Function *function, unsigned deepest_nest, unsigned uses_per_call) {
-  Hoister hoister = {.function = function,
-                     .frequencies = frequencies_estimate(function),
-                     .deepest_nest = deepest_nest,
-                     .uses_per_call = uses_per_call};
+static void hoist_constants(const PassRun *pass) {
+  Function *function = pass->function;
+  Hoister hoister = {
+      .pass = pass, .function = function, .frequencies = frequencies_estimate(function)};
   /* A header comes after the rest of its loop in this order. */
   for (uint32_t rank = function->order.count; rank--;) {
     BlockId id = function->order.items[rank];
@@ -91,3 +98,9 @@ void hoist_constants(Function *function, unsigned deepest_nest, unsigned uses_pe
   }
   for (uint32_t i = 0; i < hoister.repeats.count; i++) hoist(&hoister, hoister.repeats.items[i]);
 }
+
+const Builtin builtin_hoist_constants = {"hoist_constants", hoist_constants, FORM_SELECTED,
+                                         FORM_SELECTED,
+                                         .settings = {[DEEPEST_NEST] = {"deepest_nest", 0, 100},
+                                                      [USES_PER_CALL] = {"uses_per_call", 0, 1000},
+                                                      [LEAST_GAIN] = {"least_gain", 1, 1000}}};

@@ -13,6 +13,9 @@
 #include "core/support/bits.h"
 #include <string.h>
 
+/* A merge that adds a jump must save this many instructions besides. */
+enum { LEAST_SAVING };
+
 enum { KEY_INSTRUCTIONS = 2 };
 
 /* By label. */
@@ -25,12 +28,12 @@ typedef struct Tail {
 } Tail;
 
 typedef struct Merger {
+  const PassRun *pass;
   const Function *function;
   Tail *tails; /* Label 0 is the head of the layout's list. */
   uint32_t label_count, label_limit;
   BlockId *table;
   uint32_t table_mask;
-  unsigned least_saving;
   bool changed;
 } Merger;
 
@@ -87,8 +90,8 @@ static bool is_worth_it(const Merger *merger, const Tail *tail, const Tail *mode
       length == tail->block.count && !machine_label_is_pinned(merger->function, tail->block.label);
   int jumps = vanishes && !is_fallen_into(merger, tail) ? 0 : 1;
   int added = jumps - exit_jumps(merger, tail);
-  int64_t saved = (int64_t)length - added;
-  if (!length || saved < (added > 0 ? merger->least_saving : 1)) return false;
+  double least_saving = added > 0 ? merger->pass->settings[LEAST_SAVING] : 1;
+  if (!length || (double)length - added < least_saving) return false;
   if (tail->block.heat == HEAT_HOT && model->block.heat == HEAT_COLD) return false;
   return added + exit_jumps(merger, model) <= 0 || tail->block.heat != HEAT_HOT;
 }
@@ -149,6 +152,7 @@ static void visit(Merger *merger, BlockId label) {
     if (!length) *entry = label;
     if (merger->label_count == merger->label_limit || !is_worth_it(merger, tail, model, length))
       return;
+    if (!pass_fires(merger->pass, 0)) return;
     end_with_jump(merger, tail, length, split(merger, *entry, length));
     merger->changed = true;
     if (!tail->block.count && !machine_label_is_pinned(merger->function, label))
@@ -189,7 +193,7 @@ static void write_blocks(const Merger *merger, MachineFunction *machine) {
   }
 }
 
-void merge_tails(MachineFunction *machine, unsigned least_saving) {
+static void merge_tails(const PassRun *pass, MachineFunction *machine) {
   const Function *function = machine->function;
   if (machine->block_count < 3 ||
       symbol_at(function->module, function->symbol)->flags & SYMBOL_NO_MERGE)
@@ -201,7 +205,7 @@ void merge_tails(MachineFunction *machine, unsigned least_saving) {
                    .label_limit = machine->label_count + machine->block_count / 2,
                    .table = ARENA_ZEROED(arena, BlockId, table_size),
                    .table_mask = table_size - 1,
-                   .least_saving = least_saving};
+                   .pass = pass};
   merger.tails = ARENA_ARRAY(arena, Tail, merger.label_limit);
   memset(merger.tails, 0, merger.label_count * sizeof(Tail));
   list_blocks(&merger, machine);
@@ -209,3 +213,8 @@ void merge_tails(MachineFunction *machine, unsigned least_saving) {
     visit(&merger, machine->blocks[index].label);
   if (merger.changed) write_blocks(&merger, machine);
 }
+
+static void run(const PassRun *pass) { placement_rearrange(pass, "merge_tails", merge_tails); }
+
+const Builtin builtin_merge_tails = {"merge_tails", run, FORM_ALLOCATED, FORM_ALLOCATED,
+                                     .settings = {[LEAST_SAVING] = {"least_saving", 1, 1000}}};

@@ -5,6 +5,15 @@
    cold blocks come last. Then each loop is rotated, so that it ends in a conditional branch. */
 #include "core/placement/placement.h"
 
+enum {
+  LEAST_BIAS, /* Successors count as equals if neither's share is further than this from a half. */
+  RARE_SHARE, /* A block is rare if it runs on less than this share of the ways through the
+                 function. */
+  LONGEST_ROTATION, /* To rotate a loop, at most this many blocks move. */
+  ALIGNED_FREQUENCY /* An innermost loop is aligned if it goes round more often than this for each
+                       call. */
+};
+
 enum { NO_BLOCK = INT32_MAX };
 
 /* Blocks name each other by their index in the old order. */
@@ -22,6 +31,7 @@ typedef struct BlockState {
 
 typedef struct Layout {
   const Function *function;
+  const double *settings;
   MachineBlock *blocks;
   BlockState *states; /* `root` stands for the whole function, as a loop and as the list's head. */
   uint32_t *of_label, *of_source;
@@ -88,7 +98,9 @@ static uint32_t region_of(const Layout *layout, uint32_t index, uint32_t current
 }
 
 static bool prefers_second(const Layout *layout, const MachineBlock *block) {
-  if (block->first_share > 0.55F || block->first_share < 0.45F) return block->second_likelier;
+  float bias = (float)layout->settings[LEAST_BIAS];
+  if (block->first_share > 0.5F + bias || block->first_share < 0.5F - bias)
+    return block->second_likelier;
   return layout->blocks[successor(layout, block, 1)].source <
          layout->blocks[successor(layout, block, 0)].source;
 }
@@ -144,12 +156,12 @@ static bool leads_to(const Layout *layout, uint32_t from, uint32_t to) {
 
 /* A loop that ends in a jump to its header gets a new top: the block after its last test that runs
    on every trip, or else the last block alone if nothing falls into that. Returns the top. */
-static uint32_t rotate(Layout *layout, uint32_t header, unsigned longest_rotation) {
+static uint32_t rotate(Layout *layout, uint32_t header) {
   BlockState *states = layout->states;
   uint32_t last = states[header].last, top = last;
   if (layout->blocks[last].exit != EXIT_JUMP || !leads_to(layout, last, header)) return header;
   for (unsigned moved = 0;; moved++) {
-    if (top == header || top == 0 || moved == longest_rotation) return header;
+    if (top == header || top == 0 || moved >= layout->settings[LONGEST_ROTATION]) return header;
     uint32_t before = states[top].previous;
     if (states[before].loop == header) {
       if (!leads_to(layout, before, top) && states[top].loop == header) break;
@@ -164,9 +176,9 @@ static uint32_t rotate(Layout *layout, uint32_t header, unsigned longest_rotatio
   return top;
 }
 
-static void write_blocks(const Layout *layout, MachineFunction *machine, unsigned rare_percent) {
+static void write_blocks(const Layout *layout, MachineFunction *machine) {
   const BlockState *states = layout->states;
-  float rare = (float)rare_percent / 100;
+  float rare = (float)layout->settings[RARE_SHARE];
   machine->blocks = ARENA_ARRAY(layout->function->scratch, MachineBlock, layout->placed_count);
   machine->block_count = 0;
   for (uint32_t at = states[layout->root].next; at != layout->root; at = states[at].next) {
@@ -179,10 +191,11 @@ static void write_blocks(const Layout *layout, MachineFunction *machine, unsigne
   }
 }
 
-static Layout begin_layout(const MachineFunction *machine) {
+static Layout begin_layout(const MachineFunction *machine, const double *settings) {
   const Function *function = machine->function;
   uint32_t count = machine->block_count;
   Layout layout = {.function = function,
+                   .settings = settings,
                    .blocks = machine->blocks,
                    .states = ARENA_ARRAY(function->scratch, BlockState, count + 1),
                    .of_label = ARENA_ARRAY(function->scratch, uint32_t, machine->label_count),
@@ -205,8 +218,9 @@ static Layout begin_layout(const MachineFunction *machine) {
   return layout;
 }
 
-void order_blocks(MachineFunction *machine, unsigned rare_percent, unsigned longest_rotation) {
-  Layout layout = begin_layout(machine);
+static void order_blocks(const PassRun *pass, MachineFunction *machine) {
+  if (machine->block_count == 1 || !pass_fires(pass, 0)) return;
+  Layout layout = begin_layout(machine, pass->settings);
   const BlockState *states = layout.states;
   uint32_t count = machine->block_count;
   for (uint32_t index = 0; index < count; index++) thread_jumps(&layout, index);
@@ -217,9 +231,19 @@ void order_blocks(MachineFunction *machine, unsigned rare_percent, unsigned long
         place_from(&layout, index);
   for (uint32_t index = count; index--;) {
     if (states[index].loop != index || !states[index].placed) continue;
-    uint32_t top = rotate(&layout, index, longest_rotation);
-    layout.blocks[top].hot_loop_head = !states[index].has_inner_loop && !is_cold(&layout, index) &&
-                                       layout.blocks[index].frequency > 2;
+    uint32_t top = rotate(&layout, index);
+    layout.blocks[top].hot_loop_head =
+        !states[index].has_inner_loop && !is_cold(&layout, index) &&
+        layout.blocks[index].frequency > pass->settings[ALIGNED_FREQUENCY];
   }
-  write_blocks(&layout, machine, rare_percent);
+  write_blocks(&layout, machine);
 }
+
+static void run(const PassRun *pass) { placement_rearrange(pass, "order_blocks", order_blocks); }
+
+const Builtin builtin_order_blocks = {
+    "order_blocks", run, FORM_ALLOCATED, FORM_ALLOCATED,
+    .settings = {[LEAST_BIAS] = {"least_bias", 0, 0.5},
+                 [RARE_SHARE] = {"rare_share", 0, 1},
+                 [LONGEST_ROTATION] = {"longest_rotation", 0, 100},
+                 [ALIGNED_FREQUENCY] = {"aligned_frequency", 0, 1e12}}};

@@ -14,6 +14,11 @@ local memory_specs = {
 local areas = {
   { name = "aliasing", sources = { { "core/graph/access.c" } }, specs = memory_specs },
   {
+    name = "analysis",
+    sources = { { "core/analysis/*.c" } },
+    specs = { "spec/analysis/*_spec.lua", "spec/optimize/*_spec.lua" },
+  },
+  {
     name = "order",
     sources = {
       { "core/match/plan_memory.c" },

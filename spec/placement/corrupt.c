@@ -3,7 +3,6 @@
    Places each function's code, then damages it as a faulty pass might, in one place at a time, and
    asks the checker. Prints a line per kind of damage: its name, how often it was tried, and how
    often rejected. */
-#include "core/allocate/allocate.h"
 #include "core/pipeline/backend.h"
 #include "core/placement/placement.h"
 #include <stdio.h>
@@ -37,24 +36,29 @@ static const char *const names[DAMAGE_COUNT] = {
     "entry",   "endless", "dangling",  "exchanged", "retargeted"};
 
 typedef struct Trial {
+  PassRun pass; /* First, so that a rearrangement finds the rest. */
   Backend backend;
   Module module;
   char **arguments;
-  const MachineFunction *before;
-  MachineFunction *after;
+  MachineBlock *victim, damaged;
   unsigned tried[DAMAGE_COUNT], rejected[DAMAGE_COUNT];
 } Trial;
 
-static void check(void *data) {
-  const Trial *trial = data;
-  placement_check(trial->before, trial->after, "damage");
+static void plant(const PassRun *pass, MachineFunction *machine) {
+  const Trial *trial = (const Trial *)pass;
+  (void)machine;
+  *trial->victim = trial->damaged;
 }
+
+static void rearrange(void *pass) { placement_rearrange(pass, "damage", plant); }
 
 static void judge(Trial *trial, Damage damage) {
   Context *context = &trial->backend.context;
+  MachineBlock intact = *trial->victim;
   trial->tried[damage]++;
-  if (!context_protect(context, check, trial))
+  if (!context_protect(context, rearrange, &trial->pass))
     trial->rejected[damage] += strstr(context->message, "wrong code after damage") != NULL;
+  *trial->victim = intact;
 }
 
 /* False if the block offers nothing for this damage. Its arrays must be its own. */
@@ -93,6 +97,7 @@ static bool start_unlike(const MachineFunction *machine, const BlockId *labels) 
 
 static bool damage_block(MachineFunction *machine, MachineBlock *block, Damage damage) {
   Arena *arena = machine->function->scratch;
+  if (damage == NONE) return true;
   if (damage <= REPEATED) {
     if (!block->count) return false;
     MachineInstruction *code = ARENA_ARRAY(arena, MachineInstruction, block->count + 1);
@@ -112,9 +117,12 @@ static bool damage_block(MachineFunction *machine, MachineBlock *block, Damage d
   case LABEL: {
     bool is_pinned = machine_label_is_pinned(machine->function, block->label);
     block->label = machine->label_count - 1;
-    return is_pinned && block != machine->blocks;
+    return is_pinned;
   }
-  case ENTRY: block->label = ENTRY_BLOCK; return block != machine->blocks;
+  case ENTRY:
+    if (block->label == ENTRY_BLOCK) return false;
+    block->label = ENTRY_BLOCK;
+    return true;
   case ENDLESS:
     if (!block->count || block->exit != EXIT_JUMP) return false;
     block->count = 0;
@@ -147,20 +155,16 @@ static void mark_reached(const MachineFunction *machine, BlockId label, bool *re
 
 static void damage_function(void *user, Function *function) {
   Trial *trial = user;
-  MachineFunction *machine = trial->after = allocate_function(function, false);
-  trial->before = placement_snapshot(machine);
-  order_blocks(machine, 30, 16);
-  merge_tails(machine, 1);
-  duplicate_tails(machine, 5, 12);
+  MachineFunction *machine = function->machine;
+  trial->pass = (PassRun){.function = function, .verify = true};
   machine->label_count++; /* One that no block has. */
-  judge(trial, NONE);
   bool *reached = ARENA_ZEROED(function->scratch, bool, machine->label_count);
   mark_reached(machine, ENTRY_BLOCK, reached);
   for (uint32_t index = 0; index < machine->block_count; index++) {
-    MachineBlock *block = &machine->blocks[index], intact = *block;
-    for (Damage damage = OPCODE; reached[intact.label] && damage < DAMAGE_COUNT; damage++) {
-      if (damage_block(machine, block, damage)) judge(trial, damage);
-      *block = intact;
+    trial->victim = &machine->blocks[index];
+    for (Damage damage = NONE; reached[trial->victim->label] && damage < DAMAGE_COUNT; damage++) {
+      trial->damaged = *trial->victim;
+      if (damage_block(machine, &trial->damaged, damage)) judge(trial, damage);
     }
   }
 }
@@ -173,8 +177,8 @@ static void run(void *data) {
   module_init(&trial->module, &trial->backend.context, trial->arguments[2]);
   backend_read_stream(&trial->backend, &trial->module, file);
   fclose(file);
-  uint32_t selected = pipeline_last_in(pipeline_of(&trial->backend), FORM_SELECTED);
-  backend_visit(&trial->backend, &trial->module, selected, damage_function, trial);
+  uint32_t placed = pipeline_last_in(pipeline_of(&trial->backend), FORM_ALLOCATED);
+  backend_visit(&trial->backend, &trial->module, placed, damage_function, trial);
 }
 
 int main(int count, char **arguments) {

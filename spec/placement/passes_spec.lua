@@ -1,0 +1,130 @@
+-- Each pass of core/placement, by its name.
+local ldag = require "ldag"
+local maze = require "spec.allocate.maze"
+
+local function assembly(ir, options)
+  options = options or {}
+  options.target, options.verify = options.target or "x86-64", true
+  return assert(assert(assert(ldag.new(options)):parse(ir, "placement.ll")):assembly())
+end
+
+local function count(text, pattern)
+  return select(2, text:gsub(pattern, ""))
+end
+
+local loop = [[
+  define i64 @f(ptr %p, i64 %n) {
+  entry:
+    br label %loop
+  loop:
+    %i = phi i64 [ 0, %entry ], [ %next, %loop ]
+    %next = add i64 %i, 1
+    %scaled = mul i64 %i, 81985529216486895
+    store volatile i64 %scaled, ptr %p
+    store volatile i64 %i, ptr %p
+    %more = icmp ult i64 %next, %n
+    br i1 %more, label %loop, label %done
+  done:
+    ret i64 0
+  }]]
+
+local giving_up = [[
+  declare void @fail(i32, i32, i32) noreturn
+  define i32 @f(i32 %a, i32 %b) {
+    %first = icmp eq i32 %a, 9
+    br i1 %first, label %one, label %on
+  one:
+    call void @fail(i32 1, i32 70, i32 80)
+    unreachable
+  on:
+    %second = icmp ne i32 %b, 9
+    br i1 %second, label %done, label %two
+  two:
+    call void @fail(i32 1, i32 70, i32 80)
+    unreachable
+  done:
+    ret i32 5
+  }]]
+
+local diamond = [[
+  define i32 @f(i1 %c, ptr %p) {
+    br i1 %c, label %left, label %right
+  left:
+    store volatile i32 1, ptr %p
+    br label %join
+  right:
+    store volatile i8 2, ptr %p
+    br label %join
+  join:
+    ret i32 5
+  }]]
+
+-- What each does to an input, as a test of the listing.
+local effects = {
+  ["delay-updates"] = {
+    loop,
+    function(text)
+      return not text:find "leaq\t1%("
+        and text:find "%(%%rdi%)\n.*%(%%rdi%)\n\t[ia][nd][cd]q" ~= nil
+    end,
+  },
+  ["hoist-constants"] = {
+    loop,
+    function(text)
+      return text:find "movabs.*p2align" ~= nil
+    end,
+  },
+  ["order-blocks"] = {
+    loop,
+    function(text)
+      return count(text, "p2align") == 2
+    end,
+  },
+  ["merge-tails"] = {
+    giving_up,
+    function(text)
+      return count(text, "\tcall") == 1
+    end,
+  },
+  ["duplicate-tails"] = {
+    diamond,
+    function(text)
+      return count(text, "\tret") == 2
+    end,
+  },
+}
+
+for name, effect in pairs(effects) do
+  local ir, shows = table.unpack(effect)
+  describe(name, function()
+    it("happens unless it is disabled or the fuel is spent", function()
+      assert.is_true(shows(assembly(ir)), assembly(ir))
+      for _, options in ipairs { { disable = name }, { disable = "*" }, { fuel = 0 } } do
+        local text = assembly(ir, options)
+        assert.is_false(shows(text), text)
+      end
+    end)
+  end)
+end
+
+describe("the passes after allocation", function()
+  it("keep every path in any order, more than once and with generous limits", function()
+    local script = [[
+      local limits = {
+        order_blocks = { least_bias = 0, rare_share = 1, longest_rotation = 99, aligned_frequency = 0 },
+        merge_tails = { least_saving = 1 },
+        duplicate_tails = { longest_copy = 30, longest_dispatch = 30 },
+      }
+      local order = "duplicate_tails merge_tails order_blocks duplicate_tails order_blocks merge_tails"
+      local last = "duplicate-tails"
+      for builtin in order:gmatch "%S+" do
+        pass(last .. "-again") { builtin = builtin, with = limits[builtin], after = last }
+        last = last .. "-again"
+      end]]
+    local ir = maze(4, 100)
+    for _, disable in ipairs { {}, { "order-blocks" } } do
+      local text = assembly(ir, { scripts = { { text = script } }, disable = disable })
+      assert.are_not.equal(assembly(ir, { disable = disable }), text)
+    end
+  end)
+end)
