@@ -37,7 +37,11 @@ static Location anywhere_near(Function *function, NodeId address) {
 
 Location location_of_access(Function *function, NodeId node) {
   NodeId address = access_address(function, node);
-  if (address) return location_at(function, address, access_bytes(function, node));
+  if (address) {
+    Location location = location_at(function, address, access_bytes(function, node));
+    location.tag = access_tag(node_at(function, node)->attribute);
+    return location;
+  }
   Opcode op = node_op(function, node);
   if (is_block_operation(op)) return block_operand(function, node, 0);
   if (!opcode_is_marker(op)) return (Location){.size = UNKNOWN_SIZE};
@@ -100,8 +104,28 @@ static bool offsets_may_overlap(Function *function, const Location *first, const
   return one.root != other.root || (one.low < other.high && other.low < one.high);
 }
 
+/* Whether what `inner` is accessed through may be the part of `outer` that that accesses. */
+static bool may_lie_within(const AliasTag *outer, const AliasTag *inner) {
+  for (uint32_t i = 0; i < outer->count; i++)
+    if (outer->path[i].type == inner->path[0].type &&
+        (outer->path[i].offset == inner->path[0].offset || i >= outer->accessed || !inner->accessed))
+      return true;
+  return false;
+}
+
+/* Types with different roots are of different languages, and say nothing of each other. */
+static bool types_may_overlap(const Module *module, uint32_t first, uint32_t second) {
+  if (!first || !second || first == second) return true;
+  const AliasTag *one = &module->alias_tags[first], *other = &module->alias_tags[second];
+  return !one->count || !other->count ||
+         one->path[one->count - 1].type != other->path[other->count - 1].type ||
+         may_lie_within(one, other) || may_lie_within(other, one);
+}
+
+/* Offsets from one base overrule types, so that plain type punning does what it seems to. */
 bool locations_may_overlap(Function *function, const Location *first, const Location *second) {
   return objects_may_overlap(function, first->object, second->object) &&
+         (first->base == second->base || types_may_overlap(function->module, first->tag, second->tag)) &&
          offsets_may_overlap(function, first, second);
 }
 

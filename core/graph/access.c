@@ -9,8 +9,7 @@ enum { ADDRESS_SEARCH = 8, BLOCK_SEARCH = 128 };
 
 uint32_t access_part(uint32_t access, int64_t offset, unsigned bits) {
   unsigned alignment = access_alignment_log2(access), kept = trailing_zeros((uint64_t)offset);
-  return access_make(bits, kept < alignment ? kept : alignment, access_ordering(access)) |
-         (access & (ACCESS_NONTEMPORAL | ACCESS_INVARIANT));
+  return access_make(bits, kept < alignment ? kept : alignment, access_ordering(access));
 }
 
 NodeId access_address(const Function *function, NodeId node) {

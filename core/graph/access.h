@@ -15,7 +15,7 @@ typedef enum Ordering {
   ORDERING_SEQUENTIAL
 } Ordering;
 
-enum { ACCESS_NONTEMPORAL = 1 << 23, ACCESS_INVARIANT = 1 << 24 };
+enum { MAX_ALIAS_TAG = 511 };
 
 /* `bits` is the width of one lane in memory. */
 static inline uint32_t access_make(unsigned bits, unsigned alignment_log2, Ordering ordering) {
@@ -24,10 +24,14 @@ static inline uint32_t access_make(unsigned bits, unsigned alignment_log2, Order
 static inline unsigned access_bits(uint32_t access) { return access & 0x3fff; }
 static inline unsigned access_alignment_log2(uint32_t access) { return access >> 14 & 63; }
 static inline Ordering access_ordering(uint32_t access) { return (Ordering)(access >> 20 & 7); }
+/* The type that memory is accessed as: an index into `Module.alias_tags`, or 0 for any. */
+static inline uint32_t access_tag(uint32_t access) { return access >> 23; }
+/* To be added to an access that has none. */
+static inline uint32_t access_of_tag(uint32_t tag) { return tag << 23; }
 static inline uint32_t access_with_alignment(uint32_t access, unsigned alignment_log2) {
   return access ^ access_make(0, access_alignment_log2(access) ^ alignment_log2, ORDERING_NONE);
 }
-/* The access to `bits` per lane at `offset` bytes into another, with its facts. */
+/* The access to `bits` per lane at `offset` bytes into another. It has no tag. */
 uint32_t access_part(uint32_t access, int64_t offset, unsigned bits);
 
 static inline bool access_is_plain(const Node *node) {

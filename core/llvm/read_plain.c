@@ -116,6 +116,7 @@ static ALWAYS_INLINE bool take_access(Line *line, const IrType *type, uint32_t *
   uint64_t alignment;
   if (!TAKE(line, ", align ") || !take_few_digits(line, &alignment)) return false;
   *access = access_make(type_bits(type->leaf), trailing_zeros(alignment), ORDERING_NONE);
+  if (UNLIKELY(line->reader->keeps_alias_tags)) *access |= read_alias_tag(line->reader, line->at);
   return is_power_of_two(alignment) && take_end(line);
 }
 

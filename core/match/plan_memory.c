@@ -144,6 +144,13 @@ static bool check_sources(Plan *plan, const Draft *draft, const Options *options
   return true;
 }
 
+static uint32_t common_tag(const Function *function, const Options *options) {
+  uint32_t tag = access_tag(node_at(function, options->from[0])->attribute);
+  for (uint32_t i = 1; i < options->from_count; i++)
+    if (access_tag(node_at(function, options->from[i])->attribute) != tag) return 0;
+  return tag;
+}
+
 /* A load or store with `from` that is not selected. */
 static bool derive_addressed(Plan *plan, PlanStep *step, Value *operands, const Options *options,
                              Type type, unsigned bits) {
@@ -176,10 +183,8 @@ static bool derive_addressed(Plan *plan, PlanStep *step, Value *operands, const 
   if (!is_covered(function, options, writes, offset, offset + (total + 7) / 8))
     return plan_refuse(plan, "the access leaves the old bytes");
   draft->attribute = access_part(node_at(function, first)->attribute, offset, bits);
-  for (uint32_t i = 1; i < options->from_count; i++)
-    draft->attribute &= node_at(function, options->from[i])->attribute |
-                        ~(uint32_t)(ACCESS_NONTEMPORAL | ACCESS_INVARIANT);
   if (!implicit) return true;
+  draft->attribute |= access_of_tag(common_tag(function, options));
   if (!writes) step->place = last_access(function, options);
   return insert_address(plan, draft, operands, first, offset);
 }
@@ -195,11 +200,7 @@ static bool plan_addressed(Plan *plan, PlanStep *step, Value *operands, const Op
   if (bits == type_bits(type) && opcode_is_load(draft->op)) draft->op = OP_LOAD;
   if (options->from_count)
     return derive_addressed(plan, step, operands, options, type, (unsigned)bits);
-  /* An entry of the pool is aligned to its size. */
-  Value address = operands[draft->op == OP_STORE];
-  bool pooled = !value_is_planned(address) && node_op(plan->function, address) == OP_POOL_ADDRESS;
-  draft->attribute =
-      access_make((unsigned)bits, 0, ORDERING_NONE) | (pooled ? ACCESS_INVARIANT : 0);
+  draft->attribute = access_make((unsigned)bits, 0, ORDERING_NONE);
   return true;
 }
 
@@ -207,7 +208,6 @@ static bool apply_options(Plan *plan, Draft *draft, const Options *options) {
   uint32_t access = draft->attribute;
   int64_t bits = access_bits(access), ordering = access_ordering(access);
   unsigned alignment = access_alignment_log2(access);
-  uint32_t facts = access ^ access_make((unsigned)bits, alignment, (Ordering)ordering);
   if (option_is_given(options, OPTION_BITS)) bits = options->values[OPTION_BITS];
   if (option_is_given(options, OPTION_ORDERING)) ordering = options->values[OPTION_ORDERING];
   if (option_is_given(options, OPTION_ALIGN)) {
@@ -223,7 +223,7 @@ static bool apply_options(Plan *plan, Draft *draft, const Options *options) {
   if (ordering < ((draft->flags & FLAG_ATOMIC) != 0) || ordering > ORDERING_SEQUENTIAL)
     return plan_refuse(plan, "`ordering` is out of range");
   if (ordering) draft->flags |= FLAG_ATOMIC;
-  draft->attribute = facts | access_make((unsigned)bits, alignment, (Ordering)ordering);
+  draft->attribute = access_make((unsigned)bits, alignment, (Ordering)ordering) | access_of_tag(access_tag(access));
   return true;
 }
 

@@ -150,7 +150,9 @@ static NodeId make_input(Plan *plan, const Input *input) {
                       predecessor(function, plan->merges[input->merge].join, input->edge));
   if (input->source) return accesses_value(function, input->source, &input->location, plan->type);
   NodeId address = graph_offset(function, input->location.base, input->location.offset);
-  return graph_load(function, plan->type, address, input->alignment_log2);
+  uint32_t access = access_make(type_bits(plan->type), input->alignment_log2, ORDERING_NONE) |
+                    access_of_tag(input->location.tag);
+  return graph_make(function, &(Draft){OP_LOAD, 0, plan->type, access, 1, &address});
 }
 
 static void carry_out(Plan *plan) {
