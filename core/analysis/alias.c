@@ -108,7 +108,8 @@ static bool offsets_may_overlap(Function *function, const Location *first, const
 static bool may_lie_within(const AliasTag *outer, const AliasTag *inner) {
   for (uint32_t i = 0; i < outer->count; i++)
     if (outer->path[i].type == inner->path[0].type &&
-        (outer->path[i].offset == inner->path[0].offset || i >= outer->accessed || !inner->accessed))
+        (outer->path[i].offset == inner->path[0].offset || i >= outer->accessed ||
+         !inner->accessed))
       return true;
   return false;
 }
@@ -125,7 +126,8 @@ static bool types_may_overlap(const Module *module, uint32_t first, uint32_t sec
 /* Offsets from one base overrule types, so that plain type punning does what it seems to. */
 bool locations_may_overlap(Function *function, const Location *first, const Location *second) {
   return objects_may_overlap(function, first->object, second->object) &&
-         (first->base == second->base || types_may_overlap(function->module, first->tag, second->tag)) &&
+         (first->base == second->base ||
+          types_may_overlap(function->module, first->tag, second->tag)) &&
          offsets_may_overlap(function, first, second);
 }
 

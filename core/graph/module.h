@@ -91,6 +91,19 @@ typedef struct Shape {
   const uint32_t *members; /* A shape per field; one for an array. */
 } Shape;
 
+/* An access lies so far into an object of this type. A type is known by a hash. */
+typedef struct AliasStep {
+  uint64_t offset;
+  uint32_t type;
+} AliasStep;
+
+/* What LLVM's `!tbaa` says of an access. The path leads from the outermost struct through fields
+   to the type that is `accessed`, and on through its parents. An empty path says nothing. */
+typedef struct AliasTag {
+  const AliasStep *path;
+  uint32_t count, accessed;
+} AliasTag;
+
 typedef enum SymbolKind { SYMBOL_FUNCTION, SYMBOL_VARIABLE, SYMBOL_ALIAS } SymbolKind;
 
 typedef enum Linkage {
@@ -266,6 +279,7 @@ typedef struct Module {
   LIST(Signature) signatures;
   IndexList bodies; /* The symbols that have one, in the order of their definitions. */
   LIST(Shape) shapes;
+  const AliasTag *alias_tags; /* By the tag of an access. */
   LIST(Constructor) constructors;
   LIST(Note) notes;
   /* These two are kept only to be printed again. */

@@ -109,6 +109,7 @@ void llvm_read(Module *module, const char *text, size_t size, Function *work, Ar
   reader->module = module;
   reader->function = work;
   reader->arena = temporary;
+  reader->keeps_alias_tags = module->level >= 2;
   reader->data.arena = reader->attribute_text.arena = temporary;
   request_index_init(&reader->requests, temporary);
   lexer_init(&reader->lexer, temporary, module->name, text, size);

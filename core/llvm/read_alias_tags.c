@@ -45,7 +45,7 @@ static uint32_t mix(uint32_t hash, uint64_t value) {
 /* Fills in the step's type, and finds the field that holds its offset. A root has none. Nodes with
    equal text are one type, so a type is known by its name and offsets. Where two share those, or
    their hash, the only harm is that more seems to alias. */
-static bool read_type(Reader *reader, uint64_t number, AliasStep *step, AliasStep *field,
+static bool read_step(Reader *reader, uint64_t number, AliasStep *step, AliasStep *field,
                       uint64_t *field_number) {
   const Token *token = peek(reader);
   if (!reader_open_metadata(reader, number) || token->kind != TOKEN_METADATA || token->numbered)
@@ -76,7 +76,7 @@ static AliasTag read_tag(Reader *reader, uint64_t number) {
   do {
     if (number == accessed) tag.accessed = tag.count;
     if (tag.count == LONGEST_PATH ||
-        !read_type(reader, number, &path[tag.count], &path[tag.count + 1], &number))
+        !read_step(reader, number, &path[tag.count], &path[tag.count + 1], &number))
       return (AliasTag){0};
   } while (path[++tag.count].offset != UINT64_MAX);
   if (tag.accessed == LONGEST_PATH) return (AliasTag){0};

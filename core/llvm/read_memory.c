@@ -139,6 +139,7 @@ static Ordering read_ordering(Reader *reader, unsigned refused) {
 typedef struct Access {
   unsigned flags, alignment_log2;
   Ordering ordering;
+  uint32_t tag; /* As bits of the attribute. */
 } Access;
 
 static void read_access_alignment(Reader *reader, const IrType *type, Access *access) {
@@ -147,6 +148,7 @@ static void read_access_alignment(Reader *reader, const IrType *type, Access *ac
   if (read_comma(reader)) {
     expect(reader, WORD_ALIGN, "'align'");
     access->alignment_log2 = read_alignment(reader);
+    if (reader->keeps_alias_tags && type->leaf) access->tag = read_alias_tag(reader, here(reader));
   }
   if (LIKELY(!is_atomic)) return;
   unsigned bits = type_total_bits(type->leaf);
@@ -160,7 +162,8 @@ static void read_access_alignment(Reader *reader, const IrType *type, Access *ac
 
 static NodeId emit_access(Reader *reader, Opcode op, Type type, const Access *access,
                           uint32_t count, const NodeId *operands) {
-  uint32_t attribute = access_make(type_bits(type), access->alignment_log2, access->ordering);
+  uint32_t attribute =
+      access_make(type_bits(type), access->alignment_log2, access->ordering) | access->tag;
   Type result = op == OP_STORE ? TYPE_VOID : type;
   return reader_emit(
       reader, (Draft){(uint16_t)op, (uint16_t)access->flags, result, attribute, count, operands});
@@ -259,7 +262,7 @@ static NodeId emit_update_loop(Reader *reader, Opcode op, NodeId address, Value 
                                const Access *access) {
   Function *function = reader->function;
   Type type = value.type->leaf, bits = atomic_type(type);
-  Access relaxed = {access->flags, access->alignment_log2, ORDERING_MONOTONIC};
+  Access relaxed = {access->flags, access->alignment_log2, ORDERING_MONOTONIC, 0};
   NodeId first = emit_access(reader, OP_LOAD, bits, &relaxed, 1, &address);
   uint32_t loop = reader_hidden_local(reader), done = reader_hidden_local(reader);
   reader_branch(reader, 0, loop, 0);

@@ -176,6 +176,7 @@ void reader_resolve(Reader *reader) {
   reader_check_named_types(reader);
   reader_apply_attributes(reader);
   reader_apply_weights(reader);
+  reader_apply_alias_tags(reader);
   for (SymbolId id = 1; id < module->symbols.count; id++)
     if (symbol_at(module, id)->kind == SYMBOL_ALIAS) resolve_alias(reader, id);
   for (SymbolId id = 1; id < module->symbols.count; id++) resolve_addresses(reader, id);

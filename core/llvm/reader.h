@@ -239,6 +239,9 @@ typedef struct Reader {
   LIST(LabelNote) labels;
   LIST(CallNote) calls;
   LIST(WeightNote) weights;
+  bool keeps_alias_tags;
+  LIST(uint64_t) alias_tags; /* The number of each one's metadata, from tag 1 on. */
+  NameTable alias_tag_names;
   LIST(MetadataNote) metadata;
   bool is_metadata_unsorted;
   LIST(const char *) named_metadata;
@@ -489,6 +492,12 @@ typedef enum PlainRun { PLAIN_NOTHING, PLAIN_SOME, PLAIN_BLOCK_END } PlainRun;
 
 /* Reads instructions for as long as they are of the commonest forms, and never a phi. */
 PlainRun read_plain_lines(Reader *reader);
+
+/* read_alias_tags.c */
+
+/* What the attachments that begin here add to an access. It moves past nothing. */
+uint32_t read_alias_tag(Reader *reader, const char *at);
+void reader_apply_alias_tags(Reader *reader);
 
 /* read_metadata.c */
 

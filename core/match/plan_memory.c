@@ -223,7 +223,8 @@ static bool apply_options(Plan *plan, Draft *draft, const Options *options) {
   if (ordering < ((draft->flags & FLAG_ATOMIC) != 0) || ordering > ORDERING_SEQUENTIAL)
     return plan_refuse(plan, "`ordering` is out of range");
   if (ordering) draft->flags |= FLAG_ATOMIC;
-  draft->attribute = access_make((unsigned)bits, alignment, (Ordering)ordering) | access_of_tag(access_tag(access));
+  draft->attribute = access_make((unsigned)bits, alignment, (Ordering)ordering) |
+                     access_of_tag(access_tag(access));
   return true;
 }
 

@@ -185,6 +185,73 @@ describe("a store is hidden from a load", function()
   end)
 end)
 
+describe("type-based alias information", function()
+  local TYPES = [[
+!0 = !{!"C"}
+!1 = !{!"char", !0, i64 0}
+!2 = !{!"long", !1, i64 0}
+!3 = !{!"double", !1, i64 0}
+!4 = !{!"pair", !2, i64 0, !2, i64 8}
+!5 = !{!"outer", !3, i64 0, !4, i64 8}
+!6 = !{!"another language"}
+!7 = !{!"word", !6, i64 0}
+!8 = !{!"long", !1, i64 0}
+!9 = !{!"cycle", !9, i64 0}
+]]
+  local tags = {
+    long = "!2, !2, i64 0",
+    long_again = "!8, !8, i64 0",
+    double = "!3, !3, i64 0",
+    char = "!1, !1, i64 0",
+    first = "!4, !2, i64 0",
+    second = "!4, !2, i64 8",
+    outer_first = "!5, !2, i64 8",
+    foreign = "!7, !7, i64 0",
+    cycle = "!9, !9, i64 0",
+    empty = "",
+  }
+
+  local function may_alias(one, other, level, address)
+    local text = ([[
+define i64 @f(ptr %%p, ptr %%q) {
+  %%x = load i64, ptr %%p, align 8, !tbaa !20
+  store float 1.0, ptr %s, align 8, !nontemporal !22, !tbaa !21
+  ret i64 %%x
+}
+%s!20 = !{%s}
+!21 = !{%s}
+!22 = !{i32 1}]]):format(address or "%q", TYPES, tags[one], tags[other])
+    local answer
+    local module = assert(assert(ldag.new { optimize = level or 2 }):parse(text))
+    assert(module:visit("read", function(graph)
+      answer = last(graph, "store"):may_write(last(graph, "load"))
+    end))
+    return answer
+  end
+
+  for case in ("long/double first/second outer_first/second first/double"):gmatch "%S+" do
+    it("parts " .. case, function()
+      local one, other = case:match "(.*)/(.*)"
+      assert.same({ false, false }, { may_alias(one, other), may_alias(other, one) })
+    end)
+  end
+
+  local together =
+    [[long/char second/char long/second outer_first/first long/long_again long/foreign
+    long/cycle long/empty]]
+  for case in together:gmatch "%S+" do
+    it("does not part " .. case, function()
+      local one, other = case:match "(.*)/(.*)"
+      assert.same({ true, true }, { may_alias(one, other), may_alias(other, one) })
+    end)
+  end
+
+  it("gives way to one address, and is not read below -O2", function()
+    assert.is_true(may_alias("long", "double", 2, "%p"))
+    assert.is_true(may_alias("long", "double", 1))
+  end)
+end)
+
 describe("the analyses", function()
   it("name objects, and say what a node may do to an access", function()
     local module = assert(backend:parse(HEAD .. [[

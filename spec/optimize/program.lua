@@ -6,7 +6,7 @@
 --
 -- `@f(i64, i64, ptr, ptr, ptr noalias)` takes buffers of `SIZE` bytes, of which the first two may
 -- be one. It calls `@observe(i64)`, and changes the variables in `GLOBALS`.
-local SIZE, GLOBALS = 32, { "first", "second" }
+local SIZE, GLOBALS = 32, { "first", "second", "records" }
 
 local Program = {}
 Program.__index = Program
@@ -271,6 +271,30 @@ statement(statements, 1, function(self)
   end)
 end)
 
+-- The fields of `{ long, double, { long, long } }`, each with the tags that may be used for it.
+local TAGS =
+  { [0] = { 10, 14, 17 }, [8] = { 11, 15, 17 }, [16] = { 12, 14, 16 }, [24] = { 13, 14, 18 } }
+
+statement(statements, 4, function(self)
+  local random, offset = self.random, self.random:pick { 0, 8, 16, 24 }
+  local base = random:pick { "%typed", "%other_typed" }
+  local field = self:emit("%. = getelementptr i8, ptr $1, i64 $2", base, offset)
+  local tag = random:pick(TAGS[offset])
+  if random:chance(50) then
+    self:emit("store i64 $1, ptr $2, align 8, !tbaa !$3", self:value(0), field, tag)
+  else
+    self:accumulate(self:emit("%. = load i64, ptr $1, align 8, !tbaa !$2", field, tag))
+  end
+end)
+
+-- A store and a load of the same bytes, with anything between them.
+statement(compound, 3, function(self, depth)
+  local address, size, alignment = self:address(self.random:pick { 4, 8, 8 }, true)
+  self:store(self:value(1), address, size, alignment)
+  self:block(self.random:between(0, depth))
+  self:accumulate(self:load(address, size, alignment))
+end)
+
 function Program:block(depth)
   for _ = 1, self.random:between(1, depth + 3) do
     local is_compound = depth > 0 and self.random:chance(35)
@@ -383,6 +407,22 @@ local LIBRARY = [[
 @table = constant [4 x i64] [i64 -81985529216486896, i64 77, i64 1234567890123, i64 0], align 8
 @heap = internal global [4 x i64] [i64 9, i64 8, i64 7, i64 6], align 8
 @kept = internal global ptr null
+@records = global [8 x i64] zeroinitializer, align 8
+!0 = !{!"root"}
+!1 = !{!"char", !0, i64 0}
+!2 = !{!"long", !1, i64 0}
+!3 = !{!"double", !1, i64 0}
+!4 = !{!"", !2, i64 0, !2, i64 8}
+!5 = !{!"", !2, i64 0, !3, i64 8, !4, i64 16}
+!10 = !{!5, !2, i64 0}
+!11 = !{!5, !3, i64 8}
+!12 = !{!5, !2, i64 16}
+!13 = !{!5, !2, i64 24}
+!14 = !{!2, !2, i64 0}
+!15 = !{!3, !3, i64 0}
+!16 = !{!4, !2, i64 0}
+!17 = !{!1, !1, i64 0}
+!18 = !{!4, !2, i64 8}
 declare void @observe(i64)
 define internal noalias ptr @allocate() noinline { ret ptr @heap }
 define internal ptr @pass_on(ptr %p) memory(none) nounwind willreturn { ret ptr %p }
@@ -470,6 +510,9 @@ local function begin(self)
     store ptr @first, ptr @kept
     %fresh = call ptr @allocate()
     %is_odd = trunc i64 %x to i1
+    %index = and i64 %y, 1
+    %typed = getelementptr [4 x i64], ptr @records, i64 %index
+    %other_typed = select i1 %is_odd, ptr @records, ptr %typed
     %perhaps = select i1 %is_odd, ptr %q, ptr null]]
 end
 

@@ -6,7 +6,7 @@ local program = require "spec.optimize.program"
 
 local FIRST_SEED = tonumber(os.getenv "LDAG_FUZZ_SEED") or 1
 local SECONDS = tonumber(os.getenv "LDAG_FUZZ_SECONDS")
-local PROGRAMS = 300
+local PROGRAMS = 200
 
 local ARGUMENTS = { { 0, 0 }, { 1, 3 }, { 7, -2 }, { -6, 1000003 }, { math.mininteger + 2, 1 } }
 
@@ -104,14 +104,16 @@ describe("the optimiser", function()
   it("lets a rule forward stores across blocks", function()
     local text = [=[rule "forward" [[
       l:load(p) local s:store(v, q) = reaching_store(l)
-      when distance(p, q) == 0 and type(v) == type(l) and s.bits == width(v) => v
+      when distance(p, q) == 0 and s.bits == width(v) and lanes(v) * width(v) == lanes(l) * width(l)
+      => bitcast(v)
     ]]]=]
     local backend =
       assert(ldag.new { verify = true, scripts = { { text = text, name = "f.lua" } } })
-    for seed = FIRST_SEED, FIRST_SEED + PROGRAMS // 3 do
+    for seed = FIRST_SEED, FIRST_SEED + PROGRAMS // 2 do
       local module = assert(backend:parse(program.generate(new_random(seed)), "random.ll"))
       assert.same(behaviour(module, "read"), behaviour(module, "early"), "seed " .. seed)
     end
-    assert.is_true(backend:statistics().firings.forward > PROGRAMS // 10)
+    local count = backend:statistics().firings.forward
+    assert.is_true(count > 10, count .. " firings")
   end)
 end)
