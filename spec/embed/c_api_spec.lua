@@ -60,6 +60,9 @@ describe("the C API", function()
     local names =
       toolchain.run { "nm", "-gj", "--defined-only", toolchain.build .. "/lib/libldag.a" }
     assert.matches("ldag_compile", names)
-    assert.equal("__jit_debug_descriptor\n__jit_debug_register_code\n", (names:gsub("ldag_[%w_]+\n", "")))
+    assert.equal(
+      "__jit_debug_descriptor\n__jit_debug_register_code\n",
+      (names:gsub("ldag_[%w_]+\n", ""))
+    )
   end)
 end)
