@@ -16,12 +16,14 @@ typedef enum Ordering {
 } Ordering;
 
 enum { MAX_ALIAS_TAG = 511 };
+/* A `memcpy`, `memmove` or `memset` that is not to become a call. */
+enum { ACCESS_INLINE = 1 << 13 };
 
 /* `bits` is the width of one lane in memory. */
 static inline uint32_t access_make(unsigned bits, unsigned alignment_log2, Ordering ordering) {
   return bits | alignment_log2 << 14 | (uint32_t)ordering << 20;
 }
-static inline unsigned access_bits(uint32_t access) { return access & 0x3fff; }
+static inline unsigned access_bits(uint32_t access) { return access & 0x1fff; }
 static inline unsigned access_alignment_log2(uint32_t access) { return access >> 14 & 63; }
 static inline Ordering access_ordering(uint32_t access) { return (Ordering)(access >> 20 & 7); }
 /* The type that memory is accessed as: an index into `Module.alias_tags`, or 0 for any. */

@@ -151,6 +151,28 @@ NodeId expand_canonicalize(IntrinsicCall *call) {
   return reader_select(reader, is_nan, reader_binary(reader, OP_FADD, value, value), value);
 }
 
+/* `op` gives NaN for a NaN, so each NaN first gives way to the other operand. */
+NodeId expand_extreme_number(IntrinsicCall *call) {
+  Reader *reader = call->reader;
+  intrinsic_require(call, call->count == 2);
+  NodeId x = call->arguments[0], y = call->arguments[1];
+  NodeId left = reader_select(reader, reader_binary(reader, OP_FUNO, x, x), y, x);
+  NodeId right = reader_select(reader, reader_binary(reader, OP_FUNO, y, y), x, y);
+  return reader_binary(reader, call->op, left, right);
+}
+
+/* These keep a `half` in an i16. */
+NodeId expand_half_conversion(IntrinsicCall *call) {
+  Reader *reader = call->reader;
+  intrinsic_require(call, call->count == 1);
+  NodeId value = call->arguments[0];
+  if (call->op == OP_FPTRUNC)
+    return reader_unary(reader, OP_BITCAST, TYPE_I16,
+                        reader_unary(reader, OP_FPTRUNC, TYPE_HALF, value));
+  return reader_unary(reader, OP_FPEXT, call->type,
+                      reader_unary(reader, OP_BITCAST, TYPE_HALF, value));
+}
+
 /* The same float, of which no combine knows anything, and which is computed by this point. */
 static NodeId conceal(Reader *reader, NodeId slot, NodeId value) {
   NodeId operands[] = {value, slot};

@@ -87,7 +87,14 @@ NodeId expand_lane_mask(IntrinsicCall *call) {
                               type_is_integer(call->types[0]) && !type_is_vector(call->types[0]));
   Type type = type_with_lane(call->type, call->types[0]);
   NodeId first = reader_unary(reader, OP_SPLAT, type, call->arguments[0]);
-  NodeId indexes = reader_binary(reader, OP_UADD_SAT, first, sequence(reader, type, 0, 1));
+  /* The sum does not wrap, and neither does a lane's number that the type cannot hold. */
+  Type wide = type_bits(type) < 16 ? type_with_lane(type, TYPE_I16) : type;
+  NodeId numbers = sequence(reader, wide, 0, 1);
+  if (wide != type) {
+    numbers = reader_binary_constant(reader, OP_UMIN, numbers, (int64_t)low_mask(type_bits(type)));
+    numbers = reader_unary(reader, OP_TRUNC, type, numbers);
+  }
+  NodeId indexes = reader_binary(reader, OP_UADD_SAT, first, numbers);
   return reader_binary(reader, OP_ULT, indexes,
                        reader_unary(reader, OP_SPLAT, type, call->arguments[1]));
 }

@@ -31,7 +31,7 @@ uint64_t intrinsic_immediate(const IntrinsicCall *call, uint32_t index);
 
 /* expand_float.c */
 Expansion expand_library_call, expand_two_results, expand_float_class, expand_canonicalize,
-    expand_rounding_mode;
+    expand_extreme_number, expand_half_conversion, expand_rounding_mode;
 
 /* expand_vector.c */
 Expansion expand_masked_load, expand_masked_store, expand_ordered_reduction, expand_reverse,

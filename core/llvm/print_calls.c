@@ -152,6 +152,8 @@ static void print_intrinsic_name(LlvmPrinter *printer, NodeId node, const Intrin
     print_text(printer, "$t", type);
   }
   print_text(printer, " @llvm.$s", llvm_intrinsic_names[node_op(function, node)]);
+  if (intrinsic->aligned_count && node_at(function, node)->attribute & ACCESS_INLINE)
+    print_text(printer, ".inline");
   for (size_t index = 0; index < 3 && (type = intrinsic->overloads[index]); index++) {
     print_text(printer, type_is_vector(type) ? ".v$u" : ".", type_lanes(type));
     print_text(printer,

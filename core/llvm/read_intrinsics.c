@@ -56,7 +56,7 @@ static NodeId expand_overflow(IntrinsicCall *call) {
   return value;
 }
 
-static NodeId expand_memory(IntrinsicCall *call) {
+static NodeId emit_block_operation(IntrinsicCall *call, uint32_t demands) {
   Reader *reader = call->reader;
   bool is_fill = call->op == OP_MEMSET;
   intrinsic_require(call, call->count == 4 && !call->type && call->types[0] == TYPE_POINTER &&
@@ -67,7 +67,13 @@ static NodeId expand_memory(IntrinsicCall *call) {
     alignment_log2 = reader->argument_alignments[1];
   call->flags = intrinsic_immediate(call, 3) ? FLAG_VOLATILE : 0;
   call->arguments[2] = reader_resize(reader, OP_ZEXT, call->arguments[2], 64);
-  return emit(call, access_make(8, alignment_log2, ORDERING_NONE), 3);
+  return emit(call, access_make(8, alignment_log2, ORDERING_NONE) | demands, 3);
+}
+
+static NodeId expand_memory(IntrinsicCall *call) { return emit_block_operation(call, 0); }
+
+static NodeId expand_inline_memory(IntrinsicCall *call) {
+  return emit_block_operation(call, ACCESS_INLINE);
 }
 
 static NodeId expand_prefetch(IntrinsicCall *call) {
@@ -109,7 +115,7 @@ static NodeId expand_identity(IntrinsicCall *call) {
   return call->arguments[0];
 }
 
-static NodeId expand_trap(IntrinsicCall *call) { return emit(call, 0, 0); }
+static NodeId expand_without_operands(IntrinsicCall *call) { return emit(call, 0, 0); }
 
 static NodeId integer_result(const IntrinsicCall *call, int64_t value) {
   intrinsic_require(call, type_is_integer(call->type));
@@ -122,9 +128,11 @@ static NodeId expand_is_constant(IntrinsicCall *call) {
   return integer_result(call, node_op(call->reader->function, expand_identity(call)) == OP_CONST);
 }
 
-/* The answer that is always allowed: unknown. */
+/* "Unknown" is always allowed, except that a null pointer may have to have no bytes. */
 static NodeId expand_object_size(IntrinsicCall *call) {
-  return integer_result(call, intrinsic_immediate(call, 1) ? 0 : -1);
+  const Node *pointer = node_at(call->reader->function, expand_identity(call));
+  bool is_empty = pointer->op == OP_CONST && !pointer->bits && !intrinsic_immediate(call, 2);
+  return integer_result(call, is_empty || intrinsic_immediate(call, 1) ? 0 : -1);
 }
 
 /* `op` is the compare for "less". */
@@ -170,18 +178,16 @@ typedef struct Intrinsic {
 static const Intrinsic expanded[] = {
     {"dbg.declare dbg.value dbg.label dbg.assign dbg.addr experimental.noalias.scope.decl", NULL,
      0},
-    {"assume va_end donothing sideeffect fake.use "
+    {"assume va_end donothing fake.use "
      "invariant.start invariant.end var.annotation pseudoprobe",
      expand_nothing, 0},
     {"expect expect.with.probability threadlocal.address annotation ptr.annotation ssa.copy "
      "launder.invariant.group strip.invariant.group",
      expand_identity, 0},
-    {"arithmetic.fence", expand_plain, OP_FREEZE},
-    {"memcpy.inline", expand_memory, OP_MEMCPY},
-    {"memset.inline", expand_memory, OP_MEMSET},
-    {"minimumnum", expand_plain, OP_MINNUM},
-    {"maximumnum", expand_plain, OP_MAXNUM},
-    {"ubsantrap", expand_trap, OP_TRAP},
+    {"sideeffect", expand_without_operands, OP_BARRIER},
+    {"memcpy.inline", expand_inline_memory, OP_MEMCPY},
+    {"memset.inline", expand_inline_memory, OP_MEMSET},
+    {"ubsantrap", expand_without_operands, OP_TRAP},
     {"allow.ubsan.check", expand_true, 0},
     {"is.constant", expand_is_constant, 0},
     {"objectsize", expand_object_size, 0},
@@ -195,7 +201,13 @@ static const Intrinsic expanded[] = {
      expand_library_call, 0},
     {"frexp modf sincos", expand_two_results, 0},
     {"is.fpclass", expand_float_class, 0},
+    {"arithmetic.fence", expand_plain, OP_FREEZE},
     {"canonicalize", expand_canonicalize, 0},
+    {"minimumnum", expand_extreme_number, OP_MINIMUM},
+    {"maximumnum", expand_extreme_number, OP_MAXIMUM},
+    /* Their names go on with `.fp16`, which passes for a type. */
+    {"convert.from", expand_half_conversion, OP_FPEXT},
+    {"convert.to", expand_half_conversion, OP_FPTRUNC},
     {"get.rounding flt.rounds", expand_rounding_mode, 0},
     {"masked.store masked.scatter", expand_masked_store, 0},
     {"vector.reduce.fadd", expand_ordered_reduction, OP_FADD},

@@ -1,6 +1,8 @@
 /* `memcpy`, `memmove` and `memset`: a few loads and stores where the size is small and constant,
-   else a call of the C library. The last piece may overlap the one before it. */
+   else a call of the C library, or loops where no call is allowed. The last piece may overlap the
+   one before it. */
 #include "core/graph/access.h"
+#include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/lower/steps.h"
 #include "core/support/bits.h"
@@ -63,9 +65,16 @@ static NodeId repeated_byte(Function *function, NodeId byte, Type type) {
   return graph_binary_constant(function, OP_MUL, wide, (int64_t)every_byte);
 }
 
-static void move_pieces(Function *function, NodeId node, const Piece *pieces, uint32_t count) {
+/* The pieces count from the byte `start`, if there is one, which is a multiple of their size. */
+static void move_pieces(Function *function, NodeId node, NodeId start, const Piece *pieces,
+                        uint32_t count) {
   Node old = *node_at(function, node);
   NodeId to = node_operand(function, node, 0), from = node_operand(function, node, 1);
+  if (start) {
+    to = graph_binary(function, OP_PTRADD, to, start);
+    if (old.op != OP_MEMSET) from = graph_binary(function, OP_PTRADD, from, start);
+    old.attribute = access_part(old.attribute, pieces[0].bytes, 8);
+  }
   NodeId values[MAX_SET_PIECES];
   /* Loading ahead of the stores lets the pieces overlap in time as well. */
   uint32_t batch = old.op == OP_MEMSET ? 1 : MAX_MOVE_PIECES;
@@ -86,12 +95,54 @@ static void move_pieces(Function *function, NodeId node, const Piece *pieces, ui
   }
 }
 
+/* Moves the bytes from `start` up to `end`, a piece of `bytes` in each round. */
+static void move_in_loop(Function *function, NodeId node, NodeId start, NodeId end,
+                         uint32_t bytes) {
+  if (start == end) return;
+  BlockId before = node_at(function, node)->block, after = cfg_split_block(function, node);
+  BlockId header = cfg_add_block(function), body = cfg_add_block(function);
+  graph_insert_at_end(function, before);
+  make_terminator(function, OP_JUMP, 0);
+  cfg_add_edge(function, before, header);
+  cfg_add_edge(function, body, header);
+  cfg_add_edge(function, header, body);
+  cfg_add_edge(function, header, after);
+
+  NodeId offset = graph_phi(function, header, TYPE_I64, 2);
+  graph_set_operand(function, offset, 0, start);
+  graph_insert_at_end(function, header);
+  make_terminator(function, OP_BR, graph_binary(function, OP_NE, offset, end));
+  graph_insert_at_end(function, body);
+  move_pieces(function, node, offset, &(Piece){0, bytes}, 1);
+  graph_set_operand(function, offset, 1, graph_binary_constant(function, OP_ADD, offset, bytes));
+  make_terminator(function, OP_JUMP, 0);
+  graph_insert_before(function, node);
+}
+
+static void move_in_loops(Function *function, NodeId node) {
+  uint32_t widest = widest_piece(function, node);
+  NodeId size = node_operand(function, node, 2);
+  NodeId done = graph_binary_constant(function, OP_BAND, size, -(int64_t)widest);
+  move_in_loop(function, node, graph_constant(function, TYPE_I64, 0), done, widest);
+  if (node_op(function, size) != OP_CONST) {
+    move_in_loop(function, node, done, size, 1);
+    return;
+  }
+  for (uint32_t bytes = widest / 2; bytes; bytes /= 2) {
+    if (!(node_at(function, size)->bits & bytes)) continue;
+    move_pieces(function, node, done, &(Piece){0, bytes}, 1);
+    done = graph_binary_constant(function, OP_ADD, done, bytes);
+  }
+}
+
 void lower_block_operation(Function *function, NodeId node) {
   Piece pieces[MAX_SET_PIECES];
   uint32_t count;
   graph_insert_before(function, node);
   if (plan_pieces(function, node, pieces, &count)) {
-    move_pieces(function, node, pieces, count);
+    move_pieces(function, node, 0, pieces, count);
+  } else if (node_at(function, node)->attribute & ACCESS_INLINE) {
+    move_in_loops(function, node);
   } else {
     NodeId arguments[3];
     for (uint32_t index = 0; index < 3; index++)
