@@ -8,7 +8,6 @@ local memory_specs = {
   "spec/combines/loads_spec.lua",
   "spec/graph/graph_spec.lua",
   "spec/rules/language_spec.lua",
-  "spec/targets/x86-64/select_spec.lua",
 }
 
 local areas = {

@@ -65,7 +65,7 @@ local function judge(mutant, specs)
   return "survived"
 end
 
-local summary, survivors = {}, 0
+local survivors = 0
 for _, area in ipairs(#chosen > 0 and chosen or areas) do
   local specs, tally, judged = specs_of(area), { caught = 0, harmless = 0, survived = 0 }, 0
   local mutants = sample.shuffled(area, seed)
@@ -79,10 +79,6 @@ for _, area in ipairs(#chosen > 0 and chosen or areas) do
   scratch.restore()
   survivors = survivors + tally.survived
   local line = "%s: of %d mutants out of %d, %d caught, %d known to be harmless, %d survived"
-  table.insert(
-    summary,
-    line:format(area.name, judged, #mutants, tally.caught, tally.harmless, tally.survived)
-  )
+  print(line:format(area.name, judged, #mutants, tally.caught, tally.harmless, tally.survived))
 end
-print(table.concat(summary, "\n"))
 os.exit(survivors == 0, true)

@@ -28,12 +28,13 @@ typedef enum Damage {
   DANGLING,
   EXCHANGED,
   RETARGETED,
+  DOUBLED,
   DAMAGE_COUNT
 } Damage;
 static const char *const names[DAMAGE_COUNT] = {
     "none",    "opcode",  "attribute", "result",    "temporary",  "operand", "kind",
     "swapped", "flags",   "lost",      "repeated",  "unbranched", "table",   "label",
-    "entry",   "endless", "dangling",  "exchanged", "retargeted"};
+    "entry",   "endless", "dangling",  "exchanged", "retargeted", "doubled"};
 
 typedef struct Trial {
   PassRun pass; /* First, so that a rearrangement finds the rest. */
@@ -41,13 +42,18 @@ typedef struct Trial {
   Module module;
   char **arguments;
   MachineBlock *victim, damaged;
+  Damage damage;
   unsigned tried[DAMAGE_COUNT], rejected[DAMAGE_COUNT];
 } Trial;
 
 static void plant(const PassRun *pass, MachineFunction *machine) {
   const Trial *trial = (const Trial *)pass;
-  (void)machine;
   *trial->victim = trial->damaged;
+  if (trial->damage != DOUBLED) return;
+  MachineBlock *blocks =
+      ARENA_ARRAY(pass->function->scratch, MachineBlock, machine->block_count + 1);
+  machine->blocks = memcpy(blocks, machine->blocks, machine->block_count * sizeof *blocks);
+  machine->blocks[machine->block_count++] = trial->damaged;
 }
 
 static void rearrange(void *pass) { placement_rearrange(pass, "damage", plant); }
@@ -55,10 +61,13 @@ static void rearrange(void *pass) { placement_rearrange(pass, "damage", plant); 
 static void judge(Trial *trial, Damage damage) {
   Context *context = &trial->backend.context;
   MachineBlock intact = *trial->victim;
+  MachineFunction *machine = trial->pass.function->machine, whole = *machine;
+  trial->damage = damage;
   trial->tried[damage]++;
   if (!context_protect(context, rearrange, &trial->pass))
     trial->rejected[damage] += strstr(context->message, "wrong code after damage") != NULL;
   *trial->victim = intact;
+  *machine = whole;
 }
 
 /* False if the block offers nothing for this damage. Its arrays must be its own. */
@@ -97,7 +106,7 @@ static bool start_unlike(const MachineFunction *machine, const BlockId *labels) 
 
 static bool damage_block(MachineFunction *machine, MachineBlock *block, Damage damage) {
   Arena *arena = machine->function->scratch;
-  if (damage == NONE) return true;
+  if (damage == NONE || damage == DOUBLED) return true;
   if (damage <= REPEATED) {
     if (!block->count) return false;
     MachineInstruction *code = ARENA_ARRAY(arena, MachineInstruction, block->count + 1);

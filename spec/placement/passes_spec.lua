@@ -107,6 +107,29 @@ for name, effect in pairs(effects) do
   end)
 end
 
+describe("order-blocks", function()
+  it("aligns a loop only if it has no other inside", function()
+    local nest = [[
+      define void @f(ptr %p) {
+        br label %outer
+      outer:
+        store volatile i8 1, ptr %p
+        br label %inner
+      inner:
+        %again = load volatile i1, ptr %p
+        br i1 %again, label %inner, label %latch
+      latch:
+        %more = load volatile i1, ptr %p
+        br i1 %more, label %outer, label %done
+      done:
+        ret void
+      }]]
+    local after_start = assembly(nest):match "\nf:.*"
+    assert.equal(1, count(after_start, "p2align"), after_start)
+    assert.matches("movb\t%$1.*p2align", after_start)
+  end)
+end)
+
 describe("the passes after allocation", function()
   it("keep every path in any order, more than once and with generous limits", function()
     local script = [[
