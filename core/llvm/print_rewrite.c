@@ -112,11 +112,32 @@ static NodeId concatenate(Function *function, NodeId node) {
   return whole;
 }
 
+/* A lane of a mask that is out of range gives poison, which LLVM wants it to say. */
+static NodeId mend_mask(Function *function, const Draft *old) {
+  NodeId mask = old->operands[2];
+  uint32_t count = type_lanes(old->type);
+  uint64_t limit = 2 * (uint64_t)type_lanes(node_type(function, old->operands[0]));
+  NodeId *lanes = ARENA_ARRAY(function->scratch, NodeId, count);
+  bool changed = false;
+  for (uint32_t lane = 0; lane < count; lane++) {
+    lanes[lane] = constant_lane(function, mask, lane);
+    if (node_op(function, lanes[lane]) != OP_CONST || node_at(function, lanes[lane])->bits < limit)
+      continue;
+    lanes[lane] = graph_poison(function, TYPE_I32);
+    changed = true;
+  }
+  if (!changed) return 0;
+  mask = graph_constant_vector(function, node_type(function, mask), lanes);
+  return add(function, OP_SHUFFLEVECTOR, old->type, 3,
+             (NodeId[]){old->operands[0], old->operands[1], mask});
+}
+
 static NodeId rewrite_vector(Function *function, NodeId node, const Draft *old) {
   Type type = old->type, booleans = type_with_lane(type, TYPE_I1);
   const NodeId *operands = old->operands;
   switch (old->op) {
   case OP_BUILD_VECTOR: return build_vector(function, node);
+  case OP_SHUFFLEVECTOR: return mend_mask(function, old);
   case OP_CONCAT: return concatenate(function, node);
   case OP_SCALAR_TO_VECTOR:
     return insert_lane(function, graph_undef(function, type), operands[0], 0);

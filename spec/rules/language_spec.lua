@@ -175,6 +175,12 @@ describe("the mask of a shuffle", function()
     { "shufflevector(a<4 x i32>, b, [5, 4, 6, 7])" },
     { "shufflevector(a<8 x i32>, b, [4, 5, 6, 7, 0, 0, 0, 0])" },
   })
+  it("prints a lane that is out of range as poison", function()
+    local options =
+      { scripts = only("add(x, y) => shufflevector(x, y, [0, -1, poison, 8])").scripts }
+    local module = require("ldag.spec").module("add(a<4 x i8>, b)", options)
+    assert.matches("<i32 0, i32 poison, i32 poison, i32 poison>", module:combine(), 1, true)
+  end)
   rule("is a vector like any other in a result", "mul(x, #c) => add(x, [c * i for i < 3, 9])", {
     { "mul(a<4 x i8>, 2)", "add(a, [0, 2, 4, 9])" },
     { "mul(a<2 x i8>, 2)" },
