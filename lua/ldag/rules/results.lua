@@ -53,7 +53,7 @@ local function places(node, find)
     function(place)
       if place == 0 then return node.type end
       local operand = find and operand_in(node, place)
-      return operand and find(operand)
+      return find and operand and find(operand)
     end
 end
 

@@ -100,7 +100,7 @@ function script.compile_lone(text, defines, serial, target, inputs)
       problem = thrown
     end
   end
-  if not definitions[1] then return nil, inputs and problem.message or tostring(problem) end
+  if not definitions[1] then return nil, inputs and assert(problem).message or tostring(problem) end
   return image.write(definitions), tree
 end
 
@@ -174,7 +174,7 @@ function Script:definition(header, body, phase_mask, target)
   else
     definition.kind, definition.source = "rule", self:source(body, "a rule's text", header.line)
   end
-  return script.compile(definition, self.defines)
+  return (script.compile(definition, self.defines))
 end
 
 ---A pattern with its clauses, as a pass has one.
@@ -185,7 +185,7 @@ end
 function Script:pattern(source, phases, target)
   local definition = { name = "pattern", kind = "walker", source = source, serial = self.serial }
   definition.phases, definition.phase_mask, definition.target = phases, 0, target
-  return script.compile(definition, self.defines)
+  return (script.compile(definition, self.defines))
 end
 
 ---@return ldag.Pipeline passes which the script may change
