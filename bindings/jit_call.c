@@ -312,7 +312,7 @@ static int new_callable(lua_State *state) {
   LuaPointer pointer;
   const char *fault = values_to_pointer(state, POINTER, &pointer);
   if (fault) return luaL_error(state, "cannot call this: %s", fault);
-  if (!pointer.address || (pointer.start && !pointer.life))
+  if (!pointer.address || (pointer.start && (!pointer.life || pointer.writable)))
     return luaL_error(state, "cannot call %s", pointer.address ? "data" : "a null pointer");
   Callee callee = {.life = pointer.life,
                    .address = pointer.address,

@@ -23,7 +23,17 @@ void libraries_add(Libraries *libraries, const char *name) {
   LIST_RESERVE(libraries->arena, libraries->handles, libraries->handles.count + 1);
   void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
   if (!handle) context_fail(libraries->arena->context, "%s", dlerror());
+  for (uint32_t i = 0; i < libraries->handles.count; i++) {
+    if (libraries->handles.items[i] != handle) continue;
+    dlclose(handle);
+    return;
+  }
   libraries->handles.items[libraries->handles.count++] = handle;
+}
+
+void libraries_keep_first(Libraries *libraries, uint32_t count) {
+  while (libraries->handles.count > count)
+    dlclose(libraries->handles.items[--libraries->handles.count]);
 }
 
 static bool is_allocator(const char *name) {
@@ -89,7 +99,7 @@ void *libraries_find(Libraries *libraries, const char *name) {
 }
 
 void libraries_free(Libraries *libraries) {
-  while (libraries->handles.count) dlclose(libraries->handles.items[--libraries->handles.count]);
+  libraries_keep_first(libraries, 0);
   for (size_t i = 0; i < COUNT_OF(libraries->runtime); i++) {
     if (libraries->runtime[i]) dlclose(libraries->runtime[i]);
     libraries->runtime[i] = NULL;

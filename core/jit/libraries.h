@@ -19,6 +19,7 @@ void libraries_add(Libraries *libraries, const char *name);
 /* Looks in the libraries, then in the process, then in the C compiler's runtime. NULL if in none.
  */
 void *libraries_find(Libraries *libraries, const char *name);
+void libraries_keep_first(Libraries *libraries, uint32_t count);
 void libraries_free(Libraries *libraries);
 
 #endif

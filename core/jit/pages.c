@@ -38,7 +38,9 @@ static Region *new_region(const size_t *sizes, size_t alignment, size_t page) {
     region.areas[i] = next;
     next += align_up(sizes[i], alignment);
   }
-  if (mprotect(start, page, PROT_READ | PROT_WRITE) == 0 &&
+  /* perf learns where code lies from this call. It hears nothing of pages that move there. */
+  if (mprotect(region.areas[SEGMENT_CODE], sizes[SEGMENT_CODE], protections[SEGMENT_CODE]) == 0 &&
+      mprotect(start, page, PROT_READ | PROT_WRITE) == 0 &&
       mprotect(region.areas[SEGMENT_DATA], sizes[SEGMENT_DATA], PROT_READ | PROT_WRITE) == 0)
     return memcpy(start, &region, sizeof region);
   munmap(start, size);

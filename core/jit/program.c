@@ -87,6 +87,7 @@ static bool yields(Linkage linkage) { return linkage == LINKAGE_WEAK || linkage 
 const Module *addition_begin(Addition *addition) {
   const Module *module = addition->module;
   addition->program->arena.context = module->context;
+  addition->earlier_libraries = addition->program->libraries.handles.count;
   arena_init(&addition->scratch, module->context);
   image_check_target(module);
   if (!addition->program->grows) return module;
@@ -103,7 +104,10 @@ const Module *addition_begin(Addition *addition) {
 }
 
 void addition_end(Addition *addition) {
-  if (addition->image && !addition->is_done) image_free(addition->image);
+  if (!addition->is_done) {
+    if (addition->image) image_free(addition->image);
+    libraries_keep_first(&addition->program->libraries, addition->earlier_libraries);
+  }
   module_free(&addition->opened);
   arena_free(&addition->scratch);
 }

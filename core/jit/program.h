@@ -61,6 +61,7 @@ typedef struct Addition {
   Arena scratch;
   Module opened;
   Image *image;
+  uint32_t earlier_libraries;
   bool is_done;
 } Addition;
 

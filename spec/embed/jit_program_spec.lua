@@ -98,6 +98,16 @@ describe("a program that grows", function()
     assert.equal(0, program.extra())
   end)
 
+  it("keeps the libraries of a module that joined, and no others", function()
+    local source = toolchain.file(".c", "long outside(void) { return 7; }")
+    local libraries = { toolchain.link(ldag.host, { "-shared", "-fPIC", source }) }
+    local user = from_c "long outside(void); long f(void) { return outside(); }"
+    assert.is_nil(add("extern int absent; int *p = &absent;", { libraries = libraries }))
+    assert.is_nil(add(user))
+    assert(add(constant("g", 1), { libraries = libraries }))
+    assert.equal(7, assert(add(user)).f())
+  end)
+
   it("runs each module's constructors at once, and all destructors when it is closed", function()
     local notes = {}
     for index = 1, 2 do
