@@ -1,6 +1,6 @@
 /* Writes out each step with its registers, after the moves of its gap. */
 #include "core/allocate/moves.h"
-#include "core/graph/module.h"
+#include "core/target/convention.h"
 
 static Location slot_of(const Allocation *allocation, ValueId id) {
   const Value *value = value_at(allocation, id);
@@ -66,8 +66,9 @@ static void write_step(Allocation *allocation, const FlowStep *step) {
     return;
   MachineInstruction *instruction = code_append(allocation, (Origin){step->node, step->swapped},
                                                 node->op, step->operands, step->operand_count);
-  bool is_site = opcode_is_site(node->op);
-  instruction->attribute = is_site ? 0 : node->attribute;
+  instruction->attribute = opcode_is_site(node->op)
+                               ? allocation->function->frame->sites.items[node->attribute].notes
+                               : node->attribute;
   instruction->result = result;
   instruction->flags_live = step->flags_live;
   instruction->swapped = step->swapped;

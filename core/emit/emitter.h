@@ -55,6 +55,8 @@ typedef struct Encoder {
 
   /* Lays out the frame and writes the prologue. */
   void (*begin)(Emitter *emitter);
+  /* Begins a block whose address is taken. May be NULL. */
+  void (*landing)(Emitter *emitter);
   /* Any instruction of `block` but the last of one that ends in `EXIT_BRANCH`. */
   void (*instruction)(Emitter *emitter, const MachineBlock *block,
                       const MachineInstruction *instruction);
@@ -108,6 +110,13 @@ typedef enum Unwind {
   UNWIND_RESTORE_STATE   /* After it. */
 } Unwind;
 void emit_unwind(Emitter *emitter, Unwind kind, unsigned column, int64_t offset);
+
+/* How far the stack pointer may move between two probes: a multiple of 16 up to 2^14, or 0 if the
+   function wants none. */
+static inline int32_t emit_probe_interval(const Emitter *emitter) {
+  uint32_t bytes = symbol_at(emitter->module, emitter->function->symbol)->probe_interval;
+  return !bytes ? 0 : bytes < 16 ? 16 : bytes > 1 << 14 ? 1 << 14 : (int32_t)(bytes & ~15U);
+}
 
 /* Gives each local and spill slot an offset from `start` up: the small ones first, then those
    that the stack protector guards by rising exposure, then its canary. Returns the end, and raises

@@ -34,6 +34,9 @@ static void encode_blocks(Emitter *emitter) {
     const MachineBlock *block = &machine->blocks[i];
     if (block->hot_loop_head && encoder->loop_alignment_log2) emit_branch(emitter, 0, NO_LABEL);
     emit_label(emitter, block->label);
+    if (encoder->landing && block->label < function->blocks.count &&
+        block_at(function, block->label)->address_taken)
+      encoder->landing(emitter);
     uint32_t count = block->count - (block->exit == EXIT_BRANCH);
     for (uint32_t k = 0; k < count; k++)
       encoder->instruction(emitter, block, &block->instructions[k]);

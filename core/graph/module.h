@@ -307,10 +307,15 @@ static inline const Signature *signature_at(const Module *module, SignatureId si
   return &module->signatures.items[signature];
 }
 
+/* Whether the code model lets the symbol lie 2 GB or more from the code. */
+static inline bool symbol_is_far(const Module *module, const Symbol *symbol) {
+  return (module->flags.code_model == CODE_MODEL_LARGE && !symbol->thread_model) || 0;
+}
 /* Whether code may assume that the symbol is near and cannot be replaced. Code in memory is far
    from all that it does not define. */
 static inline bool symbol_is_local(const Module *module, const Symbol *symbol) {
-  return symbol->flags & SYMBOL_DSO_LOCAL && (!module->in_memory || symbol->flags & SYMBOL_DEFINED);
+  return symbol->flags & SYMBOL_DSO_LOCAL &&
+         (!module->in_memory || symbol->flags & SYMBOL_DEFINED) && !symbol_is_far(module, symbol);
 }
 /* Code in memory has no place in the static thread block. */
 static inline ThreadModel symbol_thread_model(const Module *module, const Symbol *symbol) {

@@ -24,7 +24,7 @@ NodeId convention_site(Function *function, Opcode op, const Passed *operands, ui
     registers[index] = operands[index].where;
   }
   frame->has_calls |= op == OP_ABI_CALL;
-  LIST_PUSH(function->scratch, frame->sites, (Site){registers});
+  LIST_PUSH(function->scratch, frame->sites, (Site){.registers = registers});
   return graph_append(function,
                       &(Draft){(uint16_t)op, 0, TYPE_VOID, frame->sites.count - 1, count, values});
 }

@@ -4,6 +4,7 @@
 #include "core/graph/constant.h"
 #include "core/lower/steps.h"
 #include "core/support/bits.h"
+#include <string.h>
 
 enum { STACK_ALIGNMENT_LOG2 = 4 };
 
@@ -131,8 +132,17 @@ bool lower_rate_exposure(Function *function) {
   return needs_canary;
 }
 
+/* Only the target knows a place that is not a variable. */
 static NodeId read_guard(Function *function) {
-  return graph_append(function, &(Draft){.op = OP_STACK_GUARD, .type = TYPE_I64});
+  const StackGuard *guard = &function->module->flags.guard;
+  if (!guard->place || strcmp(guard->place, "tls") == 0)
+    return graph_append(function, &(Draft){.op = OP_STACK_GUARD, .type = TYPE_I64});
+  if (strcmp(guard->place, "global") != 0)
+    function_fail(function, "a stack protector's guard in '%s' is not supported", guard->place);
+  const char *name = guard->symbol ? guard->symbol : "__stack_chk_guard";
+  NodeId address = graph_global_address(function, module_library_symbol(function->module, name, 0));
+  return make_load(function, OP_LOAD, TYPE_I64, address, access_make(64, 3, ORDERING_NONE),
+                   FLAG_VOLATILE);
 }
 
 /* The frame is gone once a tail call is made, so the check precedes it. Such a callee touches no

@@ -12,6 +12,7 @@
    other value takes any register (for a tail call, any that is not callee-saved). */
 typedef struct Site {
   const Register *registers; /* Where each operand must be. */
+  uint32_t notes;            /* The convention's own, for the encoder. */
 } Site;
 
 /* A value in a register, at a site. */

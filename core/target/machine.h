@@ -31,7 +31,7 @@ typedef struct MachineOperand {
      reload_register    result = the slot that is operand 0
    None of the four may change the flags or a register that can be allocated.
 
-   Or one of these, with no attribute:
+   Or one of these, where it is the site's notes:
      abi_call, abi_tail_call    operand 0, the only one, is the callee
      abi_return                 no operands */
 typedef struct MachineInstruction {

@@ -61,8 +61,12 @@ describe("unwinding", function()
         "-o",
         host,
       }
-      for _, pointer in ipairs { "-fomit-frame-pointer", "-fno-omit-frame-pointer" } do
-        local ir = toolchain.clang(target, frames, { "-O2", pointer })
+      for _, flag in ipairs {
+        "-fomit-frame-pointer",
+        "-fno-omit-frame-pointer",
+        "-fstack-clash-protection",
+      } do
+        local ir = toolchain.clang(target, frames, { "-O2", flag })
         local words = { "compile", toolchain.file(".ll", ir), "--target", target, "-S", "-o", "-" }
         local listing = toolchain.file(".s", toolchain.output(toolchain.ldag(words)))
         for _, input in ipairs { toolchain.compile(target, ir), listing } do

@@ -149,9 +149,9 @@ function toolchain.link(target, inputs)
 end
 
 -- Runs a program with bounded time and memory. Returns { status, output, errors }.
-function toolchain.execute(target, program, arguments)
+function toolchain.execute(target, program, arguments, kilobytes)
   local words = { toolchain.targets[target].emulator, program, arguments or {} }
-  return execute("ulimit -v 4000000; timeout 120", words)
+  return execute(("ulimit -v %d; timeout 120"):format(kilobytes or 4000000), words)
 end
 
 -- What the IR prints when it is compiled by ldag and run, linked with the C source `driver` if any.

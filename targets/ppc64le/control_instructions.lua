@@ -13,7 +13,12 @@ return function(instructions)
   instructions:pseudo("jump_indirect", nil, { "RA" }, { terminator = true })
   instructions:real("trap", word(31, 4) | 31 << 21, nil, effect)
 
-  instructions:pseudo("allocate_stack", "integer", { "RA" }, effect)
+  instructions:pseudo(
+    "allocate_stack",
+    "integer",
+    { "RA" },
+    { effect = true, clobbers = { "cr0" } }
+  )
   instructions:pseudo("save_stack", "integer", {}, effect)
   instructions:pseudo("restore_stack", nil, { "RA" }, effect)
   instructions:pseudo("stack_guard", "integer", {}, effect)

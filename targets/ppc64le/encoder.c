@@ -8,6 +8,7 @@
 enum {
   /* Where glibc keeps the stack protector's canary, from the thread pointer. */
   STACK_GUARD_OFFSET = -0x7010,
+  FARTHEST_STACK_GUARD = 0x7fff8000, /* For `addis` and a displacement. */
   /* A jump reaches 32 MB. This leaves room for the branches, which are placed later. */
   MAX_CODE_BYTES = 10 << 20
 };
@@ -115,6 +116,17 @@ static void use_carry(Emitter *emitter, const MachineInstruction *instruction) {
   }
 }
 
+static void load_stack_guard(Emitter *emitter, Register result) {
+  const StackGuard *guard = &emitter->module->flags.guard;
+  const char *other = guard->symbol ? guard->symbol : guard->base_register;
+  if (guard->symbol || (other && strcmp(other, "r13") != 0))
+    function_fail(emitter->function, "a stack protector's guard at '%s' is not supported", other);
+  int32_t offset = guard->has_offset ? guard->offset : STACK_GUARD_OFFSET;
+  if (offset >= FARTHEST_STACK_GUARD)
+    function_fail(emitter->function, "the stack protector's guard is too far from r13");
+  ppc64le_access(emitter, PPC64LE_LD, result, THREAD_POINTER, offset);
+}
+
 static void expand_pseudo(Emitter *emitter, const MachineBlock *block,
                           const MachineInstruction *instruction) {
   const MachineOperand *operands = instruction->operands;
@@ -124,9 +136,7 @@ static void expand_pseudo(Emitter *emitter, const MachineBlock *block,
   case PPC64LE_ASM_OPERAND: break;
   case PPC64LE_LI32: ppc64le_load_immediate(emitter, result, (int32_t)operands[0].value); break;
   case PPC64LE_ZERO_FLOAT: ASSEMBLE(emitter, PPC64LE_XXLXOR, result, result, result); break;
-  case PPC64LE_STACK_GUARD:
-    ASSEMBLE(emitter, PPC64LE_LD, result, STACK_GUARD_OFFSET, THREAD_POINTER);
-    break;
+  case PPC64LE_STACK_GUARD: load_stack_guard(emitter, result); break;
   case PPC64LE_FRAME_ADDRESS: {
     int32_t offset = (int32_t)operands[0].value;
     Register base = ppc64le_frame_base(emitter, &operands[1], &offset);

@@ -6,7 +6,12 @@
 
 /* The bits of a condition field, and the `BO` field of a branch on one. */
 enum { BIT_LESS, BIT_GREATER, BIT_EQUAL, BIT_UNORDERED };
-enum { BRANCH_IF_CLEAR = 4, BRANCH_IF_SET = 12 };
+enum {
+  BRANCH_IF_CLEAR = 4,
+  BRANCH_IF_SET = 12,
+  BRANCH_WHILE_COUNTING = 16,
+  BRANCH_IN_ANY_CASE = 20
+};
 
 static inline Register operand_register(const MachineInstruction *instruction, unsigned index) {
   return (Register)instruction->operands[index].value;

@@ -9,11 +9,14 @@
 
    The 288 bytes below r1 are safe from signals. The scalar registers are saved there before r1
    moves, and a function that calls nothing keeps its locals there too if they fit. The frame
-   pointer is r1 as the prologue left it. */
+   pointer is r1 as the prologue left it.
+
+   Each move of r1 stores the back chain, so stack probes only have to keep the moves short. */
 #include "targets/ppc64le/frame.h"
 
 #include "core/support/bits.h"
 #include "core/target/convention.h"
+#include "targets/ppc64le/expand.h"
 #include <elf.h>
 
 enum {
@@ -80,6 +83,9 @@ static int32_t place_saves(Layout *layout, RegisterSet saved, Register first, in
 static void lay_out(Emitter *emitter, Layout *layout) {
   const MachineFunction *machine = emitter->machine;
   const Frame *frame = emitter->function->frame;
+  uint32_t wanted = emitter->module->flags.stack_alignment;
+  if (wanted && wanted != STACK_ALIGNMENT)
+    function_fail(emitter->function, "a stack alignment of %u bytes is not supported", wanted);
   for (const MachineBlock *block = machine->blocks; block < machine->blocks + machine->block_count;
        block++) {
     for (uint32_t index = 0; index < block->count; index++)
@@ -154,7 +160,25 @@ static void describe_saves(Emitter *emitter, const Saved *from, const Saved *to)
     emit_unwind(emitter, UNWIND_SAVED, unwind_column(saved->which), saved->offset);
 }
 
+/* r11 and the count register are free on entry. */
+static void push_frame_in_steps(Emitter *emitter, int32_t size, int32_t step) {
+  const Register chain = PPC64LE_REGISTER_R11;
+  ppc64le_move(emitter, chain, STACK_POINTER);
+  emit_unwind(emitter, UNWIND_FRAME, unwind_column(chain), 0);
+  ppc64le_load_immediate(emitter, SCRATCH, size / step);
+  ASSEMBLE(emitter, PPC64LE_MTCTR, SCRATCH);
+  ASSEMBLE(emitter, PPC64LE_STDU, chain, -step, STACK_POINTER);
+  ASSEMBLE(emitter, PPC64LE_BC_BIT, BRANCH_WHILE_COUNTING, 0, -INSTRUCTION_BYTES);
+  if (size % step) ASSEMBLE(emitter, PPC64LE_STDU, chain, -(size % step), STACK_POINTER);
+  emit_unwind(emitter, UNWIND_FRAME, unwind_column(STACK_POINTER), size);
+}
+
 static void push_frame(Emitter *emitter, int32_t size) {
+  int32_t interval = emit_probe_interval(emitter);
+  if (interval && size > interval) {
+    push_frame_in_steps(emitter, size, interval);
+    return;
+  }
   if (fits_signed(-size, 16)) {
     ASSEMBLE(emitter, PPC64LE_STDU, STACK_POINTER, -size, STACK_POINTER);
   } else {
@@ -251,6 +275,15 @@ static void allocate_stack(Emitter *emitter, Register result, Register bytes) {
   ASSEMBLE(emitter, PPC64LE_NEG, SCRATCH, bytes);
   ASSEMBLE(emitter, PPC64LE_RLDICR, SCRATCH, SCRATCH, 0, 59);
   ASSEMBLE(emitter, PPC64LE_LD, ADDRESS_SCRATCH, 0, STACK_POINTER);
+  int32_t interval = emit_probe_interval(emitter);
+  if (interval) {
+    ASSEMBLE(emitter, PPC64LE_LI, result, -interval);
+    ASSEMBLE(emitter, PPC64LE_CMPD, PPC64LE_REGISTER_CR0, SCRATCH, result);
+    ASSEMBLE(emitter, PPC64LE_BC_BIT, BRANCH_IF_CLEAR, BIT_LESS, 4 * INSTRUCTION_BYTES);
+    ASSEMBLE(emitter, PPC64LE_STDUX, ADDRESS_SCRATCH, STACK_POINTER, result);
+    ASSEMBLE(emitter, PPC64LE_SUBF, SCRATCH, result, SCRATCH);
+    ASSEMBLE(emitter, PPC64LE_BC_BIT, BRANCH_IN_ANY_CASE, 0, -4 * INSTRUCTION_BYTES);
+  }
   ASSEMBLE(emitter, PPC64LE_STDUX, ADDRESS_SCRATCH, STACK_POINTER, SCRATCH);
   ppc64le_add_immediate(emitter, result, STACK_POINTER, layout->dynamic_start);
 }

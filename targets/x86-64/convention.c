@@ -111,9 +111,18 @@ static void copy_bytes(Function *function, NodeId to, NodeId from, uint64_t size
                                 .operands = operands});
 }
 
+/* A larger alignment is not taken on trust: a function that calls aligns the stack itself. */
+static unsigned call_alignment_log2(const Function *function) {
+  uint32_t bytes = function->module->flags.stack_alignment;
+  if (bytes && (bytes < 16 || bytes > 1 << 24 || !is_power_of_two(bytes)))
+    function_fail(function, "a stack alignment of %u bytes is not supported", bytes);
+  return bytes ? trailing_zeros(bytes) : 4;
+}
+
 static void receive(Function *function, const Signature *signature, NodeId *values) {
   CallState *state = ARENA_ZEROED(function->scratch, CallState, 1);
   function->frame->target_data = state;
+  state->call_alignment_log2 = call_alignment_log2(function);
   const Home *homes = assign_arguments(function, signature, &state->received);
   function->frame->incoming_bytes = state->received.stack_bytes;
   for (uint32_t index = 0; index < signature->argument_count; index++) {
@@ -193,12 +202,25 @@ static void store_arguments(Function *function, const Signature *signature, cons
   }
 }
 
-static void reserve_outgoing(Frame *frame, const ArgumentUse *use) {
+static void reserve_outgoing(Function *function, const ArgumentUse *use) {
+  Frame *frame = function->frame;
   CallState *state = frame->target_data;
   if (use->stack_bytes > frame->outgoing_bytes) frame->outgoing_bytes = use->stack_bytes;
-  if (use->stack_alignment_log2 > state->outgoing_alignment_log2)
-    state->outgoing_alignment_log2 = use->stack_alignment_log2;
-  if (use->stack_alignment_log2 > 4) frame->uses_frame_pointer = true;
+  unsigned wanted = use->stack_alignment_log2 > state->call_alignment_log2
+                        ? use->stack_alignment_log2
+                        : state->call_alignment_log2;
+  if (wanted > state->outgoing_alignment_log2) state->outgoing_alignment_log2 = wanted;
+  if (wanted > 4) frame->uses_frame_pointer = true;
+}
+
+static uint32_t call_notes(const Function *function, NodeId callee, const Signature *signature) {
+  const Node *record = node_at(function, callee);
+  uint32_t flags =
+      record->op == OP_GLOBAL_ADDRESS ? symbol_at(function->module, record->attribute)->flags : 0;
+  bool is_untracked =
+      signature->flags & SIGNATURE_NO_BRANCH_CHECK || flags & SYMBOL_NO_BRANCH_CHECK;
+  bool returns_twice = signature->flags & SIGNATURE_RETURNS_TWICE || flags & SYMBOL_RETURNS_TWICE;
+  return (is_untracked ? CALL_IS_UNTRACKED : 0) | (returns_twice ? CALL_RETURNS_TWICE : 0);
 }
 
 static bool call(Function *function, NodeId node, const Signature *signature, bool tail,
@@ -209,7 +231,7 @@ static bool call(Function *function, NodeId node, const Signature *signature, bo
   for (uint32_t index = 0; index < signature->argument_count; index++)
     values[index] = node_operand(function, node, index + 1);
   tail = tail && can_jump_to(function, signature, &use, homes, values);
-  if (!tail) reserve_outgoing(function->frame, &use);
+  if (!tail) reserve_outgoing(function, &use);
   if (use.stack_bytes) store_arguments(function, signature, homes, values, tail);
 
   Passed passed[ARGUMENT_GPR_COUNT + ARGUMENT_XMM_COUNT + 2];
@@ -221,6 +243,8 @@ static bool call(Function *function, NodeId node, const Signature *signature, bo
   if (signature->flags & SIGNATURE_VARIADIC)
     passed[count++] = (Passed){graph_constant(function, TYPE_I32, use.xmms), RAX};
   NodeId site = convention_site(function, tail ? OP_ABI_TAIL_CALL : OP_ABI_CALL, passed, count);
+  function->frame->sites.items[node_at(function, site)->attribute].notes =
+      call_notes(function, passed[0].value, signature);
 
   ArgumentUse returned = {0};
   for (uint32_t index = 0; !tail && index < signature->result_count; index++) {

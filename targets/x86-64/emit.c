@@ -173,6 +173,7 @@ static void write_jump_table(Emitter *emitter, const MachineBlock *block,
   Location entry = at_index(table, register_of(&instruction->operands[0]), 2);
   x86_encode(emitter, FORM_MOVSLQ_RM32_R64, target, entry, 0);
   x86_encode(emitter, FORM_ADDQ_RM64_R64, target, in_register(table), 0);
+  x86_encode_untracked(emitter);
   x86_encode_on(emitter, FORM_JMPQ_RM64, in_register(target), 0);
 }
 
@@ -185,15 +186,58 @@ static void write_general_dynamic(Emitter *emitter, const MachineOperand *symbol
   x86_encode_call(emitter, emit_external(emitter, x86_linker.thread_lookup), false, false);
 }
 
-static void write_call(Emitter *emitter, const MachineOperand *callee, bool jump) {
-  if (callee->kind != MACHINE_SYMBOL) {
-    x86_encode_on(emitter, jump ? FORM_JMPQ_RM64 : FORM_CALLQ_RM64,
-                  operand_location(emitter, callee), 0);
-    return;
+/* The linker would make a `mov` from the table into a `lea`, which might not reach. */
+static Location far_entry(Emitter *emitter, Register scratch, Reference symbol) {
+  x86_encode(emitter, FORM_LEAQ_M_R64, scratch, at_symbol(LOCATION_FIXED_GOT, symbol, 0), 0);
+  return at_offset(scratch, 0);
+}
+
+static bool is_far(const Emitter *emitter, Reference symbol) {
+  return symbol_is_far(emitter->module, symbol_at(emitter->module, symbol.index));
+}
+
+static void write_got_address(Emitter *emitter, Register result, Reference symbol) {
+  Location entry = is_far(emitter, symbol) ? far_entry(emitter, result, symbol)
+                                           : at_symbol(LOCATION_GOT, symbol, 0);
+  x86_encode(emitter, FORM_MOVQ_RM64_R64, result, entry, 0);
+}
+
+static void write_call(Emitter *emitter, const MachineInstruction *call, bool jump) {
+  const MachineOperand *callee = call->operands;
+  Location target;
+  if (callee->kind == MACHINE_SYMBOL) {
+    Reference reference = emit_reference(emitter, (NodeId)callee->value);
+    if (!is_far(emitter, reference)) {
+      const Symbol *symbol = symbol_at(emitter->module, reference.index);
+      x86_encode_call(emitter, reference, jump, symbol_is_local(emitter->module, symbol));
+      return;
+    }
+    target = far_entry(emitter, R11, reference);
+  } else {
+    target = operand_location(emitter, callee);
   }
-  Reference reference = emit_reference(emitter, (NodeId)callee->value);
-  bool local = symbol_is_local(emitter->module, symbol_at(emitter->module, reference.index));
-  x86_encode_call(emitter, reference, jump, local);
+  if (call->attribute & CALL_IS_UNTRACKED) x86_encode_untracked(emitter);
+  x86_encode_on(emitter, jump ? FORM_JMPQ_RM64 : FORM_CALLQ_RM64, target, 0);
+}
+
+/* The guard is at an offset in a segment, or at a symbol's address taken as such an offset. */
+static void write_stack_guard(Emitter *emitter, Register result) {
+  const ModuleFlags *flags = &emitter->module->flags;
+  const StackGuard *guard = &flags->guard;
+  const char *segment = guard->base_register                     ? guard->base_register
+                        : flags->code_model == CODE_MODEL_KERNEL ? "gs"
+                                                                 : "fs";
+  Location place = at_thread(guard->has_offset ? guard->offset : STACK_GUARD_OFFSET);
+  if (guard->symbol) {
+    write_got_address(emitter, result, emit_external(emitter, guard->symbol));
+    place.base = result;
+    place.offset = 0;
+  }
+  if (strcmp(segment, "gs") == 0)
+    place.kind = LOCATION_GS;
+  else if (strcmp(segment, "fs") != 0)
+    function_fail(emitter->function, "a stack protector's guard at '%s' is not supported", segment);
+  x86_encode(emitter, FORM_MOVQ_RM64_R64, result, place, 0);
 }
 
 static void write_swap(Emitter *emitter, Register first, Register second) {
@@ -237,13 +281,17 @@ static void write_generic(Emitter *emitter, const MachineInstruction *instructio
     x86_encode(emitter, by_class[instruction->attribute].reload, instruction->result,
                x86_slot_location(emitter, (uint32_t)operands[0].value, 0), 0);
     break;
-  case OP_ABI_CALL: write_call(emitter, operands, false); break;
+  case OP_ABI_CALL:
+    write_call(emitter, instruction, false);
+    /* `longjmp` comes back by an indirect jump. */
+    if (instruction->attribute & CALL_RETURNS_TWICE) x86_encode_landing(emitter);
+    break;
   default:
     REQUIRE(emitter->context,
             instruction->op == OP_ABI_TAIL_CALL || instruction->op == OP_ABI_RETURN);
     x86_end_frame(emitter);
     if (instruction->op == OP_ABI_TAIL_CALL)
-      write_call(emitter, operands, true);
+      write_call(emitter, instruction, true);
     else
       x86_encode_plain(emitter, FORM_RETQ, RAX, 0);
     x86_resume_frame(emitter);
@@ -273,8 +321,7 @@ static void write_special(Emitter *emitter, const MachineBlock *block,
     x86_encode(emitter, FORM_LEAQ_M_R64, result, address_location(emitter, instruction, 0), 0);
     break;
   case X86_64_GOT_ADDRESS:
-    x86_encode(emitter, FORM_MOVQ_RM64_R64, result,
-               symbol_location(emitter, LOCATION_GOT, operands, 0), 0);
+    write_got_address(emitter, result, emit_reference(emitter, (NodeId)operands->value));
     break;
   case X86_64_THREAD_INITIAL_EXEC:
     x86_encode(emitter, FORM_MOVQ_RM64_R64, result, at_thread(0), 0);
@@ -282,9 +329,7 @@ static void write_special(Emitter *emitter, const MachineBlock *block,
                symbol_location(emitter, LOCATION_THREAD_GOT, operands, 0), 0);
     break;
   case X86_64_THREAD_GENERAL_DYNAMIC: write_general_dynamic(emitter, operands); break;
-  case X86_64_LOAD_STACK_GUARD:
-    x86_encode(emitter, FORM_MOVQ_RM64_R64, result, at_thread(STACK_GUARD_OFFSET), 0);
-    break;
+  case X86_64_LOAD_STACK_GUARD: write_stack_guard(emitter, result); break;
   case X86_64_RETURN_ADDRESS:
     x86_encode(emitter, FORM_MOVQ_RM64_R64, result, x86_return_address(emitter), 0);
     break;
@@ -350,6 +395,7 @@ static const Encoder encoder = {
     .return_address_column = 16,
     .entry_frame_offset = 8,
     .begin = x86_begin_frame,
+    .landing = x86_encode_landing,
     .instruction = write_instruction,
     .branch = write_branch,
     .branch_size = x86_branch_size,

@@ -17,6 +17,7 @@ static const struct {
 } symbol_kinds[] = {
     [LOCATION_SYMBOL] = {R_X86_64_PC32, ""},
     [LOCATION_GOT] = {R_X86_64_REX_GOTPCRELX, "@GOTPCREL"},
+    [LOCATION_FIXED_GOT] = {R_X86_64_GOTPCREL, "@GOTPCREL"},
     [LOCATION_THREAD_GOT] = {R_X86_64_GOTTPOFF, "@GOTTPOFF"},
     [LOCATION_THREAD_INDEX] = {R_X86_64_TLSGD, "@TLSGD"},
 };
@@ -38,9 +39,9 @@ static void print_register(Emitter *emitter, Register number, unsigned bits) {
 static void print_location(Emitter *emitter, const Location *rm, unsigned bits) {
   if (rm->kind == LOCATION_REGISTER) {
     print_register(emitter, rm->base, bits);
-  } else if (rm->kind == LOCATION_THREAD) {
-    emit_text(emitter, "%%fs:%" PRId32, rm->offset);
-  } else if (rm->kind == LOCATION_MEMORY) {
+  } else if (rm->kind < LOCATION_SYMBOL) {
+    if (rm->kind != LOCATION_MEMORY)
+      emit_text(emitter, rm->kind == LOCATION_GS ? "%%gs:" : "%%fs:");
     bool has_register = rm->base != NO_REGISTER || rm->index != NO_REGISTER;
     if (rm->offset || !has_register) emit_text(emitter, "%" PRId32, rm->offset);
     if (!has_register) return;
@@ -152,7 +153,8 @@ void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t 
   }
 
   uint8_t *start = (uint8_t *)buffer_reserve(&emitter->code, LONGEST_INSTRUCTION), *code = start;
-  if (rm.kind == LOCATION_THREAD) *code++ = 0x64;
+  if (UNLIKELY(rm.kind == LOCATION_THREAD || rm.kind == LOCATION_GS))
+    *code++ = rm.kind == LOCATION_GS ? 0x65 : 0x64;
   if (form->prefix) *code++ = form->prefix;
   if (form->locked) *code++ = 0xf0;
   if (rex) *code++ = (uint8_t)rex;
@@ -185,6 +187,18 @@ void x86_encode_call(Emitter *emitter, Reference callee, bool jump, bool local) 
   }
   buffer_integer(&emitter->code, jump ? 0xe9 : 0xe8, 5);
   emit_relocation(emitter, emitter->code.size - 4, R_X86_64_PLT32, callee, -4);
+}
+
+void x86_encode_landing(Emitter *emitter) {
+  if (!emitter->module->flags.protects_branches) return;
+  buffer_text(&emitter->code, "\xf3\x0f\x1e\xfa");
+  emit_text(emitter, "\tendbr64\n");
+}
+
+void x86_encode_untracked(Emitter *emitter) {
+  if (!emitter->module->flags.protects_branches) return;
+  buffer_byte(&emitter->code, 0x3e);
+  emit_text(emitter, "\tnotrack");
 }
 
 void x86_encode_padding(Emitter *emitter, const char *bytes) {

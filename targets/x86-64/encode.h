@@ -6,6 +6,7 @@
 #include "generated/x86-64/tables.h"
 
 enum {
+  R11 = X86_64_REGISTER_R11, /* Free on entry, and at a call of a symbol. */
   RAX = X86_64_REGISTER_RAX,
   RBP = X86_64_REGISTER_RBP,
   RSP = X86_64_REGISTER_RSP,
@@ -16,6 +17,7 @@ enum {
 enum {
   CONDITION_EQUAL = 4,
   CONDITION_NOT_EQUAL = 5,
+  CONDITION_BELOW_OR_EQUAL = 6,
   CONDITION_PARITY = 10,
   CONDITION_EQUAL_AND_ORDERED = 16,
   CONDITION_UNEQUAL_OR_UNORDERED = 17
@@ -24,10 +26,12 @@ enum {
 typedef enum LocationKind {
   LOCATION_REGISTER, /* `base` itself. */
   LOCATION_MEMORY,   /* base + (index << shift) + offset; either register may be absent. */
-  LOCATION_THREAD,   /* At `offset` in the thread's control block. */
+  LOCATION_THREAD,   /* The same in the segment `fs`, which starts at the thread's control block. */
+  LOCATION_GS,       /* The same in the segment `gs`. */
   /* Relative to the next instruction: */
   LOCATION_SYMBOL,       /* `reference` + offset. */
   LOCATION_GOT,          /* The word that holds its address. */
+  LOCATION_FIXED_GOT,    /* The same, in an instruction that the linker may not rewrite. */
   LOCATION_THREAD_GOT,   /* The word that holds its distance from the thread pointer. */
   LOCATION_THREAD_INDEX, /* The argument for `__tls_get_addr`. */
 } LocationKind;
@@ -71,6 +75,10 @@ static inline void x86_encode_on(Emitter *emitter, FormId id, Location rm, int64
 
 /* Calls a symbol, or jumps to it. The linker sends it through the PLT if it has to. */
 void x86_encode_call(Emitter *emitter, Reference callee, bool jump, bool local);
+/* `endbr64`, where an indirect call or jump may arrive, if the module asks for such marks. */
+void x86_encode_landing(Emitter *emitter);
+/* The prefix that lets the next indirect call or jump arrive where there is no such mark. */
+void x86_encode_untracked(Emitter *emitter);
 /* Bytes that the linker expects in a sequence that it may rewrite. */
 void x86_encode_padding(Emitter *emitter, const char *bytes);
 

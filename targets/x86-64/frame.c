@@ -4,6 +4,7 @@
 #include "core/support/bits.h"
 
 enum { RED_ZONE = 128, STACK_ALIGNMENT_LOG2 = 4, DWARF_RBP = 6, DWARF_RSP = 7 };
+enum { MOST_UNROLLED_PROBES = 4 };
 /* Offsets must fit 32 bits, with room for alignment and the pushes. */
 #define MAX_FRAME_BYTES ((uint64_t)INT32_MAX - (1 << 20))
 
@@ -50,7 +51,10 @@ static void lay_out(Emitter *emitter, Layout *layout) {
   layout->outgoing = (int32_t)outgoing;
   layout->size = (int32_t)align_up(end + (uint64_t)pushed, 1u << alignment_log2) - pushed;
   layout->reserved = layout->size;
-  if (!calls_out && !(symbol_at(emitter->module, function->symbol)->flags & SYMBOL_NO_RED_ZONE))
+  const Symbol *symbol = symbol_at(emitter->module, function->symbol);
+  layout->probe_interval = emit_probe_interval(emitter);
+  bool needs_probe = layout->probe_interval && layout->size >= layout->probe_interval;
+  if (!calls_out && !needs_probe && !(symbol->flags & SYMBOL_NO_RED_ZONE))
     layout->reserved = layout->size > RED_ZONE ? layout->size - RED_ZONE : 0;
 }
 
@@ -100,11 +104,85 @@ static void note_stack_depth(Emitter *emitter, int32_t depth) {
   if (!layout->has_frame_pointer) emit_unwind(emitter, UNWIND_FRAME_OFFSET, 0, depth);
 }
 
+static void probe(Emitter *emitter) {
+  x86_encode(emitter, FORM_TESTQ_R64_RM64, RAX, at_offset(RSP, 0), 0);
+}
+
+static void lower_stack_pointer(Emitter *emitter, int32_t bytes) {
+  x86_encode_on(emitter, FORM_SUBQ_IMM32_RM64, in_register(RSP), bytes);
+}
+
+/* Moves the stack pointer down to `offset` from the register `end`, which it destroys. */
+static void descend_probing(Emitter *emitter, Register end, int32_t offset) {
+  const Layout *layout = emitter->target_data;
+  int32_t interval = layout->probe_interval;
+  Label again = emit_new_label(emitter), done = emit_new_label(emitter);
+  x86_encode(emitter, FORM_LEAQ_M_R64, end, at_offset(end, offset + interval), 0);
+  emit_label(emitter, again);
+  probe(emitter);
+  x86_encode(emitter, FORM_CMPQ_RM64_R64, RSP, in_register(end), 0);
+  emit_branch(emitter, CONDITION_BELOW_OR_EQUAL, done);
+  lower_stack_pointer(emitter, interval);
+  emit_branch(emitter, BRANCH_ALWAYS, again);
+  emit_label(emitter, done);
+  x86_encode(emitter, FORM_LEAQ_M_R64, RSP, at_offset(end, -interval), 0);
+  probe(emitter);
+}
+
+/* Reserves whole intervals, from `depth` below the caller's stack pointer. Returns the bytes. */
+static int32_t reserve_probing(Emitter *emitter, int32_t depth) {
+  const Layout *layout = emitter->target_data;
+  int32_t interval = layout->probe_interval, bytes = layout->reserved / interval * interval;
+  if (bytes / interval <= MOST_UNROLLED_PROBES) {
+    for (int32_t done = interval; done <= bytes; done += interval) {
+      lower_stack_pointer(emitter, interval);
+      note_stack_depth(emitter, depth + done);
+      probe(emitter);
+    }
+    return bytes;
+  }
+  /* While the stack pointer moves, the unwinder goes by where it will stop. */
+  x86_encode(emitter, FORM_LEAQ_M_R64, R11, at_offset(RSP, -bytes), 0);
+  if (!layout->has_frame_pointer)
+    emit_unwind(emitter, UNWIND_FRAME, dwarf_column(R11), depth + bytes);
+  Label again = emit_new_label(emitter);
+  emit_label(emitter, again);
+  lower_stack_pointer(emitter, interval);
+  probe(emitter);
+  x86_encode(emitter, FORM_CMPQ_RM64_R64, RSP, in_register(R11), 0);
+  emit_branch(emitter, CONDITION_NOT_EQUAL, again);
+  if (!layout->has_frame_pointer) emit_unwind(emitter, UNWIND_FRAME, DWARF_RSP, depth + bytes);
+  return bytes;
+}
+
+static void reserve_locals(Emitter *emitter) {
+  const Layout *layout = emitter->target_data;
+  int32_t depth = pushed_bytes(layout->saved_count), left = layout->reserved;
+  if (layout->probe_interval) left -= reserve_probing(emitter, depth);
+  if (!left) return;
+  if (left == 8)
+    x86_encode_plain(emitter, FORM_PUSHQ_O64, RAX, 0);
+  else
+    lower_stack_pointer(emitter, left);
+  note_stack_depth(emitter, depth + layout->reserved);
+}
+
+static void align_stack_pointer(Emitter *emitter) {
+  const Layout *layout = emitter->target_data;
+  Register aligned = layout->probe_interval ? R11 : RSP;
+  if (aligned != RSP) x86_encode(emitter, FORM_MOVQ_RM64_R64, aligned, in_register(RSP), 0);
+  int64_t mask = -((int64_t)1 << layout->stack_alignment_log2);
+  x86_encode_on(emitter, FORM_ANDQ_IMM32_RM64, in_register(aligned), mask);
+  if (aligned != RSP) descend_probing(emitter, aligned, 0);
+}
+
 void x86_begin_frame(Emitter *emitter) {
   Layout *layout = ARENA_ZEROED(emitter->function->scratch, Layout, 1);
   emitter->target_data = layout;
   lay_out(emitter, layout);
 
+  if (!(symbol_at(emitter->module, emitter->function->symbol)->flags & SYMBOL_NO_BRANCH_CHECK))
+    x86_encode_landing(emitter);
   for (unsigned index = 0; index < layout->saved_count; index++) {
     x86_encode_plain(emitter, FORM_PUSHQ_O64, layout->saved[index], 0);
     note_stack_depth(emitter, pushed_bytes(index + 1));
@@ -115,20 +193,11 @@ void x86_begin_frame(Emitter *emitter) {
       emit_unwind(emitter, UNWIND_FRAME, DWARF_RBP, pushed_bytes(1));
     }
   }
-  if (layout->reserved) {
-    if (layout->reserved == 8)
-      x86_encode_plain(emitter, FORM_PUSHQ_O64, RAX, 0);
-    else
-      x86_encode_on(emitter, FORM_SUBQ_IMM32_RM64, in_register(RSP), layout->reserved);
-    note_stack_depth(emitter, pushed_bytes(layout->saved_count) + layout->reserved);
-  }
+  reserve_locals(emitter);
   for (unsigned index = layout->has_frame_pointer; index < layout->saved_count; index++)
     emit_unwind(emitter, UNWIND_SAVED, dwarf_column(layout->saved[index]),
                 -pushed_bytes(index + 1));
-  if (layout->stack_alignment_log2 > STACK_ALIGNMENT_LOG2) {
-    int64_t mask = -((int64_t)1 << layout->stack_alignment_log2);
-    x86_encode_on(emitter, FORM_ANDQ_IMM32_RM64, in_register(RSP), mask);
-  }
+  if (layout->stack_alignment_log2 > STACK_ALIGNMENT_LOG2) align_stack_pointer(emitter);
 
   const CallState *calls = emitter->function->frame->target_data;
   if (calls->has_variadic) save_variadic_registers(emitter, calls);
@@ -166,5 +235,10 @@ void x86_grow_stack(Emitter *emitter, Register result, Register size, int64_t al
   x86_encode(emitter, FORM_SUBQ_RM64_R64, result, in_register(size), 0);
   x86_encode_on(emitter, FORM_ANDQ_IMM32_RM64, in_register(result),
                 alignment > least ? -alignment : -least);
-  x86_encode(emitter, FORM_LEAQ_M_R64, RSP, at_offset(result, -layout->outgoing), 0);
+  if (!layout->probe_interval) {
+    x86_encode(emitter, FORM_LEAQ_M_R64, RSP, at_offset(result, -layout->outgoing), 0);
+    return;
+  }
+  descend_probing(emitter, result, -layout->outgoing);
+  x86_encode(emitter, FORM_LEAQ_M_R64, result, at_offset(RSP, layout->outgoing), 0);
 }

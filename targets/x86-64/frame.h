@@ -7,7 +7,10 @@
      dynamic allocations
      outgoing arguments       the stack pointer is here, a multiple of 16 at each call
 
-   A function that calls nothing keeps up to 128 bytes of locals below the stack pointer. */
+   A function that calls nothing keeps up to 128 bytes of locals below the stack pointer.
+
+   With stack probes, the stack pointer never gets a whole interval below the lowest word that was
+   touched, so it cannot step over a guard page. A probe only reads. */
 #ifndef LDAG_X86_64_FRAME_H
 #define LDAG_X86_64_FRAME_H
 
@@ -30,8 +33,11 @@ typedef struct CallState {
   NodeId struct_return;
   uint32_t incoming_slot, outgoing_slot, variadic_slot;
   bool has_incoming, has_outgoing, has_variadic;
-  unsigned outgoing_alignment_log2;
+  unsigned call_alignment_log2, outgoing_alignment_log2; /* Of every call, and the most of any. */
 } CallState;
+
+/* `Site.notes`. */
+enum { CALL_IS_UNTRACKED = 1, CALL_RETURNS_TWICE = 2 };
 
 /* `Emitter.target_data`. */
 typedef struct Layout {
@@ -42,6 +48,7 @@ typedef struct Layout {
   int32_t reserved;         /* What the prologue subtracts after the pushes. */
   int32_t size;             /* From the lowest local's base up to the pushes. */
   int32_t outgoing;
+  int32_t probe_interval; /* Or 0. */
   unsigned stack_alignment_log2;
   bool is_cleared; /* The register of the `set_extended` that comes next. */
 } Layout;
