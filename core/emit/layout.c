@@ -28,7 +28,6 @@ static void encode_blocks(Emitter *emitter) {
   Function *function = emitter->function;
   LIST_RESERVE(function->scratch, emitter->state->labels, machine->label_count + 8);
   while (emitter->state->labels.count < machine->label_count) emit_new_label(emitter);
-  machine_find_only_predecessors(machine);
   encoder->begin(emitter);
   for (uint32_t i = 0; i < machine->block_count; i++) {
     const MachineBlock *block = &machine->blocks[i];

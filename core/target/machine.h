@@ -41,12 +41,13 @@ typedef struct MachineInstruction {
   uint8_t operand_count;
   Register result;
   Register temporaries[MAX_TEMPORARIES];
-  bool flags_live;  /* It stands between a value of type `flags` and its user. */
+  bool flags_live;  /* A later instruction reads the flags as this one leaves them. */
   bool swapped;     /* Its first two operands have changed places, which may negate a condition. */
-  uint8_t spare[3]; /* Zeros, in the place of padding. */
+  uint8_t variant;  /* Among its encodings, as a pass of the target has chosen; or 0. */
+  uint8_t spare[2]; /* Zeros, in the place of padding. */
 } MachineInstruction;
 
-_Static_assert(offsetof(MachineInstruction, spare) + 3 == sizeof(MachineInstruction),
+_Static_assert(offsetof(MachineInstruction, spare) + 2 == sizeof(MachineInstruction),
                "instructions are compared as bytes");
 
 /* Whether the two are encoded alike. Every member counts, those that are added later too. */

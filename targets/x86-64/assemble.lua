@@ -181,7 +181,7 @@ end
 return function(instructions)
   local header, tables, recipes, count = Output.new(), Output.new(), {}, 0
   header:line '#include "targets/x86-64/form.h"\ntypedef enum FormId {'
-  tables:line "const Form x86_forms[] = {"
+  tables:line "const Encoding x86_forms[] = {"
   for _, form in ipairs(forms) do
     header:line("  %s,", form_name(form))
     tables:line("  %s,", form_row(form))

@@ -1,9 +1,9 @@
 /* Writes allocated instructions. Most are the steps of their template; those whose best form
    depends on their registers, on the frame or on their neighbours are written here. */
 #include "core/support/bits.h"
-#include "targets/x86-64/flags.h"
 #include "targets/x86-64/frame.h"
 #include "targets/x86-64/link.h"
+#include "targets/x86-64/passes.h"
 #include <elf.h>
 
 enum { STACK_GUARD_OFFSET = 40 };
@@ -91,7 +91,7 @@ static void clear_register(Emitter *emitter, Register number) {
 static void write_constant(Emitter *emitter, const MachineInstruction *instruction) {
   int64_t value = instruction->operands[0].value;
   Register result = instruction->result;
-  if (value == 0 && !instruction->flags_live)
+  if (instruction->variant == VARIANT_XOR)
     clear_register(emitter, result);
   else if (value == (uint32_t)value)
     x86_encode_plain(emitter, FORM_MOVL_IMM32_O32, result, value);
@@ -107,7 +107,7 @@ static void write_add(Emitter *emitter, const MachineInstruction *instruction, b
   Location right = operand_location(emitter, &instruction->operands[1]);
   if (right.kind == LOCATION_REGISTER && right.base == result) {
     right = left;
-  } else if (left.base != result && right.kind == LOCATION_REGISTER) {
+  } else if (instruction->variant == VARIANT_LEA) {
     /* rbp and r13 cost a byte more as a base. */
     bool exchange = (left.base & 7) == RBP;
     Location sum =
@@ -125,14 +125,19 @@ static void write_add_immediate(Emitter *emitter, const MachineInstruction *inst
                                 bool wide) {
   Register result = instruction->result, source = register_of(&instruction->operands[0]);
   int64_t value = instruction->operands[1].value;
-  if (source != result) {
+  if (instruction->variant == VARIANT_LEA) {
     Location sum = at_offset(source, (int32_t)value);
     x86_encode(emitter, wide ? FORM_LEAQ_M_R64 : FORM_LEAL_M_R32, result, sum, 0);
     return;
   }
-  FormId form = value == 1    ? (wide ? FORM_INCQ_RM64 : FORM_INCL_RM32)
-                : value == -1 ? (wide ? FORM_DECQ_RM64 : FORM_DECL_RM32)
-                              : (wide ? FORM_ADDQ_IMM32_RM64 : FORM_ADDL_IMM32_RM32);
+  if (source != result)
+    x86_encode(emitter, wide ? FORM_MOVQ_RM64_R64 : FORM_MOVL_RM32_R32, result, in_register(source),
+               0);
+  FormId form = wide ? FORM_ADDQ_IMM32_RM64 : FORM_ADDL_IMM32_RM32;
+  if (instruction->variant == VARIANT_STEP && value > 0)
+    form = wide ? FORM_INCQ_RM64 : FORM_INCL_RM32;
+  if (instruction->variant == VARIANT_STEP && value < 0)
+    form = wide ? FORM_DECQ_RM64 : FORM_DECL_RM32;
   x86_encode_on(emitter, form, in_register(result), value);
 }
 
@@ -142,27 +147,11 @@ static void write_test(Emitter *emitter, const MachineInstruction *instruction, 
              0);
 }
 
-/* `setcc` writes one byte and so waits for the rest of its register, unless that was cleared. This
-   must happen before the compare, and so not to a register that the compare needs. */
-static void clear_before_compare(Emitter *emitter, const MachineInstruction *compare) {
-  const MachineInstruction *set = compare + 1;
-  const InstructionInfo *info = target_instruction(&x86_64_target, compare->op);
-  if (info->temporary_count || info->clobbers) return;
-  for (unsigned index = 0; index < compare->operand_count; index++) {
-    const MachineOperand *operand = &compare->operands[index];
-    if (operand->kind == MACHINE_REGISTER && operand->value == set->result) return;
-  }
-  clear_register(emitter, set->result);
-  Layout *layout = emitter->target_data;
-  layout->is_cleared = true;
-}
-
 static void write_set_extended(Emitter *emitter, const MachineInstruction *instruction) {
-  Layout *layout = emitter->target_data;
   Location result = in_register(instruction->result);
   x86_encode_on(emitter, FORM_SETCC_CC_RM8, result, instruction->operands[0].value);
-  if (!layout->is_cleared) x86_encode(emitter, FORM_MOVZBL_RM8_R32, instruction->result, result, 0);
-  layout->is_cleared = false;
+  if (instruction->variant != VARIANT_CLEARED)
+    x86_encode(emitter, FORM_MOVZBL_RM8_R32, instruction->result, result, 0);
 }
 
 static void write_jump_table(Emitter *emitter, const MachineBlock *block,
@@ -349,12 +338,8 @@ static void write_instruction(Emitter *emitter, const MachineBlock *block,
     write_generic(emitter, instruction);
     return;
   }
-  if (target_instruction(&x86_64_target, instruction->op)->result == TYPE_FLAGS) {
-    if (x86_flags_are_set(block, instruction)) return;
-    if (instruction + 1 < block->instructions + block->count &&
-        instruction[1].op == X86_64_SET_EXTENDED)
-      clear_before_compare(emitter, instruction);
-  }
+  if (instruction->variant == VARIANT_OMITTED) return;
+  if (instruction->variant == VARIANT_CLEARS) clear_register(emitter, instruction[1].result);
   const Recipe *recipe = &x86_recipes[instruction->op - OP_COUNT];
   if (!recipe->has_template) {
     write_special(emitter, block, instruction);
@@ -405,4 +390,7 @@ static const Encoder encoder = {
     .linker = &x86_linker,
 };
 
-const Target x86_64_target = {&x86_64_tables, &x86_convention, &encoder, NULL};
+static const Builtin *const builtins[] = {&x86_builtin_shorten_sums, &x86_builtin_reuse_flags,
+                                          &x86_builtin_clear_by_xor, NULL};
+
+const Target x86_64_target = {&x86_64_tables, &x86_convention, &encoder, builtins};

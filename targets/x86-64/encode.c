@@ -60,8 +60,8 @@ static void print_location(Emitter *emitter, const Location *rm, unsigned bits) 
   }
 }
 
-static void print_instruction(Emitter *emitter, const Form *form, Register reg, const Location *rm,
-                              int64_t number) {
+static void print_instruction(Emitter *emitter, const Encoding *form, Register reg,
+                              const Location *rm, int64_t number) {
   const char *gap = strchr(form->mnemonic, '?'), *separator = "\t";
   if (gap) {
     emit_text(emitter, "\t%.*s%s%s", (int)(gap - form->mnemonic), form->mnemonic,
@@ -119,7 +119,7 @@ static unsigned register_rex(Register number, unsigned bits, unsigned extension)
 }
 
 void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t number) {
-  const Form *form = &x86_forms[id];
+  const Encoding *form = &x86_forms[id];
   if (UNLIKELY(emitter->listing)) print_instruction(emitter, form, reg, &rm, number);
 
   bool direct = rm.kind == LOCATION_REGISTER, has_modrm = form->has_modrm;

@@ -1,21 +1,17 @@
-/* Looks back from a compare, also into a block's only predecessor, for the last instruction that
+/* Leaves out compares whose answer the flags already hold.
+
+   It looks back from a compare, also into a block's only predecessor, for the last instruction that
    changes the flags. That may be the same compare, or for a test against zero the operation that
    made the value. No register that the compare reads may be written on the way. */
-#include "targets/x86-64/flags.h"
-#include "targets/x86-64/encode.h"
-
-enum { LONGEST_LOOK_BACK = 8 };
-
-static bool is_in_register(const MachineOperand *operand, Register number) {
-  return operand->kind == MACHINE_REGISTER && operand->value == number;
-}
+#include "targets/x86-64/passes.h"
 
 static bool reads_register(const MachineInstruction *compare, Register number) {
-  return is_in_register(&compare->operands[0], number) ||
-         (compare->operand_count > 1 && is_in_register(&compare->operands[1], number));
+  return x86_is_in_register(&compare->operands[0], number) ||
+         (compare->operand_count > 1 && x86_is_in_register(&compare->operands[1], number));
 }
 
-/* An instruction without a template may set flags that its entry does not admit to. */
+/* An instruction without a template may set flags that its entry does not admit to, and a zero may
+   become an `xor`. */
 static bool can_look_past(const MachineInstruction *instruction,
                           const MachineInstruction *compare) {
   Opcode op = instruction->op;
@@ -30,14 +26,12 @@ static bool can_look_past(const MachineInstruction *instruction,
          (info->result == TYPE_VOID || !reads_register(compare, instruction->result));
 }
 
-/* How many bits of its result an instruction sets ZF and SF from. A sum that goes to a register of
-   neither operand is a `lea`, which sets none. */
+/* How many bits of its result an instruction sets ZF and SF from. */
 static unsigned tested_bits(const MachineInstruction *instruction) {
   Opcode op = instruction->op;
-  bool is_narrow_sum = op == X86_64_ADDL || op == X86_64_ADDL_IMMEDIATE;
-  if (is_narrow_sum || op == X86_64_ADDQ || op == X86_64_ADDQ_IMMEDIATE)
-    return !reads_register(instruction, instruction->result) ? 0 : is_narrow_sum ? 32 : 64;
-  return opcode_is_selected(op) ? x86_recipes[op - OP_COUNT].tested_bits : 0;
+  return opcode_is_selected(op) && instruction->variant != VARIANT_LEA
+             ? x86_recipes[op - OP_COUNT].tested_bits
+             : 0;
 }
 
 static bool is_same_compare(const MachineInstruction *first, const MachineInstruction *second) {
@@ -53,19 +47,49 @@ static bool is_same_compare(const MachineInstruction *first, const MachineInstru
   return true;
 }
 
-bool x86_flags_are_set(const MachineBlock *block, const MachineInstruction *compare) {
-  const MachineInstruction *earlier = compare;
-  for (unsigned back = 0; back < LONGEST_LOOK_BACK; back++) {
+static bool answers(const MachineInstruction *earlier, const MachineInstruction *compare) {
+  if (is_same_compare(earlier, compare)) return true;
+  unsigned bits = compare->op == X86_64_TESTL_RESULT ? 32 : 64;
+  return (bits == 32 || compare->op == X86_64_TESTQ_RESULT) && tested_bits(earlier) == bits &&
+         x86_is_in_register(&compare->operands[0], earlier->result);
+}
+
+static void omit_if_answered(const PassRun *pass, MachineBlock *home, uint32_t index) {
+  const MachineBlock *block = home;
+  const MachineInstruction *compare = &home->instructions[index];
+  MachineInstruction *earlier = x86_editable(home) + index;
+  unsigned steps = (unsigned)pass->settings[0];
+  do {
+    if (!steps--) return;
     if (earlier == block->instructions) {
       block = block->only_after;
-      if (!block) return false;
-      earlier = block->instructions + block->count;
+      if (!block) return;
+      earlier = x86_editable(block) + block->count;
     }
-    if (can_look_past(--earlier, compare)) continue;
-    if (is_same_compare(earlier, compare)) return true;
-    unsigned bits = compare->op == X86_64_TESTL_RESULT ? 32 : 64;
-    return (bits == 32 || compare->op == X86_64_TESTQ_RESULT) && tested_bits(earlier) == bits &&
-           is_in_register(&compare->operands[0], earlier->result);
-  }
-  return false;
+  } while (can_look_past(--earlier, compare));
+  if (!answers(earlier, compare) || !pass_fires(pass, 0)) return;
+  if (x86_is_sum(earlier->op)) earlier->flags_live = true;
+  /* A copy of this block has another predecessor. */
+  if (block != home)
+    home->instructions = arena_copy(pass->function->scratch, home->instructions,
+                                    home->count * sizeof *home->instructions);
+  x86_editable(home)[index].variant = VARIANT_OMITTED;
 }
+
+static void reuse_flags(const PassRun *pass) {
+  const MachineFunction *machine = pass->function->machine;
+  const InstructionInfo *instructions = x86_64_tables.instructions;
+  machine_find_only_predecessors(machine);
+  for (MachineBlock *block = machine->blocks, *last = block + machine->block_count; block < last;
+       block++) {
+    for (uint32_t index = 0; index < block->count; index++) {
+      const MachineInstruction *at = &block->instructions[index];
+      if (opcode_is_selected(at->op) && instructions[at->op - OP_COUNT].result == TYPE_FLAGS &&
+          !at->variant)
+        omit_if_answered(pass, block, index);
+    }
+  }
+}
+
+const Builtin x86_builtin_reuse_flags = {"x86_reuse_flags", reuse_flags, FORM_ALLOCATED,
+                                         FORM_ALLOCATED, .settings = {{"look_back", 0, 100}}};

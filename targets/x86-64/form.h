@@ -18,7 +18,7 @@ typedef enum Field {
 } Field;
 
 /* See forms.lua. A width of 128 bits stands for an XMM register, and an opcode of 0 for none. */
-typedef struct Form {
+typedef struct Encoding {
   const char *mnemonic;
   uint8_t prefix, opcode, extension, trailer;
   uint8_t byte_opcode, accumulator_opcode, once_opcode, reversed_opcode;
@@ -26,7 +26,7 @@ typedef struct Form {
   uint8_t syntax[3]; /* The fields in the order of the listing. */
   bool locked : 1, wide : 1, escaped : 1, has_modrm : 1, has_trailer : 1, has_reversed : 1;
   bool adds_register : 1, adds_condition : 1, indirect : 1, takes_memory : 1;
-} Form;
+} Encoding;
 
 typedef enum SourceKind {
   SOURCE_NONE,
@@ -55,7 +55,7 @@ typedef struct Recipe {
   uint8_t tested_bits; /* It sets ZF and SF from this many bits of its result. */
 } Recipe;
 
-extern const Form x86_forms[];
+extern const Encoding x86_forms[];
 extern const Step x86_steps[];
 extern const Recipe x86_recipes[]; /* By instruction. */
 

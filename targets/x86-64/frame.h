@@ -50,7 +50,6 @@ typedef struct Layout {
   int32_t outgoing;
   int32_t probe_interval; /* Or 0. */
   unsigned stack_alignment_log2;
-  bool is_cleared; /* The register of the `set_extended` that comes next. */
 } Layout;
 
 extern const Convention x86_convention;

@@ -104,9 +104,9 @@ for _, width in ipairs { { "b", 8 }, { "w", 16 }, { "l", 32 }, { "q", 64 } } do
     local changes = { clears_high = bits == 32, clobbers_flags = true }
     local tests = { clears_high = bits == 32, clobbers_flags = true, tests_result = bits }
 
-    -- These have three addresses: they are `lea` where the result is not in an operand's register.
-    sized("add#", "gpr(x: gpr, y: gpr memory)", nil, changes, commutative)
-    sized("add#_immediate", "gpr(x: gpr, c: imm)", nil, changes)
+    -- These have three addresses: a move comes first, unless a pass makes them a `lea`.
+    sized("add#", "gpr(x: gpr, y: gpr memory)", nil, tests, commutative)
+    sized("add#_immediate", "gpr(x: gpr, c: imm)", nil, tests)
     sized("add#_load", "gpr(x: gpr tied, p: address)", "add# p, result", tests, reads)
     sized("lea#", "gpr(p: address)", "lea# p, result", plain)
     for _, name in ipairs { "sub#", "and#", "or#", "xor#", "imul#" } do
