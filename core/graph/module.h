@@ -25,7 +25,8 @@ enum {
   PART_NO_ALIAS = 1 << 8,
   PART_NO_CAPTURE = 1 << 9,
   PART_NO_READ = 1 << 10, /* The function does not read through it. */
-  PART_NO_WRITE = 1 << 11
+  PART_NO_WRITE = 1 << 11,
+  PART_RETURNED = 1 << 12 /* Of any type: the function returns this argument. */
 };
 
 typedef struct Part {
@@ -307,9 +308,12 @@ static inline const Signature *signature_at(const Module *module, SignatureId si
   return &module->signatures.items[signature];
 }
 
+/* Whether it is a variable that the code model lets lie far from the code. */
+bool symbol_is_large(const Module *module, const Symbol *symbol);
 /* Whether the code model lets the symbol lie 2 GB or more from the code. */
 static inline bool symbol_is_far(const Module *module, const Symbol *symbol) {
-  return (module->flags.code_model == CODE_MODEL_LARGE && !symbol->thread_model) || 0;
+  return (module->flags.code_model == CODE_MODEL_LARGE && !symbol->thread_model) ||
+         symbol_is_large(module, symbol);
 }
 /* Whether code may assume that the symbol is near and cannot be replaced. Code in memory is far
    from all that it does not define. */
@@ -331,8 +335,6 @@ typedef enum DataKind {
 
 bool symbol_is_all_zeros(const Symbol *variable);
 DataKind symbol_data_kind(const Symbol *variable);
-/* Whether it is a variable that the code model lets lie far from the code. */
-bool symbol_is_large(const Module *module, const Symbol *symbol);
 /* Whether the name is `family`, or that and a suffix after a dot. */
 bool section_is_in_family(const char *name, const char *family);
 

@@ -50,6 +50,7 @@ const Request requests[] = {
     HONOURED(WORD, "ssp", CANARY, PROTECTION, PROTECT_BUFFERS),
     HONOURED(WORD, "sspstrong", CANARY, PROTECTION, PROTECT_ADDRESSES),
     HONOURED(WORD, "sspreq", CANARY, PROTECTION, PROTECT_ALWAYS),
+    KEPT(WORD, "returned", PERMITS, PART_FLAG, PART_RETURNED),
     KEPT(WORD, "noalias", PERMITS, PART_FLAG, PART_NO_ALIAS),
     KEPT(WORD, "nocapture", PERMITS, PART_FLAG, PART_NO_CAPTURE),
     KEPT(WORD, "captures", PERMITS, CAPTURES, 0),
@@ -65,7 +66,7 @@ const Request requests[] = {
     KEPT(WORD, "mustprogress", PERMITS, HINT, HINT_MUST_PROGRESS),
     KEPT(WORD, "noreturn", PERMITS, SYMBOL_FLAG, SYMBOL_NO_RETURN),
     HARMLESS(WORD,
-             "nonnull,dereferenceable,dereferenceable_or_null,range,writable,initializes,returned,"
+             "nonnull,dereferenceable,dereferenceable_or_null,range,writable,initializes,"
              "nofpclass,nofree,noext,allocalign,allocptr,allocsize,allockind,dead_on_unwind,"
              "dead_on_return,norecurse,nosync,nocallback,speculatable,builtin,nodivergencesource,"
              "nocreateundeforpoison,denormal_fpenv,vscale_range",

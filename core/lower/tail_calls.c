@@ -16,6 +16,7 @@ enum { LONGEST_PATH = 4, MOST_NODES_ON_PATH = 64, LONGEST_CAST_CHAIN = 8 };
 /* The way from a call to a `ret`. */
 typedef struct Path {
   NodeId call, ret;
+  NodeId returned; /* The argument that the callee gives back, or 0. */
   Edge jumps[LONGEST_PATH];
   uint32_t jump_count;
 } Path;
@@ -46,7 +47,7 @@ static NodeId past_phis(const Function *function, const Path *path, NodeId value
   for (uint32_t index = path->jump_count; index-- && node_op(function, value) == OP_PHI;)
     if (node_at(function, value)->block == path->jumps[index].block)
       value = node_operand(function, value, path->jumps[index].index);
-  return value;
+  return value == path->returned ? path->call : value;
 }
 
 /* Whether the register of the node's operand can stand for its value, as the result `part`. */
@@ -117,6 +118,25 @@ bool lower_returns_all_results(const Function *function, NodeId ret, NodeId call
   return count == signature_at(function->module, node_at(function, call)->attribute)->result_count;
 }
 
+/* The call says which argument comes back, or else the callee's declaration does. */
+static NodeId returned_argument(const Function *function, NodeId call) {
+  const Module *module = function->module;
+  const Signature *stated = signature_at(module, node_at(function, call)->attribute);
+  const Signature *declared = stated;
+  const Node *callee = node_at(function, node_operand(function, call, 0));
+  if (callee->op == OP_GLOBAL_ADDRESS && symbol_at(module, callee->attribute)->signature)
+    declared = signature_at(module, symbol_at(module, callee->attribute)->signature);
+  if (declared->fixed_count != stated->fixed_count) return 0;
+  for (uint32_t index = 0; index < stated->fixed_count; index++) {
+    unsigned flags = stated->arguments[index].flags | declared->arguments[index].flags;
+    NodeId argument = node_operand(function, call, index + 1);
+    if (flags & PART_RETURNED && node_type(function, argument) == node_type(function, call) &&
+        declared->arguments[index].type == node_type(function, call))
+      return argument;
+  }
+  return 0;
+}
+
 /* Makes the casts between the call's result and a returned value again, at the cursor. */
 static NodeId copy_casts(Function *function, const Path *path, NodeId value, uint32_t index) {
   value = past_phis(function, path, value);
@@ -130,14 +150,15 @@ static NodeId copy_casts(Function *function, const Path *path, NodeId value, uin
 static void expose(Function *function, NodeId call) {
   Path path = {.call = call};
   if (!find_return(function, &path, LONGEST_PATH)) return;
-  if (!path.jump_count || !returns_results(function, &path)) return;
+  path.returned = returned_argument(function, call);
+  if ((!path.jump_count && !path.returned) || !returns_results(function, &path)) return;
   BlockId block = node_at(function, call)->block;
   graph_insert_at_end(function, block);
   uint32_t count = node_at(function, path.ret)->count;
   NodeId *values = ARENA_ARRAY(function->scratch, NodeId, count);
   for (uint32_t index = 0; index < count; index++)
     values[index] = copy_casts(function, &path, node_operand(function, path.ret, index), index);
-  cfg_remove_edge(function, block, 0);
+  if (path.jump_count) cfg_remove_edge(function, block, 0);
   graph_remove(function, block_at(function, block)->last);
   graph_insert_at_end(function, block);
   graph_append(function, &(Draft){.op = OP_RET, .count = count, .operands = values});

@@ -43,6 +43,13 @@ local shapes = {
       void show_by_value(void) { printf("%ld ", by_value((big){{1, 2, 3, 4, 7}}, rounds)); }]],
   },
   {
+    "given_back",
+    [[APART long *given_back(long *p, long n);
+      APART long *given_again(long *p, long n) { sink = n; given_back(p, n - 1); return p; }
+      APART long *given_back(long *p, long n) { if (n) given_again(p, n); return p; }
+      void show_given_back(void) { static long x = 7; printf("%ld ", *given_back(&x, rounds)); }]],
+  },
+  {
     "after_a_local",
     [[APART void peek(char *p) { sink = p[1]; }
       APART long after_a_local(long n);

@@ -254,8 +254,7 @@ describe("on x86-64", function()
 
   it("jump tables and nocf_check calls are not tracked, and other branches are", function()
     local source = [[
-      typedef int (*__attribute__((nocf_check)) loose)(int);
-      int through(int n, loose a, int (*b)(int)) {
+      int through(int n, int (*a)(int), int (*b)(int)) {
         switch (n) { case 0: return a(1) + 1; case 1: return b(2) * 3; case 2: return a(3);
                      case 3: return b(4); case 4: return n / b(5); }
         return 0;
@@ -267,6 +266,7 @@ describe("on x86-64", function()
       int main(void) { for (int n = 0; n < 5; n++) printf("%d", through(n, same, same)); }
     ]]
     local ir = toolchain.clang(target, source, { "-O1", "-fcf-protection=branch" })
+    ir = ir:gsub("(call i32 %%1%b())", "%1 nocf_check")
     assert.equal("26340", run(target, ir, driver))
     local code = toolchain.run { "objdump", "-d", toolchain.compile(target, ir) }
     local counts = {}

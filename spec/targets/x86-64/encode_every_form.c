@@ -29,7 +29,7 @@ static const int64_t numbers[] = {1,     0,         -1,        7,         127,  
                                   -4660, INT16_MAX, INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
 
 static void encode_with_numbers(Emitter *emitter, FormId id, Register reg, Location rm) {
-  const Form *form = &x86_forms[id];
+  const Encoding *form = &x86_forms[id];
   if (form->adds_condition) {
     for (int condition = 0; condition < 16; condition++)
       x86_encode(emitter, id, reg, rm, condition);
@@ -45,7 +45,7 @@ static void encode_with_numbers(Emitter *emitter, FormId id, Register reg, Locat
 }
 
 static void encode_form(Emitter *emitter, FormId id) {
-  const Form *form = &x86_forms[id];
+  const Encoding *form = &x86_forms[id];
   Register reg = form->reg_bits == 128 ? XMM0 : RAX, rm = form->rm_bits == 128 ? XMM0 : RAX;
   if (!form->has_modrm || form->rm_bits) {
     for (Register number = 0; number < 16; number++) {
