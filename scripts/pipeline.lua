@@ -9,6 +9,16 @@ pass "promote" { builtin = "promote_slots", level = 0 }
 
 pass "early" {}
 
+-- Locals that are never live together get the same room.
+pass "share-slots" { builtin = "share_slots", code_only = true }
+-- A tail call that reaches `ret` within so many jumps and nodes gets its own, and so can be a jump.
+pass "expose-tail-calls" {
+  builtin = "expose_tail_calls",
+  code_only = true,
+  with = { most_jumps = 4, most_nodes = 64 },
+}
+pass "protect-stack" { builtin = "protect_stack", code_only = true, required = true }
+
 pass "legalize" { builtin = "legalize_types", required = true }
 pass "lower" { builtin = "lower_operations", required = true }
 pass "convention" { builtin = "apply_convention", required = true }

@@ -5,10 +5,11 @@
 #include "core/graph/graph.h"
 
 /* Makes one slot of locals that their lifetime markers keep apart. */
-void lower_share_slots(Function *function);
-
+extern const struct Builtin builtin_share_slots;
 /* Gives a `ret` of its own to each call marked `tail` that reaches one through jumps. */
-void lower_expose_tail_calls(Function *function);
+extern const struct Builtin builtin_expose_tail_calls;
+/* Adds the canary and its checks to a function that asks for them. */
+extern const struct Builtin builtin_protect_stack;
 
 /* The rules of the lower phase. `rewrite` tries them on a node, and returns whether one fired.
    `report_cycle` fails, naming those that fired last. */
@@ -18,7 +19,7 @@ typedef struct LowerRules {
   void *user;
 } LowerRules;
 
-/* Expands compound branches, switches, the stack protector and block operations, and rewrites every
+/* Expands compound branches, switches and block operations, and rewrites every
    value and signature in types that the target has registers for. Afterwards:
      - a pointer is an i64, though `ptradd` stays;
      - i1 is made only by compares, overflow tests, `band`, `bor`, `bxor`, `select`, `trunc`,

@@ -12,6 +12,7 @@
    that is linear in the function, the largest locals first; past it, a local keeps its own room.
 
    Sharers get the very same address node, so that later steps see which accesses overlap. */
+#include "core/graph/builtin.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/lower/lower.h"
@@ -181,7 +182,7 @@ static int largest_first(const void *first, const void *second) {
 
 /* Only locals of one exposure share, or an array would lie below a scalar. Returns whether any do.
  */
-static bool choose_hosts(Sharing *sharing, const LocalList *locals) {
+static bool choose_hosts(const PassRun *pass, Sharing *sharing, const LocalList *locals) {
   Function *function = sharing->function;
   LocalList hosts[EXPOSURE_COUNT] = {0};
   bool any = false;
@@ -190,7 +191,7 @@ static bool choose_hosts(Sharing *sharing, const LocalList *locals) {
     if (!find_conflicts(sharing, local)) continue;
     Slot *slot = &function->slots.items[local->slot];
     local->host = find_host(local, &hosts[slot->exposure]);
-    if (!local->host) {
+    if (!local->host || !pass_fires(pass, graph_frame_slot(function, local->slot))) {
       local->host = local;
       LIST_PUSH(function->scratch, hosts[slot->exposure], local);
       continue;
@@ -216,7 +217,8 @@ static void move_to_hosts(const Sharing *sharing) {
   }
 }
 
-void lower_share_slots(Function *function) {
+static void share_slots(const PassRun *pass) {
+  Function *function = pass->function;
   uint32_t in_memory = 0;
   for (uint32_t slot = 0; slot < function->slots.count; slot++)
     in_memory += function->slots.items[slot].kind == SLOT_LOCAL;
@@ -246,5 +248,8 @@ void lower_share_slots(Function *function) {
   list_events(&sharing, returns_twice);
   note_repeated_starts(&sharing);
   lower_rate_exposure(function);
-  if (choose_hosts(&sharing, &locals)) move_to_hosts(&sharing);
+  if (choose_hosts(pass, &sharing, &locals)) move_to_hosts(&sharing);
 }
+
+const Builtin builtin_share_slots = {
+    .name = "share_slots", .run = share_slots, .needs = FORM_GENERIC, .leaves = FORM_GENERIC};

@@ -1,12 +1,14 @@
 /* The stack protector, and alignments beyond that of the stack. */
 #include "core/graph/access.h"
+#include "core/graph/builtin.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
+#include "core/lower/lower.h"
 #include "core/lower/steps.h"
 #include "core/support/bits.h"
 #include <string.h>
 
-enum { STACK_ALIGNMENT_LOG2 = 4 };
+enum { STACK_ALIGNMENT_LOG2 = 4, ODDS_OF_INTACT_CANARY = 1 << 20 };
 
 static void insert_after_parameters(Function *function) {
   NodeId first = block_at(function, ENTRY_BLOCK)->first;
@@ -152,7 +154,8 @@ static NodeId start_of_exit(const Function *function, NodeId ret) {
   return call ? call : ret;
 }
 
-void lower_stack_protector(Function *function) {
+static void protect_stack(const PassRun *pass) {
+  Function *function = pass->function;
   if (!lower_rate_exposure(function)) return;
   NodeId canary = graph_frame_slot(function, graph_add_slot(function, SLOT_CANARY, 8, 3, 0));
   uint32_t access = access_make(64, 3, ORDERING_NONE);
@@ -175,5 +178,9 @@ void lower_stack_protector(Function *function) {
     make_terminator(function, OP_BR, graph_binary(function, OP_EQ, saved, read_guard(function)));
     cfg_add_edge(function, block, leaving);
     cfg_add_edge(function, block, smashed);
+    block_at(function, block)->odds = ODDS_OF_INTACT_CANARY;
   }
 }
+
+const Builtin builtin_protect_stack = {
+    .name = "protect_stack", .run = protect_stack, .needs = FORM_GENERIC, .leaves = FORM_GENERIC};

@@ -28,7 +28,6 @@ void lower_by_rules(Function *function, LowerRules rules, Pending pending, Index
 void lower_halves(Function *function);
 /* Leaves only the vectors that the target has registers and instructions for. */
 void lower_vectors(Function *function);
-void lower_stack_protector(Function *function);
 void lower_aligned_slots(Function *function);
 /* These replace one node, and may split its block. */
 void lower_switch(Function *function, NodeId node);

@@ -7,11 +7,12 @@
 
        r = tail call f(); jump done      =>    r = tail call f(); ret r
        done: ret phi(r, 0) */
+#include "core/graph/builtin.h"
 #include "core/graph/cfg.h"
 #include "core/lower/lower.h"
 #include "core/lower/steps.h"
 
-enum { LONGEST_PATH = 4, MOST_NODES_ON_PATH = 64, LONGEST_CAST_CHAIN = 8 };
+enum { LONGEST_PATH = 16, LONGEST_CAST_CHAIN = 8 };
 
 /* The way from a call to a `ret`. */
 typedef struct Path {
@@ -25,10 +26,11 @@ static bool does_nothing(const Function *function, NodeId node) {
   return !(node_traits(function, node) & TRAIT_EFFECT) || opcode_is_marker(node_op(function, node));
 }
 
-static bool find_return(const Function *function, Path *path, uint32_t most_jumps) {
+static bool find_return(const Function *function, Path *path, uint32_t most_jumps,
+                        uint32_t most_nodes) {
   NodeId node = node_next(function, path->call);
   for (uint32_t seen = 0; node_op(function, node) != OP_RET;) {
-    if (path->jump_count && ++seen > MOST_NODES_ON_PATH) return false;
+    if (path->jump_count && ++seen > most_nodes) return false;
     if (does_nothing(function, node)) {
       node = node_next(function, node);
       continue;
@@ -100,7 +102,7 @@ static bool returns_results(const Function *function, const Path *path) {
 
 NodeId lower_tail_return(const Function *function, NodeId call) {
   Path path = {.call = call};
-  bool is_last = node_at(function, call)->flags & FLAG_TAIL && find_return(function, &path, 0) &&
+  bool is_last = node_at(function, call)->flags & FLAG_TAIL && find_return(function, &path, 0, 0) &&
                  returns_results(function, &path);
   return is_last ? path.ret : 0;
 }
@@ -147,11 +149,14 @@ static NodeId copy_casts(Function *function, const Path *path, NodeId value, uin
   return graph_append(function, &(Draft){cast.op, 0, cast.type, cast.attribute, 1, &operand});
 }
 
-static void expose(Function *function, NodeId call) {
+static void expose(const PassRun *pass, NodeId call) {
+  Function *function = pass->function;
   Path path = {.call = call};
-  if (!find_return(function, &path, LONGEST_PATH)) return;
+  if (!find_return(function, &path, (uint32_t)pass->settings[0], (uint32_t)pass->settings[1]))
+    return;
   path.returned = returned_argument(function, call);
   if ((!path.jump_count && !path.returned) || !returns_results(function, &path)) return;
+  if (!pass_fires(pass, call)) return;
   BlockId block = node_at(function, call)->block;
   graph_insert_at_end(function, block);
   uint32_t count = node_at(function, path.ret)->count;
@@ -164,11 +169,16 @@ static void expose(Function *function, NodeId call) {
   graph_append(function, &(Draft){.op = OP_RET, .count = count, .operands = values});
 }
 
-void lower_expose_tail_calls(Function *function) {
+static void expose_tail_calls(const PassRun *pass) {
+  Function *function = pass->function;
   cfg_analyze(function);
   for (NodeId node = 1; node < function->nodes.count; node++)
     if (node_at(function, node)->flags & FLAG_TAIL && node_op(function, node) == OP_CALL)
-      expose(function, node);
+      expose(pass, node);
   cfg_analyze(function);
   graph_sweep(function);
 }
+
+const Builtin builtin_expose_tail_calls = {
+    "expose_tail_calls", expose_tail_calls, FORM_GENERIC, FORM_GENERIC,
+    .settings = {{"most_jumps", 0, LONGEST_PATH}, {"most_nodes", 0, 1000}}};

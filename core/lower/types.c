@@ -163,14 +163,11 @@ void lower_types(Function *function, LowerRules rules) {
   function->build_hook = NULL;
   function->pending = PENDING_NONE;
 
-  lower_share_slots(function);
-  lower_expose_tail_calls(function);
   lower_branches(function);
   Survey survey = retype_pointers(function);
   if (survey.has_pointer_constants) merge_constants(function);
   if (survey.has_halves || survey.has_vectors || survey.for_rules.count)
     lower_halves_and_vectors(function, rules, &survey);
-  lower_stack_protector(function);
   lower_aligned_slots(function);
   expand_operations(function);
   lower_integers(function);

@@ -56,6 +56,9 @@ static const Builtin *const core_builtins[] = {
     /* The driver does this one itself. */
     &(const Builtin){.name = "unpack", .needs = FORM_PACKED, .leaves = FORM_GENERIC},
     STEP(promote_slots, FORM_GENERIC, FORM_GENERIC),
+    &builtin_share_slots,
+    &builtin_expose_tail_calls,
+    &builtin_protect_stack,
     &builtin_split_slots,
     &builtin_number_values,
     &builtin_merge_loads,
