@@ -4,7 +4,7 @@ max_line_length = 120
 exclude_files = { "build" }
 
 local script = {
-  read_globals = { "rule", "walker", "pass", "define", "override", "disable", "phase", "target" },
+  read_globals = { "rule", "walker", "pass", "define", "each", "override", "disable", "phase", "target" },
 }
 files["scripts"] = script
 files["targets/*/rules"] = script

@@ -2,22 +2,19 @@
 phase "early"
 
 -- p + ext(i + C) * S  =  p + (ext(i) + C) * S, where the narrow sum does not wrap
-for _, row in ipairs {
-  { name = "sext", index = "sext!(add!{nsw}(i, #c))", offset = "signed(c)" },
-  { name = "zext", index = "zext!(add!{nuw}(i, #c) | bor!{disjoint}(i, #c))", offset = "c" },
-} do
-  rule(("offset-out-of-%s-index"):format(row.name))((([[
-    ptradd(p, mul!([index], #scale))
-    => ptradd(p, mul(add([name]<i64>(i), [offset] + 0), scale))
-  ]]):gsub("%[(%a+)%]", row)))
-  rule(("offset-out-of-%s"):format(row.name))(
-    (
-      ("ptradd(p, [index]) => ptradd(ptradd(p, [name]<i64>(i)), [offset] + 0)"):gsub(
-        "%[(%a+)%]",
-        row
-      )
-    )
-  )
+for _ in
+  each [[
+  EXTEND  SUM                                        OFFSET
+  sext    add!{nsw}(i, #c)                           signed(c)
+  zext    add!{nuw}(i, #c) | bor!{disjoint}(i, #c)   c
+]]
+do
+  rule "offset-out-of-[EXTEND]-index" [[
+    ptradd(p, mul!(EXTEND!(SUM), #scale)) => ptradd(p, mul(add(EXTEND<i64>(i), OFFSET + 0), scale))
+  ]]
+  rule "offset-out-of-[EXTEND]" [[
+    ptradd(p, EXTEND!(SUM)) => ptradd(ptradd(p, EXTEND<i64>(i)), OFFSET + 0)
+  ]]
 end
 
 -- p + (x - (i + C))  =  (p + (x - i)) - C, so that the steps of an unrolled loop share x - i

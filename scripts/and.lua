@@ -1,4 +1,4 @@
--- The rows of `and` that involve no load. demanded_bits.lua and compares.lua have some more.
+-- The rules of `and` that involve no load. demanded_bits.lua and compares.lua have some more.
 phase("early", "late")
 
 rule "and-self" [[ band(x, x) => x ]]

@@ -1,11 +1,13 @@
 -- Compares, the logic that joins them, and the selects and branches that they steer.
 phase("early", "late")
 
-local integer_compares = "eq | ne | ult | ule | ugt | uge | slt | sle | sgt | sge"
-local float_compares =
-  "foeq | fone | folt | fole | fogt | foge | ford | fueq | fune | fult | fule | fugt | fuge | funo"
-define.pattern "integer_compare(x, y)"(("(%s)(x, y)"):format(integer_compares))
-define.pattern "compare(x, y)"(("(%s | %s)(x, y)"):format(integer_compares, float_compares))
+for _ in each {
+  INTEGER = "eq | ne | ult | ule | ugt | uge | slt | sle | sgt | sge",
+  FLOAT = "foeq | fone | folt | fole | fogt | foge | ford | fueq | fune | fult | fule | fugt | fuge | funo",
+} do
+  define.pattern "integer_compare(x, y)" [[ INTEGER(x, y) ]]
+  define.pattern "compare(x, y)" [[ ([INTEGER] | [FLOAT])(x, y) ]]
+end
 
 -- The outcomes that an integer compare accepts, a bit each: less, equal and greater.
 define "accepts(c)" [[
@@ -29,70 +31,41 @@ rule "equal-difference" [[ c:(eq | ne)((sub | bxor)!(x, y), 0) => op(c)(x, y) ]]
 rule "equal-sum" [[ c:(eq | ne)(add!(x, #a), #b) when early => op(c)(x, sub(b, a)) ]]
 
 -- Both, or either, of two compares as one. Under `or`, each compare is the inverse.
-for _, form in ipairs {
-  {
-    logic = "and",
-    same = "eq",
-    other = "ne",
-    ["in"] = "uge",
-    meet = "&",
-    clear = "sgt",
-    set = "slt",
-  },
-  {
-    logic = "or",
-    same = "ne",
-    other = "eq",
-    ["in"] = "ult",
-    meet = "|",
-    clear = "slt",
-    set = "sgt",
-  },
-} do
-  ---@param name string
-  ---@param text string
-  local function joined(name, text)
-    local fields = setmetatable({ join = "b" .. form.logic }, { __index = form })
-    rule(("%s-compares-%s"):format(form.logic, name))((text:gsub("%[(%a+)%]", fields)))
-  end
-
+for _ in
+  each [[
+  NAME  JOIN  MEET  SAME  OTHER  OUTSIDE  CLEAR
+  and   band  &     eq    ne     uge      sgt
+  or    bor   |     ne    eq     ult      slt
+]]
+do
   -- x < y and x != y  =  x < y
-  joined(
-    "same-operands",
-    [[
-      n:[join](a:integer_compare(x, y), b:integer_compare(x, y))
-      local is_signed = is_signed_order(a) or is_signed_order(b)
-      local k = accepts(a) [meet] accepts(b)
-      when width(n) == 1 and not (is_signed and (is_unsigned_order(a) or is_unsigned_order(b)))
-      => k == 0 and false<type(n)> or k == 7 and true<type(n)>
-      or (k == 2 and eq or k == 5 and ne
-          or k == 1 and (is_signed and slt or ult) or k == 3 and (is_signed and sle or ule)
-          or k == 4 and (is_signed and sgt or ugt) or (is_signed and sge or uge))(x, y)
-    ]]
-  )
+  rule "[NAME]-compares-same-operands" [[
+    n:JOIN(a:integer_compare(x, y), b:integer_compare(x, y))
+    local is_signed = is_signed_order(a) or is_signed_order(b)
+    local k = accepts(a) [MEET] accepts(b)
+    when width(n) == 1 and not (is_signed and (is_unsigned_order(a) or is_unsigned_order(b)))
+    => k == 0 and false<type(n)> or k == 7 and true<type(n)>
+    or (k == 2 and eq or k == 5 and ne
+        or k == 1 and (is_signed and slt or ult) or k == 3 and (is_signed and sle or ule)
+        or k == 4 and (is_signed and sgt or ugt) or (is_signed and sge or uge))(x, y)
+  ]]
 
   -- x == 0 and y == 0  =  (x | y) == 0, and likewise for -1 and for the sign bit
-  joined(
-    "merge-operands",
-    [[
-      [join](c:([same] | slt | sgt)!(x, #k), op(c)!(y, #k))
-      when type(x) == type(y)
-      when op(c) == slt and k == 0 or op(c) == sgt and k == ones(x)
-        or op(c) == [same] and (k == 0 or k == ones(x))
-      => op(c)(((op(c) == [clear] or op(c) == [same] and k == 0) and bor or band)(x, y), k)
-    ]]
-  )
+  rule "[NAME]-compares-merge-operands" [[
+    JOIN(c:(SAME | slt | sgt)!(x, #k), op(c)!(y, #k))
+    when type(x) == type(y)
+    when op(c) == slt and k == 0 or op(c) == sgt and k == ones(x)
+      or op(c) == SAME and (k == 0 or k == ones(x))
+    => op(c)(((op(c) == CLEAR or op(c) == SAME and k == 0) and bor or band)(x, y), k)
+  ]]
 
   -- x != A and x != B  =  ((x - A) & ~(B - A)) != 0, where B - A is one bit
-  joined(
-    "two-holes",
-    [[
-      [join]([other]!(x, #a), [other]!(x, #b))
-      local step = bits(b - a, width(x))
-      when is_pow2(step) and width(x) > 1 and lanes(x) == 1
-      => step == 1 and [in](sub(x, a), 2) or [other](band(sub(x, a), ~step), 0)
-    ]]
-  )
+  rule "[NAME]-compares-two-holes" [[
+    JOIN(OTHER!(x, #a), OTHER!(x, #b))
+    local step = bits(b - a, width(x))
+    when is_pow2(step) and width(x) > 1 and lanes(x) == 1
+    => step == 1 and OUTSIDE(sub(x, a), 2) or OTHER(band(sub(x, a), ~step), 0)
+  ]]
 end
 
 -- a == b and c == d  =  ((a ^ b) | (c ^ d)) == 0

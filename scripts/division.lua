@@ -18,19 +18,23 @@ define "significant_bits(x)" [[ width(x) - leading_zeros(~known_zero(x)) ]]
 -- A division without a remainder multiplies by the inverse of d's odd part modulo 2^w. Each step of
 -- Newton's method doubles the number of right bits, from the 3 that an odd number has of its own.
 define "inverse_step(d, i)" [[ signed(bits(i * signed(bits(2 - d * i, 64)), 64)) ]]
-for _, row in ipairs { { "udiv", "lshr", "d" }, { "sdiv", "ashr", "signed(d)" } } do
-  rule(("divide-exact-%s"):format(row[1]))((([[
-    $1{exact}(dividend(x), #d) when d ~= 0
+for _ in
+  each [[
+  DIVIDE  SHIFT  DIVISOR
+  udiv    lshr   d
+  sdiv    ashr   signed(d)
+]]
+do
+  rule "divide-exact-[DIVIDE]" [[
+    DIVIDE{exact}(dividend(x), #d) when d ~= 0
     local k = trailing_zeros(d)
-    local odd = signed(bits($3 // (1 << k), 64))
+    local odd = signed(bits(DIVISOR // (1 << k), 64))
     local i6 = inverse_step(odd, odd)
     local i12 = inverse_step(odd, i6)
     local i24 = inverse_step(odd, i12)
     local i48 = inverse_step(odd, i24)
-    => mul($2{exact}(x, k), bits(inverse_step(odd, i48), width(x)))
-  ]]):gsub("%$(%d)", function(index)
-    return row[tonumber(index)]
-  end)))
+    => mul(SHIFT{exact}(x, k), bits(inverse_step(odd, i48), width(x)))
+  ]]
 end
 
 -- Unsigned.

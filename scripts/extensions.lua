@@ -1,4 +1,4 @@
--- `sext`, `zext`, `aext`, `trunc` and `fpext` of values that are not loads. In the rows with a
+-- `sext`, `zext`, `aext`, `trunc` and `fpext` of values that are not loads. In the rules with a
 -- `trunc`, x has V bits and the `trunc` leaves M. node_folds.lua has the pairs that simply join.
 phase("early", "late")
 

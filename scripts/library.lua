@@ -1,44 +1,35 @@
 -- Calls of the C library that are shorter in place.
 phase "early"
 
----The bits in which the two blocks differ, in one piece of `bytes` bytes.
----@param bytes integer
----@param offset string
----@return string
-local function difference(bytes, offset)
-  local load = ("load<i%d>(ptradd(%%s, %s))"):format(8 * bytes, offset)
-  return ("bxor(%s, %s)"):format(load:format "p", load:format "q")
-end
+-- The bits in which two blocks differ, in one piece of the type `t`.
+define "differ(p, q, t, offset)" [[ bxor(load<t>(ptradd(p, offset)), load<t>(ptradd(q, offset))) ]]
 
 -- `bcmp` says only whether blocks differ. Pieces may overlap, so two cover up to twice their size.
-for _, row in ipairs {
-  { 1, 1, 1, { "0" } },
-  { 2, 2, 2, { "0" } },
-  { 3, 3, 2, { "0", "1" } },
-  { 4, 4, 4, { "0" } },
-  { 5, 7, 4, { "0", "n - 4" } },
-  { 8, 8, 8, { "0" } },
-  { 9, 16, 8, { "0", "n - 8" } },
-  { 17, 24, 8, { "0", "8", "n - 8" } },
-  { 25, 32, 8, { "0", "8", "16", "n - 8" } },
-} do
-  local least, most, bytes, offsets = table.unpack(row)
-  local all = difference(bytes, offsets[1])
-  for index = 2, #offsets do
-    all = ("bor(%s, %s)"):format(all, difference(bytes, offsets[index]))
-  end
-  rule("inline-bcmp-" .. most)(([[
+local sizes = [[
+  LEAST  MOST  T    DIFFERENCE
+  1      1     i8   FIRST
+  2      2     i16  FIRST
+  3      3     i16  bor(FIRST, differ(p, q, T, 1))
+  4      4     i32  FIRST
+  5      7     i32  bor(FIRST, differ(p, q, T, n - 4))
+  8      8     i64  FIRST
+  9      16    i64  bor(FIRST, differ(p, q, T, n - 8))
+  17     24    i64  bor(bor(FIRST, differ(p, q, T, 8)), differ(p, q, T, n - 8))
+  25     32    i64  bor(bor(bor(FIRST, differ(p, q, T, 8)), differ(p, q, T, 16)), differ(p, q, T, n - 8))
+]]
+for _ in each(sizes, { FIRST = "differ(p, q, T, 0)" }) do
+  rule "inline-bcmp-[MOST]" [[
     call<i32>(@g, p<ptr>, q<ptr>, #n)
-    when n >= %d and n <= %d and is_library(g, "bcmp") and (n <= 8 or not optimize_size)
-    => zext<i32>(ne(%s, 0))
-  ]]):format(least, most, all))
+    when n >= LEAST and n <= MOST and is_library(g, "bcmp") and (n <= 8 or not optimize_size)
+    => zext<i32>(ne(DIFFERENCE, 0))
+  ]]
 end
 
 -- Blocks are in the order of the numbers that have their first byte highest.
-for _, bytes in ipairs { 2, 4, 8 } do
-  rule("inline-memcmp-" .. bytes)((([[
-    call<i32>(@g, p<ptr>, q<ptr>, [bytes]) when is_library(g, "memcmp") and not big_endian
-    local a = bswap(load<int(8 * [bytes])>(p)) local b = bswap(load<int(8 * [bytes])>(q))
+for _ in each "BYTES in 2 4 8" do
+  rule "inline-memcmp-[BYTES]" [[
+    call<i32>(@g, p<ptr>, q<ptr>, BYTES) when is_library(g, "memcmp") and not big_endian
+    local a = bswap(load<int(8 * BYTES)>(p)) local b = bswap(load<int(8 * BYTES)>(q))
     => sub(zext<i32>(ugt(a, b)), zext<i32>(ult(a, b)))
-  ]]):gsub("%[bytes%]", bytes)))
+  ]]
 end

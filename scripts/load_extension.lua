@@ -3,10 +3,8 @@
 phase("early", "late")
 
 -- Early, a plain load may become one that the target lacks: lowering takes it apart again.
-for _, kind in ipairs { "sload", "zload", "xload" } do
-  define(("can_%s(n, l)"):format(kind))(([[
-    l.bits %% 8 == 0 and (early and l.plain or legal(%s, type(n), int(l.bits)))
-  ]]):format(kind))
+for _ in each "LOAD in sload zload xload" do
+  define "can_[LOAD](n, l)" [[ l.bits % 8 == 0 and (early and l.plain or legal(LOAD, type(n), int(l.bits))) ]]
 end
 
 -- ext (load p)  =  an extending load of p
@@ -47,12 +45,18 @@ rule "fpext-load" [[
 ]]
 
 -- ext (select c, load p, load q)  =  select c, ext (load p), ext (load q)
-for name, kind in pairs { ["ext-select-loads"] = "s", ["ext-select-loads-unsigned"] = "z" } do
-  rule(name)(([[
-    n:%sext(select!(c, a:(load | xload | %sload)!(_), b:(load | xload | %sload)!(_)))
-    when legal(%sload, type(n), int(a.bits)) and legal(%sload, type(n), int(b.bits))
+for _ in
+  each [[
+  SUFFIX     EXTEND  LOAD
+  -          sext    sload
+  -unsigned  zext    zload
+]]
+do
+  rule "ext-select-loads[SUFFIX]" [[
+    n:EXTEND(select!(c, a:(load | xload | LOAD)!(_), b:(load | xload | LOAD)!(_)))
+    when legal(LOAD, type(n), int(a.bits)) and legal(LOAD, type(n), int(b.bits))
     => select(c, op(n)(a), op(n)(b))
-  ]]):gsub("%%s", kind) .. "")
+  ]]
 end
 
 -- ext (load p op C)  =  ext (load p) op ext C
@@ -84,16 +88,19 @@ rule "zext-and-shl-load" [[
 
 -- sext (load p < load q)  =  ext (load p) < ext (load q), compared at the result's lanes
 -- The compare picks the extension.
-for name, form in pairs {
-  ["sext-compare-widen-loads"] = { "slt | sle | sgt | sge", "sext" },
-  ["sext-compare-widen-loads-unsigned"] = { "eq | ne | ult | ule | ugt | uge", "zext" },
-} do
-  rule(name)(([[
-    n:sext(c:(%s)!(a:load!(_), b:load!(_)))
+for _ in
+  each [[
+  SUFFIX     COMPARE                          EXTEND
+  -          slt | sle | sgt | sge            sext
+  -unsigned  eq | ne | ult | ule | ugt | uge  zext
+]]
+do
+  rule "sext-compare-widen-loads[SUFFIX]" [[
+    n:sext(c:COMPARE!(a:load!(_), b:load!(_)))
     when early and lanes(n) > 1 and width(a) < width(n) and a.plain and b.plain
     when legal(load, type(n), scalar(n))
-    => sext(op(c)(%s<type(n)>(a), %s<type(n)>(b)))
-  ]]):format(form[1], form[2], form[2]))
+    => sext(op(c)(EXTEND<type(n)>(a), EXTEND<type(n)>(b)))
+  ]]
 end
 
 -- A mask that clears what the load put above its bytes decides the kind of extension.
@@ -135,22 +142,23 @@ rule "sext-inreg-zload" [[
 
 -- The lanes that a masked load leaves out come from its last operand, which it does not extend.
 phase "early"
-for name, kind in pairs { ["masked-load"] = "masked_%sload", gather = "%sgather" } do
-  local function spell(text)
-    return (text:gsub("(%a?)LOAD", function(letter)
-      return kind:format(letter)
-    end))
-  end
-  rule("and-" .. name .. (name == "gather" and "-to-zgather" or "-to-zload"))(spell [[
-    band(l:(xLOAD | sLOAD)!(p, enabled, rest), #m)
+for _ in
+  each [[
+  NAME         TO       ANY           ZERO          SIGN
+  gather       zgather  xgather       zgather       sgather
+  masked-load  zload    masked_xload  masked_zload  masked_sload
+]]
+do
+  rule "and-[NAME]-to-[TO]" [[
+    band(l:(ANY | SIGN)!(p, enabled, rest), #m)
     when m == low(l.bits)
-    => zLOAD{from = l, bits = l.bits}(p, enabled, band(rest, m))
-  ]])
-  rule("sext-inreg-" .. name)(spell [[
-    n:sext_inreg(l:(xLOAD | zLOAD)!(p, enabled, rest))
+    => ZERO{from = l, bits = l.bits}(p, enabled, band(rest, m))
+  ]]
+  rule "sext-inreg-[NAME]" [[
+    n:sext_inreg(l:(ANY | ZERO)!(p, enabled, rest))
     when n.bits == l.bits
-    => sLOAD{from = l, bits = l.bits}(p, enabled, sext_inreg{bits = n.bits}(rest))
-  ]])
+    => SIGN{from = l, bits = l.bits}(p, enabled, sext_inreg{bits = n.bits}(rest))
+  ]]
 end
 rule "ext-masked-load" [[
   sext(l:masked_load!(p, enabled, rest)) => masked_sload{from = l, bits = l.bits}(p, enabled, sext(rest))

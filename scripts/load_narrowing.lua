@@ -43,13 +43,19 @@ rule "narrow-ashr-load" [[
 ]]
 
 -- load p & low(F)  =  the low F bits
-for name, kinds in pairs { load = "load", ["extending-load"] = "(zload | sload | xload)" } do
-  rule("narrow-and-" .. name)(([[
-    band(l:%s!(_), #m)
+for _ in
+  each [[
+  NAME            LOAD
+  extending-load  zload | sload | xload
+  load            load
+]]
+do
+  rule "narrow-and-[NAME]" [[
+    band(l:LOAD!(_), #m)
     local n = popcount(m)
     when m == low(n) and n < l.bits and narrowable(l, 0, n)
     => zload{from = l, offset = field_offset(l, 0, n), bits = n}()
-  ]]):format(kinds))
+  ]]
 end
 
 -- load p & (low(F) << S)  =  (the F bits from bit S) << S

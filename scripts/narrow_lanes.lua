@@ -3,49 +3,38 @@
 phase "early"
 
 -- The narrow operands are `a` and `b`, whether they were extended in a register or by their loads.
-for _, form in ipairs {
+-- `OP` is the operation that the target must have at the narrow width.
+for _ in each {
   {
-    name = "",
-    a = "zext(a)",
-    b = "zext(b)",
-    narrow = "when type(a) == type(b) and has_lane_operation([op], a) local size = width(a)",
+    SUFFIX = "",
+    A = "zext(a)",
+    B = "zext(b)",
+    NARROW = "when type(a) == type(b) and has_lane_operation(OP, a) local size = width(a)",
   },
   {
-    name = "-of-loads",
-    a = "first:zload!(_)",
-    b = "second:zload!(_)",
-    narrow = [[
+    SUFFIX = "-of-loads",
+    A = "first:zload!(_)",
+    B = "second:zload!(_)",
+    NARROW = [[
       local size = first.bits
       when first.plain and second.plain and second.bits == size and lanes(n) > 1
-      when (size == 8 or size == 16) and legal([op], vector(128 // size, int(size)))
+      when (size == 8 or size == 16) and legal(OP, vector(128 // size, int(size)))
       local a = load{from = first}<int(size)>() local b = load{from = second}<int(size)>()
     ]],
   },
 } do
-  ---@param name string
-  ---@param op string the operation that the target must have at the narrow width
-  ---@param text string
-  local function narrow(name, op, text)
-    rule(name .. form.name)((text:gsub("%[(%a+)%]", form):gsub("%[op%]", op)))
+  -- |a - b|  =  (a -sat b) | (b -sat a)
+  for _ in each { OP = "usub_sat" } do
+    rule "narrow-absolute-difference[SUFFIX]" [[
+      n:abs(sub!(A, B)) NARROW when size < width(n) => zext(bor(usub_sat(a, b), usub_sat(b, a)))
+    ]]
   end
 
-  -- |a - b|  =  (a -sat b) | (b -sat a)
-  narrow(
-    "narrow-absolute-difference",
-    "usub_sat",
-    [[
-    n:abs(sub!([a], [b])) [narrow] when size < width(n)
-    => zext(bor(usub_sat(a, b), usub_sat(b, a)))
-  ]]
-  )
-
   -- (a + b + 1) >> 1  =  (a | b) - ((a ^ b) >> 1)
-  narrow(
-    "narrow-average",
-    "lshr",
-    [[
-    n:lshr(add!(add!([a], 1), [b]) | add!(add!([a], [b]), 1), 1) [narrow]
-    when size > 1 and size < width(n) => zext(sub(bor(a, b), lshr(bxor(a, b), 1)))
-  ]]
-  )
+  for _ in each { OP = "lshr" } do
+    rule "narrow-average[SUFFIX]" [[
+      n:lshr(add!(add!(A, 1), B) | add!(add!(A, B), 1), 1) NARROW
+      when size > 1 and size < width(n) => zext(sub(bor(a, b), lshr(bxor(a, b), 1)))
+    ]]
+  end
 end

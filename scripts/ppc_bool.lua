@@ -137,40 +137,37 @@ walker "ppc-bool-trunc-logic" {
 
 -- a cc b  =  bit0(a) cc bit0(b), where the other bits cannot change the answer
 -- Each compare of two bits is one operation. As a signed number, true is less than false.
-for name, form in pairs {
-  equal = {
-    guard = [[
-      known_zero(a) | known_one(a) | 1 == ones(a)
-        and known_zero(a) | 1 == known_zero(b) | 1 and known_one(a) | 1 == known_one(b) | 1
-    ]],
-    eq = { "bxor", true, false },
-    ne = { "bxor", false, false },
-  },
-  unsigned = {
-    guard = "largest(a) <= 1 and largest(b) <= 1",
-    ult = { "band", true, false },
-    ule = { "bor", true, false },
-    ugt = { "band", false, true },
-    uge = { "bor", false, true },
-  },
-  signed = {
-    guard = "sign_bits(a) == width(a) and sign_bits(b) == width(b)",
-    slt = { "band", false, true },
-    sle = { "bor", false, true },
-    sgt = { "band", true, false },
-    sge = { "bor", true, false },
-  },
-} do
-  local compares = { equal = "eq | ne", unsigned = "ult | ule | ugt | uge" }
-  walker("ppc-bool-compare-" .. name) {
-    on = ("root:(%s)(a:ppc_boolean(), b:ppc_boolean()) when ppc_is_word(a) when %s"):format(
-      compares[name] or "slt | sle | sgt | sge",
-      form.guard
-    ),
+local on_bits = {
+  -- The operation, and whether it takes the complement of each operand.
+  eq = { "bxor", true, false },
+  ne = { "bxor", false, false },
+  ult = { "band", true, false },
+  ule = { "bor", true, false },
+  ugt = { "band", false, true },
+  uge = { "bor", false, true },
+  slt = { "band", false, true },
+  sle = { "bor", false, true },
+  sgt = { "band", true, false },
+  sge = { "bor", true, false },
+}
+define "ppc_agree_above_bit(a, b)" [[
+  known_zero(a) | known_one(a) | 1 == ones(a)
+    and known_zero(a) | 1 == known_zero(b) | 1 and known_one(a) | 1 == known_one(b) | 1
+]]
+for _ in
+  each [[
+  NAME      COMPARE                GUARD
+  equal     eq | ne                ppc_agree_above_bit(a, b)
+  signed    slt | sle | sgt | sge  sign_bits(a) == width(a) and sign_bits(b) == width(b)
+  unsigned  ult | ule | ugt | uge  largest(a) <= 1 and largest(b) <= 1
+]]
+do
+  walker "ppc-bool-compare-[NAME]" {
+    on = "root:COMPARE(a:ppc_boolean(), b:ppc_boolean()) when ppc_is_word(a) when GUARD",
     run = function(graph, m)
       local left, right = narrow_operands(graph, m.root)
       if not left then return nil end
-      local op, invert_left, invert_right = table.unpack(form[m.root.op])
+      local op, invert_left, invert_right = table.unpack(on_bits[m.root.op])
       if invert_left then left = graph:bxor(left, true) end
       if invert_right then right = graph:bxor(right, true) end
       return graph:make(op, left, right)
@@ -238,27 +235,30 @@ define.pattern "ppc_narrow_logic()" [[
   (band | bor | bxor)(ppc_narrow(), ppc_narrow()) | select(_, ppc_narrow(), ppc_narrow())
 ]]
 define.pattern "ppc_widenable()" [[ trunc(_) | ppc_narrow_logic() | const ]]
-for _, extension in ipairs { "zext", "sext", "aext" } do
-  walker(("ppc-bool-%s-logic"):format(extension)) {
-    on = ([[
-      root:%s(top:((band | bor | bxor)!(ppc_widenable(), ppc_widenable())
-                   | select!(_, ppc_widenable(), ppc_widenable())))
+for _ in each "EXTEND in zext sext aext" do
+  walker "ppc-bool-[EXTEND]-logic" {
+    on = [[
+      root:EXTEND(top:((band | bor | bxor)!(ppc_widenable(), ppc_widenable())
+                       | select!(_, ppc_widenable(), ppc_widenable())))
       when ppc_is_word(root) and (width(top) == 1 or width(top) == 32)
-    ]]):format(extension),
+    ]],
     run = widen,
   }
 end
 
 -- For 32-bit a and b, a < b is the sign of zext a - zext b at 64 bits, and needs no condition bit.
 phase "late"
-for _, form in ipairs {
-  { "", "ult(a<i32>, b) | ugt(b<i32>, a)", "below" },
-  { "-inverted", "uge(a<i32>, b) | ule(b<i32>, a)", "bxor(below, 1)" },
-} do
-  rule("ppc-bool-compare-by-subtract" .. form[1])(([[
-    zext(c:(%s))
+for _ in
+  each [[
+  SUFFIX     COMPARE                          RESULT
+  -          ult(a<i32>, b) | ugt(b<i32>, a)  below
+  -inverted  uge(a<i32>, b) | ule(b<i32>, a)  bxor(below, 1)
+]]
+do
+  rule "ppc-bool-compare-by-subtract[SUFFIX]" [[
+    zext(c:COMPARE)
     when uses(c) == 1 and lanes(c) == 1 and not is_constant(a) and not is_constant(b)
     local below = lshr(sub(zext<i64>(a), zext<i64>(b)), 63)
-    => resize(zext, %s)
-  ]]):format(form[2], form[3]))
+    => resize(zext, RESULT)
+  ]]
 end

@@ -12,41 +12,24 @@ local function rotate(i, k, bits)
   return i << k | i >> (bits - k)
 end
 
----Each takes i as an unsigned lane.
----@type { [1]: string, [2]: string, [3]: (fun(i: integer, bits: integer): integer), least?: integer }[]
-local forms = {
-  {
-    "shl-self",
-    "$vsl_(t, t)",
-    function(i, bits)
-      return i << i % bits
-    end,
-  },
-  {
-    "lshr-self",
-    "$vsr_(t, t)",
-    function(i, bits)
-      return i >> i % bits
-    end,
-  },
-  {
-    "rotate-self",
-    "$vrl_(t, t)",
-    function(i, bits)
-      return rotate(i, i % bits, bits)
-    end,
-  },
+---The lane that each instruction makes of `i`, which is an unsigned lane.
+---@type table<string, fun(i: integer, bits: integer): integer>
+local lanes = {
+  ["shl-self"] = function(i, bits)
+    return i << i % bits
+  end,
+  ["lshr-self"] = function(i, bits)
+    return i >> i % bits
+  end,
+  ["rotate-self"] = function(i, bits)
+    return rotate(i, i % bits, bits)
+  end,
 }
 -- Every lane is the same, so rotating the whole register by bytes rotates each lane.
 for bytes = 1, 3 do
-  table.insert(forms, {
-    "rotate-bytes-" .. bytes,
-    ("$vsldoi(t, t, %d)"):format(bytes),
-    function(i, bits)
-      return rotate(i, 8 * bytes, bits)
-    end,
-    least = 8 * bytes + 1,
-  })
+  lanes["rotate-bytes-" .. bytes] = function(i, bits)
+    return rotate(i, 8 * bytes, bits)
+  end
 end
 
 ---An expression for the i that gives the lane `v`. It is 16, which fits no field, if there is none.
@@ -65,16 +48,28 @@ local function inverse(value, bits)
   return "16 + " .. table.concat(cases, " + ")
 end
 
-for _, size in ipairs { { 8, "b" }, { 16, "h" }, { 32, "w" } } do
-  local bits, letter = table.unpack(size)
-  for _, form in ipairs(forms) do
-    if bits >= (form.least or 0) then
-      rule(("ppc-splat-%s-i%d"):format(form[1], bits))(([[
-        $lvx_pool(pool_address(#k<i64>))
-        local v = k %% (1 << %d) when k == v * (low(64) // low(%d))
-        local t = $vspltis%s(%s)
-        => %s
-      ]]):format(bits, bits, letter, inverse(form[3], bits), (form[2]:gsub("_", letter))))
-    end
+local sizes = [[
+  BITS  S
+  8     b
+  16    h
+  32    w
+]]
+local forms = [[
+  NAME            LEAST  RESULT
+  shl-self        8      $vsl[S](t, t)
+  lshr-self       8      $vsr[S](t, t)
+  rotate-self     8      $vrl[S](t, t)
+  rotate-bytes-1  16     $vsldoi(t, t, 1)
+  rotate-bytes-2  32     $vsldoi(t, t, 2)
+  rotate-bytes-3  32     $vsldoi(t, t, 3)
+]]
+for row in each(sizes, forms) do
+  for _ in each(row.BITS >= row.LEAST and { NUMBER = inverse(lanes[row.NAME], row.BITS) } or {}) do
+    rule "ppc-splat-[NAME]-i[BITS]" [[
+      $lvx_pool(pool_address(#k<i64>))
+      local v = k % (1 << BITS) when k == v * (low(64) // low(BITS))
+      local t = $vspltis[S](NUMBER)
+      => RESULT
+    ]]
   end
 end

@@ -6,90 +6,73 @@
 target "ppc64le"
 phase "peephole"
 
----A condition on an instruction's immediates, for a rule and for a walker.
----@class ppc.Condition
----@field operands string
----@field guard string
----@field holds fun(node: ldag.Node): boolean
+-- A mask that wraps around covers the high half, which then holds a copy of the rotated word.
+define "ppc_is_unwrapped(mb, me)" [[ mb <= me ]]
 
----@type table<string, ppc.Condition>
+-- Conditions on an instruction's immediates.
 local conditions = {
-  none = {
-    operands = "...",
-    guard = "true",
-    holds = function()
-      return true
-    end,
-  },
-  -- A mask that wraps around covers the high half, which then holds a copy of the rotated word.
-  unwrapped = {
-    operands = "_, _, #mb, #me",
-    guard = "mb <= me",
-    holds = function(node)
-      return node[#node - 1]:signed() <= node[#node]:signed()
-    end,
-  },
-  within_word = {
-    operands = "_, _, #mb",
-    guard = "mb >= 32",
-    holds = function(node)
-      return node[3]:signed() >= 32
-    end,
-  },
+  none = { OPERANDS = "...", GUARD = "" },
+  unwrapped = { OPERANDS = "_, _, #mb, #me", GUARD = "when ppc_is_unwrapped(mb, me)" },
+  within_word = { OPERANDS = "_, _, #mb", GUARD = "when mb >= 32" },
   -- The immediate is sign-extended.
-  nonnegative = {
-    operands = "#c",
-    guard = "signed(c) >= 0",
-    holds = function(node)
-      return node[1]:signed() >= 0
-    end,
-  },
+  nonnegative = { OPERANDS = "#c", GUARD = "when signed(c) >= 0" },
 }
 
----The instructions that are clean by themselves.
----@type table<string, ppc.Condition>
-local sources = {}
+---The instructions that are clean by themselves, by their condition.
+---@type table<string, string[]>
+local sources = { none = {}, unwrapped = {}, within_word = {}, nonnegative = {} }
 
 -- rldicl x, 0, 32  =  x
-for _, row in ipairs {
-  { "rlwinm", "$rlwinm", "unwrapped" },
-  { "rlwnm", "$rlwnm", "unwrapped" },
-  { "rldicl", "$rldicl", "within_word" },
-  { "slw", "$slw" },
-  { "srw", "$srw" },
-  { "li", "$li | $li32", "nonnegative" },
-  { "lis", "$lis", "nonnegative" },
-  { "andi", "$andi." },
-  { "andis", "$andis." },
-  { "lhbrx", "$lhbrx" },
-  { "lwbrx", "$lwbrx" },
-  { "lbz", "$lbz | $lbzx | $lbz_symbol" },
-  { "lhz", "$lhz | $lhzx | $lhz_symbol" },
-  { "lwz", "$lwz | $lwzx | $lwz_symbol" },
-  { "cntlzw", "$cntlzw | $cntlzd" },
-  -- Only POWER9 and later have these.
-  { "cnttzw", "$cnttzw | $cnttzd" },
-  { "boolean", "$from_condition | $is_nonzero" },
-  { "mffprwz", "$mffprwz" },
-} do
-  local condition = conditions[row[3] or "none"]
-  for instruction in row[2]:gmatch "$%S+" do
-    sources[instruction] = condition
+for row in
+  each [[
+  NAME     SOURCE                         CONDITION
+  rlwinm   $rlwinm                        unwrapped
+  rlwnm    $rlwnm                         unwrapped
+  rldicl   $rldicl                        within_word
+  slw      $slw                           none
+  srw      $srw                           none
+  li       $li | $li32                    nonnegative
+  lis      $lis                           nonnegative
+  andi     $andi.                         none
+  andis    $andis.                        none
+  lhbrx    $lhbrx                         none
+  lwbrx    $lwbrx                         none
+  lbz      $lbz | $lbzx | $lbz_symbol     none
+  lhz      $lhz | $lhzx | $lhz_symbol     none
+  lwz      $lwz | $lwzx | $lwz_symbol     none
+  cntlzw   $cntlzw | $cntlzd              none
+  cnttzw   $cnttzw | $cnttzd              none  -- Only POWER9 and later have these.
+  boolean  $from_condition | $is_nonzero  none
+  mffprwz  $mffprwz                       none
+]]
+do
+  table.insert(sources[row.CONDITION], row.SOURCE)
+  for _ in each(conditions[row.CONDITION]) do
+    rule "ppc-zext-[NAME]" [[ $rldicl(x:SOURCE(OPERANDS), 0, 32) GUARD => x ]]
   end
-  local text = "$rldicl(x:(%s)(%s), 0, 32) when %s => x"
-  rule("ppc-zext-" .. row[1])(text:format(row[2], condition.operands, condition.guard))
 end
+
+for name, condition in pairs(conditions) do
+  for _ in each(condition, { NAME = name, SOURCES = table.concat(sources[name], " | ") }) do
+    define.pattern "ppc_clean_[NAME]()" [[ SOURCES(OPERANDS) GUARD ]]
+  end
+end
+define.pattern "ppc_clean()" [[
+  ppc_clean_none() | ppc_clean_unwrapped() | ppc_clean_within_word() | ppc_clean_nonnegative()
+]]
+
+-- The high half is that of the register inserted into.
+define.pattern "ppc_insertion(x)" [[ $rlwimi(x, _, _, #mb, #me) when ppc_is_unwrapped(mb, me) ]]
 
 ---An instruction that passes cleanness on.
 ---@class ppc.Carrier
 ---@field inputs? integer how many of its first operands must be clean; by default, all
 ---@field either? boolean one of them is enough
----@field condition? ppc.Condition
+---@field only? fun(node: ldag.Node): any where this holds
 
 ---@type table<string, ppc.Carrier>
 local carriers = {
-  -- The high half is that of the register inserted into.
-  ["$rlwimi"] = { inputs = 1, condition = conditions.unwrapped },
+  ["$rlwimi"] = { inputs = 1, only = define.ppc_insertion },
   ["$or"] = {},
   ["$xor"] = {},
   ["$and"] = { either = true },
@@ -120,13 +103,12 @@ local function gather(top)
     local is_shared = #owned == 0
     local node = table.remove(is_shared and shared or owned)
     local carrier = not tolerance[node] and carriers[node.op]
-    if carrier and (not carrier.condition or carrier.condition.holds(node)) then
+    if carrier and (not carrier.only or carrier.only(node)) then
       tolerance[node] = carrier.either and 1 or 0
       if is_shared then allowance = allowance - 1 end
       for index = 1, carrier.inputs or #node do
         local input = node[index]
-        local source = sources[input.op]
-        if not (source and source.holds(input)) then
+        if carriers[input.op] or not define.ppc_clean(input) then
           local list = readers[input] or {}
           readers[input], list[#list + 1] = list, node
           table.insert(not is_shared and #list == input:uses() and owned or shared, input)
@@ -157,55 +139,39 @@ local function is_clean(top)
   return true
 end
 
----A pattern for any of these instructions.
----@param instructions table<string, any>
----@param condition? ppc.Condition only those that have it, and only where it holds
----@return string
-local function any_of(instructions, condition)
-  local names = {}
-  for name, value in pairs(instructions) do
-    if not condition or value == condition then names[#names + 1] = name end
-  end
-  table.sort(names)
-  condition = condition or conditions.none
-  return ("(%s)(%s) when %s"):format(
-    table.concat(names, " | "),
-    condition.operands,
-    condition.guard
-  )
+local names = {}
+for name in pairs(carriers) do
+  names[#names + 1] = name
 end
-
-local kinds = {}
-for _, name in ipairs { "none", "unwrapped", "within_word", "nonnegative" } do
-  table.insert(kinds, ("ppc_clean_%s()"):format(name))
-  define.pattern(kinds[#kinds])(any_of(sources, conditions[name]))
+for _ in each { CARRIERS = table.concat(names, " | ") } do
+  define.pattern "ppc_carrier()" [[ CARRIERS(...) ]]
 end
-define.pattern "ppc_clean()"(table.concat(kinds, " | "))
-define.pattern "ppc_carrier()"(any_of(carriers))
 define.pattern "ppc_promising()" [[ ppc_clean() | ppc_carrier() ]]
 
 -- A carrier of sources is by far the commonest case, and needs no walker.
 local shapes = {}
-for index, row in ipairs {
-  { "rlwimi", "$rlwimi(INPUT, _, _, #mb, #me)", "when mb <= me" },
-  { "or", "$or(INPUT, INPUT)" },
-  { "xor", "$xor(INPUT, INPUT) | ($xori | $xoris)(INPUT, _)" },
-  { "and", "$and(INPUT, _) | $andc(INPUT, _)" },
-  { "select", "$isel(INPUT, INPUT, _) | ($isel_zero | $isel_unless)(INPUT, _)" },
-  { "ori", "$ori(INPUT, _)" },
-  { "oris", "$oris(INPUT, _)" },
-  { "phi", "phi(INPUT, INPUT) | phi(INPUT, INPUT, INPUT) | phi(INPUT, INPUT, INPUT, INPUT)" },
-} do
-  local shape = row[2]:gsub("INPUT", "ppc_clean()")
-  rule("ppc-zext-" .. row[1])(("$rldicl(x:(%s), 0, 32) %s => x"):format(shape, row[3] or ""))
-  shapes[index] = row[1] == "phi" and "phi(INPUT, INPUT, ...)" or row[2]
+local carrying = [[
+  NAME    SHAPE
+  rlwimi  ppc_insertion(IN)
+  or      $or(IN, IN)
+  xor     $xor(IN, IN) | ($xori | $xoris)(IN, _)
+  and     $and(IN, _) | $andc(IN, _)
+  select  $isel(IN, IN, _) | ($isel_zero | $isel_unless)(IN, _)
+  ori     $ori(IN, _)
+  oris    $oris(IN, _)
+  phi     phi(IN, IN) | phi(IN, IN, IN) | phi(IN, IN, IN, IN)
+]]
+for row in each({ IN = "ppc_clean()" }, carrying) do
+  rule "ppc-zext-[NAME]" [[ $rldicl(x:SHAPE, 0, 32) => x ]]
+  shapes[#shapes + 1] = row.NAME == "phi" and "phi(IN, IN, ...)" or row.SHAPE
 end
 
--- A look at the nearest inputs saves waking it where it could only fail.
+-- A look at the nearest inputs saves waking the walker where it could only fail.
+for _ in each { SHAPE = table.concat(shapes, " | "), IN = "ppc_promising()" } do
+  define.pattern "ppc_promising_carrier()" [[ SHAPE ]]
+end
 walker "ppc-zext-remove" {
-  on = ("$rldicl(top:(%s), 0, 32)"):format(
-    (table.concat(shapes, " | "):gsub("INPUT", "ppc_promising()"))
-  ),
+  on = "$rldicl(top:ppc_promising_carrier(), 0, 32)",
   run = function(_, m)
     return is_clean(m.top) and m.top or nil
   end,

@@ -1,7 +1,7 @@
 -- Shifts, brought to a canonical form. By now a constant amount lies in 1 .. W-1.
 --
 -- The first part holds for all three opcodes; `sh` in a comment is any of them, and the same one each
--- time. shifts_left.lua and shifts_right.lua have the rows of one opcode, and are tried first.
+-- time. shifts_left.lua and shifts_right.lua have the rules of one opcode, and are tried first.
 phase("early", "late")
 
 -- (x sh A) sh B  =  0 for a logical shift, where A + B >= W
@@ -40,13 +40,19 @@ rule "shr-trunc-shr-sign-bit" [[
 ]]
 
 -- The same with mixed shifts keeps only the comparison with 0.
-for suffix, form in pairs { [""] = { "eq", "sgt(x, -1)" }, ["-negative"] = { "ne", "slt(x, 0)" } } do
-  rule("sign-test-of-two-shr" .. suffix)(([[
-    %s(o:(lshr | ashr)(trunc?(i:(lshr | ashr)(x, zext?(s))), zext?(t)), 0)
+for _ in
+  each [[
+  SUFFIX     COMPARE  TEST
+  -          eq       sgt(x, -1)
+  -negative  ne       slt(x, 0)
+]]
+do
+  rule "sign-test-of-two-shr[SUFFIX]" [[
+    COMPARE(o:(lshr | ashr)(trunc?(i:(lshr | ashr)(x, zext?(s))), zext?(t)), 0)
     local #k = simplify(add(s, t))
     when k == width(x) - 1 and sum_fits(s, o, i)
-    => %s
-  ]]):format(form[1], form[2]))
+    => TEST
+  ]]
 end
 
 -- shuffle a sh shuffle b  =  shuffle (a sh b)

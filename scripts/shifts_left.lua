@@ -1,4 +1,4 @@
--- The rows of `shl`. `shr` in a comment is either right shift.
+-- The rules of `shl`. `shr` in a comment is either right shift.
 phase("early", "late")
 
 -- (x << A) << B  =  x << (A + B)
@@ -84,53 +84,46 @@ rule "shl-one-by-cttz" [[ shl(1, cttz!(x)) => band(x, sub(0, x)) ]]
 --
 -- Each shape of mask leaves K low bits of the result that can be non-zero. The new shift discards
 -- bits that the mask used to clear, so it has no flags.
-local keeps_low = [[
-  local #sum = simplify(add(m, s))
-  local k = sum + 0
-  when sum_fits(s, o, x)
-]]
-local clears_top = [[
-  local #difference = simplify(sub(s, m))
-  local k = width(x) + signed(difference)
-  when sum_fits(s, x, x)
-]]
-local shapes = {
-  { "mask-dec", "band(x, add(shl(1, zext?(m)), -1))", keeps_low },
-  { "mask-inverted", "band(x, bnot(shl(-1, zext?(m))))", keeps_low },
-  { "mask-lshr", "band(x, lshr(-1, zext?(m)))", clears_top },
-  { "mask-shl-lshr", "band(x, lshr(shl(-1, a:zext?(m)), a))", clears_top },
-  { "zero-extend-pair", "lshr(shl(x, a:zext?(m)), a)", clears_top },
-  { "sign-extend-pair", "ashr(shl(x, a:zext?(m)), a)", clears_top },
-}
+for _ in each {
+  KEEPS_LOW = "local #sum = simplify(add(m, s)) local k = sum + 0 when sum_fits(s, o, x)",
+  CLEARS_TOP = [[
+    local #difference = simplify(sub(s, m)) local k = width(x) + signed(difference)
+    when sum_fits(s, x, x)
+  ]],
+  DECREMENT = "band(x, add(shl(1, zext?(m)), -1))",
+  INVERSE = "band(x, bnot(shl(-1, zext?(m))))",
+  ONES = "band(x, lshr(-1, zext?(m)))",
+  ONES_BY_PAIR = "band(x, lshr(shl(-1, a:zext?(m)), a))",
+  PAIR = "lshr(shl(x, a:zext?(m)), a)",
+  SHIFT = [[
+    o:shl(t:trunc?(v:MASKED), amount:zext?(s))
+    when not is_constant(m) and (width(t) == width(v) or uses(t) == 1) FIND_K
+  ]],
+} do
+  for _ in
+    each [[
+    NAME              MASKED                       FIND_K
+    mask-dec          DECREMENT                    KEEPS_LOW
+    mask-inverted     INVERSE                      KEEPS_LOW
+    mask-lshr         ONES                         CLEARS_TOP
+    mask-shl-lshr     ONES_BY_PAIR                 CLEARS_TOP
+    zero-extend-pair  PAIR                         CLEARS_TOP
+    sign-extend-pair  ashr(shl(x, a:zext?(m)), a)  CLEARS_TOP
+  ]]
+  do
+    rule "shl-drop-[NAME]" [[ SHIFT when k >= width(o) => shl(resize(zext, x), amount) ]]
+  end
 
----@param name string
----@param masked string the pattern of the masked value
----@param count string the clauses that find K
----@param rest string
-local function masked_shift(name, masked, count, rest)
-  rule(name)(([[
-    o:shl(t:trunc?(v:(%s)), amount:zext?(s))
-    when not is_constant(m) and (width(t) == width(v) or uses(t) == 1)
-    %s %s
-  ]]):format(masked, count, rest))
+  -- The top bits after the signed pair are sign copies, not zeros, so it has no such rule.
+  for _ in
+    each [[
+    NAME  MASKED                      FIND_K
+    low   DECREMENT | INVERSE         KEEPS_LOW
+    top   ONES | ONES_BY_PAIR | PAIR  CLEARS_TOP
+  ]]
+  do
+    rule "shl-mask-after-[NAME]" [[
+      SHIFT when k < width(o) and uses(v) == 1 => band(shl(resize(zext, x), amount), low(k))
+    ]]
+  end
 end
-
-for _, shape in ipairs(shapes) do
-  masked_shift(
-    "shl-drop-" .. shape[1],
-    shape[2],
-    shape[3],
-    "when k >= width(o) => shl(resize(zext, x), amount)"
-  )
-end
-
--- The top bits after the signed pair are sign copies, not zeros, so it has no such row.
-local mask_after =
-  "when k < width(o) and uses(v) == 1 => band(shl(resize(zext, x), amount), low(k))"
-masked_shift("shl-mask-after-low", shapes[1][2] .. " | " .. shapes[2][2], keeps_low, mask_after)
-masked_shift(
-  "shl-mask-after-top",
-  table.concat({ shapes[3][2], shapes[4][2], shapes[5][2] }, " | "),
-  clears_top,
-  mask_after
-)

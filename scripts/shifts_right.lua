@@ -1,4 +1,4 @@
--- The rows of `lshr` and `ashr`.
+-- The rules of `lshr` and `ashr`.
 phase("early", "late")
 
 -- (x >> A) >> B  =  x >> (A + B). An arithmetic shift stops at the sign.
@@ -57,21 +57,24 @@ rule "lshr-of-trunc-lshr" [[
 ]]
 
 -- Shifts that only test the sign, as compares: `lshr` gives 1 for true and `ashr` gives -1.
-for _, form in ipairs { { "lshr", "zext" }, { "ashr", "sext" } } do
-  ---@param name string
-  ---@param operand string
-  ---@param guard string
-  ---@param test string
-  local function sign_test(name, operand, guard, test)
-    local text = "o:%s(%s, #top) when top == width(o) - 1 and top > 0 %s => %s(%s)"
-    rule(form[1] .. name)(text:format(form[1], operand, guard, form[2], test))
-  end
+local right_shifts = [[
+  SHIFT  EXTEND
+  lshr   zext
+  ashr   sext
+]]
+local sign_tests = [[
+  NAME                VALUE               GUARD                 TEST
   -- Division rounds toward zero, so x / C < 0 is not x < 0. -C must not wrap.
-  sign_test("-sdiv-sign", "sdiv(x, #c)", "and signed(c) > 0", "sle(x, -signed(c))")
-  sign_test("-sdiv-sign-negative", "sdiv(x, #c)", "and c > sign_bit(x)", "sge(x, -signed(c))")
+  sdiv-sign           sdiv(x, #c)         when signed(c) > 0    sle(x, -signed(c))
+  sdiv-sign-negative  sdiv(x, #c)         when c > sign_bit(x)  sge(x, -signed(c))
   -- x or -x is negative, unless x is 0.
-  sign_test("-or-neg-sign", "bor!(x, sub(0, x))", "", "ne(x, 0)")
-  sign_test("-nsw-sub-sign", "sub!{nsw}(x, y)", "", "slt(x, y)")
+  or-neg-sign         bor!(x, sub(0, x))  -                     ne(x, 0)
+  nsw-sub-sign        sub!{nsw}(x, y)     -                     slt(x, y)
+]]
+for _ in each(right_shifts, sign_tests) do
+  rule "[SHIFT]-[NAME]" [[
+    o:SHIFT(VALUE, #top) when top == width(o) - 1 and top > 0 GUARD => EXTEND(TEST)
+  ]]
 end
 rule "shr-sdiv-by-sign-bit" [[
   (lshr | ashr)(sdiv(x, #c), #top) when c == sign_bit(x) and top == width(x) - 1 and top > 0 => 0

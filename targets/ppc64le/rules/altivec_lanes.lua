@@ -17,207 +17,144 @@ rule "ppc64le-lower-extract" [[
 
 phase "select"
 
----@param name string
----@param text string
-local function pick(name, text)
-  rule("ppc64le-vector-" .. name)(text)
+-- The byte of the control of `vperm` that takes a byte of two registers end to end.
+define "permute_control(source)" [[ (31 - source) % 32 ]]
+
+rule "ppc64le-vector-extract-high" [[ extractelement<i64>(v, 1) => $mfvsrd(v) ]]
+rule "ppc64le-vector-extract-low" [[ extractelement<i64>(v, 0) => $mfvsrd($xxpermdi(v, v, 2)) ]]
+rule "ppc64le-vector-extract-double" [[ extractelement<double>(v, #k) => $pick_double(v, v, 2 - 2 * k) ]]
+rule "ppc64le-vector-extract-last-float" [[ extractelement<float>(v, 3) => $element_to_float(v) ]]
+rule "ppc64le-vector-extract-float" [[
+  extractelement<float>(v, #k) => $element_to_float($vspltw(v, 3 - k))
+]]
+
+for _ in
+  each [[
+  T       RESULT
+  i8      => $vspltb($mtvsrd(x), 7)
+  i16     => $vsplth($mtvsrd(x), 3)
+  i32     => $vspltw($mtvsrd(x), 1)
+  i64     local t = $mtvsrd(x) => $xxpermdi(t, t, 0)
+  float   => $vspltw($float_to_element(x), 0)
+  double  => $join_doubles(x, x, 0)
+]]
+do
+  rule "ppc64le-vector-splat-[T]" [[ (splat | scalar_to_vector)<T>(x) RESULT ]]
 end
 
----@param count integer
----@param separator string
----@param item fun(index: integer): string from 0
----@return string
-local function join(count, separator, item)
-  local items = {}
-  for index = 1, count do
-    items[index] = item(index - 1)
-  end
-  return table.concat(items, separator)
+-- Integers of `n` bits are joined into two doublewords first, by halves.
+define "join_2(n, a, b)" [[ $rldimi(a, b, n, 64 - 2 * n) ]]
+define "join_4(n, a, b, c, d)" [[ join_2(2 * n, join_2(n, a, b), join_2(n, c, d)) ]]
+define "join_8(n, a, b, c, d, e, f, g, h)" [[ join_2(4 * n, join_4(n, a, b, c, d), join_4(n, e, f, g, h)) ]]
+for _ in
+  each [[
+  BITS  LOW                     HIGH                    JOINED_LOW       JOINED_HIGH
+  8     a, b, c, d, e, f, g, h  i, j, k, l, m, n, o, p  join_8(8, LOW)   join_8(8, HIGH)
+  16    a, b, c, d              e, f, g, h              join_4(16, LOW)  join_4(16, HIGH)
+  32    a, b                    c, d                    join_2(32, LOW)  join_2(32, HIGH)
+  64    a                       b                       a                b
+]]
+do
+  rule "ppc64le-vector-build-i[BITS]" [[
+    build_vector<i[BITS]>(LOW, HIGH) => $xxpermdi($mtvsrd(JOINED_HIGH), $mtvsrd(JOINED_LOW), 0)
+  ]]
 end
-
----A `vperm` whose byte `i` is byte `source(i)` of the two registers end to end.
----@param first string
----@param second string
----@param source fun(index: integer): string
----@return string
-local function permutation(first, second, source)
-  local control = join(16, ", ", function(index)
-    return ("((31 - %s) %% 32)<i8>"):format(source(index))
-  end)
-  return ("$vperm(%s, %s, build_vector<16 x i8>(%s))"):format(second, first, control)
-end
-
-pick("extract-high", "extractelement<i64>(v, 1) => $mfvsrd(v)")
-pick("extract-low", "extractelement<i64>(v, 0) => $mfvsrd($xxpermdi(v, v, 2))")
-pick("extract-double", "extractelement<double>(v, #k) => $pick_double(v, v, 2 - 2 * k)")
-pick("extract-last-float", "extractelement<float>(v, 3) => $element_to_float(v)")
-pick("extract-float", "extractelement<float>(v, #k) => $element_to_float($vspltw(v, 3 - k))")
-
-for _, row in ipairs {
-  { "i8", "=> $vspltb($mtvsrd(x), 7)" },
-  { "i16", "=> $vsplth($mtvsrd(x), 3)" },
-  { "i32", "=> $vspltw($mtvsrd(x), 1)" },
-  { "i64", "local t = $mtvsrd(x) => $xxpermdi(t, t, 0)" },
-  { "float", "=> $vspltw($float_to_element(x), 0)" },
-  { "double", "=> $join_doubles(x, x, 0)" },
-} do
-  pick("splat-" .. row[1], ("(splat | scalar_to_vector)<%s>(x) %s"):format(row[1], row[2]))
-end
-
--- Integers are joined into two doublewords first, by halves.
----@param first integer
----@param count integer
----@param bits integer
----@return string
-local function joined(first, count, bits)
-  if count == 1 then return "x" .. first end
-  local half = count // 2
-  local low, high = joined(first, half, bits), joined(first + half, half, bits)
-  return ("$rldimi(%s, %s, %d, %d)"):format(low, high, half * bits, 64 - count * bits)
-end
-
-for _, bits in ipairs { 8, 16, 32, 64 } do
-  local half = 64 // bits
-  local lanes = join(2 * half, ", ", function(index)
-    return "x" .. index
-  end)
-  local text = "build_vector<i%d>(%s) => $xxpermdi($mtvsrd(%s), $mtvsrd(%s), 0)"
-  pick("build-i" .. bits, text:format(bits, lanes, joined(half, half, bits), joined(0, half, bits)))
-end
-pick("build-double", "build_vector<double>(a, b) => $join_doubles(b, a, 0)")
-pick(
-  "build-float",
-  [[
+rule "ppc64le-vector-build-double" [[ build_vector<double>(a, b) => $join_doubles(b, a, 0) ]]
+rule "ppc64le-vector-build-float" [[
   build_vector<float>(a, b, c, d) => $xxpermdi(
     $vmrghw($float_to_element(d), $float_to_element(c)),
     $vmrghw($float_to_element(b), $float_to_element(a)), 0)
 ]]
-)
 
-for _, row in ipairs { { "i64", "$mtvsrd(x)" }, { "double", "$join_doubles(x, x, 0)" } } do
-  local type, scalar = table.unpack(row)
-  pick(
-    "insert-low-" .. type,
-    ("insertelement<%s>(v, x, 0) => $xxpermdi(v, %s, 0)"):format(type, scalar)
-  )
-  pick(
-    "insert-high-" .. type,
-    ("insertelement<%s>(v, x, 1) => $xxpermdi(%s, v, 1)"):format(type, scalar)
-  )
+for _ in
+  each [[
+  T       SCALAR
+  i64     $mtvsrd(x)
+  double  $join_doubles(x, x, 0)
+]]
+do
+  rule "ppc64le-vector-insert-low-[T]" [[ insertelement<T>(v, x, 0) => $xxpermdi(v, SCALAR, 0) ]]
+  rule "ppc64le-vector-insert-high-[T]" [[ insertelement<T>(v, x, 1) => $xxpermdi(SCALAR, v, 1) ]]
 end
 
 -- Byte `i` of the result, if the `size` bytes at `start` come from `origin` in the second register.
 define "inserted_byte(i, start, size, origin)" [[
   i >= start and i < start + size and 16 + origin + i - start or i
 ]]
-for _, row in ipairs {
-  { "integer", "i8 | i16 | i32", "$mtvsrd(x)", 8 },
-  { "float", "float", "$float_to_element(x)", 12 },
-} do
-  local name, types, scalar, origin = table.unpack(row)
-  local result = permutation("v", scalar, function(index)
-    return ("inserted_byte(%d, start, size, %d)"):format(index, origin)
-  end)
-  local text = "insertelement<%s>(v, x, #k) local size = width(v) // 8 local start = k * size => %s"
-  pick("insert-" .. name, text:format(types, result))
+for _ in
+  each [[
+  NAME     TYPES           SCALAR                ORIGIN
+  integer  i8 | i16 | i32  $mtvsrd(x)            8
+  float    float           $float_to_element(x)  12
+]]
+do
+  rule "ppc64le-vector-insert-[NAME]" [[
+    insertelement<TYPES>(v, x, #k) local size = width(v) // 8 local start = k * size
+    => $vperm(SCALAR, v, [permute_control(inserted_byte(i, start, size, ORIGIN)) for i < 16]<i8>)
+  ]]
 end
 
 -- `vbpermq` gathers 16 bits by their numbers from the top, and gives zero for a number from 128 on.
-local sign_numbers = join(16, ", ", function(index)
-  return ("(%d < lanes(v) and 128 - %d * width(v) or 128)<i8>"):format(index, index + 1)
-end)
-pick(
-  "lane-signs",
-  ("lane_signs(v) => $mfvsrd($vbpermq(v, build_vector<16 x i8>(%s)))"):format(sign_numbers)
-)
+rule "ppc64le-vector-lane-signs" [[
+  lane_signs(v)
+  => $mfvsrd($vbpermq(v, [i < lanes(v) and 128 - (i + 1) * width(v) or 128 for i < 16]<i8>))
+]]
 
 -- Shuffles. `source_lane` sees a shuffle at any lane size, and gives -1 for a lane that may be anything.
 
-define "lane_is(s, size, index, wanted)" [[
-  source_lane(s, size, index) == wanted or source_lane(s, size, index) == -1
-]]
-
----Selects `result` for the shuffles of lanes of `bits` bits whose lane `i` is `source(i)`.
----@param name string
----@param bits integer
----@param source fun(index: integer): string|integer
----@param result string
----@param clauses? string
-local function shuffle(name, bits, source, result, clauses)
-  local guard = join(128 // bits, " and ", function(index)
-    return ("lane_is(s, %d, %d, %s)"):format(bits, index, source(index))
-  end)
-  pick(name, ("s:shufflevector(x, y, _) %s when %s => %s"):format(clauses or "", guard, result))
-end
-
-for index, second in ipairs { "x", "y" } do
-  local text = [[
+for _ in each { { SECOND = "x", INDEX = 0 }, { SECOND = "y", INDEX = 1 } } do
+  rule "ppc64le-vector-xxpermdi-[SECOND]" [[
     s:shufflevector(x, y, _) local a = source_lane(s, 64, 0) local b = source_lane(s, 64, 1)
-    when (a == -1 or a // 2 == 0) and (b == -1 or b // 2 == %d)
-    => $xxpermdi(%s, x, 3 - 2 * (b %% 2) - a %% 2)
+    when (a == -1 or a // 2 == 0) and (b == -1 or b // 2 == INDEX)
+    => $xxpermdi(SECOND, x, 3 - 2 * (b % 2) - a % 2)
   ]]
-  pick("xxpermdi-" .. second, text:format(index - 1, second))
 end
 
-for _, size in ipairs { { 32, "w", "d" }, { 16, "h", "w" }, { 8, "b", "h" } } do
-  local bits, letter, wider = table.unpack(size)
-  local count = 128 // bits
-  local any_lane = "local k = max(source_lane(s, %d, 0), source_lane(s, %d, 1)) when k >= 0"
-  shuffle("vsplt" .. letter, bits, function()
-    return "k"
-  end, ("$vsplt%s(x, %d - k)"):format(letter, count - 1), any_lane:format(bits, bits))
-
-  -- These say which lane of two registers end to end the instruction takes.
-  local forms = {
-    {
-      "vmrgl" .. letter,
-      function(index)
-        return index // 2 + index % 2 * count
-      end,
-    },
-    {
-      "vmrgh" .. letter,
-      function(index)
-        return (index + count) // 2 + index % 2 * count
-      end,
-    },
-    {
-      "vpku" .. wider .. "um",
-      function(index)
-        return 2 * index
-      end,
-    },
-  }
-  if bits == 32 then
-    forms[4] = {
-      "vmrgow",
-      function(index)
-        return index + index % 2 * 3
-      end,
-    }
-    forms[5] = {
-      "vmrgew",
-      function(index)
-        return index + index % 2 * 3 + 1
-      end,
-    }
-  end
-  for _, form in ipairs(forms) do
-    local name, source = table.unpack(form)
-    shuffle(name, bits, source, ("$%s(y, x)"):format(name))
-    shuffle(name .. "-same", bits, function(index)
-      return source(index) % count
-    end, ("$%s(x, x)"):format(name))
+-- `SOURCE` is the lane of two registers end to end that the instruction puts at `i`.
+local fixed_shuffles = [[
+  NAME           SOURCE                    NARROWEST
+  vmrgl[S]       i // 2 + i % 2 * N        8
+  vmrgh[S]       (i + N) // 2 + i % 2 * N  8
+  vpku[WIDER]um  2 * i                     8
+  vmrgow         i + i % 2 * 3             32
+  vmrgew         i + i % 2 * 3 + 1         32
+]]
+for _ in
+  each [[
+  BITS  N   S  WIDER
+  32    4   w  d
+  16    8   h  w
+  8     16  b  h
+]]
+do
+  rule "ppc64le-vector-vsplt[S]" [[
+    s:shufflevector(x, _, _) local k = max(source_lane(s, BITS, 0), source_lane(s, BITS, 1))
+    when k >= 0 local shufflevector(_, _, [k for i < N]<i[BITS]>) = s
+    => $vsplt[S](x, N - 1 - k)
+  ]]
+  for row in each(fixed_shuffles) do
+    if row.BITS >= row.NARROWEST then
+      rule "ppc64le-vector-[NAME]" [[ shufflevector(x, y, [SOURCE for i < N]<i[BITS]>) => $[NAME](y, x) ]]
+      rule "ppc64le-vector-[NAME]-same" [[
+        shufflevector(x, _, [SOURCE % N for i < N]<i[BITS]>) => $[NAME](x, x)
+      ]]
+    end
   end
 end
 
-for _, row in ipairs { { "vsldoi", 32, "y" }, { "vsldoi-same", 16, "x" } } do
-  local name, period, second = table.unpack(row)
-  shuffle(name, 8, function(index)
-    return ("(k + %d) %% %d"):format(index, period)
-  end, ("$vsldoi(%s, x, 16 - k)"):format(second), "local k = source_lane(s, 8, 0)")
+for _ in
+  each [[
+  NAME         PERIOD  SECOND
+  vsldoi       32      y
+  vsldoi-same  16      x
+]]
+do
+  rule "ppc64le-vector-[NAME]" [[
+    shufflevector(x, y, [k, (k + i + 1) % PERIOD for i < 15]<i8>) when k < PERIOD
+    => $vsldoi(SECOND, x, 16 - k)
+  ]]
 end
 
-pick("vperm", "s:shufflevector(x, y, _) => " .. permutation("x", "y", function(index)
-  return ("source_lane(s, 8, %d)"):format(index)
-end))
+rule "ppc64le-vector-vperm" [[
+  s:shufflevector(x, y, _) => $vperm(y, x, [permute_control(source_lane(s, 8, i)) for i < 16]<i8>)
+]]

@@ -6,107 +6,83 @@
 target "ppc64le"
 phase "select"
 
----@param name string
----@param text string
-local function pick(name, text)
-  rule("ppc64le-" .. name)(text)
-end
-
 -- The linker can give its distance from the TOC. A weak symbol that stays undefined has none.
 define "near_toc(g)" [[ g.dso_local and g.thread_model == 0 and (g.defined or not g.weak) ]]
 -- An instruction sign-extends its low half, so the high half makes up for that.
 define "low_adjusted(n)" [[ (n + 0x8000) % 0x10000 - 0x8000 ]]
 define "high_adjusted(n)" [[ ((n + 0x8000) // 0x10000 + 0x8000) % 0x10000 - 0x8000 ]]
 
-for _, type in ipairs { "i32", "i64" } do
-  pick("li-" .. type, ("#c<%s> => $li(signed(c))"):format(type))
-  pick("lis-" .. type, ("#c<%s> when c %% 0x10000 == 0 => $lis(signed(c) // 0x10000)"):format(type))
-  pick("li32-" .. type, ("#c<%s> => $li32(signed(c))"):format(type))
+for _ in each "T in i32 i64" do
+  rule "ppc64le-li-[T]" [[ #c<T> => $li(signed(c)) ]]
+  rule "ppc64le-lis-[T]" [[ #c<T> when c % 0x10000 == 0 => $lis(signed(c) // 0x10000) ]]
+  rule "ppc64le-li32-[T]" [[ #c<T> => $li32(signed(c)) ]]
 end
 
 -- Two instructions reach a short number that is rotated, with zeros on either side of it.
-pick(
-  "constant-shifted",
-  [[
+rule "ppc64le-constant-shifted" [[
   #c<i64> local s = trailing_zeros(c) => $rldicr($li(signed(c) >> s), s, 63 - s)
 ]]
-)
-pick(
-  "constant-ones",
-  [[
+rule "ppc64le-constant-ones" [[
   #c<i64> local s = trailing_zeros(c) local n = log2(c) + 1
   => $rldic($li((c >> s) - (1 << (n - s))), s, 64 - n)
 ]]
-)
-pick("constant-word", [[ #c<i64> when c % 0x10000 < 0x8000 => $oris($li(c % 0x10000), c >> 16) ]])
-pick("constant-pool", [[ #c<i64> => $ld_pool(pool_address(c)) ]])
+rule "ppc64le-constant-word" [[ #c<i64> when c % 0x10000 < 0x8000 => $oris($li(c % 0x10000), c >> 16) ]]
+rule "ppc64le-constant-pool" [[ #c<i64> => $ld_pool(pool_address(c)) ]]
 
-for _, op in ipairs { "add", "ptradd" } do
-  pick(op .. "-slot", op .. "(s:frame_slot(), #c) => $frame_address(signed(c), s)")
-  pick(op .. "-symbol", op .. [[(@g, #c)
-    when near_toc(g)
-    => $symbol_address(signed(c), g)
-  ]])
-  pick(op .. "-immediate", op .. "(x, #c) => $addi(x, signed(c))")
-  pick(op .. "-high", op .. "(x, #c) when c % 0x10000 == 0 => $addis(x, signed(c) // 0x10000)")
-  pick(op .. "-word", op .. [[(x, #c)
-    when width(x) == 32 or fits_signed(signed(c) + 0x8000, 32)
+for _ in each "OP in add ptradd" do
+  rule "ppc64le-[OP]-slot" [[ OP(s:frame_slot(), #c) => $frame_address(signed(c), s) ]]
+  rule "ppc64le-[OP]-symbol" [[ OP(@g, #c) when near_toc(g) => $symbol_address(signed(c), g) ]]
+  rule "ppc64le-[OP]-immediate" [[ OP(x, #c) => $addi(x, signed(c)) ]]
+  rule "ppc64le-[OP]-high" [[ OP(x, #c) when c % 0x10000 == 0 => $addis(x, signed(c) // 0x10000) ]]
+  rule "ppc64le-[OP]-word" [[
+    OP(x, #c) when width(x) == 32 or fits_signed(signed(c) + 0x8000, 32)
     => $addi($addis(x, high_adjusted(signed(c))), low_adjusted(signed(c)))
-  ]])
-  pick(op .. "-negated", op .. "(x, sub(0, y)) => $subf(y, x)")
-  pick(op .. "-product", op .. [[(z, mul!(x, y))
-    when cpu("pwr9") and not is_constant(y) => $maddld(x, y, z)
-  ]])
-  pick(op, op .. "(x, y) => $add(x, y)")
+  ]]
+  rule "ppc64le-[OP]-negated" [[ OP(x, sub(0, y)) => $subf(y, x) ]]
+  rule "ppc64le-[OP]-product" [[
+    OP(z, mul!(x, y)) when cpu("pwr9") and not is_constant(y) => $maddld(x, y, z)
+  ]]
+  rule "ppc64le-[OP]" [[ OP(x, y) => $add(x, y) ]]
 end
 
-pick("neg", "sub(0, x) => $neg(x)")
-pick("subfic", "sub(#c, x) => $subfic(x, signed(c))")
-pick("sub-immediate", "sub(x, #c) => $addi(x, -signed(c))")
-pick("subf", "sub(x, y) => $subf(y, x)")
-pick("mulli", "mul(x, #c) => $mulli(x, signed(c))")
+rule "ppc64le-neg" [[ sub(0, x) => $neg(x) ]]
+rule "ppc64le-subfic" [[ sub(#c, x) => $subfic(x, signed(c)) ]]
+rule "ppc64le-sub-immediate" [[ sub(x, #c) => $addi(x, -signed(c)) ]]
+rule "ppc64le-subf" [[ sub(x, y) => $subf(y, x) ]]
+rule "ppc64le-mulli" [[ mul(x, #c) => $mulli(x, signed(c)) ]]
 
 -- x / 2^n, rounded towards zero
-pick(
-  "divide-word-by-shift",
-  [[
+rule "ppc64le-divide-word-by-shift" [[
   sdiv<i32>(x, #c) when signed(c) > 0 and is_pow2(c) => $divide_word_by_shift(x, log2(c))
 ]]
-)
-pick(
-  "divide-by-shift",
-  [[
+rule "ppc64le-divide-by-shift" [[
   sdiv<i64>(x, #c) when signed(c) > 0 and is_pow2(c) => $divide_by_shift(x, log2(c))
 ]]
-)
 
-for _, row in ipairs {
-  { "mul", "mullw", "mulld" },
-  { "smulh", "mulhw", "mulhd" },
-  { "umulh", "mulhwu", "mulhdu" },
-  { "sdiv", "divw", "divd" },
-  { "udiv", "divwu", "divdu" },
-  { "srem", "modsw", "modsd" },
-  { "urem", "moduw", "modud" },
-  { "ctlz", "cntlzw", "cntlzd", operands = "x" },
-  { "cttz", "cnttzw", "cnttzd", operands = "x" },
-  { "ctpop", "popcntw", "popcntd", operands = "x" },
-} do
-  local operands = row.operands or "x, y"
-  for index, type in ipairs { "i32", "i64" } do
-    local instruction = row[index + 1]
-    pick(
-      instruction,
-      ("%s<%s>(%s) => $%s(%s)"):format(row[1], type, operands, instruction, operands)
-    )
-  end
+for _ in
+  each [[
+  OP     WORD     DOUBLEWORD  OPERANDS
+  mul    mullw    mulld       x, y
+  smulh  mulhw    mulhd       x, y
+  umulh  mulhwu   mulhdu      x, y
+  sdiv   divw     divd        x, y
+  udiv   divwu    divdu       x, y
+  srem   modsw    modsd       x, y
+  urem   moduw    modud       x, y
+  ctlz   cntlzw   cntlzd      x
+  cttz   cnttzw   cnttzd      x
+  ctpop  popcntw  popcntd     x
+]]
+do
+  rule "ppc64le-[WORD]" [[ OP<i32>(OPERANDS) => $[WORD](OPERANDS) ]]
+  rule "ppc64le-[DOUBLEWORD]" [[ OP<i64>(OPERANDS) => $[DOUBLEWORD](OPERANDS) ]]
 end
 
-pick("trunc", "trunc<i32>(x<i64>) => x")
-pick("aext", "aext<i64>(x<i32>) => x")
-pick("zext", "zext<i64>(x<i32>) => $rldicl(x, 0, 32)")
-pick("sext", "sext<i64>(x<i32>) => $extsw(x)")
-pick("extsb", "n:sext_inreg(x) when n.bits == 8 => $extsb(x)")
-pick("extsh", "n:sext_inreg(x) when n.bits == 16 => $extsh(x)")
-pick("extsw", "n:sext_inreg(x) when n.bits == 32 => $extsw(x)")
-pick("identity", "(freeze | assert_zext | assert_sext)(x) => x")
+rule "ppc64le-trunc" [[ trunc<i32>(x<i64>) => x ]]
+rule "ppc64le-aext" [[ aext<i64>(x<i32>) => x ]]
+rule "ppc64le-zext" [[ zext<i64>(x<i32>) => $rldicl(x, 0, 32) ]]
+rule "ppc64le-sext" [[ sext<i64>(x<i32>) => $extsw(x) ]]
+rule "ppc64le-extsb" [[ n:sext_inreg(x) when n.bits == 8 => $extsb(x) ]]
+rule "ppc64le-extsh" [[ n:sext_inreg(x) when n.bits == 16 => $extsh(x) ]]
+rule "ppc64le-extsw" [[ n:sext_inreg(x) when n.bits == 32 => $extsw(x) ]]
+rule "ppc64le-identity" [[ (freeze | assert_zext | assert_sext)(x) => x ]]

@@ -5,138 +5,107 @@
 target "ppc64le"
 phase "select"
 
----@param name string
----@param text string
-local function pick(name, text)
-  rule("ppc64le-" .. name)(text)
-end
-
-pick("symbol", "@g when near_toc(g) => $symbol_address(0, g)")
-pick("symbol-through-got", "@g when g.thread_model == 0 => $got_address(g)")
-pick("thread-local-exec", "@g when g.thread_model == 4 => $tls_local_exec(g)")
-pick("thread-initial-exec", "@g when g.thread_model == 3 => $tls_initial_exec(g)")
+rule "ppc64le-symbol" [[ @g when near_toc(g) => $symbol_address(0, g) ]]
+rule "ppc64le-symbol-through-got" [[ @g when g.thread_model == 0 => $got_address(g) ]]
+rule "ppc64le-thread-local-exec" [[ @g when g.thread_model == 4 => $tls_local_exec(g) ]]
+rule "ppc64le-thread-initial-exec" [[ @g when g.thread_model == 3 => $tls_initial_exec(g) ]]
 -- The linker shortens this where it can.
-pick("thread-dynamic", "@g => $tls_dynamic(g)")
-pick("slot", "s:frame_slot() => $frame_address(0, s)")
-pick("block", "b:block_address() => $symbol_address(0, b)")
-pick("pool", "p:pool_address(_) => $symbol_address(0, p)")
+rule "ppc64le-thread-dynamic" [[ @g => $tls_dynamic(g) ]]
+rule "ppc64le-slot" [[ s:frame_slot() => $frame_address(0, s) ]]
+rule "ppc64le-block" [[ b:block_address() => $symbol_address(0, b) ]]
+rule "ppc64le-pool" [[ p:pool_address(_) => $symbol_address(0, p) ]]
 
----@class ldag.ppc64le.Mode
----@field name string
----@field address string a pattern
----@field suffix string of the instruction
----@field operands string
----@field guard? string
+local all_modes = [[
+  MODE           ADDRESS         NEEDS             SUFFIX   AT
+  symbol-offset  ptradd(@g, #d)  when near_toc(g)  _symbol  signed(d), g
+  symbol         @g              when near_toc(g)  _symbol  0, g
+  offset         ptradd(p, #d)   -                 -        signed(d), p
+  indexed        ptradd(p, i)    -                 x        p, i
+  plain          p               -                 -        0, p
+]]
 
----@type ldag.ppc64le.Mode[]
-local all_modes = {
-  {
-    name = "symbol-offset",
-    address = "ptradd(@g, #d)",
-    guard = "near_toc(g)",
-    suffix = "_symbol",
-    operands = "signed(d), g",
-  },
-  { name = "symbol", address = "@g", guard = "near_toc(g)", suffix = "_symbol", operands = "0, g" },
-  { name = "offset", address = "ptradd(p, #d)", suffix = "", operands = "signed(d), p" },
-  { name = "indexed", address = "ptradd(p, i)", suffix = "x", operands = "p, i" },
-  { name = "plain", address = "p", suffix = "", operands = "0, p" },
-}
-
----For the instructions that have no displacement.
----@type ldag.ppc64le.Mode[]
-local indexed_modes = {
-  {
-    name = "indexed",
-    address = "ptradd(p, i)",
-    guard = "not is_constant(i)",
-    suffix = "",
-    operands = "p, i",
-  },
-  { name = "plain", address = "p", suffix = "", operands = "undef, p" },
-}
+-- For the instructions that have no displacement.
+local indexed_modes = [[
+  MODE     ADDRESS       NEEDS                    SUFFIX  AT
+  indexed  ptradd(p, i)  when not is_constant(i)  -       p, i
+  plain    p             -                        -       undef, p
+]]
 
 ---Adds a rule for each way to write an address.
----@param name string
 ---@param instruction string
----@param pattern string with `ADDRESS` in it, and the access as `a`
----@param guard string
----@param result string with `ACCESS` for the instruction and `ADDRESS` for those operands
-local function access(name, instruction, pattern, guard, result)
-  for _, mode in ipairs(instruction:find "x$" and indexed_modes or all_modes) do
-    local words =
-      { ACCESS = ("$%s%s{from = a}"):format(instruction, mode.suffix), ADDRESS = mode.operands }
-    local text = ("%s when %s %s => %s"):format(
-      pattern:gsub("ADDRESS", mode.address),
-      guard,
-      mode.guard and "when " .. mode.guard or "",
-      (result:gsub("%u+", words))
-    )
-    pick(name .. "-" .. mode.name, text)
+---@param pattern string with `ADDRESS` in it, the access as `a`, and clauses
+---@param result string with `ACCESS` for the instruction and `AT` for the operands of its address
+---@param name? string if it is not the instruction's
+local function access(instruction, pattern, result, name)
+  local modes = each.spell(instruction):find "x$" and indexed_modes or all_modes
+  local parts =
+    { NAME = name or instruction, INSTRUCTION = instruction, OLD = pattern, NEW = result }
+  for _ in each(modes, parts, { ACCESS = "$[INSTRUCTION][SUFFIX]{from = a}" }) do
+    rule "ppc64le-[NAME]-[MODE]" [[ OLD NEEDS => NEW ]]
   end
 end
 
-local load, store = "ACCESS(ADDRESS)", "ACCESS(x, ADDRESS)"
+local load, store = "ACCESS(AT)", "ACCESS(x, AT)"
 
-local any_load = "a:(load | zload | sload | xload)!(ADDRESS)"
-access("lhbrx", "lhbrx", "lshr(bswap<i32>(" .. any_load .. "), 16)", "a.bits == 16", load)
-access("lwbrx", "lwbrx", "bswap<i32>(a:load!(ADDRESS))", "a.bits == 32", load)
-access("ldbrx", "ldbrx", "bswap<i64>(a:load!(ADDRESS))", "a.bits == 64", load)
-access("sthbrx", "sthbrx", "a:store(lshr(bswap<i32>(x), 16), ADDRESS)", "a.bits == 16", store)
-access("stwbrx", "stwbrx", "a:store(bswap<i32>(x), ADDRESS)", "a.bits == 32", store)
-access("stdbrx", "stdbrx", "a:store(bswap<i64>(x), ADDRESS)", "a.bits == 64", store)
+access(
+  "lhbrx",
+  "lshr(bswap<i32>(a:(load | zload | sload | xload)!(ADDRESS)), 16) when a.bits == 16",
+  load
+)
+access("lwbrx", "bswap<i32>(a:load!(ADDRESS)) when a.bits == 32", load)
+access("ldbrx", "bswap<i64>(a:load!(ADDRESS)) when a.bits == 64", load)
+access("sthbrx", "a:store(lshr(bswap<i32>(x), 16), ADDRESS) when a.bits == 16", store)
+access("stwbrx", "a:store(bswap<i32>(x), ADDRESS) when a.bits == 32", store)
+access("stdbrx", "a:store(bswap<i64>(x), ADDRESS) when a.bits == 64", store)
 
 -- An integer on its way to or from a float need not pass through a general register.
-for _, row in ipairs { { "float", "s" }, { "double", "" } } do
-  local type, suffix = table.unpack(row)
-  for _, form in ipairs {
-    { "sitofp", "lfiwax", "$fcfid", 32 },
-    { "uitofp", "lfiwzx", "$fcfidu", 32 },
-    { "sitofp", "lfd", "$fcfid", 64 },
-  } do
-    local op, instruction, convert, bits = table.unpack(form)
-    local pattern = ("%s<%s>(a:load!<i%d>(ADDRESS))"):format(op, type, bits)
-    local result = ("%s%s(%s)"):format(convert, suffix, load)
-    access(("%s-%s-%s"):format(op, instruction, type), instruction, pattern, "a.plain", result)
-  end
+local conversions = [[
+  OP      LOAD    CONVERT  FROM
+  sitofp  lfiwax  fcfid    i32
+  uitofp  lfiwzx  fcfidu   i32
+  sitofp  lfd     fcfid    i64
+]]
+for _ in each({ { T = "float", S = "s" }, { T = "double", S = "" } }, conversions) do
+  local pattern = "OP<T>(a:load!<FROM>(ADDRESS)) when a.plain"
+  access("[LOAD]", pattern, "$[CONVERT][S](ACCESS(AT))", "[OP]-[LOAD]-[T]")
 end
-access(
-  "stfiwx",
-  "stfiwx",
-  "a:store(fptosi!<i32>(x), ADDRESS)",
-  "a.bits == 32",
-  "ACCESS($fctiwz(x), ADDRESS)"
-)
+access("stfiwx", "a:store(fptosi!<i32>(x), ADDRESS) when a.bits == 32", "ACCESS($fctiwz(x), AT)")
 
 -- Nor need the first lane of a vector.
-for _, row in ipairs { { 64, "stxsdx" }, { 32, "stxsiwx" } } do
-  local pattern = "a:store(trunc!?(extractelement!<i64>(x, 0)), ADDRESS)"
-  access(row[2], row[2], pattern, "a.bits == " .. row[1], "ACCESS($xxpermdi(x, x, 2), ADDRESS)")
+for _ in each { { BITS = 64, STORE = "stxsdx" }, { BITS = 32, STORE = "stxsiwx" } } do
+  local pattern = "a:store(trunc!?(extractelement!<i64>(x, 0)), ADDRESS) when a.bits == BITS"
+  access("[STORE]", pattern, "ACCESS($xxpermdi(x, x, 2), AT)")
 end
 
-local zero_extending = "a:(load | zload | xload)(ADDRESS)"
-for _, row in ipairs {
-  { 8, "lbz", "stb" },
-  { 16, "lhz", "sth" },
-  { 32, "lwz", "stw" },
-  { 64, "ld", "std" },
-} do
-  local bits, reader, writer = table.unpack(row)
-  local guard = "a.bits == " .. bits .. " and is_integer(%s) and not is_vector(%s)"
-  access(reader, reader, zero_extending, guard:format("a", "a"), load)
-  access(writer, writer, "a:store(x, ADDRESS)", guard:format("x", "x"), store)
+define "moves_integer(a, x, n)" [[ a.bits == n and is_integer(x) and not is_vector(x) ]]
+for _ in
+  each [[
+  BITS  LOAD  STORE
+  8     lbz   stb
+  16    lhz   sth
+  32    lwz   stw
+  64    ld    std
+]]
+do
+  access("[LOAD]", "a:(load | zload | xload)(ADDRESS) when moves_integer(a, a, BITS)", load)
+  access("[STORE]", "a:store(x, ADDRESS) when moves_integer(a, x, BITS)", store)
 end
-access("lha", "lha", "a:sload(ADDRESS)", "a.bits == 16", load)
-access("lwa", "lwa", "a:sload(ADDRESS)", "a.bits == 32", load)
+access("lha", "a:sload(ADDRESS) when a.bits == 16", load)
+access("lwa", "a:sload(ADDRESS) when a.bits == 32", load)
 
-for _, row in ipairs { { 32, "lfs", "stfs" }, { 64, "lfd", "stfd" } } do
-  local bits, reader, writer = table.unpack(row)
-  local guard = "a.bits == " .. bits .. " and is_float(%s) and not is_vector(%s)"
-  access(reader, reader, "a:(load | fload)(ADDRESS)", guard:format("a", "a"), load)
-  access(writer, writer, "a:store(x, ADDRESS)", guard:format("x", "x"), store)
+define "moves_float(a, x, n)" [[ a.bits == n and is_float(x) and not is_vector(x) ]]
+for _ in
+  each [[
+  BITS  LOAD  STORE
+  32    lfs   stfs
+  64    lfd   stfd
+]]
+do
+  access("[LOAD]", "a:(load | fload)(ADDRESS) when moves_float(a, a, BITS)", load)
+  access("[STORE]", "a:store(x, ADDRESS) when moves_float(a, x, BITS)", store)
 end
 
-for name in ("xchg add sub and nand or xor smin smax umin umax"):gmatch "%S+" do
-  pick("atomic-" .. name, ("a:atomic_%s(p, x) => $atomic_%s{from = a}(p, x)"):format(name, name))
+for _ in each "NAME in xchg add sub and nand or xor smin smax umin umax" do
+  rule "ppc64le-atomic-[NAME]" [[ a:atomic_[NAME](p, x) => $atomic_[NAME]{from = a}(p, x) ]]
 end
-pick("cmpxchg", "a:cmpxchg(p, expected, x) => $cmpxchg{from = a}(p, expected, x)")
+rule "ppc64le-cmpxchg" [[ a:cmpxchg(p, expected, x) => $cmpxchg{from = a}(p, expected, x) ]]

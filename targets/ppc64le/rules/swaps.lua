@@ -18,23 +18,21 @@ define.pattern "equal_halves()" [[
 rule "ppc64le-swap-twice" [[ $xxpermdi(t:swapped_halves(x), t, 2) => x ]]
 
 -- The swap `s` must die, and must not move into a loop.
-for count, names in ipairs(by_operands) do
-  for place = 1, count do
-    local patterns, operands = {}, {}
-    for index = 1, count do
-      local name = "x" .. index
-      local kept = index > place and "swapped_halves(@) | @:equal_halves()" or "@:equal_halves()"
-      patterns[index] = (index == place and "s:swapped_halves!(@)" or kept):gsub("@", name)
-      operands[index] = name
-    end
-    rule(("ppc64le-swap-past-%d-of-%d"):format(place, count))(
-      ([[
-      n:(%s)(%s) when same_block(n, s) local t = op(n)(%s) => $xxpermdi(t, t, 2)
-    ]]):format(
-        table.concat(names, " | "),
-        table.concat(patterns, ", "),
-        table.concat(operands, ", ")
-      )
-    )
+define.pattern "later_operand(x)" [[ swapped_halves(x) | x:equal_halves() ]]
+for row in
+  each [[
+  PLACE  COUNT  OLD                                                       NEW
+  1      1      s:swapped_halves!(x)                                      x
+  1      2      s:swapped_halves!(x), later_operand(y)                    x, y
+  2      2      x:equal_halves(), s:swapped_halves!(y)                    x, y
+  1      3      s:swapped_halves!(x), later_operand(y), later_operand(z)  x, y, z
+  2      3      x:equal_halves(), s:swapped_halves!(y), later_operand(z)  x, y, z
+  3      3      x:equal_halves(), y:equal_halves(), s:swapped_halves!(z)  x, y, z
+]]
+do
+  for _ in each { LANEWISE = table.concat(by_operands[row.COUNT], " | ") } do
+    rule "ppc64le-swap-past-[PLACE]-of-[COUNT]" [[
+      n:LANEWISE(OLD) when same_block(n, s) local t = op(n)(NEW) => $xxpermdi(t, t, 2)
+    ]]
   end
 end

@@ -35,19 +35,19 @@ rule "x86-address-offsets-in-scaled" [[
   when s <= 3 and same_block(r, a) and same_block(r, sum)
   => $indexed(b, (signed(d) << s) + signed(e), i, s)
 ]]
-for fill in
-  variants.of(variants.table [[
-    name                shape                                                       offset
-    offsets             x86_sum(a:x86_sum(x86_sum(b, #e), shl(i, #s)), #d)          signed(d)+signed(e)
-    scaled-then-offset  x86_sum(a:x86_sum(b, shl(i, #s)), #d)                       signed(d)
-    offset-then-scaled  a:x86_sum(x86_sum(b, #d), shl(i, #s))                       signed(d)
-    scaled              a:x86_sum(b, shl(i, #s))                                    0
-  ]])
+for _ in
+  each [[
+  NAME                SHAPE                                               OFFSET
+  offsets             x86_sum(a:x86_sum(x86_sum(b, #e), shl(i, #s)), #d)  signed(d)+signed(e)
+  scaled-then-offset  x86_sum(a:x86_sum(b, shl(i, #s)), #d)               signed(d)
+  offset-then-scaled  a:x86_sum(x86_sum(b, #d), shl(i, #s))               signed(d)
+  scaled              a:x86_sum(b, shl(i, #s))                            0
+]]
 do
-  rule(fill "x86-address-[name]")(fill [[
-    r:as_address([shape]) when s <= 3 and same_block(r, a) and not is_constant(b)
-    => $indexed(b, [offset], i, s)
-  ]])
+  rule "x86-address-[NAME]" [[
+    r:as_address(SHAPE) when s <= 3 and same_block(r, a) and not is_constant(b)
+    => $indexed(b, OFFSET, i, s)
+  ]]
 end
 
 rule "x86-address-two-offsets" [[
@@ -81,30 +81,30 @@ rule "x86-thread-dynamic" [[ @g when g.thread_model <= 2 => $thread_general_dyna
 rule "x86-thread-static" [[ @g => $thread_initial_exec(g) ]]
 
 -- `lea` adds three terms at once. Its 32-bit form ignores the high halves, as the sum does.
-for fill in variants.of(variants.integers) do
-  rule(fill "x86-lea-scaled-offset-[type]")(fill [[
+for _ in each(variants.integers) do
+  rule "x86-lea-scaled-offset-[T]" [[
     r:x86_sum(x86_only_sum(b, shl(i, #s)), #d) | r:x86_sum(x86_only_sum(b, #d), shl(i, #s))
-    when width(r) == [bits] and s <= 3 => $lea[w]($indexed(b, signed(d), i, s))
-  ]])
-  rule(fill "x86-lea-doubled-offset-[type]")(fill [[
-    x86_sum(shl!<[type]>(i, 1), #d) => $lea[w]($indexed(i, signed(d), i, 0))
-  ]])
-  rule(fill "x86-lea-shifted-offset-[type]")(fill [[
-    x86_sum(shl<[type]>(i, #s), #d) when s <= 3 => $lea[w]($indexed(undef, signed(d), i, s))
-  ]])
-  rule(fill "x86-lea-scaled-[type]")(fill [[
-    x86_sum(b, shl<[type]>(i, #s)) when s <= 3 => $lea[w]($indexed(b, 0, i, s))
-  ]])
-  rule(fill "x86-lea-offset-[type]")(fill [[
+    when width(r) == BITS and s <= 3 => $lea[W]($indexed(b, signed(d), i, s))
+  ]]
+  rule "x86-lea-doubled-offset-[T]" [[
+    x86_sum(shl!<T>(i, 1), #d) => $lea[W]($indexed(i, signed(d), i, 0))
+  ]]
+  rule "x86-lea-shifted-offset-[T]" [[
+    x86_sum(shl<T>(i, #s), #d) when s <= 3 => $lea[W]($indexed(undef, signed(d), i, s))
+  ]]
+  rule "x86-lea-scaled-[T]" [[
+    x86_sum(b, shl<T>(i, #s)) when s <= 3 => $lea[W]($indexed(b, 0, i, s))
+  ]]
+  rule "x86-lea-offset-[T]" [[
     r:x86_sum(a:x86_only_sum(b, i), #d) | r:x86_sum(a:x86_only_sum(b, #d), i)
-    when width(r) == [bits] and same_block(r, a) and not is_constant(i)
-    => $lea[w]($indexed(b, signed(d), i, 0))
-  ]])
-  rule(fill "x86-add-immediate-[type]")(fill [[
-    x86_sum(x, #c<[type]>) => $add[w]_immediate(x, signed(c))
-  ]])
-  rule(fill "x86-add-load-[type]")(fill [[
-    x86_sum(x, l:load!<[type]>(p)) when l.plain => $add[w]_load{from = l}(x, as_address(p))
-  ]])
-  rule(fill "x86-add-[type]")(fill [[ x86_sum(x, y<[type]>) => $add[w](x, y) ]])
+    when width(r) == BITS and same_block(r, a) and not is_constant(i)
+    => $lea[W]($indexed(b, signed(d), i, 0))
+  ]]
+  rule "x86-add-immediate-[T]" [[
+    x86_sum(x, #c<T>) => $add[W]_immediate(x, signed(c))
+  ]]
+  rule "x86-add-load-[T]" [[
+    x86_sum(x, l:load!<T>(p)) when l.plain => $add[W]_load{from = l}(x, as_address(p))
+  ]]
+  rule "x86-add-[T]" [[ x86_sum(x, y<T>) => $add[W](x, y) ]]
 end

@@ -12,10 +12,15 @@ rule "x86-fence" [[ f:fence() when f.ordering == 6 => $mfence() ]]
 rule "x86-barrier" [[ fence() | barrier() => $compiler_barrier() ]]
 rule "x86-asm-operand" [[ asm_operand(x) => $asm_operand(x) ]]
 
-for locality, level in ipairs { "nta", "t2", "t1" } do
-  rule("x86-prefetch-" .. level)(
-    ("prefetch(p, _, %d, _) => $prefetch%s(as_address(p))"):format(locality - 1, level)
-  )
+for _ in
+  each [[
+  LOCALITY  LEVEL
+  0         nta
+  1         t2
+  2         t1
+]]
+do
+  rule "x86-prefetch-[LEVEL]" [[ prefetch(p, _, LOCALITY, _) => $prefetch[LEVEL](as_address(p)) ]]
 end
 rule "x86-prefetch" [[ prefetch(p, _, _, _) => $prefetcht0(as_address(p)) ]]
 

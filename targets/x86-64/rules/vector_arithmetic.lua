@@ -5,11 +5,17 @@ target "x86-64"
 
 -- x * (2^n + 1)  =  (x << n) + x, and likewise for 2^n - 1. Only words have a quick product.
 phase "late"
-for _, row in ipairs { { "add", "c - 1" }, { "sub", "c + 1" } } do
-  rule("x86-mul-as-shift-and-" .. row[1])(([[
-    mul(x, #c) when lanes(x) > 1 and width(x) >= 32 and c > 2 and c < sign_bit(x) and is_pow2(%s)
-    => %s(shl(x, log2(%s)), x)
-  ]]):format(row[2], row[1], row[2]))
+for _ in
+  each [[
+  OP   POWER
+  add  c - 1
+  sub  c + 1
+]]
+do
+  rule "x86-mul-as-shift-and-[OP]" [[
+    mul(x, #c) when lanes(x) > 1 and width(x) >= 32 and c > 2 and c < sign_bit(x) and is_pow2(POWER)
+    => OP(shl(x, log2(POWER)), x)
+  ]]
 end
 
 phase "select"
@@ -21,116 +27,110 @@ define "x86_is_aligned(l)" [[ l.plain and l.align >= 16 ]]
 
 ---Declares the rules for instructions whose second operand may be in memory. In a loop, a constant
 ---is better kept in a register: loads of vectors are the scarcer resource.
----@param vectors ldag.x86.Variant[]
+---@param vectors ldag.Row[]
 ---@param rows string an opcode and its instruction, between commas
 local function binary(vectors, rows)
   local operations = {}
   for op, name in rows:gmatch "([%w_]+) ([^%s,]+)" do
-    operations[#operations + 1] = { op = op, title = op:gsub("_", "-"), name = name }
+    operations[#operations + 1] = { OP = op, TITLE = op:gsub("_", "-"), NAME = name }
   end
-  for once in variants.of(vectors, operations) do
-    local fill = variants.twice(once)
-    rule(fill "x86-[title]-load-[tag]")(fill [[
-      [op](x<[type]>, l:load!(p)) when x86_is_aligned(l) and not is_constant(x)
-      => $[name]_load{from = l}(x, as_address(p))
-    ]])
-    rule(fill "x86-[title]-constant-[tag]")(fill [[
-      r:[op](x<[type]>, c:const) when loop_depth(r) == 0 => $[name]_constant(x, pool_address(c))
-    ]])
-    rule(fill "x86-[title]-[tag]")(fill [[ [op](x<[type]>, y) => $[name](x, y) ]])
+  for _ in each(vectors, operations) do
+    rule "x86-[TITLE]-load-[TAG]" [[
+      OP(x<T>, l:load!(p)) when x86_is_aligned(l) and not is_constant(x)
+      => $[NAME]_load{from = l}(x, as_address(p))
+    ]]
+    rule "x86-[TITLE]-constant-[TAG]" [[
+      r:OP(x<T>, c:const) when loop_depth(r) == 0 => $[NAME]_constant(x, pool_address(c))
+    ]]
+    rule "x86-[TITLE]-[TAG]" [[ OP(x<T>, y) => $[NAME](x, y) ]]
   end
 end
 
-for fill in variants.of(variants.integer_vectors) do
-  rule(fill "x86-zero-[tag]")(fill [[ 0<[type]> => $vector_zero() ]])
-  rule(fill "x86-ones-[tag]")(fill [[ -1<[type]> => $vector_ones() ]])
-  rule(fill "x86-and-not-[tag]")(fill [[ band<[type]>(bxor(x, -1), y) => $pandn(x, y) ]])
-  rule(fill "x86-flip-sign-of-sum-[tag]")(fill [[
-    bxor<[type]>(add!(x, #a), #b) when b == sign_bit(x) => add(x, a ~ b)
-  ]])
+for _ in each(variants.integer_vectors) do
+  rule "x86-zero-[TAG]" [[ 0<T> => $vector_zero() ]]
+  rule "x86-ones-[TAG]" [[ -1<T> => $vector_ones() ]]
+  rule "x86-and-not-[TAG]" [[ band<T>(bxor(x, -1), y) => $pandn(x, y) ]]
+  rule "x86-flip-sign-of-sum-[TAG]" [[
+    bxor<T>(add!(x, #a), #b) when b == sign_bit(x) => add(x, a ~ b)
+  ]]
   -- The first operand of `pcmpgt` is overwritten, so it had better not be the constant.
-  rule(fill "x86-select-below-[tag]")(fill [[
-    select<[type]>(slt!(v, #c), x, y) when c ~= sign_bit(v) and c ~= 0
-    => select(sgt<[type]>(v, signed(c) - 1), y, x)
-  ]])
-  rule(fill "x86-mask-both-[tag]")(fill [[ select<[type]>(m, x, 0) => $pand(m, x) ]])
-  rule(fill "x86-mask-not-[tag]")(fill [[ select<[type]>(m, 0, y) => $pandn(m, y) ]])
-  rule(fill "x86-mask-either-[tag]")(fill [[ select<[type]>(m, -1, y) => $por(m, y) ]])
+  rule "x86-select-below-[TAG]" [[
+    select<T>(slt!(v, #c), x, y) when c ~= sign_bit(v) and c ~= 0
+    => select(sgt<T>(v, signed(c) - 1), y, x)
+  ]]
+  rule "x86-mask-both-[TAG]" [[ select<T>(m, x, 0) => $pand(m, x) ]]
+  rule "x86-mask-not-[TAG]" [[ select<T>(m, 0, y) => $pandn(m, y) ]]
+  rule "x86-mask-either-[TAG]" [[ select<T>(m, -1, y) => $por(m, y) ]]
 end
 
-for fill in variants.of(variants.float_vectors) do
-  rule(fill "x86-zero-[tag]")(fill [[ 0.0<[type]> => $vector_zero() ]])
-  rule(fill "x86-sqrt-[tag]")(fill [[ sqrt<[type]>(x) => $sqrt[w](x) ]])
-  rule(fill "x86-min-[tag]")(fill [[
-    select<[type]>(folt(x, y) | fogt(y, x), x, y) => $min[w](x, y)
-  ]])
-  rule(fill "x86-max-[tag]")(fill [[
-    select<[type]>(fogt(x, y) | folt(y, x), x, y) => $max[w](x, y)
-  ]])
-  rule(fill "x86-mask-both-[tag]")(fill [[ select<[type]>(m, x, 0.0) => $pand(m, x) ]])
-  rule(fill "x86-mask-not-[tag]")(fill [[ select<[type]>(m, 0.0, y) => $pandn(m, y) ]])
+for _ in each(variants.float_vectors) do
+  rule "x86-zero-[TAG]" [[ 0.0<T> => $vector_zero() ]]
+  rule "x86-sqrt-[TAG]" [[ sqrt<T>(x) => $sqrt[W](x) ]]
+  rule "x86-min-[TAG]" [[
+    select<T>(folt(x, y) | fogt(y, x), x, y) => $min[W](x, y)
+  ]]
+  rule "x86-max-[TAG]" [[
+    select<T>(fogt(x, y) | folt(y, x), x, y) => $max[W](x, y)
+  ]]
+  rule "x86-mask-both-[TAG]" [[ select<T>(m, x, 0.0) => $pand(m, x) ]]
+  rule "x86-mask-not-[TAG]" [[ select<T>(m, 0.0, y) => $pandn(m, y) ]]
 end
 
-for fill in variants.of(variants.float_vectors, variants.float_masks) do
-  local compare = fill "[compare]":gsub("%f[%w]a%f[%W]", fill "a<[type]>")
-  rule(fill "x86-mask-[mask]-[tag]")(compare .. fill " => $cmp[mask][w](a, b)")
+for _ in each(variants.float_vectors, variants.float_masks, { A = "a<T>" }) do
+  rule "x86-mask-[MASK]-[TAG]" [[ COMPARE => $cmp[MASK][W](a, b) ]]
 end
 
-for fill in variants.of(variants.vectors) do
-  rule(fill "x86-constant-[tag]")(fill [[ c:const<[type]> => $movaps_constant(pool_address(c)) ]])
-  rule(fill "x86-load-[tag]")(fill [[ l:load<[type]>(p) => $movups_load{from = l}(as_address(p)) ]])
-  rule(fill "x86-store-[tag]")(fill [[
-    s:store(x<[type]>, p) => $movups_store{from = s}(x, as_address(p))
-  ]])
-  rule(fill "x86-cast-[tag]")(fill [[ bitcast<[type]>(x) => x ]])
-  rule(fill "x86-blend-[tag]")(
-    fill [[ select<[type]>(m, x, y) => $por($pand(x, m), $pandn(m, y)) ]]
-  )
+for _ in each(variants.vectors) do
+  rule "x86-constant-[TAG]" [[ c:const<T> => $movaps_constant(pool_address(c)) ]]
+  rule "x86-load-[TAG]" [[ l:load<T>(p) => $movups_load{from = l}(as_address(p)) ]]
+  rule "x86-store-[TAG]" [[
+    s:store(x<T>, p) => $movups_store{from = s}(x, as_address(p))
+  ]]
+  rule "x86-cast-[TAG]" [[ bitcast<T>(x) => x ]]
+  rule "x86-blend-[TAG]" [[ select<T>(m, x, y) => $por($pand(x, m), $pandn(m, y)) ]]
 end
 
 rule "x86-sitofp-v4f32" [[ sitofp<4 x float>(x) => $cvtdq2ps(x) ]]
 rule "x86-fptosi-v4i32" [[ fptosi<4 x i32>(x) => $cvttps2dq(x) ]]
 
-for fill in variants.of { bytes, words } do
-  rule(fill "x86-average-[tag]")(fill [[
-    sub<[type]>(bor(x, y), lshr(bxor(x, y), 1)) => $pavg[w](x, y)
-  ]])
+for _ in each { bytes, words } do
+  rule "x86-average-[TAG]" [[
+    sub<T>(bor(x, y), lshr(bxor(x, y), 1)) => $pavg[W](x, y)
+  ]]
 end
 
-binary(variants.integer_vectors, "add padd[w], sub psub[w], band pand, bor por, bxor pxor")
-binary(variants.float_vectors, "fadd add[w], fsub sub[w], fmul mul[w], fdiv div[w]")
-binary({ bytes, words }, "sadd_sat padds[w], uadd_sat paddus[w]")
-binary({ bytes, words }, "ssub_sat psubs[w], usub_sat psubus[w]")
+binary(variants.integer_vectors, "add padd[W], sub psub[W], band pand, bor por, bxor pxor")
+binary(variants.float_vectors, "fadd add[W], fsub sub[W], fmul mul[W], fdiv div[W]")
+binary({ bytes, words }, "sadd_sat padds[W], uadd_sat paddus[W]")
+binary({ bytes, words }, "ssub_sat psubs[W], usub_sat psubus[W]")
 binary({ bytes }, "umin pminub, umax pmaxub")
 binary({ words }, "smin pminsw, smax pmaxsw, mul pmullw, smulh pmulhw, umulh pmulhuw")
 
 -- Compares.
 
-for fill in variants.of { bytes, words, doublewords } do
-  rule(fill "x86-eq-zero-[tag]")(fill [[ eq(x<[type]>, z:0) => $pcmpeq[w](x, z) ]])
-  rule(fill "x86-slt-[tag]")(fill [[ slt(x<[type]>, y) => $pcmpgt[w](y, x) ]])
+for _ in each { bytes, words, doublewords } do
+  rule "x86-eq-zero-[TAG]" [[ eq(x<T>, z:0) => $pcmpeq[W](x, z) ]]
+  rule "x86-slt-[TAG]" [[ slt(x<T>, y) => $pcmpgt[W](y, x) ]]
 end
-binary({ bytes, words, doublewords }, "eq pcmpeq[w], sgt pcmpgt[w]")
+binary({ bytes, words, doublewords }, "eq pcmpeq[W], sgt pcmpgt[W]")
 
 -- The least and the greatest that SSE2 lacks.
 rule "x86-umin-v8i16" [[ umin<8 x i16>(x, y) => sub(x, usub_sat(x, y)) ]]
 rule "x86-umax-v8i16" [[ umax<8 x i16>(x, y) => add(usub_sat(x, y), y) ]]
-for fill in
-  variants.of(variants.table [[
-    name  test
-    min   slt
-    max   sgt
-  ]])
+for _ in
+  each [[
+  NAME  TEST
+  min   slt
+  max   sgt
+]]
 do
-  rule(fill "x86-s[name]-v4i32")(
-    fill [[ s[name]<4 x i32>(x, y) => select([test]<4 x i32>(x, y), x, y) ]]
-  )
-  rule(fill "x86-u[name]-small-v4i32")(fill [[
-    u[name]<4 x i32>(x, y) when is_nonnegative(x) and is_nonnegative(y) => s[name](x, y)
-  ]])
-  rule(fill "x86-u[name]-v4i32")(fill [[
-    u[name]<4 x i32>(x, y) => select([test]<4 x i32>(bxor(x, 1 << 31), bxor(y, 1 << 31)), x, y)
-  ]])
+  rule "x86-s[NAME]-v4i32" [[ s[NAME]<4 x i32>(x, y) => select(TEST<4 x i32>(x, y), x, y) ]]
+  rule "x86-u[NAME]-small-v4i32" [[
+    u[NAME]<4 x i32>(x, y) when is_nonnegative(x) and is_nonnegative(y) => s[NAME](x, y)
+  ]]
+  rule "x86-u[NAME]-v4i32" [[
+    u[NAME]<4 x i32>(x, y) => select(TEST<4 x i32>(bxor(x, 1 << 31), bxor(y, 1 << 31)), x, y)
+  ]]
 end
 
 -- The orders of `pshufd` name a doubleword for each two bits, the lowest first.

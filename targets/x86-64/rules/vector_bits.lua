@@ -10,19 +10,19 @@ define "x86_high_quadword()" [[ x86_order(2, 3, 2, 3) ]]
 
 -- Shifts, which take one amount for all lanes, from the low quadword of a register.
 
-for fill in variants.of(variants.integer_vectors) do
-  rule(fill "x86-double-[tag]")(fill [[ shl<[type]>(x, 1) => $padd[w](x, x) ]])
+for _ in each(variants.integer_vectors) do
+  rule "x86-double-[TAG]" [[ shl<T>(x, 1) => $padd[W](x, x) ]]
 end
 rule "x86-sign-v2i64" [[
   ashr<2 x i64>(x, 63) => $psrad_immediate($pshufd(x, x86_high_halves()), 31)
 ]]
 rule "x86-sign-v16i8" [[ ashr<16 x i8>(x, 7) => $pcmpgtb($vector_zero(), x) ]]
-for fill in variants.of { bytes, variants.integer_vectors[4] } do
+for _ in each { bytes, variants.integer_vectors[4] } do
   -- x >> n  =  ((x >>> n) ^ s) - s, where s is the sign bit >>> n
-  rule(fill "x86-ashr-[tag]")(fill [[
-    ashr<[type]>(x, n) local sign = lshr((1 << [bits] - 1)<[type]>, n)
+  rule "x86-ashr-[TAG]" [[
+    ashr<T>(x, n) local sign = lshr((1 << BITS - 1)<T>, n)
     => sub(bxor(lshr(x, n), sign), sign)
-  ]])
+  ]]
 end
 
 -- Bytes shift as words, and lose what came from their neighbour.
@@ -35,52 +35,49 @@ rule "x86-lshr-immediate-v16i8" [[
   => $pand($psrlw_immediate(x, n), (255 >> n)<16 x i8>)
 ]]
 
-local shifts = variants.table [[
-  op    name
+define "x86_shift_if(shift, x, n, bit)" [[ select(eq<type(n)>(band(n, bit), 0), x, shift(x, bit)) ]]
+
+local shifts = [[
+  OP    NAME
   shl   psll
   lshr  psrl
   ashr  psra
 ]]
-for fill, row in variants.of(shifts, variants.integer_vectors) do
-  local exists = row.bits ~= 8 and not (row.bits == 64 and row.op == "ashr")
+for row in each(shifts, variants.integer_vectors) do
+  local exists = row.BITS ~= 8 and not (row.BITS == 64 and row.OP == "ashr")
   if exists then
-    rule(fill "x86-[op]-immediate-[tag]")(fill [[
-      [op]<[type]>(x, #n) => $[name][w]_immediate(x, min(n, [bits]))
-    ]])
-    rule(fill "x86-[op]-[tag]")(fill [[
-      [op]<[type]>(x, n:splat(_))
-      => $[name][w](x, [bits] == 64 and n or bitcast<[type]>(lshr(bitcast<2 x i64>(n), 64 - [bits])))
-    ]])
+    rule "x86-[OP]-immediate-[TAG]" [[
+      OP<T>(x, #n) => $[NAME][W]_immediate(x, min(n, BITS))
+    ]]
+    rule "x86-[OP]-[TAG]" [[
+      OP<T>(x, n:splat(_))
+      => $[NAME][W](x, BITS == 64 and n or bitcast<T>(lshr(bitcast<2 x i64>(n), 64 - BITS)))
+    ]]
   end
-  if row.bits == 32 then
-    rule(fill "x86-[op]-each-[tag]")(fill [[
-      [op]<[type]>(x, n)
+  if row.BITS == 32 then
+    rule "x86-[OP]-each-[TAG]" [[
+      OP<T>(x, n)
       local even = band(bitcast<2 x i64>(n), low(32)) local odd = lshr(bitcast<2 x i64>(n), 32)
-      local front = $punpcklqdq($[name]d(x, even), $[name]d(x, odd))
-      local back = $punpckhqdq($[name]d(x, $pshufd(even, x86_high_quadword())),
-                               $[name]d(x, $pshufd(odd, x86_high_quadword())))
+      local front = $punpcklqdq($[NAME]d(x, even), $[NAME]d(x, odd))
+      local back = $punpckhqdq($[NAME]d(x, $pshufd(even, x86_high_quadword())),
+                               $[NAME]d(x, $pshufd(odd, x86_high_quadword())))
       => $shufps(front, back, x86_order(0, 3, 0, 3))
-    ]])
-  elseif row.bits == 64 and exists then
-    rule(fill "x86-[op]-each-[tag]")(fill [[
-      [op]<[type]>(x, n) => $movsd_merge($[name]q(x, $pshufd(n, x86_high_quadword())), $[name]q(x, n))
-    ]])
-  elseif exists or row.op ~= "ashr" then
+    ]]
+  elseif row.BITS == 64 and exists then
+    rule "x86-[OP]-each-[TAG]" [[
+      OP<T>(x, n) => $movsd_merge($[NAME]q(x, $pshufd(n, x86_high_quadword())), $[NAME]q(x, n))
+    ]]
+  elseif exists or row.OP ~= "ashr" then
     -- Only a combine makes these. Their amounts are applied a bit at a time.
-    local steps, last = {}, "x"
-    for bit = 0, row.log2 - 1 do
-      steps[#steps + 1] = ("local v%d = select(eq<[type]>(band(n, %d), 0), %s, [op](%s, %d))"):format(
-        bit,
-        1 << bit,
-        last,
-        last,
-        1 << bit
-      )
-      last = "v" .. bit
+    for _ in each { RESULT = row.BITS == 8 and "v2" or "x86_shift_if(OP, v2, n, 8)" } do
+      rule "x86-[OP]-each-[TAG]" [[
+        OP<T>(x, n)
+        local v0 = x86_shift_if(OP, x, n, 1)
+        local v1 = x86_shift_if(OP, v0, n, 2)
+        local v2 = x86_shift_if(OP, v1, n, 4)
+        => RESULT
+      ]]
     end
-    rule(fill "x86-[op]-each-[tag]")(
-      fill(("[op]<[type]>(x, n) %s => %s"):format(table.concat(steps, " "), last))
-    )
   end
 end
 

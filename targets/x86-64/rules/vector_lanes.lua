@@ -1,6 +1,4 @@
 -- Moving one lane into or out of an XMM register. A lane of 8 or 16 bits travels in an i32.
-local variants = require "ldag.targets.x86-64.variants"
-
 target "x86-64"
 phase "select"
 
@@ -11,22 +9,22 @@ rule "x86-lane-of-lane" [[
   => $pshufd(x, width(x) == 32 and i % 4 or x86_order(2 * i, 2 * i + 1, 2, 3))
 ]]
 
-for fill in
-  variants.of(variants.table [[
-    bits  move
-    32    movd
-    64    movq
-  ]])
+for _ in
+  each [[
+  BITS  MOVE
+  32    movd
+  64    movq
+]]
 do
-  rule(fill "x86-load-lane-[bits]")(fill [[
-    scalar_to_vector(l:load!(p)) when l.bits == [bits]
-    => $[move]_lane_load{from = l}(as_address(p))
-  ]])
-  rule(fill "x86-store-lane-[bits]")(fill [[
-    s:store(extractelement!(x, 0), p) when s.bits == [bits] and width(x) == [bits]
-    => $[move]_lane_store{from = s}(x, as_address(p))
-  ]])
-  rule(fill "x86-lane-of-i[bits]")(fill [[ scalar_to_vector(x<i[bits]>) => $[move]_to_vector(x) ]])
+  rule "x86-load-lane-[BITS]" [[
+    scalar_to_vector(l:load!(p)) when l.bits == BITS
+    => $[MOVE]_lane_load{from = l}(as_address(p))
+  ]]
+  rule "x86-store-lane-[BITS]" [[
+    s:store(extractelement!(x, 0), p) when s.bits == BITS and width(x) == BITS
+    => $[MOVE]_lane_store{from = s}(x, as_address(p))
+  ]]
+  rule "x86-lane-of-i[BITS]" [[ scalar_to_vector(x<i[BITS]>) => $[MOVE]_to_vector(x) ]]
 end
 rule "x86-lane-of-float" [[ scalar_to_vector(x) => $float_as_vector(x) ]]
 
@@ -91,13 +89,9 @@ rule "x86-insert-odd-byte" [[
   insertelement<16 x i8>(x, y, #i) local word = i // 2 % 8
   => $pinsrw(x, $orl($movzbl($pextrw(x, word)), $shll_immediate(y, 8)), word)
 ]]
-for _, count in ipairs { 2, 4 } do
-  local lanes = {}
-  for lane = 0, count - 1 do
-    lanes[lane + 1] = ("i == %d and %d or %d"):format(lane, count, lane)
-  end
-  rule(("x86-insert-one-of-%d"):format(count))(([[
-    insertelement(x, y, #i) when lanes(x) == %d
-    => shufflevector(x, scalar_to_vector<type(x)>(y), build_vector<%d x i32>(%s))
-  ]]):format(count, count, table.concat(lanes, ", ")))
+for _ in each "COUNT in 2 4" do
+  rule "x86-insert-one-of-[COUNT]" [[
+    insertelement(x, y, #i) when lanes(x) == COUNT
+    => shufflevector(x, scalar_to_vector<type(x)>(y), [i == j and COUNT or j for j < COUNT])
+  ]]
 end
