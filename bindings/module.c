@@ -87,6 +87,13 @@ static int module_target(lua_State *state) {
   return 1;
 }
 
+static int module_assembly_place(lua_State *state) {
+  const Module *module = &bindings_check_module(state, 1)->core;
+  if (!module->assembly.count) return 0;
+  lua_pushfstring(state, "%s:%I:1", module->name, (lua_Integer)module->assembly_line);
+  return 1;
+}
+
 static void run_producer(void *data) {
   Job *job = data;
   job->result = job->produce(&job->module->backend->core, &job->module->core);
@@ -174,12 +181,17 @@ static int module_collect(lua_State *state) {
 
 void bindings_open_module(lua_State *state) {
   static const luaL_Reg backend_methods[] = {{"new_module", backend_new_module}, {NULL, NULL}};
-  static const luaL_Reg methods[] = {
-      {"read", module_read},     {"set_big_endian", module_set_big_endian},
-      {"target", module_target}, {"combine", module_combine},
-      {"object", module_object}, {"assembly", module_assembly},
-      {"sizes", module_sizes},   {"visit", module_visit},
-      {"__gc", module_collect},  {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"read", module_read},
+                                     {"set_big_endian", module_set_big_endian},
+                                     {"target", module_target},
+                                     {"assembly_place", module_assembly_place},
+                                     {"combine", module_combine},
+                                     {"object", module_object},
+                                     {"assembly", module_assembly},
+                                     {"sizes", module_sizes},
+                                     {"visit", module_visit},
+                                     {"__gc", module_collect},
+                                     {NULL, NULL}};
   bindings_add_methods(state, BACKEND_TYPE, backend_methods);
   bindings_add_methods(state, MODULE_TYPE, methods);
 }

@@ -24,7 +24,8 @@ static void place_variable(Object *object, SymbolId id) {
 static void place_alias(Object *object, SymbolId id) {
   const Symbol *symbol = symbol_at(object->module, id);
   Definition *definition = object_definition(object, id),
-             target = *object_definition(object, symbol->aliasee);
+             target =
+                 *object_definition(object, symbol->resolver ? symbol->resolver : symbol->aliasee);
   if (!target.section) object_refuse(object, symbol, "an alias must name a definition");
   target.offset += (uint64_t)symbol->alias_offset;
   if (symbol->alias_offset) target.size = symbol->size;
@@ -58,8 +59,8 @@ static void write_address(Output *output, SymbolId id, const DataAddress *addres
     Definition minus = *object_definition(object, address->minus_symbol);
     int64_t end =
         (int64_t)minus.offset + block_offset(object, address->minus_symbol, address->minus_block);
-    bool can_move =
-        !address->block && symbol_at(object->module, address->symbol)->linkage == LINKAGE_WEAK;
+    const Symbol *named = symbol_at(object->module, address->symbol);
+    bool can_move = !address->block && (named->linkage == LINKAGE_WEAK || named->resolver);
     if (target.section && target.section == minus.section && !can_move) {
       uint64_t distance = (uint64_t)address->addend + (uint64_t)(start - end);
       char *field = object->sections.items[home.section].bytes.bytes + relocation.offset;
@@ -124,6 +125,12 @@ static void print_symbol(Output *output, SymbolId id) {
   const Module *module = output->object.module;
   const Symbol *symbol = symbol_at(module, id);
   bool defined = symbol->flags & SYMBOL_DEFINED;
+  if (symbol->resolver) {
+    listing_declare(text, module, id);
+    listing_about(text, module, id, "\t.set %s, ");
+    listing_about(text, module, symbol->resolver, "%s\n");
+    return;
+  }
   if (defined ? symbol->kind == SYMBOL_FUNCTION
               : !object_definition(&output->object, id)->referenced)
     return;
@@ -170,8 +177,12 @@ void emit_data(Output *output) {
         symbol->linkage != LINKAGE_COMMON)
       place_variable(object, id);
   }
-  for (SymbolId id = 1; id < count; id++)
-    if (symbol_at(module, id)->kind == SYMBOL_ALIAS) place_alias(object, id);
+  for (SymbolId id = 1; id < count; id++) {
+    const Symbol *symbol = symbol_at(module, id);
+    if (symbol->resolver && module->in_memory)
+      object_refuse(object, symbol, "the JIT does not support ifunc");
+    if (symbol->kind == SYMBOL_ALIAS || symbol->resolver) place_alias(object, id);
+  }
   for (SymbolId id = 1; id < count; id++)
     for (uint32_t i = 0;
          object_definition(object, id)->section && i < symbol_at(module, id)->address_count; i++)

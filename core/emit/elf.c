@@ -44,10 +44,11 @@ static void add_module_symbol(Writer *writer, SymbolId id, bool locals) {
   const Symbol *symbol = symbol_at(module, id);
   const Definition *definition = &writer->object->definitions.items[id];
   bool is_local = symbol->linkage == LINKAGE_INTERNAL || symbol->linkage == LINKAGE_PRIVATE;
-  bool defined = symbol->flags & SYMBOL_DEFINED;
+  bool defined = symbol->flags & SYMBOL_DEFINED || symbol->resolver;
   unsigned kind = symbol_at(module, symbol->kind == SYMBOL_ALIAS ? symbol->aliasee : id)->kind;
   unsigned type = symbol->thread_model      ? STT_TLS
                   : !defined                ? STT_NOTYPE
+                  : symbol->resolver        ? STT_GNU_IFUNC
                   : kind == SYMBOL_FUNCTION ? STT_FUNC
                                             : STT_OBJECT;
   /* The linker needs a function's `st_other`, and a thread-local's type. */
@@ -65,6 +66,7 @@ static void add_module_symbol(Writer *writer, SymbolId id, bool locals) {
     entry.st_value = (uint64_t)1 << symbol->alignment_log2;
     entry.st_size = symbol->size;
   }
+  writer->is_gnu |= type == STT_GNU_IFUNC;
   writer->numbers[id] = add_symbol(writer, entry, definition->section);
 }
 
@@ -221,6 +223,10 @@ static void count_sections(Writer *writer, Elf64_Ehdr *header) {
 
 void object_write_elf(Object *object, Buffer *file) {
   const Encoder *encoder = object->module->target->encoder;
+  if (object->module->assembly.count)
+    context_fail(object->module->context,
+                 "%s:%u:1: an object with module asm needs an assembler; ask for assembly",
+                 object->module->name, object->module->assembly_line);
   Buffer empty = {.arena = object->arena};
   Writer writer = {.object = object,
                    .file = file,

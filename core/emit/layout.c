@@ -294,6 +294,11 @@ Output *output_begin(Module *module, Arena *arena, Buffer *listing) {
   LIST_PUSH(arena, output->object.sections, (Section){0});
   if (listing && output->encoder->file_directives)
     buffer_text(listing, output->encoder->file_directives);
+  if (module->assembly.count && module->in_memory)
+    context_fail(module->context, "%s:%u:1: the JIT does not support module asm", module->name,
+                 module->assembly_line);
+  for (uint32_t index = 0; listing && index < module->assembly.count; index++)
+    buffer_format(listing, "%s\n", module->assembly.items[index]);
   return output;
 }
 

@@ -130,12 +130,13 @@ void listing_declare(Buffer *text, const Module *module, SymbolId symbol) {
   const Symbol *record = symbol_at(module, symbol);
   bool defined = record->flags & SYMBOL_DEFINED;
   if (record->linkage == LINKAGE_WEAK) listing_about(text, module, symbol, "\t.weak %s\n");
-  if (record->linkage == LINKAGE_EXTERNAL && defined)
+  if (record->linkage == LINKAGE_EXTERNAL && (defined || record->resolver))
     listing_about(text, module, symbol, "\t.globl %s\n");
   if (record->visibility == VISIBILITY_HIDDEN)
     listing_about(text, module, symbol, "\t.hidden %s\n");
   if (record->visibility == VISIBILITY_PROTECTED)
     listing_about(text, module, symbol, "\t.protected %s\n");
+  if (record->resolver) listing_about(text, module, symbol, "\t.type %s, @gnu_indirect_function\n");
   if (defined && record->kind != SYMBOL_ALIAS)
     listing_about(text, module, symbol,
                   record->kind == SYMBOL_FUNCTION ? "\t.type %s, @function\n"

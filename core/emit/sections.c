@@ -53,7 +53,8 @@ static uint32_t choose(Object *object, SymbolId id, const char *family, uint32_t
     key.associate = associate_of(module, symbol);
     if (key.associate) flags |= SHF_LINK_ORDER;
     if (symbol->flags & SYMBOL_RETAIN) flags |= SHF_GNU_RETAIN;
-    if (flags & (SHF_LINK_ORDER | SHF_GNU_RETAIN)) key.owner = id;
+    bool is_split = flags & SHF_EXECINSTR ? module->flags.splits_code : module->flags.splits_data;
+    if (flags & (SHF_LINK_ORDER | SHF_GNU_RETAIN) || (is_split && !symbol->section)) key.owner = id;
   }
   const char *name = symbol->section          ? symbol->section
                      : key.group || key.owner ? name_after(object, family, symbol)
@@ -94,7 +95,8 @@ uint32_t section_of_variable(Object *object, SymbolId id) {
 uint32_t section_of_tables(Object *object, SymbolId function) {
   const Symbol *symbol = symbol_at(object->module, function);
   SectionKey key = {.group = group_of(object, symbol)};
-  if (!key.group) return object_read_only(object);
+  if (object->module->flags.splits_code && !object->module->in_memory) key.owner = function;
+  if (!key.group && !key.owner) return object_read_only(object);
   return object_keyed_section(object, name_after(object, ".rodata", symbol), key, SHT_PROGBITS,
                               SHF_ALLOC);
 }

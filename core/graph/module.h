@@ -214,6 +214,9 @@ typedef struct Symbol {
   uint32_t frame_limit;    /* If not 0, a larger frame gets a warning. */
   const char *call_error, *call_warning; /* What a call that reaches the code is told, or NULL. */
   SymbolId personality;
+  /* Of an `ifunc`: the function that picks its code as the program loads. To all but the object
+     writer, an `ifunc` is a function that some other module defines. */
+  SymbolId resolver;
   bool has_type_signature;
   uint32_t type_signature[2]; /* Stands before the entry, for callers to check. */
 
@@ -262,6 +265,7 @@ typedef struct ModuleFlags {
   uint64_t large_data_threshold; /* In the medium and large models, a bigger variable may be far. */
   uint32_t stack_alignment;      /* In bytes, in place of the ABI's; or 0. */
   StackGuard guard;
+  bool splits_code, splits_data; /* Each function, or variable, has a section of its own. */
 } ModuleFlags;
 
 typedef struct Module {
@@ -283,6 +287,8 @@ typedef struct Module {
   const AliasTag *alias_tags; /* By the tag of an access. */
   LIST(Constructor) constructors;
   LIST(Note) notes;
+  LIST(const char *) assembly; /* The lines of `module asm`. */
+  uint32_t assembly_line;      /* Where the first is. */
   /* These two are kept only to be printed again. */
   LIST(NamedMetadata) metadata;
   LIST(const char *) attribute_texts; /* Each attribute ends in a space. Text 0 is empty. */

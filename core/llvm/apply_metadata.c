@@ -131,6 +131,8 @@ static void read_module_flag(Reader *reader) {
     flags->guard.offset = (int32_t)read_number(reader);
     flags->guard.has_offset = flags->guard.offset != INT32_MAX;
     break;
+  case ACTION_SPLIT_CODE: flags->splits_code = read_number(reader); break;
+  case ACTION_SPLIT_DATA: flags->splits_data = read_number(reader); break;
   case ACTION_ABI: read_abi(reader); break;
   default: break;
   }

@@ -18,7 +18,7 @@ LlvmPrinter *llvm_print_begin(Module *module, Buffer *text) {
 
 static void print_linkage(LlvmPrinter *printer, const Symbol *symbol) {
   static const char *const defined[] = {"", "internal ", "private ", "$s ", "common "};
-  if (symbol->flags & SYMBOL_DEFINED) {
+  if (symbol->flags & SYMBOL_DEFINED || symbol->resolver) {
     print_text(printer, defined[symbol->linkage],
                llvm_weak_names[symbol->flags / SYMBOL_ONE_DEFINITION % COUNT_OF(llvm_weak_names)]);
   } else if (symbol->linkage == LINKAGE_WEAK) {
@@ -180,6 +180,10 @@ static void print_global(LlvmPrinter *printer, SymbolId id) {
   const Symbol *symbol = symbol_at(printer->module, id);
   print_text(printer, "$g = ", id);
   print_linkage(printer, symbol);
+  if (symbol->resolver) {
+    print_text(printer, "ifunc void (), ptr $g", symbol->resolver);
+    return;
+  }
   if (symbol->thread_model)
     print_text(printer,
                symbol->thread_model == THREAD_GENERAL_DYNAMIC ? "thread_local "
@@ -253,9 +257,12 @@ void llvm_print_end(LlvmPrinter *printer) {
   const Module *module = printer->module;
   size_t start = printer->text->size;
   print_text(printer, "\n");
+  for (uint32_t index = 0; index < module->assembly.count; index++)
+    print_text(printer, "module asm $q\n", module->assembly.items[index]);
   print_comdats(printer);
   for (SymbolId id = 1; id < module->symbols.count; id++) {
-    if (symbol_at(module, id)->kind == SYMBOL_FUNCTION) continue;
+    if (symbol_at(module, id)->kind == SYMBOL_FUNCTION && !symbol_at(module, id)->resolver)
+      continue;
     print_global(printer, id);
     print_text(printer, "\n");
   }
@@ -264,7 +271,8 @@ void llvm_print_end(LlvmPrinter *printer) {
   print_used(printer, "llvm.used", SYMBOL_RETAIN);
   print_used(printer, "llvm.compiler.used", SYMBOL_USED);
   for (SymbolId id = 1; id < module->symbols.count; id++) {
-    if (symbol_at(module, id)->kind != SYMBOL_FUNCTION || symbol_at(module, id)->body) continue;
+    const Symbol *symbol = symbol_at(module, id);
+    if (symbol->kind != SYMBOL_FUNCTION || symbol->body || symbol->resolver) continue;
     print_function_header(printer, id);
     print_text(printer, "\n");
   }

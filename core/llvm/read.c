@@ -53,8 +53,7 @@ static void refuse_other_formats(Reader *reader) {
   const char *text = reader->lexer.text;
   if (starts_with(text, "BC\xc0\xde") || starts_with(text, "\xde\xc0\x17\x0b"))
     READER_FAIL(reader, text,
-                "this is LLVM bitcode, not IR text; convert it with `llvm-dis FILE.bc -o FILE.ll`, "
-                "or compile with `clang -S -emit-llvm`");
+                "this is LLVM bitcode, not IR text; convert it with `llvm-dis FILE.bc -o FILE.ll`");
   if (starts_with(text, "\177ELF"))
     READER_FAIL(reader, text,
                 "this is an object file, not IR text; compile with `clang -S -emit-llvm`");
@@ -65,10 +64,14 @@ static void refuse_other_formats(Reader *reader) {
     READER_FAIL(reader, line_end, "lines end in a bare carriage return; save them with LF or CRLF");
 }
 
-static void read_module_assembly(Reader *reader, const char *position) {
+static void read_module_assembly(Reader *reader) {
+  Module *module = reader->module;
+  uint32_t line = reader->lexer.at.line;
   if (!take_word(reader, "asm")) reader_expected(reader, "'asm'");
-  if (*read_string(reader))
-    READER_FAIL(reader, position, "inline assembly at file scope (module asm) is not supported");
+  const char *text = read_string(reader);
+  if (!module->assembly.count && !text[strspn(text, " \t\r\n")]) return;
+  if (!module->assembly.count) module->assembly_line = line;
+  LIST_PUSH(&module->arena, module->assembly, text);
 }
 
 static bool read_entity(Reader *reader) {
@@ -96,7 +99,7 @@ static bool read_entity(Reader *reader) {
     expect(reader, '=', "'='");
     reader->module->source_name = read_string(reader);
   } else if (take_word(reader, "module")) {
-    read_module_assembly(reader, position);
+    read_module_assembly(reader);
   } else {
     return false;
   }

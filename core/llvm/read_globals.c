@@ -272,6 +272,18 @@ static void read_alias(Reader *reader, const LexerState *place, Prefix *prefix) 
   symbol->size = type->size;
 }
 
+static void read_indirect_function(Reader *reader, const LexerState *place, Prefix *prefix) {
+  prefix->flags = (prefix->flags & ~(uint32_t)SYMBOL_DSO_LOCAL) | SYMBOL_NO_BUILTIN;
+  SymbolId id = declare(reader, place, prefix, SYMBOL_FUNCTION);
+  read_type(reader);
+  expect_comma(reader);
+  if (peek(reader)->kind != WORD_CAST) read_this_type(reader, reader->pointer);
+  const char *position = here(reader);
+  SymbolId resolver = read_listed_symbol(reader, reader->pointer);
+  if (!resolver) READER_FAIL(reader, position, "an ifunc needs a resolver");
+  symbol_at(reader->module, id)->resolver = resolver;
+}
+
 static void read_variable(Reader *reader, const LexerState *place, Prefix *prefix) {
   const char *position = here(reader);
   IrType *type = read_type(reader);
@@ -308,12 +320,14 @@ void read_global(Reader *reader) {
     read_alias(reader, &place, &prefix);
     return;
   }
-  if (lexer_is(&reader->lexer, "ifunc"))
-    READER_FAIL(reader, here(reader), "indirect functions (ifunc) are not supported");
+  if (take_word(reader, "ifunc")) {
+    read_indirect_function(reader, &place, &prefix);
+    return;
+  }
   if (take_word(reader, "constant")) {
     if (!is_set_from_outside) prefix.flags |= SYMBOL_CONSTANT;
   } else if (!take_word(reader, "global")) {
-    reader_expected(reader, "'global', 'constant' or 'alias'");
+    reader_expected(reader, "'global', 'constant', 'alias' or 'ifunc'");
   }
   read_variable(reader, &place, &prefix);
 }

@@ -52,11 +52,27 @@ static void resolve_alias(Reader *reader, SymbolId id) {
     alias->aliasee = next->aliasee;
   }
   const Symbol *aliasee = symbol_at(module, alias->aliasee);
+  if (aliasee->resolver && !alias->alias_offset) {
+    alias->kind = SYMBOL_FUNCTION;
+    alias->resolver = aliasee->resolver;
+    alias->flags &= ~(uint32_t)(SYMBOL_DEFINED | SYMBOL_DSO_LOCAL);
+    return;
+  }
   if (!(aliasee->flags & SYMBOL_DEFINED) || aliasee->linkage == LINKAGE_COMMON)
     READER_FAIL(reader, position, "an alias must name something that this file defines");
   alias->signature = aliasee->signature;
   alias->thread_model =
       aliasee->thread_model && alias->thread_model ? alias->thread_model : aliasee->thread_model;
+}
+
+static void resolve_indirect_function(Reader *reader, SymbolId id) {
+  Symbol *symbol = symbol_at(reader->module, id);
+  const Symbol *resolver = symbol_at(reader->module, symbol->resolver);
+  if (resolver->kind == SYMBOL_ALIAS && !resolver->alias_offset)
+    symbol->resolver = resolver->aliasee;
+  if (!symbol_at(reader->module, symbol->resolver)->body)
+    READER_FAIL(reader, reader_notes(reader, id)->mention,
+                "the resolver of an ifunc must be a function that this file defines");
 }
 
 static NameEntry *label_entry(Reader *reader, SymbolId function, const Token *label) {
@@ -179,7 +195,10 @@ void reader_resolve(Reader *reader) {
   reader_apply_alias_tags(reader);
   for (SymbolId id = 1; id < module->symbols.count; id++)
     if (symbol_at(module, id)->kind == SYMBOL_ALIAS) resolve_alias(reader, id);
-  for (SymbolId id = 1; id < module->symbols.count; id++) resolve_addresses(reader, id);
+  for (SymbolId id = 1; id < module->symbols.count; id++) {
+    if (symbol_at(module, id)->resolver) resolve_indirect_function(reader, id);
+    resolve_addresses(reader, id);
+  }
   for (uint32_t index = 0; index < reader->calls.count; index++)
     if (reader->calls.items[index].call) resolve_call(reader, &reader->calls.items[index]);
 }

@@ -51,7 +51,9 @@ typedef enum Action {
   ACTION_GUARD_REGISTER,
   ACTION_GUARD_SYMBOL,
   ACTION_GUARD_OFFSET,
-  ACTION_ABI
+  ACTION_ABI,
+  ACTION_SPLIT_CODE,
+  ACTION_SPLIT_DATA
 } Action;
 
 typedef enum AttributeNumber {

@@ -204,6 +204,24 @@ local function read_module(backend, source, name)
   return (modules.wrap(backend, native))
 end
 
+---@param bytes? string
+---@return boolean
+local function is_bitcode(bytes)
+  local magic = bytes and bytes:sub(1, 4)
+  return magic == "BC\xc0\xde" or magic == "\xde\xc0\x17\x0b"
+end
+
+---@param backend ldag.Backend
+---@param bytes string text or bitcode
+---@param name string
+---@return ldag.Module?, string?
+local function read_bytes(backend, bytes, name)
+  if not is_bitcode(bytes) then return read_module(backend, bytes, name) end
+  local text, problem = require("ldag.programs").disassemble(bytes, name)
+  if not text then return nil, problem end
+  return read_module(backend, text, name)
+end
+
 ---Reads LLVM IR from a string.
 ---@param text string
 ---@param name? string for messages
@@ -211,7 +229,7 @@ end
 function Backend:parse(text, name, ...)
   check_call(self, text, "the IR", ...)
   check_call(self, name or "", "a module's name")
-  return read_module(self, text, name or "input")
+  return read_bytes(self, text, name or "input")
 end
 
 ---Reads LLVM IR from a file.
@@ -221,7 +239,15 @@ function Backend:read(path, ...)
   check_call(self, path, "a path", ...)
   local file <close>, problem = io.open(path, "rb")
   if not file then return nil, problem end
-  return read_module(self, file, path)
+  -- Text in a file needs no copy in Lua. A pipe cannot give its first bytes again.
+  if file:seek "cur" then
+    local is_text = not is_bitcode(file:read(4))
+    file:seek "set"
+    if is_text then return read_module(self, file, path) end
+  end
+  local bytes, reason = file:read "a"
+  if not bytes then return nil, ("%s: %s"):format(path, reason) end
+  return read_bytes(self, bytes, path)
 end
 
 ---The rules whose names match, in the order in which they are tried.

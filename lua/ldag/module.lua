@@ -55,10 +55,15 @@ function Module:combine(...)
   return native_of(self, ...):combine()
 end
 
----The bytes of a position-independent ELF object.
+---The bytes of a position-independent ELF object. With `module asm`, the assembler makes it.
 ---@return string?, string?
 function Module:object(...)
-  return native_of(self, ...):object()
+  local native = native_of(self, ...)
+  local place = native:assembly_place()
+  if not place then return native:object() end
+  local listing, problem = native:assembly()
+  if not listing then return nil, problem end
+  return require("ldag.programs").assemble(listing, self.target, place)
 end
 
 ---Text for GNU as.

@@ -128,7 +128,11 @@ describe("the reader names what is not supported:", function()
   local x86 = 'target triple = "x86_64-linux-gnu"\n'
   refuses("inline assembly", body 'call void ^asm "nop", ""()', "inline assembly")
   refuses("a register variable", body 'call i64 ^asm "", "={rsp}"()', "inline assembly")
-  refuses("assembly at file scope", '^module asm "nop"', "inline assembly")
+  refuses(
+    "an ifunc without its resolver",
+    "^@f = ifunc void (), ptr @g declare ptr @g()",
+    "resolver"
+  )
   refuses("long double", body "load ^x86_fp80, ptr %p", "long double")
   refuses("long double in a signature", "declare ^ppc_fp128 @f()", "long double")
   refuses("exceptions", body "^resume i32 %x", "exception")
@@ -165,11 +169,6 @@ describe("the reader names what is not supported:", function()
     local module = assert(ldag.new():parse('; big\ntarget datalayout = "E"\n', "in.ll"))
     assert.matches("^in%.ll:2:1: .*byte order", select(2, module:object()))
   end)
-
-  it("bitcode", function()
-    local bitcode = toolchain.run({ "llvm-as-22" }, "@a = global i8 1")
-    assert.matches("^in%.ll:1:1: .*bitcode.*llvm%-dis", message_for(bitcode))
-  end)
 end)
 
 describe("what clang makes of unsupported source is refused by name:", function()
@@ -181,7 +180,6 @@ describe("what clang makes of unsupported source is refused by name:", function(
       "void g(); int f() { try { g(); } catch (...) { return 1; } return 0; }",
       "-xc++",
     },
-    ["ifunc"] = { 'void *pick(void) { return 0; } void f(void) __attribute__((ifunc("pick")));' },
     ["constrained"] = { "double f(double x) { return x / 3; }", "-frounding-math" },
   } do
     for _, target in ipairs(toolchain.target_names) do

@@ -75,7 +75,7 @@ end
 ---@param several? boolean
 local function input(command, several)
   command
-    :argument("input", "LLVM IR as text; - is standard input.")
+    :argument("input", "LLVM IR, as text or bitcode; - is standard input.")
     :argname("IN.ll")
     :args(several and "+" or 1)
 end
@@ -102,6 +102,18 @@ local commands = {
       input(command)
       output(command, "The file to write; by default IN.o, or IN.s with -S.")
       command:flag("-S --assembly", "Write text for GNU as.")
+      common_options(command)
+    end,
+  },
+  {
+    name = "cc",
+    summary = "Compile and link C and C++, with gcc's command line.",
+    declare = function(command)
+      command:usage "Usage: LDAG_OPTIONS='OPTION...' ldag cc ARG..."
+      command:epilog "The arguments are gcc's. The options above go into LDAG_OPTIONS."
+      command:option("--clang", "The front end; by default, the newest clang."):argname "PROGRAM"
+      command:option("--keep-ir", "Keep the IR of each source in this folder."):argname "FOLDER"
+      command:flag("--own-optimizer", "Optimise with ldag's passes in place of LLVM's.")
       common_options(command)
     end,
   },
@@ -245,6 +257,24 @@ local epilog = [[
    ldag compile hello.ll -o hello.o -s mine.lua --trace
    cc hello.o -o hello]]
 
+---Words that spaces part, but for those inside a pair of quotes.
+---@param text string
+---@return string[]
+local function split(text)
+  local list, word, quote = {}, nil, nil
+  for character in (text .. " "):gmatch "." do
+    if character == quote or not quote and character:find "['\"]" then
+      word, quote = word or "", not quote and character or nil
+    elseif quote or character:find "%S" then
+      word = (word or "") .. character
+    else
+      list[#list + 1], word = word, nil
+    end
+  end
+  list[#list + 1] = word
+  return list
+end
+
 ---Exits with the usage where the words are wrong.
 ---@param words string[]
 ---@return table options
@@ -262,7 +292,10 @@ local function parse(words)
   for _, command in ipairs(wanted) do
     command.declare(parser:command(command.name, command.summary))
   end
-  return parser:parse(words)
+  if words[1] ~= "cc" or #words == 2 and words[2] == "--help" then return parser:parse(words) end
+  local options = parser:parse(split("cc " .. (os.getenv "LDAG_OPTIONS" or "")))
+  options.words = table.move(words, 2, #words, 1, {})
+  return options
 end
 
 return { parse = parse }

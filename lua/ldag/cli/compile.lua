@@ -8,7 +8,7 @@ local session = require "ldag.cli.session"
 ---@return string
 local function default_output(options)
   if options.input == "-" then return "-" end
-  local stem = options.input:match("[^/]*$"):gsub("%.ll$", "")
+  local stem = options.input:match("[^/]*$"):gsub("%.ll$", ""):gsub("%.bc$", "")
   return stem .. (options.assembly and ".s" or ".o")
 end
 

@@ -1,0 +1,117 @@
+-- Changes to the jobs of clang's driver, so that ldag makes the code.
+
+local lfs = require "lfs"
+local words = require "ldag.words"
+
+local jobs = {}
+
+---@param job string[]
+---@param pattern string
+---@return integer? index of the first argument that begins so
+local function find(job, pattern)
+  for index = 2, #job do
+    if job[index]:find("^" .. pattern) then return index end
+  end
+end
+
+---@param job string[]
+---@param patterns string[]
+---@return string? argument
+local function any_of(job, patterns)
+  for _, pattern in ipairs(patterns) do
+    local index = find(job, (pattern:gsub("%-", "%%-")))
+    if index then return job[index] end
+  end
+end
+
+---Options that clang gives straight to its back end, so that the IR does not show them. The rest of
+---that kind tune the code or concern debug information.
+local refused = words [[
+  -femulated-tls -fno-use-init-array -fno-zero-initialized-in-bss -fseparate-named-sections
+  -fbasic-block-sections=[^n] -fbasic-block-address-map -fstack-size-section -stack-usage-file
+  -fexperimental-call-graph-section -fjmc --gsframe -x86-asm-syntax=intel -inline-asm=intel
+]]
+
+---Those of that kind that ldag honours, and the module flags that carry them.
+local module_flags = {
+  ["-ffunction-sections"] = "ldag-function-sections",
+  ["-fdata-sections"] = "ldag-data-sections",
+}
+
+---Options that LLVM's passes carry out.
+local instrumenting = words [[
+  -fsanitize= -fsanitize-coverage -fprofile-instrument= -fprofile-arcs -ftest-coverage
+  -coverage-notes-file -coverage-data-file -fmemory-profile -fpass-plugin
+]]
+
+---@class ldag.cc.Compilation
+---@field front_end string[] a job that writes IR
+---@field source string
+---@field output string
+---@field assembly boolean
+---@field flags string IR to add to the front end's
+---@field refusal? string
+
+---@param job string[]
+---@return boolean
+function jobs.makes_code(job)
+  return job[2] == "-cc1"
+    and any_of(job, { "-emit-obj$", "-S$" }) ~= nil
+    and not any_of(job, { "-emit-llvm" })
+end
+
+---@param job string[]
+---@return boolean
+function jobs.optimizes(job)
+  return find(job, "%-O[^0]") ~= nil
+end
+
+---@param job string[] one that makes code
+---@param ir_path string
+---@param without_passes boolean
+---@return ldag.cc.Compilation
+function jobs.split(job, ir_path, without_passes)
+  local made = { front_end = {}, source = job[#job], assembly = false, flags = "" }
+  for index, word in ipairs(job) do
+    if job[index - 1] == "-o" then
+      made.output, word = word, ir_path
+    elseif word == "-emit-obj" or word == "-S" then
+      made.assembly, word = word == "-S", "-emit-llvm"
+    elseif module_flags[word] then
+      local number = (1 << 31) + index
+      local flag = '!llvm.module.flags = !{!%d}\n!%d = !{i32 1, !"%s", i32 1}\n'
+      made.flags = made.flags .. flag:format(number, number, module_flags[word])
+    end
+    -- Objects have no debug information, which would be most of the IR.
+    if not word:find "^%-debug%-info%-kind=" then table.insert(made.front_end, word) end
+  end
+  local option = any_of(job, refused)
+  if option then made.refusal = ("the option %s is not supported"):format(option) end
+  if without_passes then
+    table.insert(made.front_end, 3, "-disable-llvm-passes")
+    option = any_of(job, instrumenting)
+    if option then
+      made.refusal = ("%s needs LLVM's passes, which --own-optimizer skips"):format(option)
+    end
+  end
+  return made
+end
+
+---One command serves for C and C++, and an object does not say which it came from. So a link that
+---takes the C library also takes what it uses of the C++ library, where that is installed.
+---@param job string[]
+function jobs.add_cplusplus_library(job)
+  local position, is_installed = nil, false
+  if job[2] == "-cc1" or any_of(job, { "-lstdc%+%+$", "-lc%+%+$" }) then return end
+  for index, word in ipairs(job) do
+    if word == "-lc" then position = index end
+    local folder = word:match "^%-L(.+)"
+    is_installed = is_installed or folder ~= nil and lfs.attributes(folder .. "/libstdc++.a") ~= nil
+  end
+  if not position or not is_installed then return end
+  for _, word in ipairs(words "--pop-state -lm -lstdc++ --as-needed --push-state") do
+    table.insert(job, position, word)
+  end
+end
+
+return jobs

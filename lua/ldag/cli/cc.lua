@@ -1,0 +1,149 @@
+-- `ldag cc`: a C and C++ compiler with gcc's command line. It runs the jobs of clang's driver, but has
+-- each that would make code stop at the IR, and compiles that.
+
+local failure = require "ldag.cli.failure"
+local files = require "ldag.files"
+local jobs = require "ldag.cc.jobs"
+local lfs = require "lfs"
+local plan = require "ldag.cc.plan"
+local programs = require "ldag.programs"
+local session = require "ldag.cli.session"
+
+local check = failure.check
+
+---@param job string[]
+---@param folder string
+---@return boolean? succeeded
+local function run(job, folder)
+  return (os.execute(plan.fitting(programs.command(job), folder)))
+end
+
+---A project may have sources of one name in several folders, so the whole path is in the name.
+---@param folder string
+---@param source string
+---@return string
+local function kept_path(folder, source)
+  lfs.mkdir(folder)
+  local absolute = source:find "^/" and source or lfs.currentdir() .. "/" .. source
+  return ("%s/%s.ll"):format(folder, absolute:gsub("/+", "-"):sub(-240):gsub("^[-.]+", ""))
+end
+
+---The function whose definition holds this line of the IR, in the words of a message.
+---@param ir string
+---@param wanted integer
+---@return string
+local function function_around(ir, wanted)
+  local number, name = 0, nil
+  for line in ir:gmatch "([^\n]*)\n" do
+    name = line ~= "}" and (line:match "^define [^@]*(@[^(]*)" or name) or nil
+    number = number + 1
+    if number == wanted then break end
+  end
+  return name and ("in %s: "):format(name) or ""
+end
+
+---A message about the IR, as one about the source.
+---@param message string
+---@param severity string
+---@param source string
+---@param ir { path: string, is_kept: boolean }
+---@return string
+local function about_source(message, severity, source, ir)
+  local line, text = "", message
+  if message:sub(1, #ir.path + 1) == ir.path .. ":" then
+    line, text = message:match("^:(%d*)[:%d]* (.*)$", #ir.path + 1)
+  end
+  text = text:gsub("^warning: ", "")
+  local number = math.tointeger(tonumber(line))
+  if number and not text:find "^in @" then
+    text = function_around(files.read(ir.path) or "", number) .. text
+  end
+  if number and ir.is_kept then text = ("%s (%s:%d)"):format(text, ir.path, number) end
+  return ("%s: %s: %s"):format(source, severity, text)
+end
+
+---@param options table
+---@param compilation ldag.cc.Compilation
+---@param ir { path: string, is_kept: boolean }
+---@param optimize? integer
+local function compile(options, compilation, ir, optimize)
+  local backend = session.backend(options, {
+    optimize = optimize,
+    warn = function(line)
+      io.stderr:write(about_source(line, "warning", compilation.source, ir), "\n")
+    end,
+  })
+  local module = session.module(options, backend, ir.path)
+  local produce = compilation.assembly and module.assembly or module.object
+  session.write(compilation.output, check(produce(module)))
+  session.report(options, backend)
+end
+
+---@param options table
+---@param job string[]
+---@param folder string
+---@return boolean? succeeded
+local function make_code(options, job, folder)
+  local source = job[#job]
+  local ir = { is_kept = options.keep_ir ~= nil }
+  ir.path = ir.is_kept and kept_path(options.keep_ir, source) or folder .. "/code.ll"
+  local optimizes = options.own_optimizer and jobs.optimizes(job)
+  local compilation = jobs.split(job, ir.path, optimizes)
+  if compilation.refusal then
+    failure.raise(("%s: error: %s"):format(source, compilation.refusal))
+  end
+  if not run(compilation.front_end, folder) then return false end
+  local file = check(io.open(ir.path, "ab"))
+  check(file:write(compilation.flags))
+  check(file:close())
+  local compiled, problem = pcall(compile, options, compilation, ir, optimizes and 2 or nil)
+  if compiled then return true end
+  if not failure.is(problem) then error(problem, 0) end
+  return failure.raise(about_source(tostring(problem), "error", source, ir))
+end
+
+---@param options table
+---@return string[]
+local function clang_command(options)
+  local clang = options.clang or programs.find("clang")[1]
+  local command = { check(clang, "ldag: cc needs clang, which is not installed") }
+  if options.target then
+    local name = check(require("ldag").new { target = options.target }):module().target
+    local triple = require("ldag.targets." .. name).triple:gsub("%-unknown", "")
+    table.insert(command, "--target=" .. triple)
+  end
+  table.move(options.words, 1, #options.words, #command + 1, command)
+  -- With -flto, the linker would have LLVM make the code.
+  table.insert(command, "-fno-lto")
+  return command
+end
+
+---@param options table
+---@return integer status
+return function(options)
+  local scratch <close> = check(files.scratch "")
+  local folder, command = scratch.path:match "^(.*)/", clang_command(options)
+  local given = {}
+  for _, word in ipairs(options.words) do
+    given[word] = true
+  end
+  local planned = plan.make(command, folder)
+  if planned.failed then
+    io.stderr:write(planned.diagnostics ~= "" and planned.diagnostics or planned.transcript)
+    return 1
+  end
+  -- A question, such as --version.
+  if #planned.jobs == 0 or given["-###"] then return run(command, folder) and 0 or 1 end
+  io.stderr:write(given["-v"] and planned.transcript or planned.diagnostics)
+  for _, job in ipairs(planned.jobs) do
+    local succeeded
+    if jobs.makes_code(job) then
+      succeeded = make_code(options, job, folder)
+    else
+      if not given["-nostdlib++"] then jobs.add_cplusplus_library(job) end
+      succeeded = run(job, folder)
+    end
+    if not succeeded then return 1 end
+  end
+  return 0
+end
