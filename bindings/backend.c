@@ -49,6 +49,7 @@ static int new_backend(lua_State *state) {
   backend->core.matcher.host = (MatcherHost){.user = backend, .walk = walk_run_walker};
   backend->core.context.warn = send_warning;
   backend->core.context.warn_user = backend;
+  backend->core.run_script = walk_run_script;
   luaL_setmetatable(state, BACKEND_TYPE);
   return 1;
 }

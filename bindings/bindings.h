@@ -21,7 +21,11 @@ enum {
 };
 
 /* The user values of a module. */
-enum { MODULE_BACKEND = 1, MODULE_VALUE_COUNT = MODULE_BACKEND };
+enum {
+  MODULE_BACKEND = 1,
+  MODULE_WRAPPER, /* The table that programs know it by. */
+  MODULE_VALUE_COUNT = MODULE_WRAPPER
+};
 
 typedef struct LuaBackend {
   Backend core;
@@ -34,6 +38,13 @@ typedef struct LuaBackend {
   void *allocator_user;
   size_t unreported_bytes;
 
+  /* In the pipeline: the innermost call of Lua, the fork that is compiled, and that fork as an
+     object once a script has asked for it. The registry has its wrapper under the address of
+     `working`. */
+  struct Call *call;
+  Module *compiling;
+  struct LuaModule *working;
+
   uint64_t walker_calls, walker_nanoseconds;
 } LuaBackend;
 
@@ -41,9 +52,17 @@ typedef struct LuaModule {
   Module core;
   LuaBackend *backend;
   bool closed;
-  bool unchecked; /* The builder has changed it since `bindings_check_built`. */
-  bool damaged;   /* The builder failed half way through a change. */
+  Module *working;     /* In place of `core`: a fork that is being compiled. */
+  IndexList unchecked; /* The bodies that the builder has changed since `bindings_check_built`. */
+  uint64_t check_count;
+  bool damaged; /* The builder failed half way through a change. */
 } LuaModule;
+
+static inline Module *bindings_module(LuaModule *module) {
+  return module->working ? module->working : &module->core;
+}
+/* Pushes the wrapper of `backend->compiling`. */
+void bindings_push_working_module(lua_State *state, LuaBackend *backend);
 
 /* Core work on a `LuaModule`: fails unless every body that the builder made is complete. */
 void bindings_check_built(void *module);

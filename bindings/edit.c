@@ -1,338 +1,379 @@
-/* A walker's changes: checked as they are asked for, and made or undone when it returns.
-
-   One rule keeps the graph sound: a value must come before each of its users, on every path. That
-   also rules out cycles, other than through a phi. New nodes have no positions of their own yet, so
-   each is ordered by the old node that it stands before, and then by age. */
+/* The methods of a graph that say where new nodes go and that change old ones, and those for
+   variables, slots and calls. */
 #include "bindings/walk.h"
 #include "core/graph/access.h"
-#include "core/graph/build.h"
-#include "core/graph/cfg.h"
 #include "core/graph/constant.h"
-#include "core/graph/describe.h"
-#include "core/graph/module.h"
-#include "core/target/target.h"
+#include "core/support/bits.h"
+#include "core/transform/inline.h"
 
-static const char *text_of(const Walk *walk, NodeId node) {
-  Buffer text = {.arena = walk->function->scratch};
-  describe_node(walk->function, node, 1, &text);
-  return buffer_string(&text);
+/* The arguments and the result of one piece of core work. */
+typedef struct Request {
+  Walk *walk;
+  NodeId node, value;
+  uint32_t number;
+  uint64_t size;
+  Draft draft;
+  NodeId *results;
+} Request;
+
+static NodeId run(lua_State *state, void (*work)(void *data), Request *request) {
+  walk_run(state, request->walk, work, request);
+  return request->node;
 }
 
-/* Constants are made without a record, so the list may lag behind the graph. */
-static MadeNode *record_of(Walk *walk, NodeId node) {
-  while (walk->made.count <= node - walk->first_made)
-    LIST_PUSH(walk->function->scratch, walk->made, (MadeNode){0});
-  return &walk->made.items[node - walk->first_made];
+static int push_result(lua_State *state, void (*work)(void *data), Request *request) {
+  walk_push_node(state, request->walk, run(state, work, request));
+  return 1;
 }
 
-static bool is_new_and_placed(const Walk *walk, NodeId node) {
-  return walk_made(walk, node) && node_at(walk->function, node)->block &&
-         node_op(walk->function, node) != OP_DEAD;
+/* Before the first node from `node` on that new ones may precede, or else at the block's very end.
+ */
+static int move_cursor(lua_State *state, Walk *walk, BlockId block, NodeId node) {
+  if (walk->mode == WALK_PLANS) {
+    NodeId anchor = transaction_anchor_at(walk, node);
+    if (!anchor) misuse_raise(state, "there is no place for new nodes there");
+    walk->anchor = anchor;
+  } else {
+    while (opcode_leads(node_op(walk->function, node))) node = node_next(walk->function, node);
+    walk->editor.block = block;
+    walk->editor.cursor = node;
+  }
+  lua_settop(state, 1);
+  return 1;
 }
 
-static bool leads_its_block(Opcode op) {
-  return op == OP_PHI || op == OP_PARAMETER || op == OP_CALL_RESULT || op == OP_ABI_INCOMING;
-}
-
-NodeId edit_anchor_at(const Walk *walk, NodeId node) {
-  const Function *function = walk->function;
-  while (node && (walk_made(walk, node) || leads_its_block(node_op(function, node))))
-    node = node_next(function, node);
+static NodeId check_placed(lua_State *state, const Walk *walk) {
+  NodeId node = walk_check_node(state, walk, 2);
+  if (!node_at(walk->function, node)->block) misuse_raise(state, "a constant has no place");
   return node;
 }
 
-void edit_begin(Walk *walk) {
-  Function *function = walk->function;
-  walk->first_queued = function->queue.count;
-  bool floating = !node_at(function, walk->root)->block;
-  walk->home = walk->anchor = edit_anchor_at(walk, floating ? function->cursor : walk->root);
-}
-
-/* Whether the value is ready just before the old node `place`. */
-static bool is_available(Walk *walk, NodeId value, NodeId place) {
-  if (!node_at(walk->function, value)->block) return true;
-  if (!walk_made(walk, value)) return value != place && cfg_available(walk->function, value, place);
-  NodeId anchor = record_of(walk, value)->anchor;
-  return anchor == place || cfg_available(walk->function, anchor, place);
-}
-
-static NodeId end_of_predecessor(const Function *function, NodeId phi, uint32_t index) {
-  const Block *block = block_at(function, node_at(function, phi)->block);
-  return block_at(function, block->predecessors.items[index].block)->last;
-}
-
-static bool reaches_use(Walk *walk, NodeId value, UseId use) {
+static int graph_at(lua_State *state) {
+  Walk *walk = walk_check_writable(state);
   const Function *function = walk->function;
-  NodeId user = function->uses.items[use].user;
-  if (node_op(function, user) == OP_PHI)
-    return is_available(walk, value,
-                        end_of_predecessor(function, user, use - node_at(function, user)->first));
-  if (!walk_made(walk, user)) return is_available(walk, value, user);
-  NodeId anchor = record_of(walk, user)->anchor;
-  if (is_new_and_placed(walk, value) && node_op(function, value) != OP_PHI &&
-      record_of(walk, value)->anchor == anchor)
-    return value < user;
-  return is_available(walk, value, anchor);
-}
-
-static _Noreturn void refuse_draft(const Walk *walk, const Draft *draft, const char *problem) {
-  const Function *function = walk->function;
-  Buffer types = {.arena = function->scratch};
-  for (uint32_t index = 0; index < draft->count && index < 8; index++)
-    buffer_format(&types, "%s%s", index ? ", " : "",
-                  describe_type(function, node_type(function, draft->operands[index])).text);
-  context_fail(function->context, "cannot make %s%s<%s>(%s): %s",
-               opcode_is_selected(draft->op) ? "$" : "", describe_opcode(function, draft->op),
-               describe_type(function, draft->type).text, buffer_string(&types), problem);
-}
-
-static void check_sources(const Walk *walk, const Draft *draft, const Options *options) {
-  const Function *function = walk->function;
-  unsigned traits = opcode_traits(function, draft->op);
-  if (traits & (TRAIT_READS | TRAIT_EFFECT) && !(traits & TRAIT_TERMINATOR) && !options->from_count)
-    refuse_draft(walk, draft, "it needs `from`, the access that it replaces");
-  if (traits & TRAIT_TERMINATOR && walk->anchor != walk->root)
-    refuse_draft(walk, draft, "a terminator can only replace the root");
-  for (uint32_t index = 0; index < options->from_count; index++) {
-    NodeId old = options->from[index];
-    if (walk_made(walk, old)) refuse_draft(walk, draft, "`from` is a new node");
-    if (old == walk->root) continue;
-    if (!access_is_plain(node_at(function, old)))
-      refuse_draft(walk, draft, "a volatile or atomic access can only be replaced as the root");
-    if (walk->phase == PHASE_BUILD && node_traits(function, old) & TRAIT_EFFECT)
-      refuse_draft(walk, draft, "the build phase cannot remove an effect");
+  misuse_check_surplus(state, 2);
+  if (walk_test(state, 2, &block_kind)) {
+    BlockId block = walk_check_block(state, walk, 2);
+    NodeId last = block_at(function, block)->last;
+    return move_cursor(state, walk, block,
+                       node_traits(function, last) & TRAIT_TERMINATOR ? last : 0);
   }
+  NodeId node = !lua_isnone(state, 2)      ? check_placed(state, walk)
+                : walk->mode == WALK_PLANS ? walk->home
+                                           : walk->root;
+  BlockId block = node_at(function, node)->block;
+  return block ? move_cursor(state, walk, block, node)
+               : move_cursor(state, walk, ENTRY_BLOCK, block_at(function, ENTRY_BLOCK)->first);
 }
 
-static NodeId add_step(Walk *walk, Plan *plan, const PlanStep *step, NodeId anchor) {
-  Function *function = walk->function;
-  NodeId operands[MAX_STEP_OPERANDS + 1];
-  Draft draft = step->draft;
-  for (uint32_t index = 0; index < draft.count; index++) {
-    Value value = draft.operands[index];
-    operands[index] = value_is_planned(value) ? plan_step(plan, value)->built : value;
-    if (!is_available(walk, operands[index], anchor))
-      context_fail(function->context, "%s does not dominate the new node, which goes before %s",
-                   text_of(walk, operands[index]), text_of(walk, anchor));
-  }
-  draft.operands = operands;
-  if (!plan_is_selectable(plan, step)) refuse_draft(walk, &draft, "the target cannot select it");
-  graph_insert_before(function, anchor);
-  NodeId node = graph_append(function, &draft);
-  *record_of(walk, node) = (MadeNode){.anchor = anchor, .swap = step->swap};
-  for (uint32_t index = 0; index < step->from_count; index++)
-    LIST_PUSH(function->scratch, walk->successions, (Succession){node, step->from[index]});
-  return node;
+static int graph_after(lua_State *state) {
+  Walk *walk = walk_check_writable(state);
+  misuse_check_surplus(state, 2);
+  NodeId node = check_placed(state, walk);
+  if (node_traits(walk->function, node) & TRAIT_TERMINATOR)
+    misuse_raise(state, "there is no place for new nodes there");
+  return move_cursor(state, walk, node_at(walk->function, node)->block,
+                     node_next(walk->function, node));
 }
 
-NodeId edit_add(Walk *walk, const Draft *draft, const Options *options) {
-  Function *function = walk->function;
-  if (!walk->anchor) context_fail(function->context, "there is no place for a new node here");
-  check_sources(walk, draft, options);
-  Plan plan;
-  plan_init(&plan, function, walk->phase, walk->anchor);
-  Value value = plan_add(&plan, draft, options);
-  if (!value) refuse_draft(walk, draft, plan.refusal);
-  if (!value_is_planned(value)) return value;
-  /* A load goes where the one that it replaces was, and so does the sum that is its address. */
-  NodeId anchor = plan_step(&plan, value)->place ? plan_step(&plan, value)->place : walk->anchor;
-  for (uint32_t index = 0; index < plan.step_count; index++)
-    plan.steps[index].built = add_step(walk, &plan, &plan.steps[index], anchor);
-  return plan_step(&plan, value)->built;
+static void replace(void *data) {
+  Request *request = data;
+  if (request->walk->mode == WALK_PLANS)
+    transaction_replace(request->walk, request->node, request->value);
+  else
+    editor_replace(&request->walk->editor, request->node, request->value);
 }
 
-NodeId edit_add_phi(Walk *walk, BlockId block, Type type) {
-  Function *function = walk->function;
-  uint32_t count = block_at(function, block)->predecessors.count;
-  if (!count) context_fail(function->context, "a phi needs a block with predecessors");
-  if (type == TYPE_VOID || type_kind(type) > KIND_REGISTER ||
-      (walk->phase >= PHASE_LOWER &&
-       target_class_of(function->module->target, type) == NO_REGISTER))
-    context_fail(function->context, "a phi cannot have the type %s here",
-                 describe_type(function, type).text);
-  NodeId anchor = edit_anchor_at(walk, block_at(function, block)->first);
-  NodeId phi = graph_phi(function, block, type, count);
-  record_of(walk, phi)->anchor = anchor;
-  return phi;
+static int graph_replace_node(lua_State *state) {
+  Request request = {.walk = walk_check_writable(state)};
+  misuse_check_surplus(state, 3);
+  request.node = walk_check_node(state, request.walk, 2);
+  request.value =
+      walk_check_value(state, request.walk, 3, node_type(request.walk->function, request.node));
+  run(state, replace, &request);
+  return 0;
 }
 
-static void check_same_type(const Walk *walk, NodeId old, NodeId value) {
-  const Function *function = walk->function;
-  Type wanted = node_type(function, old), type = node_type(function, value);
-  if (types_are_compatible(function, walk->phase, wanted, type)) {
-    if (walk->phase != PHASE_PEEPHOLE || node_at(function, value)->block) return;
-    context_fail(function->context, "%s would have to be selected", text_of(walk, value));
-  }
-  context_fail(function->context, "ill-typed: %s is of type %s, where %s is wanted",
-               text_of(walk, value), describe_type(function, type).text,
-               describe_type(function, wanted).text);
-}
-
-void edit_set_incoming(Walk *walk, NodeId phi, uint32_t index, NodeId value) {
-  Function *function = walk->function;
-  check_same_type(walk, phi, value);
-  if (!is_available(walk, value, end_of_predecessor(function, phi, index)))
-    context_fail(function->context, "%s does not dominate the end of predecessor %u",
-                 text_of(walk, value), index + 1);
-  graph_set_operand(function, phi, index, value);
-}
-
-static void check_dominance(Walk *walk, NodeId old, NodeId value) {
-  const Function *function = walk->function;
-  if (!node_at(function, old)->block) {
-    if (is_available(walk, value, walk->home)) return;
-    context_fail(function->context, "%s does not dominate its user", text_of(walk, value));
-  }
-  if (is_available(walk, value, old)) return;
-  FOR_EACH_USE(function, old, use) {
-    NodeId user = function->uses.items[use].user;
-    if (user == value && old != walk->root) continue;
-    if (user == value || !reaches_use(walk, value, use))
-      context_fail(function->context,
-                   "%s cannot replace %s: it depends on, or does not dominate, the user %s",
-                   text_of(walk, value), text_of(walk, old), text_of(walk, user));
-  }
-}
-
-void edit_replace(Walk *walk, NodeId old, NodeId value) {
-  Function *function = walk->function;
-  if (old == value) return;
-  if (walk_made(walk, old) || (!node_at(function, old)->block && old != walk->root))
-    context_fail(function->context, "%s is new or a constant, and cannot be replaced",
-                 text_of(walk, old));
-  check_same_type(walk, old, value);
-  if (old != walk->root && node_traits(function, old) & TRAIT_EFFECT)
-    context_fail(function->context, "%s is an effect, and can only be replaced as the root",
-                 text_of(walk, old));
-  if (node_type(function, old) == TYPE_VOID && node_at(function, old)->use_count)
-    context_fail(function->context, "%s has several results", text_of(walk, old));
-  check_dominance(walk, old, value);
-  if (walk_made(walk, value)) record_of(walk, value)->wanted = true;
-  LIST_PUSH(function->scratch, walk->replacements, (Replacement){old, value});
-}
-
-static void check_phi_is_complete(const Walk *walk, NodeId phi) {
-  for (uint32_t index = 0; index < node_at(walk->function, phi)->count; index++)
-    if (!node_operand(walk->function, phi, index))
-      context_fail(walk->function->context, "a new phi has no value for predecessor %u", index + 1);
-}
-
-static void remove_unwanted(Walk *walk) {
-  Function *function = walk->function;
-  for (NodeId node = function->nodes.count - 1; node >= walk->first_made; node--) {
-    if (!is_new_and_placed(walk, node)) continue;
-    if (!node_at(function, node)->use_count && !record_of(walk, node)->wanted &&
-        !(node_traits(function, node) & TRAIT_EFFECT))
-      graph_remove(function, node);
-    else if (node_op(function, node) == OP_PHI)
-      check_phi_is_complete(walk, node);
-  }
-}
-
-static bool is_used_by(const Function *function, NodeId value, NodeId user) {
-  for (uint32_t index = 0; index < node_at(function, user)->count; index++)
-    if (node_operand(function, user, index) == value) return true;
-  return false;
-}
-
-/* A bundle and a value of type `flags` have one user, and a block has one terminator. */
-static void check_sole_places(Walk *walk, NodeId result) {
-  Function *function = walk->function;
-  for (NodeId node = walk->first_made; node < function->nodes.count; node++) {
-    if (!is_new_and_placed(walk, node)) continue;
-    if (node_traits(function, node) & TRAIT_TERMINATOR &&
-        (node != result || node_next(function, node) != walk->root))
-      context_fail(function->context, "a new terminator must be made last, and be the result");
-    for (uint32_t index = 0; index < node_at(function, node)->count; index++) {
-      NodeId operand = node_operand(function, node, index);
-      if (type_kind(node_type(function, operand)) <= KIND_REGISTER) continue;
-      bool freed = result != walk->root && is_used_by(function, operand, walk->root);
-      if (node_at(function, operand)->use_count > 1U + freed)
-        context_fail(function->context, "%s cannot have a second user", text_of(walk, operand));
-    }
-  }
-  if (node_traits(function, walk->root) & TRAIT_TERMINATOR && result != walk->root) {
-    if (!is_new_and_placed(walk, result) || !(node_traits(function, result) & TRAIT_TERMINATOR))
-      context_fail(function->context, "a terminator must be replaced by a new one");
-    if (record_of(walk, result)->swap)
-      cfg_swap_successors(function, node_at(function, result)->block);
-  }
-}
-
-/* Removes the stores that new ones replace, and sees that an ordered root still happens once. */
-static void settle_accesses(Walk *walk, NodeId result) {
-  Function *function = walk->function;
-  uint32_t heirs_of_root = 0;
-  for (uint32_t index = 0; index < walk->successions.count; index++) {
-    Succession succession = walk->successions.items[index];
-    if (!(node_traits(function, succession.heir) & TRAIT_EFFECT)) continue;
-    if (succession.old == walk->root)
-      heirs_of_root++;
-    else if (node_type(function, succession.old) == TYPE_VOID)
-      graph_remove(function, succession.old);
-  }
-  bool replaced = result != walk->root, plain = access_is_plain(node_at(function, walk->root));
-  if (heirs_of_root && !replaced)
-    context_fail(function->context, "the root's access would happen twice: return the new one");
-  if (!plain && replaced && heirs_of_root != 1)
-    context_fail(function->context, "it would %s a volatile or atomic access",
-                 heirs_of_root ? "duplicate" : "drop");
-}
-
-NodeId edit_commit(Walk *walk) {
-  Function *function = walk->function;
-  if (!walk->replacements.count) return 0;
-  remove_unwanted(walk);
-  NodeId end = function->nodes.count, result = walk->root;
+/* The calls of `replace` so far as a table from old to new, and a list of the stores that go.
+   Nothing once edits are made at once. */
+static int graph_changes(lua_State *state) {
+  const Walk *walk = walk_check_writable(state);
+  if (walk->mode != WALK_PLANS) return 0;
+  lua_newtable(state);
   for (uint32_t index = 0; index < walk->replacements.count; index++) {
-    Replacement change = walk->replacements.items[index];
-    if (change.old == walk->root) {
-      result = change.value;
-      continue;
+    walk_push_node(state, walk, walk->replacements.items[index].old);
+    walk_push_node(state, walk, walk->replacements.items[index].value);
+    lua_rawset(state, -3);
+  }
+  lua_newtable(state);
+  for (uint32_t index = 0; index < walk->accesses.count; index++) {
+    AccessReplacement pair = walk->accesses.items[index];
+    if (node_type(walk->function, pair.old) == TYPE_VOID &&
+        node_traits(walk->function, pair.access) & TRAIT_EFFECT)
+      walk_append(state, walk, &node_kind, pair.old);
+  }
+  return 2;
+}
+
+static void remove_node(void *data) {
+  Request *request = data;
+  editor_remove(&request->walk->editor, request->node);
+}
+
+static void move_node(void *data) {
+  Request *request = data;
+  editor_move(&request->walk->editor, request->node);
+}
+
+static void inline_node(void *data) {
+  Request *request = data;
+  Walk *walk = request->walk;
+  const Walk *open = walk_find_body(walk->backend, inline_callee(walk->function, request->node));
+  editor_inline(&walk->editor, request->node, open && !open->damaged ? open->function : NULL);
+}
+
+static int edit_node(lua_State *state, void (*work)(void *data)) {
+  Request request = {.walk = walk_check_writable(state)};
+  misuse_check_surplus(state, 2);
+  request.node = walk_check_node(state, request.walk, 2);
+  walk_check_editor(state);
+  run(state, work, &request);
+  return 0;
+}
+
+static int graph_remove_node(lua_State *state) { return edit_node(state, remove_node); }
+static int graph_move_node(lua_State *state) { return edit_node(state, move_node); }
+static int graph_inline(lua_State *state) { return edit_node(state, inline_node); }
+
+static void set_operand(void *data) {
+  Request *request = data;
+  editor_set_operand(&request->walk->editor, request->node, request->number, request->value);
+}
+
+/* (graph, node, position, value) */
+static int graph_set_node_operand(lua_State *state) {
+  Request request = {.walk = walk_check_writable(state)};
+  const Function *function = request.walk->function;
+  misuse_check_surplus(state, 4);
+  request.node = check_placed(state, request.walk);
+  lua_Integer position = luaL_checkinteger(state, 3);
+  if (position < 1 || position > node_at(function, request.node)->count)
+    misuse_raise(state, "the node has no operand %I", position);
+  request.number = (uint32_t)position - 1;
+  NodeId model = node_op(function, request.node) == OP_PHI
+                     ? request.node
+                     : node_operand(function, request.node, request.number);
+  request.value = walk_check_value(state, request.walk, 4, node_type(function, model));
+  walk_check_editor(state);
+  run(state, set_operand, &request);
+  return 0;
+}
+
+static void find_parameter(void *data) {
+  Request *request = data;
+  request->node = editor_parameter(&request->walk->editor, request->number);
+}
+
+static int graph_parameters(lua_State *state) {
+  Walk *walk = walk_check_graph(state, 1);
+  const Function *function = walk->function;
+  if (walk->mode < WALK_EDITS) {
+    walk_push_list(state);
+    for (NodeId node = block_at(function, ENTRY_BLOCK)->first;
+         node_op(function, node) == OP_PARAMETER; node = node_next(function, node)) {
+      walk_push_node(state, walk, node);
+      lua_rawseti(state, -2, (lua_Integer)node_at(function, node)->attribute + 1);
     }
-    /* An earlier replacement may have given it more users. */
-    check_dominance(walk, change.old, change.value);
-    graph_replace(function, change.old, change.value);
+    return 1;
   }
-  if (result != walk->root) check_dominance(walk, walk->root, result);
-  check_sole_places(walk, result);
-  settle_accesses(walk, result);
-
-  for (NodeId node = walk->first_made; node < end; node++) {
-    if (!is_new_and_placed(walk, node) || opcode_is_selected(node_op(function, node))) continue;
-    if (!node_at(function, node)->use_count && node != result) continue;
-    /* Until the engine removes the root, it and its heir are both in the block. */
-    if (node_traits(function, node) & TRAIT_EFFECT) continue;
-    graph_insert_before(function, node);
-    NodeId simpler = graph_simplify(function, node);
-    if (node == result) result = simpler;
-  }
-  return result;
+  Request request = {.walk = walk_check_editor(state)};
+  walk_push_list(state);
+  uint32_t count = signature_at(function->module, function->signature)->argument_count;
+  for (; request.number < count; request.number++)
+    walk_append(state, walk, &node_kind, run(state, find_parameter, &request));
+  return 1;
 }
 
-/* Adding an effect gave it, and the nodes before it, a memory state of their own. */
-static void remove_with_state(Function *function, NodeId node) {
-  Place *places = function->places;
-  uint32_t own = places[node].state, after = places[places[node].next].state;
-  if (node_traits(function, node) & TRAIT_EFFECT)
-    for (NodeId above = node; above && places[above].state == own; above = places[above].previous)
-      places[above].state = after;
-  graph_remove(function, node);
+static void add_slot(void *data) {
+  Request *request = data;
+  request->node = editor_slot(&request->walk->editor, request->size, request->number);
 }
 
-void edit_abandon(Walk *walk) {
-  Function *function = walk->function;
-  NodeId end = function->nodes.count;
-  if (end == walk->first_made) return;
-  /* Only a phi can use a node that is younger than itself. */
-  for (NodeId node = walk->first_made; node < end; node++) {
-    if (node_op(function, node) != OP_PHI) continue;
-    for (uint32_t index = 0; index < node_at(function, node)->count; index++)
-      graph_set_operand(function, node, index, graph_poison(function, node_type(function, node)));
-  }
-  for (NodeId node = end - 1; node >= walk->first_made; node--)
-    if (is_new_and_placed(walk, node)) remove_with_state(function, node);
-  /* Nothing has changed, so nothing may wake the walker again. */
-  while (function->queue.count > walk->first_queued)
-    node_at(function, function->queue.items[--function->queue.count])->marks &= ~MARK_QUEUED;
+static void add_node(void *data) {
+  Request *request = data;
+  request->node = editor_add(&request->walk->editor, &request->draft);
+}
+
+static unsigned natural_alignment_log2(Type type) {
+  unsigned log2 = bit_length(type_bytes(type) - 1);
+  return log2 < 4 ? log2 : 4;
+}
+
+static uint32_t whole_access(Type type) {
+  return access_make(type_bits(type), natural_alignment_log2(type), ORDERING_NONE);
+}
+
+static void store_variable(lua_State *state, Walk *walk, NodeId slot, Type type, NodeId value) {
+  Type given = node_type(walk->function, value);
+  if (given != type)
+    misuse_raise(state, "type clash: the variable takes %s, not %s", type_name(type).text,
+                 type_name(given).text);
+  Draft store = {OP_STORE, 0, TYPE_VOID, whole_access(type), 2, (NodeId[]){value, slot}};
+  run(state, add_node, &(Request){.walk = walk, .draft = store});
+}
+
+/* (graph, a type or none, the first value) */
+static int graph_var(lua_State *state) {
+  Walk *walk = walk_check_editor(state);
+  int typed = walk_is_type(state, 2) ? 2 : walk_is_type(state, 3) ? 3 : 0;
+  misuse_check_surplus(state, typed ? 3 : 2);
+  Type type = typed ? walk_check_type(state, typed) : TYPE_VOID;
+  NodeId value = walk_check_value(state, walk, typed == 2 ? 3 : 2, type);
+  if (!typed) type = node_type(walk->function, value);
+  if (type == TYPE_VOID) misuse_raise(state, "a variable needs a value");
+  Request request = {.walk = walk,
+                     .size = (uint64_t)1 << bit_length(type_bytes(type) - 1),
+                     .number = natural_alignment_log2(type)};
+  NodeId slot = run(state, add_slot, &request);
+  walk->editor.has_variables = true;
+  store_variable(state, walk, slot, type, value);
+  walk_push_object(state, walk, &variable_kind, slot);
+  ((Handle *)lua_touserdata(state, -1))->type = type;
+  return 1;
+}
+
+static const Handle *check_variable(lua_State *state, const Walk *walk, int last) {
+  misuse_check_surplus(state, last);
+  walk_check_member(state, walk, 2, &variable_kind);
+  return lua_touserdata(state, 2);
+}
+
+static int graph_get(lua_State *state) {
+  Walk *walk = walk_check_editor(state);
+  const Handle *variable = check_variable(state, walk, 2);
+  Draft load = {OP_LOAD, 0, variable->type, whole_access(variable->type), 1, &variable->id};
+  return push_result(state, add_node, &(Request){.walk = walk, .draft = load});
+}
+
+static int graph_set(lua_State *state) {
+  Walk *walk = walk_check_editor(state);
+  const Handle *variable = check_variable(state, walk, 3);
+  store_variable(state, walk, variable->id, variable->type,
+                 walk_check_value(state, walk, 3, variable->type));
+  return 0;
+}
+
+static int variable_index(lua_State *state) {
+  NodeId slot;
+  const Walk *walk = walk_check_object(state, 1, &variable_kind, &slot);
+  const char *key = luaL_checkstring(state, 2);
+  if (!strcmp(key, "type"))
+    lua_pushstring(state, type_name(((const Handle *)lua_touserdata(state, 1))->type).text);
+  else if (!strcmp(key, "address"))
+    walk_push_node(state, walk, slot);
+  else
+    misuse_raise(state, "a variable has no field '%s'", key);
+  return 1;
+}
+
+void walk_add_edits(lua_State *state) {
+  static const luaL_Reg methods[] = {{"at", graph_at},
+                                     {"after", graph_after},
+                                     {"replace", graph_replace_node},
+                                     {"changes", graph_changes},
+                                     {"remove", graph_remove_node},
+                                     {"move", graph_move_node},
+                                     {"inline", graph_inline},
+                                     {"set_operand", graph_set_node_operand},
+                                     {"parameters", graph_parameters},
+                                     {"var", graph_var},
+                                     {"get", graph_get},
+                                     {"set", graph_set},
+                                     {NULL, NULL}};
+  luaL_setfuncs(state, methods, 0);
+  bindings_add_methods(state, variable_kind.type, (luaL_Reg[]){{NULL, NULL}});
+  lua_pushnil(state);
+  walk_set_index(state, &variable_kind, variable_index);
+}
+
+/* (graph, operand, the type for a constant or nil) */
+static int primitive_value(lua_State *state) {
+  Walk *walk = walk_check_writable(state);
+  Type type = lua_isnoneornil(state, 3) ? TYPE_VOID : walk_check_type(state, 3);
+  walk_push_node(state, walk, walk_check_value(state, walk, 2, type));
+  return 1;
+}
+
+/* (graph, size, logarithm of the alignment) */
+static int primitive_slot(lua_State *state) {
+  Request request = {.walk = walk_check_editor(state),
+                     .size = (uint64_t)luaL_checkinteger(state, 2),
+                     .number = (uint32_t)luaL_checkinteger(state, 3)};
+  luaL_argcheck(state, request.size <= INT32_MAX && request.number < 31, 2, "out of range");
+  return push_result(state, add_slot, &request);
+}
+
+static void add_call(void *data) {
+  Request *request = data;
+  request->node = editor_call(&request->walk->editor, request->number, request->draft.operands,
+                              request->draft.count, 0, request->results);
+}
+
+/* (graph, signature, list of the callee and a node for each part) gives the parts of the result. */
+static int primitive_call(lua_State *state) {
+  Request request = {.walk = walk_check_editor(state),
+                     .number = (uint32_t)luaL_checkinteger(state, 2)};
+  const Module *module = request.walk->function->module;
+  luaL_argcheck(state, request.number < module->signatures.count, 2, "no such signature");
+  request.draft.operands =
+      walk_check_list(state, request.walk, 3, &node_kind, &request.draft.count);
+  int count = (int)signature_at(module, request.number)->result_count;
+  request.results = lua_newuserdatauv(state, (size_t)count * sizeof(NodeId), 0);
+  luaL_checkstack(state, count + LUA_MINSTACK, "too many results");
+  run(state, add_call, &request);
+  for (int index = 0; index < count; index++)
+    walk_push_node(state, request.walk, request.results[index]);
+  return count;
+}
+
+static void add_return(void *data) {
+  Request *request = data;
+  editor_end_block(&request->walk->editor, &request->draft, NULL, 0);
+}
+
+/* (graph, list of a node for each part) */
+static int primitive_return(lua_State *state) {
+  Request request = {.walk = walk_check_editor(state), .draft.op = OP_RET};
+  request.draft.operands =
+      walk_check_list(state, request.walk, 2, &node_kind, &request.draft.count);
+  run(state, add_return, &request);
+  return 0;
+}
+
+/* (graph, address of the list) */
+static int primitive_va_start(lua_State *state) {
+  Request request = {.walk = walk_check_editor(state)};
+  const Function *function = request.walk->function;
+  if (!(signature_at(function->module, function->signature)->flags & SIGNATURE_VARIADIC))
+    misuse_raise(state, "@%s is not variadic", symbol_at(function->module, function->symbol)->name);
+  request.value = walk_check_node(state, request.walk, 2);
+  request.draft = (Draft){.op = OP_VA_START, .count = 1, .operands = &request.value};
+  return push_result(state, add_node, &request);
+}
+
+/* (graph) gives the number of its signature as it is now. */
+static int primitive_signature(lua_State *state) {
+  lua_pushinteger(state, walk_check_writable(state)->function->signature);
+  return 1;
+}
+
+void walk_add_primitives(lua_State *state) {
+  static const luaL_Reg functions[] = {{"graph_value", primitive_value},
+                                       {"graph_slot", primitive_slot},
+                                       {"graph_call", primitive_call},
+                                       {"graph_return", primitive_return},
+                                       {"graph_va_start", primitive_va_start},
+                                       {"graph_signature", primitive_signature},
+                                       {NULL, NULL}};
+  luaL_setfuncs(state, functions, 0);
 }

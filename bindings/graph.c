@@ -1,89 +1,10 @@
-/* What a walker or a visitor can ask of the graph and of its blocks. */
+/* What can be asked of a graph, and how its methods are found. */
 #include "bindings/walk.h"
+#include "core/analysis/alias.h"
 #include "core/graph/access.h"
 #include "core/graph/cfg.h"
 #include "core/graph/module.h"
 #include "core/target/target.h"
-
-/* Appends the block's old nodes to the list on top of the stack. */
-static void append_nodes(lua_State *state, const Walk *walk, BlockId block) {
-  lua_Integer count = (lua_Integer)lua_rawlen(state, -1);
-  FOR_EACH_NODE(walk->function, block, node) {
-    if (walk_made(walk, node)) continue;
-    walk_push_node(state, walk, node);
-    lua_rawseti(state, -2, ++count);
-  }
-}
-
-static int block_phis(lua_State *state) {
-  BlockId block;
-  const Walk *walk = walk_check_object(state, 1, BLOCK_TYPE, &block);
-  lua_Integer most = luaL_optinteger(state, 2, LUA_MAXINTEGER), count = 0;
-  walk_push_list(state);
-  FOR_EACH_NODE(walk->function, block, node) {
-    if (node_op(walk->function, node) != OP_PHI || count >= most) break;
-    if (walk_made(walk, node)) continue;
-    walk_push_node(state, walk, node);
-    lua_rawseti(state, -2, ++count);
-  }
-  return 1;
-}
-
-static int block_nodes(lua_State *state) {
-  BlockId block;
-  const Walk *walk = walk_check_object(state, 1, BLOCK_TYPE, &block);
-  walk_push_list(state);
-  append_nodes(state, walk, block);
-  return 1;
-}
-
-static int push_neighbours(lua_State *state, bool successors) {
-  BlockId id;
-  const Walk *walk = walk_check_object(state, 1, BLOCK_TYPE, &id);
-  const Block *block = block_at(walk->function, id);
-  const EdgeList *edges = successors ? &block->successors : &block->predecessors;
-  walk_push_list(state);
-  for (uint32_t index = 0; index < edges->count; index++) {
-    walk_push_block(state, walk, edges->items[index].block);
-    lua_rawseti(state, -2, (lua_Integer)index + 1);
-  }
-  return 1;
-}
-
-static int block_predecessors(lua_State *state) { return push_neighbours(state, false); }
-static int block_successors(lua_State *state) { return push_neighbours(state, true); }
-
-static int block_dominates(lua_State *state) {
-  BlockId block;
-  const Walk *walk = walk_check_object(state, 1, BLOCK_TYPE, &block);
-  lua_pushboolean(state, cfg_dominates(walk->function, block, walk_check_block(state, walk, 2)));
-  return 1;
-}
-
-static int block_describe(lua_State *state) {
-  BlockId block;
-  walk_check_object(state, 1, BLOCK_TYPE, &block);
-  lua_pushfstring(state, "b%I", (lua_Integer)block);
-  return 1;
-}
-
-/* The upvalue is the table of methods. */
-static int block_index(lua_State *state) {
-  const char *key = luaL_checkstring(state, 2);
-  if (lua_getfield(state, lua_upvalueindex(1), key) != LUA_TNIL) return 1;
-  BlockId id;
-  const Walk *walk = walk_check_object(state, 1, BLOCK_TYPE, &id);
-  const Block *block = block_at(walk->function, id);
-  if (!strcmp(key, "id"))
-    lua_pushinteger(state, id);
-  else if (!strcmp(key, "loop_depth"))
-    lua_pushinteger(state, block->loop_depth);
-  else if (!strcmp(key, "terminator"))
-    walk_push_node(state, walk, block->last);
-  else
-    return luaL_error(state, "a block has no field '%s'", key);
-  return 1;
-}
 
 static int graph_blocks(lua_State *state) {
   const Walk *walk = walk_check_graph(state, 1);
@@ -101,7 +22,18 @@ static int graph_nodes(lua_State *state) {
   const Walk *walk = walk_check_graph(state, 1);
   walk_push_list(state);
   for (BlockId block = ENTRY_BLOCK; block < walk->function->blocks.count; block++)
-    append_nodes(state, walk, block);
+    walk_append_nodes(state, walk, block);
+  return 1;
+}
+
+static int graph_loops(lua_State *state) {
+  Walk *walk = walk_check_graph(state, 1);
+  walk_survey(state, walk);
+  walk_push_list(state);
+  for (uint32_t rank = 0; rank < walk->function->order.count; rank++) {
+    BlockId block = walk->function->order.items[rank];
+    if (block_at(walk->function, block)->loop == block) walk_append(state, walk, &loop_kind, block);
+  }
   return 1;
 }
 
@@ -122,10 +54,25 @@ static int graph_distance(lua_State *state) {
   return 1;
 }
 
+typedef struct AliasQuestion {
+  Function *function;
+  NodeId first, second;
+  bool may_alias;
+} AliasQuestion;
+
+static void find_alias(void *data) {
+  AliasQuestion *question = data;
+  question->may_alias =
+      alias_may_share_bytes(question->function, question->first, question->second);
+}
+
 static int graph_may_alias(lua_State *state) {
   const Walk *walk = walk_check_graph(state, 1);
-  NodeId first = walk_check_node(state, walk, 2), second = walk_check_node(state, walk, 3);
-  lua_pushboolean(state, access_may_alias(walk->function, first, second));
+  AliasQuestion question = {.function = walk->function,
+                            .first = walk_check_node(state, walk, 2),
+                            .second = walk_check_node(state, walk, 3)};
+  bindings_run(state, walk->backend, find_alias, &question);
+  lua_pushboolean(state, question.may_alias);
   return 1;
 }
 
@@ -169,12 +116,7 @@ static int graph_describe(lua_State *state) {
   return 1;
 }
 
-/* The upvalue is the table of methods, to which constructors are added as they are wanted. */
-static int graph_index(lua_State *state) {
-  const char *key = luaL_checkstring(state, 2);
-  lua_pushvalue(state, 2);
-  if (lua_rawget(state, lua_upvalueindex(1)) != LUA_TNIL) return 1;
-  const Walk *walk = walk_check_graph(state, 1);
+static bool push_field(lua_State *state, const Walk *walk, const char *key) {
   const Function *function = walk->function;
   const Module *module = function->module;
   if (!strcmp(key, "name"))
@@ -194,45 +136,66 @@ static int graph_index(lua_State *state) {
   else if (!strcmp(key, "late"))
     lua_pushboolean(state, function->types_legal);
   else if (!strcmp(key, "root"))
-    walk_push_node(state, walk, walk->root);
-  else if (!walk_find_opcode(function, key))
-    return luaL_error(state, "the graph has no field or operation '%s'", key);
-  else {
-    walk_push_constructor(state, key);
-    lua_pushvalue(state, -1);
-    lua_setfield(state, lua_upvalueindex(1), key);
+    walk_push_node(state, walk, node_op(function, walk->root) == OP_DEAD ? 0 : walk->root);
+  else if (!strcmp(key, "is_built"))
+    lua_pushboolean(state, walk->mode == WALK_BUILDS);
+  else if (!strcmp(key, "module"))
+    bindings_push_working_module(state, walk->backend);
+  else if (!strcmp(key, "current") && walk->mode != WALK_READS)
+    walk_push_block(state, walk,
+                    walk->mode == WALK_PLANS ? node_at(function, walk->anchor)->block
+                                             : walk->editor.block);
+  else
+    return false;
+  return true;
+}
+
+/* The upvalue is the table of methods. Constructors and the methods that are written in Lua are
+   added as they are wanted. A function of the builder also has the fields that are assigned to it.
+ */
+static int graph_index(lua_State *state) {
+  lua_pushvalue(state, 2);
+  if (lua_rawget(state, lua_upvalueindex(1)) != LUA_TNIL) return 1;
+  const Walk *walk = walk_check_graph(state, 1);
+  if (lua_getiuservalue(state, 1, GRAPH_FIELDS) == LUA_TTABLE) {
+    lua_pushvalue(state, 2);
+    if (lua_rawget(state, -2) != LUA_TNIL || lua_type(state, 2) != LUA_TSTRING) return 1;
   }
+  const char *key = luaL_checkstring(state, 2);
+  if (push_field(state, walk, key)) return 1;
+  if (!walk_push_constructor(state, walk, key)) misuse_require(state, "ldag.builder.graph", key);
+  if (lua_isnil(state, -1) && walk->mode != WALK_BUILDS)
+    misuse_raise(state, "the graph has no field or operation '%s'", key);
+  lua_pushvalue(state, -1);
+  lua_setfield(state, lua_upvalueindex(1), key);
   return 1;
 }
 
-static void set_index(lua_State *state, const char *type, lua_CFunction index) {
-  luaL_getmetatable(state, type);
-  lua_insert(state, -2);
-  lua_pushcclosure(state, index, 1);
-  lua_setfield(state, -2, "__index");
-  lua_pop(state, 1);
+static int graph_assign(lua_State *state) {
+  walk_check_graph(state, 1);
+  if (lua_getiuservalue(state, 1, GRAPH_FIELDS) != LUA_TTABLE)
+    misuse_raise(state, "the fields of a graph cannot be changed");
+  lua_insert(state, 2);
+  lua_rawset(state, 2);
+  return 0;
 }
 
 void walk_open_graph(lua_State *state) {
-  static const luaL_Reg block_metamethods[] = {{"__tostring", block_describe}, {NULL, NULL}};
-  static const luaL_Reg block_methods[] = {{"nodes", block_nodes},
-                                           {"phis", block_phis},
-                                           {"predecessors", block_predecessors},
-                                           {"successors", block_successors},
-                                           {"dominates", block_dominates},
-                                           {NULL, NULL}};
-  static const luaL_Reg graph_metamethods[] = {{"__tostring", graph_describe}, {NULL, NULL}};
-  static const luaL_Reg graph_methods[] = {
-      {"blocks", graph_blocks},     {"nodes", graph_nodes},
-      {"distance", graph_distance}, {"may_alias", graph_may_alias},
-      {"legal", graph_legal},       {"free", graph_free},
-      {"cpu", graph_cpu},           {NULL, NULL}};
-  bindings_add_methods(state, BLOCK_TYPE, block_metamethods);
-  luaL_newlib(state, block_methods);
-  set_index(state, BLOCK_TYPE, block_index);
-
-  bindings_add_methods(state, GRAPH_TYPE, graph_metamethods);
-  luaL_newlib(state, graph_methods);
+  static const luaL_Reg metamethods[] = {
+      {"__tostring", graph_describe}, {"__newindex", graph_assign}, {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"blocks", graph_blocks},
+                                     {"loops", graph_loops},
+                                     {"nodes", graph_nodes},
+                                     {"distance", graph_distance},
+                                     {"may_alias", graph_may_alias},
+                                     {"legal", graph_legal},
+                                     {"free", graph_free},
+                                     {"cpu", graph_cpu},
+                                     {NULL, NULL}};
+  bindings_add_methods(state, graph_kind.type, metamethods);
+  luaL_newlib(state, methods);
   walk_add_constructors(state);
-  set_index(state, GRAPH_TYPE, graph_index);
+  walk_add_edits(state);
+  walk_add_flow(state);
+  walk_set_index(state, &graph_kind, graph_index);
 }

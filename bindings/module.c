@@ -5,6 +5,8 @@
 
 LuaModule *bindings_check_module(lua_State *state, int index) {
   LuaModule *module = luaL_checkudata(state, index, MODULE_TYPE);
+  if (module->working)
+    luaL_error(state, "a module that is being compiled cannot be compiled or run");
   if (module->closed) luaL_error(state, "the module has been collected");
   bindings_require_idle(state, module->backend);
   return module;
@@ -38,6 +40,35 @@ static LuaModule *push_module(lua_State *state, int backend_index, const char *n
   luaL_setmetatable(state, MODULE_TYPE);
   bindings_run(state, backend, initialize, &(Job){.module = module, .text = name});
   return module;
+}
+
+/* Until then the registry has the wrapper of the module that it is a fork of. */
+void bindings_push_working_module(lua_State *state, LuaBackend *backend) {
+  lua_rawgetp(state, LUA_REGISTRYINDEX, &backend->working);
+  if (backend->working) return;
+  misuse_require(state, "ldag.module", "wrap_fork");
+  lua_insert(state, -2);
+  LuaModule *module = lua_newuserdatauv(state, sizeof *module, MODULE_VALUE_COUNT);
+  *module = (LuaModule){.backend = backend, .working = backend->compiling, .closed = true};
+  luaL_setmetatable(state, MODULE_TYPE);
+  lua_pushvalue(state, -1);
+  lua_rotate(state, -4, 1);
+  lua_call(state, 2, 1);
+  /* A script could take the object out of its wrapper, so the back end holds it too. */
+  lua_rotate(state, -2, 1);
+  lua_rawsetp(state, LUA_REGISTRYINDEX, &backend->compiling);
+  lua_pushvalue(state, -1);
+  lua_rawsetp(state, LUA_REGISTRYINDEX, &backend->working);
+  module->closed = false;
+  backend->working = module;
+}
+
+/* (module, wrapper) */
+static int module_set_wrapper(lua_State *state) {
+  bindings_check_module(state, 1);
+  lua_settop(state, 2);
+  lua_setiuservalue(state, 1, MODULE_WRAPPER);
+  return 0;
 }
 
 /* (backend, name, target or nil, level) */
@@ -183,6 +214,7 @@ void bindings_open_module(lua_State *state) {
   static const luaL_Reg backend_methods[] = {{"new_module", backend_new_module}, {NULL, NULL}};
   static const luaL_Reg methods[] = {{"read", module_read},
                                      {"set_big_endian", module_set_big_endian},
+                                     {"set_wrapper", module_set_wrapper},
                                      {"target", module_target},
                                      {"assembly_place", module_assembly_place},
                                      {"combine", module_combine},

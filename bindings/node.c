@@ -26,6 +26,7 @@ typedef enum Field {
   FIELD_EFFECT,
   FIELD_READS,
   FIELD_SYMBOL,
+  FIELD_CALLEE,
   FIELD_FLAGS
 } Field;
 
@@ -33,7 +34,8 @@ static const char *const field_names[FIELD_FLAGS] = {
     [FIELD_OP] = "op",         [FIELD_TYPE] = "type",         [FIELD_BLOCK] = "block",
     [FIELD_ID] = "id",         [FIELD_BITS] = "bits",         [FIELD_INDEX] = "index",
     [FIELD_ALIGN] = "align",   [FIELD_ORDERING] = "ordering", [FIELD_PLAIN] = "plain",
-    [FIELD_EFFECT] = "effect", [FIELD_READS] = "reads",       [FIELD_SYMBOL] = "symbol"};
+    [FIELD_EFFECT] = "effect", [FIELD_READS] = "reads",       [FIELD_SYMBOL] = "symbol",
+    [FIELD_CALLEE] = "callee"};
 
 /* The node that a method was called on, with room for the answers of core work. */
 typedef struct Subject {
@@ -46,7 +48,7 @@ typedef struct Subject {
 
 static Subject check_subject(lua_State *state) {
   Subject subject = {0};
-  subject.walk = walk_check_object(state, 1, NODE_TYPE, &subject.node);
+  subject.walk = walk_check_object(state, 1, &node_kind, &subject.node);
   subject.function = subject.walk->function;
   return subject;
 }
@@ -74,6 +76,13 @@ static void push_number_if(lua_State *state, bool present, uint64_t number) {
     lua_pushnil(state);
 }
 
+static void push_symbol_name(lua_State *state, const Function *function, NodeId address) {
+  const Node *node = node_at(function, address);
+  lua_pushstring(state, node->op == OP_GLOBAL_ADDRESS
+                            ? symbol_at(function->module, node->attribute)->name
+                            : NULL);
+}
+
 static void push_attribute(lua_State *state, const Subject *subject, Field field) {
   const Node *node = node_at(subject->function, subject->node);
   unsigned traits = node_traits(subject->function, subject->node);
@@ -93,11 +102,10 @@ static void push_attribute(lua_State *state, const Subject *subject, Field field
   case FIELD_PLAIN: lua_pushboolean(state, access && access_is_plain(node)); break;
   case FIELD_EFFECT: lua_pushboolean(state, (traits & TRAIT_EFFECT) != 0); break;
   case FIELD_READS: lua_pushboolean(state, (traits & TRAIT_READS) != 0); break;
-  case FIELD_SYMBOL:
-    if (node->op != OP_GLOBAL_ADDRESS)
-      lua_pushnil(state);
-    else
-      lua_pushstring(state, symbol_at(subject->function->module, attribute)->name);
+  case FIELD_SYMBOL: push_symbol_name(state, subject->function, subject->node); break;
+  case FIELD_CALLEE:
+    push_symbol_name(state, subject->function,
+                     node->op == OP_CALL ? node_operand(subject->function, subject->node, 0) : 0);
     break;
   default: lua_pushboolean(state, node->flags >> (field - FIELD_FLAGS) & 1);
   }
@@ -332,6 +340,7 @@ static int node_dominates(lua_State *state) {
   Subject subject = check_subject(state);
   NodeId other = walk_check_node(state, subject.walk, 2);
   luaL_argcheck(state, node_at(subject.function, other)->block, 2, "a constant has no place");
+  walk_survey(state, subject.walk);
   lua_pushboolean(state,
                   subject.node != other && cfg_available(subject.function, subject.node, other));
   return 1;
@@ -352,9 +361,10 @@ static void find_implied(void *data) {
 /* (condition, a node or a block or nothing) */
 static int node_implied(lua_State *state) {
   Implication question = {.subject = check_subject(state)};
-  const Walk *walk = question.subject.walk;
+  Walk *walk = question.subject.walk;
+  walk_survey(state, walk);
   int place = lua_isnoneornil(state, 2) ? 1 : 2;
-  question.block = luaL_testudata(state, place, NODE_TYPE)
+  question.block = walk_test(state, place, &node_kind)
                        ? node_at(walk->function, walk_check_node(state, walk, place))->block
                        : walk_check_block(state, walk, place);
   bindings_run(state, walk->backend, find_implied, &question);
@@ -448,8 +458,8 @@ void walk_open_node(lua_State *state) {
                                      {"lanes", node_lanes},
                                      {"describe", node_describe},
                                      {NULL, NULL}};
-  bindings_add_methods(state, NODE_TYPE, metamethods);
-  luaL_getmetatable(state, NODE_TYPE);
+  bindings_add_methods(state, node_kind.type, metamethods);
+  luaL_getmetatable(state, node_kind.type);
   lua_createtable(state, 0, 64);
   luaL_setfuncs(state, methods, 0);
   for (unsigned field = 0; field < FIELD_FLAGS + COUNT_OF(flag_names); field++) {

@@ -40,18 +40,25 @@ bool bindings_try_pipeline(lua_State *state, int module_index, void (*work)(void
                            void *data) {
   LuaModule *module = bindings_check_module(state, module_index);
   LuaBackend *backend = module->backend;
-  if (module->unchecked && !bindings_try(state, backend, bindings_check_built, module))
-    return false;
+  if (!bindings_try(state, backend, bindings_check_built, module)) return false;
   luaL_checkstack(state, 4, NULL);
   lua_getiuservalue(state, module_index, MODULE_BACKEND);
   lua_getiuservalue(state, -1, BACKEND_HOOKS);
   lua_rawsetp(state, LUA_REGISTRYINDEX, backend);
   lua_pop(state, 1);
+  lua_getiuservalue(state, module_index, MODULE_WRAPPER);
+  lua_rawsetp(state, LUA_REGISTRYINDEX, &backend->working);
 
   backend->busy = true;
   bool succeeded = bindings_try(state, backend, work, data);
   backend->busy = false;
 
+  if (backend->working) backend->working->closed = true;
+  backend->working = NULL;
+  lua_pushnil(state);
+  lua_rawsetp(state, LUA_REGISTRYINDEX, &backend->working);
+  lua_pushnil(state);
+  lua_rawsetp(state, LUA_REGISTRYINDEX, &backend->compiling);
   lua_pushnil(state);
   lua_rawsetp(state, LUA_REGISTRYINDEX, backend);
   report_growth(state, backend);

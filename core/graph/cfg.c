@@ -21,10 +21,8 @@ void cfg_add_edge(Function *function, BlockId from, BlockId to) {
 void cfg_copy_edge(Function *function, BlockId from, BlockId model, uint32_t successor) {
   Edge edge = block_at(function, model)->successors.items[successor];
   cfg_add_edge(function, from, edge.block);
-  FOR_EACH_NODE(function, edge.block, phi) {
-    if (node_op(function, phi) != OP_PHI) break;
-    graph_add_operand(function, phi, node_operand(function, phi, edge.index));
-  }
+  FOR_EACH_PHI(function, edge.block, phi)
+  graph_add_operand(function, phi, node_operand(function, phi, edge.index));
 }
 
 /* Makes `edge` that successor of the block, at both ends. */
@@ -41,11 +39,15 @@ void cfg_remove_edge(Function *function, BlockId from, uint32_t successor) {
   Edge last = in->items[--in->count];
   if (edge.index != in->count) set_successor(function, last.block, last.index, edge);
   if (successor != --out->count) set_successor(function, from, successor, out->items[out->count]);
-  FOR_EACH_NODE(function, edge.block, phi) {
-    if (node_op(function, phi) != OP_PHI) break;
-    graph_remove_operand(function, phi, edge.index);
-  }
+  FOR_EACH_PHI(function, edge.block, phi) graph_remove_operand(function, phi, edge.index);
   function->edges_changed = true;
+}
+
+void cfg_redirect_edge(Function *function, BlockId from, uint32_t successor, BlockId to,
+                       const NodeId *values) {
+  cfg_add_edge(function, from, to);
+  FOR_EACH_PHI(function, to, phi) graph_add_operand(function, phi, *values++);
+  cfg_remove_edge(function, from, successor);
 }
 
 void cfg_swap_successors(Function *function, BlockId block) {
@@ -70,6 +72,67 @@ static void end_with_jump(Function *function, BlockId block) {
   function->cursor = !cursor && cursor_block == block ? jump : cursor;
 }
 
+void cfg_add_jump(Function *function, BlockId from, BlockId to) {
+  end_with_jump(function, from);
+  cfg_add_edge(function, from, to);
+}
+
+BlockId cfg_split_edge(Function *function, BlockId from, uint32_t successor) {
+  BlockId middle = cfg_add_block(function);
+  BlockId to = block_at(function, from)->successors.items[successor].block;
+  block_at(function, middle)->cold = block_at(function, from)->cold || block_at(function, to)->cold;
+  end_with_jump(function, middle);
+  cfg_copy_edge(function, middle, from, successor);
+  cfg_redirect_edge(function, from, successor, middle, NULL);
+  return middle;
+}
+
+/* Makes the new block look like a part of what lies around the loop. */
+static void place_before_loop(Function *function, BlockId preheader, BlockId header) {
+  Block *block = block_at(function, preheader), *head = block_at(function, header);
+  block->cold = head->cold;
+  block->rank = head->rank;
+  block->tree_entry = head->tree_entry;
+  block->tree_exit = head->tree_exit;
+  block->dominator = head->dominator;
+  block->loop = head->outer_loop;
+  block->loop_depth = head->loop_depth - 1;
+  head->dominator = preheader;
+}
+
+BlockId cfg_preheader(Function *function, BlockId header) {
+  IndexList entries = {0}, values = {0};
+  const EdgeList *edges = &block_at(function, header)->predecessors;
+  for (uint32_t index = 0; index < edges->count; index++) {
+    const Block *from = block_at(function, edges->items[index].block);
+    if (cfg_loop_contains(function, header, edges->items[index].block)) continue;
+    if (from->computes_jump || node_op(function, from->last) == OP_INDIRECTBR) return 0;
+    LIST_PUSH(function->scratch, entries, index);
+  }
+  BlockId first = edges->items[entries.items[0]].block;
+  if (entries.count == 1 && node_op(function, block_at(function, first)->last) == OP_JUMP)
+    return first;
+  BlockId preheader = cfg_add_block(function);
+  place_before_loop(function, preheader, header);
+  end_with_jump(function, preheader);
+  FOR_EACH_PHI(function, header, phi) {
+    NodeId merged = graph_phi(function, preheader, node_type(function, phi), 0);
+    for (uint32_t index = entries.count; index-- > 0;)
+      graph_add_operand(function, merged, node_operand(function, phi, entries.items[index]));
+    LIST_PUSH(function->scratch, values, merged);
+  }
+  /* Backward, since the last edge takes the place of one that goes. */
+  for (uint32_t index = entries.count; index-- > 0;) {
+    Edge edge = block_at(function, header)->predecessors.items[entries.items[index]];
+    cfg_add_edge(function, edge.block, preheader);
+    cfg_remove_edge(function, edge.block, edge.index);
+  }
+  cfg_add_edge(function, preheader, header);
+  uint32_t taken = 0;
+  FOR_EACH_PHI(function, header, phi) graph_add_operand(function, phi, values.items[taken++]);
+  return preheader;
+}
+
 /* `to` has no successors. */
 static void move_successors(Function *function, BlockId from, BlockId to) {
   EdgeList edges = block_at(function, from)->successors;
@@ -86,7 +149,9 @@ BlockId cfg_split_block(Function *function, NodeId node) {
   lower->last = upper->last;
   lower->cold = upper->cold;
   lower->odds = upper->odds;
+  lower->computes_jump = upper->computes_jump;
   upper->odds = 0;
+  upper->computes_jump = false;
   upper->last = places[node].previous;
   *(upper->last ? &places[upper->last].next : &upper->first) = 0;
   places[node].previous = 0;

@@ -56,8 +56,6 @@ static void empty_unreachable(const Analysis *analysis) {
     if (analysis->number[block]) continue;
     Block *record = block_at(function, block);
     while (record->successors.count) cfg_remove_edge(function, block, record->successors.count - 1);
-    record->rank = record->tree_entry = UINT32_MAX;
-    record->dominator = record->tree_exit = record->loop = record->loop_depth = 0;
   }
   for (BlockId block = ENTRY_BLOCK; block < function->blocks.count; block++) {
     for (NodeId node; !analysis->number[block] && (node = block_at(function, block)->last);) {
@@ -90,6 +88,7 @@ static void find_dominators(const Analysis *analysis) {
     const EdgeList *edges = &block_at(function, vertex->block)->predecessors;
     for (uint32_t i = 0; i < edges->count; i++) {
       uint32_t from = analysis->number[edges->items[i].block];
+      if (!from) continue;
       uint32_t semi = from <= number ? from : least_semi(analysis, from, number);
       if (semi < vertex->semi) vertex->semi = semi;
     }
@@ -135,7 +134,9 @@ static uint32_t claim_predecessors(const Analysis *analysis, BlockId block, Bloc
   uint32_t *leader = analysis->number;
   const EdgeList *edges = &block_at(function, block)->predecessors;
   for (uint32_t i = 0; i < edges->count; i++) {
-    if (!cfg_dominates(function, header, edges->items[i].block)) continue;
+    if (!cfg_dominates(function, header, edges->items[i].block) ||
+        !cfg_is_reached(block_at(function, edges->items[i].block)))
+      continue;
     block_at(function, header)->loop = header;
     BlockId member = outermost(leader, edges->items[i].block);
     if (member == header) continue;
@@ -165,19 +166,28 @@ static void find_loops(const Analysis *analysis) {
   }
 }
 
-void cfg_analyze(Function *function) {
-  if (!function->edges_changed) return;
+static void analyze(Function *function, bool removes) {
   uint32_t count = function->blocks.count;
   Analysis analysis = {.function = function,
                        .number = ARENA_ZEROED(function->scratch, uint32_t, count),
                        .stack = ARENA_ARRAY(function->scratch, uint32_t, count),
                        .vertices = ARENA_ARRAY(function->scratch, Vertex, count)};
   search(&analysis);
-  if (analysis.count + 1 < count) empty_unreachable(&analysis);
+  for (BlockId block = ENTRY_BLOCK; analysis.count + 1 < count && block < count; block++)
+    if (!analysis.number[block]) cfg_mark_unreached(block_at(function, block));
+  if (removes && analysis.count + 1 < count) empty_unreachable(&analysis);
   find_dominators(&analysis);
   number_tree(&analysis);
   find_loops(&analysis);
-  function->edges_changed = false;
+  function->edges_changed = !removes;
   function->cfg_version++;
   function->frequencies = NULL;
+}
+
+void cfg_analyze(Function *function) {
+  if (function->edges_changed) analyze(function, true);
+}
+
+void cfg_survey(Function *function) {
+  if (function->edges_changed) analyze(function, false);
 }

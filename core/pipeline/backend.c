@@ -114,7 +114,6 @@ Buffer backend_combine(Backend *backend, const Module *module) {
 
 static Object *compile(Backend *backend, const Module *module, bool in_memory, Buffer *listing) {
   Module *working = begin_result(backend, module);
-  if (in_memory) working = (Module *)module;
   working->in_memory = in_memory;
   Output *output = output_begin(working, &backend->output, listing);
   driver_run(backend, working, &(Route){.last = pipeline_of(backend)->count - 1, .output = output});

@@ -156,6 +156,19 @@ static const bool *find_work(const Combiner *combiner) {
   return has_work;
 }
 
+/* Returns whether it came to the end. Without `has_work`, any block may have some. */
+static bool visit_blocks(Combiner *combiner, const bool *has_work) {
+  Function *function = combiner->function;
+  uint32_t version = function->cfg_version;
+  for (uint32_t rank = 0; rank < function->order.count; rank++) {
+    BlockId block = function->order.items[rank];
+    if (combiner->phase == PHASE_LATE) graph_renumber(function, block);
+    if (!has_work || has_work[block]) visit_block(combiner, block);
+    if (function->cfg_version != version) return false;
+  }
+  return true;
+}
+
 bool combine_function(Matcher *matcher, Function *function, Phase phase) {
   Combiner combiner = {.matcher = matcher,
                        .function = function,
@@ -177,11 +190,8 @@ bool combine_function(Matcher *matcher, Function *function, Phase phase) {
   /* Selection has chosen what to share and what to repeat. */
   function->share_from = phase == PHASE_PEEPHOLE ? SHARE_NOTHING : 0;
   function->watching = true;
-  for (uint32_t rank = 0; rank < function->order.count; rank++) {
-    BlockId block = function->order.items[rank];
-    if (phase == PHASE_LATE) graph_renumber(function, block);
-    if (has_work[block]) visit_block(&combiner, block);
-  }
+  /* If a walker changes the edges, the new order is taken from its start. */
+  while (!visit_blocks(&combiner, has_work)) has_work = NULL;
   fold_branches(&combiner);
   function->watching = false;
   function->build_hook = NULL;

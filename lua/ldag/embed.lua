@@ -148,7 +148,16 @@ function methods.interpret(module, name, ...)
   return located(pcall(interpreter.call, interpreter, name, ...))
 end
 
-for _, name in ipairs { "func", "external", "data", "string" } do
+for _, name in ipairs {
+  "func",
+  "symbol",
+  "symbols",
+  "functions",
+  "body",
+  "external",
+  "data",
+  "string",
+} do
   methods[name] = function(module, ...)
     check_module(module)
     return require("ldag.builder")[name](module, ...)

@@ -111,7 +111,20 @@ end
 ---@return ldag.Module
 local function wrap(backend, native)
   if backend.big_endian ~= nil then native:set_big_endian(backend.big_endian) end
-  return setmetatable({ native = native, backend = backend, target = native:target() }, metatable)
+  local module = { native = native, backend = backend, target = native:target() }
+  native:set_wrapper(module)
+  return setmetatable(module, metatable)
 end
 
-return { wrap = wrap, steps_of = steps_of, number_of = number_of }
+---The module as passes and walkers see it. What they add lasts for that compilation.
+---@param parent ldag.Module
+---@param native ldag.core.Module
+---@return ldag.Module
+local function wrap_fork(parent, native)
+  local fork =
+    { native = native, backend = parent.backend, target = parent.target, parent = parent }
+  fork.declared = setmetatable({}, { __index = rawget(parent, "declared") })
+  return setmetatable(fork, metatable)
+end
+
+return { wrap = wrap, wrap_fork = wrap_fork, steps_of = steps_of, number_of = number_of }

@@ -348,6 +348,13 @@ mark(
 )
 -- Its operands are in the places that the calling convention gives.
 mark("site", "abi_call abi_tail_call abi_return")
+-- A script makes it through a method of its own, or not at all.
+mark(
+  "internal",
+  [[parameter call_result phi call ret jump switch jump_table indirectbr va_start lane_signs abi_call
+    abi_tail_call abi_return abi_incoming move_register swap_registers spill_register
+    reload_register]]
+)
 mark("marker", "lifetime_start lifetime_end")
 mark("signed_order", "slt sle sgt sge")
 mark("unsigned_order", "ult ule ugt uge")

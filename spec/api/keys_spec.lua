@@ -42,7 +42,7 @@ describe("an unknown key", function()
     { "an overriding walker", "'rnu'; did you mean 'run'?", function() load 'override "shl-of-shl" { on = "x:shl(_, _)", rnu = print }' end },
     { "a new node", "add: unknown option 'nws'; did you mean 'nsw'?", function() walk "return graph:add(m.x, 1, { nws = true })" end },
     { "a new access", "'ofset'; did you mean 'offset'?", function() walk 'return graph:load("i32", { from = m.l, ofset = 0 })' end },
-    { "a list of accesses", "from: unknown key 'offset'", function() walk 'return graph:load("i32", { from = { m.l, offset = 0 } })' end },
+    { "a list of accesses", "unknown key 'offset' in a list of nodes", function() walk 'return graph:load("i32", { from = { m.l, offset = 0 } })' end },
     { "an observer", "did you mean 'after_firing'?", function(m) m.backend:observe { after_fire = print } end },
     { "prove", "did you mean 'widths'?", function(m) m.backend:prove("shl-of-shl", { width = { 8 } }) end },
     { "prove's globs", "'timeout' in a list of globs", function(m) m.backend:prove { "shl-of-shl", timeout = 1 } end },

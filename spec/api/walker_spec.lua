@@ -301,13 +301,13 @@ describe("a walker", function()
       ["an unknown field"] = { "a node has no field 'opcode'", "return m.a.opcode" },
       ["an unknown operation"] = { "no field or operation 'xor'", "return graph:xor(m.x, m.y)" },
       ["an assignment"] = { "cannot be changed", "m.a.nuw = false" },
-      ["a missing operand"] = { "add takes 2 operands, not 1", "return graph:add(m.x)" },
-      ["a missing type"] = { "zext needs its type", "return graph:zext(m.x)" },
+      ["a missing operand"] = { "add takes 2 operands, got 1", "return graph:add(m.x)" },
+      ["a missing type"] = { "zext needs the type", "return graph:zext(m.x)" },
       ["a wrong flag"] = {
         "add: unknown option 'exact'",
         "graph:add(m.x, 1, { exact = true })",
       },
-      ["a number that does not fit"] = { "does not fit in i32", "graph:add(m.x, 1 << 32)" },
+      ["a number that does not fit"] = { "does not fit i32", "graph:add(m.x, 1 << 32)" },
       ["a type clash"] = {
         "cannot make add<i32>(i32, i64)",
         "graph:add(m.x, graph:zext(m.y, 'i64'))",
@@ -322,9 +322,8 @@ describe("a walker", function()
         "stale node",
         "if kept then return kept end kept = m.a; return graph:mul(m.x, m.a) ",
       },
-      ["a load from nowhere"] = { "needs `from`", "graph:load(m.x, 'i32')" },
       ["an instruction too early"] = { "not selected yet", "graph:make('$add', m.x, m.y)" },
-      ["a call"] = { "a walker cannot make call", "graph:call(m.x)" },
+      ["a call of no function"] = { "call takes a function", "graph:call(m.x)" },
     } do
       it(title, function()
         refuses(case[1], arithmetic, root, case[2])
@@ -349,6 +348,7 @@ describe("a walker", function()
       local on = "lshr(l:load(p), _)"
       refuses("leaves the old bytes", memory, on, "graph:load({ from = m.l, offset = 1 })")
       refuses("memory may change", memory, on, "graph:load(m.p, { from = m.l })")
+      refuses("needs `from`", memory, "load(p)", "graph:load(m.p, 'i32')")
       refuses("drop a volatile", memory, "load{volatile}(_)", "return 0")
     end)
 

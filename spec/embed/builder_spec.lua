@@ -170,7 +170,7 @@ describe("misuse of the builder", function()
     ["the variable takes i32, not i64"] = function(f, x, y) f:set(f:var(x), y) end,
     ["4294967296 does not fit i32"] = function(f, x) f:add(x, 1 << 32) end,
     ["0.5 is not an integer"] = function(f, x) f:add(x, 0.5) end,
-    ["this gives void, not i32"] = function(f) f:fence "i32" end,
+    ["the result must be void, not i32"] = function(f) f:fence "i32" end,
     ["add takes 2 operands, got 1"] = function(f, x) f:add(x) end,
     ["add: argument 2 is nil"] = function(f, x) f:add(x, nil) end,
     ["unknown option 'exact'"] = function(f, x) f:add(x, x, { exact = true }) end,

@@ -29,7 +29,7 @@ describe("the manual", function()
       .. toolchain.read "lua/ldag/types/embed.lua"
     local registry = debug.getregistry()
     require "ldag"
-    for class in ("Node Block Graph Pointer Interpreter"):gmatch "%a+" do
+    for class in ("Node Block Loop Graph Pointer Interpreter"):gmatch "%a+" do
       local index = registry["ldag." .. class:lower()].__index
       local methods = type(index) == "table" and index or select(2, debug.getupvalue(index, 1))
       assert.is_not_nil(next(methods))

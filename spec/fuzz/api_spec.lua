@@ -70,7 +70,7 @@ end
 local faults = {
   "attempt to",
   "internal error",
-  "verif",
+  "is broken",
   "^lua/.*bad argument",
   "^lua/.*invalid",
   "^lua/.*no integer",
@@ -282,7 +282,7 @@ local function build_and_use()
   call(module, "object")
   local f = pool["function"] and pool["function"][#pool["function"]]
   if f and f.module == module then
-    run(module, f.name, { several(#f.signature.argument_parts, pick, { 0, 1, 1, -1 }) })
+    run(module, f.name, { several(#module.native:parts(f.signature.id), pick, { 0, 1, 1, -1 }) })
   end
 end
 

@@ -53,10 +53,10 @@ function structs.classify(result, arguments)
   return passages
 end
 
----@param f ldag.Function
----@param list ldag.Value
+---@param f ldag.Graph
+---@param list ldag.Node
 ---@param layout ldag.Layout
----@return ldag.Value
+---@return ldag.Node
 local function next_on_stack(f, list, layout)
   local field = f:ptradd(list, overflow_area)
   local address = f:load("ptr", field)

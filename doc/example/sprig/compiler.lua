@@ -19,7 +19,7 @@ local ldag = require "ldag"
 
 ---@class sprig.Compiler
 ---@field module ldag.Module
----@field f ldag.Function the function that is being built
+---@field f ldag.Graph the function that is being built
 ---@field result? sprig.Type what it returns
 ---@field types table<string, sprig.Type>
 ---@field functions table<string, table>

@@ -1,8 +1,9 @@
 -- Signatures, calls and returns. A struct is always handled by its address; where one is passed or
 -- returned by value, the target's structs.lua says which scalars carry it, as a C compiler would.
 
-local func = require "ldag.builder.func"
+local core = require "ldag.core"
 local misuse = require "ldag.builder.misuse"
+local symbols = require "ldag.builder.symbols"
 local types = require "ldag.builder.types"
 
 ---How a struct travels: in memory, or as scalars that cover its bytes one after the other.
@@ -16,21 +17,33 @@ local types = require "ldag.builder.types"
 ---@field list_bytes string a `va_list` whose arguments are all in memory
 ---@field list_area integer where it holds their address
 ---The address of what `va_arg` takes.
----@field next_argument fun(f: ldag.Function, list: ldag.Value, layout: ldag.Layout): ldag.Value
+---@field next_argument fun(f: ldag.Graph, list: ldag.Node, layout: ldag.Layout): ldag.Node
 
 ---@class ldag.Signature
 ---@field id integer
----@field key string equal for equal signatures
 ---@field result? ldag.Layout
 ---@field arguments ldag.Layout[]
 ---@field fixed? integer how many arguments come before the `...`, if there is one
 ---@field passages table<integer, ldag.Passage>
----@field argument_parts string[]
 ---@field result_parts string[]
+---@field read? { arguments: table[], results: table[] } its parts, if it came from IR
 
 local calls = {}
----@class ldag.Function
-local Function = func.Function
+
+---The operand as a node, for a place that takes only one type.
+---@param f ldag.Graph
+---@param operand any
+---@param wanted string
+---@param place string with a `%s` or `%d` for each further argument
+---@param ... any
+---@return ldag.Node
+local function typed_value(f, operand, wanted, place, ...)
+  local value = core.graph_value(f, operand, wanted)
+  if value.type ~= wanted then
+    misuse.raise("type clash: %s takes %s, not %s", place:format(...), wanted, value.type)
+  end
+  return value
+end
 
 ---@param module ldag.Module
 ---@return ldag.StructRules
@@ -123,12 +136,10 @@ local function make_signature(module, result, arguments, fixed)
   end
   known[key] = {
     id = module.native:build_signature(parts, argument_count, fixed and fixed_parts),
-    key = key,
     result = result,
     arguments = arguments,
     fixed = fixed,
     passages = passages,
-    argument_parts = table.move(names, 1, argument_count, 1, {}),
     result_parts = table.move(names, argument_count + 1, #names, 1, {}),
   }
   return known[key]
@@ -152,6 +163,48 @@ function calls.signature(module, result, parameters)
   return make_signature(module, layout, arguments, variadic and #arguments or nil)
 end
 
+---A signature of the IR has only parts: each is an argument, or a result, of its own.
+---@param module ldag.Module
+---@param id integer
+---@return ldag.Signature
+local function read_signature(module, id)
+  module.signatures = rawget(module, "signatures") or {}
+  if module.signatures[id] then return module.signatures[id] end
+  local arguments, results, is_variadic = module.native:parts(id)
+  local signature = { id = id, arguments = {}, passages = {}, result_parts = {} }
+  signature.read, signature.fixed =
+    { arguments = arguments, results = results }, is_variadic and #arguments or nil
+  for index, part in ipairs(arguments) do
+    signature.arguments[index] = types.check(part.type)
+  end
+  for index, part in ipairs(results) do
+    signature.result_parts[index] = part.type
+  end
+  module.signatures[id] = signature
+  return signature
+end
+
+---The signature of one call of a variadic function.
+---@param module ldag.Module
+---@param signature ldag.Signature
+---@param arguments ldag.Layout[] those after the `...` too
+---@return ldag.Signature
+local function extend(module, signature, arguments)
+  local read, fixed = signature.read, signature.fixed --[[@as integer]]
+  if not read then return make_signature(module, signature.result, arguments, fixed) end
+  local parts = table.move(read.arguments, 1, fixed, 1, {})
+  for index = fixed + 1, #arguments do
+    add_parts(parts, arguments[index], nil, "by_value")
+  end
+  table.move(read.results, 1, #read.results, #parts + 1, parts)
+  for index, part in ipairs(parts) do
+    if part.is_whole == false or (arguments[index] or {}).kind == "struct" then
+      misuse.raise "this variadic call has a struct, so declare its function with module:external"
+    end
+  end
+  return read_signature(module, module.native:build_signature(parts, #arguments, fixed))
+end
+
 ---@param pieces string[]
 ---@return integer
 local function size_of_pieces(pieces)
@@ -159,11 +212,11 @@ local function size_of_pieces(pieces)
 end
 
 ---Adds the pieces of the struct at `address` to `values`, and reads nothing past its end.
----@param f ldag.Function
----@param values ldag.Value[]
+---@param f ldag.Graph
+---@param values ldag.Node[]
 ---@param layout ldag.Layout
 ---@param pieces string[]
----@param address ldag.Value
+---@param address ldag.Node
 local function take_apart(f, values, layout, pieces, address)
   if size_of_pieces(pieces) > layout.size then
     local padded = f:slot(size_of_pieces(pieces))
@@ -177,10 +230,10 @@ local function take_apart(f, values, layout, pieces, address)
   end
 end
 
----@param f ldag.Function
+---@param f ldag.Graph
 ---@param pieces string[]
----@param values ldag.Value[] the first ones are removed, and stored
----@return ldag.Value address
+---@param values ldag.Node[] the first ones are removed, and stored
+---@return ldag.Node address
 local function put_together(f, pieces, values)
   local address = f:slot(size_of_pieces(pieces), 8)
   for index, piece in ipairs(pieces) do
@@ -190,13 +243,10 @@ local function put_together(f, pieces, values)
 end
 
 ---Gives a new function its parameters.
----@param f ldag.Function
----@return ldag.Value[]
+---@param f ldag.Graph
+---@return ldag.Node[]
 function calls.receive(f)
-  local signature, parts, values = assert(f.signature), {}, {}
-  for index, part in ipairs(signature.argument_parts) do
-    parts[index] = func.emit(f, "parameter", part, {}, { attribute = index - 1 })
-  end
+  local signature, parts, values = assert(f.signature), f:parameters(), {}
   if signature.passages[0] and not signature.passages[0].pieces then
     f.result_address = table.remove(parts, 1)
   end
@@ -208,7 +258,7 @@ function calls.receive(f)
 end
 
 ---An argument after the `...`, as C promotes it. A struct is written `{ struct, address }`.
----@param f ldag.Function
+---@param f ldag.Graph
 ---@param operand any
 ---@return ldag.Layout
 ---@return any operand
@@ -217,7 +267,7 @@ local function promote(f, operand)
   if type(operand) == "table" and not getmetatable(operand) then
     return passable(operand[1]), operand[2]
   end
-  local value = func.value(f, operand)
+  local value = core.graph_value(f, operand)
   local layout = types.check(value.type)
   if layout.name == "float" or layout.name == "half" then
     value = f:fpext("double", value)
@@ -227,12 +277,12 @@ local function promote(f, operand)
   return types.check(value.type), value
 end
 
----@param f ldag.Function
+---@param f ldag.Graph
 ---@param name string for messages
 ---@param signature ldag.Signature
----@param callee ldag.Value
+---@param callee ldag.Node
 ---@param operands table as from `table.pack`
----@return ldag.Value?
+---@return ldag.Node?
 local function call(f, name, signature, callee, operands)
   local count = #signature.arguments
   if operands.n < count or operands.n > count and not signature.fixed then
@@ -249,7 +299,7 @@ local function call(f, name, signature, callee, operands)
     for index = count + 1, operands.n do
       arguments[index], operands[index] = promote(f, operands[index])
     end
-    signature = make_signature(f.module, signature.result, arguments, count)
+    signature = extend(f.module, signature, arguments)
   end
 
   local returned = signature.passages[0]
@@ -260,8 +310,8 @@ local function call(f, name, signature, callee, operands)
     if type(operand) == "string" and layout.name == "ptr" then
       operand = f.module:string(operand)
     end
-    local place = ("argument %d of %s"):format(index, name)
-    local value = func.typed_value(f, operand, passage and "ptr" or layout.name, place)
+    local wanted = passage and "ptr" or layout.name
+    local value = typed_value(f, operand, wanted, "argument %d of %s", index, name)
     if passage and passage.pieces then
       take_apart(f, values, layout, passage.pieces, value)
     else
@@ -269,85 +319,98 @@ local function call(f, name, signature, callee, operands)
     end
   end
 
-  local parts = signature.result_parts
-  local own_type = #parts == 1 and parts[1] or "void"
-  local made = func.emit(f, "call", own_type, values, { attribute = signature.id })
-  if #parts == 0 then return result_address end
-  local results = { made }
-  for index = 1, #parts > 1 and #parts or 0 do
-    results[index] = func.emit(f, "call_result", parts[index], { made }, { attribute = index - 1 })
-  end
-  return returned and put_together(f, parts, results) or made
+  local results = { core.graph_call(f, signature.id, values) }
+  if not returned then return table.unpack(results) end
+  return result_address or put_together(f, signature.result_parts, results)
+end
+
+---@param f any
+local function check_self(f)
+  if getmetatable(f) ~= "ldag.graph" then misuse.raise "call a graph's methods with a colon" end
+  if f.late then misuse.raise "calls can only be made before `legalize`" end
 end
 
 ---Calls a function or an external. A Lua string is passed as a C string. A struct that is returned is
 ---in a stack slot of this call's own.
----@param callee ldag.Symbol
+---@param f ldag.Graph
+---@param callee ldag.Symbol|ldag.Graph|ldag.Node a symbol, or its address
 ---@param ... ldag.Operand|string
----@return ldag.Value?
-function Function:call(callee, ...)
-  func.check_self(self)
-  if not func.is_symbol(callee) or not callee.signature then
-    misuse.raise("call takes a function or an external, not %s", misuse.describe(callee))
+---@return ldag.Node ...
+function calls.call(f, callee, ...)
+  check_self(f)
+  local name = getmetatable(callee) == "ldag.node" and callee.symbol
+  local symbol = name and symbols.symbol(f.module, name) or symbols.of(callee)
+  if not symbol or not (symbol.signature or symbol.signature_id) then
+    return misuse.raise("call takes a function or an external, not %s", misuse.describe(callee))
   end
-  return call(self, "@" .. callee.name, callee.signature, func.value(self, callee), table.pack(...))
+  local address = core.graph_value(f, symbol)
+  local signature = symbol.signature or read_signature(f.module, symbol.signature_id)
+  return call(f, "@" .. symbol.name, signature, address, table.pack(...))
 end
 
+---@param f ldag.Graph
 ---@param result ldag.TypeSpelling?
 ---@param parameters ldag.TypeSpelling[]
 ---@param address ldag.Operand
 ---@param ... ldag.Operand|string
----@return ldag.Value?
-function Function:call_indirect(result, parameters, address, ...)
-  func.check_self(self)
-  local signature = calls.signature(self.module, result, parameters)
-  local callee = func.typed_value(self, address, "ptr", "call_indirect")
-  return call(self, "the callee", signature, callee, table.pack(...))
+---@return ldag.Node
+function calls.call_indirect(f, result, parameters, address, ...)
+  check_self(f)
+  local signature = calls.signature(f.module, result, parameters)
+  local callee = typed_value(f, address, "ptr", "call_indirect")
+  return call(f, "the callee", signature, callee, table.pack(...))
 end
 
----@param ... ldag.Operand nothing, the result, or the address of a struct
-function Function:ret(...)
-  func.check_self(self)
-  local layout, passage = self.signature.result, self.signature.passages[0]
-  if select("#", ...) > 1 or (... == nil) ~= (layout == nil) then
-    misuse.raise("type clash: @%s returns %s", self.name, layout and layout.name or "nothing")
+---@param f ldag.Graph
+---@param ... ldag.Operand nothing, the result, the address of a struct, or else the result's parts
+function calls.ret(f, ...)
+  local id = core.graph_signature(f)
+  local own = f.is_built and f.signature or read_signature(f.module, id)
+  local layout, passage, values = own.result, own.passages[0], table.pack(...)
+  local wanted = passage and { "ptr" } or own.result_parts
+  if values.n > math.max(#wanted, 1) or #{ ... } ~= #wanted then
+    local name = layout and layout.name or table.concat(wanted, ", ")
+    misuse.raise("type clash: @%s returns %s", f.name, name == "" and "nothing" or name)
   end
-  local place = "the result of @" .. self.name
-  local values = { layout and func.typed_value(self, ..., passage and "ptr" or layout.name, place) }
+  for index, type_name in ipairs(wanted) do
+    values[index] = typed_value(f, values[index], type_name, "the result of @%s", f.name)
+  end
+  values.n = nil
   if layout and passage and passage.pieces then
-    take_apart(self, values, layout, passage.pieces, table.remove(values))
+    take_apart(f, values, layout, passage.pieces, table.remove(values))
   elseif layout and passage then
-    self:memmove(self.result_address, table.remove(values), layout.size, { align = layout.align })
+    f:memmove(f.result_address, table.remove(values), layout.size, { align = layout.align })
   end
-  func.emit(self, "ret", "void", values)
+  core.graph_return(f, values)
 end
 
 ---The address of a new `va_list` of the arguments after the `...`.
----@return ldag.Value
-function Function:va_start()
-  func.check_self(self)
-  if not self.signature.fixed then misuse.raise("@%s is not variadic", self.name) end
-  local list = self:slot(#calls.rules_of(self.module).list_bytes, 8)
-  func.emit(self, "va_start", "void", { list })
+---@param f ldag.Graph
+---@return ldag.Node
+function calls.va_start(f)
+  check_self(f)
+  local list = f:slot(#calls.rules_of(f.module).list_bytes, 8)
+  core.graph_va_start(f, list)
   return list
 end
 
 local promoted = { i32 = true, i64 = true, ptr = true, double = true }
 
 ---The list's next argument; for a struct, the address of a copy.
+---@param f ldag.Graph
 ---@param spelling ldag.TypeSpelling
 ---@param list ldag.Operand
----@return ldag.Value
-function Function:va_arg(spelling, list)
-  func.check_self(self)
-  local layout, address = passable(spelling), func.typed_value(self, list, "ptr", "va_arg")
+---@return ldag.Node
+function calls.va_arg(f, spelling, list)
+  check_self(f)
+  local layout, address = passable(spelling), typed_value(f, list, "ptr", "va_arg")
   if layout.kind ~= "struct" and not promoted[layout.name] then
     misuse.raise("va_arg takes i32, i64, ptr, double or a struct, not %s", layout.name)
   end
-  local place = calls.rules_of(self.module).next_argument(self, address, layout)
-  if layout.kind ~= "struct" then return self:load(layout, place) end
-  local copy = self:slot(layout)
-  self:memcpy(copy, place, layout.size, { align = layout.align })
+  local place = calls.rules_of(f.module).next_argument(f, address, layout)
+  if layout.kind ~= "struct" then return f:load(layout, place) end
+  local copy = f:slot(layout)
+  f:memcpy(copy, place, layout.size, { align = layout.align })
   return copy
 end
 

@@ -1,16 +1,21 @@
 -- The builder's methods on a module: functions, externals and data.
 
 local calls = require "ldag.builder.calls"
-local func = require "ldag.builder.func"
 local misuse = require "ldag.builder.misuse"
+local symbols = require "ldag.builder.symbols"
 local types = require "ldag.builder.types"
-require "ldag.builder.operations"
 
-local builder = {}
+local builder = {
+  symbol = symbols.symbol,
+  symbols = symbols.symbols,
+  functions = symbols.functions,
+  body = symbols.body,
+}
 
 ---@class ldag.Module
 ---@field signatures? table<string, ldag.Signature> those that the builder made, by key
 ---@field declared? table<string, ldag.Signature> the signature of each function that it named
+---@field parent? ldag.Module of a fork
 ---@field strings? table<string, ldag.Symbol>
 
 ---@param module ldag.Module
@@ -25,7 +30,7 @@ local function add_symbol(module, name, properties, bytes, addresses)
   end
   local id, complaint = module.native:build_symbol(name, bytes or "", addresses or {}, properties)
   if not id then misuse.raise("@%s %s", name, complaint) end
-  return setmetatable({ module = module, name = name, id = id }, func.Symbol)
+  return symbols.new(module, name, id)
 end
 
 ---@param module ldag.Module
@@ -64,14 +69,14 @@ local function_options = { internal = "boolean", cold = "boolean", cpu = "string
 ---@param result? ldag.TypeSpelling
 ---@param parameters? ldag.TypeSpelling[]
 ---@param options? ldag.FunctionOptions
----@return ldag.Function
----@return ldag.Value ...
+---@return ldag.Graph
+---@return ldag.Node ...
 function builder.func(module, name, result, parameters, options)
   options = misuse.check_options(options, function_options)
   local properties = { defined = true, internal = options.internal, cold = options.cold }
   properties.cpu_level = options.cpu and cpu_level(module, options.cpu)
   local symbol = add_function(module, name, calls.signature(module, result, parameters), properties)
-  local f = func.new(module, symbol)
+  local f = module.native:build_graph(symbol.id, { module = module, signature = symbol.signature })
   return f, table.unpack(calls.receive(f))
 end
 
@@ -125,14 +130,14 @@ local function encode_list(module, items)
     if type(item) == "string" then
       layout = types.check_value(item)
     else
-      local is_symbol = func.is_symbol(item)
-      local bytes = is_symbol and ("\0"):rep(8) or encode(layout, item, order)
+      local symbol = symbols.of(item)
+      local bytes = symbol and ("\0"):rep(8) or encode(layout, item, order)
       local offset = types.align_up(size, #bytes)
       chunks[#chunks + 1], size = ("\0"):rep(offset - size) .. bytes, offset + #bytes
-      if is_symbol and item.module ~= module then
+      if symbol and symbol.module ~= module and symbol.module ~= rawget(module, "parent") then
         misuse.raise("@%s is of another module", item.name)
       end
-      if is_symbol then table.move({ offset, item.id }, 1, 2, #addresses + 1, addresses) end
+      if symbol then table.move({ offset, symbol.id }, 1, 2, #addresses + 1, addresses) end
     end
   end
   return table.concat(chunks), addresses
@@ -178,9 +183,11 @@ function builder.string(module, text, ...)
   module.strings = rawget(module, "strings") or {}
   if not module.strings[text] then
     local properties = { defined = true, private = true, constant = true, size = #text + 1 }
-    local name = ("ldag.string.%d"):format(#module.strings + 1)
-    local symbol = add_symbol(module, name, properties, text)
-    module.strings[text], module.strings[#module.strings + 1] = symbol, symbol
+    local number = module.native:find()
+    repeat
+      number = number + 1
+    until not module.native:find("ldag.string." .. number)
+    module.strings[text] = add_symbol(module, "ldag.string." .. number, properties, text)
   end
   return module.strings[text]
 end

@@ -26,6 +26,7 @@ end
 function misuse.describe(value)
   local metatable = getmetatable(value)
   if type(metatable) == "table" and metatable.__name then return "an " .. metatable.__name end
+  if type(metatable) == "string" then return "an " .. metatable end
   if type(value) == "string" then return ("%q"):format(value) end
   if type(value) == "table" or type(value) == "function" then return "a " .. type(value) end
   return tostring(value)

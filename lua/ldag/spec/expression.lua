@@ -203,10 +203,10 @@ local function infer_types(terms)
   end
 end
 
----@param f ldag.Function
+---@param f ldag.Graph
 ---@param term ldag.spec.Term
----@param values table<ldag.spec.Term, ldag.Value>
----@return ldag.Value?
+---@param values table<ldag.spec.Term, ldag.Node>
+---@return ldag.Node?
 local function build(f, term, values)
   if term.value == "undef" or term.value == "poison" then return f[term.value](f, term.type) end
   if not term.op then return f:const(term.type, term.value) end

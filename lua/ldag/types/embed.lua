@@ -42,7 +42,7 @@ function Pointer:string(length) end
 function Pointer:address() end
 
 ---@class ldag.InterpreterOptions
----@field after? "read"|"promote"|"early" run the graph as this step leaves it
+---@field after? string run the graph as this pass leaves it
 ---@field symbols? table<string, function> the externals that may be called
 ---@field steps? integer give up after this many
 ---@field choice? integer the word that arbitrary values are cut from
@@ -103,7 +103,7 @@ function Module:interpreter(options) end
 ---@param result? ldag.TypeSpelling
 ---@param parameters? ldag.TypeSpelling[] of which the last may be "..."
 ---@param options? ldag.FunctionOptions
----@return ldag.Function, ldag.Value ...
+---@return ldag.Graph, ldag.Node ...
 function Module:func(name, result, parameters, options) end
 
 ---Declares a function that is defined elsewhere, or later; with only a name, a variable.
@@ -124,3 +124,19 @@ function Module:data(name, contents, options) end
 ---@param text string
 ---@return ldag.Symbol
 function Module:string(text) end
+
+---@param name string
+---@return ldag.Symbol?
+function Module:symbol(name) end
+
+---@return ldag.Symbol[]
+function Module:symbols() end
+
+---The symbols that have a body.
+---@return ldag.Symbol[]
+function Module:functions() end
+
+---In a pass or a walker: the graph of a function. Only a pass over the module can change it.
+---@param named string|ldag.Symbol
+---@return ldag.Graph?
+function Module:body(named) end

@@ -1,11 +1,14 @@
 ---@meta
--- The objects that walkers and visitors get. All are stale once that call has returned.
+-- The objects of a graph. Those that a walker, a pass or a visitor gets are stale once it returns.
 
 ---What a pattern bound: `x` and `#c` give nodes, and a `local` gives a number.
 ---@alias ldag.Captures table<string, any>
 
 ---A node, or a constant whose type follows from its place.
 ---@alias ldag.NodeOrConstant ldag.Node|number|boolean
+
+---The same, a list of lanes, or a symbol or a function of the builder for its address.
+---@alias ldag.Operand ldag.NodeOrConstant|ldag.Symbol|ldag.Graph|table
 
 ---`node[i]` is operand `i`, from 1, and `#node` is their number.
 ---@class ldag.Node
@@ -19,6 +22,7 @@
 ---@field ordering? integer of an access; 0 unless it is atomic
 ---@field index? integer of a parameter or a call's result, from 0
 ---@field symbol? string of a global's address
+---@field callee? string of a call that names its function
 ---@field plain boolean an access that is neither volatile nor atomic
 ---@field reads boolean
 ---@field effect boolean
@@ -132,7 +136,10 @@ function Node:describe(depth) end
 ---@class ldag.GraphBlock
 ---@field id integer
 ---@field loop_depth integer
----@field terminator ldag.Node
+---@field loop? ldag.Loop the innermost one around it
+---@field dominator? ldag.GraphBlock the nearest
+---@field cold boolean
+---@field terminator ldag.Node nil while it is unfinished
 local Block = {}
 
 ---@return ldag.Node[]
@@ -153,6 +160,37 @@ function Block:successors() end
 ---@return boolean
 function Block:dominates(other) end
 
+---A natural loop: its header dominates it.
+---@class ldag.Loop
+---@field header ldag.GraphBlock
+---@field depth integer from 1
+---@field parent? ldag.Loop
+local Loop = {}
+
+---@param member ldag.GraphBlock|ldag.Node
+---@return boolean
+function Loop:contains(member) end
+
+---The header first, and each block before those that it dominates.
+---@return ldag.GraphBlock[]
+function Loop:blocks() end
+
+---Its blocks that go back to the header.
+---@return ldag.GraphBlock[]
+function Loop:latches() end
+
+---The blocks outside to which it goes.
+---@return ldag.GraphBlock[]
+function Loop:exits() end
+
+---The one block through which it is entered, which is made if need be.
+---@return ldag.GraphBlock
+function Loop:preheader() end
+
+---@class ldag.Variable
+---@field type string
+---@field address ldag.Node
+
 ---Flags such as `nuw = true`, and these.
 ---@class ldag.Attributes
 ---@field [string] any
@@ -160,10 +198,11 @@ function Block:dominates(other) end
 ---@field offset? integer bytes into the first of them
 ---@field bits? integer
 ---@field align? integer
+---@field ordering? string such as "acquire"
 ---@field swap? boolean a branch exchanges the two successors
 
 ---Operands in order. A string among them is the result's type, and a table holds attributes.
----@alias ldag.Constructor fun(graph: ldag.Graph, ...: ldag.NodeOrConstant|string|ldag.Attributes): ldag.Node
+---@alias ldag.Constructor fun(graph: ldag.Graph, ...: ldag.Operand|ldag.TypeSpelling|ldag.Attributes): ldag.Node
 
 ---Has a constructor for each opcode, such as `graph:add(x, 1)`, and for each `$instruction`.
 ---@class ldag.Graph
@@ -176,6 +215,11 @@ function Block:dominates(other) end
 ---@field early boolean
 ---@field late boolean
 ---@field root ldag.Node the node that the walker's pattern matched
+---@field module ldag.Module
+---@field current ldag.GraphBlock the block that new nodes go to
+---@field is_built boolean it is a function of the builder, which has the next two
+---@field signature? ldag.Signature
+---@field result_address? ldag.Node where a struct that is returned in memory goes
 ---@field next_id integer the `id` that the next node will get
 local Graph = {}
 
@@ -191,9 +235,108 @@ function Graph:nodes() end
 function Graph:make(op, ...) end
 
 ---@param type string
----@param value number|boolean
+---@param value any a lane, or the whole, may be "undef" or "poison"; a wide integer may be "0x..."
 ---@return ldag.Node
 function Graph:const(type, value) end
+
+---@param type string
+---@return ldag.Node
+function Graph:undef(type) end
+
+---@param type string
+---@return ldag.Node
+function Graph:poison(type) end
+
+---Outer ones first.
+---@return ldag.Loop[]
+function Graph:loops() end
+
+---By part, from 1. A graph that cannot be changed at once lacks those that are unused.
+---@return ldag.Node[]
+function Graph:parameters() end
+
+---A variable, which has the type of its first value. A type may come first, for a constant.
+---@param ... string|ldag.Operand
+---@return ldag.Variable
+function Graph:var(...) end
+
+---@param variable ldag.Variable
+---@return ldag.Node
+function Graph:get(variable) end
+
+---@param variable ldag.Variable
+---@param value ldag.Operand
+function Graph:set(variable, value) end
+
+---@param node ldag.Node without users
+function Graph:remove(node) end
+
+---Moves a load or a pure node to where new nodes go.
+---@param node ldag.Node
+function Graph:move(node) end
+
+---@param node ldag.Node
+---@param position integer from 1
+---@param value ldag.Operand
+function Graph:set_operand(node, position, value) end
+
+---@param call ldag.Node
+function Graph:inline(call) end
+
+---A new block, which is empty until it is entered.
+---@param options? { cold: boolean }|string
+---@return ldag.GraphBlock
+function Graph:block(options) end
+
+---From now on nodes go to this unfinished block. Gives the one that was current.
+---@param block ldag.GraphBlock
+---@return ldag.GraphBlock
+function Graph:enter(block) end
+
+---Whether the current block has just got its terminator.
+---@return boolean
+function Graph:ended() end
+
+---@param block ldag.GraphBlock
+function Graph:jump(block) end
+
+---`br(block)`, or `br(condition, if_true, if_false)`. A walker's new root has no blocks.
+---@param ... ldag.Operand|ldag.GraphBlock
+---@return ldag.Node
+function Graph:br(...) end
+
+---@param value ldag.Operand
+---@param default ldag.GraphBlock
+---@param cases table<integer, ldag.GraphBlock>
+function Graph:switch(value, default, cases) end
+
+---@param block ldag.GraphBlock
+---@return ldag.Node
+function Graph:block_address(block) end
+
+---@param address ldag.Operand
+---@param blocks ldag.GraphBlock[] every block that the address may be of
+function Graph:indirectbr(address, blocks) end
+
+---@param block ldag.GraphBlock
+---@param old ldag.GraphBlock one of its successors
+---@param new ldag.GraphBlock
+function Graph:redirect(block, old, new) end
+
+---Gives a new block that begins with the node, or that lies on the edge from a block to `successor`.
+---@param place ldag.Node|ldag.GraphBlock
+---@param successor? ldag.GraphBlock
+---@return ldag.GraphBlock
+function Graph:split(place, successor) end
+
+---@param blocks ldag.GraphBlock[]
+---@return table copies of each block and each of their nodes
+function Graph:clone(blocks) end
+
+---@param phi ldag.Node
+---@param predecessor ldag.GraphBlock
+---@param value ldag.Operand
+function Graph:incoming(phi, predecessor, value) end
 
 ---@param value ldag.Node
 ---@return ldag.Node
@@ -206,12 +349,12 @@ function Graph:bnot(value) end
 ---@return ldag.Node
 function Graph:resize(extension, value, type) end
 
----When the walker returns, all users of `old` use `value`.
+---All users of `old` use `value`; in a walker, once it returns.
 ---@param old ldag.Node
 ---@param value ldag.NodeOrConstant
 function Graph:replace(old, value) end
 
----What will happen when the walker returns, its own result aside.
+---What will happen when the walker returns, its own result aside; nothing once it edits at once.
 ---@return table<ldag.Node, ldag.Node> replacements from old to new
 ---@return ldag.Node[] stores that new ones replace
 function Graph:changes() end

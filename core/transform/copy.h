@@ -1,0 +1,35 @@
+/* Copies of blocks: within a function, or from a callee into its caller. */
+#ifndef LDAG_TRANSFORM_COPY_H
+#define LDAG_TRANSFORM_COPY_H
+
+#include "core/graph/graph.h"
+
+/* All zeros but for `to` is a fresh one. It can make any number of copies, each in time linear in
+   what is copied, and knows the counterparts in the latest. */
+typedef struct Copier {
+  Function *to;
+  const Function *from;
+  IndexList nodes, blocks; /* By the original's number; 0 for what was not copied. */
+  IndexList copied;        /* The original blocks. */
+  IndexList mapped;        /* The original nodes. */
+  uint32_t first_slot;     /* What the slots of another function begin at. */
+  bool has_variables;      /* `clone_blocks` has made slots that are to be promoted. */
+} Copier;
+
+/* Forgets the last copy. */
+void copier_begin(Copier *copier, const Function *from);
+/* Makes `value` the counterpart of a node, which is then not copied. */
+void copier_map(Copier *copier, NodeId node, NodeId value);
+/* The counterpart. Within one function, what was not copied is its own. */
+NodeId copier_node(Copier *copier, NodeId node);
+BlockId copier_block(const Copier *copier, BlockId block);
+/* Copies the blocks and the edges that leave them. An edge to one of them goes to its copy. No edge
+   from elsewhere enters a copy. */
+void copier_copy(Copier *copier, const BlockId *blocks, uint32_t count);
+
+/* The same within the function. A value that is used outside the blocks then has two definitions,
+   so it goes through a variable, which `graph_promote_slots` makes into phis. The entry and blocks
+   whose address is taken cannot be cloned. */
+void clone_blocks(Copier *copier, const BlockId *blocks, uint32_t count);
+
+#endif

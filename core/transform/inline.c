@@ -1,0 +1,220 @@
+/*   head: ...; r = call f(a); rest     =>    head: ...; jump f's entry
+                                              f's blocks, where each `ret v` is a jump to tail
+                                              tail: r = phi(v, ...); rest                        */
+#include "core/transform/inline.h"
+#include "core/graph/access.h"
+#include "core/graph/cfg.h"
+#include "core/graph/constant.h"
+
+static bool symbol_is_interposable(const Module *module, const Symbol *symbol) {
+  (void)module;
+  return symbol->linkage >= LINKAGE_WEAK && !(symbol->flags & SYMBOL_ONE_DEFINITION);
+}
+
+SymbolId inline_callee(const Function *caller, NodeId call) {
+  if (node_op(caller, call) != OP_CALL) return 0;
+  const Node *address = node_at(caller, node_operand(caller, call, 0));
+  if (address->op != OP_GLOBAL_ADDRESS) return 0;
+  const Symbol *symbol = symbol_at(caller->module, address->attribute);
+  bool is_fixed_alias = symbol->kind == SYMBOL_ALIAS && !symbol->alias_offset &&
+                        !symbol_is_interposable(caller->module, symbol);
+  SymbolId callee = is_fixed_alias ? symbol->aliasee : address->attribute;
+  return symbol_at(caller->module, callee)->kind == SYMBOL_FUNCTION ? callee : 0;
+}
+
+const Function *inline_body(const Module *module, SymbolId symbol) {
+  const Symbol *callee = symbol_at(module, symbol);
+  if (!callee->body) return callee->copy;
+  return symbol_is_interposable(module, callee) ? NULL : callee->body;
+}
+
+static bool parts_agree(const Part *passed, const Part *taken, uint32_t count) {
+  for (uint32_t index = 0; index < count; index++)
+    if (passed[index].type != taken[index].type ||
+        (passed[index].flags ^ taken[index].flags) & PART_BY_VALUE ||
+        (taken[index].flags & PART_BY_VALUE && passed[index].size != taken[index].size))
+      return false;
+  return true;
+}
+
+const char *inline_check_call(const Function *caller, NodeId call) {
+  const Module *module = caller->module;
+  SymbolId id = inline_callee(caller, call);
+  if (!id) return "it is no call of a known function";
+  const Symbol *callee = symbol_at(module, id), *host = symbol_at(module, caller->symbol);
+  if (!inline_body(module, id))
+    return callee->body ? "another definition may take the callee's place"
+                        : "the callee has no body";
+  const Signature *passed = signature_at(module, node_at(caller, call)->attribute);
+  const Signature *taken = signature_at(module, callee->signature);
+  if (taken->flags & SIGNATURE_VARIADIC) return "the callee is variadic";
+  if (passed->argument_count != taken->argument_count ||
+      passed->result_count != taken->result_count ||
+      !parts_agree(passed->arguments, taken->arguments, taken->argument_count) ||
+      !parts_agree(passed->results, taken->results, taken->result_count))
+    return "the call and the callee have different signatures";
+  if (callee->call_error || callee->call_warning) return "a call of it must be reported";
+  if (passed->flags & SIGNATURE_MUST_TAIL) return "it must be a tail call";
+  if (callee->flags & (SYMBOL_CALLS_RETURNS_TWICE | SYMBOL_RETURNS_TWICE))
+    return "the callee may return twice";
+  unsigned constraints = SYMBOL_NO_BUILTIN | SYMBOL_NO_IMPLICIT_FLOAT | SYMBOL_NO_JUMP_TABLES;
+  if (callee->cpu_level > host->cpu_level || callee->flags & ~host->flags & constraints)
+    return "the callee asks for other code than the caller does";
+  return NULL;
+}
+
+const char *inline_check_body(const Function *body) {
+  for (BlockId block = ENTRY_BLOCK; block < body->blocks.count; block++)
+    if (block_at(body, block)->address_taken) return "the callee takes the address of a block";
+  for (NodeId id = 1; id < body->nodes.count; id++) {
+    const Node *node = node_at(body, id);
+    if (node->op == OP_FRAMEADDRESS || node->op == OP_RETURNADDRESS)
+      return "the callee looks at its own frame";
+    if (node->op == OP_CALL &&
+        signature_at(body->module, node->attribute)->flags & SIGNATURE_MUST_TAIL)
+      return "the callee makes a call that must be a tail call";
+  }
+  return NULL;
+}
+
+typedef struct Inlining {
+  Copier *copier;
+  Function *caller;
+  const Function *body;
+  NodeId call;
+  IndexList scoped;   /* The slots whose lifetime is the call. */
+  NodeId saved_stack; /* If the callee allocates on the stack as it runs. */
+} Inlining;
+
+static NodeId add_effect(Function *function, Opcode op, Type type, NodeId operand) {
+  return graph_append(function, &(Draft){(uint16_t)op, 0, type, 0, operand != 0, &operand});
+}
+
+static NodeId open_slot(Inlining *inlining, uint32_t slot) {
+  NodeId address = graph_frame_slot(inlining->caller, slot);
+  add_effect(inlining->caller, OP_LIFETIME_START, TYPE_VOID, address);
+  LIST_PUSH(inlining->caller->scratch, inlining->scoped, address);
+  return address;
+}
+
+/* The frames of callees share their room, as they did when they were called. */
+static void open_frame(Inlining *inlining) {
+  Function *caller = inlining->caller;
+  const Function *body = inlining->body;
+  bool *has_start = ARENA_ZEROED(caller->scratch, bool, body->slots.count);
+  for (NodeId id = 1; id < body->nodes.count; id++) {
+    if (node_op(body, id) == OP_DYNAMIC_ALLOCA && !inlining->saved_stack)
+      inlining->saved_stack = add_effect(caller, OP_STACKSAVE, TYPE_POINTER, 0);
+    if (node_op(body, id) != OP_LIFETIME_START) continue;
+    const Node *address = node_at(body, node_operand(body, id, 0));
+    if (address->op == OP_FRAME_SLOT) has_start[address->attribute] = true;
+  }
+  inlining->copier->first_slot = caller->slots.count;
+  for (uint32_t slot = 0; slot < body->slots.count; slot++) {
+    LIST_PUSH(caller->arena, caller->slots, body->slots.items[slot]);
+    if (body->slots.items[slot].kind == SLOT_LOCAL && !has_start[slot])
+      open_slot(inlining, caller->slots.count - 1);
+  }
+}
+
+static NodeId copy_argument(Inlining *inlining, NodeId source, const Part *part) {
+  Function *caller = inlining->caller;
+  uint32_t slot = graph_add_slot(caller, SLOT_LOCAL, part->size, part->alignment_log2, 0);
+  NodeId operands[] = {open_slot(inlining, slot), source,
+                       graph_constant(caller, TYPE_I64, part->size)};
+  graph_append(caller,
+               &(Draft){OP_MEMCPY, 0, TYPE_VOID, access_make(0, 0, ORDERING_NONE), 3, operands});
+  return operands[0];
+}
+
+static void pass_arguments(Inlining *inlining) {
+  const Function *body = inlining->body;
+  Function *caller = inlining->caller;
+  const Signature *signature = signature_at(caller->module, body->signature);
+  FOR_EACH_NODE(body, ENTRY_BLOCK, parameter) {
+    if (node_op(body, parameter) != OP_PARAMETER) break;
+    uint32_t index = node_at(body, parameter)->attribute;
+    NodeId value = node_operand(caller, inlining->call, index + 1);
+    /* A parameter is one value, however often it is used. */
+    if (node_op(caller, value) == OP_UNDEF)
+      value = graph_constant(caller, node_type(caller, value), 0);
+    if (signature->arguments[index].flags & PART_BY_VALUE)
+      value = copy_argument(inlining, value, &signature->arguments[index]);
+    copier_map(inlining->copier, parameter, value);
+  }
+}
+
+static void jump_to(Function *function, BlockId from, BlockId to) {
+  graph_insert_at_end(function, from);
+  add_effect(function, OP_JUMP, TYPE_VOID, 0);
+  cfg_add_edge(function, from, to);
+}
+
+/* A tail call promises to leave its caller's slots alone, which now are more. */
+static void finish_block(const Inlining *inlining, BlockId block, BlockId tail,
+                         const NodeId *results) {
+  Function *caller = inlining->caller;
+  bool keeps_tails = node_at(caller, inlining->call)->flags & FLAG_TAIL &&
+                     !inlining->scoped.count && !inlining->saved_stack;
+  block_at(caller, block)->cold |= block_at(caller, tail)->cold;
+  FOR_EACH_NODE(caller, block, node) {
+    if (node_op(caller, node) == OP_CALL && !keeps_tails) graph_set_flags(caller, node, 0);
+  }
+  NodeId ret = block_at(caller, block)->last;
+  if (node_op(caller, ret) != OP_RET) return;
+  for (uint32_t index = 0; index < node_at(caller, ret)->count; index++)
+    graph_add_operand(caller, results[index], node_operand(caller, ret, index));
+  graph_remove(caller, ret);
+  jump_to(caller, block, tail);
+}
+
+static void replace_results(Function *caller, NodeId call, const NodeId *results, uint32_t count) {
+  if (count == 1) graph_replace(caller, call, results[0]);
+  while (node_at(caller, call)->first_use) {
+    NodeId part = caller->uses.items[node_at(caller, call)->first_use].user;
+    graph_replace(caller, part, results[node_at(caller, part)->attribute]);
+    graph_remove(caller, part);
+  }
+  graph_remove(caller, call);
+}
+
+/* The callee's slots keep the protection that they had. */
+static void inherit_requests(Symbol *host, const Symbol *callee) {
+  if (callee->protection > host->protection) host->protection = callee->protection;
+  if (callee->protection && (!host->buffer_size || callee->buffer_size < host->buffer_size))
+    host->buffer_size = callee->buffer_size;
+  if (callee->probe_interval &&
+      (!host->probe_interval || callee->probe_interval < host->probe_interval))
+    host->probe_interval = callee->probe_interval;
+  /* A loop that need not end may not be taken for one that must. */
+  if (!(callee->hints & (HINT_MUST_PROGRESS | HINT_WILL_RETURN)))
+    host->hints &= ~(uint32_t)HINT_MUST_PROGRESS;
+}
+
+BlockId inline_call(Copier *copier, NodeId call, const Function *body) {
+  Function *caller = copier->to;
+  Inlining inlining = {.copier = copier, .caller = caller, .body = body, .call = call};
+  inherit_requests(symbol_at(caller->module, caller->symbol),
+                   symbol_at(caller->module, body->symbol));
+  copier_begin(copier, body);
+  graph_insert_before(caller, call);
+  open_frame(&inlining);
+  pass_arguments(&inlining);
+  BlockId head = node_at(caller, call)->block, tail = cfg_split_block(caller, call);
+  copier_copy(copier, body->order.items, body->order.count);
+  jump_to(caller, head, copier_block(copier, ENTRY_BLOCK));
+
+  const Signature *signature = signature_at(caller->module, body->signature);
+  NodeId *results = ARENA_ARRAY(caller->scratch, NodeId, signature->result_count);
+  for (uint32_t index = 0; index < signature->result_count; index++)
+    results[index] = graph_phi(caller, tail, signature->results[index].type, 0);
+  for (uint32_t rank = 0; rank < body->order.count; rank++)
+    finish_block(&inlining, copier_block(copier, body->order.items[rank]), tail, results);
+
+  graph_insert_before(caller, call);
+  for (uint32_t index = 0; index < inlining.scoped.count; index++)
+    add_effect(caller, OP_LIFETIME_END, TYPE_VOID, inlining.scoped.items[index]);
+  if (inlining.saved_stack) add_effect(caller, OP_STACKRESTORE, TYPE_VOID, inlining.saved_stack);
+  replace_results(caller, call, results, signature->result_count);
+  return tail;
+}

@@ -1,0 +1,22 @@
+/* Puts a callee's body in the place of a call. Whether that pays is for scripts to say. */
+#ifndef LDAG_TRANSFORM_INLINE_H
+#define LDAG_TRANSFORM_INLINE_H
+
+#include "core/graph/module.h"
+#include "core/transform/copy.h"
+
+/* The function that a call names, or 0. */
+SymbolId inline_callee(const Function *caller, NodeId call);
+/* The body that is certain to be what runs when the symbol is called, or NULL. */
+const Function *inline_body(const Module *module, SymbolId symbol);
+
+/* These two say why inlining would be wrong, or give NULL. */
+const char *inline_check_call(const Function *caller, NodeId call);
+/* The body must not be packed. */
+const char *inline_check_body(const Function *body);
+
+/* The caller is `copier->to`. `body` is another function, analysed, and both checks have passed.
+   Returns the block in which the code after the call now is; that code has moved there. */
+BlockId inline_call(Copier *copier, NodeId call, const Function *body);
+
+#endif
