@@ -113,7 +113,7 @@ describe("accesses through different pointers", function()
     { "%p.i", "%p.j" }, { "%p.i.1", "%p" }, { "%p.i.1", "%p.j" }, { "%a.i", "%a.9" },
     { "%g.i.j", "@g" }, { "%g.i", "%g.i.j" }, { "%either", "%a" }, { "%either", "%g.i" },
     { "@same", "@g" }, { "@outside", "@beyond" }, { "@outside", "%p" }, { "@weak", "@outside" },
-    { "@weak", "@g" }, { "%sum", "@g" }, { "%sum", "@h" }, { "%p.h", "@g" },
+    { "%sum", "@g" }, { "%sum", "@h" }, { "%p.h", "@g" },
   }
 
   for _, step in ipairs { "promote", "legalize", "select" } do

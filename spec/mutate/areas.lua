@@ -8,6 +8,7 @@ local memory_specs = {
   "spec/combines/loads_spec.lua",
   "spec/graph/graph_spec.lua",
   "spec/rules/language_spec.lua",
+  "spec/rules/memory_order_spec.lua",
 }
 
 local areas = {
