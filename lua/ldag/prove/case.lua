@@ -62,6 +62,7 @@ local types = require "ldag.prove.types"
 ---@field pairs { old: ldag.prove.Node, new: ldag.prove.Node }[] the second must refine the first
 ---@field memory? { old: ldag.prove.State, new: ldag.prove.State } likewise
 ---@field chosen table<integer, true> types
+---@field analysed table<any, any> the variables for what analyses find, in a list, and a name for each
 ---@field free_sizes integer how many types and sizes it has chosen
 ---@field is_fresh? boolean one of them has not been checked before
 ---@field values table<ldag.rules.Variable, any>
@@ -113,7 +114,7 @@ function Case.new(universe, process)
   local case = { universe = universe, process = process, assumed = term.TRUE, path = term.TRUE }
   case.facts, case.nodes, case.pairs, case.chosen, case.values = {}, {}, {}, {}, {}
   case.trail, case.choices, case.variables, case.unknowns = {}, 0, 0, {}
-  case.free_sizes = 0
+  case.free_sizes, case.analysed = 0, {}
   return setmetatable(case, Case)
 end
 

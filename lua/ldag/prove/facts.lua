@@ -147,6 +147,15 @@ end
 
 -- Analyses.
 
+---@param case ldag.prove.Case
+---@param variable ldag.prove.Term
+---@param node ldag.prove.Node
+---@param question string
+local function name_answer(case, variable, node, question)
+  table.insert(case.analysed, variable)
+  case.analysed[variable] = ("%s.%s"):format(node.name or "x", question)
+end
+
 for name, is_one in pairs { known_zero = false, known_one = true } do
   answers[name] = function(case, node)
     local bits = types.bits(node.type)
@@ -158,6 +167,7 @@ for name, is_one in pairs { known_zero = false, known_one = true } do
     end
     return case:unknown(node, name, function()
       local mask = case:variable(bits)
+      name_answer(case, mask, node, name)
       of_each_lane(case, node, function(lane)
         local against = is_one and term.complement(lane.bits) or lane.bits
         return any(lane.poison, term.is(term.band(against, mask), 0))
@@ -181,6 +191,7 @@ function answers.sign_bits(case, node)
   if not types.holds_data(node.type) then return literal(1) end
   return case:unknown(node, "sign_bits", function()
     local count = case:number_between(1, types.bits(node.type))
+    name_answer(case, count.term[1], node, "sign_bits")
     of_each_lane(case, node, function(lane)
       return any(lane.poison, facts.has_sign_bits(lane.bits, count))
     end)

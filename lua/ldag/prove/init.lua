@@ -9,10 +9,9 @@
 --   term, smt, solver  formulas, their text, and the processes
 --   replay, counterexample   the interpreter's second opinion
 --   validator, snapshot, branches, firing   the same question about real firings
-local keys = require "ldag.keys"
+local check_options = require("ldag.prove.options").check
 local rule = require "ldag.prove.rule"
 local solver = require "ldag.prove.solver"
-local types = require "ldag.prove.types"
 
 local DEFAULT_SECONDS = 10
 
@@ -24,46 +23,6 @@ local DEFAULT_SECONDS = 10
 ---@field report? fun(verdict: ldag.Verdict, index: integer) gets each verdict as soon as it is there
 
 local MAX_SECONDS, MAX_JOBS = 100000, 256
-
----@param value any
----@param most integer
----@return boolean
-local function is_count(value, most)
-  return math.type(value) == "integer" and value >= 1 and value <= most
-end
-
-local checks = {
-  widths = function(widths)
-    if type(widths) == "table" and keys.stray(widths, "widths") then
-      return "a list, with no keys"
-    end
-    for _, bits in pairs(type(widths) == "table" and widths[1] and widths or { false }) do
-      if not is_count(bits, types.MAX_BITS) then return "a list of integers from 1 to 4096" end
-    end
-  end,
-  timeout = function(seconds)
-    return not (math.type(seconds) and seconds > 0) and "a positive number"
-  end,
-  jobs = function(jobs)
-    return not is_count(jobs, math.maxinteger) and "a positive integer"
-  end,
-  cache = function(cache)
-    return type(cache) ~= "boolean" and type(cache) ~= "string" and "a boolean or a folder's path"
-  end,
-  report = function(report)
-    return type(report) ~= "function" and "a function"
-  end,
-}
-
----@param options any
-local function check_options(options)
-  if type(options) ~= "table" then error("the options are a table, not a " .. type(options), 3) end
-  for name, value in pairs(options) do
-    if not checks[name] then error(keys.unknown(options, checks), 3) end
-    local wanted = checks[name](value)
-    if wanted then error(("option '%s' is %s"):format(name, wanted), 3) end
-  end
-end
 
 ---@param rule_set ldag.RuleSet
 ---@param globs string[]
@@ -104,8 +63,7 @@ end
 ---@return ldag.Verdict[]? verdicts
 ---@return string? problem
 return function(rule_set, globs, options)
-  if options == nil then options = {} end
-  check_options(options)
+  options = check_options(options, "widths timeout jobs cache report")
   local ids, unknown = find_rules(rule_set, globs)
   if not ids then return nil, unknown end
   local jobs = math.min(options.jobs or #ids > 1 and solver.processors() or 1, #ids, MAX_JOBS)

@@ -22,6 +22,7 @@ local MAX_BORROWED_CHOICES = 4
 ---@field matches ldag.prove.Term
 ---@field broken ldag.prove.Term the new code is undefined, or strays, or leaves other memory
 ---@field lanes { old: ldag.prove.Lane, new: ldag.prove.Lane, excuse?: ldag.prove.Term }[]
+---@field has_value? ldag.prove.Term that it matches and the old code is not poison, for an export
 ---@field has_floats? boolean
 ---@field is_hasty? boolean a hard formula is not worth a second attempt
 ---@field query ldag.prove.Query the last
@@ -222,10 +223,7 @@ end
 function Refinement:at_model(query)
   local process, values, pinned = self.case.process, {}, TRUE
   for _, variable in ipairs(process.declared) do
-    local value = process:value(variable)
-    values[variable] = not variable.bits and term.truth(value)
-      or type(value) == "string" and term.parse(value, variable.bits)
-      or term.constant(value, variable.bits)
+    values[variable] = term.of_value(process:value(variable), variable.bits)
     pinned = all(pinned, term.equal(variable, values[variable]))
   end
   local formula = all(pinned, term.substitute(query.formula, values))

@@ -266,7 +266,7 @@ function rule.prove(rule_set, id, process, settings)
     return rule.each_case(universe, process, tree, found, visit)
   end
   -- What has no model keeps a rule from being proved, but its other alternatives may refute it.
-  local selects = definition.phases[1] ~= "build" and definition.phases[1] ~= "early"
+  local selects = definition.phases[1] == "select" or definition.phases[1] == "peephole"
   tally.gap = found.gap or selects and found.has_floats and survey.SELECTED_FLOATS or nil
   local next_stage = schedule.stages(definition, found, settings.widths)
   while not tally.counterexample and tally.timeouts < MAX_TIMEOUTS do

@@ -63,17 +63,18 @@ local function universe_of(definition, set, access_bits)
   return { types = list, access_bits = access_bits, phases = phases, target = definition.target }
 end
 
----Once types are legal, they are those of the rule's target, or of any.
+---Once types are legal, they are those of the rule's target, or of any. Lowering also runs on the way
+---there, at any type, unless the root moves lanes.
 ---@param definition ldag.Definition
 ---@param found ldag.prove.Survey
 ---@return ldag.prove.Universe?
 function schedule.legal_universe(definition, found)
   local phases, set = set_of(definition.phases), {}
-  if phases.build or phases.early then return nil end
+  if phases.build or phases.early or phases.lower and not found.root_moves_lanes then return nil end
   local lanes_matter = found.moves_lanes or found.counts_lanes or next(found.vectors)
   lanes_matter = lanes_matter or phases.select or phases.peephole
   local has_floats = (found.has_floats or found.asks_kind)
-    and not (phases.lower or phases.late or phases.select or phases.peephole)
+    and not (phases.select or phases.peephole)
   for _, target in ipairs(definition.target and { definition.target } or require("ldag").targets) do
     for _, class in ipairs(require("ldag.targets." .. target).classes) do
       for _, name in ipairs(class.types) do

@@ -14,6 +14,7 @@ local survey = {}
 ---@field widths table<integer, true> of the integer types that it names or needs
 ---@field vectors table<integer, true> the vector types that it names
 ---@field moves_lanes? boolean
+---@field root_moves_lanes? boolean
 ---@field picks_lanes? boolean other than by a `bitcast`
 ---@field counts_lanes? boolean
 ---@field touches_memory? boolean
@@ -95,6 +96,10 @@ local function note(found, part)
   for _, opcode in ipairs((part.kind == "operation" or part.kind == "make") and part.opcodes or {}) do
     found.gap = found.gap or survey.gap_of(opcode)
     found.moves_lanes = found.moves_lanes or vector_typings[opcode.typing]
+    if found.root_moves_lanes == nil then
+      found.root_moves_lanes = vector_typings[opcode.typing] and opcode.typing ~= "masked_load"
+        or false
+    end
     found.picks_lanes = found.picks_lanes
       or opcode.name ~= "bitcast" and vector_typings[opcode.typing]
     found.touches_memory = found.touches_memory or scopes.touches_memory(opcode)

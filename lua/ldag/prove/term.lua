@@ -272,6 +272,15 @@ function term.parse(text, bits)
   return term.resize(whole, bits)
 end
 
+---@param value boolean|integer|string as a model has it
+---@param bits? integer
+---@return ldag.prove.Term
+function term.of_value(value, bits)
+  if not bits then return truth(value) end
+  return type(value) == "string" and term.parse(value, bits)
+    or constant(value --[[@as integer]], bits)
+end
+
 ---@param x ldag.prove.Term
 ---@param index integer
 ---@return ldag.prove.Term truth

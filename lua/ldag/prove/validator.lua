@@ -9,7 +9,7 @@ local Snapshot = require "ldag.prove.snapshot"
 local case_of = require "ldag.prove.firing"
 local branches = require "ldag.prove.branches"
 local counterexample = require "ldag.prove.counterexample"
-local keys = require "ldag.keys"
+local check_options = require("ldag.prove.options").check
 local solver = require "ldag.prove.solver"
 local survey = require "ldag.prove.survey"
 
@@ -27,8 +27,6 @@ local reaches = {
 ---@class ldag.ValidateOptions
 ---@field stock? boolean `false` leaves out the stock rules and walkers
 ---@field func? string only the function of this name
-
-local option_types = { stock = "boolean", func = "string" }
 
 ---@class ldag.prove.Validator
 ---@field private options ldag.ValidateOptions
@@ -48,14 +46,7 @@ Validator.__index = Validator
 ---@return ldag.prove.Validator?
 ---@return string? problem
 function Validator.new(rule_set, options)
-  options = type(options) == "table" and options or {}
-  local unknown = keys.unknown(options, option_types)
-  if unknown then error(unknown, 3) end
-  for name, value in pairs(options) do
-    if type(value) ~= option_types[name] then
-      error(("option '%s' is a %s, not a %s"):format(name, option_types[name], type(value)), 3)
-    end
-  end
+  options = check_options(options ~= true and options or nil, "stock func")
   local pool, problem = solver.start(1)
   if not pool then return nil, problem end
   local self = { rule_set = rule_set, process = pool.processes[1], rules = {}, open = {} }
