@@ -69,6 +69,7 @@ static void write_step(Allocation *allocation, const FlowStep *step) {
   instruction->attribute = opcode_is_site(node->op)
                                ? allocation->function->frame->sites.items[node->attribute].notes
                                : node->attribute;
+  instruction->location = node_location(allocation->function, step->node);
   instruction->result = result;
   instruction->flags_live = step->flags_live;
   instruction->swapped = step->swapped;

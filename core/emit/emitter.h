@@ -33,6 +33,8 @@ typedef struct Emitter {
   bool listing;      /* Whether `emit_text` is wanted. */
   bool in_memory;    /* For the JIT. */
   void *target_data; /* For this function; allocate it in `function->scratch`. */
+  /* `begin` sets it. A local lies this, plus its `Slot.offset`, from the frame's address. */
+  int64_t locals_from_frame;
   struct EmitterState *state;
 } Emitter;
 

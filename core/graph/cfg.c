@@ -62,7 +62,7 @@ void cfg_swap_successors(Function *function, BlockId block) {
   if (*odds > 0) *odds = 1 / *odds;
 }
 
-static void end_with_jump(Function *function, BlockId block) {
+static NodeId end_with_jump(Function *function, BlockId block) {
   BlockId cursor_block = function->cursor_block;
   NodeId cursor = function->cursor;
   function->cursor_block = block;
@@ -70,6 +70,7 @@ static void end_with_jump(Function *function, BlockId block) {
   NodeId jump = graph_append(function, &(Draft){.op = OP_JUMP});
   function->cursor_block = cursor_block;
   function->cursor = !cursor && cursor_block == block ? jump : cursor;
+  return jump;
 }
 
 void cfg_add_jump(Function *function, BlockId from, BlockId to) {
@@ -81,7 +82,8 @@ BlockId cfg_split_edge(Function *function, BlockId from, uint32_t successor) {
   BlockId middle = cfg_add_block(function);
   BlockId to = block_at(function, from)->successors.items[successor].block;
   block_at(function, middle)->cold = block_at(function, from)->cold || block_at(function, to)->cold;
-  end_with_jump(function, middle);
+  graph_set_location(function, end_with_jump(function, middle),
+                     node_location(function, block_at(function, from)->last));
   cfg_copy_edge(function, middle, from, successor);
   cfg_redirect_edge(function, from, successor, middle, NULL);
   return middle;
@@ -114,7 +116,7 @@ BlockId cfg_preheader(Function *function, BlockId header) {
     return first;
   BlockId preheader = cfg_add_block(function);
   place_before_loop(function, preheader, header);
-  end_with_jump(function, preheader);
+  graph_set_location(function, end_with_jump(function, preheader), 0);
   FOR_EACH_PHI(function, header, phi) {
     NodeId merged = graph_phi(function, preheader, node_type(function, phi), 0);
     for (uint32_t index = entries.count; index-- > 0;)
@@ -159,6 +161,7 @@ BlockId cfg_split_block(Function *function, NodeId node) {
   FOR_EACH_NODE(function, tail, moved) node_at(function, moved)->block = tail;
   graph_renumber(function, tail);
   move_successors(function, head, tail);
+  function->locations.latest = node_location(function, node);
   if (function->cursor) function->cursor_block = node_at(function, function->cursor)->block;
   return tail;
 }

@@ -42,6 +42,9 @@ void function_clear(Function *function) {
   function->words.count = function->slots.count = function->jump_tables.count = 0;
   function->symbol = function->signature = function->state_count = 0;
   function->types_legal = false;
+  Locations *locations = &function->locations;
+  locations->of_nodes.count = locations->table.count = locations->variables.count = 0;
+  locations->function = locations->latest = 0;
   graph_reserve(function, 1);
   function->places[0] = (Place){0};
   function->nodes.items[function->nodes.count++] = (Node){0};
@@ -100,6 +103,10 @@ static void copy_all_but_nodes(Function *to, const Function *from) {
   COPY_LIST(to->arena, to->blocks, from->blocks);
   COPY_LIST(to->arena, to->words, from->words);
   COPY_LIST(to->arena, to->slots, from->slots);
+  COPY_LIST(to->arena, to->locations.table, from->locations.table);
+  COPY_LIST(to->arena, to->locations.variables, from->locations.variables);
+  to->locations.function = from->locations.function;
+  to->locations.latest = 0;
   COPY_LIST(to->arena, to->jump_tables, from->jump_tables);
   for (uint32_t index = 0; index < to->jump_tables.count; index++) {
     JumpTable *table = &to->jump_tables.items[index];
@@ -117,6 +124,7 @@ const NodeId *function_pack(Function *to, const Function *from) {
 
 void function_copy(Function *to, const Function *from) {
   copy_all_but_nodes(to, from);
+  COPY_LIST(to->arena, to->locations.of_nodes, from->locations.of_nodes);
   if (from->packed) {
     function_unpack_nodes(to, from->packed);
     return;

@@ -140,6 +140,7 @@ static ALWAYS_INLINE NodeId add_node(Function *function, const Draft *draft, Blo
 NodeId graph_add_floating(Function *function, const Draft *draft) {
   NodeId node = add_node(function, draft, 0);
   function->places[node] = (Place){0};
+  if (function_has_locations(function)) locations_inherit(function, 0);
   return node;
 }
 
@@ -149,6 +150,7 @@ NodeId graph_append(Function *function, const Draft *draft) {
   link_at_cursor(function, node, effect);
   if (!effect) LIST_PUSH(function->arena, function->orphans, node);
   if (function->watching) enqueue(function, node);
+  if (function_has_locations(function)) locations_inherit(function, function->cursor);
   return node;
 }
 
@@ -161,7 +163,9 @@ NodeId graph_phi(Function *function, BlockId block, Type type, uint32_t count) {
   NodeId cursor = function->cursor;
   function->cursor_block = block;
   function->cursor = block_at(function, block)->first;
+  LocationId latest = function->locations.latest;
   NodeId phi = graph_append(function, &(Draft){.op = OP_PHI, .type = type, .count = count});
+  function->locations.latest = latest;
   function->cursor_block = cursor_block;
   function->cursor = cursor;
   return phi;
@@ -237,6 +241,8 @@ void graph_move(Function *function, NodeId node) {
   if (node == function->cursor) return;
   unlink_place(function, node);
   link_at_cursor(function, node, false);
+  if (node_at(function, node)->block != function->cursor_block)
+    graph_set_location(function, node, 0);
   node_at(function, node)->block = function->cursor_block;
 }
 
@@ -267,6 +273,8 @@ void graph_remove(Function *function, NodeId node) {
     unlink_use(function, use);
   REQUIRE(function->context, record->use_count == 0);
   if (record->block) unlink_place(function, node);
+  if (function_has_locations(function) && !node_next(function, node))
+    function->locations.latest = node_location(function, node);
   record->op = OP_DEAD;
   record->flags = 0;
   record->count = 0;

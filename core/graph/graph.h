@@ -12,6 +12,7 @@
 #ifndef LDAG_GRAPH_GRAPH_H
 #define LDAG_GRAPH_GRAPH_H
 
+#include "core/graph/location.h"
 #include "core/graph/opcode.h"
 #include "core/graph/type.h"
 #include "core/support/arena.h"
@@ -143,6 +144,7 @@ struct Function {
   uint32_t cfg_version;                  /* Rises with each new analysis. */
   const struct Frequencies *frequencies; /* Or NULL: see frequency.h. */
   uint32_t state_count;
+  Locations locations;
 
   /* New nodes go before `cursor`, or at the very end of `cursor_block` if it is 0. */
   BlockId cursor_block;
@@ -213,6 +215,16 @@ static inline Block *block_at(const Function *function, BlockId block) {
   return &function->blocks.items[block];
 }
 
+static inline bool function_has_locations(const Function *function) {
+  return UNLIKELY(function->locations.of_nodes.count);
+}
+static inline LocationId node_location(const Function *function, NodeId node) {
+  return function_has_locations(function) ? function->locations.of_nodes.items[node] : 0;
+}
+static inline const SourceLocation *location_record(const Function *function, LocationId location) {
+  return &function->locations.table.items[location];
+}
+
 static inline bool node_is_floating(const Function *function, NodeId node) {
   return opcode_is_floating(node_op(function, node));
 }
@@ -268,6 +280,10 @@ void graph_remove_operand(Function *function, NodeId node, uint32_t index);
 void graph_set_flags(Function *function, NodeId node, unsigned flags);
 /* Makes a placed node into another with the same value, which is an effect only if it was one. */
 void graph_recast(Function *function, NodeId node, const Draft *draft);
+/* Only for a node that should not inherit one: see location.h. */
+static inline void graph_set_location(Function *function, NodeId node, LocationId location) {
+  if (function_has_locations(function)) function->locations.of_nodes.items[node] = location;
+}
 /* Moves a node that is no effect to the cursor. */
 void graph_move(Function *function, NodeId node);
 

@@ -284,7 +284,8 @@ typedef struct Module {
   LIST(Signature) signatures;
   IndexList bodies; /* The symbols that have one, in the order of their definitions. */
   LIST(Shape) shapes;
-  const AliasTag *alias_tags; /* By the tag of an access. */
+  const AliasTag *alias_tags;   /* By the tag of an access. */
+  struct DebugInfo *debug_info; /* Or NULL. Compiling only reads it. */
   LIST(Constructor) constructors;
   LIST(Note) notes;
   LIST(const char *) assembly; /* The lines of `module asm`. */

@@ -14,6 +14,14 @@ static inline void pack_node(Packed *packed, const Function *from, const NodeId 
     packed->operands[packed->operand_count++] = numbers[node_operand(from, id, i)];
 }
 
+static void pack_locations(Function *to, const Function *from, const NodeId *order, NodeId count) {
+  LocationId *locations = ARENA_ARRAY(to->arena, LocationId, count);
+  locations[0] = 0;
+  for (NodeId number = 1; number < count; number++)
+    locations[number] = node_location(from, order[number]);
+  to->locations.of_nodes = (IndexList){locations, count, count};
+}
+
 const NodeId *function_pack_nodes(Function *to, const Function *from) {
   NodeId *numbers = ARENA_ZEROED(from->scratch, NodeId, from->nodes.count);
   NodeId *order = ARENA_ARRAY(from->scratch, NodeId, from->nodes.count + 1), count = 1;
@@ -35,6 +43,7 @@ const NodeId *function_pack_nodes(Function *to, const Function *from) {
   for (NodeId number = 1; number < count; number++)
     pack_node(&packed, from, numbers, order[number]);
   to->packed = arena_copy(to->arena, &packed, sizeof packed);
+  if (function_has_locations(from)) pack_locations(to, from, order, count);
   return numbers;
 }
 

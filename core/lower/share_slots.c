@@ -215,6 +215,11 @@ static void move_to_hosts(const Sharing *sharing) {
         graph_set_operand(function, node, index, graph_frame_slot(function, local->host->slot));
     }
   }
+  for (uint32_t index = 0; index < function->locations.variables.count; index++) {
+    SlotVariable *variable = &function->locations.variables.items[index];
+    const Local *host = sharing->locals[variable->slot].host;
+    if (host) variable->slot = host->slot;
+  }
 }
 
 static void share_slots(const PassRun *pass) {

@@ -36,7 +36,8 @@ typedef struct MachineOperand {
      abi_return                 no operands */
 typedef struct MachineInstruction {
   const MachineOperand *operands;
-  uint32_t attribute; /* Otherwise that of the node: an access, or a jump table. */
+  LocationId location; /* 0 for what the allocator adds. */
+  uint32_t attribute;  /* Otherwise that of the node: an access, or a jump table. */
   uint16_t op;
   uint8_t operand_count;
   Register result;
@@ -44,13 +45,13 @@ typedef struct MachineInstruction {
   bool flags_live;  /* A later instruction reads the flags as this one leaves them. */
   bool swapped;     /* Its first two operands have changed places, which may negate a condition. */
   uint8_t variant;  /* Among its encodings, as a pass of the target has chosen; or 0. */
-  uint8_t spare[2]; /* Zeros, in the place of padding. */
+  uint8_t spare[6]; /* Zeros, in the place of padding. */
 } MachineInstruction;
 
-_Static_assert(offsetof(MachineInstruction, spare) + 2 == sizeof(MachineInstruction),
+_Static_assert(offsetof(MachineInstruction, spare) + 6 == sizeof(MachineInstruction),
                "instructions are compared as bytes");
 
-/* Whether the two are encoded alike. Every member counts, those that are added later too. */
+/* Whether the two are encoded alike. Every member from `attribute` on counts, new ones too. */
 static inline bool machine_same_instruction(const MachineInstruction *first,
                                             const MachineInstruction *second) {
   const size_t start = offsetof(MachineInstruction, attribute);

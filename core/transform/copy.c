@@ -56,6 +56,40 @@ BlockId copier_block(const Copier *copier, BlockId block) {
   return copy ? copy : block;
 }
 
+/* A chain of calls is copied from its outer end, which may be too far for recursion. */
+static LocationId copier_location(Copier *copier, LocationId location) {
+  if (copier->from == copier->to) return location;
+  if (!copier->locations.count) return copier->call;
+  if (!location) return 0;
+  LocationId *copies = copier->locations.items;
+  IndexList *chain = &copier->to->stack;
+  uint32_t base = chain->count;
+  for (LocationId at = location; !copies[at]; at = location_record(copier->from, at)->inlined_at)
+    LIST_PUSH(copier->to->arena, *chain, at);
+  while (chain->count > base) {
+    LocationId at = chain->items[--chain->count];
+    SourceLocation copy = *location_record(copier->from, at);
+    copy.inlined_at = copies[copy.inlined_at];
+    copies[at] = locations_add(copier->to, copy);
+  }
+  return copies[location];
+}
+
+void copier_inline_at(Copier *copier, LocationId call) {
+  copier->call = call;
+  copier->locations.count = 0;
+  if (!call || !function_has_locations(copier->from)) return;
+  extend_with_zeros(copier->to->scratch, &copier->locations, copier->from->locations.table.count);
+  copier->locations.items[0] = locations_add(copier->to, *location_record(copier->to, call));
+  for (uint32_t index = 0; index < copier->from->locations.variables.count; index++) {
+    SlotVariable variable = copier->from->locations.variables.items[index];
+    variable.slot += copier->first_slot;
+    variable.inlined_at = copier_location(copier, variable.inlined_at);
+    if (!variable.inlined_at) variable.inlined_at = copier->locations.items[0];
+    LIST_PUSH(copier->to->arena, copier->to->locations.variables, variable);
+  }
+}
+
 static bool is_copied(const Copier *copier, BlockId block) {
   return block < copier->blocks.count && copier->blocks.items[block];
 }
@@ -77,7 +111,11 @@ static void copy_nodes(Copier *copier, BlockId block) {
     Node old = *node_at(copier->from, node);
     Draft draft = {old.op, old.flags, old.type, copy_attribute(copier, &old), old.count, NULL};
     if (old.op == OP_PHI) draft.count = 0;
-    copier_map(copier, node, graph_append(copier->to, &draft));
+    NodeId copy = graph_append(copier->to, &draft);
+    copier_map(copier, node, copy);
+    if (function_has_locations(copier->to))
+      graph_set_location(copier->to, copy,
+                         copier_location(copier, node_location(copier->from, node)));
   }
 }
 

@@ -13,11 +13,16 @@ typedef struct Copier {
   IndexList copied;        /* The original blocks. */
   IndexList mapped;        /* The original nodes. */
   uint32_t first_slot;     /* What the slots of another function begin at. */
+  LocationId call;         /* Where that function is inlined. */
+  IndexList locations;     /* By the original's; the first is the call of this one copy. */
   bool has_variables;      /* `clone_blocks` has made slots that are to be promoted. */
 } Copier;
 
 /* Forgets the last copy. */
 void copier_begin(Copier *copier, const Function *from);
+/* Due for a copy from another function, once its slots are there. Its locations and variables are
+   then those of an inlined frame; if it has none, all of it lies at the call. */
+void copier_inline_at(Copier *copier, LocationId call);
 /* Makes `value` the counterpart of a node, which is then not copied. */
 void copier_map(Copier *copier, NodeId node, NodeId value);
 /* The counterpart. Within one function, what was not copied is its own. */

@@ -199,9 +199,11 @@ BlockId inline_call(Copier *copier, NodeId call, const Function *body) {
   copier_begin(copier, body);
   graph_insert_before(caller, call);
   open_frame(&inlining);
+  copier_inline_at(copier, node_location(caller, call));
   pass_arguments(&inlining);
   BlockId head = node_at(caller, call)->block, tail = cfg_split_block(caller, call);
   copier_copy(copier, body->order.items, body->order.count);
+  caller->locations.latest = node_location(caller, call);
   jump_to(caller, head, copier_block(copier, ENTRY_BLOCK));
 
   const Signature *signature = signature_at(caller->module, body->signature);

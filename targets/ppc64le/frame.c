@@ -118,6 +118,7 @@ static void lay_out(Emitter *emitter, Layout *layout) {
     layout->size = size;
   else
     layout->local_bias = -size;
+  emitter->locals_from_frame = -size;
 }
 
 Register ppc64le_frame_base(const Emitter *emitter, const MachineOperand *operand,

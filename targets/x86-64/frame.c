@@ -51,6 +51,7 @@ static void lay_out(Emitter *emitter, Layout *layout) {
   layout->outgoing = (int32_t)outgoing;
   layout->size = (int32_t)align_up(end + (uint64_t)pushed, 1u << alignment_log2) - pushed;
   layout->reserved = layout->size;
+  emitter->locals_from_frame = -(int64_t)layout->size - pushed;
   const Symbol *symbol = symbol_at(emitter->module, function->symbol);
   layout->probe_interval = emit_probe_interval(emitter);
   bool needs_probe = layout->probe_interval && layout->size >= layout->probe_interval;
