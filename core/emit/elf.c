@@ -51,9 +51,12 @@ static void add_module_symbol(Writer *writer, SymbolId id, bool locals) {
                   : symbol->resolver        ? STT_GNU_IFUNC
                   : kind == SYMBOL_FUNCTION ? STT_FUNC
                                             : STT_OBJECT;
-  /* The linker needs a function's `st_other`, and a thread-local's type. */
-  if (is_local != locals || (symbol->linkage == LINKAGE_PRIVATE && type == STT_OBJECT)) return;
-  if (!defined && !definition->referenced) return;
+  /* An offset into its section can stand for a private symbol. But the linker needs a function's
+     `st_other` and a thread-local's type, and makes entries of the global offset table by symbol.
+   */
+  bool is_implied =
+      symbol->linkage == LINKAGE_PRIVATE && type == STT_OBJECT && symbol_is_local(module, symbol);
+  if (is_local != locals || is_implied || (!defined && !definition->referenced)) return;
   unsigned binding = is_local ? STB_LOCAL : symbol->linkage == LINKAGE_WEAK ? STB_WEAK : STB_GLOBAL;
   Elf64_Sym entry = {
       .st_name = add_string(writer, symbol->linkage == LINKAGE_PRIVATE ? ".L." : "", symbol->name),

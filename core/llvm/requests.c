@@ -204,7 +204,7 @@ const Request requests[] = {
     KEPT(NAMED_METADATA, "llvm.ident", "Names the front end", KEEP, 0),
     HARMLESS(NAMED_METADATA, "llvm.dbg.cu", DEBUGGING),
     HARMLESS(NAMED_METADATA, "llvm.errno.tbaa", PERMITS),
-    HARMLESS(NAMED_METADATA, "llvm.gcov,llvm.asan.globals", DONE_ALREADY),
+    HARMLESS(NAMED_METADATA, "llvm.gcov,llvm.asan.globals,llvm.tysan.globals", DONE_ALREADY),
     REFUSED(NAMED_METADATA, "llvm.pseudo_probe_desc", "profiling hooks"),
     REFUSED(NAMED_METADATA, "llvm.embedded.objects", "embedded objects"),
 

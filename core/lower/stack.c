@@ -100,19 +100,21 @@ static Exposure exposure_of_arrays(const Symbol *symbol, const Slot *slot) {
   return longest && !buffers_only ? EXPOSURE_SMALL_ARRAY : EXPOSURE_NONE;
 }
 
-/* Finds the slots whose address serves for more than to load and store at fixed offsets. */
+/* Finds the slots whose address serves for more than to load and store at fixed places in them. */
 static void expose_addresses(Function *function, NodeId node) {
   const Node *user = node_at(function, node);
   if (user->op == OP_PTRADD && node_op(function, node_operand(function, node, 1)) == OP_CONST)
     return;
-  if (opcode_is_load(user->op) || opcode_is_marker(user->op)) return;
-  for (uint32_t index = 0; index < (user->op == OP_STORE ? 1 : user->count); index++) {
-    NodeId base = node_operand(function, node, index);
+  if (opcode_is_marker(user->op)) return;
+  for (uint32_t index = 0; index < user->count; index++) {
     int64_t offset = 0;
-    base = address_base(function, base, &offset);
+    NodeId base = address_base(function, node_operand(function, node, index), &offset);
     if (node_op(function, base) != OP_FRAME_SLOT) continue;
     Slot *slot = &function->slots.items[node_at(function, base)->attribute];
-    if (slot->exposure == EXPOSURE_NONE) slot->exposure = EXPOSURE_ADDRESS;
+    bool is_accessed = opcode_is_load(user->op) || (user->op == OP_STORE && index == 1);
+    bool stays_inside =
+        is_accessed && offset >= 0 && (uint64_t)offset + access_bytes(function, node) <= slot->size;
+    if (!stays_inside && slot->exposure == EXPOSURE_NONE) slot->exposure = EXPOSURE_ADDRESS;
   }
 }
 

@@ -128,4 +128,21 @@ describe("ldag cc", function()
       cc({ "-O2", "-fsanitize=address", "a.c" }, "--own-optimizer").errors
     )
   end)
+
+  it("never drops a protection that only LLVM would add", function()
+    local cc, folder = project {
+      ["a.c"] = [[
+        #include <string.h>
+        int main(int count, char **words) { char small[2]; return *strcpy(small, *words); }
+      ]],
+    }
+    local fortified = { "-O2", "-D_FORTIFY_SOURCE=2", "a.c" }
+    assert.matches("^a%.c: error: _FORTIFY_SOURCE needs", cc(fortified, "--own-optimizer").errors)
+    succeeds(cc(fortified))
+    assert.matches("buffer overflow", toolchain.execute("x86-64", folder .. "a.out").errors)
+    assert.matches(
+      "^a%.c: error: the option %-x86%-speculative",
+      cc({ "-mllvm", "-x86-speculative-load-hardening", "a.c" }).errors
+    )
+  end)
 end)

@@ -13,6 +13,7 @@ local options = {
   { "-O1", "-ffunction-sections", "-fdata-sections" },
   { "-O2", "-fno-omit-frame-pointer" },
   { "-O1", "-fno-discard-value-names" },
+  { "-O1", "-mcmodel=large", "-fstack-protector-all", "-fstack-clash-protection" },
 }
 local all = { "javascript", table.unpack(real.small) }
 

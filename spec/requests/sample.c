@@ -34,7 +34,7 @@ void frames(unsigned long size) {
 }
 
 long bits(unsigned long value, long other) {
-  long least = other < (long)value ? other : (long)value;
+  volatile long least = other < (long)value ? other : (long)value;
   return __builtin_ctzl(value) + __builtin_popcountl(value) + least % other;
 }
 

@@ -140,6 +140,20 @@ for _, target in ipairs(toolchain.target_names) do
       end)
     end
 
+    it("a scalar gets a canary if an access at a fixed offset leaves it", function()
+      local ir = [[
+        define void @f() sspstrong {
+          %%local = alloca i64
+          %%place = getelementptr i8, ptr %%local, i64 %d
+          store volatile i32 1, ptr %%place, align 1
+          ret void
+        }]]
+      for offset, is_checked in pairs { [-1] = true, [0] = false, [4] = false, [5] = true } do
+        local listing = toolchain.output(listing_of(target, ir:format(offset)))
+        assert.equal(is_checked, listing:find "__stack_chk_fail" ~= nil, offset)
+      end
+    end)
+
     it("the guard may be a variable", function()
       local global = '!"stack-protector-guard", !"global"'
       local driver = smashing("long __stack_chk_guard = 42;", "", "__stack_chk_guard")
@@ -193,6 +207,18 @@ for _, target in ipairs(toolchain.target_names) do
         local inputs = { toolchain.file(".c", driver), toolchain.compile(target, ir), position[2] }
         local result = toolchain.execute(target, toolchain.link(target, inputs), nil, 8000000)
         assert.equal("936217", toolchain.output(result))
+      end
+    end)
+
+    it("far strings and other private constants are told apart", function()
+      local source = [[
+        int puts(const char *);
+        void greet(int n) { puts("first"), puts("second" + n), puts((char[]){ "third" }); }
+      ]]
+      for _, model in ipairs { "-mcmodel=medium", "-mcmodel=large" } do
+        local ir = toolchain.clang(target, source, { "-O0", model })
+        ir = ir:gsub('("Large Data Threshold", i64) %d+', "%1 1")
+        assert.equal("first\ncond\nthird\n", run(target, ir, "int main(void) { greet(2); }"))
       end
     end)
   end)

@@ -30,6 +30,7 @@ local refused = words [[
   -femulated-tls -fno-use-init-array -fno-zero-initialized-in-bss -fseparate-named-sections
   -fbasic-block-sections=[^n] -fbasic-block-address-map -fstack-size-section -stack-usage-file
   -fexperimental-call-graph-section -fjmc --gsframe -x86-asm-syntax=intel -inline-asm=intel
+  -x86-speculative -x86-slh -x86-seses -x86-lvi -x86-experimental-lvi -x86-indirect-branch-tracking
 ]]
 
 ---Those of that kind that ldag honours, and the module flags that carry them.
@@ -43,6 +44,7 @@ local instrumenting = words [[
   -fsanitize= -fsanitize-coverage -fprofile-instrument= -fprofile-arcs -ftest-coverage
   -coverage-notes-file -coverage-data-file -fmemory-profile -fpass-plugin
 ]]
+local needs_passes = "%s needs LLVM's passes, which --own-optimizer skips"
 
 ---@class ldag.cc.Compilation
 ---@field front_end string[] a job that writes IR
@@ -90,11 +92,19 @@ function jobs.split(job, ir_path, without_passes)
   if without_passes then
     table.insert(made.front_end, 3, "-disable-llvm-passes")
     option = any_of(job, instrumenting)
-    if option then
-      made.refusal = ("%s needs LLVM's passes, which --own-optimizer skips"):format(option)
-    end
+    if option then made.refusal = needs_passes:format(option) end
   end
   return made
+end
+
+---The C library's checked functions learn the size of a buffer from LLVM's passes. Without those,
+---each would be told that there is no bound.
+---@param ir string as the front end made it
+---@return string? refusal
+function jobs.refuse_unoptimized(ir)
+  if ir:find("@llvm.objectsize.", 1, true) and ir:find "@__[%w_]+_chk%(" then
+    return needs_passes:format "_FORTIFY_SOURCE"
+  end
 end
 
 ---One command serves for C and C++, and an object does not say which it came from. So a link that

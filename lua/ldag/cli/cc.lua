@@ -89,10 +89,12 @@ local function make_code(options, job, folder)
   ir.path = ir.is_kept and kept_path(options.keep_ir, source) or folder .. "/code.ll"
   local optimizes = options.own_optimizer and jobs.optimizes(job)
   local compilation = jobs.split(job, ir.path, optimizes)
-  if compilation.refusal then
-    failure.raise(("%s: error: %s"):format(source, compilation.refusal))
+  local function refuse_for(reason)
+    if reason then failure.raise(("%s: error: %s"):format(source, reason)) end
   end
+  refuse_for(compilation.refusal)
   if not run(compilation.front_end, folder) then return false end
+  if optimizes then refuse_for(jobs.refuse_unoptimized(check(files.read(ir.path)))) end
   local file = check(io.open(ir.path, "ab"))
   check(file:write(compilation.flags))
   check(file:close())
