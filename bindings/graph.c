@@ -4,6 +4,7 @@
 #include "core/graph/access.h"
 #include "core/graph/cfg.h"
 #include "core/graph/module.h"
+#include "core/target/processor.h"
 #include "core/target/target.h"
 
 static int graph_blocks(lua_State *state) {
@@ -101,13 +102,21 @@ static int graph_free(lua_State *state) {
 
 static int graph_cpu(lua_State *state) {
   const Function *function = walk_check_graph(state, 1)->function;
+  const char *name = luaL_checkstring(state, 2);
+  FeatureSet features;
+  if (!processor_find(function->module->target, name, &features))
+    return luaL_error(state, "unknown processor '%s'", name);
+  lua_pushboolean(state, function_has_features(function, features));
+  return 1;
+}
+
+static int graph_feature(lua_State *state) {
+  const Function *function = walk_check_graph(state, 1)->function;
   size_t length;
   const char *name = luaL_checklstring(state, 2, &length);
-  unsigned level = target_cpu_level(function->module->target, name, length);
-  const char *base = function->module->target->tables->cpu_levels[0].names[0];
-  if (!level && (!base || strcmp(name, base) != 0))
-    return luaL_error(state, "unknown processor '%s'", name);
-  lua_pushboolean(state, symbol_at(function->module, function->symbol)->cpu_level >= level);
+  FeatureSet features = processor_find_feature(function->module->target, name, length);
+  if (!features) return luaL_error(state, "unknown feature '%s'", name);
+  lua_pushboolean(state, function_has_features(function, features));
   return 1;
 }
 
@@ -183,15 +192,11 @@ static int graph_assign(lua_State *state) {
 void walk_open_graph(lua_State *state) {
   static const luaL_Reg metamethods[] = {
       {"__tostring", graph_describe}, {"__newindex", graph_assign}, {NULL, NULL}};
-  static const luaL_Reg methods[] = {{"blocks", graph_blocks},
-                                     {"loops", graph_loops},
-                                     {"nodes", graph_nodes},
-                                     {"distance", graph_distance},
-                                     {"may_alias", graph_may_alias},
-                                     {"legal", graph_legal},
-                                     {"free", graph_free},
-                                     {"cpu", graph_cpu},
-                                     {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"blocks", graph_blocks},       {"loops", graph_loops},
+                                     {"nodes", graph_nodes},         {"distance", graph_distance},
+                                     {"may_alias", graph_may_alias}, {"legal", graph_legal},
+                                     {"free", graph_free},           {"cpu", graph_cpu},
+                                     {"feature", graph_feature},     {NULL, NULL}};
   bindings_add_methods(state, graph_kind.type, metamethods);
   luaL_newlib(state, methods);
   walk_add_constructors(state);

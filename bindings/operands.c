@@ -173,7 +173,7 @@ NodeId walk_check_constant(lua_State *state, Walk *walk, int index, Type type) {
   if (type_kind(type) == KIND_REGISTER) type = TYPE_I64;
   if (type == TYPE_VOID || type_kind(type) > KIND_POINTER)
     misuse_raise(state, "a constant needs a type here: use const(type, value)");
-  if (walk->function->types_legal && !target_type_is_legal(walk->function->module->target, type))
+  if (walk->function->types_legal && !target_holds_type(walk->function, type))
     misuse_raise(state, "the type %s is not legal in this phase", type_name(type).text);
   if (walk->function->types_legal && type_is_pointer(type)) type = type_with_lane(type, TYPE_I64);
   return make_constant(state, walk, lua_absindex(state, index), type);

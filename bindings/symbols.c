@@ -1,6 +1,7 @@
 /* What lua/ldag/builder needs of a module: its symbols, signatures and bodies, by number. A pass or
    a walker gets the same for the fork that is being compiled. */
 #include "bindings/walk.h"
+#include "core/target/processor.h"
 
 typedef struct Change {
   LuaModule *owner;
@@ -183,7 +184,12 @@ static int build_symbol(lua_State *state) {
                                                : LINKAGE_EXTERNAL;
   symbol->thread_model = field(state, "thread_local") ? THREAD_GENERAL_DYNAMIC : THREAD_NONE;
   symbol->alignment_log2 = (uint8_t)field(state, "alignment_log2");
-  symbol->cpu_level = (uint8_t)field(state, "cpu_level");
+  if (lua_getfield(state, -1, "cpu") == LUA_TSTRING) {
+    const char *cpu = lua_tostring(state, -1);
+    luaL_argcheck(state, processor_find(change.module->target, cpu, &symbol->features), 5, cpu);
+    symbol->stated_features = UINT32_MAX;
+  }
+  lua_pop(state, 1);
   symbol->flags = (field(state, "defined") ? SYMBOL_DEFINED : 0) |
                   (field(state, "constant") ? SYMBOL_CONSTANT : 0) |
                   (field(state, "cold") ? SYMBOL_COLD : 0) |
@@ -312,6 +318,13 @@ static int module_is_big_endian(lua_State *state) {
   return 1;
 }
 
+static int module_has_processor(lua_State *state) {
+  const Target *target = begin_change(state).module->target;
+  FeatureSet features;
+  lua_pushboolean(state, processor_find(target, luaL_checkstring(state, 2), &features));
+  return 1;
+}
+
 void bindings_open_builder(lua_State *state) {
   static const luaL_Reg methods[] = {{"build_signature", build_signature},
                                      {"build_symbol", build_symbol},
@@ -320,6 +333,7 @@ void bindings_open_builder(lua_State *state) {
                                      {"find", module_find},
                                      {"facts", module_facts},
                                      {"parts", module_parts},
+                                     {"has_processor", module_has_processor},
                                      {"is_big_endian", module_is_big_endian},
                                      {NULL, NULL}};
   bindings_add_methods(state, MODULE_TYPE, methods);

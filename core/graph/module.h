@@ -194,7 +194,6 @@ typedef struct Symbol {
   uint32_t flags;
   uint8_t kind, linkage, visibility, thread_model;
   uint8_t alignment_log2;
-  uint8_t cpu_level;            /* Of a function: its index in the target's `cpu_levels`. */
   uint8_t code_model;           /* Of a variable that states its own. */
   uint32_t line, column;        /* Of its definition. */
   const char *section, *comdat; /* Or NULL. */
@@ -208,6 +207,7 @@ typedef struct Symbol {
   Function *body;
   Function *copy; /* An `available_externally` body, which may be inlined and is never emitted. */
   uint32_t hints; /* `HINT_` bits. */
+  uint32_t features, stated_features; /* It has the first. Its module decides all but the second. */
   uint32_t probe_interval; /* If not 0, the stack grows by at most so many bytes untouched. */
   uint8_t protection;      /* A `Protection`. */
   uint32_t buffer_size;    /* The bytes from which the stack protector counts an array as large. */
@@ -279,6 +279,9 @@ typedef struct Module {
   uint32_t layout_line; /* Where the file states its data layout, or 0. */
   bool in_memory;       /* It is being compiled for the JIT. */
   uint8_t level;        /* Of optimisation. */
+  char cpu[32];         /* The processor that was asked for, if any. */
+  uint32_t features;    /* Those of that processor. */
+  bool was_read;        /* If not, the JIT takes the host for an empty `cpu`. */
   ModuleFlags flags;
   LIST(Symbol) symbols;
   LIST(Signature) signatures;
@@ -310,6 +313,16 @@ void module_fork(Module *fork, const Module *parent);
 /* Valid until the next symbol, or signature, is added. */
 static inline Symbol *symbol_at(const Module *module, SymbolId symbol) {
   return &module->symbols.items[symbol];
+}
+/* A `FeatureSet` of the target. */
+static inline uint32_t symbol_features(const Module *module, const Symbol *symbol) {
+  return symbol->features | (module->features & ~symbol->stated_features);
+}
+static inline uint32_t function_features(const Function *function) {
+  return symbol_features(function->module, symbol_at(function->module, function->symbol));
+}
+static inline bool function_has_features(const Function *function, uint32_t features) {
+  return !(features & ~function_features(function));
 }
 static inline const Signature *signature_at(const Module *module, SignatureId signature) {
   return &module->signatures.items[signature];

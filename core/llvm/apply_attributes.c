@@ -1,6 +1,6 @@
 /* At the end of the file: gives each symbol and call what its groups of attributes say. */
 #include "core/llvm/reader.h"
-#include "core/target/target.h"
+#include "core/target/processor.h"
 
 enum { USUAL_BUFFER_SIZE = 8, USUAL_PROBE_INTERVAL = 4096 };
 
@@ -40,61 +40,39 @@ static void merge(Reader *reader, SymbolId id, FunctionAttributes *all,
     if (group->texts[index]) all->texts[index] = group->texts[index];
 }
 
-static bool has_wide_vector(const Part *parts, uint32_t count) {
-  for (uint32_t index = 0; index < count; index++)
-    if (type_is_vector(parts[index].type) && type_total_bits(parts[index].type) > 128) return true;
-  return false;
-}
-
-/* Other code would look for such a vector in a register that the target lacks. */
-static void check_wide_vectors(Reader *reader, SymbolId id, const char *features) {
-  const Symbol *symbol = symbol_at(reader->module, id);
-  const Signature *signature = signature_at(reader->module, symbol->signature);
-  if (symbol->linkage == LINKAGE_INTERNAL || symbol->linkage == LINKAGE_PRIVATE) return;
-  if (!has_wide_vector(signature->arguments, signature->argument_count) &&
-      !has_wide_vector(signature->results, signature->result_count))
-    return;
-  const char *found =
-      target_find_feature(reader->module->target->tables->wide_vector_features, features);
-  if (found)
-    READER_FAIL(reader, reader_notes(reader, id)->mention,
-                "passing vectors of more than 128 bits is not supported with the target feature %s",
-                found);
-}
-
-/* The level of the processor, or the last before it whose features are not switched off. */
-static unsigned choose_level(Reader *reader, SymbolId id, const char *cpu, const char *features) {
-  const Target *target = reader->module->target;
-  const TargetTables *tables = target->tables;
+static void refuse_features(Reader *reader, SymbolId id, const char *cpu, const char *list) {
+  const TargetTables *tables = reader->module->target->tables;
   const char *position = reader_notes(reader, id)->mention;
-  const char *found = target_find_feature(tables->refused_features, features);
+  const char *found = target_find_feature(tables->refused_features, list);
   if (found)
     READER_FAIL(reader, position, "the target feature %s is not supported on %s", found,
                 tables->name);
   if (target_find_feature(tables->refused_features, cpu))
     READER_FAIL(reader, position, "the processor %s is too old for %s", cpu, tables->name);
-  unsigned level = 0, most = target_cpu_level(target, cpu, strlen(cpu));
-  while (level < most && !target_find_feature(tables->cpu_levels[level + 1].forbidden_by, features))
-    level++;
-  return level;
 }
 
 /* Most functions of a file name the processor of the one before them. */
-typedef struct Processor {
-  const char *cpu, *features;
-  unsigned level;
-} Processor;
+typedef struct ProcessorChoice {
+  const char *cpu, *list;
+  FeatureSet features, stated;
+} ProcessorChoice;
 
+/* A processor that the module was asked for stands in for the function's. One that is not known has
+   no feature. */
 static void apply_processor(Reader *reader, SymbolId id, const FunctionAttributes *all,
-                            Processor *last) {
-  Symbol *symbol = symbol_at(reader->module, id);
-  const char *cpu = all->texts[TEXT_CPU], *features = all->texts[TEXT_FEATURES];
-  if (features) check_wide_vectors(reader, id, features);
-  if (!symbol->body) return;
-  if (cpu != last->cpu || features != last->features)
-    *last = (Processor){cpu, features,
-                        choose_level(reader, id, cpu ? cpu : "", features ? features : "")};
-  symbol->cpu_level = (uint8_t)last->level;
+                            ProcessorChoice *last) {
+  const Module *module = reader->module;
+  Symbol *symbol = symbol_at(module, id);
+  const char *cpu = *module->cpu ? NULL : all->texts[TEXT_CPU], *list = all->texts[TEXT_FEATURES];
+  if (!symbol->body && !symbol->copy) return;
+  if (cpu != last->cpu || list != last->list) {
+    refuse_features(reader, id, cpu ? cpu : "", list ? list : "");
+    *last = (ProcessorChoice){.cpu = cpu, .list = list};
+    if (cpu) processor_find(module->target, cpu, &last->features);
+    if (list) last->stated = processor_apply_list(module->target, list, &last->features);
+  }
+  symbol->features = last->features;
+  symbol->stated_features = last->stated;
 }
 
 static void apply_section(Symbol *symbol, const FunctionAttributes *all) {
@@ -126,7 +104,9 @@ static void apply_to_symbol(Symbol *symbol, const FunctionAttributes *all) {
 
 void reader_apply_attributes(Reader *reader) {
   const GroupUse *uses = reader->group_uses.items;
-  Processor last = {0};
+  ProcessorChoice last = {0};
+  reader->module->was_read = true;
+  if (reader->module->target) processor_choose(reader->module);
   for (uint32_t index = 0; index < reader->group_uses.count;) {
     SymbolId id = uses[index].function;
     if (uses[index].at_call) {

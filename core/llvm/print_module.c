@@ -71,9 +71,20 @@ static void print_attachments(LlvmPrinter *printer, const Symbol *symbol, const 
 /* Those of a function that was built, and so has no text of them. */
 static void print_function_attributes(LlvmPrinter *printer, const Symbol *symbol) {
   if (symbol->flags & SYMBOL_COLD) print_text(printer, " cold");
-  if (symbol->cpu_level)
-    print_text(printer, " \"target-cpu\"=$q",
-               printer->module->target->tables->cpu_levels[symbol->cpu_level].names[0]);
+  if (!symbol->features) return;
+  const TargetTables *tables = printer->module->target->tables;
+  for (uint32_t index = 0; index < tables->processor_count; index++) {
+    if (tables->processors[index].features != symbol->features) continue;
+    print_text(printer, " \"target-cpu\"=$q", tables->processors[index].name);
+    return;
+  }
+  const char *before = " \"target-features\"=\"";
+  for (uint32_t index = 0; index < tables->feature_count; index++) {
+    if (!(symbol->features >> index & 1)) continue;
+    print_text(printer, "$s+$s", before, tables->features[index].name);
+    before = ",";
+  }
+  print_text(printer, "\"");
 }
 
 void print_function_header(LlvmPrinter *printer, SymbolId id) {

@@ -13,7 +13,7 @@ Type vector_natural_lane(Type type) {
 bool vector_fits_registers(const Function *function, Type type) {
   Type lane = vector_natural_lane(type);
   return type_lanes(type) > 1 && type_bits(lane) <= 64 &&
-         target_type_is_legal(function->module->target, register_type(lane));
+         target_holds_type(function, register_type(lane));
 }
 
 bool vector_has_lanes(const Rewriter *rewriter, NodeId value) {

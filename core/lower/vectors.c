@@ -22,10 +22,15 @@ static Layout layout_of(const Function *function, Type type) {
 /* One lane that fills a register is computed as a scalar, but crosses a call as a vector. */
 static bool is_one_wide_lane(const Function *function, Type type) {
   return type == type_vector(type_integer(REGISTER_BITS), 1) &&
-         target_type_is_legal(function->module->target, register_type(TYPE_I64));
+         target_holds_type(function, register_type(TYPE_I64));
 }
 
 static void split_part(const Function *function, const Part *part, PartList *parts) {
+  const TargetTables *tables = function->module->target->tables;
+  if (type_is_vector(part->type) && type_total_bits(part->type) > REGISTER_BITS &&
+      function_features(function) & tables->wide_vector_features)
+    function_fail(function, "passing '%s' is not supported on this processor",
+                  type_name(part->type).text);
   Layout layout =
       layout_of(function, is_one_wide_lane(function, part->type) ? register_type(TYPE_I64)
                                                                  : lower_address_type(part->type));

@@ -139,7 +139,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(IS_LATE)                                                                                       \
   X(BIG_ENDIAN_TARGET)                                                                             \
   X(OPTIMIZE_SIZE)                                                                                 \
-  X(CPU_LEVEL)
+  X(HAS_FEATURES) /* all of the set a */
 
 #define QUESTION_INSTRUCTIONS(X)                                                                   \
   X(TYPE)  /* d v */                                                                               \

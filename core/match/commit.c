@@ -20,7 +20,7 @@ bool types_are_compatible(const Function *function, Phase phase, Type old, Type 
 }
 
 bool type_is_allowed(const Function *function, Type type) {
-  if (!function->types_legal || target_type_is_legal(function->module->target, type)) return true;
+  if (!function->types_legal || target_holds_type(function, type)) return true;
   if (function->pending == PENDING_ALL) return type_is_integer(type) || type_is_float(type);
   return function->pending == PENDING_INTEGERS && type_is_integer(type) && !type_is_vector(type);
 }

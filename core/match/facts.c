@@ -175,7 +175,7 @@ static Int128 general_fact(const Function *function, Instruction instruction, In
   case DO_IS_LATE: return function->types_legal;
   case DO_BIG_ENDIAN_TARGET: return function->module->big_endian;
   case DO_OPTIMIZE_SIZE: return (symbol->flags & SYMBOL_OPTIMIZE_SIZE) != 0;
-  default: return symbol->cpu_level;
+  default: return function_has_features(function, (FeatureSet)first);
   }
 }
 

@@ -33,6 +33,7 @@ typedef struct RuleRecord {
   uint32_t source; /* For the Lua package. */
   uint32_t phases; /* A bit each: those of `Phase`, and then the ones that scripts add. */
   uint32_t flags;
+  uint32_t features; /* Of its target: it cannot fire without them. */
 } RuleRecord;
 
 static inline const Word *rule_words(const Rule *rule, uint32_t offset) {

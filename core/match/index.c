@@ -9,6 +9,7 @@ enum { MOST_AUTOMATA_BYTES = 16 << 20 };
 static void add_to_group(Matcher *matcher, Index *index, RuleGroup *group, uint32_t number) {
   const Rule *rule = &matcher->rules.items[number];
   if (rule->disabled && !phase_is_required((Phase)trailing_zeros(group->phases))) return;
+  if (rule->record->features & ~group->features) return;
   const Word *roots = rule_words(rule, rule->record->roots);
   for (unsigned i = 1; i <= roots[0]; i++) {
     Bucket *bucket = &group->buckets[roots[i]];
@@ -18,8 +19,8 @@ static void add_to_group(Matcher *matcher, Index *index, RuleGroup *group, uint3
   }
 }
 
-static void add_group(Arena *arena, Index *index, uint32_t phases) {
-  RuleGroup group = {phases, ARENA_ZEROED(arena, bool, index->opcode_count),
+static void add_group(Arena *arena, Index *index, uint32_t phases, uint32_t features) {
+  RuleGroup group = {phases, features, ARENA_ZEROED(arena, bool, index->opcode_count),
                      ARENA_ZEROED(arena, Bucket, index->opcode_count)};
   LIST_PUSH(arena, index->groups, group);
 }
@@ -58,7 +59,7 @@ void index_prepare(Matcher *matcher, const Target *target) {
   index->target = target;
   index->opcode_count = OP_COUNT + (target ? target->tables->instruction_count : 0);
   for (Phase phase = PHASE_BUILD; phase < PHASE_COUNT; phase++) {
-    add_group(arena, index, 1U << phase);
+    add_group(arena, index, 1U << phase, phase == PHASE_SELECT ? 0 : UINT32_MAX);
     index->current[phase] = index->groups.items[phase];
   }
   index->automata.arena = &matcher->automaton_arena;
@@ -69,17 +70,29 @@ void index_prepare(Matcher *matcher, const Target *target) {
   matcher->index_stale = false;
 }
 
-void index_enter(Matcher *matcher, Phase phase, uint32_t phases) {
+static void enter(Matcher *matcher, Phase phase, uint32_t phases, uint32_t features) {
   Index *index = matcher->index;
   uint32_t group = 0;
-  while (group < index->groups.count && index->groups.items[group].phases != phases) group++;
+  for (; group < index->groups.count; group++)
+    if (index->groups.items[group].phases == phases &&
+        index->groups.items[group].features == features)
+      break;
   if (group == index->groups.count) {
     matcher->index_stale = true; /* In case it fails half way. */
-    add_group(&matcher->index_arena, index, phases);
+    add_group(&matcher->index_arena, index, phases, features);
     fill_groups(matcher, index, group);
     matcher->index_stale = false;
   }
   index->current[phase] = index->groups.items[group];
+}
+
+void index_enter(Matcher *matcher, Phase phase, uint32_t phases) {
+  enter(matcher, phase, phases, UINT32_MAX);
+}
+
+void index_enter_selection(Matcher *matcher, uint32_t features) {
+  if (matcher->index->current[PHASE_SELECT].features != features)
+    enter(matcher, PHASE_SELECT, 1U << PHASE_SELECT, features);
 }
 
 void index_trim(Matcher *matcher) {

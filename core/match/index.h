@@ -13,9 +13,9 @@ typedef struct Member {
   uint32_t rule, previous;
 } Member;
 
-/* The rules of some phases. Both arrays are by opcode. */
+/* The rules of some phases that need no more than some features. Both arrays are by opcode. */
 typedef struct RuleGroup {
-  uint32_t phases;
+  uint32_t phases, features;
   bool *wanted;
   Bucket *buckets;
 } RuleGroup;
@@ -32,6 +32,8 @@ typedef struct Index {
 /* Makes `matcher->index` fit the target and the rules. */
 void index_prepare(Matcher *matcher, const struct Target *target);
 void index_enter(Matcher *matcher, Phase phase, uint32_t phases);
+/* Only the selection rules are many enough to be sorted by the features of a function. */
+void index_enter_selection(Matcher *matcher, uint32_t features);
 /* Forgets the automata if they have grown too large. No search may be under way. */
 void index_trim(Matcher *matcher);
 State *index_make_automaton(Matcher *matcher, const Search *search, Bucket *bucket, Opcode op);

@@ -121,6 +121,8 @@ static bool check_instruction(Plan *plan, Draft *draft, Value *operands) {
   const Target *target = plan->function->module->target;
   const InstructionInfo *info = target_instruction(target, draft->op);
   if (plan->phase < PHASE_SELECT) return plan_refuse(plan, "instructions are not selected yet");
+  if (info->needs && !function_has_features(plan->function, info->needs))
+    return plan_refuse(plan, "the processor lacks the instruction");
   if (draft->count != info->operand_count)
     return plan_refuse(plan, "the instruction has another number of operands");
   draft->type = info->result;

@@ -2,13 +2,14 @@
 
    The first goes backward, so that each rule sees operands that are not selected yet and whatever
    it absorbs dies before its turn. The second goes forward and finishes each instruction: it
-   selects the constants and addresses that need a register, shares equal instructions, and brings
-   bundles and flags next to their user. Nothing is shared across a call, since it is cheaper to
-   make again. */
+   selects the constants and addresses that need a register, takes the replacement that the
+   processor has for it, shares equal instructions, and brings bundles and flags next to their user.
+   Nothing is shared across a call, since it is cheaper to make again. */
 #include "core/graph/build.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/graph/describe.h"
+#include "core/match/index.h"
 #include "core/pipeline/combine.h"
 #include "core/target/convention.h"
 
@@ -25,6 +26,7 @@ typedef struct Selection {
   Function *function;
   const Target *target;
   const InstructionInfo *instructions;
+  FeatureSet features;
   uint64_t budget;
   Made *made; /* By floating node. */
   uint32_t made_count, run;
@@ -152,12 +154,15 @@ static NEVER_INLINE void finish_site(Selection *selection, NodeId site) {
 
 static ALWAYS_INLINE void finish_node(Selection *selection, NodeId node, unsigned depth) {
   Function *function = selection->function;
-  const Node *record = node_at(function, node);
+  Node *record = node_at(function, node);
   if (!opcode_is_selected(record->op)) {
     if (opcode_is_site(record->op)) finish_site(selection, node);
     return;
   }
   const InstructionInfo *info = &selection->instructions[record->op - OP_COUNT];
+  if (UNLIKELY(info->replacement) &&
+      !(selection->instructions[info->replacement - OP_COUNT].needs & ~selection->features))
+    record->op = info->replacement;
   UseId first = record->first;
   bool has_attached = false;
   for (uint32_t i = 0, count = info->operand_count; i < count; i++) {
@@ -205,6 +210,8 @@ void select_function(Matcher *matcher, Function *function) {
   Selection selection = {
       .matcher = matcher, .function = function, .target = function->module->target};
   selection.instructions = selection.target->tables->instructions;
+  selection.features = function_features(function);
+  index_enter_selection(matcher, selection.features);
   selection.budget = BUDGET_BASE + (uint64_t)BUDGET_PER_NODE * function->uses.count;
   cfg_analyze(function);
   graph_sweep(function);

@@ -33,12 +33,6 @@ const char *target_find_feature(const char *const *names, const char *list) {
   return NULL;
 }
 
-unsigned target_cpu_level(const Target *target, const char *cpu, size_t length) {
-  for (unsigned level = 0; level < target->tables->cpu_level_count; level++)
-    if (is_among(target->tables->cpu_levels[level].names, cpu, length)) return level;
-  return 0;
-}
-
 SimpleType simple_type_of_other(Type type) {
   enum { LANE = 1 << 14 };
   switch (type) {
@@ -56,8 +50,23 @@ SimpleType simple_type_of_other(Type type) {
   case TYPE_POINTER + 2 * LANE: return SIMPLE_V2I64;
   case TYPE_FLOAT + 4 * LANE: return SIMPLE_V4FLOAT;
   case TYPE_DOUBLE + 2 * LANE: return SIMPLE_V2DOUBLE;
+  case TYPE_I8 + 32 * LANE: return SIMPLE_V32I8;
+  case TYPE_I16 + 16 * LANE: return SIMPLE_V16I16;
+  case TYPE_I32 + 8 * LANE: return SIMPLE_V8I32;
+  case TYPE_I64 + 4 * LANE:
+  case TYPE_POINTER + 4 * LANE: return SIMPLE_V4I64;
+  case TYPE_FLOAT + 8 * LANE: return SIMPLE_V8FLOAT;
+  case TYPE_DOUBLE + 4 * LANE: return SIMPLE_V4DOUBLE;
   default: return SIMPLE_OTHER;
   }
+}
+
+bool target_holds_type(const Function *function, Type type) {
+  const Target *target = function->module->target;
+  unsigned class = target_class_of(target, type);
+  if (class == NO_REGISTER) return false;
+  FeatureSet needs = target->tables->classes[class].needs;
+  return !needs || function_has_features(function, needs);
 }
 
 static bool needs_only_a_type(Opcode op) {
@@ -82,17 +91,24 @@ static bool needs_only_a_type(Opcode op) {
   }
 }
 
-static bool allows(const TypePairs *pairs, Opcode op, Type type, Type second) {
-  unsigned seconds = (*pairs)[op][simple_type(type)];
+static bool allows(uint32_t seconds, Type second) {
   return second == TYPE_VOID ? seconds != 0 : seconds >> simple_type(second) & 1;
 }
 
 bool target_is_legal(const Function *function, Opcode op, Type type, Type second) {
-  const Module *module = function->module;
   if (opcode_is_selected(op) || op == OP_AS_ADDRESS || op == OP_AS_CONDITION) return true;
-  if (needs_only_a_type(op)) return type == TYPE_VOID || target_type_is_legal(module->target, type);
-  unsigned level = symbol_at(module, function->symbol)->cpu_level;
-  return allows(module->target->tables->cpu_levels[level].legal, op, type, second);
+  if (needs_only_a_type(op)) return type == TYPE_VOID || target_holds_type(function, type);
+  const TargetTables *tables = function->module->target->tables;
+  SimpleType main = simple_type(type);
+  if (allows((*tables->legal)[op][main], second)) return true;
+  FeatureSet features = function_features(function);
+  for (unsigned at = tables->optional_starts[op]; features && at < tables->optional_starts[op + 1];
+       at++) {
+    const OptionalPairs *pairs = &tables->optional[at];
+    if (pairs->main == main && !(pairs->needs & ~features) && allows(pairs->seconds, second))
+      return true;
+  }
+  return false;
 }
 
 static Type lane_in_memory(const Draft *draft, Type value) {
@@ -114,12 +130,12 @@ bool target_node_is_legal(const Function *function, const Draft *draft, Type ope
   case TYPING_TO_POINTER:
   case TYPING_FROM_POINTER:
   case TYPING_BITCAST:
-    if (!target_type_is_legal(function->module->target, operand_type)) return false;
+    if (!target_holds_type(function, operand_type)) return false;
     second = operand_type;
     break;
   case TYPING_COMPARE:
   case TYPING_FLOAT_COMPARE:
-    if (!target_type_is_legal(function->module->target, type)) return false;
+    if (!target_holds_type(function, type)) return false;
     type = operand_type;
     break;
   case TYPING_OVERFLOW:
@@ -135,5 +151,5 @@ bool target_node_is_legal(const Function *function, const Draft *draft, Type ope
 }
 
 bool target_cast_is_free(const Target *target, Opcode op, Type from, Type to) {
-  return allows(target->tables->free_casts, op, to, from);
+  return allows((*target->tables->free_casts)[op][simple_type(to)], from);
 }

@@ -11,13 +11,17 @@ typedef Unsigned128 RegisterSet;
 enum { MAX_REGISTERS = 128, NO_REGISTER = 255, NO_OPERAND = 255, MAX_TEMPORARIES = 3 };
 #define REGISTER_BIT(number) ((RegisterSet)1 << (number))
 
+/* A bit for each entry of `TargetTables.features`. */
+typedef uint32_t FeatureSet;
+
 /* Classes may share registers, and then differ in what a move or a spill carries. */
 typedef struct RegisterClass {
   const char *name;
   RegisterSet members;   /* Those that may be allocated. */
   const Register *order; /* The same, best first. */
   uint8_t count;
-  uint8_t spill_bytes; /* Also the alignment of a spill slot. */
+  uint8_t spill_bytes; /* Also the alignment of a spill slot, up to that of the stack. */
+  FeatureSet needs;
 } RegisterClass;
 
 typedef enum OperandKind {
@@ -68,6 +72,8 @@ typedef struct InstructionInfo {
   /* Bit n: register operand n may be given as its spill slot. One at a time, and never a tied one.
    */
   uint8_t memory_operands;
+  uint16_t replacement; /* The opcode that takes its place where its features allow, or 0. */
+  FeatureSet needs;
   /* Destroyed after the operands are read. With an early clobber, before: then only a fixed operand
      may be in one of them. */
   RegisterSet clobbers;
@@ -93,19 +99,39 @@ typedef enum SimpleType {
   SIMPLE_V2I64,
   SIMPLE_V4FLOAT,
   SIMPLE_V2DOUBLE,
+  SIMPLE_V32I8,
+  SIMPLE_V16I16,
+  SIMPLE_V8I32,
+  SIMPLE_V4I64,
+  SIMPLE_V8FLOAT,
+  SIMPLE_V4DOUBLE,
   SIMPLE_OTHER,
   SIMPLE_COUNT
 } SimpleType;
 
 /* By opcode and main type, a bit per second type: see `target_node_is_legal`. */
-typedef uint16_t TypePairs[OP_COUNT][SIMPLE_COUNT];
+typedef uint32_t TypePairs[OP_COUNT][SIMPLE_COUNT];
 
-/* A processor generation. Each has all that the ones before it have. */
-typedef struct CpuLevel {
-  const char *const *names;        /* Values of `target-cpu`, up to a NULL. */
-  const char *const *forbidden_by; /* Entries of `target-features`, up to a NULL. */
-  const TypePairs *legal;
-} CpuLevel;
+/* An entry of `TypePairs` that holds only with some features. */
+typedef struct OptionalPairs {
+  FeatureSet needs;
+  uint32_t seconds;
+  uint8_t main;
+} OptionalPairs;
+
+enum { HOST_WORD_COUNT = 4 };
+
+typedef struct Feature {
+  const char *name;   /* As `target-features` has it. */
+  FeatureSet implied; /* Itself, and perhaps some before it. */
+  uint8_t host_word;  /* The host has it if this word has a bit of the mask: see `read_host`. */
+  uint64_t host_mask;
+} Feature;
+
+typedef struct Processor {
+  const char *name;
+  FeatureSet features;
+} Processor;
 
 typedef struct TargetTables {
   const char *name;
@@ -123,14 +149,20 @@ typedef struct TargetTables {
   uint8_t class_of_type[SIMPLE_COUNT];
   RegisterSet callee_saved;
   Register frame_pointer; /* Not allocated in a function whose frame needs it. */
-  const CpuLevel *cpu_levels;
-  uint32_t cpu_level_count;
-  const TypePairs *free_casts; /* Main type the result, second type the source. */
-  uint8_t argument_bits;       /* Narrower integers are passed and returned at this width. */
-  /* Entries of `target-features`, each list up to a NULL: those that forbid something that the code
-     needs or ask for what it lacks, with the processors that are too old; and those under which
-     other compilers pass vectors of over 128 bits in one register. */
-  const char *const *refused_features, *const *wide_vector_features;
+  const Feature *features;
+  uint32_t feature_count;
+  const Processor *processors;
+  uint32_t processor_count;
+  const TypePairs *legal;
+  const OptionalPairs *optional;   /* In the order of their opcodes. */
+  const uint16_t *optional_starts; /* By opcode, and one more for the end. */
+  const TypePairs *free_casts;     /* Main type the result, second type the source. */
+  uint8_t argument_bits;           /* Narrower integers are passed and returned at this width. */
+  /* Up to a NULL: the entries of `target-features` that forbid something that the code needs or ask
+     for what it lacks, and the processors that are too old. */
+  const char *const *refused_features;
+  /* With one of these, other compilers pass a vector in a wider register than any class has. */
+  FeatureSet wide_vector_features;
 } TargetTables;
 
 typedef struct Target {
@@ -138,6 +170,9 @@ typedef struct Target {
   const struct Convention *convention;   /* convention.h */
   const struct Encoder *encoder;         /* core/emit/emitter.h */
   const struct Builtin *const *builtins; /* Its own, up to a NULL; or NULL. */
+  /* Changes the words that describe the host, which begin as `AT_HWCAP` and `AT_HWCAP2`; or NULL.
+   */
+  void (*read_host)(uint64_t *words);
 } Target;
 
 /* Every target that was built in, up to a NULL. Generated from the folders of targets/. */
@@ -146,8 +181,6 @@ extern const Target *const all_targets[];
 const Target *target_find(const char *name);
 /* The target that ldag itself was compiled for, or NULL. */
 const Target *target_host(void);
-/* 0 for a processor that it does not know. */
-unsigned target_cpu_level(const Target *target, const char *cpu, size_t length);
 /* The first of `names` that is in the list that commas part, unless a later entry has the other
    sign; or NULL. */
 const char *target_find_feature(const char *const *names, const char *list);
@@ -168,6 +201,8 @@ static inline unsigned target_class_of(const Target *target, Type type) {
 static inline bool target_type_is_legal(const Target *target, Type type) {
   return target_class_of(target, type) != NO_REGISTER;
 }
+/* The same for one function, which may lack the features that the class needs. */
+bool target_holds_type(const Function *function, Type type);
 /* Whether selection can take `op` at these types. A void `second` asks whether any will do. */
 bool target_is_legal(const Function *function, Opcode op, Type type, Type second);
 /* The same for a node; `operand_type` is that of its first operand. Its two types are:

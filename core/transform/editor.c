@@ -147,7 +147,7 @@ static const char *check_legality(const Editor *editor, const Draft *draft) {
     NodeId operand = draft->operands[index];
     if (node_op(function, operand) == OP_UNDEF || node_op(function, operand) == OP_POISON)
       return "its operands must be defined once types are legal";
-    if (!target_type_is_legal(function->module->target, node_type(function, operand)))
+    if (!target_holds_type(function, node_type(function, operand)))
       return "an operand's type is not legal";
   }
   Type first = draft->count ? node_type(function, draft->operands[0]) : TYPE_VOID;

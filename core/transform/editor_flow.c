@@ -146,8 +146,7 @@ static void set_values(Editor *editor, NodeId phi, const NodeId *values) {
 NodeId editor_add_phi(Editor *editor, BlockId block, Type type, const NodeId *values) {
   Function *function = editor->function;
   if (block == ENTRY_BLOCK) editor_refuse(editor, "a phi needs a block with predecessors");
-  if (type == TYPE_VOID ||
-      (function->types_legal && !target_type_is_legal(function->module->target, type)))
+  if (type == TYPE_VOID || (function->types_legal && !target_holds_type(function, type)))
     editor_refuse(editor, "a phi cannot have the type %s here", type_name(type).text);
   if (values) check_values(editor, block, type, values);
   NodeId phi = graph_phi(function, block, type, block_at(function, block)->predecessors.count);

@@ -5,6 +5,7 @@
 #include "core/graph/access.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
+#include "core/target/processor.h"
 
 static bool symbol_is_interposable(const Module *module, const Symbol *symbol) {
   (void)module;
@@ -58,7 +59,7 @@ const char *inline_check_call(const Function *caller, NodeId call) {
   if (callee->flags & (SYMBOL_CALLS_RETURNS_TWICE | SYMBOL_RETURNS_TWICE))
     return "the callee may return twice";
   unsigned constraints = SYMBOL_NO_BUILTIN | SYMBOL_NO_IMPLICIT_FLOAT | SYMBOL_NO_JUMP_TABLES;
-  if (callee->cpu_level > host->cpu_level || callee->flags & ~host->flags & constraints)
+  if (!processor_can_inline(module, host, callee) || callee->flags & ~host->flags & constraints)
     return "the callee asks for other code than the caller does";
   return NULL;
 }

@@ -149,11 +149,6 @@ describe("the reader names what is not supported:", function()
   refuses("an unknown attribute", "attributes #0 = { ^novel }", "novel")
   refuses("an attribute in quotes", 'attributes #0 = { ^"use-soft-float"="true" }', "soft-float")
   refuses(
-    "wide vector registers",
-    x86 .. 'declare <8 x float> ^@f() "target-features"="+avx2,+avx"',
-    "+avx"
-  )
-  refuses(
     "a processor without what the code needs",
     x86 .. 'define void ^@f() "target-features"="-sse4a,-sse2" { ret void }',
     "-sse2"

@@ -85,15 +85,15 @@ local function add_features(lines)
       end
     end
     add(target.refused_features, "Refused")
-    add(target.wide_vector_features, "Refused where an external function passes a wide vector")
-    for index, level in ipairs(target.cpu_levels) do
-      if level.forbidden_by then
-        add(
-          level.forbidden_by,
-          ("The code is for `%s`"):format(target.cpu_levels[index - 1].names[1])
-        )
-      end
+    add(
+      target.wide_vector_features,
+      "Refused where a function passes a vector that is wider than ldag's registers"
+    )
+    local names = {}
+    for index, feature in ipairs(target.features) do
+      names[index] = feature.name
     end
+    add(names, "Honoured, on or off")
   end
 end
 

@@ -209,4 +209,4 @@ static const Encoder encoder = {
     .fill = fill,
 };
 
-const Target ppc64le_target = {&ppc64le_tables, &ppc64le_convention, &encoder, NULL};
+const Target ppc64le_target = {&ppc64le_tables, &ppc64le_convention, &encoder, NULL, NULL};

@@ -34,7 +34,25 @@ return {
   frame_pointer = "r31",
   instructions = instructions.selectable,
   internal_instructions = instructions.internal,
-  cpu_levels = require "ldag.targets.ppc64le.legality",
+  features = {
+    -- The bit is `PPC_FEATURE2_ARCH_3_00`.
+    { name = "isa-v30-instructions", host = { 1, 23 } },
+    { name = "power9-altivec", implies = { "isa-v30-instructions" }, host = { 1, 23 } },
+    {
+      name = "power9-vector",
+      implies = { "power9-altivec" },
+      legal = { "cttz urem srem: i32, i64" },
+      host = { 1, 23 },
+    },
+  },
+  processors = {
+    { names = words "pwr8 power8 ppc64le", features = {} },
+    {
+      names = words "pwr9 power9 pwr10 power10 pwr11 power11 future",
+      features = { "power9-vector" },
+    },
+  },
+  legal = require "ldag.targets.ppc64le.legality",
   free_casts = { "trunc: i32 from i64", "aext: i64 from i32", "fpext: double from float" },
   generate = function()
     return require "ldag.targets.ppc64le.generate"(instructions)

@@ -393,4 +393,4 @@ static const Encoder encoder = {
 static const Builtin *const builtins[] = {&x86_builtin_shorten_sums, &x86_builtin_reuse_flags,
                                           &x86_builtin_clear_by_xor, NULL};
 
-const Target x86_64_target = {&x86_64_tables, &x86_convention, &encoder, builtins};
+const Target x86_64_target = {&x86_64_tables, &x86_convention, &encoder, builtins, x86_read_host};

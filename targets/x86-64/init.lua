@@ -3,6 +3,7 @@
 -- An i1 is the lowest bit of a general register and an i32 its low half; the other bits may hold
 -- anything. The flags are never allocated: a compare and its user are selected as one unit.
 local legal = require "ldag.targets.x86-64.legal"
+local processors = require "ldag.targets.x86-64.processors"
 local registers = require "ldag.targets.x86-64.registers"
 local words = require "ldag.words"
 
@@ -29,13 +30,15 @@ return {
     +retpoline +retpoline-external-thunk +retpoline-indirect-branches +retpoline-indirect-calls
     +harden-sls-ijmp +harden-sls-ret +lvi-cfi +lvi-load-hardening +seses
   ]],
-  wide_vector_features = { "+avx" },
+  wide_vector_features = { "avx" },
   registers = registers.names,
   classes = registers.classes,
   callee_saved = registers.callee_saved,
   frame_pointer = "rbp",
   instructions = instructions,
-  cpu_levels = legal.cpu_levels,
+  features = processors.features,
+  processors = processors.processors,
+  legal = legal.baseline,
   free_casts = legal.free_casts,
   generate = function()
     return require "ldag.targets.x86-64.assemble"(instructions)

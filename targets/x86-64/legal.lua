@@ -55,8 +55,10 @@ local baseline = {
 }
 
 return {
-  ---@type ldag.CpuLevel[]
-  cpu_levels = { { names = { "x86-64" }, legal = baseline } },
+  ---@type ldag.TypeTable
+  baseline = baseline,
+  ---@type table<string, ldag.TypeTable>
+  by_feature = {},
   ---@type ldag.TypeTable
   free_casts = {
     "trunc: i32 from i64, i16 from i64, i8 from i64, i16 from i32, i8 from i32, i8 from i16",

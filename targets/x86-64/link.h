@@ -6,4 +6,6 @@
 
 extern const Linker x86_linker;
 
+void x86_read_host(uint64_t *words);
+
 #endif

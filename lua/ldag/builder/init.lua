@@ -49,18 +49,6 @@ local function add_function(module, name, signature, properties)
   return symbol
 end
 
----@param module ldag.Module
----@param cpu string
----@return integer
-local function cpu_level(module, cpu)
-  for index, level in ipairs(require("ldag.targets." .. module.target).cpu_levels) do
-    for _, name in ipairs(level.names) do
-      if name == cpu then return index - 1 end
-    end
-  end
-  return misuse.raise("%s has no processor %s", module.target, misuse.describe(cpu))
-end
-
 local function_options = { internal = "boolean", cold = "boolean", cpu = "string" }
 
 ---Defines a function, and returns it and its parameters. Its first block is the current one.
@@ -74,7 +62,10 @@ local function_options = { internal = "boolean", cold = "boolean", cpu = "string
 function builder.func(module, name, result, parameters, options)
   options = misuse.check_options(options, function_options)
   local properties = { defined = true, internal = options.internal, cold = options.cold }
-  properties.cpu_level = options.cpu and cpu_level(module, options.cpu)
+  properties.cpu = options.cpu
+  if options.cpu and not module.native:has_processor(options.cpu) then
+    misuse.raise("%s has no processor %s", module.target, misuse.describe(options.cpu))
+  end
   local symbol = add_function(module, name, calls.signature(module, result, parameters), properties)
   local f = module.native:build_graph(symbol.id, { module = module, signature = symbol.signature })
   return f, table.unpack(calls.receive(f))

@@ -7,6 +7,7 @@
 ---@field order string[] the registers that may be allocated, best first
 ---@field spill_bytes integer
 ---@field types string[] the legal types that it holds, such as "i32" or "<4 x float>"
+---@field needs? string the feature without which a function has no such registers
 
 ---@class ldag.InstructionOperand
 ---@field kind "register"|"immediate"|"symbol"|"bundle"|"flags"
@@ -41,16 +42,23 @@
 ---@field effect? boolean
 ---@field terminator? boolean
 ---@field pinned? boolean
+---@field needs? string the feature without which no rule makes it
+---@field replaces? string an instruction with the same operands; it is selected instead where it can be
 ---@field meaning? string its result in the rule language, for the prover
 
 ---An entry is "OPCODE OPCODE...: TYPE, TYPE...", where a type may be a pair "MAIN from SECOND" as in
 ---`target_node_is_legal`. A main type alone allows every second type.
 ---@alias ldag.TypeTable string[]
 
----@class ldag.CpuLevel
----@field names string[] values of `target-cpu`; rules ask for a level by its first
----@field forbidden_by? string[] entries of `target-features` under which the level before it is used
----@field legal ldag.TypeTable what it adds to the levels before
+---@class ldag.Feature
+---@field name string as in `target-features`
+---@field implies? string[] features that are listed before it
+---@field legal? ldag.TypeTable what it adds
+---@field host? [integer, integer] the word and the bit that say that this machine has it: see `Target.read_host`
+
+---@class ldag.Processor
+---@field names string[] values of `target-cpu`
+---@field features string[]
 
 ---@class ldag.TargetDescription
 ---@field name string also its folder
@@ -63,12 +71,14 @@
 ---@field argument_bits integer
 ---@field abi string what the module flag `target-abi` calls it
 ---@field refused_features string[] entries of `target-features` that the code cannot obey, and processors too old
----@field wide_vector_features string[] those under which a vector of over 128 bits is passed in one register
+---@field wide_vector_features string[] with these, other compilers pass vectors in registers that no class has
 ---@field registers string[] register n is at index n + 1
 ---@field classes ldag.RegisterClass[]
 ---@field callee_saved string[]
 ---@field frame_pointer string
 ---@field instructions ldag.Instruction[] instruction n, from 1, has opcode `#opcodes.list + n - 1`
----@field cpu_levels ldag.CpuLevel[]
+---@field features ldag.Feature[]
+---@field processors ldag.Processor[] the baseline first, and the one with every feature last
+---@field legal ldag.TypeTable what selection takes without any feature
 ---@field free_casts ldag.TypeTable
 ---@field generate? fun(): string, string more C, for `tables.h` and for `tables.c`

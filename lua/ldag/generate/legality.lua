@@ -7,6 +7,7 @@ local legality = {
   simple_types = {
     "void", "i1", "i8", "i16", "i32", "i64", "float", "double",
     "<16 x i8>", "<8 x i16>", "<4 x i32>", "<2 x i64>", "<4 x float>", "<2 x double>",
+    "<32 x i8>", "<16 x i16>", "<8 x i32>", "<4 x i64>", "<8 x float>", "<4 x double>",
   },
 }
 
@@ -38,7 +39,7 @@ function legality.add(result, entries)
       for pair in (types .. ","):gmatch "%s*(.-)%s*," do
         local main, second = pair:match "^(.-)%s+from%s+(.*)$"
         local index = simple_type(main or pair)
-        row[index] = (row[index] or 0) | (second and 1 << simple_type(second) or 0xffff)
+        row[index] = (row[index] or 0) | (second and 1 << simple_type(second) or 0xffffffff)
       end
     end
   end

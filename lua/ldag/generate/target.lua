@@ -3,6 +3,7 @@
 -- For a target with the identifier `t`, the header has `T_NAME` for each instruction's opcode (a
 -- final dot becomes `_DOT`), `T_REGISTER_NAME` for each register and `T_CLASS_NAME` for each class.
 local Output = require "ldag.generate.output"
+local features = require "ldag.generate.features"
 local legality = require "ldag.generate.legality"
 local opcodes = require "ldag.opcodes"
 
@@ -15,6 +16,7 @@ local traits = { "commutative", "reads", "effect", "terminator", "pinned", "acce
 ---@field output ldag.generate.Output
 ---@field registers table<string, integer>
 ---@field classes table<string, integer>
+---@field replacements table<string, integer> opcodes, by the name of what they replace
 local Tables = {}
 Tables.__index = Tables
 
@@ -84,7 +86,7 @@ function Tables:instruction(instruction, first_operand)
   for index, class in ipairs(instruction.temporaries or {}) do
     temporaries[index] = self:class(class)
   end
-  return ('  {"%s", operands + %d, %d, %s, %s, %s, %d, %d, %d, {%s}, %d, %s},'):format(
+  return ('  {"%s", operands + %d, %d, %s, %s, %s, %d, %d, %d, {%s}, %d, %d, %d, %s},'):format(
     instruction.name,
     first_operand,
     #instruction.operands,
@@ -96,6 +98,8 @@ function Tables:instruction(instruction, first_operand)
     #temporaries,
     #temporaries > 0 and table.concat(temporaries, ", ") or "0",
     memory,
+    self.replacements[instruction.name] or 0,
+    features.needed_by(self.target, instruction),
     self:register_set(instruction.clobbers)
   )
 end
@@ -103,6 +107,12 @@ end
 -- Instructions with equal operands share one run of them, which keeps the table in cache.
 function Tables:instructions()
   local output, starts, count, rows = self.output, {}, 0, {}
+  self.replacements = {}
+  for index, instruction in ipairs(self.target.instructions) do
+    if instruction.replaces then
+      self.replacements[instruction.replaces] = #opcodes.list + index - 1
+    end
+  end
   output:line "static const OperandInfo operands[] = {"
   for _, instruction in ipairs(self.target.instructions) do
     local run = ""
@@ -135,12 +145,13 @@ function Tables:register_classes()
       order[index] = self:register(name)
     end
     output:line(
-      '  {"%s", %s, (const Register[]){%s}, %d, %d},',
+      '  {"%s", %s, (const Register[]){%s}, %d, %d, %d},',
       class.name,
       self:register_set(class.order),
       table.concat(order, ", "),
       #order,
-      class.spill_bytes
+      class.spill_bytes,
+      features.needed_by(self.target, class)
     )
   end
   output:line "};"
@@ -170,17 +181,48 @@ local function strings(names)
   return ("(const char *const[]){%sNULL}"):format(list)
 end
 
-function Tables:cpu_levels()
-  local legal, rows = {}, {}
-  for index, level in ipairs(self.target.cpu_levels) do
-    self:type_pairs("legal_" .. index, legality.add(legal, level.legal))
-    rows[index] = ("{%s, %s, &legal_%d}"):format(
-      strings(level.names),
-      strings(level.forbidden_by or {}),
-      index
-    )
+function Tables:processors()
+  local output, sets = self.output, features.of(self.target)
+  output:line "static const Feature all_features[] = {"
+  for _, feature in ipairs(self.target.features) do
+    local word, mask = 0, 0
+    if feature.host then
+      word, mask = feature.host[1], 1 << feature.host[2]
+    end
+    output:line('  {"%s", %d, %d, 0x%xu},', feature.name, sets.implied[feature.name], word, mask)
   end
-  self.output:line("static const CpuLevel cpu_levels[] = {%s};", table.concat(rows, ", "))
+  output:line "};\nstatic const Processor processors[] = {"
+  for _, processor in ipairs(self.target.processors) do
+    for _, name in ipairs(processor.names) do
+      output:line('  {"%s", %d},', name, sets.processors[name])
+    end
+  end
+  output:line "};"
+end
+
+function Tables:optional_pairs()
+  local added, rows, starts = {}, {}, {}
+  for index, feature in ipairs(self.target.features) do
+    added[index] = legality.add({}, feature.legal or {})
+  end
+  for _, opcode in ipairs(opcodes.list) do
+    starts[#starts + 1] = #rows
+    for index, by_opcode in ipairs(added) do
+      for main = 0, #legality.simple_types - 1 do
+        local seconds = (by_opcode[opcode.name] or {})[main]
+        rows[#rows + 1] = seconds and ("{%d, %du, %d}"):format(1 << index - 1, seconds, main)
+      end
+    end
+  end
+  self.output:line(
+    "static const OptionalPairs optional[] = {%s};",
+    table.concat(rows, ", ") .. (rows[1] and "" or "{0}")
+  )
+  self.output:line(
+    "static const uint16_t optional_starts[] = {%s, %d};",
+    table.concat(starts, ", "),
+    #rows
+  )
 end
 
 function Tables:summary()
@@ -198,8 +240,8 @@ function Tables:summary()
 const TargetTables %s_tables = {
   "%s", "%s", "%s", "%s", %s, %s,
   instructions, COUNT_OF(instructions), traits, %s, %d, classes, COUNT_OF(classes),
-  {%s}, %s, %d, cpu_levels, COUNT_OF(cpu_levels), &free_casts, %d,
-  %s, %s};]],
+  {%s}, %s, %d, all_features, COUNT_OF(all_features), processors, COUNT_OF(processors),
+  &legal, optional, optional_starts, &free_casts, %d, %s, %d};]],
     target.identifier,
     target.name,
     target.triple,
@@ -214,7 +256,7 @@ const TargetTables %s_tables = {
     self:register(target.frame_pointer),
     target.argument_bits,
     strings(target.refused_features),
-    strings(target.wide_vector_features)
+    features.own_bits(features.of(target), target.wide_vector_features)
   )
 end
 
@@ -260,7 +302,9 @@ return function(folder, name)
   output:line('#include "generated/%s/tables.h"', name)
   tables:instructions()
   tables:register_classes()
-  tables:cpu_levels()
+  tables:processors()
+  tables:type_pairs("legal", legality.add({}, target.legal))
+  tables:optional_pairs()
   tables:type_pairs("free_casts", legality.add({}, target.free_casts))
   tables:summary()
   if target.generate then

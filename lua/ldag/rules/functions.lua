@@ -233,19 +233,17 @@ declare("free", "opcode any any", function(scope, at, opcode, from, to)
   return call("free", "boolean", opcode, nodes.whole_type(from, shape), nodes.whole_type(to, shape))
 end)
 
-declare("cpu", "string", function(scope, at, name)
-  if not scope.rule.target then scopes.fail(scope, at, "'cpu' needs a target") end
-  local known = {}
-  for index, level in ipairs(scopes.target(scope).cpu_levels) do
-    for _, alias in ipairs(level.names) do
-      known[alias] = index - 1
+for function_name, field in pairs { cpu = "processors", feature = "implied" } do
+  declare(function_name, "string", function(scope, at, name)
+    if not scope.rule.target then scopes.fail(scope, at, "'%s' needs a target", function_name) end
+    local known = require("ldag.generate.features").of(scopes.target(scope))[field]
+    if not known[name.value] then
+      local hint = mistake.suggest(name.value, known)
+      scopes.fail(scope, at, "unknown %s '%s'%s", function_name, name.value, hint)
     end
-  end
-  if not known[name.value] then
-    scopes.fail(scope, at, "unknown cpu '%s'%s", name.value, mistake.suggest(name.value, known))
-  end
-  return compare(">=", call("cpu_level", "number"), literal("number", known[name.value]))
-end)
+    return call("has_features", "boolean", literal("number", known[name.value]))
+  end)
+end
 
 -- Values.
 

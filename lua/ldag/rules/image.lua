@@ -3,7 +3,7 @@ local core = require "ldag.core"
 
 local image = {}
 
-local MAGIC, HEADER, RECORD = 0x6761646c, "=I4I4I4I4I4", "=I4I4I4I4I4I4I4"
+local MAGIC, HEADER, RECORD = 0x6761646c, "=I4I4I4I4I4", "=I4I4I4I4I4I4I4I4"
 local WALKER, DISABLED, OVERRIDE, EXPLAINED = 1, 2, 4, 8
 
 ---In the order of `Phase` in core/match/matcher.h.
@@ -71,7 +71,8 @@ function image.write(definitions, passes)
       pool:store(definition.roots, 2),
       definition.appendix_offset or 0,
       definition.phase_mask,
-      flags
+      flags,
+      definition.features or 0
     )
   end
   local list = passes and pool:store(passes, 8) or 0

@@ -67,6 +67,8 @@ function script.compile(definition, defines, explains)
   local tree = check.rule(definition, defines, spans)
   definition.code, definition.sites = compile(tree, spans)
   definition.roots = root_codes(tree)
+  local target = definition.target and require("ldag.targets." .. definition.target)
+  definition.features = target and require "ldag.rules.needs"(target, tree)
   return definition, tree
 end
 
