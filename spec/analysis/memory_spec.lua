@@ -77,6 +77,7 @@ describe("a store reaches a load", function()
       "%p",
       "%j = and i64 %i, 24\n%k = or i64 %j, 8\n" .. store_at("%p", "%k"),
     },
+    ["at a vast offset"] = { "%far", "", "%far = getelementptr i8, ptr %p, i64 " .. (1 << 60) },
     ["past a store to another slot"] = { "%a", store_at("%b", "%i"), ESCAPE },
     ["past a store to another variable"] = { "@own", store "@other" .. "\n" .. store "@outside" },
     ["in a slot, past a store through a parameter"] = { "%a", store "%p", ESCAPE },
@@ -115,6 +116,12 @@ describe("a store is hidden from a load", function()
     ["by a store whose index may be negative"] = {
       "%p",
       "%j = or i64 %i, 1\n" .. store_at("%p", "%j"),
+    },
+    ["by a store whose index may be the most negative"] = {
+      "%before",
+      "%j = or i64 %i, -9223372036854775808\n%k = getelementptr i8, ptr %p, i64 %j\n"
+        .. store_at("%k", -1),
+      "%before = getelementptr i8, ptr %p, i64 -16",
     },
     ["by a store through another parameter"] = { "%p", store "%q" },
     ["by a store to a variable"] = { "%p", store "@own" },

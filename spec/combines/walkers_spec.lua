@@ -49,6 +49,18 @@ describe("a shift of a tree", function()
     })
   end)
 
+  it("keeps its value where all the bits of a leaf are shifted out", function()
+    agree(
+      narrow
+        .. [[%leaf = SHIFT i8 %x, FIRST; %other = SHIFT i8 %y, 1
+      %top = select i1 %c, i8 %leaf, i8 %other; %s = SHIFT i8 %top, 3; %r = zext i8 %s to i64]],
+      {
+        { "SHIFT", "shl", "lshr" },
+        { "FIRST", 4, 5, 6 },
+      }
+    )
+  end)
+
   it("keeps its value over a product", function()
     agree(narrow .. [[%leaf = mul i8 %x, FACTOR; %top = or i8 %leaf, 66
       %s = OUTER i8 %top, AMOUNT; %r = zext i8 %s to i64]], {

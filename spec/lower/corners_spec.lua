@@ -36,6 +36,13 @@ describe("lowering", function()
     }
   end)
 
+  it("casts between pointers and integers of other widths", function()
+    agree {
+      "%x = trunc i64 %a to i32; %p = inttoptr i32 %x to ptr; %r = ptrtoint ptr %p to i64",
+      "%p = inttoptr i64 %a to ptr; %x = ptrtoint ptr %p to i32; %r = sext i32 %x to i64",
+    }
+  end)
+
   it("makes no promise about the lanes that pad a vector", function()
     local options = { target = "x86-64", after = "legalize" }
     assert.combines("add{nsw}(x<4 x i32>, y)", "n:add(_, _) when n.nsw", options)

@@ -158,6 +158,12 @@ describe("remove-dead-stores", function()
     assert.equal(3, stores(body:format "store i16 3, ptr %p"))
   end)
 
+  it("removes what a copy overwrites, and no more", function()
+    local body = "%%a = alloca i64\nstore i64 1, ptr %%p\n"
+      .. "call void @llvm.memcpy.p0.p0.i64(ptr %%p, ptr %%a, i64 %d, i1 false)"
+    assert.same({ 0, 1 }, { stores(body:format(8)), stores(body:format(7)) })
+  end)
+
   it("removes what is written to a local that ends unread", function()
     local body = "%a = alloca [8 x i64]\n%at = getelementptr i64, ptr %a, i64 %x\n"
     assert.equal(0, stores(body .. "store i64 1, ptr %at\ncall void @unknown()"))

@@ -151,3 +151,51 @@ describe("the passes after allocation", function()
     end
   end)
 end)
+
+describe("a loop that has no test on every trip", function()
+  it("keeps its header on top, though a rare block of it lies last", function()
+    local text = assembly [[
+      declare i1 @test()
+      declare void @work()
+      define void @f(i1 %enters) {
+        br i1 %enters, label %header, label %done
+      header:
+        %usual = call i1 @test()
+        br i1 %usual, label %body, label %rare, !prof !0
+      body:
+        call void @work()
+        br label %header
+      rare:
+        %again = call i1 @test()
+        br i1 %again, label %header, label %done
+      done:
+        ret void
+      }
+      !0 = !{!"branch_weights", i32 100000, i32 1}]]
+    assert.matches("test@PLT.*work@PLT.*test@PLT", text)
+  end)
+end)
+
+describe("x86-64's flags", function()
+  it("serve the block that only their own leads to", function()
+    local ir = [[
+      declare void @below()
+      declare void @equal()
+      define void @f(i64 %a, i64 %b) {
+        %less = icmp slt i64 %a, %b
+        br i1 %less, label %low, label %on
+      on:
+        %same = icmp eq i64 %a, %b
+        br i1 %same, label %level, label %done
+      low:
+        call void @below()
+        ret void
+      level:
+        call void @equal()
+        ret void
+      done:
+        ret void
+      }]]
+    assert.equal(1, count(assembly(ir, { disable = { "merge-tails", "duplicate-tails" } }), "cmpq"))
+  end)
+end)

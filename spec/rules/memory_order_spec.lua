@@ -139,8 +139,10 @@ describe("a new access stays within the bytes of the old ones:", function()
   end
 
   it("a load whose type is wider than the old one's", function()
-    local fires = with_rule "zext(l:load(_)) => load{from = l}()"
-    assert.is_false((fires "%l = load i16, ptr %p; %r = zext i16 %l to i32; ret i32 %r"))
+    for _, type in ipairs { "", "<i32>" } do
+      local fires = with_rule(("zext(l:load(_)) => load{from = l}%s()"):format(type))
+      assert.is_false((fires "%l = load i16, ptr %p; %r = zext i16 %l to i32; ret i32 %r"))
+    end
   end)
 
   it("a load of one bit", function()
@@ -224,6 +226,15 @@ describe("a result that repeats the pattern", function()
     local fires = with_rule "sub(mul(a, b), c) => sub(mul(a, b), c)"
     local body = "%m = mul i32 %x, %x; br i1 %c, label %on, label %off; off:; ret i32 0; on:"
     assert.is_false((fires(body .. "; %r = sub i32 %m, %x; ret i32 %r")))
+  end)
+end)
+
+describe("a call with several results", function()
+  it("gives way to another effect only if none is in use", function()
+    local fires = with_rule "call(_, p) => store(7<i8>, p)"
+    local call = "%both = call { i32, i32 } %q(ptr %p); "
+    assert.is_true((fires "call void %q(ptr %p); ret i32 0"))
+    assert.is_false((fires(call .. "%r = extractvalue { i32, i32 } %both, 1; ret i32 %r")))
   end)
 end)
 
