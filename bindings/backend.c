@@ -61,6 +61,13 @@ static bool option_is_set(lua_State *state, const char *name) {
   return set;
 }
 
+static void add_coroutine(lua_State *state) {
+  lua_State *coroutine = lua_newthread(state);
+  lua_sethook(coroutine, NULL, 0, 0);
+  lua_setiuservalue(state, 1, BACKEND_COROUTINE);
+  bindings_check_backend(state, 1)->coroutine = coroutine;
+}
+
 /* The table of options also serves as the hooks. */
 static int backend_configure(lua_State *state) {
   Backend *backend = &bindings_check_backend(state, 1)->core;
@@ -75,6 +82,10 @@ static int backend_configure(lua_State *state) {
   host->after_firing = option_is_set(state, "after_firing") ? walk_after_firing : NULL;
   lua_getfield(state, 2, "fuel");
   backend->matcher.fuel = (uint64_t)luaL_optinteger(state, -1, -1);
+  lua_getfield(state, 2, "jobs");
+  lua_Integer jobs = luaL_optinteger(state, -1, 1);
+  if (jobs > 1) add_coroutine(state);
+  backend->jobs = jobs < 1 ? 1 : jobs > MAX_JOBS ? MAX_JOBS : (uint32_t)jobs;
   lua_pushvalue(state, 2);
   lua_setiuservalue(state, 1, BACKEND_HOOKS);
   return 0;

@@ -17,7 +17,8 @@
 enum {
   BACKEND_HOOKS = 1, /* The table that `configure` was given. */
   BACKEND_RULES,     /* Whatever the loaded rules need to keep alive. */
-  BACKEND_VALUE_COUNT = BACKEND_RULES
+  BACKEND_COROUTINE, /* See `LuaBackend.coroutine`. */
+  BACKEND_VALUE_COUNT = BACKEND_COROUTINE
 };
 
 /* The user values of a module. */
@@ -30,7 +31,10 @@ enum {
 typedef struct LuaBackend {
   Backend core;
   lua_State *state; /* The thread inside `bindings_try`, else NULL. */
-  bool busy;        /* It is in the pipeline, and refuses other work. */
+  /* Workers run the stock walkers in this. It has no debug hook, so an interrupt or a host's limit
+     waits for the caller and is not lost with an attempt. */
+  lua_State *coroutine;
+  bool busy; /* It is in the pipeline, and refuses other work. */
   bool closed;
 
   /* The core allocates through the state's allocator, and the collector is told of the growth. */
@@ -58,6 +62,13 @@ typedef struct LuaModule {
   bool damaged; /* The builder failed half way through a change. */
 } LuaModule;
 
+/* Where the failures of the running core work go. */
+static inline Context *bindings_context(const LuaBackend *backend) {
+  return &backend->core.acting->context;
+}
+static inline bool bindings_serves_worker(const LuaBackend *backend) {
+  return backend->core.acting != &backend->core;
+}
 static inline Module *bindings_module(LuaModule *module) {
   return module->working ? module->working : &module->core;
 }

@@ -15,6 +15,8 @@ static int prefer_huge_pages(lua_State *state) {
 #ifdef __GLIBC__
   if (!mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES) || !mallopt(M_TRIM_THRESHOLD, INT_MAX))
     return 0;
+  /* Workers are to use this heap too. They allocate in turns anyway. */
+  mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_MAX, 0);
   char *block = malloc(HEAP_BYTES);
   mallopt(M_MMAP_MAX, USUAL_MAPPINGS);

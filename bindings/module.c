@@ -44,6 +44,7 @@ static LuaModule *push_module(lua_State *state, int backend_index, const char *n
 
 /* Until then the registry has the wrapper of the module that it is a fork of. */
 void bindings_push_working_module(lua_State *state, LuaBackend *backend) {
+  if (bindings_serves_worker(backend)) luaL_error(state, "the module is for the calling thread");
   lua_rawgetp(state, LUA_REGISTRYINDEX, &backend->working);
   if (backend->working) return;
   misuse_require(state, "ldag.module", "wrap_fork");
@@ -143,6 +144,55 @@ static int module_combine(lua_State *state) { return push_product(state, backend
 static int module_object(lua_State *state) { return push_product(state, backend_object); }
 static int module_assembly(lua_State *state) { return push_product(state, backend_assembly); }
 
+typedef struct BatchJob {
+  Backend *backend;
+  FileBatch batch;
+  uint32_t done;
+} BatchJob;
+
+static void compile_batch(void *data) {
+  BatchJob *job = data;
+  job->done = backend_compile_files(job->backend, &job->batch);
+}
+
+static int push_products(lua_State *state) {
+  const BatchJob *job = lua_touserdata(state, 1);
+  lua_createtable(state, (int)job->done, 0);
+  for (uint32_t index = 0; index < job->done; index++) {
+    lua_pushlstring(state, job->batch.products[index].bytes, job->batch.products[index].size);
+    lua_rawseti(state, -2, (lua_Integer)index + 1);
+  }
+  return 1;
+}
+
+/* A finalizer that runs while the results are read must not compile something else. */
+static int push_results(lua_State *state, LuaBackend *backend, lua_CFunction push, void *data) {
+  backend->busy = true;
+  lua_pushcfunction(state, push);
+  lua_pushlightuserdata(state, data);
+  int status = lua_pcall(state, 1, 1, 0);
+  backend->busy = false;
+  return status == LUA_OK ? 1 : lua_error(state);
+}
+
+/* (an empty module as the model, whether assembly is wanted, paths...) gives a list of the first
+   files' products: see `backend_compile_files`. */
+static int module_compile_files(lua_State *state) {
+  LuaModule *model = bindings_check_module(state, 1);
+  luaL_checkany(state, 2);
+  uint32_t count = (uint32_t)lua_gettop(state) - 2;
+  const char **paths = (const char **)lua_newuserdatauv(state, count * sizeof *paths, 0);
+  for (uint32_t index = 0; index < count; index++)
+    paths[index] = luaL_checkstring(state, (int)index + 3);
+  BatchJob job = {.backend = &model->backend->core,
+                  .batch = {paths, count, model->core.target, model->core.level,
+                            lua_toboolean(state, 2) ? backend_assembly : backend_object,
+                            lua_newuserdatauv(state, count * sizeof(Buffer), 0)}};
+  if (!bindings_try_pipeline(state, 1, compile_batch, &job))
+    return bindings_failure(state, model->backend);
+  return push_results(state, model->backend, push_products, &job);
+}
+
 static void compile_object(void *data) {
   Job *job = data;
   job->object = backend_compile(&job->module->backend->core, &job->module->core, false);
@@ -167,13 +217,7 @@ static int module_sizes(lua_State *state) {
   Job job = {.module = bindings_check_module(state, 1)};
   if (!bindings_try_pipeline(state, 1, compile_object, &job))
     return bindings_failure(state, job.module->backend);
-  /* A finalizer that runs while the table is made must not compile something else. */
-  job.module->backend->busy = true;
-  lua_pushcfunction(state, push_sizes);
-  lua_pushlightuserdata(state, (void *)job.object);
-  int status = lua_pcall(state, 1, 1, 0);
-  job.module->backend->busy = false;
-  return status == LUA_OK ? 1 : lua_error(state);
+  return push_results(state, job.module->backend, push_sizes, (void *)job.object);
 }
 
 static void visit_function(void *data, Function *function) {
@@ -220,6 +264,7 @@ void bindings_open_module(lua_State *state) {
                                      {"combine", module_combine},
                                      {"object", module_object},
                                      {"assembly", module_assembly},
+                                     {"compile_files", module_compile_files},
                                      {"sizes", module_sizes},
                                      {"visit", module_visit},
                                      {"__gc", module_collect},

@@ -175,7 +175,7 @@ void walk_run(lua_State *state, Walk *walk, void (*work)(void *data), void *data
     walk->damaged = true;
     if (walk->owner) walk->owner->damaged = true;
   }
-  misuse_raise(state, "%s", walk->backend->core.context.message);
+  misuse_raise(state, "%s", bindings_context(walk->backend)->message);
 }
 
 static void list_unchecked(void *data) {

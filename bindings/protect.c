@@ -28,7 +28,7 @@ static void report_growth(lua_State *state, LuaBackend *backend) {
 bool bindings_try(lua_State *state, LuaBackend *backend, void (*work)(void *data), void *data) {
   lua_State *outer = backend->state;
   backend->state = state;
-  bool succeeded = context_protect(&backend->core.context, work, data);
+  bool succeeded = context_protect(bindings_context(backend), work, data);
   backend->state = outer;
   report_growth(state, backend);
   return succeeded;
@@ -82,7 +82,7 @@ int bindings_failure(lua_State *state, const LuaBackend *backend) {
 
 void bindings_run(lua_State *state, LuaBackend *backend, void (*work)(void *data), void *data) {
   if (!bindings_try(state, backend, work, data))
-    luaL_error(state, "%s", backend->core.context.message);
+    luaL_error(state, "%s", bindings_context(backend)->message);
 }
 
 static bool has_location(const char *message) {
@@ -109,8 +109,11 @@ static int locate_error(lua_State *state) {
 }
 
 bool bindings_try_lua(LuaBackend *backend, lua_CFunction body, void *data) {
-  lua_State *state = backend->state;
-  Context *context = &backend->core.context;
+  lua_State *state = bindings_serves_worker(backend) ? backend->coroutine : backend->state;
+  Context *context = bindings_context(backend);
+  /* Finalizers are the host's code, so the collector rests while another thread has the state. */
+  bool rests = backend->core.acting->is_on_own_thread && lua_gc(state, LUA_GCISRUNNING) == 1;
+  if (rests) lua_gc(state, LUA_GCSTOP);
   const char *problem = "out of memory";
   int top = lua_gettop(state);
   if (lua_checkstack(state, 4)) {
@@ -126,10 +129,11 @@ bool bindings_try_lua(LuaBackend *backend, lua_CFunction body, void *data) {
   }
   if (problem) (void)snprintf(context->message, sizeof context->message, "%s", problem);
   lua_settop(state, top);
+  if (rests) lua_gc(state, LUA_GCRESTART);
   return !problem;
 }
 
 void bindings_call_lua(LuaBackend *backend, lua_CFunction body, void *data) {
-  Context *context = &backend->core.context;
+  Context *context = bindings_context(backend);
   if (!bindings_try_lua(backend, body, data)) context_fail(context, "%s", context->message);
 }

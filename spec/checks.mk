@@ -1,6 +1,6 @@
 # Specs, linters and formatters. The Makefile includes this.
 
-.PHONY: test specs mutate sweep prove prove-quick lint lint-files check-types format
+.PHONY: test specs races mutate sweep prove prove-quick lint lint-files check-types format
 
 SPECS ?= spec
 CLANG_FORMAT ?= clang-format-22
@@ -15,6 +15,9 @@ specs: all
 	@PATH='$(abspath $(BUILD))/bin':"$$PATH" $(SEARCH) LUA='$(or $(HOST),$(LUA))' \
 	  LDAG_BUILD='$(abspath $(BUILD))' LDAG_SANITIZERS='$(SANITIZERS)' \
 	  spec/support/run-specs $(JOBS) $(SPECS)
+
+races:
+	@$(MAKE) test SANITIZE=thread SPECS=spec/api/jobs_spec.lua
 
 # Every vector operation, at each type and with each user, against the interpreter.
 SWEEP_SEED ?= 1

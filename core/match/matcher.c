@@ -35,10 +35,13 @@ void matcher_begin(Matcher *matcher, const Module *module) {
   for (uint32_t i = 0; matcher->has_cycled && i < matcher->rules.count; i++)
     matcher->rules.items[i].blamed = false;
   matcher->combines_off = matcher->has_cycled = false;
-  matcher->depth = matcher->recent_count = matcher->trace_lines.count = 0;
+  matcher->depth = matcher->trace_lines.count = 0;
 }
 
-void matcher_begin_function(Matcher *matcher) { index_trim(matcher); }
+void matcher_begin_function(Matcher *matcher) {
+  matcher->recent_count = 0;
+  index_trim(matcher);
+}
 
 void matcher_enter_phase(Matcher *matcher, Phase phase, uint32_t phases) {
   if (matcher->index->current[phase].phases != phases) index_enter(matcher, phase, phases);
@@ -99,7 +102,9 @@ static void begin_firing(Firing *firing) {
 
 static NodeId end_firing(const Firing *firing, NodeId result) {
   Matcher *matcher = firing->matcher;
-  if (result) {
+  if (result && matcher->borrows) {
+    LIST_PUSH(&matcher->arena, matcher->fired, firing->rule);
+  } else if (result) {
     matcher->rules.items[firing->rule].firings++;
   } else {
     if (firing->counted && matcher->firings == firing->number) matcher->firings--;
@@ -241,6 +246,7 @@ static bool name_recent_rules(Matcher *matcher, Buffer *text) {
 }
 
 void matcher_report_cycle(Matcher *matcher, const Function *function, Phase phase) {
+  if (matcher->borrows) function_fail(function, "a cycle in the %s phase", phase_names[phase]);
   Buffer text = {.arena = function->scratch};
   buffer_format(
       &text, "a cycle in the %s phase: these rules keep undoing each other: ", phase_names[phase]);

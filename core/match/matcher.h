@@ -80,6 +80,11 @@ typedef struct Matcher {
   NameTable names;  /* One more than a rule's number; filled when first needed. */
   uint32_t named_count;
   const struct PassList *passes; /* Of the latest image that has one. */
+  const char *stock_image;
+  uint32_t version; /* Rises with each change to the rules. */
+
+  bool borrows;    /* The rules are another matcher's, and it changes nothing in them. */
+  IndexList fired; /* Then this has a rule for each firing, in place of their counts. */
 
   Arena index_arena, automaton_arena;
   struct Index *index; /* Of the rules of one target. */
@@ -94,6 +99,8 @@ typedef struct Matcher {
 /* Cannot fail. */
 void matcher_init(Matcher *matcher, Context *context);
 void matcher_free(Matcher *matcher);
+/* Gives the matcher the rules of another, until those change. It builds automata of its own. */
+void matcher_borrow(Matcher *matcher, const Matcher *owner);
 
 /* Adds a copy of compiled rules, which are tried before all others. The first image is the stock
    one. An image is trusted, like any code. */
@@ -104,6 +111,10 @@ void matcher_disable(Matcher *matcher, const char *glob);
 void matcher_disable_rule(Matcher *matcher, uint32_t rule);
 bool matcher_find_rule(Matcher *matcher, const char *name, uint32_t *rule);
 const char *matcher_rule_name(const Matcher *matcher, uint32_t rule);
+/* False for a user's rule, and for a stock one that a user has overridden. */
+static inline bool matcher_has_stock_code(const Matcher *matcher, uint32_t rule) {
+  return matcher->rules.items[rule].image == matcher->stock_image;
+}
 
 /* Starts a run over a module: picks the rules of its target, and counts firings from 0. */
 void matcher_begin(Matcher *matcher, const struct Module *module);
@@ -120,7 +131,8 @@ const bool *matcher_wanted(const Matcher *matcher, Phase phase);
    replaced: the result is built at the cursor and returned. */
 NodeId matcher_rewrite(Matcher *matcher, Function *function, Phase phase, NodeId root);
 /* Warns that the rules which fired last keep undoing each other, unless one was named before,
-   and sets `combines_off`. In the lower and select phases that is a failure instead. */
+   and sets `combines_off`. In the lower and select phases, and with borrowed rules, that is a
+   failure instead. */
 void matcher_report_cycle(Matcher *matcher, const Function *function, Phase phase);
 
 static inline bool matcher_has_fuel(const Matcher *matcher) {

@@ -19,6 +19,16 @@ void matcher_free(Matcher *matcher) {
   arena_free(&matcher->trace_arena);
 }
 
+void matcher_borrow(Matcher *matcher, const Matcher *owner) {
+  matcher->borrows = true;
+  matcher->rules = owner->rules;
+  matcher->loads = owner->loads;
+  matcher->passes = owner->passes;
+  matcher->stock_image = owner->stock_image;
+  matcher->index_stale |= matcher->version != owner->version;
+  matcher->version = owner->version;
+}
+
 const char *matcher_rule_name(const Matcher *matcher, uint32_t rule) {
   return matcher->rules.items[rule].image + matcher->rules.items[rule].record->name;
 }
@@ -37,6 +47,7 @@ bool matcher_find_rule(Matcher *matcher, const char *name, uint32_t *rule) {
 void matcher_disable_rule(Matcher *matcher, uint32_t rule) {
   matcher->rules.items[rule].disabled = true;
   matcher->index_stale = true;
+  matcher->version++;
 }
 
 void matcher_disable(Matcher *matcher, const char *glob) {
@@ -58,6 +69,8 @@ static void add_image(Matcher *matcher, const ImageHeader *header) {
   LIST_RESERVE(&matcher->arena, matcher->rules, (size_t)matcher->rules.count + header->rule_count);
   LIST_PUSH(&matcher->arena, matcher->loads, matcher->rules.count);
   matcher->index_stale = true;
+  matcher->version++;
+  if (stock) matcher->stock_image = image;
   if (header->passes) matcher->passes = (const void *)(image + header->passes);
   for (const RuleRecord *record = records; record < records + header->rule_count; record++) {
     uint32_t number = matcher->rules.count;

@@ -3,13 +3,14 @@
 #include "core/emit/output.h"
 #include "core/graph/describe.h"
 #include "core/llvm/llvm.h"
+#include "core/pipeline/crew.h"
 #include <errno.h>
 #include <sys/stat.h>
 
 enum { TRACE_DEPTH = 3 };
 
 void backend_init(Backend *backend, Allocator allocator, void *user) {
-  *backend = (Backend){0};
+  *backend = (Backend){.jobs = 1, .acting = backend};
   context_init(&backend->context, allocator, user);
   matcher_init(&backend->matcher, &backend->context);
   arena_init(&backend->arena, &backend->context);
@@ -20,6 +21,7 @@ void backend_init(Backend *backend, Allocator allocator, void *user) {
 }
 
 void backend_free(Backend *backend) {
+  crew_free(backend);
   matcher_free(&backend->matcher);
   arena_free(&backend->arena);
   arena_free(&backend->scratch);

@@ -8,6 +8,8 @@
 
 #include <stdio.h>
 
+enum { MAX_JOBS = 256 };
+
 struct Backend {
   Context context;
   Matcher matcher;
@@ -17,6 +19,11 @@ struct Backend {
   bool verify; /* Check the graph after every pass, and each register allocation. */
   bool timing; /* Add to each pass's `nanoseconds`. */
   uint64_t clock;
+
+  uint32_t jobs;         /* How many threads may compile, the calling one among them. */
+  struct Crew *crew;     /* See crew.h. NULL until there has been work for one. */
+  Backend *acting;       /* For whom the host runs a walker or a pass: itself, or a worker. */
+  bool is_on_own_thread; /* Of a worker. */
 
   Arena arena;    /* As long as the back end. */
   Arena scratch;  /* For one function. */
@@ -48,6 +55,20 @@ Buffer backend_combine(Backend *backend, const Module *module);
 Object *backend_compile(Backend *backend, const Module *module, bool in_memory);
 Buffer backend_object(Backend *backend, const Module *module);
 Buffer backend_assembly(Backend *backend, const Module *module);
+
+/* Files of IR text, and what to make of each. */
+typedef struct FileBatch {
+  const char *const *paths;
+  uint32_t count;
+  const struct Target *target; /* Or NULL. */
+  uint8_t level;
+  Buffer (*produce)(Backend *backend, const Module *module);
+  Buffer *products; /* By file. */
+} FileBatch;
+
+/* Compiles several files at once, up to the first that a worker gives up on: see crew.h. Returns
+   how many it has done. The caller compiles the next in the usual way, and so learns the reason. */
+uint32_t backend_compile_files(Backend *backend, const FileBatch *batch);
 
 /* Numbers and traces a change by a pass, or says that the fuel is spent. `function` is NULL for a
    change to the module, and `subject` is 0 for one to the function as a whole. */

@@ -57,11 +57,10 @@ static void run_script(const Turn *turn) {
   backend->run_script(backend->matcher.host.user, &run);
 }
 
-static void run_pass(Backend *backend, Module *module, const Route *route, Pass *pass) {
-  Turn turn = {{module, &backend->work, pass->record->settings, backend->verify, fires},
-               backend,
-               pass,
-               route};
+static void run_pass(Backend *backend, Module *module, Function *function, const Route *route,
+                     Pass *pass) {
+  Turn turn = {
+      {module, function, pass->record->settings, backend->verify, fires}, backend, pass, route};
   if (pass->builtin)
     pass->builtin->run(&turn.run);
   else if (pass->record->flags & PASS_SCRIPT)
@@ -69,11 +68,25 @@ static void run_pass(Backend *backend, Module *module, const Route *route, Pass 
   else
     run_phase(&turn);
   /* The next pass to ask starts afresh, and so learns of escapes that are gone. */
-  backend->work.objects = NULL;
-  backend->work.memory_ssa = NULL;
+  function->objects = NULL;
+  function->memory_ssa = NULL;
   if (backend->verify && !(pass->record->flags & PASS_MODULE) && pass_leaves(pass) < FORM_ALLOCATED)
-    graph_verify(&backend->work, pass->name);
+    graph_verify(function, pass->name);
   driver_charge(backend, pass);
+}
+
+void driver_unpack(Backend *backend, Module *module, uint32_t index, Function *function) {
+  matcher_begin_function(&backend->matcher);
+  function_copy(function, symbol_at(module, module->bodies.items[index])->body);
+  function->context = &backend->context;
+  function->module = module;
+  driver_charge(backend, &backend->pipeline.passes[0]);
+}
+
+void driver_run_passes(Backend *backend, Function *function, const Route *route,
+                       const uint32_t *passes, uint32_t count) {
+  for (uint32_t place = 0; place < count; place++)
+    run_pass(backend, function->module, function, route, &backend->pipeline.passes[passes[place]]);
 }
 
 static bool applies(const Module *module, const Route *route, const Pass *pass) {
@@ -92,14 +105,11 @@ static void store_function(void *user, Function *function) {
 static void run_on_functions(Backend *backend, Module *module, const Route *route,
                              const IndexList *passes, Visitor visit) {
   Function *function = &backend->work;
-  for (uint32_t index = 0; index < module->bodies.count; index++) {
+  uint32_t first = route->output && !visit ? spread_functions(backend, module, route, passes) : 0;
+  for (uint32_t index = first; index < module->bodies.count; index++) {
     arena_reset(&backend->scratch);
-    matcher_begin_function(&backend->matcher);
-    function_copy(function, symbol_at(module, module->bodies.items[index])->body);
-    function->module = module;
-    driver_charge(backend, &backend->pipeline.passes[0]);
-    for (uint32_t place = 0; place < passes->count; place++)
-      run_pass(backend, module, route, &backend->pipeline.passes[passes->items[place]]);
+    driver_unpack(backend, module, index, function);
+    driver_run_passes(backend, function, route, passes->items, passes->count);
     if (visit) visit(route->user, function);
     driver_charge(backend, &backend->pipeline.passes[backend->pipeline.count - 1]);
   }
@@ -132,7 +142,7 @@ void driver_run(Backend *backend, Module *module, const Route *route) {
     if (passes.count) run_on_functions(backend, module, route, &passes, store_function);
     passes.count = 0;
     arena_reset(&backend->scratch);
-    run_pass(backend, module, route, pass);
+    run_pass(backend, module, &backend->work, route, pass);
   }
   run_on_functions(backend, module, route, &passes,
                    route->visit || route->output ? route->visit : store_function);

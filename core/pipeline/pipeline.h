@@ -98,7 +98,18 @@ typedef struct Turn {
 
 /* Changes the module, which is a fork of the user's. */
 void driver_run(Backend *backend, struct Module *module, const Route *route);
+/* Copies the module's body with that index into a work area. */
+void driver_unpack(Backend *backend, struct Module *module, uint32_t index, Function *function);
+void driver_run_passes(Backend *backend, Function *function, const Route *route,
+                       const uint32_t *passes, uint32_t count);
 /* Charges the time since the last call to a pass; NULL only starts the clock. */
 void driver_charge(Backend *backend, Pass *pass);
+
+/* spread.c */
+
+/* Takes the module's first functions through passes that end in `emit`, on several threads where
+   the back end may. Returns how many; the rest are the caller's. */
+uint32_t spread_functions(Backend *backend, struct Module *module, const Route *route,
+                          const IndexList *passes);
 
 #endif

@@ -12,6 +12,7 @@ local rules = require "ldag.rules"
 ---@field scripts? ldag.Script[] loaded in this order, after the stock ones
 ---@field disable? string|string[] globs of rule names, applied after the scripts
 ---@field optimize? 0|1|2 by default 1 for IR that is read, and 2 for modules that are built
+---@field jobs? integer how many threads may compile a module's functions; 1 by default
 ---@field trace? boolean|fun(line: string) gets a line per firing; `true` prints it
 ---@field trace_all? boolean trace the stock lower and select rules too
 ---@field warn? fun(line: string) gets warnings, which are otherwise printed
@@ -26,6 +27,7 @@ local option_types = {
   scripts = "table",
   disable = "string or table",
   optimize = "number",
+  jobs = "number",
   trace = "boolean or function",
   trace_all = "boolean",
   warn = "function",
@@ -67,6 +69,9 @@ local function check_options(options)
   end
   if options.fuel and (not math.tointeger(options.fuel) or options.fuel < 0) then
     return "option 'fuel' is a whole number, 0 or more"
+  end
+  if options.jobs and (not math.tointeger(options.jobs) or options.jobs < 1) then
+    return "option 'jobs' is a whole number, 1 or more"
   end
   if options.optimize and not ({ [0] = true, true, true })[options.optimize] then
     return "option 'optimize' is 0, 1 or 2"
@@ -139,6 +144,7 @@ local function new(options)
     trace_all = options.trace_all,
     warn = options.warn or print_line,
     fuel = options.fuel,
+    jobs = options.jobs,
     verify = options.verify,
     timing = options.stats,
     walkers = setmetatable({}, {

@@ -72,6 +72,18 @@ local function common_options(command)
 end
 
 ---@param command table
+local function jobs_option(command)
+  command
+    :option("-j --jobs", "Compile on up to N threads. The result is the same.")
+    :target("threads")
+    :argname("N")
+    :convert(function(text)
+      if count(text) == 0 then return nil, "it takes 1 job or more" end
+      return count(text)
+    end)
+end
+
+---@param command table
 ---@param several? boolean
 local function input(command, several)
   command
@@ -99,9 +111,10 @@ local commands = {
     name = "compile",
     summary = "Compile LLVM IR to a position-independent ELF object, or to assembly.",
     declare = function(command)
-      input(command)
-      output(command, "The file to write; by default IN.o, or IN.s with -S.")
+      input(command, true)
+      output(command, "The file to write, for one input; by default IN.o, or IN.s with -S.")
       command:flag("-S --assembly", "Write text for GNU as.")
+      jobs_option(command)
       common_options(command)
     end,
   },
@@ -114,6 +127,7 @@ local commands = {
       command:option("--clang", "The front end; by default, the newest clang."):argname "PROGRAM"
       command:option("--keep-ir", "Keep the IR of each source in this folder."):argname "FOLDER"
       command:flag("--own-optimizer", "Optimise with ldag's passes in place of LLVM's.")
+      jobs_option(command)
       common_options(command)
     end,
   },
@@ -138,6 +152,7 @@ local commands = {
         )
         :argname("ARG")
         :args "*"
+      jobs_option(command)
       common_options(command)
     end,
   },

@@ -31,6 +31,7 @@ function session.backend(options, changes)
     scripts = options.script,
     disable = options.disable,
     optimize = tonumber(options.optimize),
+    jobs = options.threads,
     trace = options.trace or options.trace_all,
     trace_all = options.trace_all,
     stats = options.stats,

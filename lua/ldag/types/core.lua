@@ -39,6 +39,7 @@ function core.builtins() end
 ---@field verify? boolean
 ---@field timing? boolean
 ---@field fuel? integer
+---@field jobs? integer
 ---@field trace_all? boolean
 ---@field trace? fun(line: string)
 ---@field warn? fun(line: string)
