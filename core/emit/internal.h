@@ -48,6 +48,13 @@ typedef struct UnwindStep {
   int64_t offset;
 } UnwindStep;
 
+/* From here on, the code is that of this location. */
+typedef struct Row {
+  Spot spot; /* Once the function is laid out, its `offset` counts the gaps too. */
+  uint32_t text_offset;
+  LocationId location;
+} Row;
+
 typedef struct TableUse {
   const BlockId *targets;
   JumpTable table;
@@ -63,6 +70,8 @@ typedef struct EmitterState {
   LIST(Fixup) fixups;
   LIST(UnwindStep) unwind;
   LIST(TableUse) tables;
+  LIST(Row) rows;      /* None if the function gets no debug information. */
+  LocationId location; /* Of the last. */
   uint8_t other;
 } EmitterState;
 
@@ -105,10 +114,40 @@ void emit_notes(Output *output);
 void unwind_write(const Emitter *emitter, const Definition *definition);
 void unwind_print(Buffer *text, const UnwindStep *step);
 
+/* dwarf_lines.c, dwarf_scopes.c, dwarf_unit.c */
+
+/* Before the prologue of a function that has locations. The three below are for one with rows. */
+void lines_begin(Emitter *emitter);
+void lines_add_row(Emitter *emitter, LocationId location);
+void lines_look_ahead(Emitter *emitter, const MachineBlock *block, uint32_t index);
+void lines_mark_jump(Emitter *emitter, const MachineBlock *block);
+
+static inline void lines_mark(Emitter *emitter, LocationId location) {
+  if (location && location != emitter->state->location) lines_add_row(emitter, location);
+}
+/* Before the instruction is encoded. */
+static inline void lines_mark_instruction(Emitter *emitter, const MachineBlock *block,
+                                          uint32_t index) {
+  if (LIKELY(!emitter->state->rows.count)) return;
+  if (block->instructions[index].location)
+    lines_mark(emitter, block->instructions[index].location);
+  else
+    lines_look_ahead(emitter, block, index);
+}
+
+/* Once its gaps have their sizes. Adds to its listing. NULL if there is nothing to say. */
+const struct FunctionDwarf *dwarf_describe_function(const Emitter *emitter, uint32_t size,
+                                                    Arena *arena);
+void dwarf_list_files(Buffer *text, const Module *module);
+void dwarf_write(Output *output);
+
 /* listing.c */
 
 void listing_symbol(Buffer *text, const Module *module, SymbolId symbol);
 void listing_label(Buffer *text, SymbolId function, Label label);
+/* For so many bytes into the function. */
+void listing_code_label(Buffer *text, SymbolId function, uint32_t offset);
+void listing_string(Buffer *text, const char *string);
 void listing_section(Buffer *text, const Object *object, uint32_t index);
 /* The directives that give a symbol its binding, visibility and type. */
 void listing_declare(Buffer *text, const Module *module, SymbolId symbol);

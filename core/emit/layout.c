@@ -16,10 +16,13 @@ static void encode_exit(Emitter *emitter, const MachineBlock *block, Label next)
   Label otherwise = block->targets[0];
   if (block->exit == EXIT_BRANCH && block->targets[0] != block->targets[1]) {
     bool when = block->targets[1] == next || (block->targets[0] != next && !block->second_likelier);
+    lines_mark_instruction(emitter, block, block->count - 1);
     encoder->branch(emitter, &block->instructions[block->count - 1], when, block->targets[!when]);
     otherwise = block->targets[when];
   }
-  if (otherwise != next) emit_branch(emitter, BRANCH_ALWAYS, otherwise);
+  if (otherwise == next) return;
+  if (UNLIKELY(emitter->state->rows.count)) lines_mark_jump(emitter, block);
+  emit_branch(emitter, BRANCH_ALWAYS, otherwise);
 }
 
 static void encode_blocks(Emitter *emitter) {
@@ -28,6 +31,7 @@ static void encode_blocks(Emitter *emitter) {
   Function *function = emitter->function;
   LIST_RESERVE(function->scratch, emitter->state->labels, machine->label_count + 8);
   while (emitter->state->labels.count < machine->label_count) emit_new_label(emitter);
+  if (function_has_locations(function)) lines_begin(emitter);
   encoder->begin(emitter);
   for (uint32_t i = 0; i < machine->block_count; i++) {
     const MachineBlock *block = &machine->blocks[i];
@@ -37,8 +41,10 @@ static void encode_blocks(Emitter *emitter) {
         block_at(function, block->label)->address_taken)
       encoder->landing(emitter);
     uint32_t count = block->count - (block->exit == EXIT_BRANCH);
-    for (uint32_t k = 0; k < count; k++)
+    for (uint32_t k = 0; k < count; k++) {
+      lines_mark_instruction(emitter, block, k);
       encoder->instruction(emitter, block, &block->instructions[k]);
+    }
     encode_exit(emitter, block, i + 1 < machine->block_count ? block[1].label : NO_LABEL);
   }
   /* A block that cannot be reached has no code, but its address may still be asked for. */
@@ -278,7 +284,9 @@ void output_function(Output *output, const MachineFunction *machine) {
   definition.block_offsets = block_offsets(&emitter);
   write_jump_tables(&emitter, &definition);
   write_relocations(&emitter, &definition);
-  if (!module->in_memory) unwind_write(&emitter, &definition);
+  unwind_write(&emitter, &definition);
+  definition.dwarf =
+      dwarf_describe_function(&emitter, (uint32_t)definition.size, output->object.arena);
   if (output->listing) print_function(&emitter, &definition, alignment_log2);
   Definition *entry = object_definition(&output->object, function->symbol);
   definition.referenced = entry->referenced;
@@ -294,6 +302,7 @@ Output *output_begin(Module *module, Arena *arena, Buffer *listing) {
   LIST_PUSH(arena, output->object.sections, (Section){0});
   if (listing && output->encoder->file_directives)
     buffer_text(listing, output->encoder->file_directives);
+  if (listing) dwarf_list_files(listing, module);
   if (module->assembly.count && module->in_memory)
     context_fail(module->context, "%s:%u:1: the JIT does not support module asm", module->name,
                  module->assembly_line);
@@ -309,6 +318,7 @@ Object *output_end(Output *output) {
     buffer_append(output->listing, output->tables.bytes, output->tables.size);
   }
   emit_data(output);
+  dwarf_write(output);
   if (!object->module->in_memory) emit_notes(output);
   if (output->listing) buffer_text(output->listing, "\t.section .note.GNU-stack,\"\",@progbits\n");
   return object;

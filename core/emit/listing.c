@@ -41,7 +41,7 @@ void listing_symbol(Buffer *text, const Module *module, SymbolId symbol) {
     buffer_format(text, is_plain(name) && (*name < '0' || *name > '9') ? "%s" : "\"%s\"", name);
   } else {
     Buffer quoted = {.arena = text->arena};
-    put_string(&quoted, (const uint8_t *)name, strlen(name));
+    listing_string(&quoted, name);
     context_fail(
         module->context,
         "%s:%u:%u: the assembler cannot read the symbol name %s; write an object file instead",
@@ -51,6 +51,14 @@ void listing_symbol(Buffer *text, const Module *module, SymbolId symbol) {
 
 void listing_label(Buffer *text, SymbolId function, Label label) {
   buffer_format(text, ".LB%u_%u", function, label);
+}
+
+void listing_code_label(Buffer *text, SymbolId function, uint32_t offset) {
+  buffer_format(text, ".LD%u_%u", function, offset);
+}
+
+void listing_string(Buffer *text, const char *string) {
+  put_string(text, (const uint8_t *)string, strlen(string));
 }
 
 void listing_about(Buffer *text, const Module *module, SymbolId symbol, const char *format) {
@@ -77,7 +85,7 @@ static void put_name(Buffer *text, const char *name) {
   if (is_plain(name))
     buffer_text(text, name);
   else
-    put_string(text, (const uint8_t *)name, strlen(name));
+    listing_string(text, name);
 }
 
 static void put_flags(Buffer *text, uint32_t flags, const Encoder *encoder) {

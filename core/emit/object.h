@@ -37,7 +37,8 @@ typedef struct Section {
 typedef struct Definition {
   uint32_t section;
   uint64_t offset, size;
-  const uint32_t *block_offsets; /* From `offset`, by block, where its address is taken. */
+  const uint32_t *block_offsets;     /* From `offset`, by block, where its address is taken. */
+  const struct FunctionDwarf *dwarf; /* Or NULL. */
   uint8_t other;
   bool referenced;
 } Definition;

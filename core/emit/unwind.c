@@ -23,41 +23,31 @@ enum {
   DATA_ALIGNMENT = -4
 };
 
-static void put_unsigned(Buffer *bytes, uint64_t value) {
-  for (; value >= 0x80; value >>= 7) buffer_byte(bytes, (value & 0x7f) | 0x80);
-  buffer_byte(bytes, (unsigned)value);
-}
-
-static void put_signed(Buffer *bytes, int64_t value) {
-  for (; value < -0x40 || value >= 0x40; value >>= 7) buffer_byte(bytes, (value & 0x7f) | 0x80);
-  buffer_byte(bytes, value & 0x7f);
-}
-
 static void put_step(Buffer *bytes, Unwind kind, unsigned column, int64_t offset) {
   switch (kind) {
   case UNWIND_FRAME:
   case UNWIND_IN_REGISTER:
     buffer_byte(bytes, kind == UNWIND_FRAME ? CFA_DEFINE : CFA_REGISTER);
-    put_unsigned(bytes, column);
-    put_unsigned(bytes, (uint64_t)offset);
+    buffer_unsigned(bytes, column);
+    buffer_unsigned(bytes, (uint64_t)offset);
     break;
   case UNWIND_FRAME_OFFSET:
     buffer_byte(bytes, CFA_DEFINE_OFFSET);
-    put_unsigned(bytes, (uint64_t)offset);
+    buffer_unsigned(bytes, (uint64_t)offset);
     break;
   case UNWIND_SAVED:
     if (column < 64 && offset <= 0) {
       buffer_byte(bytes, CFA_OFFSET | column);
-      put_unsigned(bytes, (uint64_t)(offset / DATA_ALIGNMENT));
+      buffer_unsigned(bytes, (uint64_t)(offset / DATA_ALIGNMENT));
     } else {
       buffer_byte(bytes, CFA_OFFSET_SIGNED);
-      put_unsigned(bytes, column);
-      put_signed(bytes, offset / DATA_ALIGNMENT);
+      buffer_unsigned(bytes, column);
+      buffer_signed(bytes, offset / DATA_ALIGNMENT);
     }
     break;
   case UNWIND_RESTORED:
     buffer_byte(bytes, column < 64 ? CFA_RESTORE | column : CFA_RESTORE_EXTENDED);
-    if (column >= 64) put_unsigned(bytes, column);
+    if (column >= 64) buffer_unsigned(bytes, column);
     break;
   case UNWIND_REMEMBER_STATE: buffer_byte(bytes, CFA_REMEMBER_STATE); break;
   case UNWIND_RESTORE_STATE: buffer_byte(bytes, CFA_RESTORE_STATE); break;
@@ -84,10 +74,10 @@ static void close_entry(Buffer *bytes, size_t start) {
 static void put_common_entry(Buffer *bytes, const Encoder *encoder) {
   buffer_fill(bytes, 0, 8);
   buffer_append(bytes, "\1zR", 4);
-  put_unsigned(bytes, encoder->code_alignment);
-  put_signed(bytes, DATA_ALIGNMENT);
+  buffer_unsigned(bytes, encoder->code_alignment);
+  buffer_signed(bytes, DATA_ALIGNMENT);
   buffer_byte(bytes, encoder->return_address_column);
-  put_unsigned(bytes, 1);
+  buffer_unsigned(bytes, 1);
   buffer_byte(bytes, POINTER_RELATIVE_32);
   put_step(bytes, UNWIND_FRAME, encoder->stack_pointer_column, encoder->entry_frame_offset);
   if (encoder->entry_frame_offset)
@@ -113,7 +103,7 @@ void unwind_write(const Emitter *emitter, const Definition *definition) {
                                output->encoder->relocation_relative32, 0, definition->section});
   buffer_integer(bytes, 0, 4);
   buffer_integer(bytes, definition->size, 4);
-  put_unsigned(bytes, 0);
+  buffer_unsigned(bytes, 0);
   uint32_t reached = 0;
   for (uint32_t i = 0; i < state->unwind.count; i++) {
     const UnwindStep *step = &state->unwind.items[i];

@@ -19,10 +19,19 @@ typedef struct SourceLocation {
   LocationId inlined_at; /* The call, which is earlier in the table. One for each inlined copy. */
 } SourceLocation;
 
+typedef enum VariableHome {
+  HOME_NONE,
+  HOME_SLOT,
+  /* Until the calling convention gives it a slot: `slot` counts the arguments passed by value. */
+  HOME_ARGUMENT
+} VariableHome;
+
 typedef struct SlotVariable {
   DebugId variable;
   LocationId inlined_at;
+  VariableHome home;
   uint32_t slot;
+  int64_t offset;
 } SlotVariable;
 
 /* All empty in a function without locations. */
@@ -39,6 +48,8 @@ struct Function;
 /* From now on its nodes have locations; so far they are all 0. */
 void locations_begin(struct Function *function, DebugId entry);
 LocationId locations_add(struct Function *function, SourceLocation location);
+/* Gives the variables of arguments their slots, from the value of each part of the signature. */
+void locations_place_arguments(struct Function *function, const uint32_t *values);
 /* For the node that has just been made, to go before `next` or else at the end of its block. */
 void locations_inherit(struct Function *function, uint32_t next);
 

@@ -182,6 +182,7 @@ static void read_associated(Reader *reader, SymbolId id) {
 }
 
 static void apply_attachment(Reader *reader, const AttachmentNote *note) {
+  if (note->action == ACTION_LOCATE) return;
   Symbol *symbol = symbol_at(reader->module, note->symbol);
   lexer_jump(&reader->lexer, note->position);
   open_list(reader);

@@ -209,6 +209,8 @@ static void read_block(Reader *reader, BlockId block) {
       takes_phis &= run == PLAIN_NOTHING;
     } while (token->kind == TOKEN_RECORD);
     body->instruction = token->start;
+    body->first_node = reader->function->nodes.count;
+    reader->function->locations.latest = 0;
     Token name = *token;
     if (take(reader, TOKEN_LOCAL)) expect(reader, '=', "'='");
     kind = token->kind;

@@ -282,7 +282,12 @@ Value read_intrinsic(Reader *reader, IrType *result, unsigned flags) {
   Intrinsic intrinsic = read_name(reader, &call);
   if (!intrinsic.expand) {
     intrinsic_require(&call, result->kind == IR_VOID && peek(reader)->kind == '(');
-    lexer_skip_brackets(&reader->lexer);
+    bool is_assignment = starts_with(call.name, "dbg.assign");
+    if (function_has_locations(reader->function) &&
+        (is_assignment || starts_with(call.name, "dbg.declare")))
+      read_declaration(reader, is_assignment);
+    else
+      lexer_skip_brackets(&reader->lexer);
     return (Value){result, 0};
   }
   read_arguments(reader);

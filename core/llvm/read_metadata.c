@@ -1,6 +1,7 @@
 /* Metadata is most of a file that has debug information, and is passed over a line at a time. Where
-   each list begins is noted, so that the few that matter can be read at the end of the file. */
+   each node begins is noted, so that those that matter can be read at the end of the file. */
 #include "core/llvm/reader.h"
+#include "core/llvm/scan.h"
 #include <stdlib.h>
 
 /* An edge is cold if it is taken less than once in so many times. */
@@ -11,6 +12,34 @@ static void skip_node(Reader *reader) {
   expect(reader, TOKEN_METADATA, "metadata");
   if (!is_reference && (peek(reader)->kind == '(' || peek(reader)->kind == '{'))
     lexer_skip_brackets(&reader->lexer);
+}
+
+void reader_skip_token(Reader *reader) {
+  unsigned kind = peek(reader)->kind;
+  if (kind == '(' || kind == '[' || kind == '{' || kind == '<')
+    lexer_skip_brackets(&reader->lexer);
+  else
+    advance(reader);
+}
+
+bool reader_at_argument_end(const Reader *reader) {
+  unsigned kind = peek(reader)->kind;
+  return kind == ',' || kind == ')' || kind == '}' || kind == TOKEN_END;
+}
+
+void reader_skip_argument(Reader *reader) {
+  while (!reader_at_argument_end(reader)) reader_skip_token(reader);
+}
+
+Handle reader_handle_in_place(Reader *reader, const char *position) {
+  LIST_PUSH(reader->arena, reader->metadata_in_place, (MetadataNote){.position = position});
+  return FIRST_IN_PLACE + reader->metadata_in_place.count - 1;
+}
+
+Handle reader_handle(Reader *reader, const Token *token) {
+  if (token->kind != TOKEN_METADATA) return 0;
+  return token->numbered ? handle_of_number(token->value)
+                         : reader_handle_in_place(reader, token->start);
 }
 
 /* Takes the attachment's name. */
@@ -24,8 +53,13 @@ static Action read_attachment_kind(Reader *reader) {
 
 void read_symbol_attachment(Reader *reader, SymbolId symbol) {
   Action action = read_attachment_kind(reader);
-  if (action && symbol)
+  reader->has_debug_info |= action == ACTION_LOCATE && symbol;
+  if (action == ACTION_LOCATE && symbol && symbol == reader->body.symbol) {
+    if (!function_has_locations(reader->function))
+      locations_begin(reader->function, reader_handle(reader, peek(reader)));
+  } else if (action && symbol) {
     LIST_PUSH(reader->arena, reader->attachments, (AttachmentNote){symbol, action, here(reader)});
+  }
   skip_node(reader);
 }
 
@@ -36,7 +70,8 @@ static void read_attachment(Reader *reader) {
   bool is_profile =
       reader->body.symbol && token_spells(token, "prof") &&
       node_traits(function, block_at(function, function->cursor_block)->last) & TRAIT_TERMINATOR;
-  read_attachment_kind(reader);
+  if (read_attachment_kind(reader) == ACTION_LOCATE)
+    reader_locate(reader, reader_handle(reader, token));
   if (is_profile && token->kind == TOKEN_METADATA && token->numbered) {
     WeightNote note = {reader->body.symbol, reader->function->cursor_block, token->value};
     LIST_PUSH(reader->arena, reader->weights, note);
@@ -46,6 +81,14 @@ static void read_attachment(Reader *reader) {
 
 bool read_comma(Reader *reader) {
   while (peek(reader)->kind == ',') {
+    uint64_t number;
+    const char *at = here(reader);
+    const char *after = at < reader->lexer.fast_end ? scan_location(at, &number) : at;
+    if (after != at) {
+      reader_locate(reader, handle_of_number(number));
+      lexer_jump(&reader->lexer, after);
+      continue;
+    }
     if (lexer_skip_attachments(&reader->lexer)) continue;
     advance(reader);
     if (peek(reader)->kind != TOKEN_METADATA) return true;
@@ -58,6 +101,13 @@ void read_debug_record(Reader *reader) {
   const Token *token = peek(reader);
   if (token->length < 4 || memcmp(token->text, "dbg_", 4) != 0)
     reader_expected(reader, "an instruction");
+  bool is_assignment = token_spells(token, "dbg_assign");
+  if (function_has_locations(reader->function) &&
+      (is_assignment || token_spells(token, "dbg_declare"))) {
+    advance(reader);
+    read_declaration(reader, is_assignment);
+    return;
+  }
   if (lexer_skip_bracketed_line(&reader->lexer)) return;
   advance(reader);
   if (token->kind != '(') reader_expected(reader, "'('");
@@ -71,11 +121,13 @@ void read_metadata_definition(Reader *reader) {
   if (*rest == 'd' && starts_with(rest, "distinct ")) rest += strlen("distinct ");
   if (!token->numbered) {
     LIST_PUSH(reader->arena, reader->named_metadata, token->start);
-  } else if (rest[0] != '!' || rest[1] < 'A' || rest[1] > 'Z') {
+  } else {
     uint32_t count = reader->metadata.count;
-    if (count && reader->metadata.items[count - 1].number > token->value)
+    MetadataNote note = {.position = rest,
+                         .number = token->value < UINT32_MAX ? (uint32_t)token->value : UINT32_MAX};
+    if (count && reader->metadata.items[count - 1].number > note.number)
       reader->is_metadata_unsorted = true;
-    LIST_PUSH(reader->arena, reader->metadata, (MetadataNote){token->value, rest});
+    LIST_PUSH(reader->arena, reader->metadata, note);
   }
   if (lexer_skip_bracketed_line(&reader->lexer)) return;
   advance(reader);
@@ -90,14 +142,19 @@ static int compare_notes(const void *left, const void *right) {
   return (first > second) - (first < second);
 }
 
-const char *reader_find_metadata(Reader *reader, uint64_t number) {
-  MetadataNote key = {.number = number}, *notes = reader->metadata.items;
-  if (!notes) return NULL;
+MetadataNote *reader_search_metadata(Reader *reader, uint64_t number) {
+  MetadataNote key = {.number = (uint32_t)number}, *notes = reader->metadata.items;
+  if (!notes || number >= UINT32_MAX) return NULL;
   if (reader->is_metadata_unsorted) qsort(notes, reader->metadata.count, sizeof key, compare_notes);
   reader->is_metadata_unsorted = false;
-  const MetadataNote *note =
-      bsearch(&key, notes, reader->metadata.count, sizeof key, compare_notes);
-  return note ? note->position : NULL;
+  if (number < reader->metadata.count && notes[number].number == number) return &notes[number];
+  return bsearch(&key, notes, reader->metadata.count, sizeof key, compare_notes);
+}
+
+const char *reader_find_metadata(Reader *reader, uint64_t number) {
+  const MetadataNote *note = reader_search_metadata(reader, number);
+  const char *at = note ? note->position : NULL;
+  return at && (at[0] != '!' || at[1] < 'A' || at[1] > 'Z') ? at : NULL;
 }
 
 bool reader_open_metadata(Reader *reader, uint64_t number) {

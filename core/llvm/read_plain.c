@@ -104,7 +104,12 @@ static ALWAYS_INLINE NodeId take_address(Line *line) {
 
 /* Nothing may follow that could still belong to this instruction. */
 static ALWAYS_INLINE bool take_end(Line *line) {
-  if (*line->at == ',') line->at = skip_attachments(line->at);
+  if (*line->at == ',') {
+    uint64_t number;
+    const char *after = scan_location(line->at, &number);
+    if (after != line->at) line->reader->function->locations.latest = handle_of_number(number);
+    line->at = skip_attachments(after);
+  }
   const char *at = line->at;
   if (at[0] != '\n') return false;
   if (line->is_terminator) return at[1] == '\n' || at[1] == '}';
@@ -251,13 +256,21 @@ static ALWAYS_INLINE bool read_line(Line *line) {
   return value.type;
 }
 
+/* Optimised code has about as many of these as instructions, and nothing is made of them. */
+static bool skip_value_record(Line *line) {
+  if (!TAKE(line, "  #dbg_value(")) return false;
+  line->at = strchr(line->at, '\n');
+  return line->at && line->at[-1] == ')' && take_end(line);
+}
+
 PlainRun read_plain_lines(Reader *reader) {
   Lexer *lexer = &reader->lexer;
   const char *start = here(reader), *end = NULL;
   PlainRun run = PLAIN_NOTHING;
   while (lexer->end - start > LOOKAHEAD && !(reader->function->nodes.count >> MAX_NODES_LOG2)) {
     Line line = {reader, start, false};
-    if (!read_line(&line)) break;
+    reader->function->locations.latest = 0;
+    if (!(*start == ' ' ? skip_value_record(&line) : read_line(&line))) break;
     lexer->at.line += end != NULL;
     end = line.at;
     run = line.is_terminator ? PLAIN_BLOCK_END : PLAIN_SOME;

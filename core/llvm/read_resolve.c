@@ -193,6 +193,7 @@ void reader_resolve(Reader *reader) {
   reader_apply_attributes(reader);
   reader_apply_weights(reader);
   reader_apply_alias_tags(reader);
+  reader_apply_debug_info(reader);
   for (SymbolId id = 1; id < module->symbols.count; id++)
     if (symbol_at(module, id)->kind == SYMBOL_ALIAS) resolve_alias(reader, id);
   for (SymbolId id = 1; id < module->symbols.count; id++) {

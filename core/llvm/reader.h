@@ -128,6 +128,8 @@ typedef struct Body {
   uint32_t label; /* The local that names the block being read. */
   uint64_t next_number, frame_bytes;
   const char *instruction; /* Where the one being read begins. */
+  NodeId first_node;       /* Of that instruction. */
+  const char *declaration; /* The latest call of an intrinsic that declared a variable. */
   const char *required_tail_call;
   NameTable names;
   IndexList numbers; /* An entry counts only if its local has that number. */
@@ -187,10 +189,22 @@ typedef struct AttachmentNote {
   const char *position; /* Of its list. */
 } AttachmentNote;
 
-/* The definition of a numbered list of metadata. */
+/* A node of metadata: its number plus 1, or for one that is written in place, `FIRST_IN_PLACE` plus
+   its index in `Reader.metadata_in_place`. 0 means none. */
+typedef uint32_t Handle;
+#define FIRST_IN_PLACE 0x80000000U
+
+static inline Handle handle_of_number(uint64_t number) {
+  return number < FIRST_IN_PLACE - 1 ? (Handle)number + 1 : FIRST_IN_PLACE - 1;
+}
+
+/* The definition of a node of metadata, and what it has become. */
 typedef struct MetadataNote {
-  uint64_t number;
   const char *position;
+  uint32_t number;
+  DebugId entry;
+  SymbolId function; /* That `location` belongs to. */
+  LocationId location;
 } MetadataNote;
 
 /* A `blockaddress` in an initialiser. */
@@ -242,8 +256,8 @@ typedef struct Reader {
   bool keeps_alias_tags;
   LIST(uint64_t) alias_tags; /* The number of each one's metadata, from tag 1 on. */
   NameTable alias_tag_names;
-  LIST(MetadataNote) metadata;
-  bool is_metadata_unsorted;
+  LIST(MetadataNote) metadata, metadata_in_place;
+  bool is_metadata_unsorted, has_debug_info;
   LIST(const char *) named_metadata;
   LIST(BlockNote) block_notes;
 } Reader;
@@ -507,11 +521,36 @@ bool read_comma(Reader *reader);
 void read_symbol_attachment(Reader *reader, SymbolId symbol);
 void read_metadata_definition(Reader *reader);
 void read_debug_record(Reader *reader);
+/* Passes over a token, or over a bracket and all that it holds. */
+void reader_skip_token(Reader *reader);
+/* Whether a comma, a closing bracket or the end of the file is next. */
+bool reader_at_argument_end(const Reader *reader);
+void reader_skip_argument(Reader *reader);
+/* Of the node that begins with this token. */
+Handle reader_handle(Reader *reader, const Token *token);
+Handle reader_handle_in_place(Reader *reader, const char *position);
+MetadataNote *reader_search_metadata(Reader *reader, uint64_t number);
+/* At the end of the file. NULL if it is undefined. LLVM numbers its nodes in order. */
+static inline MetadataNote *reader_find_handle(Reader *reader, Handle handle) {
+  if (LIKELY(handle <= reader->metadata.count && !reader->is_metadata_unsorted &&
+             reader->metadata.items[handle - 1].number == handle - 1))
+    return &reader->metadata.items[handle - 1];
+  return handle < FIRST_IN_PLACE ? reader_search_metadata(reader, handle - 1)
+                                 : &reader->metadata_in_place.items[handle - FIRST_IN_PLACE];
+}
 /* At the end of the file: where the list with this number is defined, or NULL. */
 const char *reader_find_metadata(Reader *reader, uint64_t number);
 /* Goes to its first member, if there is such a list. */
 bool reader_open_metadata(Reader *reader, uint64_t number);
 void reader_apply_weights(Reader *reader);
+
+/* read_locations.c */
+
+/* The instruction being read has this `!dbg`. */
+void reader_locate(Reader *reader, Handle handle);
+/* The arguments of `dbg.declare` or `dbg.assign`, in a function that has locations. */
+void read_declaration(Reader *reader, bool is_assignment);
+void reader_apply_debug_info(Reader *reader);
 
 /* apply_attributes.c, apply_metadata.c */
 

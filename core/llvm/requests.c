@@ -27,7 +27,7 @@
 #define PRAGMA "`#pragma clang section`"
 #define DONE_ALREADY "The passes that act on it run before code generation"
 #define OTHER_SYSTEM "Means nothing for ELF on these processors"
-#define DEBUGGING "Debug information, of which objects have none"
+#define DEBUGGING "Shapes debug information, which ldag writes [in one way](debugging.md)"
 
 const Request requests[] = {
     KEPT(WORD, "noundef", PERMITS, PART_FLAG, PART_NO_UNDEF),
@@ -187,7 +187,8 @@ const Request requests[] = {
              "Tunes the code"),
     HARMLESS(ATTACHMENT, "type,vcall_visibility,nosanitize,annotation,memprof,callsite",
              DONE_ALREADY),
-    HARMLESS(ATTACHMENT, "dbg,srcloc,heapallocsite,DIAssignID", DEBUGGING),
+    HONOURED(ATTACHMENT, "dbg", "[Debug information](debugging.md)", LOCATE, 0),
+    HARMLESS(ATTACHMENT, "srcloc,heapallocsite,DIAssignID", DEBUGGING),
     HARMLESS(ATTACHMENT, "callee_type", "Counts only with an option of llc's own"),
     REFUSED(ATTACHMENT, "kcfi_type", "the kernel's checks of indirect calls"),
     REFUSED(ATTACHMENT, "pcsections", "tables of code addresses"),

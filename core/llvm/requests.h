@@ -37,6 +37,7 @@ typedef enum Action {
   ACTION_ASSOCIATE,
   ACTION_PREFIX,
   ACTION_ABSOLUTE,
+  ACTION_LOCATE,
   ACTION_KEEP, /* It is only printed again. */
   ACTION_MODULE_FLAGS,
   ACTION_NOTE, /* The value is a `NoteKind`. */

@@ -75,9 +75,17 @@ static inline unsigned scan_few_digits(const char *at, uint64_t *value) {
   return length;
 }
 
-/* Skips the attachments that are spaced as LLVM does it and cannot be `!prof`. */
+/* Goes past a `!dbg`, if one begins here and is spaced as LLVM does it. */
+static inline const char *scan_location(const char *at, uint64_t *number) {
+  if (memcmp(at, ", !dbg !", 8) != 0) return at;
+  unsigned length = scan_few_digits(at + 8, number);
+  return length ? at + 8 + length : at;
+}
+
+/* Skips the attachments that are spaced so and cannot be `!prof` or `!dbg`. */
 static inline const char *skip_attachments(const char *at) {
-  while (at[0] == ',' && at[1] == ' ' && at[2] == '!' && at[3] != 'p') {
+  while (at[0] == ',' && at[1] == ' ' && at[2] == '!' && at[3] != 'p' &&
+         (at[3] != 'd' || at[4] != 'b')) {
     const char *node = skip_name(at + 3);
     if (node[0] != ' ' || node[1] != '!' || !is_digit((unsigned char)node[2])) break;
     for (at = node + 3; is_digit((unsigned char)*at);) at++;

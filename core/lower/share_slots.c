@@ -217,7 +217,7 @@ static void move_to_hosts(const Sharing *sharing) {
   }
   for (uint32_t index = 0; index < function->locations.variables.count; index++) {
     SlotVariable *variable = &function->locations.variables.items[index];
-    const Local *host = sharing->locals[variable->slot].host;
+    const Local *host = variable->home == HOME_SLOT ? sharing->locals[variable->slot].host : NULL;
     if (host) variable->slot = host->slot;
   }
 }

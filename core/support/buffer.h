@@ -41,6 +41,15 @@ static inline bool starts_with(const char *text, const char *prefix) {
 
 /* The low `size` bytes of `value`, least significant first. */
 void buffer_integer(Buffer *buffer, uint64_t value, unsigned size);
+/* DWARF's LEB128: seven bits a byte, the least significant first. */
+static inline void buffer_unsigned(Buffer *buffer, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) buffer_byte(buffer, (value & 0x7f) | 0x80);
+  buffer_byte(buffer, (unsigned)value);
+}
+static inline void buffer_signed(Buffer *buffer, int64_t value) {
+  for (; value < -0x40 || value >= 0x40; value >>= 7) buffer_byte(buffer, (value & 0x7f) | 0x80);
+  buffer_byte(buffer, value & 0x7f);
+}
 void buffer_fill(Buffer *buffer, unsigned byte, size_t count);
 void buffer_format(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_format_list(Buffer *buffer, const char *format, va_list arguments);

@@ -83,6 +83,7 @@ void copier_inline_at(Copier *copier, LocationId call) {
   copier->locations.items[0] = locations_add(copier->to, *location_record(copier->to, call));
   for (uint32_t index = 0; index < copier->from->locations.variables.count; index++) {
     SlotVariable variable = copier->from->locations.variables.items[index];
+    if (variable.home != HOME_SLOT) continue;
     variable.slot += copier->first_slot;
     variable.inlined_at = copier_location(copier, variable.inlined_at);
     if (!variable.inlined_at) variable.inlined_at = copier->locations.items[0];

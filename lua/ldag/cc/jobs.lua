@@ -84,8 +84,7 @@ function jobs.split(job, ir_path, without_passes)
       local flag = '!llvm.module.flags = !{!%d}\n!%d = !{i32 1, !"%s", i32 1}\n'
       made.flags = made.flags .. flag:format(number, number, module_flags[word])
     end
-    -- Objects have no debug information, which would be most of the IR.
-    if not word:find "^%-debug%-info%-kind=" then table.insert(made.front_end, word) end
+    table.insert(made.front_end, word)
   end
   local option = any_of(job, refused)
   if option then made.refusal = ("the option %s is not supported"):format(option) end

@@ -1,0 +1,106 @@
+-- What gdb shows of code that ldag compiled, in a linked program and in the JIT.
+local support = require "spec.debug.support"
+local toolchain = require "spec.support.toolchain"
+
+local host, lines = "x86-64", support.lines
+
+local function sample(flags, compiler)
+  return toolchain.clang_file(host, support.sample, flags, compiler)
+end
+
+local function linked(ir, options)
+  return toolchain.link(host, { toolchain.compile(host, ir, options) })
+end
+
+local function in_jit(ir)
+  return { "lua5.4", toolchain.build .. "/bin/ldag", "run", toolchain.file(".ll", ir) }
+end
+
+local function check_crash(program)
+  local text = support.gdb({
+    "run",
+    "print pair",
+    "print peeks",
+    "up",
+    "print count",
+    "print shared",
+    "up",
+    "print record.name",
+    "echo BACKTRACE\\n",
+    "bt",
+  }, program)
+  assert.same(
+    { "peek:" .. lines.CRASH, "middle:" .. lines.INLINED, "main:" .. lines.CALL },
+    support.frames(text:match "BACKTRACE.*", "sample.c"),
+    text
+  )
+  assert.same({
+    "{11, 41}",
+    "41",
+    "1.5",
+    '{small = -2, large = 7, name = "shared", {real = 0, whole = 0}, color = GREEN, '
+      .. "grid = {{0, 0, 0}, {0, 0, 0}}}",
+    '"shared"',
+  }, support.values(text), text)
+end
+
+local function check_stepping(program)
+  local place = "sample.c:" .. lines.FILL
+  local text = support.gdb({
+    "break " .. place,
+    "run",
+    "continue",
+    "print record.grid[1]",
+    "next",
+    "print record.grid[1]",
+  }, program)
+  assert.matches(("%s\n.*\n%d\t +look%%(&record%%)"):format(place, lines.LOOK), text)
+  assert.same({ "{1, 0, 0}", "{1, 2, 0}" }, support.values(text), text)
+end
+
+describe("gdb #slow", function()
+  for _, compiler in ipairs(toolchain.compilers) do
+    it("shows the frames and variables of a crash in the IR of " .. compiler, function()
+      check_crash(linked(sample({ "-O0", "-g" }, compiler)))
+    end)
+  end
+
+  it("does so in optimised IR", function()
+    check_crash(linked(sample { "-O2", "-g" }))
+  end)
+
+  it("does so for what ldag inlined", function()
+    local ir = sample { "-O2", "-g", "-Xclang", "-disable-llvm-passes" }
+    local script = toolchain.file(
+      ".lua",
+      [[
+      pass "inline-peek" {
+        after = "promote",
+        run = function(graph)
+          for call in graph:nodes() do
+            if call.op == "call" and call[1].symbol == "peek" then return graph:inline(call) end
+          end
+        end,
+      }]]
+    )
+    local program = linked(ir, { "-s", script })
+    assert.matches("DW_TAG_inlined_subroutine", toolchain.run { "llvm-dwarfdump-22", program })
+    check_crash(program)
+  end)
+
+  it("does so in the JIT", function()
+    check_crash(in_jit(sample { "-O2", "-g" }))
+  end)
+
+  it("stops at a line each time, and steps to the next", function()
+    local ir = sample { "-O0", "-g" }
+    check_stepping(linked(ir))
+    check_stepping(in_jit(ir))
+  end)
+
+  it("shows every local once none is promoted, from a function's first stop", function()
+    local program = linked(sample { "-O0", "-g" }, { "--disable", "promote" })
+    local text = support.gdb({ "break middle", "run", "print place" }, program)
+    assert.same({ "(volatile int *) 0x0" }, support.values(text), text)
+  end)
+end)

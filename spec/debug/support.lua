@@ -1,0 +1,46 @@
+local toolchain = require "spec.support.toolchain"
+
+local support = { sample = "spec/debug/sample.c", lines = {} }
+
+local number = 0
+for line in io.lines(support.sample) do
+  number = number + 1
+  local mark = line:match "/%* (%u+) %*/"
+  if mark then support.lines[mark] = number end
+end
+
+function support.assert_verifies(object)
+  local report = toolchain.run { "llvm-dwarfdump-22", "--verify", object }
+  assert(report:find "Verifying unit: 1 / 1" and not report:find "warning", report)
+end
+
+-- What gdb prints for these commands, on a program and its arguments.
+function support.gdb(commands, program)
+  local words = { "gdb", "-nx", "-batch", "-ex", "set breakpoint pending on", "-ex", "set width 0" }
+  for _, command in ipairs(commands) do
+    table.insert(words, { "-ex", command })
+  end
+  local result = toolchain.try { words, "--args", program }
+  return result.output .. result.errors
+end
+
+-- The frames of a backtrace that lie in this file, as "function:line".
+function support.frames(text, file)
+  local frames = {}
+  for line in text:gmatch "\n#%d+ +([^\n]*)" do
+    local name, path, at = line:gsub("^0x%x+ in ", ""):match "^(%S+) %(.* at (%S+):(%d+)$"
+    if path and path:sub(-#file) == file then table.insert(frames, name .. ":" .. at) end
+  end
+  return frames
+end
+
+-- What each `print` gave.
+function support.values(text)
+  local values = {}
+  for value in text:gmatch "%$%d+ = ([^\n]*)" do
+    table.insert(values, (value:gsub("0x%x+ ", "")))
+  end
+  return values
+end
+
+return support
