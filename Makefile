@@ -44,6 +44,7 @@ BINDING_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard bindings/*.c))
 FIRST_SCRIPTS := scripts/common.lua scripts/pipeline.lua
 SCRIPTS := $(FIRST_SCRIPTS) $(sort $(wildcard scripts/lower/*.lua)) \
   $(sort $(filter-out $(FIRST_SCRIPTS),$(wildcard scripts/*.lua))) \
+  $(sort $(wildcard scripts/optimize/*.lua)) \
   $(sort $(wildcard $(TARGETS:%=targets/%/rules/*.lua)))
 PACKAGE := $(patsubst lua/%,$(SHARE)/%,$(shell find lua -name '*.lua')) \
   $(patsubst %,$(SHARE)/ldag/%,$(wildcard $(TARGETS:%=targets/%/*.lua)))

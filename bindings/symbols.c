@@ -133,7 +133,7 @@ static void symbol_work(void *data) {
   uint32_t known = module->symbols.count;
   change->made = module_symbol(module, wanted.name, strlen(wanted.name));
   Symbol *symbol = symbol_at(module, change->made);
-  if (change->made < known && !(symbol->flags & SYMBOL_SYNTHETIC)) {
+  if (change->made < known && !(symbol->flags & (SYMBOL_SYNTHETIC | SYMBOL_REMOVED))) {
     if (symbol->flags & wanted.flags & SYMBOL_DEFINED)
       change->complaint = "is defined already";
     else if (symbol->kind != SYMBOL_ALIAS &&
@@ -259,7 +259,7 @@ static int module_find(lua_State *state) {
   size_t length;
   const char *name = luaL_optlstring(state, 2, NULL, &length);
   SymbolId symbol = name ? module_find_symbol(module, name, length) : module->symbols.count - 1;
-  if (name && !symbol) return 0;
+  if (name && (!symbol || symbol_at(module, symbol)->flags & SYMBOL_REMOVED)) return 0;
   lua_pushinteger(state, symbol);
   return 1;
 }

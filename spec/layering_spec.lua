@@ -43,8 +43,8 @@ describe("the layers:", function()
     target = basis,
     llvm = basis,
     analysis = basis,
-    transform = basis,
-    match = basis .. "core/analysis/",
+    transform = basis .. "core/analysis/",
+    match = basis .. "core/analysis/ core/transform/",
     optimize = basis .. "core/analysis/ core/transform/",
     lower = basis,
     allocate = basis,
@@ -53,6 +53,7 @@ describe("the layers:", function()
     interpret = basis,
     jit = basis .. "core/emit/",
     pipeline = basis
+      .. "core/transform/ "
       .. "core/llvm/ core/match/ core/optimize/ core/lower/ core/allocate/ core/placement/ core/emit/",
     api = basis .. "core/pipeline/ core/ldag.h",
   }

@@ -174,6 +174,47 @@ void cfg_keep_successor(Function *function, BlockId block, uint32_t successor) {
   end_with_jump(function, block);
 }
 
+uint32_t cfg_taken_successor(const Function *function, NodeId branch, NodeId constant) {
+  if (node_op(function, constant) != OP_CONST) return 0;
+  if (node_op(function, branch) == OP_BR) return !node_at(function, constant)->bits;
+  for (uint32_t i = 1; i < node_at(function, branch)->count; i++)
+    if (node_operand(function, branch, i) == constant) return i;
+  return 0;
+}
+
+void cfg_merge_successor(Function *function, BlockId block) {
+  Block *upper = block_at(function, block);
+  BlockId next = upper->successors.items[0].block;
+  Block *lower = block_at(function, next);
+  while (node_op(function, lower->first) == OP_PHI) {
+    graph_replace(function, lower->first, node_operand(function, lower->first, 0));
+    graph_remove(function, lower->first);
+  }
+  Place *places = function->places, end = places[upper->last];
+  graph_remove(function, upper->last);
+  FOR_EACH_NODE(function, next, node) {
+    node_at(function, node)->block = block;
+    places[node].position = end.position++;
+    places[node].state = end.state;
+    if (node_traits(function, node) & TRAIT_EFFECT) end.state = ++function->state_count;
+  }
+  *(upper->last ? &places[upper->last].next : &upper->first) = lower->first;
+  places[lower->first].previous = upper->last;
+  upper->last = lower->last;
+  upper->state = end.state;
+  upper->cold |= lower->cold && block != ENTRY_BLOCK;
+  upper->odds = lower->odds;
+  lower->first = lower->last = lower->predecessors.count = 0;
+  move_successors(function, next, block);
+  function->edges_changed = true;
+}
+
+void cfg_remove_block(Function *function, BlockId block) {
+  const Block *record = block_at(function, block);
+  while (record->successors.count) cfg_remove_edge(function, block, record->successors.count - 1);
+  while (record->last) graph_remove(function, record->last);
+}
+
 bool cfg_available(const Function *function, NodeId value, NodeId place) {
   BlockId home = node_at(function, value)->block, block = node_at(function, place)->block;
   if (!home) return node_is_floating(function, value);

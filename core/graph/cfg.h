@@ -26,6 +26,12 @@ void cfg_swap_successors(Function *function, BlockId block);
 BlockId cfg_split_block(Function *function, NodeId node);
 /* Replaces the terminator by a jump to one of its successors. */
 void cfg_keep_successor(Function *function, BlockId block, uint32_t successor);
+/* The successor that a `br` or `switch` takes for a constant. For `undef` any will do. */
+uint32_t cfg_taken_successor(const Function *function, NodeId branch, NodeId constant);
+/* The block ends in a jump to one that has no other predecessor, and takes over all of that. */
+void cfg_merge_successor(Function *function, BlockId block);
+/* Empties a block that nothing leads to, and whose values only it and the phis after it use. */
+void cfg_remove_block(Function *function, BlockId block);
 
 /* Sets `Function.order` and the blocks' analyses, if edges have changed. A block that cannot be
    reached loses its nodes and edges. A loop is a natural one: its header dominates it. */

@@ -32,6 +32,9 @@ static void forget_passes(Function *function) {
   function->frequencies = NULL;
   function->objects = NULL;
   function->memory_ssa = NULL;
+  function->to_inline = (IndexList){0};
+  function->growth = 0;
+  function->callee = NULL;
   function->cursor_block = ENTRY_BLOCK;
   function->cursor = 0;
 }

@@ -25,7 +25,7 @@ enum { ENTRY_BLOCK = 1, MAX_OPERANDS = (1 << 24) - 1 };
 
 #define SHARE_NOTHING UINT32_MAX
 
-enum { MARK_VISITED = 1, MARK_QUEUED = 2, MARK_KNOWN = 4 };
+enum { MARK_VISITED = 1, MARK_QUEUED = 2, MARK_KNOWN = 4, MARK_TO_INLINE = 8 };
 
 typedef struct Node {
   uint16_t op, flags;
@@ -162,6 +162,11 @@ struct Function {
   struct Objects *objects;
   struct MemorySsa *memory_ssa;
   IndexList relinked; /* While there are `objects`: the uses that have had a new value since. */
+
+  /* See core/transform/inline.h. */
+  IndexList to_inline;
+  uint32_t growth;  /* The size of all that rules have asked to inline. */
+  Function *callee; /* Room to unpack one in, or NULL. */
 
   BuildHook build_hook;
   void *build_user;

@@ -169,6 +169,13 @@ static void gather(Question *question, Function *function, BlockId block) {
   }
 }
 
+static void gather_on_edge(Question *question, Function *function, Edge from) {
+  gather(question, function, from.block);
+  if (question->fact_count > MAX_FACTS - MAX_ENTRIES)
+    question->fact_count = MAX_FACTS - MAX_ENTRIES;
+  assume_edge(question, from);
+}
+
 static void confine(Range *range, bool is_signed, Int128 low, Int128 high) {
   if (low > range->low[is_signed]) range->low[is_signed] = low;
   if (high < range->high[is_signed]) range->high[is_signed] = high;
@@ -214,6 +221,39 @@ static NodeId base_of_sum(const Function *function, NodeId value, Int128 *addend
 
 static Range range_of(Question *question, NodeId value, unsigned depth);
 
+static bool is_made_before(const Function *function, NodeId value, BlockId block) {
+  BlockId home = node_at(function, value)->block;
+  return !home ||
+         (home != block && !function->edges_changed && cfg_dominates(function, home, block));
+}
+
+/* A phi of two values, of which one adds a constant to the phi itself. Gives the other, or 0. */
+static NodeId start_of_counter(const Function *function, NodeId phi, Int128 *step,
+                               unsigned *flags) {
+  for (uint32_t back = 0;
+       node_op(function, phi) == OP_PHI && node_at(function, phi)->count == 2 && back < 2; back++) {
+    NodeId next = node_operand(function, phi, back), start = node_operand(function, phi, !back);
+    *flags = node_at(function, next)->flags;
+    if (base_of_sum(function, next, step) == phi && is_comparable(function, start)) return start;
+  }
+  return 0;
+}
+
+/* A counter that does not wrap never goes back past its start. The facts at hand hold for that
+   start only if it is not made anew after the phi, as it cannot be if it dominates the phi. */
+static void confine_counter(Question *question, Range *range, Int128 span, NodeId phi,
+                            unsigned depth) {
+  const Function *function = question->function;
+  Int128 step = 0;
+  unsigned flags = 0;
+  NodeId start = start_of_counter(function, phi, &step, &flags);
+  if (!start || !is_made_before(function, start, node_at(function, phi)->block)) return;
+  Range first = range_of(question, start, depth);
+  if (flags & FLAG_NUW) confine(range, false, first.low[0], span);
+  if (flags & FLAG_NSW)
+    confine(range, true, step < 0 ? -span : first.low[1], step < 0 ? first.high[1] : span);
+}
+
 static void confine_by_operand(Question *question, Range *range, Int128 span, NodeId value,
                                unsigned depth) {
   const Function *function = question->function;
@@ -225,6 +265,8 @@ static void confine_by_operand(Question *question, Range *range, Int128 span, No
     confine_shifted(range, span, other, addend);
     if (node->flags & FLAG_NSW) confine(range, true, other.low[1] + addend, other.high[1] + addend);
     if (node->flags & FLAG_NUW) confine(range, false, other.low[0] + (addend & (span - 1)), span);
+  } else if (node->op == OP_PHI) {
+    confine_counter(question, range, span, value, depth);
   } else if (node->op == OP_ZEXT || node->op == OP_SEXT) {
     NodeId source = node_operand(function, value, 0);
     if (!is_comparable(function, source)) return;
@@ -287,6 +329,46 @@ static unsigned relations_of_ranges(Range left, Range right) {
   return possible;
 }
 
+static unsigned relations_of(Question *question, NodeId left, NodeId right, unsigned depth);
+
+/* A loop's variable stands to a value from outside as it does on one of the edges that bring it. */
+static unsigned relations_on_entry(Function *function, NodeId phi, NodeId other) {
+  const Node *node = node_at(function, phi);
+  if (node->op != OP_PHI || node->count != 2 || function->edges_changed ||
+      block_at(function, node->block)->loop != node->block ||
+      !is_made_before(function, other, node->block))
+    return ANY;
+  unsigned possible = 0;
+  Question question;
+  for (uint32_t index = 2; index-- && possible != ANY;) {
+    gather_on_edge(&question, function, block_at(function, node->block)->predecessors.items[index]);
+    possible |= relations_of(&question, node_operand(function, phi, index), other, 0);
+  }
+  return possible;
+}
+
+/* x < y and y <= z give x < z, in either order. */
+static unsigned relations_by_way_of(const Question *question, NodeId left, NodeId right) {
+  unsigned possible = ANY;
+  for (uint32_t i = 0; i < question->fact_count; i++) {
+    const Fact *first = &question->facts[i];
+    if (first->left != left && first->right != left) continue;
+    NodeId middle = first->left == left ? first->right : first->left;
+    unsigned near = first->left == left ? first->relations : mirrored(first->relations), far = ANY;
+    for (uint32_t j = 0; j < question->fact_count; j++) {
+      const Fact *second = &question->facts[j];
+      if (second->left == middle && second->right == right) far &= second->relations;
+      if (second->right == middle && second->left == right) far &= mirrored(second->relations);
+    }
+    for (unsigned is_signed = 0; is_signed < 2; is_signed++) {
+      unsigned equal = near & far & EQUAL;
+      if (!((near | far) & larger[is_signed])) possible &= smaller[is_signed] | equal;
+      if (!((near | far) & smaller[is_signed])) possible &= larger[is_signed] | equal;
+    }
+  }
+  return possible;
+}
+
 static unsigned relations_of(Question *question, NodeId left, NodeId right, unsigned depth) {
   const Function *function = question->function;
   Type type = node_type(function, left);
@@ -303,8 +385,12 @@ static unsigned relations_of(Question *question, NodeId left, NodeId right, unsi
     Range first = range_of(question, left, MAX_DEPTH - 1);
     possible &= relations_of_ranges(first, range_of(question, right, MAX_DEPTH - 1));
   }
+  if (!depth) return possible;
+  possible &= relations_by_way_of(question, left, right) &
+              relations_on_entry(question->function, left, right) &
+              mirrored(relations_on_entry(question->function, right, left));
   Opcode op = node_op(function, left);
-  if (!depth || op != node_op(function, right) || (op != OP_SEXT && op != OP_ZEXT)) return possible;
+  if (op != node_op(function, right) || (op != OP_SEXT && op != OP_ZEXT)) return possible;
   unsigned narrow = relations_of(question, node_operand(function, left, 0),
                                  node_operand(function, right, 0), depth - 1);
   if (op == OP_ZEXT)
@@ -315,7 +401,7 @@ static unsigned relations_of(Question *question, NodeId left, NodeId right, unsi
 static Implied decide_compare(Question *question, Opcode op, NodeId left, NodeId right) {
   unsigned accepted = accepted_by(op);
   if (!accepted) return IMPLIED_NOTHING;
-  unsigned possible = relations_of(question, left, right, 1);
+  unsigned possible = relations_of(question, left, right, 2);
   if (!(possible & accepted)) return IMPLIED_FALSE;
   return possible & ~accepted ? IMPLIED_NOTHING : IMPLIED_TRUE;
 }
@@ -350,5 +436,18 @@ Implied implied_condition(Function *function, BlockId block, NodeId condition) {
 Implied implied_compare(Function *function, BlockId block, Opcode op, NodeId left, NodeId right) {
   Question question;
   gather(&question, function, block);
+  return decide_compare(&question, op, left, right);
+}
+
+Implied implied_condition_on_edge(Function *function, Edge from, NodeId condition) {
+  Question question;
+  gather_on_edge(&question, function, from);
+  return decide(&question, condition, MAX_DEPTH - 1);
+}
+
+Implied implied_compare_on_edge(Function *function, Edge from, Opcode op, NodeId left,
+                                NodeId right) {
+  Question question;
+  gather_on_edge(&question, function, from);
   return decide_compare(&question, op, left, right);
 }

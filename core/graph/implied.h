@@ -16,5 +16,9 @@ static inline Implied implied_opposite(Implied answer) {
 Implied implied_condition(Function *function, BlockId block, NodeId condition);
 /* The same for an integer compare that need not exist. */
 Implied implied_compare(Function *function, BlockId block, Opcode op, NodeId left, NodeId right);
+/* Both again, for one who takes an edge, which is given as its source and successor. */
+Implied implied_condition_on_edge(Function *function, Edge from, NodeId condition);
+Implied implied_compare_on_edge(Function *function, Edge from, Opcode op, NodeId left,
+                                NodeId right);
 
 #endif

@@ -73,7 +73,7 @@ SymbolId module_symbol(Module *module, const char *name, size_t length) {
 SymbolId module_library_symbol(Module *module, const char *name, SignatureId signature) {
   uint32_t known = module->symbols.count;
   SymbolId symbol = module_symbol(module, name, strlen(name));
-  if (symbol >= known) {
+  if (symbol >= known || symbol_at(module, symbol)->flags & SYMBOL_REMOVED) {
     symbol_at(module, symbol)->flags = SYMBOL_SYNTHETIC;
     symbol_at(module, symbol)->signature = signature;
   }
@@ -115,10 +115,12 @@ SignatureId module_signature(Module *module, const Signature *signature) {
 }
 
 static Function *attach_body(Module *module, SymbolId symbol, Function *body) {
-  if (!symbol_at(module, symbol)->body) LIST_PUSH(&module->arena, module->bodies, symbol);
+  Symbol *record = symbol_at(module, symbol);
   body->symbol = symbol;
-  body->signature = symbol_at(module, symbol)->signature;
-  return symbol_at(module, symbol)->body = body;
+  body->signature = record->signature;
+  if (record->flags & SYMBOL_AVAILABLE_EXTERNALLY) return record->copy = body;
+  if (!record->body) LIST_PUSH(&module->arena, module->bodies, symbol);
+  return record->body = body;
 }
 
 Function *module_add_body(Module *module, SymbolId symbol) {

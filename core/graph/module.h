@@ -43,7 +43,8 @@ enum {
   /* Of a call only. */
   SIGNATURE_MUST_TAIL = 2,
   SIGNATURE_NO_BRANCH_CHECK = 4, /* `nocf_check`: the callee need not be marked as a target. */
-  SIGNATURE_RETURNS_TWICE = 8
+  SIGNATURE_RETURNS_TWICE = 8,
+  SIGNATURE_NO_TAIL = 16
 };
 
 /* What permits or guides optimisation, with the meaning of LLVM's attributes. A function has these
@@ -164,6 +165,7 @@ enum {
   SYMBOL_NO_IMPLICIT_FLOAT = 1 << 11,
   SYMBOL_NO_JUMP_TABLES = 1 << 12,
   SYMBOL_OPTIMIZE_SIZE = 1 << 13,
+  SYMBOL_REMOVED = 1 << 14,         /* It was unused, and only its name is left. */
   SYMBOL_RETAIN = 1 << 15,          /* Listed in `llvm.used`. */
   SYMBOL_NO_BUILTIN = 1 << 16,      /* Neither it nor what it calls is the C library's. */
   SYMBOL_NO_BRANCH_CHECK = 1 << 17, /* `nocf_check`: its entry is not marked as a branch target. */
@@ -220,6 +222,12 @@ typedef struct Symbol {
   bool has_type_signature;
   uint32_t type_signature[2]; /* Stands before the entry, for callers to check. */
 
+  /* For the inliner. The first two are set with `Module.schedule`. */
+  uint32_t references;
+  bool is_recursive; /* A cycle of calls is broken here: some of its callers come before it. */
+  uint32_t nesting;  /* How deep calls have been inlined into it. */
+  const struct Summary *summary;
+
   uint64_t size;
   const uint8_t *bytes; /* The first `stored` bytes; the rest are zeros. */
   uint64_t stored;
@@ -265,6 +273,7 @@ typedef struct ModuleFlags {
   uint64_t large_data_threshold; /* In the medium and large models, a bigger variable may be far. */
   uint32_t stack_alignment;      /* In bytes, in place of the ABI's; or 0. */
   StackGuard guard;
+  bool allows_interposition;     /* `-fsemantic-interposition`. */
   bool splits_code, splits_data; /* Each function, or variable, has a section of its own. */
 } ModuleFlags;
 
@@ -278,6 +287,7 @@ typedef struct Module {
   bool big_endian; /* The target's, unless asked otherwise: then it can only be combined and run. */
   uint32_t layout_line; /* Where the file states its data layout, or 0. */
   bool in_memory;       /* It is being compiled for the JIT. */
+  bool keeps_symbols;   /* Its user is going to look at any of them. */
   uint8_t level;        /* Of optimisation. */
   char cpu[32];         /* The processor that was asked for, if any. */
   uint32_t features;    /* Those of that processor. */
@@ -286,6 +296,10 @@ typedef struct Module {
   LIST(Symbol) symbols;
   LIST(Signature) signatures;
   IndexList bodies; /* The symbols that have one, in the order of their definitions. */
+  /* Passes take these functions first, in this order, and then the bodies from the one at
+     `scheduled_bodies` on. It may have those that are only a `Symbol.copy`. */
+  IndexList schedule;
+  uint32_t scheduled_bodies;
   LIST(Shape) shapes;
   const AliasTag *alias_tags;   /* By the tag of an access. */
   struct DebugInfo *debug_info; /* Or NULL. Compiling only reads it. */
@@ -340,6 +354,18 @@ static inline bool symbol_is_far(const Module *module, const Symbol *symbol) {
 static inline bool symbol_is_local(const Module *module, const Symbol *symbol) {
   return symbol->flags & SYMBOL_DSO_LOCAL &&
          (!module->in_memory || symbol->flags & SYMBOL_DEFINED) && !symbol_is_far(module, symbol);
+}
+/* Whether what runs, or is read, may be another definition that means something else. */
+static inline bool symbol_is_interposable(const Module *module, const Symbol *symbol) {
+  if (symbol->flags & SYMBOL_ONE_DEFINITION) return false;
+  return symbol->linkage >= LINKAGE_WEAK ||
+         (module->flags.allows_interposition && !(symbol->flags & SYMBOL_DSO_LOCAL));
+}
+/* Whether it may go once nothing in the module refers to it. */
+static inline bool symbol_is_discardable(const Module *module, const Symbol *symbol) {
+  if (symbol->flags & (SYMBOL_RETAIN | SYMBOL_USED) || symbol->associated) return false;
+  return symbol->linkage == LINKAGE_INTERNAL || symbol->linkage == LINKAGE_PRIVATE ||
+         (symbol->flags & SYMBOL_LINK_ONCE && !module->in_memory);
 }
 /* Code in memory has no place in the static thread block. */
 static inline ThreadModel symbol_thread_model(const Module *module, const Symbol *symbol) {

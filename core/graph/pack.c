@@ -105,3 +105,25 @@ void function_unpack_nodes(Function *to, const Packed *from) {
   }
   to->state_count = state;
 }
+
+static void visit_packed_symbols(const Packed *packed, SymbolVisitor visit, void *user) {
+  const NodeId *operand = packed->operands;
+  for (NodeId id = 1; id < packed->node_count; id++) {
+    const PackedNode *node = &packed->nodes[id];
+    for (uint32_t i = 0; node->op != OP_CONST && i < node->count; i++, operand++)
+      if (*operand < packed->first_placed && *operand &&
+          packed->nodes[*operand].op == OP_GLOBAL_ADDRESS)
+        visit(user, packed->nodes[*operand].attribute, node->op == OP_CALL && !i);
+  }
+}
+
+void function_visit_symbols(const Function *body, SymbolVisitor visit, void *user) {
+  if (body->packed) visit_packed_symbols(body->packed, visit, user);
+  for (NodeId id = 1; !body->packed && id < body->nodes.count; id++) {
+    for (uint32_t i = 0; i < node_at(body, id)->count; i++) {
+      const Node *operand = node_at(body, node_operand(body, id, i));
+      if (operand->op == OP_GLOBAL_ADDRESS)
+        visit(user, operand->attribute, node_op(body, id) == OP_CALL && !i);
+    }
+  }
+}

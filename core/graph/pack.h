@@ -28,4 +28,8 @@ typedef struct Packed {
 const NodeId *function_pack_nodes(Function *to, const Function *from);
 void function_unpack_nodes(Function *to, const Packed *from);
 
+/* Calls `visit` for each use of a symbol's address in a body, packed or not. */
+typedef void (*SymbolVisitor)(void *user, uint32_t symbol, bool is_called);
+void function_visit_symbols(const Function *body, SymbolVisitor visit, void *user);
+
 #endif

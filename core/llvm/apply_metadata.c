@@ -132,6 +132,7 @@ static void read_module_flag(Reader *reader) {
     flags->guard.has_offset = flags->guard.offset != INT32_MAX;
     break;
   case ACTION_SPLIT_CODE: flags->splits_code = read_number(reader); break;
+  case ACTION_INTERPOSITION: flags->allows_interposition = read_number(reader); break;
   case ACTION_SPLIT_DATA: flags->splits_data = read_number(reader); break;
   case ACTION_ABI: read_abi(reader); break;
   default: break;

@@ -76,7 +76,7 @@ static const Words language[] = {
     {"fence", WORD_FENCE, 0},
     {"cmpxchg", WORD_COMPARE_EXCHANGE, 0},
     {"atomicrmw", WORD_READ_MODIFY_WRITE, 0},
-    {"notail", WORD_TAIL, TAIL_NONE},
+    {"notail", WORD_TAIL, TAIL_FORBIDDEN},
     {"tail", WORD_TAIL, TAIL_ALLOWED},
     {"musttail", WORD_TAIL, TAIL_REQUIRED},
     {"switch", WORD_SWITCH, 0},

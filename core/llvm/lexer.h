@@ -70,7 +70,7 @@ enum {
   WORD_ATTRIBUTE /* The value is its row in `requests`. */
 };
 
-typedef enum TailKind { TAIL_NONE, TAIL_ALLOWED, TAIL_REQUIRED } TailKind;
+typedef enum TailKind { TAIL_NONE, TAIL_ALLOWED, TAIL_REQUIRED, TAIL_FORBIDDEN } TailKind;
 
 typedef struct Token {
   unsigned kind;

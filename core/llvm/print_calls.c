@@ -92,9 +92,10 @@ bool print_call(LlvmPrinter *printer, NodeId node) {
   const char *suffix = group_is_aggregate(&result) ? ".all" : "";
   bool must_return = signature->flags & SIGNATURE_MUST_TAIL;
   print_text(printer, result.count ? "  $v$s = " : "  ", node, suffix);
-  print_text(printer, must_return                 ? "musttail call "
-                      : record->flags & FLAG_TAIL ? "tail call "
-                                                  : "call ");
+  print_text(printer, must_return                            ? "musttail call "
+                      : record->flags & FLAG_TAIL            ? "tail call "
+                      : signature->flags & SIGNATURE_NO_TAIL ? "notail call "
+                                                             : "call ");
   if (result.count) print_part_attributes(printer, result.parts);
   print_text(printer, "$G ", &result);
   if (signature->flags & SIGNATURE_VARIADIC) print_fixed_types(printer, signature);

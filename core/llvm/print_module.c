@@ -283,7 +283,9 @@ void llvm_print_end(LlvmPrinter *printer) {
   print_used(printer, "llvm.compiler.used", SYMBOL_USED);
   for (SymbolId id = 1; id < module->symbols.count; id++) {
     const Symbol *symbol = symbol_at(module, id);
-    if (symbol->kind != SYMBOL_FUNCTION || symbol->body || symbol->resolver) continue;
+    if (symbol->kind != SYMBOL_FUNCTION || symbol->body || symbol->resolver ||
+        symbol->flags & SYMBOL_REMOVED)
+      continue;
     print_function_header(printer, id);
     print_text(printer, "\n");
   }

@@ -131,7 +131,10 @@ static Value read_ordinary_call(Reader *reader, const IrType *stated, IrType *ty
   read_arguments(reader);
   uint32_t fixed_count = stated ? count_fixed_parts(reader, stated) : reader->argument_parts.count;
   uint32_t flags = stated && stated->variadic ? SIGNATURE_VARIADIC : 0;
-  if (tail == TAIL_REQUIRED) {
+  if (tail == TAIL_FORBIDDEN) {
+    flags |= SIGNATURE_NO_TAIL;
+    tail = TAIL_NONE;
+  } else if (tail == TAIL_REQUIRED) {
     flags |= SIGNATURE_MUST_TAIL;
     reader->body.required_tail_call = reader->body.instruction;
   }

@@ -152,11 +152,6 @@ void reader_store_body(Reader *reader, SymbolId id) {
     }
     note->call = numbers[note->call];
   }
-  Symbol *symbol = symbol_at(reader->module, id);
-  if (!(symbol->flags & SYMBOL_AVAILABLE_EXTERNALLY)) return;
-  symbol->copy = symbol->body;
-  symbol->body = NULL;
-  reader->module->bodies.count--;
 }
 
 static void resolve_call(Reader *reader, const CallNote *note) {

@@ -112,6 +112,16 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(IS_DEFINED)                                                                                    \
   X(IS_WEAK)                                                                                       \
   X(LIBRARY_NAME) /* its bytes, the first lowest; 0 if it has none, or more than 8 */              \
+  X(MUST_INLINE)                                                                                   \
+  X(INLINE_HINT)                                                                                   \
+  X(IS_COLD)                                                                                       \
+  X(SIZE)                                                                                          \
+  X(FRAME_SIZE)                                                                                    \
+  X(SAVING)                                                                                        \
+  X(NESTING)                                                                                       \
+  X(REFERENCES)                                                                                    \
+  X(IS_RECURSIVE)                                                                                  \
+  X(IS_DISCARDABLE)                                                                                \
   X(LOOP_DEPTH)                                                                                    \
   X(IS_CONSTANT)                                                                                   \
   X(IS_LEGAL)                                                                                      \
@@ -138,6 +148,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(POINTER_TYPE) /* of the function */                                                            \
   X(IS_LATE)                                                                                       \
   X(BIG_ENDIAN_TARGET)                                                                             \
+  X(GROWTH)                                                                                        \
   X(OPTIMIZE_SIZE)                                                                                 \
   X(HAS_FEATURES) /* all of the set a */
 
@@ -165,6 +176,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(LIBRARY)       /* text: the next node calls this function */                                   \
   X(MAKE)          /* d a b c: opcode, type and flags; then how many operands, v... */             \
   X(REPLACE)       /* n v */                                                                       \
+  X(INLINE)        /* in place of a commit: the root is a call, and is to be inlined */            \
   X(COMMIT)        /* v: replaces the root */
 
 #define ALL_INSTRUCTIONS(X)                                                                        \

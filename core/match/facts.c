@@ -11,6 +11,8 @@
 #include "core/match/numbers.h"
 #include "core/match/plan.h"
 #include "core/target/target.h"
+#include "core/transform/inline.h"
+#include "core/transform/summary.h"
 
 /* Facts are never negative, so this can stand for none. */
 enum { NO_ANSWER = -1 };
@@ -52,9 +54,31 @@ static Int128 symbol_fact(const Function *function, Instruction instruction, con
   case DO_DSO_LOCAL: return symbol_is_local(function->module, symbol);
   case DO_THREAD_MODEL: return symbol_thread_model(function->module, symbol);
   case DO_IS_FUNCTION: return symbol->kind == SYMBOL_FUNCTION;
+  case DO_NESTING: return symbol->nesting;
+  case DO_REFERENCES: return symbol->references ? (Int128)symbol->references : NO_ANSWER;
+  case DO_IS_RECURSIVE: return symbol->is_recursive;
+  case DO_IS_DISCARDABLE: return symbol_is_discardable(function->module, symbol);
   case DO_IS_DEFINED: return (symbol->flags & SYMBOL_DEFINED) != 0;
   default: return symbol->linkage == LINKAGE_WEAK;
   }
+}
+
+static Int128 body_fact(Function *function, Instruction instruction, NodeId id) {
+  SymbolId callee =
+      instruction == DO_SAVING ? inline_callee(function, id) : inline_function_at(function, id);
+  const Summary *summary = callee ? summary_of(function, callee) : NULL;
+  if (!summary) return NO_ANSWER;
+  if (instruction == DO_SAVING) return summary_saving(function, id, summary);
+  return instruction == DO_SIZE ? summary->size : summary->frame_bytes;
+}
+
+static bool is_cold(const Function *function, NodeId node) {
+  const Block *block = block_at(function, node_at(function, node)->block);
+  SymbolId callee = inline_callee(function, node);
+  return block->cold || node_op(function, block->last) == OP_UNREACHABLE ||
+         (symbol_at(function->module, callee)->flags |
+          symbol_at(function->module, function->symbol)->flags) &
+             SYMBOL_COLD;
 }
 
 static Int128 attribute_fact(const Function *function, Instruction instruction, NodeId id) {
@@ -112,6 +136,12 @@ static Int128 node_fact(Function *function, Phase phase, Instruction instruction
     return node->op == OP_PARAMETER || node->op == OP_CALL_RESULT ? (Int128)node->attribute
                                                                   : NO_ANSWER;
   case DO_LIBRARY_NAME: return packed_name(graph_library_name(function, id));
+  case DO_MUST_INLINE: return node->op == OP_CALL && call_hints(function, id) & HINT_ALWAYS_INLINE;
+  case DO_INLINE_HINT: return node->op == OP_CALL && call_hints(function, id) & HINT_INLINE;
+  case DO_IS_COLD: return is_cold(function, id);
+  case DO_SIZE:
+  case DO_FRAME_SIZE:
+  case DO_SAVING: return body_fact(function, instruction, id);
   case DO_LOOP_DEPTH: return node->block ? block_at(function, node->block)->loop_depth : 0;
   case DO_IS_CONSTANT: return node_is_constant(function, id);
   case DO_IS_LEGAL: return is_legal(function, id);
@@ -174,6 +204,7 @@ static Int128 general_fact(const Function *function, Instruction instruction, In
   case DO_POINTER_TYPE: return graph_pointer_type(function);
   case DO_IS_LATE: return function->types_legal;
   case DO_BIG_ENDIAN_TARGET: return function->module->big_endian;
+  case DO_GROWTH: return function->growth;
   case DO_OPTIMIZE_SIZE: return (symbol->flags & SYMBOL_OPTIMIZE_SIZE) != 0;
   default: return function_has_features(function, (FeatureSet)first);
   }

@@ -42,6 +42,7 @@ static void fill_groups(Matcher *matcher, Index *index, uint32_t first_group) {
         last_target = target;
         if (!applies) continue;
       }
+      index->used_phases |= rule->record->phases;
       for (uint32_t group = first_group; group < index->groups.count; group++)
         if (index->groups.items[group].phases & rule->record->phases)
           add_to_group(matcher, index, &index->groups.items[group], number);
@@ -57,6 +58,7 @@ void index_prepare(Matcher *matcher, const Target *target) {
   arena_reset(&matcher->automaton_arena);
   Index *index = ARENA_ZEROED(arena, Index, 1);
   index->target = target;
+  index->used_phases = (1U << PHASE_COUNT) - 1;
   index->opcode_count = OP_COUNT + (target ? target->tables->instruction_count : 0);
   for (Phase phase = PHASE_BUILD; phase < PHASE_COUNT; phase++) {
     add_group(arena, index, 1U << phase, phase == PHASE_SELECT ? 0 : UINT32_MAX);

@@ -23,6 +23,7 @@ typedef struct RuleGroup {
 typedef struct Index {
   const struct Target *target;
   size_t opcode_count;
+  uint32_t used_phases; /* Passes whose own phase has no rules can share a group. */
   RuleGroup current[PHASE_COUNT];
   LIST(RuleGroup) groups; /* One for each `Phase`, and then those that passes have asked for. */
   LIST(Member) members;   /* Entry 0 stands for none. */

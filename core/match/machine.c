@@ -9,6 +9,7 @@
 #include "core/match/numbers.h"
 #include "core/match/shape.h"
 #include "core/target/target.h"
+#include "core/transform/inline.h"
 
 typedef struct Choice {
   const Word *resume;
@@ -363,6 +364,11 @@ Verdict machine_run(Machine *machine, Function *function, Phase phase, const Wor
       break;
     case DO_MAKE: at = give_value(machine, at, make_node(machine, at + 2), 6u + at[5]); break;
     case DO_YIELD: machine->yielded = at + 1; return VERDICT_YIELDED;
+    case DO_INLINE:
+      plan->refusal = inline_check_request(function, root);
+      if (!plan->refusal) return VERDICT_INLINE;
+      at = NULL;
+      break;
     case DO_COMMIT:
       if (plan_check(plan, read_small(machine, at[1]))) return VERDICT_PLANNED;
       at = NULL;

@@ -8,6 +8,7 @@
 typedef enum Verdict {
   VERDICT_FAILED,
   VERDICT_PLANNED, /* The plan is checked, and ready to be committed. */
+  VERDICT_INLINE,  /* The root is a call that can be inlined. */
   VERDICT_YIELDED  /* A walker's or a lone pattern matched: see `machine_captures`. */
 } Verdict;
 

@@ -10,6 +10,7 @@
 #include "core/match/index.h"
 #include "core/match/machine.h"
 #include "core/target/target.h"
+#include "core/transform/inline.h"
 
 enum { MAX_NESTED_FIRINGS = 32, TRACE_DEPTH = 3, MAX_NAMED_IN_CYCLE = 12 };
 
@@ -44,7 +45,12 @@ void matcher_begin_function(Matcher *matcher) {
 }
 
 void matcher_enter_phase(Matcher *matcher, Phase phase, uint32_t phases) {
+  phases &= matcher->index->used_phases;
   if (matcher->index->current[phase].phases != phases) index_enter(matcher, phase, phases);
+}
+
+uint32_t matcher_phases(const Matcher *matcher, Phase phase) {
+  return matcher->index->current[phase].phases;
 }
 
 const bool *matcher_wanted(const Matcher *matcher, Phase phase) {
@@ -73,6 +79,8 @@ static NEVER_INLINE void end_trace(const Firing *firing, NodeId result) {
     line->size = 0;
   else if (node_op(firing->function, result) == OP_DEAD)
     buffer_text(line, "nothing");
+  else if (node_at(firing->function, result)->marks & MARK_TO_INLINE)
+    buffer_text(line, "inline");
   else
     describe_node(firing->function, result, TRACE_DEPTH, line);
 }
@@ -188,9 +196,13 @@ static NodeId try_candidate(Firing *firing, Machine *machine, const Candidate *c
   BlockId block = function->cursor_block;
   NodeId cursor = function->cursor;
   begin_firing(firing);
-  NodeId result = verdict == VERDICT_PLANNED
-                      ? plan_commit(&machine->plan, matcher->host.before_firing != NULL)
-                      : run_walker(firing, machine);
+  NodeId result = firing->root;
+  if (LIKELY(verdict == VERDICT_PLANNED))
+    result = plan_commit(&machine->plan, matcher->host.before_firing != NULL);
+  else if (verdict == VERDICT_INLINE)
+    inline_request(function, result);
+  else
+    result = run_walker(firing, machine);
   while (cursor && node_op(function, cursor) == OP_DEAD) cursor = node_next(function, cursor);
   function->cursor_block = block;
   function->cursor = cursor;

@@ -122,6 +122,7 @@ void matcher_begin(Matcher *matcher, const struct Module *module);
 void matcher_begin_function(Matcher *matcher);
 /* From now on the phase has the rules of these phases, a bit each. */
 void matcher_enter_phase(Matcher *matcher, Phase phase, uint32_t phases);
+uint32_t matcher_phases(const Matcher *matcher, Phase phase);
 /* By opcode, selected ones included: whether the phase has a rule with that root. */
 const bool *matcher_wanted(const Matcher *matcher, Phase phase);
 

@@ -151,8 +151,8 @@ NodeId bytes_of_constant(Function *function, NodeId global, int64_t offset, Type
   const Symbol *symbol = object_constant(function, global);
   uint64_t start = (uint64_t)offset, size = type_bytes(type);
   if (!symbol || !(symbol->flags & SYMBOL_DEFINED) || start > symbol->size ||
-      size > symbol->size - start ||
-      (symbol->linkage >= LINKAGE_WEAK && !(symbol->flags & SYMBOL_ONE_DEFINITION)))
+      size > symbol->size - start || symbol->flags & SYMBOL_SET_FROM_OUTSIDE ||
+      symbol_is_interposable(function->module, symbol))
     return 0;
   const DataAddress *address = address_from(symbol, start);
   if (address && address->offset < start + size) {

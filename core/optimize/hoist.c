@@ -4,11 +4,11 @@
    A node that may trap moves only if the first round is sure to run it, and a load only if nothing
    in the loop may write its bytes. A hoisted value holds a register through the whole loop. So once
    the registers are spoken for, only what costs more than a reload is hoisted. */
+#include "core/analysis/cost.h"
 #include "core/analysis/memory_ssa.h"
 #include "core/graph/access.h"
 #include "core/graph/cfg.h"
 #include "core/graph/frequency.h"
-#include "core/optimize/cost.h"
 #include "core/optimize/optimize.h"
 #include "core/optimize/speculate.h"
 #include "core/target/target.h"
@@ -229,8 +229,20 @@ static void visit_loop(Hoisting *hoisting, BlockId header) {
       hoisting->loops[outer].pressure[bank] = hoisting->loops[header].pressure[bank];
 }
 
+static void add_preheaders(const PassRun *pass) {
+  Function *function = pass->function;
+  cfg_analyze(function);
+  for (uint32_t rank = 0; rank < function->order.count; rank++) {
+    BlockId block = function->order.items[rank];
+    if (block_at(function, block)->loop == block && !preheader_of(function, block) &&
+        pass_fires(pass, 0))
+      cfg_preheader(function, block);
+  }
+}
+
 static void run(const PassRun *pass) {
   Function *function = pass->function;
+  add_preheaders(pass);
   cfg_analyze(function);
   graph_sweep(function);
   Hoisting hoisting = {.pass = pass, .function = function};

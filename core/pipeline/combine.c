@@ -8,6 +8,7 @@
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/target/target.h"
+#include "core/transform/inline.h"
 
 enum {
   BUDGET_BASE = 500,
@@ -25,7 +26,8 @@ typedef struct Combiner {
   const bool *wanted;
   uint64_t budget;
   unsigned build_depth;
-  bool simplifies; /* It folds and shares too, so it has to see every node. */
+  bool simplifies; /* It folds and shares too. */
+  bool sees_all;   /* It does so to every node, and not only around what its rules change. */
   bool fired;
   IndexList decided; /* Blocks that may branch on a constant. */
 } Combiner;
@@ -70,7 +72,7 @@ static inline bool is_wanted(const Combiner *combiner, NodeId node) {
 static ALWAYS_INLINE void visit(Combiner *combiner, NodeId node) {
   Function *function = combiner->function;
   Node *record = node_at(function, node);
-  record->marks = (record->marks & MARK_KNOWN) | MARK_VISITED;
+  record->marks = (record->marks & (MARK_KNOWN | MARK_TO_INLINE)) | MARK_VISITED;
   if (combiner->simplifies) {
     graph_insert_before(function, node);
     if (graph_simplify(function, node) != node) return;
@@ -107,16 +109,6 @@ static void visit_block(Combiner *combiner, BlockId block) {
   }
 }
 
-/* The successor that a branch on a constant takes. For `undef` any will do. */
-static uint32_t taken_successor(const Function *function, NodeId branch) {
-  NodeId value = node_operand(function, branch, 0);
-  if (node_op(function, value) != OP_CONST) return 0;
-  if (node_op(function, branch) == OP_BR) return !node_at(function, value)->bits;
-  for (uint32_t i = 1; i < node_at(function, branch)->count; i++)
-    if (node_operand(function, branch, i) == value) return i;
-  return 0;
-}
-
 /* Edges go only between passes: rules must never see a block that cannot be reached, where a value
    may depend on itself. */
 static void fold_branches(Combiner *combiner) {
@@ -128,7 +120,9 @@ static void fold_branches(Combiner *combiner) {
       Opcode op = node_op(function, branch);
       if ((op == OP_BR || op == OP_SWITCH) &&
           node_is_constant(function, node_operand(function, branch, 0)))
-        cfg_keep_successor(function, block, taken_successor(function, branch));
+        cfg_keep_successor(
+            function, block,
+            cfg_taken_successor(function, branch, node_operand(function, branch, 0)));
     }
     cfg_analyze(function);
     settle(combiner);
@@ -140,10 +134,10 @@ static void fold_branches(Combiner *combiner) {
 static const bool *find_work(const Combiner *combiner) {
   Function *function = combiner->function;
   bool *has_work = ARENA_ARRAY(function->scratch, bool, function->blocks.count);
-  memset(has_work, combiner->simplifies, function->blocks.count);
+  memset(has_work, combiner->sees_all, function->blocks.count);
   Node *nodes = function->nodes.items;
   uint32_t count = function->nodes.count;
-  if (combiner->simplifies) {
+  if (combiner->sees_all) {
     for (NodeId node = 1; node < count; node++) nodes[node].marks &= MARK_KNOWN;
     return has_work;
   }
@@ -175,6 +169,7 @@ bool combine_function(Matcher *matcher, Function *function, Phase phase) {
                        .phase = phase,
                        .simplifies = phase == PHASE_EARLY || phase == PHASE_LATE,
                        .wanted = matcher_wanted(matcher, phase)};
+  combiner.sees_all = combiner.simplifies && matcher_phases(matcher, phase) >> phase & 1;
   uint64_t per_node =
       matcher->has_cycled && phase != PHASE_LOWER ? BUDGET_AFTER_CYCLE : BUDGET_PER_NODE;
   combiner.budget = BUDGET_BASE + per_node * function->nodes.count;
@@ -196,5 +191,6 @@ bool combine_function(Matcher *matcher, Function *function, Phase phase) {
   function->watching = false;
   function->build_hook = NULL;
   function->build_user = NULL;
+  if (function->to_inline.count) inline_requested(function);
   return combiner.fired;
 }

@@ -75,9 +75,10 @@ static void run_pass(Backend *backend, Module *module, Function *function, const
   driver_charge(backend, pass);
 }
 
-void driver_unpack(Backend *backend, Module *module, uint32_t index, Function *function) {
+void driver_unpack(Backend *backend, Module *module, uint32_t symbol, Function *function) {
+  const Symbol *record = symbol_at(module, symbol);
   matcher_begin_function(&backend->matcher);
-  function_copy(function, symbol_at(module, module->bodies.items[index])->body);
+  function_copy(function, record->body ? record->body : record->copy);
   function->context = &backend->context;
   function->module = module;
   driver_charge(backend, &backend->pipeline.passes[0]);
@@ -85,8 +86,18 @@ void driver_unpack(Backend *backend, Module *module, uint32_t index, Function *f
 
 void driver_run_passes(Backend *backend, Function *function, const Route *route,
                        const uint32_t *passes, uint32_t count) {
-  for (uint32_t place = 0; place < count; place++)
-    run_pass(backend, function->module, function, route, &backend->pipeline.passes[passes[place]]);
+  /* Any pass before these may have changed it. */
+  uint32_t last_to_fire = count ? passes[0] - 1 : 0;
+  for (uint32_t place = 0; place < count; place++) {
+    Pass *pass = &backend->pipeline.passes[passes[place]];
+    uint64_t firings = backend->matcher.firings;
+    if (pass->record->since <= last_to_fire)
+      run_pass(backend, function->module, function, route, pass);
+    if (backend->matcher.firings != firings) last_to_fire = passes[place];
+    if (route->visit && passes[place] == route->visit_after &&
+        symbol_at(function->module, function->symbol)->body)
+      route->visit(route->user, function);
+  }
 }
 
 static bool applies(const Module *module, const Route *route, const Pass *pass) {
@@ -95,24 +106,48 @@ static bool applies(const Module *module, const Route *route, const Pass *pass) 
          (!pass->target || !strcmp(pass->target, module->target->tables->name));
 }
 
-static void store_function(void *user, Function *function) {
-  (void)user;
-  cfg_analyze(function);
-  module_store_body(function->module, function->symbol, function);
+static void run_on_function(Backend *backend, Module *module, const Route *route,
+                            const IndexList *passes, SymbolId symbol, bool stores) {
+  Function *function = &backend->work;
+  arena_reset(&backend->scratch);
+  driver_unpack(backend, module, symbol, function);
+  driver_run_passes(backend, function, route, passes->items, passes->count);
+  if (stores) {
+    cfg_analyze(function);
+    module_store_body(module, symbol, function);
+  } else if (route->visit) {
+    route->visit(route->user, function);
+  }
+  driver_charge(backend, &backend->pipeline.passes[backend->pipeline.count - 1]);
 }
 
 /* A pass may add functions meanwhile. They come last, and take the same way. */
 static void run_on_functions(Backend *backend, Module *module, const Route *route,
-                             const IndexList *passes, Visitor visit) {
-  Function *function = &backend->work;
-  uint32_t first = route->output && !visit ? spread_functions(backend, module, route, passes) : 0;
-  for (uint32_t index = first; index < module->bodies.count; index++) {
-    arena_reset(&backend->scratch);
-    driver_unpack(backend, module, index, function);
-    driver_run_passes(backend, function, route, passes->items, passes->count);
-    if (visit) visit(route->user, function);
-    driver_charge(backend, &backend->pipeline.passes[backend->pipeline.count - 1]);
+                             const IndexList *passes, bool stores) {
+  uint32_t first = stores ? module->scheduled_bodies : 0;
+  for (uint32_t index = 0; stores && index < module->schedule.count; index++)
+    run_on_function(backend, module, route, passes, module->schedule.items[index], true);
+  if (!stores && route->output) first = spread_functions(backend, module, route, passes);
+  for (uint32_t index = first; index < module->bodies.count; index++)
+    run_on_function(backend, module, route, passes, module->bodies.items[index], stores);
+}
+
+/* What a pass does to a function may hang on what later passes have made of its callees. So a
+   visitor that comes before the end of a schedule has to let those passes run too. */
+static bool visit_on_the_way(Backend *backend, Module *module, Route route, IndexList passes) {
+  if (!route.visit || !module->schedule.count || !passes.count) return false;
+  route.visit_after = passes.items[passes.count - 1];
+  const Pipeline *pipeline = &backend->pipeline;
+  for (uint32_t index = route.last + 1; pipeline->passes[index].record->form == FORM_GENERIC;
+       index++) {
+    if (!applies(module, &route, &pipeline->passes[index])) continue;
+    if (pipeline->passes[index].record->flags & PASS_MODULE) {
+      run_on_functions(backend, module, &route, &passes, true);
+      return true;
+    }
+    LIST_PUSH(&module->arena, passes, index);
   }
+  return false;
 }
 
 static void require_native_byte_order(const Module *module) {
@@ -139,11 +174,11 @@ void driver_run(Backend *backend, Module *module, const Route *route) {
       LIST_PUSH(&module->arena, passes, index);
       continue;
     }
-    if (passes.count) run_on_functions(backend, module, route, &passes, store_function);
+    if (passes.count) run_on_functions(backend, module, route, &passes, true);
     passes.count = 0;
     arena_reset(&backend->scratch);
     run_pass(backend, module, &backend->work, route, pass);
   }
-  run_on_functions(backend, module, route, &passes,
-                   route->visit || route->output ? route->visit : store_function);
+  if (route->last + 1 == pipeline->count || !visit_on_the_way(backend, module, *route, passes))
+    run_on_functions(backend, module, route, &passes, !route->visit && !route->output);
 }

@@ -22,7 +22,8 @@ typedef struct PassRecord {
   uint32_t phases;  /* Whose rules it runs, a bit each. */
   uint8_t form;     /* That of the functions that it gets. */
   uint8_t level;    /* The least optimisation level at which it runs. */
-  uint8_t flags, spare[5];
+  uint8_t flags, spare;
+  uint32_t since; /* It skips a function in which nothing has fired from this pass on. */
   double settings[MAX_SETTINGS];
 } PassRecord;
 
@@ -65,6 +66,7 @@ typedef struct Route {
   /* Gets each function after the last pass. Without it and an output, the module gets them. */
   Visitor visit;
   void *user;
+  uint32_t visit_after; /* For the driver: the pass after which, where that is not the last. */
 } Route;
 
 /* pipeline.c */
@@ -99,7 +101,7 @@ typedef struct Turn {
 /* Changes the module, which is a fork of the user's. */
 void driver_run(Backend *backend, struct Module *module, const Route *route);
 /* Copies the module's body with that index into a work area. */
-void driver_unpack(Backend *backend, struct Module *module, uint32_t index, Function *function);
+void driver_unpack(Backend *backend, struct Module *module, uint32_t symbol, Function *function);
 void driver_run_passes(Backend *backend, Function *function, const Route *route,
                        const uint32_t *passes, uint32_t count);
 /* Charges the time since the last call to a pass; NULL only starts the clock. */

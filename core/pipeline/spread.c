@@ -43,7 +43,7 @@ static void *compile_function(void *user, Backend *worker, uint32_t index, Arena
   function->arena = function->scratch = arena;
   driver_charge(worker, NULL);
   matcher_begin(&worker->matcher, module);
-  driver_unpack(worker, module, index, function);
+  driver_unpack(worker, module, module->bodies.items[index], function);
   driver_run_passes(worker, function, functions->route, functions->passes->items,
                     functions->passes->count - 1);
 

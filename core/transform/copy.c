@@ -2,6 +2,7 @@
 #include "core/graph/build.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
+#include "core/graph/promote.h"
 
 static void extend_with_zeros(Arena *arena, IndexList *list, uint32_t count) {
   if (count <= list->count) return;
@@ -33,7 +34,7 @@ static NodeId import_floating(Copier *copier, NodeId node) {
   case OP_UNDEF: return graph_undef(to, record->type);
   case OP_POISON: return graph_poison(to, record->type);
   case OP_GLOBAL_ADDRESS: return graph_global_address(to, record->attribute);
-  case OP_FRAME_SLOT: return graph_frame_slot(to, copier->first_slot + record->attribute);
+  case OP_FRAME_SLOT: return graph_frame_slot(to, copier->slots.items[record->attribute]);
   case OP_POOL_ADDRESS:
     return graph_pool_address(to, copier_node(copier, node_operand(copier->from, node, 0)));
   default: REQUIRE(to->context, record->op == OP_CONST_VECTOR);
@@ -84,7 +85,7 @@ void copier_inline_at(Copier *copier, LocationId call) {
   for (uint32_t index = 0; index < copier->from->locations.variables.count; index++) {
     SlotVariable variable = copier->from->locations.variables.items[index];
     if (variable.home != HOME_SLOT) continue;
-    variable.slot += copier->first_slot;
+    variable.slot = copier->slots.items[variable.slot];
     variable.inlined_at = copier_location(copier, variable.inlined_at);
     if (!variable.inlined_at) variable.inlined_at = copier->locations.items[0];
     LIST_PUSH(copier->to->arena, copier->to->locations.variables, variable);
@@ -224,4 +225,20 @@ void clone_blocks(Copier *copier, const BlockId *blocks, uint32_t count) {
     FOR_EACH_NODE(function, blocks[index], node) demote_outside_uses(copier, node);
   fill_blocks(copier);
   function->build_hook = build_hook;
+}
+
+void clone_redirect(Function *function, Edge from, BlockId to) {
+  Edge old = block_at(function, from.block)->successors.items[from.index];
+  IndexList values = {0};
+  FOR_EACH_PHI(function, old.block, phi) {
+    LIST_PUSH(function->scratch, values, node_operand(function, phi, old.index));
+  }
+  cfg_redirect_edge(function, from.block, from.index, to, values.items);
+}
+
+void clone_finish(Copier *copier) {
+  cfg_analyze(copier->to);
+  if (copier->has_variables) graph_promote_slots(copier->to);
+  copier->has_variables = false;
+  graph_sweep(copier->to);
 }

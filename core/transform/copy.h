@@ -12,7 +12,7 @@ typedef struct Copier {
   IndexList nodes, blocks; /* By the original's number; 0 for what was not copied. */
   IndexList copied;        /* The original blocks. */
   IndexList mapped;        /* The original nodes. */
-  uint32_t first_slot;     /* What the slots of another function begin at. */
+  IndexList slots;         /* Of another function; the caller fills it. */
   LocationId call;         /* Where that function is inlined. */
   IndexList locations;     /* By the original's; the first is the call of this one copy. */
   bool has_variables;      /* `clone_blocks` has made slots that are to be promoted. */
@@ -33,8 +33,12 @@ BlockId copier_block(const Copier *copier, BlockId block);
 void copier_copy(Copier *copier, const BlockId *blocks, uint32_t count);
 
 /* The same within the function. A value that is used outside the blocks then has two definitions,
-   so it goes through a variable, which `graph_promote_slots` makes into phis. The entry and blocks
+   so it goes through a variable, which `clone_finish` makes into phis. The entry and blocks
    whose address is taken cannot be cloned. */
 void clone_blocks(Copier *copier, const BlockId *blocks, uint32_t count);
+/* Moves an edge, given as its source and successor, from a block to a clone of it, or back. */
+void clone_redirect(Function *function, Edge from, BlockId to);
+/* Once the edges are in place, after any number of clones. It analyses the graph. */
+void clone_finish(Copier *copier);
 
 #endif

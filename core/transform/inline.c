@@ -2,19 +2,21 @@
                                               f's blocks, where each `ret v` is a jump to tail
                                               tail: r = phi(v, ...); rest                        */
 #include "core/transform/inline.h"
+#include "core/analysis/object.h"
 #include "core/graph/access.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/target/processor.h"
-
-static bool symbol_is_interposable(const Module *module, const Symbol *symbol) {
-  (void)module;
-  return symbol->linkage >= LINKAGE_WEAK && !(symbol->flags & SYMBOL_ONE_DEFINITION);
-}
+#include "core/transform/summary.h"
 
 SymbolId inline_callee(const Function *caller, NodeId call) {
-  if (node_op(caller, call) != OP_CALL) return 0;
-  const Node *address = node_at(caller, node_operand(caller, call, 0));
+  return node_op(caller, call) == OP_CALL
+             ? inline_function_at(caller, node_operand(caller, call, 0))
+             : 0;
+}
+
+SymbolId inline_function_at(const Function *caller, NodeId node) {
+  const Node *address = node_at(caller, node);
   if (address->op != OP_GLOBAL_ADDRESS) return 0;
   const Symbol *symbol = symbol_at(caller->module, address->attribute);
   bool is_fixed_alias = symbol->kind == SYMBOL_ALIAS && !symbol->alias_offset &&
@@ -38,6 +40,20 @@ static bool parts_agree(const Part *passed, const Part *taken, uint32_t count) {
   return true;
 }
 
+const char *inline_check_signature(const Function *caller, NodeId call) {
+  const Module *module = caller->module;
+  const Signature *passed = signature_at(module, node_at(caller, call)->attribute);
+  const Signature *taken =
+      signature_at(module, symbol_at(module, inline_callee(caller, call))->signature);
+  if (taken->flags & SIGNATURE_VARIADIC) return "the callee is variadic";
+  if (passed->argument_count != taken->argument_count ||
+      passed->result_count != taken->result_count ||
+      !parts_agree(passed->arguments, taken->arguments, taken->argument_count) ||
+      !parts_agree(passed->results, taken->results, taken->result_count))
+    return "the call and the callee have different signatures";
+  return NULL;
+}
+
 const char *inline_check_call(const Function *caller, NodeId call) {
   const Module *module = caller->module;
   SymbolId id = inline_callee(caller, call);
@@ -47,13 +63,6 @@ const char *inline_check_call(const Function *caller, NodeId call) {
     return callee->body ? "another definition may take the callee's place"
                         : "the callee has no body";
   const Signature *passed = signature_at(module, node_at(caller, call)->attribute);
-  const Signature *taken = signature_at(module, callee->signature);
-  if (taken->flags & SIGNATURE_VARIADIC) return "the callee is variadic";
-  if (passed->argument_count != taken->argument_count ||
-      passed->result_count != taken->result_count ||
-      !parts_agree(passed->arguments, taken->arguments, taken->argument_count) ||
-      !parts_agree(passed->results, taken->results, taken->result_count))
-    return "the call and the callee have different signatures";
   if (callee->call_error || callee->call_warning) return "a call of it must be reported";
   if (passed->flags & SIGNATURE_MUST_TAIL) return "it must be a tail call";
   if (callee->flags & (SYMBOL_CALLS_RETURNS_TWICE | SYMBOL_RETURNS_TWICE))
@@ -61,7 +70,7 @@ const char *inline_check_call(const Function *caller, NodeId call) {
   unsigned constraints = SYMBOL_NO_BUILTIN | SYMBOL_NO_IMPLICIT_FLOAT | SYMBOL_NO_JUMP_TABLES;
   if (!processor_can_inline(module, host, callee) || callee->flags & ~host->flags & constraints)
     return "the callee asks for other code than the caller does";
-  return NULL;
+  return inline_check_signature(caller, call);
 }
 
 const char *inline_check_body(const Function *body) {
@@ -110,11 +119,17 @@ static void open_frame(Inlining *inlining) {
     const Node *address = node_at(body, node_operand(body, id, 0));
     if (address->op == OP_FRAME_SLOT) has_start[address->attribute] = true;
   }
-  inlining->copier->first_slot = caller->slots.count;
+  IndexList *copies = &inlining->copier->slots;
+  uint32_t unused = UINT32_MAX; /* One stands for all that were promoted. */
+  copies->count = 0;
   for (uint32_t slot = 0; slot < body->slots.count; slot++) {
-    LIST_PUSH(caller->arena, caller->slots, body->slots.items[slot]);
-    if (body->slots.items[slot].kind == SLOT_LOCAL && !has_start[slot])
-      open_slot(inlining, caller->slots.count - 1);
+    SlotKind kind = body->slots.items[slot].kind;
+    uint32_t copy = kind == SLOT_UNUSED && unused != UINT32_MAX ? unused : caller->slots.count;
+    if (copy == caller->slots.count)
+      LIST_PUSH(caller->arena, caller->slots, body->slots.items[slot]);
+    LIST_PUSH(caller->scratch, *copies, copy);
+    if (kind == SLOT_UNUSED) unused = copy;
+    if (kind == SLOT_LOCAL && !has_start[slot]) open_slot(inlining, copy);
   }
 }
 
@@ -187,6 +202,8 @@ static void inherit_requests(Symbol *host, const Symbol *callee) {
   if (callee->probe_interval &&
       (!host->probe_interval || callee->probe_interval < host->probe_interval))
     host->probe_interval = callee->probe_interval;
+  if (callee->nesting >= host->nesting) host->nesting = callee->nesting + 1;
+  host->flags |= callee->flags & (SYMBOL_NO_MERGE | SYMBOL_NO_RED_ZONE);
   /* A loop that need not end may not be taken for one that must. */
   if (!(callee->hints & (HINT_MUST_PROGRESS | HINT_WILL_RETURN)))
     host->hints &= ~(uint32_t)HINT_MUST_PROGRESS;
@@ -220,4 +237,45 @@ BlockId inline_call(Copier *copier, NodeId call, const Function *body) {
   if (inlining.saved_stack) add_effect(caller, OP_STACKRESTORE, TYPE_VOID, inlining.saved_stack);
   replace_results(caller, call, results, signature->result_count);
   return tail;
+}
+
+const Function *inline_unpack(Function *caller, SymbolId callee) {
+  if (!caller->callee) {
+    caller->callee = ARENA_ARRAY(caller->scratch, Function, 1);
+    *caller->callee = (Function){.arena = caller->scratch, .scratch = caller->scratch};
+  }
+  if (caller->callee->symbol != callee) {
+    function_copy(caller->callee, inline_body(caller->module, callee));
+    caller->callee->module = caller->module;
+    cfg_analyze(caller->callee);
+  }
+  return caller->callee;
+}
+
+const char *inline_check_request(Function *caller, NodeId call) {
+  if (node_at(caller, call)->marks & MARK_TO_INLINE) return "it is going to be inlined already";
+  const char *obstacle = inline_check_call(caller, call);
+  if (obstacle) return obstacle;
+  uint32_t own = signature_at(caller->module, node_at(caller, call)->attribute)->flags;
+  uint32_t hints = own & (HINT_ALWAYS_INLINE | HINT_NO_INLINE) ? own : call_hints(caller, call);
+  if (hints & HINT_NO_INLINE) return "it is marked noinline";
+  return summary_of(caller, inline_callee(caller, call))->obstacle;
+}
+
+void inline_request(Function *caller, NodeId call) {
+  node_at(caller, call)->marks |= MARK_TO_INLINE;
+  caller->growth += summary_of(caller, inline_callee(caller, call))->size;
+  LIST_PUSH(caller->scratch, caller->to_inline, call);
+}
+
+/* Backward, so that what follows a call moves to a new block only once. */
+void inline_requested(Function *caller) {
+  Copier copier = {.to = caller};
+  while (caller->to_inline.count) {
+    NodeId call = caller->to_inline.items[--caller->to_inline.count];
+    node_at(caller, call)->marks &= (uint8_t)~MARK_TO_INLINE;
+    if (!inline_check_request(caller, call))
+      inline_call(&copier, call, inline_unpack(caller, inline_callee(caller, call)));
+  }
+  cfg_analyze(caller);
 }

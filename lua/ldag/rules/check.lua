@@ -39,6 +39,7 @@ local function new_scope(definition, defines)
     defines = defines,
     target = definition.target,
     selects = selects,
+    only_early = only_early,
     pointer = only_early and terms.POINTER or terms.POINTER | terms.INTEGER,
     root = root,
     root_type = nodes.type_of(nodes.reference(root)),
@@ -70,11 +71,39 @@ local function check_replacement(scope, syntax, old)
   }
 end
 
+---Whether the result is `inline(c)`.
+---@param scope ldag.Scope
+---@param syntax ldag.Syntax
+---@return boolean
+local function check_inlining(scope, syntax)
+  local result = syntax.result
+  local name = result.kind == "call" and result.callee.name
+  if name ~= "inline" or scope.names.inline or scopes.find_define(scope, name) then return false end
+  local call = #result.arguments == 1 and expressions.check(scope, result.arguments[1], "value")
+  local root = syntax.pattern
+  if
+    not call
+    or root.kind ~= "bind"
+    or result.arguments[1].name ~= root.name
+    or syntax.others[1]
+  then
+    scopes.fail(scope, result.at, "'inline' takes the root, and is the whole result")
+  end
+  if not scope.rule.only_early then
+    scopes.fail(scope, result.at, "'inline' is for the phases before types are made legal")
+  end
+  return true
+end
+
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
 ---@param tree ldag.RuleTree
 local function check_results(scope, syntax, tree)
   local replacements = tree.replacements
+  if check_inlining(scope, syntax) then
+    tree.inlines, replacements[1] = true, { old = tree.root }
+    return
+  end
   replacements[1] = check_replacement(scope, syntax.result, tree.root)
   for index, other in ipairs(syntax.others) do
     local old = expressions.check(scope, other.old, "value")

@@ -311,6 +311,7 @@ end
 ---@param tree ldag.RuleTree
 local function compile_results(code, tree)
   if code.spans then emit_site(code, tree, "result") end
+  if tree.inlines then return code:emit "inline" end
   for _, clause in ipairs(tree.planned) do
     code.registers[clause.variable] = operand(code, clause.value)
   end

@@ -19,7 +19,8 @@ local job_keys = {
   level = "number",
   code_only = "boolean",
 }
-local all_keys = { after = "string", before = "string", required = "boolean" }
+local all_keys =
+  { after = "string", before = "string", required = "boolean", if_changed_since = "string" }
 for key, kind in pairs(job_keys) do
   all_keys[key] = kind
 end
@@ -192,10 +193,19 @@ function declare.new(script, header, body)
     target = script.target,
     required = body.required,
     after = body.after,
+    if_changed_since = body.if_changed_since,
     phase = image.phase_bits[header.text],
   }
   if pass.name == "build" then refuse "has the name of the phase inside the node constructor" end
   set_job(script, header, pass, body, refuse)
+  if pass.if_changed_since then
+    local _, cause = passes:find(pass.if_changed_since)
+    if not cause or cause >= index then
+      refuse("needs an earlier pass for 'if_changed_since', not '%s'", pass.if_changed_since)
+    elseif pass.required or pass.scope == "module" then
+      refuse "is required or over the module, so it has no 'if_changed_since'"
+    end
+  end
   if passes[index] and pipeline.leaves(pass) ~= pass.form then
     refuse("would make code %s a second time", pipeline.leaves(pass))
   end

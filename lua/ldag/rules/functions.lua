@@ -60,6 +60,7 @@ primitive("to_integer", "float", "number")
 primitive("is_pow2", "number", "boolean")
 primitive("fits_signed fits_unsigned", "number number", "boolean")
 primitive("sign_bits uses float_bits operand_count loop_depth", "value", "number")
+primitive("size frame_size saving nesting references", "value", "number")
 primitive("well_defined is_constant", "value", "boolean")
 primitive("same_block may_alias", "value value", "boolean")
 primitive("distance", "value value", "number")
@@ -269,6 +270,7 @@ functions.constants = {
   late = call("is_late", "boolean"),
   early = { kind = "not", sort = "boolean", operand = call("is_late", "boolean") },
   optimize_size = call("optimize_size", "boolean"),
+  growth = call("growth", "number"),
 }
 
 -- Fields of a node.
@@ -286,6 +288,11 @@ for field, meaning in pairs {
   is_function = "is_function boolean",
   defined = "is_defined boolean",
   weak = "is_weak boolean",
+  internal = "is_discardable boolean",
+  recursive = "is_recursive boolean",
+  cold = "is_cold boolean",
+  always_inline = "must_inline boolean",
+  inline_hint = "inline_hint boolean",
 } do
   local name, sort = meaning:match "(%S+) (%S+)"
   functions.fields[field] = function(node)

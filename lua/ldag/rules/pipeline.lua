@@ -18,6 +18,7 @@ local image = require "ldag.rules.image"
 ---@field code_only? boolean
 ---@field stock? boolean
 ---@field after? string the pass that it was put after
+---@field if_changed_since? string
 ---@field builtin? string
 ---@field with? table<string, number>
 ---@field phase? integer the bit of the rules that are declared for it
@@ -47,7 +48,7 @@ for index, form in ipairs(pipeline.forms) do
   form_numbers[form] = index - 1
 end
 
-local RECORD, SOURCE = "=I4I4I4I4I4I4BBBxxxxx", "=s4I4s4s4BI4I4"
+local RECORD, SOURCE = "=I4I4I4I4I4I4BBBxI4", "=s4I4s4s4BI4I4"
 local SETTINGS = ("d"):rep(core.most_settings)
 local DISABLED, CODE_ONLY, MODULE, SCRIPT, STOCK = 1, 2, 4, 8, 16
 
@@ -185,7 +186,8 @@ function Pipeline:encode()
       pass.phases or 0,
       form_numbers[pass.form],
       pass.level,
-      flags_of(pass)
+      flags_of(pass),
+      pass.if_changed_since and select(2, self:find(pass.if_changed_since)) - 1 or 0
     ) .. SETTINGS:pack(table.unpack(settings))
   end
   return ("=I4I4"):pack(pool.size, #self) .. table.concat(records) .. table.concat(pool.parts)
@@ -193,9 +195,10 @@ end
 
 ---@param bytes string
 ---@param position integer
+---@param earlier ldag.Pass[]
 ---@return ldag.Pass
-local function decode_pass(bytes, position)
-  local name, target, builtin, pattern, source, phases, form, level, flags, after =
+local function decode_pass(bytes, position, earlier)
+  local name, target, builtin, pattern, source, phases, form, level, flags, since, after =
     RECORD:unpack(bytes, position)
   ---@param offset integer
   ---@return string?
@@ -217,6 +220,7 @@ local function decode_pass(bytes, position)
     code_only = flags & CODE_ONLY ~= 0,
     stock = flags & STOCK ~= 0,
     after = anchor,
+    if_changed_since = since ~= 0 and earlier[since + 1].name or nil,
     builtin = text(builtin),
     phase = phase ~= 0 and phase or nil,
     phases = phases,
@@ -240,7 +244,7 @@ end
 function pipeline.decode(bytes)
   local passes, _, count = pipeline.new(), ("=I4I4"):unpack(bytes)
   for index = 1, count do
-    passes[index] = decode_pass(bytes, 9 + (index - 1) * (RECORD .. SETTINGS):packsize())
+    passes[index] = decode_pass(bytes, 9 + (index - 1) * (RECORD .. SETTINGS):packsize(), passes)
   end
   return passes
 end

@@ -16,6 +16,7 @@ local opcodes = require "ldag.opcodes"
 ---@field defines table<string, ldag.rules.Define> the latest of each name
 ---@field target? string
 ---@field selects boolean all its phases have selected instructions
+---@field only_early boolean all its phases come before types are legal
 ---@field pointer integer the kinds of type that a pointer may have
 ---@field bound table<ldag.rules.Variable, true|"partly">
 ---@field trail ldag.rules.Variable[] in the order of binding

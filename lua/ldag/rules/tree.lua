@@ -24,6 +24,7 @@
 ---@field pattern ldag.rules.Pattern
 ---@field clauses ldag.Clause[] in order
 ---@field planned ldag.Clause[] the `let`s of new nodes, which are made in order after all clauses
+---@field inlines? boolean the root is a call, and the result is its callee's body
 ---@field replacements { old: ldag.rules.Variable, value?: ldag.Expression }[] the root's is first; no value removes it
 ---@field captures ldag.rules.Variable[] what a walker is given
 ---@field source ldag.Source
