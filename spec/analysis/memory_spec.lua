@@ -132,6 +132,11 @@ describe("a store is hidden from a load", function()
       store "%loaded",
       "store ptr %a, ptr %q",
     },
+    ["by any store, once its address was exchanged into memory"] = {
+      "%a",
+      store "%loaded",
+      "atomicrmw xchg ptr %q, ptr %a monotonic",
+    },
     ["by a pointer that went through an integer"] = {
       "%a",
       "%n = ptrtoint ptr %a to i64\n%back = inttoptr i64 %n to ptr\n" .. store "%back",
@@ -173,6 +178,15 @@ describe("a store is hidden from a load", function()
       assert.is_false(reaches(table.unpack(case)))
     end)
   end
+
+  it("by what is no plain store, which is never given in its place", function()
+    for _, writer in ipairs { "store volatile i64 1, ptr %p", UNKNOWN } do
+      local text = ("%s%s\n%%x = load i64, ptr %%p\nret i64 %%x }"):format(HEAD, writer)
+      assert(assert(backend:parse(text)):visit("read", function(graph)
+        assert.is_nil(last(graph, "ret")[1]:reaching_store())
+      end))
+    end
+  end)
 
   it("by a store of the round before", function()
     local module = assert(backend:parse(HEAD .. [[
@@ -271,6 +285,7 @@ describe("the analyses", function()
       local written, five, call = last(graph, "store"), last(graph, "load"), last(graph, "call")
       assert.equal(call[2], written[2]:object())
       assert.is_false(written[2]:escapes())
+      assert.is_true(call[2]:may_write(written))
       assert.is_true(five[1]:escapes())
       assert.same({ true, false }, { call:may_read(written), call:may_write(written) })
       assert.same({ false, false }, { written:may_write(five), written:may_read(five) })
@@ -302,6 +317,15 @@ describe("the analyses", function()
       return assert(module:combine()):find "ret i64 7" ~= nil
     end
     assert.same({ true, false }, { is_private "@own", is_private "%p" })
+  end)
+
+  it("let a call read what a noalias parameter reads, but not what it writes", function()
+    local body = "%x = load i64, ptr %only\nstore i64 1, ptr %only\n" .. UNKNOWN
+    assert(assert(backend:parse(HEAD .. body .. "\nret i64 %x }")):visit("read", function(graph)
+      local call = last(graph, "call")
+      assert.is_true(graph:may_alias(last(graph, "load"), call))
+      assert.is_false(graph:may_alias(last(graph, "store"), call))
+    end))
   end)
 
   it("do not take two loads for apart because one is noalias", function()

@@ -122,6 +122,13 @@ describe("accesses through different pointers", function()
     end)
   end
 
+  it("are no known distance apart once they are selected", function()
+    visit_effects(ir:format(access "%p", access "%q"), "select", function(graph, effects)
+      assert.is_true(graph:may_alias(effects[#effects - 2], effects[#effects - 1]))
+      assert.is_nil(graph:distance(effects[#effects - 2], effects[#effects - 1]))
+    end)
+  end)
+
   it("may alias a call that can reach them", function()
     expect(true, "promote", { { "a call", "%a" }, { "a call", "@g" }, { "a call", "%p" } })
   end)

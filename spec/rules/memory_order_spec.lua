@@ -3,6 +3,9 @@
 local ldag = require "ldag"
 
 local template = [[
+  @one = global i32 0
+  @other = global i32 0
+  @same = alias i32, ptr @one
   declare void @anything()
   declare void @llvm.memset.p0.i64(ptr, i8, i64, i1)
   define i32 @f(ptr %p, ptr %q, i32 %x, i1 %c) {
@@ -82,6 +85,36 @@ describe("an access moves past nothing that could tell:", function()
     passes("l", sink, "%l = load i32, ptr %p", use)
   end)
 
+  it("a load of a slot or a variable", function()
+    local fires = with_rule(sink)
+    local slots = "%a = alloca i32; %b = alloca i32; store ptr %a, ptr %p; store ptr %b, ptr %q; "
+    for _, case in ipairs {
+      { true, "%a", "store i32 0, ptr %b" },
+      { true, "%a", "call void @llvm.lifetime.end.p0(ptr %b)" },
+      { false, "%a", "call void @llvm.lifetime.end.p0(ptr %a)" },
+      { true, "@one", "store i32 0, ptr @other" },
+      { false, "@one", "store i32 0, ptr @same" },
+    } do
+      local body = ("%%l = load i32, ptr %s; %s; "):format(case[2], case[3])
+      assert.equal(case[1], (fires(slots .. body .. "%r = xor i32 %l, 77; ret i32 %r")), case[3])
+    end
+  end)
+
+  it("a load that stands before a store that was rewritten", function()
+    local fires = with_script(
+      ('rule "reckless" %q; rule "other" %q'):format(
+        sink,
+        "s:store(5<i8>, p) => store{from = s}(6<i8>, p)"
+      )
+    )
+    for count = 1, 8 do
+      local stores = "store i8 5, ptr %p.8; " .. ("store i8 0, ptr %p; "):rep(count)
+      local fired, ir =
+        fires("%l = load i32, ptr %p; " .. stores .. "%r = xor i32 %l, 77; ret i32 %r")
+      assert.same({ false, true }, { fired, ir:find "store i8 6" ~= nil })
+    end
+  end)
+
   it("a volatile load", function()
     passes("v", sink, "%l = load volatile i32, ptr %p", use)
   end)
@@ -143,6 +176,16 @@ describe("a new access stays within the bytes of the old ones:", function()
       local fires = with_rule(("zext(l:load(_)) => load{from = l}%s()"):format(type))
       assert.is_false((fires "%l = load i16, ptr %p; %r = zext i16 %l to i32; ret i32 %r"))
     end
+  end)
+
+  it("a masked load, which keeps its other operands behind the address", function()
+    local fires = with_rule "l:masked_load(_, mask, 5) => masked_load{from = l}(mask, 6)"
+    local _, ir = fires(
+      "%t = trunc i32 %x to i4; %m = bitcast i4 %t to <4 x i1>; "
+        .. "%v = call <4 x i8> @llvm.masked.load.v4i8.p0(ptr %p, <4 x i1> %m, <4 x i8> splat (i8 5)); "
+        .. "%r = bitcast <4 x i8> %v to i32; ret i32 %r"
+    )
+    assert.matches("masked.load[^\n]*%%a0[^\n]*<4 x i1> %%v%d+, <4 x i8> [^\n]*i8 6", ir)
   end)
 
   it("a load of one bit", function()
