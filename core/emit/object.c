@@ -12,8 +12,8 @@ void object_refuse(const Object *object, const Symbol *symbol, const char *reaso
 
 void object_claim(Object *object, const Symbol *symbol, uint32_t section, uint64_t size) {
   bool is_stored = object->sections.items[section].type != SHT_NOBITS;
-  *(is_stored ? &object->stored_bytes : &object->zero_bytes) +=
-      size + ((uint64_t)1 << symbol->alignment_log2);
+  uint64_t *total = is_stored ? &object->stored_bytes : &object->zero_bytes;
+  *total += size + ((uint64_t)1 << symbol->alignment_log2);
   if (object->stored_bytes >> MAX_STORED_BYTES_LOG2)
     object_refuse(object, symbol, "the object's code and data are past the limit of 2^28 bytes");
   if (object->zero_bytes >> MAX_ZERO_BYTES_LOG2)

@@ -141,7 +141,11 @@ static uint32_t claim_predecessors(const Analysis *analysis, BlockId block, Bloc
     BlockId member = outermost(leader, edges->items[i].block);
     if (member == header) continue;
     Block *record = block_at(function, member);
-    *(record->loop ? &record->outer_loop : &record->loop) = leader[member] = header;
+    if (record->loop)
+      record->outer_loop = header;
+    else
+      record->loop = header;
+    leader[member] = header;
     analysis->stack[depth++] = member;
   }
   return depth;

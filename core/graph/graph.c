@@ -70,7 +70,10 @@ static inline void unlink_use(Function *function, UseId use) {
   Node *node = node_at(function, value);
   node->use_count--;
   if (!opcode_lists_uses(node->op)) return;
-  *(uses[use].previous ? &uses[uses[use].previous].next : &node->first_use) = uses[use].next;
+  if (uses[use].previous)
+    uses[uses[use].previous].next = uses[use].next;
+  else
+    node->first_use = uses[use].next;
   uses[uses[use].next].previous = uses[use].previous;
   if (node->use_count == 0)
     LIST_PUSH(function->arena, function->orphans, value);
@@ -82,7 +85,10 @@ static ALWAYS_INLINE void link_at_cursor(Function *function, NodeId node, bool e
   Place *places = function->places;
   Block *block = block_at(function, function->cursor_block);
   NodeId next = function->cursor, previous = next ? places[next].previous : block->last;
-  *(previous ? &places[previous].next : &block->first) = node;
+  if (previous)
+    places[previous].next = node;
+  else
+    block->first = node;
   if (!next) {
     places[node] = (Place){previous, 0, places[previous].position + 1, block->state};
     block->last = node;
@@ -103,8 +109,14 @@ static inline void unlink_place(Function *function, NodeId node) {
   Place *places = function->places;
   Block *block = block_at(function, node_at(function, node)->block);
   NodeId previous = places[node].previous, next = places[node].next;
-  *(previous ? &places[previous].next : &block->first) = next;
-  *(next ? &places[next].previous : &block->last) = previous;
+  if (previous)
+    places[previous].next = next;
+  else
+    block->first = next;
+  if (next)
+    places[next].previous = previous;
+  else
+    block->last = previous;
   if (function->cursor == node) function->cursor = next;
 }
 

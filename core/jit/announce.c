@@ -35,7 +35,10 @@ static void tell_debugger(DebuggerEntry *entry, uint32_t action) {
     debugger_list.first = entry;
   } else {
     if (entry->next) entry->next->previous = entry->previous;
-    *(entry->previous ? &entry->previous->next : &debugger_list.first) = entry->next;
+    if (entry->previous)
+      entry->previous->next = entry->next;
+    else
+      debugger_list.first = entry->next;
   }
   debugger_list.changed = entry;
   debugger_list.action = action;

@@ -57,7 +57,10 @@ static Overlap overlap_at(Memory memory, uint32_t offset, uint32_t size, uint32_
   uint32_t start = memory.offset + offset + done, low = 0, high = memory.pieces->count;
   while (high - low > 1) {
     uint32_t middle = (low + high) / 2;
-    *(memory.pieces->items[middle].offset <= start ? &low : &high) = middle;
+    if (memory.pieces->items[middle].offset <= start)
+      low = middle;
+    else
+      high = middle;
   }
   Piece *piece = &memory.pieces->items[low];
   uint32_t room = piece->offset + type_bytes(piece->type) - start;

@@ -102,7 +102,10 @@ void arena_free(Arena *arena) {
 }
 
 static void link_large(Arena *arena, ArenaChunk *chunk) {
-  *(chunk->previous ? &chunk->previous->next : &arena->large) = chunk;
+  if (chunk->previous)
+    chunk->previous->next = chunk;
+  else
+    arena->large = chunk;
   if (chunk->next) chunk->next->previous = chunk;
 }
 

@@ -18,12 +18,17 @@ rule "lower-urem" [[ urem(x, y) when not is_vector(x) => sub(x, mul(udiv(x, y), 
 rule "lower-srem" [[ srem(x, y) when not is_vector(x) => sub(x, mul(sdiv(x, y), y)) ]]
 
 -- The high half of a product is in the one of twice the width. Above 64 bits, that is made of these.
-for _, row in ipairs { { "umulh", "zext" }, { "smulh", "sext" } } do
-  local opcode, extension = table.unpack(row)
-  rule("lower-" .. opcode)(([[
-    %s(x, y) when width(x) < 64 local wide = %s<int(2 * width(x))>(x)
-    => trunc<type(x)>(lshr(mul(wide, %s<type(wide)>(y)), width(x)))
-  ]]):format(opcode, extension, extension))
+for _ in
+  each [[
+  OP     EXTEND
+  umulh  zext
+  smulh  sext
+]]
+do
+  rule "lower-[OP]" [[
+    OP(x, y) when width(x) < 64 local wide = EXTEND<int(2 * width(x))>(x)
+    => trunc<type(x)>(lshr(mul(wide, EXTEND<type(wide)>(y)), width(x)))
+  ]]
 end
 
 rule "lower-smin" [[ smin(x, y) => select(slt(x, y), x, y) ]]
@@ -92,12 +97,16 @@ rule "lower-ushl-sat" [[
   ushl_sat(x, y) local shifted = shl(x, y) => select(ne(lshr(shifted, y), x), -1, shifted)
 ]]
 
-for _, row in ipairs {
-  { "sadd", "sadd_overflow(x, y)", "add(x, y)" },
-  { "ssub", "ssub_overflow(x, y)", "sub(x, y)" },
-  { "sshl", "ne(ashr(shl(x, y), y), x)", "shl(x, y)" },
-} do
-  rule(("lower-%s-sat"):format(row[1]))(([[
-    %s_sat(x, y) => select(%s, bxor(ashr(x, width(x) - 1), bnot(most_negative(x))), %s)
-  ]]):format(table.unpack(row)))
+for _ in
+  each [[
+  OP   OVERFLOWS
+  add  sadd_overflow(x, y)
+  sub  ssub_overflow(x, y)
+  shl  ne(ashr(shl(x, y), y), x)
+]]
+do
+  rule "lower-s[OP]-sat" [[
+    s[OP]_sat(x, y)
+    => select(OVERFLOWS, bxor(ashr(x, width(x) - 1), bnot(most_negative(x))), OP(x, y))
+  ]]
 end

@@ -65,29 +65,19 @@ rule "lower-ctlz" [[
   => ctpop(bnot(smeared(e, 32)))
 ]]
 
----The text of `value` with each field of `n` bits exchanged with its neighbour.
----@param value string
----@param n integer
----@return string
-local function exchange(value, n)
-  local mask = ("alternate_fields(x, %d)"):format(n)
-  return ("bor(shl(band(%s, %s), %d), band(lshr(%s, %d), %s))"):format(
-    value,
-    mask,
-    n,
-    value,
-    n,
-    mask
-  )
-end
+-- Each field of n bits is exchanged with its neighbour.
+define "exchanged_fields(x, n)" [[
+  bor(shl(band(x, alternate_fields(x, n)), n), band(lshr(x, n), alternate_fields(x, n)))
+]]
 
 rule "lower-bswap-16" [[ bswap<i16>(x) => rotl(x, 8) ]]
-rule "lower-bswap-32"(("bswap<i32>(x) => rotl(%s, 16)"):format(exchange("x", 8)))
-rule "lower-bswap-64"(
-  ("bswap<i64>(x) local y = %s => rotl(%s, 32)"):format(exchange("x", 8), exchange("y", 16))
-)
+rule "lower-bswap-32" [[ bswap<i32>(x) => rotl(exchanged_fields(x, 8), 16) ]]
+rule "lower-bswap-64" [[
+  bswap<i64>(x) local y = exchanged_fields(x, 8) => rotl(exchanged_fields(y, 16), 32)
+]]
 
-rule "lower-bitreverse"(([[
-  bitreverse(x) when width(x) %% 8 == 0 local bytes = width(x) == 8 and x or bswap(x)
-  local nibbles = %s local twos = %s => %s
-]]):format(exchange("bytes", 4), exchange("nibbles", 2), exchange("twos", 1)))
+rule "lower-bitreverse" [[
+  bitreverse(x) when width(x) % 8 == 0 local bytes = width(x) == 8 and x or bswap(x)
+  local nibbles = exchanged_fields(bytes, 4) local twos = exchanged_fields(nibbles, 2)
+  => exchanged_fields(twos, 1)
+]]

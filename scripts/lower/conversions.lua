@@ -40,65 +40,50 @@ rule "lower-uitofp-64-to-float" [[
   => select(large, fadd(f, f), f)
 ]]
 
-for _, format in ipairs { { type = "float", mode = "sf" }, { type = "double", mode = "df" } } do
-  ---Declares a rule for this format, whose fields stand in the text as `$type` and `$mode`.
-  ---@param name string
-  ---@param text string
-  local function for_format(name, text)
-    rule(("lower-%s-%s"):format(name, format.type))((text:gsub("%$(%a+)", format)))
-  end
-
+for _ in
+  each [[
+  T       MODE
+  float   sf
+  double  df
+]]
+do
   -- From 2^63 on, x - 2^63 is exact.
-  for_format(
-    "fptoui-64",
-    [[
-    fptoui<i64>(x<$type>) when not is_vector(x) local half_way = power_of_two(x, 63)
+  rule "lower-fptoui-64-[T]" [[
+    fptoui<i64>(x<T>) when not is_vector(x) local half_way = power_of_two(x, 63)
     => select(folt(x, half_way), fptosi<i64>(x), bxor(fptosi<i64>(fsub(x, half_way)), 1 << 63))
   ]]
-  )
 
   -- The bounds are powers of two, which every format holds exactly. NaN fails every test. A vector
   -- loses its NaNs before it is converted, since in QEMU 7.2 one spoils the other lanes on POWER.
-  for_format(
-    "fptoui-sat",
-    [[
-    n:fptoui_sat(x<$type>) local is_positive = folt(0.0<type(x)>, x)
+  rule "lower-fptoui-sat-[T]" [[
+    n:fptoui_sat(x<T>) local is_positive = folt(0.0<type(x)>, x)
     local inside = is_vector(x) and fptoui<type(n)>(select(is_positive, x, 0.0))
                    or select(is_positive, fptoui<type(n)>(x), 0)
     => select(fole(power_of_two(x, width(n)), x), -1, inside)
   ]]
-  )
-  for_format(
-    "fptosi-sat",
-    [[
-    n:fptosi_sat(x<$type>) local limit = power_of_two(x, width(n) - 1)
+  rule "lower-fptosi-sat-[T]" [[
+    n:fptosi_sat(x<T>) local limit = power_of_two(x, width(n) - 1)
     local inside = is_vector(x) and fptosi<type(n)>(select(foeq(x, x), x, 0.0))
                    or select(foeq(x, x), fptosi<type(n)>(x), 0)
     => select(fole(limit, x), bnot(most_negative(n)),
               select(fole(x, fneg(limit)), most_negative(n), inside))
   ]]
-  )
 
-  for _, row in ipairs {
-    { "sitofp", "sext", "__floatti" .. format.mode },
-    { "uitofp", "zext", "__floatunti" .. format.mode },
-  } do
-    for_format(
-      row[1] .. "-128",
-      ([[
-      %s<$type>(x) when fits_two_words(x) local wide = resize<i128>(%s, x)
-      => library_call{name = "%s"}(wide)
-    ]]):format(table.unpack(row))
-    )
-  end
-  for _, row in ipairs { { "fptosi", "__fix" }, { "fptoui", "__fixuns" } } do
-    for_format(
-      row[1] .. "-128",
-      ([[
-      n:%s(x<$type>) when fits_two_words(n)
-      => resize<type(n)>(zext, library_call{name = "%s%sti"}<i128>(x))
-    ]]):format(row[1], row[2], format.mode)
-    )
+  for _ in
+    each [[
+    TO_FLOAT  EXTEND  FLOAT    TO_INTEGER  FIX
+    sitofp    sext    float    fptosi      fix
+    uitofp    zext    floatun  fptoui      fixuns
+  ]]
+  do
+    rule "lower-[TO_FLOAT]-128-[T]" [[
+      TO_FLOAT<T>(x) when fits_two_words(x) local wide = resize<i128>(EXTEND, x)
+      => library_call{name = "__[FLOAT]ti[MODE]"}(wide)
+    ]]
+    rule "lower-[TO_INTEGER]-128-[T]" [[
+      n:TO_INTEGER(x<T>) when fits_two_words(n)
+      => resize<type(n)>(zext, library_call{name = "__[FIX][MODE]ti"}<i128>(x))
+    ]]
   end
 end
 

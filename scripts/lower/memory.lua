@@ -3,10 +3,10 @@ phase "lower"
 
 rule "lower-zload-32" [[ l:zload<i64>(_) when l.bits == 32 => zext<i64>(load{from = l}<i32>()) ]]
 rule "lower-xload" [[ l:xload(_) => zload{from = l}() ]]
-for _, bits in ipairs { 8, 16, 32 } do
-  rule("lower-sload-" .. bits)(([[
-    l:sload(_) when l.bits == %d => sext_inreg{bits = %d}(zload{from = l}<type(l)>())
-  ]]):format(bits, bits))
+for _ in each "BITS in 8 16 32" do
+  rule "lower-sload-[BITS]" [[
+    l:sload(_) when l.bits == BITS => sext_inreg{bits = BITS}(zload{from = l}<type(l)>())
+  ]]
 end
 
 rule "lower-fload" [[ l:fload<double>(_) when l.bits == 32 => fpext<double>(load{from = l}<float>()) ]]
