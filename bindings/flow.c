@@ -214,7 +214,7 @@ static void split(void *data) {
                                  : editor_split_edge(editor, request->block, request->to);
 }
 
-/* (graph, node), or (graph, block, its successor) */
+/* (graph), (graph, node), or (graph, block, its successor) */
 static int graph_split(lua_State *state) {
   Request request = {.walk = walk_check_editor(state)};
   bool is_edge = walk_test(state, 2, &block_kind);
@@ -222,8 +222,11 @@ static int graph_split(lua_State *state) {
   if (is_edge) {
     request.block = walk_check_block(state, request.walk, 2);
     request.to = walk_check_block(state, request.walk, 3);
-  } else {
+  } else if (!lua_isnone(state, 2)) {
     request.node = walk_check_node(state, request.walk, 2);
+  } else {
+    request.node = request.walk->editor.cursor;
+    if (!request.node) misuse_raise(state, "there is nothing left of the block to split off");
   }
   return push_block(state, split, &request);
 }

@@ -27,15 +27,16 @@ typedef enum Field {
   FIELD_READS,
   FIELD_SYMBOL,
   FIELD_CALLEE,
+  FIELD_MUST_TAIL,
   FIELD_FLAGS
 } Field;
 
 static const char *const field_names[FIELD_FLAGS] = {
-    [FIELD_OP] = "op",         [FIELD_TYPE] = "type",         [FIELD_BLOCK] = "block",
-    [FIELD_ID] = "id",         [FIELD_BITS] = "bits",         [FIELD_INDEX] = "index",
-    [FIELD_ALIGN] = "align",   [FIELD_ORDERING] = "ordering", [FIELD_PLAIN] = "plain",
-    [FIELD_EFFECT] = "effect", [FIELD_READS] = "reads",       [FIELD_SYMBOL] = "symbol",
-    [FIELD_CALLEE] = "callee"};
+    [FIELD_OP] = "op",         [FIELD_TYPE] = "type",          [FIELD_BLOCK] = "block",
+    [FIELD_ID] = "id",         [FIELD_BITS] = "bits",          [FIELD_INDEX] = "index",
+    [FIELD_ALIGN] = "align",   [FIELD_ORDERING] = "ordering",  [FIELD_PLAIN] = "plain",
+    [FIELD_EFFECT] = "effect", [FIELD_READS] = "reads",        [FIELD_SYMBOL] = "symbol",
+    [FIELD_CALLEE] = "callee", [FIELD_MUST_TAIL] = "must_tail"};
 
 /* The node that a method was called on, with room for the answers of core work. */
 typedef struct Subject {
@@ -106,6 +107,11 @@ static void push_attribute(lua_State *state, const Subject *subject, Field field
   case FIELD_CALLEE:
     push_symbol_name(state, subject->function,
                      node->op == OP_CALL ? node_operand(subject->function, subject->node, 0) : 0);
+    break;
+  case FIELD_MUST_TAIL:
+    lua_pushboolean(state, node->op == OP_CALL &&
+                               signature_at(subject->function->module, attribute)->flags &
+                                   SIGNATURE_MUST_TAIL);
     break;
   default: lua_pushboolean(state, node->flags >> (field - FIELD_FLAGS) & 1);
   }

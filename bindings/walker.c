@@ -314,7 +314,8 @@ static int call_pass(lua_State *state) {
   else
     bindings_push_working_module(state, call->walk.backend);
   if (!pass_of(call)->pattern) lua_call(state, 1, 0);
-  for (uint32_t index = 0; index < script->matches.count; index++)
+  /* Backward, so that a pass that splits a long block at each match moves each node once. */
+  for (uint32_t index = script->matches.count; index--;)
     call_for_match(state, call, script->matches.items[index]);
   blame(state, CALLED, end_pass, CALLED);
   return 0;

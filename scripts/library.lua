@@ -33,3 +33,27 @@ for _ in each "BYTES in 2 4 8" do
     => sub(zext<i32>(ugt(a, b)), zext<i32>(ult(a, b)))
   ]]
 end
+
+-- `sqrt` is an instruction, except that a negative number sets `errno`. Only that case calls.
+pass "inline-square-roots" {
+  after = "expand-switches",
+  code_only = true,
+  on = [[
+    call(@g, x<float | double>)
+    when is_library(g, "sqrt") and width(x) == 64 or is_library(g, "sqrtf") and width(x) == 32
+    when not is_vector(x) and legal(sqrt, type(x)) and not optimize_size
+  ]],
+  run = function(graph, m)
+    local call, head = graph.root, graph.root.block
+    if call.type ~= m.x.type or call.must_tail then return end
+    local rest = graph:after(call):split()
+    local calling, negative = graph:split(call), graph:block { cold = true }
+    local root = graph:at(head):sqrt(m.x)
+    graph:br(graph:folt(m.x, 0), negative, rest)
+    graph:at(negative):br(calling)
+    local result = graph:phi(rest, call.type)
+    graph:replace(call, result)
+    graph:incoming(result, head, root)
+    graph:incoming(result, calling, call)
+  end,
+}

@@ -12,16 +12,61 @@ pass "early" {}
 -- Locals that are never live together get the same room.
 pass "share-slots" { builtin = "share_slots", code_only = true }
 -- A tail call that reaches `ret` within so many jumps and nodes gets its own, and so can be a jump.
+-- A program may rely on that not to run out of stack, so it runs at every level.
 pass "expose-tail-calls" {
   builtin = "expose_tail_calls",
+  level = 0,
   code_only = true,
   with = { most_jumps = 4, most_nodes = 64 },
 }
 pass "protect-stack" { builtin = "protect_stack", code_only = true, required = true }
 
+-- `br a & b` becomes two branches, to a depth of so many operations. Work that only the second needs
+-- moves down to it, to a depth of `deepest_delay`. Each new edge costs a copy for each phi.
+pass "split-branches" {
+  builtin = "split_branches",
+  code_only = true,
+  with = { deepest = 8, deepest_with_condition_registers = 0, deepest_delay = 4, most_phis = 16 },
+}
+
+-- The odds that values differ, that a number is positive, and against a way that calls within so many
+-- nodes, since calls tend to handle what is unusual.
+pass "guess-odds" {
+  builtin = "guess_odds",
+  code_only = true,
+  with = { unequal = 5 / 3, positive = 5 / 3, against_call = 2, call_distance = 12 },
+}
+
+-- A switch becomes a binary search that ends in a short chain of tests. Ranges of cases that lie close
+-- together become bit tests, if those save so many compares, or else a table. A table is padded to
+-- start at 0 if that takes few entries.
+pass "expand-switches" {
+  builtin = "expand_switches",
+  code_only = true,
+  required = true,
+  with = {
+    longest_chain = 3,
+    compares_for_one_bit_test = 3,
+    compares_for_two_bit_tests = 5,
+    compares_for_three_bit_tests = 6,
+    least_table_ranges = 4,
+    entries_per_range = 16,
+    most_padding = 2,
+  },
+}
+
+-- `memcpy`, `memmove` and `memset` of so many registers' worth are not called. `memmove` holds all
+-- its pieces at once.
+pass "inline-block-operations" {
+  builtin = "inline_block_operations",
+  code_only = true,
+  with = { copy_pieces = 8, move_pieces = 4, set_pieces = 16 },
+}
+
 pass "legalize" { builtin = "legalize_types", required = true }
 pass "lower" { builtin = "lower_operations", required = true }
-pass "convention" { builtin = "apply_convention", required = true }
+-- A struct that is passed by value is copied in place if it has so few pieces.
+pass "convention" { builtin = "apply_convention", required = true, with = { copy_pieces = 8 } }
 
 pass "late" {}
 

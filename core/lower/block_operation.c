@@ -2,14 +2,15 @@
    else a call of the C library, or loops where no call is allowed. The last piece may overlap the
    one before it. */
 #include "core/graph/access.h"
+#include "core/graph/builtin.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/lower/steps.h"
 #include "core/support/bits.h"
 #include "core/target/target.h"
 
-/* `memmove` holds all its pieces in registers at once. */
-enum { MAX_COPY_PIECES = 8, MAX_MOVE_PIECES = 4, MAX_SET_PIECES = 16, VECTOR_BYTES = 16 };
+enum { COPY_PIECES, MOVE_PIECES, SET_PIECES };
+enum { VECTOR_BYTES = 16, PIECES_AT_ONCE = 4 };
 
 typedef struct Piece {
   uint32_t offset, bytes;
@@ -33,12 +34,9 @@ static uint32_t widest_piece(const Function *function, NodeId node) {
 }
 
 /* Returns false if there would be too many. */
-static bool plan_pieces(const Function *function, NodeId node, Piece *pieces, uint32_t *count) {
+static bool plan_pieces(const Function *function, NodeId node, uint32_t limit, Piece *pieces,
+                        uint32_t *count) {
   const Node *size = node_at(function, node_operand(function, node, 2));
-  Opcode op = node_op(function, node);
-  uint32_t limit = op == OP_MEMSET    ? MAX_SET_PIECES
-                   : op == OP_MEMMOVE ? MAX_MOVE_PIECES
-                                      : MAX_COPY_PIECES;
   uint32_t bytes = widest_piece(function, node);
   if (size->op != OP_CONST || size->bits > (uint64_t)limit * bytes) return false;
   bool may_overlap = !(node_at(function, node)->flags & FLAG_VOLATILE);
@@ -75,9 +73,10 @@ static void move_pieces(Function *function, NodeId node, NodeId start, const Pie
     if (old.op != OP_MEMSET) from = graph_binary(function, OP_PTRADD, from, start);
     old.attribute = access_part(old.attribute, pieces[0].bytes, 8);
   }
-  NodeId values[MAX_SET_PIECES];
-  /* Loading ahead of the stores lets the pieces overlap in time as well. */
-  uint32_t batch = old.op == OP_MEMSET ? 1 : MAX_MOVE_PIECES;
+  NodeId values[MAX_BLOCK_PIECES];
+  /* Loading ahead of the stores lets the pieces overlap in time as well. `memmove` must load all.
+   */
+  uint32_t batch = old.op == OP_MEMSET ? 1 : old.op == OP_MEMMOVE ? count : PIECES_AT_ONCE;
   for (uint32_t first = 0; first < count; first += batch) {
     uint32_t end = first + batch < count ? first + batch : count;
     for (uint32_t index = first; index < end; index++) {
@@ -135,11 +134,11 @@ static void move_in_loops(Function *function, NodeId node) {
   }
 }
 
-void lower_block_operation(Function *function, NodeId node) {
-  Piece pieces[MAX_SET_PIECES];
+void lower_block_operation(Function *function, NodeId node, uint32_t most_pieces) {
+  Piece pieces[MAX_BLOCK_PIECES];
   uint32_t count;
   graph_insert_before(function, node);
-  if (plan_pieces(function, node, pieces, &count)) {
+  if (plan_pieces(function, node, most_pieces, pieces, &count)) {
     move_pieces(function, node, 0, pieces, count);
   } else if (node_at(function, node)->attribute & ACCESS_INLINE) {
     move_in_loops(function, node);
@@ -154,3 +153,22 @@ void lower_block_operation(Function *function, NodeId node) {
   }
   graph_remove(function, node);
 }
+
+static void inline_block_operations(const PassRun *pass) {
+  Function *function = pass->function;
+  for (NodeId node = 1, end = function->nodes.count; node < end; node++) {
+    Opcode op = node_op(function, node);
+    if (op != OP_MEMCPY && op != OP_MEMMOVE && op != OP_MEMSET) continue;
+    unsigned kind = op == OP_MEMCPY ? COPY_PIECES : op == OP_MEMMOVE ? MOVE_PIECES : SET_PIECES;
+    Piece pieces[MAX_BLOCK_PIECES];
+    uint32_t count, limit = (uint32_t)pass->settings[kind];
+    if (plan_pieces(function, node, limit, pieces, &count) && pass_fires(pass, node))
+      lower_block_operation(function, node, limit);
+  }
+}
+
+const Builtin builtin_inline_block_operations = {
+    "inline_block_operations", inline_block_operations, FORM_GENERIC, FORM_GENERIC,
+    .settings = {[COPY_PIECES] = {"copy_pieces", 0, MAX_BLOCK_PIECES},
+                 [MOVE_PIECES] = {"move_pieces", 0, MAX_BLOCK_PIECES},
+                 [SET_PIECES] = {"set_pieces", 0, MAX_BLOCK_PIECES}}};

@@ -1,19 +1,15 @@
-/* Two-way branches: each condition of an `and` or an `or` gets one of its own, and those without
-   odds get a guess.
+/* Each condition of an `and` or an `or` gets a branch of its own.
 
        c = a < b; d = load(p) == 0           br a < b, next, no
        br c & d, yes, no               =>    next: br load(p) == 0, yes, no
 
    That saves making the conditions into values, unless the target has registers just for them. */
+#include "core/graph/builtin.h"
 #include "core/graph/cfg.h"
 #include "core/lower/steps.h"
-#include "core/support/bits.h"
 #include "core/target/target.h"
 
-enum { DEEPEST_CONDITION = 8, DEEPEST_DELAY = 4, MOST_PHIS = 16, CALL_DISTANCE = 12 };
-
-/* After Ball and Larus, "Branch Prediction for Free", 1993. */
-static const float guessed_odds = 5.0F / 3, odds_against_call = 2;
+enum { DEEPEST, DEEPEST_WITH_CONDITION_REGISTERS, DEEPEST_DELAY, MOST_PHIS };
 
 /* A branch goes to successor `shortcut` if `first` alone would take it there. */
 typedef struct Junction {
@@ -41,9 +37,9 @@ static Junction junction_of(const Function *function, NodeId condition) {
   return is_boolean(function, second, true) ? (Junction){first, third, 0} : (Junction){0};
 }
 
-static bool has_many_phis(const Function *function, BlockId block) {
+static bool has_more_phis(const Function *function, BlockId block, unsigned most) {
   NodeId node = block_at(function, block)->first;
-  for (unsigned count = 0; count < MOST_PHIS && node_op(function, node) == OP_PHI; count++)
+  for (unsigned count = 0; count < most && node_op(function, node) == OP_PHI; count++)
     node = node_next(function, node);
   return node_op(function, node) == OP_PHI;
 }
@@ -72,14 +68,15 @@ static void share_odds(Block *first, Block *second, uint32_t shortcut) {
 }
 
 /* Returns the new block, which tests the second condition. */
-static BlockId split_branch(Function *function, BlockId block, Junction junction) {
+static BlockId split_branch(const PassRun *pass, BlockId block, Junction junction) {
+  Function *function = pass->function;
   NodeId branch = block_at(function, block)->last, whole = node_operand(function, branch, 0);
   BlockId next = cfg_split_block(function, branch);
   graph_set_operand(function, branch, 0, junction.second);
   graph_remove(function, whole);
   graph_insert_at_end(function, block);
   make_terminator(function, OP_BR, junction.first);
-  delay_operands(function, branch, block, DEEPEST_DELAY);
+  delay_operands(function, branch, block, (unsigned)pass->settings[DEEPEST_DELAY]);
   for (uint32_t successor = 0; successor < 2; successor++) {
     if (successor == junction.shortcut)
       cfg_copy_edge(function, block, next, successor);
@@ -90,71 +87,39 @@ static BlockId split_branch(Function *function, BlockId block, Junction junction
   return next;
 }
 
-static float odds_of_condition(const Function *function, NodeId condition) {
-  Opcode op = node_op(function, condition);
-  if (op == OP_FOEQ || op == OP_FUEQ || op == OP_FUNO) return 1 / guessed_odds;
-  if (op == OP_FONE || op == OP_FUNE || op == OP_FORD) return guessed_odds;
-  if (opcode_info[op].typing != TYPING_COMPARE) return 1;
-  const Node *left = node_at(function, node_operand(function, condition, 0));
-  const Node *right = node_at(function, node_operand(function, condition, 1));
-  bool is_small = right->op == OP_CONST && type_bits(right->type) <= 64;
-  bool is_zero = is_small && right->bits == 0;
-  bool is_minus_one = is_small && right->bits == low_mask(type_bits(right->type));
-  /* A flag is as likely to be set as not. */
-  if (left->op == OP_BAND) return 1;
-  if ((op == OP_EQ || op == OP_NE) && (is_small || type_is_pointer(right->type)))
-    return op == OP_NE ? guessed_odds : 1 / guessed_odds;
-  if (op == OP_SLT && is_small && right->bits <= 1) return 1 / guessed_odds;
-  return op == OP_SGT && (is_zero || is_minus_one) ? guessed_odds : 1;
-}
-
-/* Whether a loop ends at the branch says more than its condition does. */
-static bool stays_in_loop(const Function *function, const Block *block) {
-  for (uint32_t index = 0; index < 2; index++)
-    if (block_at(function, block->successors.items[index].block)->loop_depth < block->loop_depth)
-      return false;
-  return true;
-}
-
-static bool starts_a_call(const Function *function, Edge edge) {
-  const Block *block = block_at(function, edge.block);
-  NodeId node = block->first;
-  for (unsigned seen = 0; node && block->predecessors.count == 1 && seen < CALL_DISTANCE; seen++) {
-    if (node_op(function, node) == OP_CALL) return true;
-    node = node_next(function, node);
-  }
-  return false;
-}
-
-/* Calls tend to handle what is unusual. */
-static float guess_odds(const Function *function, const Block *block, NodeId condition) {
-  float odds = odds_of_condition(function, condition);
-  if (starts_a_call(function, block->successors.items[0])) odds /= odds_against_call;
-  return starts_a_call(function, block->successors.items[1]) ? odds * odds_against_call : odds;
-}
-
-static void lower_branch(Function *function, BlockId block, bool may_guess, unsigned depth) {
+static void split_junctions(const PassRun *pass, BlockId block, unsigned depth) {
+  Function *function = pass->function;
   const Block *record = block_at(function, block);
   NodeId condition = node_operand(function, record->last, 0);
   Junction junction = junction_of(function, condition);
-  if (depth && junction.first && is_only_used_in(function, condition, block) &&
-      !has_many_phis(function, record->successors.items[junction.shortcut].block)) {
-    BlockId next = split_branch(function, block, junction);
-    lower_branch(function, block, may_guess, depth - 1);
-    lower_branch(function, next, may_guess, depth - 1);
-  } else if (may_guess) {
-    block_at(function, block)->odds = guess_odds(function, record, condition);
-  }
+  if (!depth || !junction.first || !is_only_used_in(function, condition, block)) return;
+  BlockId shortcut = record->successors.items[junction.shortcut].block;
+  if (has_more_phis(function, shortcut, (unsigned)pass->settings[MOST_PHIS])) return;
+  if (!pass_fires(pass, record->last)) return;
+  BlockId next = split_branch(pass, block, junction);
+  split_junctions(pass, block, depth - 1);
+  split_junctions(pass, next, depth - 1);
 }
 
-void lower_branches(Function *function) {
+static void split_branches(const PassRun *pass) {
+  Function *function = pass->function;
   const uint8_t *classes = function->module->target->tables->class_of_type;
-  unsigned depth = classes[SIMPLE_I1] == classes[SIMPLE_I32] ? DEEPEST_CONDITION : 0;
+  bool has_condition_registers = classes[SIMPLE_I1] != classes[SIMPLE_I32];
+  unsigned depth =
+      (unsigned)
+          pass->settings[has_condition_registers ? DEEPEST_WITH_CONDITION_REGISTERS : DEEPEST];
   cfg_analyze(function);
-  for (uint32_t rank = 0; rank < function->order.count; rank++) {
-    BlockId id = function->order.items[rank];
-    const Block *block = block_at(function, id);
-    if (node_op(function, block->last) == OP_BR)
-      lower_branch(function, id, block->odds <= 0 && stays_in_loop(function, block), depth);
+  for (uint32_t rank = 0; depth && rank < function->order.count; rank++) {
+    BlockId block = function->order.items[rank];
+    if (node_op(function, block_at(function, block)->last) == OP_BR)
+      split_junctions(pass, block, depth);
   }
+  cfg_analyze(function);
 }
+
+const Builtin builtin_split_branches = {
+    "split_branches", split_branches, FORM_GENERIC, FORM_GENERIC,
+    .settings = {[DEEPEST] = {"deepest", 0, 64},
+                 [DEEPEST_WITH_CONDITION_REGISTERS] = {"deepest_with_condition_registers", 0, 64},
+                 [DEEPEST_DELAY] = {"deepest_delay", 0, 64},
+                 [MOST_PHIS] = {"most_phis", 0, 1000}}};

@@ -181,14 +181,14 @@ static void lower_return(const Lowering *lowering, NodeId ret) {
 }
 
 /* Nodes that are made meanwhile are reached too, since they come last in the array. */
-static void lower_operations(const Lowering *lowering, IndexList *returns) {
+static void lower_operations(const Lowering *lowering, uint32_t copy_pieces, IndexList *returns) {
   Function *function = lowering->function;
   Frame *frame = function->frame;
   for (NodeId node = 1; node < function->nodes.count; node++) {
     switch (node_op(function, node)) {
     case OP_CALL: lower_call(lowering, node); break;
     case OP_RET: LIST_PUSH(function->scratch, *returns, node); break;
-    case OP_MEMCPY: lower_block_operation(function, node); break;
+    case OP_MEMCPY: lower_block_operation(function, node, copy_pieces); break;
     case OP_VA_START:
       graph_insert_before(function, node);
       lowering->convention->start_variadic(function, node_operand(function, node, 0));
@@ -211,7 +211,7 @@ static void lower_operations(const Lowering *lowering, IndexList *returns) {
   }
 }
 
-void lower_convention(Function *function) {
+void lower_convention(Function *function, uint32_t copy_pieces) {
   Lowering lowering = {.function = function, .convention = function->module->target->convention};
   function->frame = ARENA_ZEROED(function->scratch, Frame, 1);
   function->frame->uses_frame_pointer =
@@ -219,7 +219,7 @@ void lower_convention(Function *function) {
   receive_parameters(&lowering);
   /* Returns wait until every tail call has claimed its own. */
   IndexList returns = {0};
-  lower_operations(&lowering, &returns);
+  lower_operations(&lowering, copy_pieces, &returns);
   for (uint32_t index = 0; index < returns.count; index++)
     if (node_op(function, returns.items[index]) == OP_RET)
       lower_return(&lowering, returns.items[index]);

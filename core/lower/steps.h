@@ -13,8 +13,6 @@ static inline Type lower_address_type(Type type) {
 
 /* In the order in which they run. Each may make what only a later one can handle. */
 
-/* Gives each condition a branch of its own, and guesses their odds. It needs the pointer types. */
-void lower_branches(Function *function);
 /* Where the target lacks the step of a reduction, makes each step a node that a rule can see. */
 void lower_reduction_steps(Function *function, NodeId reduction);
 /* Whether the node computes with `half`, and whether it would be done lane by lane though its
@@ -30,12 +28,10 @@ void lower_halves(Function *function);
 void lower_vectors(Function *function);
 void lower_aligned_slots(Function *function);
 /* These replace one node, and may split its block. */
-void lower_switch(Function *function, NodeId node);
+void lower_switch_to_compares(Function *function, NodeId node);
 void lower_atomic(Function *function, NodeId node);
 void lower_wide_division(Function *function, NodeId node);
-bool lower_is_square_root(const Function *function, NodeId call);
-void lower_square_root(Function *function, NodeId call);
-void lower_block_operation(Function *function, NodeId node);
+void lower_block_operation(Function *function, NodeId node, uint32_t most_pieces);
 void lower_aligned_alloca(Function *function, NodeId node);
 /* Leaves only i1, i32 and i64. */
 void lower_integers(Function *function);

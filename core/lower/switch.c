@@ -6,19 +6,21 @@
 
    The old switch moves to a block of its own that nothing reaches. New edges copy their phi
    operands from its edges, which go when the graph is next analysed. */
+#include "core/graph/builtin.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/lower/steps.h"
 #include "core/support/bits.h"
 #include <stdlib.h>
 
+enum { MAX_BIT_TESTS = 3, DEFAULT = 0 };
+
 enum {
-  MIN_TABLE_RANGES = 4,
-  ENTRIES_PER_RANGE = 16, /* How sparse a table may be. */
-  MAX_BIT_TESTS = 3,
-  MAX_CHAIN = 3,   /* So few clusters are tested in turn. */
-  MAX_PADDING = 2, /* Entries added to a table so that it starts at 0. */
-  DEFAULT = 0
+  LEAST_TABLE_RANGES,
+  ENTRIES_PER_RANGE,
+  MOST_PADDING,
+  LONGEST_CHAIN,
+  COMPARES_FOR_BIT_TESTS /* One for each number of tests. */
 };
 
 /* Ranges that lead to one block name the same successor of the old switch. */
@@ -41,12 +43,17 @@ typedef struct Bounds {
 
 typedef struct Switch {
   Function *function;
+  const double *settings;
   BlockId holder;
   NodeId value;
   NodeId distance; /* From the start of the current cluster, once it is made. */
   bool has_default;
   uint32_t *table_successor; /* By old successor: 1 + its number in the table being made. */
 } Switch;
+
+static uint32_t setting(const Switch *lowering, unsigned which) {
+  return (uint32_t)lowering->settings[which];
+}
 
 static BlockId destination(const Switch *lowering, uint32_t successor) {
   return block_at(lowering->function, lowering->holder)->successors.items[successor].block;
@@ -172,8 +179,9 @@ static BlockId emit_cluster(Switch *lowering, const Cluster *cluster, Bounds bou
   /* Starting from 0 saves a subtraction, but claims the values below: no other cluster may follow.
    */
   if (is_last && low > 0 &&
-      (cluster->kind == CLUSTER_BITS ? high < 64
-                                     : cluster->kind == CLUSTER_TABLE && low <= MAX_PADDING))
+      (cluster->kind == CLUSTER_BITS
+           ? high < 64
+           : cluster->kind == CLUSTER_TABLE && low <= setting(lowering, MOST_PADDING)))
     low = 0;
   bool certain = is_last && (!lowering->has_default || (low <= bounds.low && high >= bounds.high));
   BlockId from = function->cursor_block, outside = 0;
@@ -211,7 +219,7 @@ static uint32_t count_ranges(const Cluster *clusters, uint32_t count) {
 /* The recursion is as deep as the logarithm of `count`. */
 static void emit_search(Switch *lowering, const Cluster *clusters, uint32_t count, Bounds bounds) {
   Function *function = lowering->function;
-  if (count <= MAX_CHAIN) {
+  if (count <= setting(lowering, LONGEST_CHAIN)) {
     for (uint32_t index = 0; index < count; index++) {
       const Cluster *cluster = &clusters[index];
       BlockId outside =
@@ -237,39 +245,41 @@ static void emit_search(Switch *lowering, const Cluster *clusters, uint32_t coun
   emit_search(lowering, clusters + half, count - half, (Bounds){pivot, bounds.high});
 }
 
-static ClusterKind classify(const Function *function, const Range *ranges, uint32_t count) {
-  /* By the number of successors: how many compares the tests must save to be worth their set-up. */
-  static const uint32_t worthwhile[MAX_BIT_TESTS + 1] = {0, 3, 5, 6};
+static ClusterKind classify(const Switch *lowering, const Range *ranges, uint32_t count) {
+  const Function *function = lowering->function;
   if (count > 1 && span(ranges[0].low, ranges[count - 1].high) < 64) {
     uint32_t successors[MAX_BIT_TESTS], compares = 0;
     uint32_t tests = list_successors(ranges, count, successors);
     for (uint32_t index = 0; index < count; index++)
       compares += ranges[index].low == ranges[index].high ? 1 : 2;
-    if (tests <= MAX_BIT_TESTS && compares >= worthwhile[tests]) return CLUSTER_BITS;
+    if (tests <= MAX_BIT_TESTS && compares >= setting(lowering, COMPARES_FOR_BIT_TESTS + tests - 1))
+      return CLUSTER_BITS;
   }
   bool allowed = !(symbol_at(function->module, function->symbol)->flags & SYMBOL_NO_JUMP_TABLES);
-  return allowed && count >= MIN_TABLE_RANGES ? CLUSTER_TABLE : CLUSTER_RANGE;
+  return allowed && count >= setting(lowering, LEAST_TABLE_RANGES) ? CLUSTER_TABLE : CLUSTER_RANGE;
 }
 
-static bool is_dense(const Range *ranges, uint32_t count) {
+static bool is_dense(const Switch *lowering, const Range *ranges, uint32_t count) {
   uint64_t size = span(ranges[0].low, ranges[count - 1].high);
-  return size < 64 || size < (uint64_t)ENTRIES_PER_RANGE * count;
+  return size < 64 || size < (uint64_t)setting(lowering, ENTRIES_PER_RANGE) * count;
 }
 
-static uint32_t find_clusters(const Function *function, const Range *ranges, uint32_t count,
+static uint32_t find_clusters(const Switch *lowering, const Range *ranges, uint32_t count,
                               Cluster *clusters) {
-  uint32_t *starts = ARENA_ARRAY(function->scratch, uint32_t, count + 1), groups = 0, found = 0;
+  uint32_t *starts = ARENA_ARRAY(lowering->function->scratch, uint32_t, count + 1), groups = 0,
+           found = 0;
   for (uint32_t index = 0; index < count; index++) {
     starts[groups++] = index;
-    while (groups > 1 && is_dense(ranges + starts[groups - 2], index + 1 - starts[groups - 2]))
+    while (groups > 1 &&
+           is_dense(lowering, ranges + starts[groups - 2], index + 1 - starts[groups - 2]))
       groups--;
   }
-  if (count > 0 && is_dense(ranges, count)) groups = 1;
+  if (count > 0 && is_dense(lowering, ranges, count)) groups = 1;
   starts[groups] = count;
   for (uint32_t group = 0; group < groups; group++) {
     const Range *first = ranges + starts[group];
     uint32_t size = starts[group + 1] - starts[group];
-    ClusterKind kind = classify(function, first, size);
+    ClusterKind kind = classify(lowering, first, size);
     if (kind != CLUSTER_RANGE) clusters[found++] = (Cluster){first, size, kind};
     for (uint32_t index = 0; kind == CLUSTER_RANGE && index < size; index++)
       clusters[found++] = (Cluster){first + index, 1, kind};
@@ -316,24 +326,33 @@ static uint32_t find_ranges(const Switch *lowering, NodeId node, Range *ranges) 
   return joined;
 }
 
-void lower_switch(Function *function, NodeId node) {
+/* Leaves the cursor where the switch was. */
+static Switch set_aside(Function *function, NodeId node) {
   BlockId block = node_at(function, node)->block;
-  uint32_t count = node_at(function, node)->count;
   Switch lowering = {.function = function, .value = node_operand(function, node, 0)};
   lowering.holder = cfg_split_block(function, node);
   NodeId fallback = block_at(function, destination(&lowering, DEFAULT))->first;
   lowering.has_default = !fallback || node_op(function, fallback) != OP_UNREACHABLE;
   graph_insert_at_end(function, block);
+  return lowering;
+}
 
-  unsigned bits = type_bits(node_type(function, lowering.value));
-  if (bits > 64) {
-    for (uint32_t index = 1; index < count; index++)
-      leave_if(&lowering,
-               graph_binary(function, OP_EQ, lowering.value, node_operand(function, node, index)),
-               index);
-    jump_to(&lowering, DEFAULT);
-    return;
-  }
+void lower_switch_to_compares(Function *function, NodeId node) {
+  Switch lowering = set_aside(function, node);
+  for (uint32_t index = 1; index < node_at(function, node)->count; index++)
+    leave_if(&lowering,
+             graph_binary(function, OP_EQ, lowering.value, node_operand(function, node, index)),
+             index);
+  jump_to(&lowering, DEFAULT);
+}
+
+static void expand_switch(const PassRun *pass, NodeId node) {
+  Function *function = pass->function;
+  uint32_t count = node_at(function, node)->count;
+  unsigned bits = type_bits(node_type(function, node_operand(function, node, 0)));
+  if (bits > 64) return;
+  Switch lowering = set_aside(function, node);
+  lowering.settings = pass->settings;
   Type type = bits > 32 ? TYPE_I64 : TYPE_I32;
   lowering.value = graph_resize(function, OP_ZEXT, type, lowering.value);
   int64_t largest = (int64_t)low_mask(type_bits(type) - 1);
@@ -343,5 +362,25 @@ void lower_switch(Function *function, NodeId node) {
   Cluster *clusters = ARENA_ARRAY(function->scratch, Cluster, count);
   lowering.table_successor = ARENA_ZEROED(function->scratch, uint32_t, count);
   uint32_t range_count = find_ranges(&lowering, node, ranges);
-  emit_search(&lowering, clusters, find_clusters(function, ranges, range_count, clusters), bounds);
+  emit_search(&lowering, clusters, find_clusters(&lowering, ranges, range_count, clusters), bounds);
 }
+
+static void expand_switches(const PassRun *pass) {
+  Function *function = pass->function;
+  cfg_analyze(function);
+  for (uint32_t rank = 0; rank < function->order.count; rank++) {
+    NodeId last = block_at(function, function->order.items[rank])->last;
+    if (node_op(function, last) == OP_SWITCH) expand_switch(pass, last);
+  }
+  cfg_analyze(function);
+}
+
+const Builtin builtin_expand_switches = {
+    "expand_switches", expand_switches, FORM_GENERIC, FORM_GENERIC,
+    .settings = {[LEAST_TABLE_RANGES] = {"least_table_ranges", 2, 1e9},
+                 [ENTRIES_PER_RANGE] = {"entries_per_range", 1, 64},
+                 [MOST_PADDING] = {"most_padding", 0, 256},
+                 [LONGEST_CHAIN] = {"longest_chain", 1, 64},
+                 [COMPARES_FOR_BIT_TESTS] = {"compares_for_one_bit_test", 0, 1000},
+                 {"compares_for_two_bit_tests", 0, 1000},
+                 {"compares_for_three_bit_tests", 0, 1000}}};

@@ -5,6 +5,7 @@
 
 #include "core/graph/access.h"
 #include "core/graph/build.h"
+#include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/lower/integers.h"
 
@@ -123,10 +124,10 @@ static void expand_operations(Function *function) {
   for (NodeId id = 1, count = function->nodes.count; id < count; id++) {
     const Node *node = node_at(function, id);
     switch (node->op) {
-    case OP_SWITCH: lower_switch(function, id); break;
+    case OP_SWITCH: lower_switch_to_compares(function, id); break;
     case OP_MEMCPY:
     case OP_MEMMOVE:
-    case OP_MEMSET: lower_block_operation(function, id); break;
+    case OP_MEMSET: lower_block_operation(function, id, 0); break;
     case OP_DYNAMIC_ALLOCA: lower_aligned_alloca(function, id); break;
     case OP_UDIV:
     case OP_SDIV:
@@ -137,9 +138,6 @@ static void expand_operations(Function *function) {
       else if (type_bits(node->type) > 64)
         lower_wide_division(function, id);
       break;
-    case OP_CALL:
-      if (lower_is_square_root(function, id)) LIST_PUSH(function->scratch, loops, id);
-      break;
     default:
       if (is_atomic(node)) LIST_PUSH(function->scratch, loops, id);
     }
@@ -148,22 +146,18 @@ static void expand_operations(Function *function) {
     NodeId id = loops.items[--loops.count];
     if (is_atomic(node_at(function, id)))
       lower_atomic(function, id);
-    else if (node_op(function, id) == OP_CALL)
-      lower_square_root(function, id);
     else
       lower_wide_division(function, id);
   }
 }
 
 void lower_types(Function *function, LowerRules rules) {
-  if (function->module->big_endian)
-    function_fail(function, "code cannot be generated for a big-endian module");
   /* A rule could bring back a type that is already gone. */
   BuildHook build_hook = function->build_hook;
   function->build_hook = NULL;
   function->pending = PENDING_NONE;
 
-  lower_branches(function);
+  cfg_analyze(function);
   Survey survey = retype_pointers(function);
   if (survey.has_pointer_constants) merge_constants(function);
   if (survey.has_halves || survey.has_vectors || survey.for_rules.count)

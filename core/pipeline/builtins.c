@@ -35,7 +35,9 @@ static void lower_operations(const PassRun *pass) {
   combine_function(matcher_of(pass), pass->function, PHASE_LOWER);
 }
 
-static void apply_convention(const PassRun *pass) { lower_convention(pass->function); }
+static void apply_convention(const PassRun *pass) {
+  lower_convention(pass->function, (uint32_t)pass->settings[0]);
+}
 
 static void select_instructions(const PassRun *pass) {
   select_function(matcher_of(pass), pass->function);
@@ -59,6 +61,10 @@ static const Builtin *const core_builtins[] = {
     &builtin_share_slots,
     &builtin_expose_tail_calls,
     &builtin_protect_stack,
+    &builtin_split_branches,
+    &builtin_guess_odds,
+    &builtin_expand_switches,
+    &builtin_inline_block_operations,
     &builtin_split_slots,
     &builtin_number_values,
     &builtin_merge_loads,
@@ -67,7 +73,8 @@ static const Builtin *const core_builtins[] = {
     &builtin_hoist_invariants,
     STEP(legalize_types, FORM_GENERIC, FORM_LEGAL),
     STEP(lower_operations, FORM_LEGAL, FORM_LEGAL),
-    STEP(apply_convention, FORM_LEGAL, FORM_LOWERED),
+    &(const Builtin){"apply_convention", apply_convention, FORM_LEGAL, FORM_LOWERED,
+                     .settings = {{"copy_pieces", 0, MAX_BLOCK_PIECES}}},
     STEP(select_instructions, FORM_LOWERED, FORM_SELECTED),
     &builtin_delay_updates,
     &builtin_hoist_constants,

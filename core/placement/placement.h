@@ -6,6 +6,8 @@
 #include "core/graph/builtin.h"
 #include "core/target/machine.h"
 
+/* Before types are made legal. */
+extern const Builtin builtin_guess_odds;
 /* Before registers are allocated. */
 extern const Builtin builtin_delay_updates, builtin_hoist_constants;
 /* After that. */

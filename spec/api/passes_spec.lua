@@ -55,7 +55,7 @@ end
 describe("the pipeline", function()
   it("has the steps of the manual, in order", function()
     local pattern =
-      "^read promote .*early .*legalize .*lower .*late .*select .*peephole .*allocate .*emit$"
+      "^read .*promote .*early .*legalize .*lower .*late .*select .*peephole .*allocate .*emit$"
     assert.matches(pattern, names(ldag.new()))
   end)
 
@@ -67,12 +67,13 @@ describe("the pipeline", function()
     assert.matches("promote my-d my-a my-c my-b ", names(backend), 1, true)
   end)
 
-  it("leaves only what compilation needs, and SSA form, to `disable '*'` and -O0", function()
+  it("leaves only required passes, SSA form and tail calls to `disable '*'` and -O0", function()
     for _, options in ipairs { { disable = "*" }, { optimize = 0 } } do
       for _, pass in ipairs(ldag.new(options):passes()) do
         local stays = pass.required
           or pass.kind == "phase" and pass.level == 0
           or pass.name == "promote"
+          or pass.name == "expose-tail-calls"
         assert.equal(stays, pass.enabled, pass.name)
       end
     end

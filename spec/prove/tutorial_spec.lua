@@ -26,6 +26,6 @@ describe("the tutorial #slow", function()
       index = index + 1
       assert.matches(pattern_of(outputs[index] or ""), output)
     end
-    assert.equal(6, index)
+    assert.equal(10, index)
   end)
 end)

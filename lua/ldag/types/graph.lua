@@ -42,6 +42,7 @@
 ---@field afn boolean
 ---@field reassoc boolean
 ---@field tail boolean
+---@field must_tail boolean a call that has to become a jump
 ---@operator len: integer
 local Node = {}
 
@@ -324,7 +325,7 @@ function Graph:indirectbr(address, blocks) end
 function Graph:redirect(block, old, new) end
 
 ---Gives a new block that begins with the node, or that lies on the edge from a block to `successor`.
----@param place ldag.Node|ldag.GraphBlock
+---@param place? ldag.Node|ldag.GraphBlock by default, where new nodes go
 ---@param successor? ldag.GraphBlock
 ---@return ldag.GraphBlock
 function Graph:split(place, successor) end
