@@ -223,13 +223,13 @@ NodeId walk_run_walker(void *user, Function *function, uint32_t rule, Phase phas
 }
 
 static Pass *pass_of(const Call *call) {
-  return &call->walk.backend->core.pipeline.passes[call->script->pass];
+  return &call->walk.backend->core.acting->pipeline.passes[call->script->pass];
 }
 
 static void count_firing(void *data) {
   const Call *call = data;
   const Function *function = call->walk.function;
-  backend_count_firing(&call->walk.backend->core, pass_of(call), call->module, function,
+  backend_count_firing(call->walk.backend->core.acting, pass_of(call), call->module, function,
                        function && node_op(function, call->walk.root) != OP_DEAD ? call->walk.root
                                                                                  : 0);
 }

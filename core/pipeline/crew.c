@@ -1,10 +1,17 @@
 /* Tasks are taken in order. Those that wait for an earlier one keep their memory, which is about
-   what the others could make in the time that the earlier one takes. */
+   what the others could make in the time that the earlier one takes.
+
+   A heavy task near the end would keep one thread busy alone, so the other threads begin with the
+   heavy ones. The calling thread does not, since nothing is joined while it works. */
 #include "core/pipeline/crew.h"
 #include <pthread.h>
 #include <signal.h>
 
-enum { MOST_WAITING = 512, STACK_BYTES = 8 << 20 };
+enum {
+  MOST_WAITING = 512,
+  HEAVY_PARTS = 8, /* A task is heavy if it is over one of so many parts of a worker's share. */
+  STACK_BYTES = 8 << 20
+};
 
 typedef struct Worker {
   Backend backend; /* Kept from one run to the next, for its automata. */
@@ -36,10 +43,11 @@ typedef struct Run {
   uint32_t worker_count;
   pthread_mutex_t lock; /* Guards the rest. */
   pthread_cond_t changed;
-  uint32_t joined, taken, end;
+  Task **taken;               /* By index; NULL until a worker takes it. */
+  uint32_t joined, next, end; /* All before `next` are taken. None from `end` on will be joined. */
+  IndexList heavy;            /* By falling index. */
   Task *idle;
   uint32_t warm_count; /* Of the idle tasks that have kept their memory. They come first. */
-  Task *under_way[MOST_WAITING]; /* By index, in a ring. */
 } Run;
 
 static void *allocate(void *user, void *block, size_t old_size, size_t new_size) {
@@ -166,19 +174,29 @@ static void attempt_task(void *data) {
   task->passes = arena_copy(&task->arena, pipeline->passes, pipeline->count * sizeof(Pass));
 }
 
-/* With the run's lock held. Attempts the next task, or waits until there may be something to do. */
+static uint32_t choose_task(const Worker *worker) {
+  Run *run = worker->run;
+  while (worker->backend.is_on_own_thread && run->heavy.count) {
+    uint32_t index = run->heavy.items[--run->heavy.count];
+    if (index < run->end && !run->taken[index]) return index;
+  }
+  return run->next;
+}
+
+/* With the run's lock held. Attempts a task, or waits until there may be something to do. */
 static void work_or_wait(Worker *worker) {
   Run *run = worker->run;
-  if (run->taken >= run->end || !run->idle) {
+  if (run->next >= run->end || !run->idle) {
     pthread_cond_wait(&run->changed, &run->lock);
     return;
   }
   Task *task = run->idle;
   run->idle = task->next_idle;
   if (run->warm_count) run->warm_count--;
-  task->index = run->taken++;
+  task->index = choose_task(worker);
   task->is_done = false;
-  run->under_way[task->index % MOST_WAITING] = task;
+  run->taken[task->index] = task;
+  while (run->next < run->end && run->taken[run->next]) run->next++;
 
   pthread_mutex_unlock(&run->lock);
   bool succeeded =
@@ -194,7 +212,7 @@ static void *help(void *data) {
   Worker *worker = data;
   Run *run = worker->run;
   pthread_mutex_lock(&run->lock);
-  while (run->taken < run->end) work_or_wait(worker);
+  while (run->next < run->end) work_or_wait(worker);
   pthread_mutex_unlock(&run->lock);
   return NULL;
 }
@@ -254,8 +272,8 @@ static bool lead(Worker *worker) {
   bool succeeded = true;
   pthread_mutex_lock(&run->lock);
   while (run->joined < run->end) {
-    Task *next = run->under_way[run->joined % MOST_WAITING];
-    if (run->joined < run->taken && next->is_done)
+    Task *next = run->taken[run->joined];
+    if (next && next->is_done)
       succeeded = join_next(run, next);
     else
       work_or_wait(worker);
@@ -284,6 +302,18 @@ static uint32_t start_threads(const Run *run) {
   return count;
 }
 
+static void find_heavy_tasks(Run *run, Arena *arena) {
+  const Tasks *tasks = run->tasks;
+  uint64_t *weights = ARENA_ARRAY(arena, uint64_t, tasks->count), total = 0;
+  for (uint32_t index = 0; index < tasks->count; index++) {
+    weights[index] = tasks->weigh(tasks->user, index);
+    total += weights[index];
+  }
+  for (uint32_t index = tasks->count; index--;)
+    if (weights[index] * HEAVY_PARTS * run->worker_count > total)
+      LIST_PUSH(arena, run->heavy, index);
+}
+
 bool crew_is_wanted(const Backend *backend) {
   const MatcherHost *host = &backend->matcher.host;
   return backend->jobs > 1 && backend->matcher.fuel == UINT64_MAX && !host->trace && !host->miss &&
@@ -306,8 +336,12 @@ uint32_t crew_run(Backend *backend, const Tasks *tasks) {
     worker->run = &run;
     if (!context_protect(&worker->backend.context, prepare_worker, worker)) return 0;
   }
-  uint32_t task_count = tasks->count < MOST_WAITING ? tasks->count : MOST_WAITING;
   arena_reset(&backend->scratch);
+  run.taken = ARENA_ZEROED(&backend->scratch, Task *, tasks->count);
+  find_heavy_tasks(&run, &backend->scratch);
+  /* Those that are taken ahead of their turn must leave room for the next in order. */
+  uint32_t task_count = MOST_WAITING + run.heavy.count;
+  if (task_count > tasks->count) task_count = tasks->count;
   Task *all_tasks = ARENA_ARRAY(&backend->scratch, Task, task_count);
   for (Task *task = all_tasks; task < all_tasks + task_count; task++) {
     arena_init(&task->arena, &backend->context);

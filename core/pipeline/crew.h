@@ -20,6 +20,8 @@ typedef struct Tasks {
   void *user;
   /* For each worker, before any thread starts. May be NULL. */
   void (*prepare)(void *user, Backend *worker);
+  /* How long it may take, in any unit. */
+  uint64_t (*weigh)(void *user, uint32_t index);
   /* On any thread. The result lives in the arena. To fail is to give up. */
   void *(*attempt)(void *user, Backend *worker, uint32_t index, Arena *arena);
   /* On the calling thread, where the arena is now the owner's. False gives up. */

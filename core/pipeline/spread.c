@@ -3,8 +3,10 @@
    A worker takes a function through every pass but the last, in a fork of the module. The owner
    emits it. The library functions that it came to call have their numbers in that fork alone, so
    the owner declares them again, in the order in which one thread would have. */
+#include "core/graph/pack.h"
 #include "core/pipeline/crew.h"
 #include "core/target/target.h"
+#include <sys/stat.h>
 
 typedef struct Functions {
   Backend *owner;
@@ -29,6 +31,12 @@ static void fork_module(void *user, Backend *worker) {
   if (!worker->working.arena.context) arena_init(&worker->working.arena, &worker->context);
   module_fork(&worker->working, functions->base);
   worker->working.in_memory = functions->base->in_memory;
+}
+
+static uint64_t weigh_function(void *user, uint32_t index) {
+  const Module *module = ((const Functions *)user)->module;
+  const Function *body = symbol_at(module, module->bodies.items[index])->body;
+  return body->packed ? body->packed->node_count : body->nodes.count;
 }
 
 static void *compile_function(void *user, Backend *worker, uint32_t index, Arena *arena) {
@@ -111,7 +119,7 @@ uint32_t spread_functions(Backend *backend, Module *module, const Route *route,
   if (!crew_is_wanted(backend) || backend->matcher.has_cycled) return 0;
   Functions functions = {backend, module, freeze_names(module), route, passes};
   uint32_t done = crew_run(backend, &(Tasks){module->bodies.count, &functions, fork_module,
-                                             compile_function, emit_function});
+                                             weigh_function, compile_function, emit_function});
   driver_charge(backend, NULL);
   return done;
 }
@@ -144,6 +152,11 @@ static void compile_source(void *data) {
   source->product = batch->produce(worker, module);
 }
 
+static uint64_t weigh_file(void *user, uint32_t index) {
+  struct stat status;
+  return stat(((const Files *)user)->batch->paths[index], &status) ? 0 : (uint64_t)status.st_size;
+}
+
 static void *compile_file(void *user, Backend *worker, uint32_t index, Arena *arena) {
   const FileBatch *batch = ((const Files *)user)->batch;
   Source source = {.batch = batch, .worker = worker, .path = batch->paths[index]};
@@ -170,5 +183,6 @@ uint32_t backend_compile_files(Backend *backend, const FileBatch *batch) {
   if (!crew_is_wanted(backend)) return 0;
   arena_reset(&backend->output);
   Files files = {backend, batch};
-  return crew_run(backend, &(Tasks){batch->count, &files, NULL, compile_file, keep_product});
+  return crew_run(backend,
+                  &(Tasks){batch->count, &files, NULL, weigh_file, compile_file, keep_product});
 }

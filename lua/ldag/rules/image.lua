@@ -80,12 +80,28 @@ function image.write(definitions, passes)
   return header .. table.concat(records) .. table.concat(pool.parts)
 end
 
----Reads one entry of what follows an image in its file.
----@param path string
+---@type string?
+local found_path
+
+---@return string
+function image.stock_path()
+  found_path = found_path
+    or assert(package.searchpath("ldag.stock", (package.path:gsub("%.lua%f[;\0]", ".image"))))
+  return found_path
+end
+
+---@param native ldag.core.Backend
+function image.load_stock(native)
+  if core.load_bundled_image then return core.load_bundled_image(native) end
+  core.rules_load_file(native, image.stock_path())
+end
+
+---Reads one entry of what follows the stock image in its file.
 ---@param offset integer
 ---@return string
-function image.read_appendix(path, offset)
-  local file <close> = assert(io.open(path, "rb"))
+function image.read_appendix(offset)
+  local file <close> = core.open_bundled_image and core.open_bundled_image()
+    or assert(io.open(image.stock_path(), "rb"))
   file:seek("set", image.size(file:read(HEADER:packsize()), 1) + offset)
   return file:read((string.unpack("=I4", file:read(4))))
 end

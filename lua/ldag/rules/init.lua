@@ -33,16 +33,6 @@ local rules = {
 local RuleSet = {}
 RuleSet.__index = RuleSet
 
----@type string?
-local found_path
-
----@return string
-local function stock_path()
-  found_path = found_path
-    or assert(package.searchpath("ldag.stock", (package.path:gsub("%.lua%f[;\0]", ".image"))))
-  return found_path
-end
-
 ---@type table<string, ldag.rules.Define>?, integer?
 local stock_defines, stock_serial
 
@@ -50,7 +40,7 @@ local stock_defines, stock_serial
 ---@return integer count
 local function read_stock_defines()
   if stock_defines then return stock_defines, stock_serial end
-  local entry, position = image.read_appendix(stock_path(), 0), 1
+  local entry, position = image.read_appendix(0), 1
   local defines, serial = {}, 0
   while position <= #entry do
     local name, list, is_pattern, text, file, line, after =
@@ -70,7 +60,7 @@ end
 ---@param native ldag.core.Backend
 ---@return ldag.RuleSet
 function rules.new(native)
-  core.rules_load_file(native, stock_path())
+  image.load_stock(native)
   return setmetatable({ native = native, definitions = {}, walkers = {} }, RuleSet)
 end
 
@@ -86,7 +76,7 @@ function RuleSet:definition(id)
   if self.definitions[id] then return self.definitions[id] end
   local record = core.rules_record(self.native, id)
   local text, file, line, serial, chunk_offset =
-    rules.RULE_FORMAT:unpack(image.read_appendix(stock_path(), record.source))
+    rules.RULE_FORMAT:unpack(image.read_appendix(record.source))
   self.definitions[id] = {
     name = record.name,
     kind = record.walker and "walker" or "rule",
@@ -324,7 +314,7 @@ end
 ---@param offset integer
 ---@return table<string, function>
 local function collect_walkers(offset)
-  local entry, walkers, patterns = image.read_appendix(stock_path(), offset), {}, {}
+  local entry, walkers, patterns = image.read_appendix(offset), {}, {}
   local dump, needs_families, position = string.unpack("=s4B", entry)
   while position <= #entry do
     local name, pattern, after = string.unpack("=s4s4", entry, position)
@@ -421,7 +411,7 @@ end
 ---@return string? text ready to edit as an override
 ---@return string? problem
 function RuleSet:show(name)
-  local show, folder = require "ldag.rules.show", stock_path():match "^(.*)/"
+  local show, folder = require "ldag.rules.show", image.stock_path():match "^(.*)/"
   local pass = not core.rules_find(self.native, name) and self:pipeline():find(name)
   if pass then return show.pass(pass, self:pipeline(), folder) end
   local id, problem = self:find(name)
