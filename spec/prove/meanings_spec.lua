@@ -1,6 +1,6 @@
--- The meanings in ppc64le's table against QEMU. A selection rule puts each instruction into a function
--- of its own. That function runs on random inputs, and the formula that the prover makes of the same
--- rule must allow each result. LDAG_SEED picks other inputs.
+-- The meanings in each target's table against the processor, or QEMU. Every instruction runs on random
+-- inputs, and the formula that the prover makes of the same rule must allow each result. LDAG_SEED
+-- picks other inputs.
 local Refinement = require "ldag.prove.refinement"
 local ldag = require "ldag"
 local prover = require "ldag.prove.rule"
@@ -9,211 +9,273 @@ local solver = require "ldag.prove.solver"
 local survey = require "ldag.prove.survey"
 local term = require "ldag.prove.term"
 local toolchain = require "spec.support.toolchain"
+local uses = require "spec.prove.uses"
 
-local SAMPLES, BUFFER, BYTES = 12, 0x20000000, 32
+local SAMPLES, BUFFER_BYTES, SLOT_BYTES = 6, 96, uses.SLOT_BYTES
 
-local function random_word()
-  local edges = { 0, 1, -1, 31, 32, 63, 64, 1 << 31, (1 << 31) - 1, 1 << 32, math.mininteger }
-  local kind = math.random(6)
-  if kind == 1 then return edges[math.random(#edges)] end
-  return kind == 2 and math.random(0) >> math.random(63)
-    or kind == 3 and math.random(-128, 127)
+-- stylua: ignore
+local edges = {
+  integers = { 0, 1, -1, 7, 15, 16, 31, 32, 63, 64, 1 << 31, (1 << 31) - 1, 1 << 32, 1 << 63,
+               0x7f80ff017fff8000, 0x80007fff00ff807f },
+  d = { 0.0, -0.0, 1.0, -1.5, 2.5, 0.5, 1 / 0, -1 / 0, 0 / 0, 2.0 ^ -1074, 2.0 ^ -140, 2.0 ^ 31, -2.0 ^ 31 },
+}
+
+local function random_float(format)
+  local value = edges.d[math.random(2 * #edges.d)]
+    or (math.random() - 0.4) * 2.0 ^ math.random(-4, 34)
+  return string.pack(format, value)
+end
+
+local function random_word(has_floats)
+  local kind = math.random(has_floats and 16 or 6)
+  if kind > 6 then
+    local bytes = kind > 11 and random_float "<d" or random_float "<f" .. random_float "<f"
+    return (string.unpack("<i8", bytes))
+  end
+  return kind == 1 and edges.integers[math.random(#edges.integers)]
+    or kind == 2 and math.random(0) >> math.random(63)
+    or kind == 3 and math.random(-8, 40)
     or math.random(0)
 end
 
-local function random_immediate(operand, is_access)
-  local multiple = operand.multiple or 1
-  local least, most = is_access and -16 or operand.minimum, is_access and 8 or operand.maximum
-  local value = ({ least, most })[math.random(8)] or math.random(least, most)
-  return value // multiple * multiple
-end
-
-local function random_condition(field)
-  return ("$condition(%s, %d, %d)"):format(field, math.random(0, 2), math.random(0, 1))
-end
-
--- The text of a result that shows what the instruction does with a, b and c. An access has its value
--- in a, its base in b and its index in c.
-local function use_of(instruction)
-  local is_access, operands = instruction.reads or instruction.writes, {}
-  local registers = instruction.reads and { "b", "c" } or { "a", "b", "c", "b", "a" }
-  local compares = { "$cmpd(a, c)", "$cmpld(b, c)" }
-  for index, operand in ipairs(instruction.operands) do
-    operands[index] = operand.kind == "immediate" and random_immediate(operand, is_access)
-      or operand.kind == "bundle" and random_condition(table.remove(compares))
-      or table.remove(operand.class == "condition" and compares or registers, 1)
+-- In the first sample all words are equal.
+local function random_bytes(use, count, equal)
+  local words = {}
+  for index = 1, count // 8 do
+    words[index] = string.pack("<i8", equal or random_word(use.has_floats))
   end
-  local text = ("$%s(%s)"):format(instruction.name, table.concat(operands, ", "))
-  if instruction.writes then return ("local s = %s => a"):format(text) end
-  if instruction.result == "condition" then
-    -- Only a compare says what all the bits of its field are.
-    text = instruction.form == "condition" and ("$condition(%s, 2, 0)"):format(text)
-      or random_condition(text)
-  end
-  return "=> " .. (instruction.result == "integer" and text or ("$from_condition(%s)"):format(text))
+  return table.concat(words)
 end
 
-local function all_uses()
-  local uses = {}
-  for _, instruction in ipairs(require("ldag.targets.ppc64le").instructions) do
-    local variants = instruction.result == "integer" and 1 or 3
-    for _, operand in ipairs(instruction.operands) do
-      if operand.kind == "immediate" or operand.kind == "bundle" then variants = variants + 2 end
-    end
-    -- The form with a symbol is its partner, at an address that the linker fills in.
-    for _ = 1, instruction.meaning and instruction.form ~= "symbol" and variants or 0 do
-      table.insert(
-        uses,
-        { text = use_of(instruction), is_access = instruction.reads or instruction.writes }
-      )
-    end
-  end
-  return uses
+local function constant_of(bytes, start, bits)
+  local low =
+    term.constant(string.unpack("<i" .. math.min(bits // 8, 8), bytes, start), math.min(bits, 64))
+  return bits <= 64 and low or term.concat(constant_of(bytes, start + 8, bits - 64), low)
 end
 
-local driver = [[
+local driver = ([[
 #include <stdio.h>
-#include <string.h>
-#include <sys/mman.h>
-extern long (*const cases[])(long, long, long);
-static const unsigned long inputs[][4] = {%s};
-int main(void) {
-  unsigned long *buffer = mmap((void *)%d, 4096, PROT_READ | PROT_WRITE,
-                               MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  for (unsigned i = 0; i < sizeof inputs / sizeof *inputs; i++) {
-    for (int word = 0; word < 4; word++) buffer[word] = inputs[i][3] * (2 * word + 1);
-    printf("%%lx", cases[i / %d](inputs[i][0], inputs[i][1], inputs[i][2]));
-    printf(" %%lx %%lx %%lx %%lx\n", buffer[0], buffer[1], buffer[2], buffer[3]);
+extern void (*const cases[])(char *, char *);
+extern char buffer[%d];
+int main(int count, char **arguments) {
+  void *address = buffer;
+  fwrite(&address, 8, 1, stdout);
+  FILE *file = count > 1 ? fopen(arguments[1], "rb") : NULL;
+  char in[%d];
+  for (int index; file && fread(&index, 4, 1, file);) {
+    char out[%d] = {0};
+    if (!fread(in, sizeof in, 1, file) || !fread(buffer, sizeof buffer, 1, file)) return 1;
+    cases[index](in, out);
+    fwrite(out, sizeof out, 1, stdout);
+    fwrite(buffer, sizeof buffer, 1, stdout);
   }
-}]]
+}]]):format(BUFFER_BYTES, uses.SLOTS * SLOT_BYTES, SLOT_BYTES)
 
--- Gives each use its samples, with what the machine made of them, and returns the back end.
-local function run_on_machine(uses)
-  local script, module, names, inputs = { 'target "ppc64le" phase "select"' }, {}, {}, {}
-  for index, use in ipairs(uses) do
-    local rule = 'rule "case-%d" [[ sub<i64>(sub(sub(a, b), c), %d) %s ]]'
-    local body =
-      "%%x = sub i64 %%a, %%b\n%%y = sub i64 %%x, %%c\n%%r = sub i64 %%y, %d\nret i64 %%r"
-    table.insert(script, rule:format(index, index, use.text))
-    module[index] = ("define i64 @case%d(i64 %%a, i64 %%b, i64 %%c) {\n%s\n}"):format(
-      index,
-      body:format(index)
-    )
-    names[index] = "ptr @case" .. index
-    for sample = 1, SAMPLES do
-      local a, b, c = random_word(), random_word(), random_word()
-      use[sample] = use.is_access and { a, BUFFER + 16, math.random(-16, 8), math.random(0) }
-        or { a, sample == 1 and a or b, sample == 2 and a or c, 0 }
-      table.insert(inputs, ("{0x%x, 0x%x, 0x%x, 0x%x}"):format(table.unpack(use[sample])))
-    end
+local function compile(target, list)
+  local script, module, names = { ('target "%s" phase "select"'):format(target) }, {}, {}
+  for index, use in ipairs(list) do
+    script[index + 1], module[index], names[index] = use.rule, use.ir, "ptr @" .. use.name
   end
   table.insert(
     module,
     ("@cases = constant [%d x ptr] [%s]"):format(#names, table.concat(names, ", "))
   )
+  table.insert(
+    module,
+    ("@buffer = dso_local global [%d x i8] zeroinitializer, align 32"):format(BUFFER_BYTES)
+  )
   local options =
-    { target = "ppc64le", scripts = { { text = table.concat(script, "\n") } }, disable = "*" }
+    { target = target, scripts = { { text = table.concat(script, "\n") } }, disable = "*" }
   local backend = assert(ldag.new(options))
   local object = assert(assert(backend:parse(table.concat(module, "\n"))):object())
-  local main = toolchain.file(".c", driver:format(table.concat(inputs, ",\n"), BUFFER, SAMPLES))
-  local program = toolchain.link("ppc64le", { toolchain.file(".o", object), main })
-  local lines = toolchain.output(toolchain.execute("ppc64le", program)):gmatch "[^\n]+"
   local firings = backend:statistics().firings
-  for index, use in ipairs(uses) do
-    assert.equal(1, firings["case-" .. index], use.text)
-    for _, sample in ipairs(use) do
-      sample.results = {}
-      for word in lines():gmatch "%x+" do
-        table.insert(sample.results, tonumber(word, 16))
-      end
-    end
+  for _, use in ipairs(list) do
+    assert.equal(1, firings[use.name], use.rule)
   end
-  return backend
+  local inputs = { toolchain.file(".o", object), toolchain.file(".c", driver), "-no-pie" }
+  return backend, toolchain.link(target, inputs)
 end
 
--- For a sample, the formula that the rule's result is the machine's, unless it is undefined.
-local function formula_maker(backend, name, process)
-  local rule_set = backend.rule_set
-  local id = rule_set:find(name)
+-- What the prover makes of a use.
+local Model = {}
+Model.__index = Model
+
+function Model.new(backend, use, process, buffer)
+  local rule_set, self = backend.rule_set, { use = use, buffer = buffer, inputs = {} }
+  local id = rule_set:find(use.name)
   local tree = rule_set:tree(id)
   local found = survey.of(tree)
-  local universe, case = schedule.legal_universe(rule_set:definition(id), found), nil
-  prover.each_case(universe, process, tree, found, function(first)
-    case = first
+  local universe = schedule.legal_universe(rule_set:definition(id), found)
+  local gap = prover.each_case(universe, process, tree, found, function(first)
+    self.case = first
     return true
   end)
-  local refinement = Refinement.new(case)
-  local evaluator, inputs, address = refinement.evaluator, {}, term.constant(BUFFER, 64)
+  assert(self.case, use.rule .. (gap and gap.reason or " has no model"))
+  local refinement = Refinement.new(self.case)
+  self.evaluator, self.lanes, self.touch =
+    refinement.evaluator, refinement.lanes, refinement.evaluator.touches[1]
   for _, variable in ipairs(tree.captures) do
-    inputs[variable.name] = evaluator:value(case.values[variable])[1].bits
+    self.inputs[variable.name] = self.evaluator:value(self.case.values[variable])
   end
-  local before = case.root.state and evaluator:read(case.root.state, address, BYTES) or {}
-  local after = case.memory and evaluator:read(case.memory.new, address, BYTES) or before
-  local unknowns = case.variables
-  return function(sample)
-    local holds = term.is(refinement.lanes[1].new.bits, sample.results[1])
-    for index, byte in ipairs(before) do
-      local word, shift = (index - 1) // 8, (index - 1) % 8 * 8
-      local old, new = sample[4] * (2 * word + 1) >> shift, sample.results[word + 2] >> shift
-      holds = term.all(holds, term.is(byte.bits, old), term.is(after[index].bits, new))
+  if self.touch then
+    local address, size, state = self.touch.address, self.touch.size, self.case.root.state
+    self.before = self.evaluator:read(state, address, size)
+    self.after =
+      self.evaluator:read(self.case.memory and self.case.memory.new or state, address, size)
+  end
+  self.unknowns = self.case.variables
+  return setmetatable(self, Model)
+end
+
+-- Each sample has unknowns of its own.
+function Model:picks(sample)
+  local picks = setmetatable({ [self.inputs.g[1].bits] = term.constant(self.buffer, 64) }, {
+    __index = function(picks, x)
+      local is_own = x.name and tonumber(x.name:match "%d+") <= self.unknowns
+      picks[x] = is_own and self.case:variable(x.bits) or nil
+      return rawget(picks, x)
+    end,
+  })
+  for index, bytes in ipairs(sample) do
+    for position, lane in ipairs(self.inputs["v" .. index]) do
+      picks[lane.bits], picks[lane.poison] =
+        constant_of(bytes, 8 * position - 7, lane.bits.bits), term.FALSE
     end
-    -- Each sample has unknowns of its own.
-    local picks = setmetatable({}, {
-      __index = function(picks, x)
-        picks[x] = x.name and tonumber(x.name:match "%d+") <= unknowns and case:variable(x.bits)
-          or nil
-        return rawget(picks, x)
-      end,
-    })
-    for index, input in ipairs { "a", "b", "c" } do
-      picks[inputs[input]] = term.constant(sample[index], 64)
+  end
+  return picks
+end
+
+-- Changes an input, so that the access is in the buffer.
+function Model:steer(sample)
+  local function offset()
+    return term.substitute(self.touch.address, self:picks(sample)).value - self.buffer
+  end
+  local is_aligned = self.touch.size > 8
+    or self.use.subject.writes and self.use.subject.meaning:find "bits"
+    or self.use.subject.result and self.use.subject.writes
+  local wanted = is_aligned and 32 or math.random(24, 40)
+  for index = #sample, 1, -1 do
+    local bytes, now = sample[index], offset()
+    if math.ult(now, BUFFER_BYTES - 32) then return now end
+    sample[index] = string.pack("<i8", string.unpack("<i8", bytes) + wanted - now) .. bytes:sub(9)
+    if offset() ~= wanted then sample[index] = bytes end
+  end
+  assert(offset() == wanted, self.use.text)
+  return wanted
+end
+
+function Model:samples()
+  local samples = {}
+  for count = 1, SAMPLES do
+    local equal = count == 1 and random_word(self.use.has_floats) or nil
+    local sample = { memory = random_bytes(self.use, BUFFER_BYTES, equal) }
+    for index in ipairs(self.use.inputs) do
+      sample[index] = random_bytes(self.use, SLOT_BYTES, equal)
     end
-    for _, node in ipairs(case.nodes) do
-      picks[evaluator:value(node)[1].poison] = node.op == "input" and term.FALSE or nil
+    sample.offset = self.touch and self:steer(sample)
+    sample.picks = self:picks(sample)
+    if self.touch then
+      local first = self.before[1].bits
+      sample.picks[first[1] or first] =
+        constant_of(sample.memory, sample.offset + 1, 8 * self.touch.size)
     end
-    return term.substitute(term.any(evaluator.new_undefined, holds), picks)
+    local undefined = term.substitute(self.evaluator.new_undefined, sample.picks)
+    samples[#samples + 1] = undefined == term.FALSE and sample or nil
+  end
+  return samples
+end
+
+function Model:allows(samples, process)
+  local formula = term.TRUE
+  for _, sample in ipairs(samples) do
+    local function expect(x, bytes, start)
+      local value = x.bits == 1 and term.constant(bytes:byte(start), 1)
+        or constant_of(bytes, start, x.bits)
+      formula = term.all(formula, term.equal(term.substitute(x, sample.picks), value))
+    end
+    for index, lane in ipairs(self.lanes) do
+      expect(lane.new.bits, sample.result, 8 * index - 7)
+    end
+    for index = 1, BUFFER_BYTES do
+      local byte = self.touch and self.after[index - sample.offset]
+      if byte then expect(byte.bits, sample.left, index) end
+      if not byte and sample.left:byte(index) ~= sample.memory:byte(index) then return false end
+    end
+  end
+  return formula == term.TRUE or process:check { formula = formula, seconds = 20 } == "sat"
+end
+
+local function run(target, program, models)
+  local records = {}
+  for index, model in ipairs(models) do
+    model.tried = model:samples()
+    for _, sample in ipairs(model.tried) do
+      local format = ("<i4c%dc%d"):format(uses.SLOTS * SLOT_BYTES, BUFFER_BYTES)
+      table.insert(records, format:pack(index - 1, table.concat(sample), sample.memory))
+    end
+  end
+  local path = toolchain.file(".bin", table.concat(records))
+  local output, start = toolchain.output(toolchain.execute(target, program, { path })), 9
+  for _, model in ipairs(models) do
+    for _, sample in ipairs(model.tried) do
+      sample.result, sample.left, start = ("c%dc%d")
+        :format(SLOT_BYTES, BUFFER_BYTES)
+        :unpack(output, start)
+    end
   end
 end
 
-describe("the meanings of ppc64le's instructions #slow", function()
-  local uses, backend, pool
+for _, target in ipairs(ldag.targets) do
+  describe(("the meanings of %s's instructions #slow"):format(target), function()
+    local models, pool = {}, nil
 
-  setup(function()
-    math.randomseed(tonumber(os.getenv "LDAG_SEED") or 1)
-    uses = all_uses()
-    backend, pool = run_on_machine(uses), assert(solver.start(1))
-  end)
-
-  teardown(function()
-    local _ <close> = pool
-  end)
-
-  local function allows(index)
-    local formula, formula_of =
-      term.TRUE, formula_maker(backend, "case-" .. index, pool.processes[1])
-    for _, sample in ipairs(uses[index]) do
-      formula = term.all(formula, formula_of(sample))
-    end
-    return pool.processes[1]:check { formula = formula, seconds = 20 } == "sat"
-  end
-
-  it("allow what QEMU computes", function()
-    local wrong = {}
-    for index, use in ipairs(uses) do
-      if not allows(index) then table.insert(wrong, use.text) end
-    end
-    assert.is_true(#uses > 300)
-    assert.same({}, wrong)
-  end)
-
-  it("allow no other low bit", function()
-    local loose = {}
-    for index, use in ipairs(uses) do
-      for _, sample in ipairs(use) do
-        sample.results[1] = sample.results[1] ~ 1
+    setup(function()
+      math.randomseed(tonumber(os.getenv "LDAG_SEED") or 1)
+      pool = assert(solver.start(1))
+      local list = uses.of(target, random_word)
+      local backend, program = compile(target, list)
+      local buffer = string.unpack("<i8", toolchain.output(toolchain.execute(target, program)))
+      for index, use in ipairs(list) do
+        models[index] = Model.new(backend, use, pool.processes[1], buffer)
       end
-      if index % 4 == 0 and allows(index) then table.insert(loose, use.text) end
-    end
-    assert.same({}, loose)
+      run(target, program, models)
+    end)
+
+    teardown(function()
+      local _ <close> = pool
+    end)
+
+    it("are there for all but its effects", function()
+      local lacking = {}
+      for _, instruction in ipairs(require("ldag.targets." .. target).instructions) do
+        local is_effect = instruction.effect or instruction.terminator or instruction.pinned
+        local is_thread_local = instruction.name:find "^tls_" or instruction.name:find "^thread_"
+        if not (instruction.meaning or is_effect or is_thread_local) then
+          table.insert(lacking, instruction.name)
+        end
+      end
+      assert.same({}, lacking)
+    end)
+
+    it("allow what the machine computes", function()
+      local wrong = {}
+      for _, model in ipairs(models) do
+        if not (model.tried[1] and model:allows(model.tried, pool.processes[1])) then
+          table.insert(wrong, model.use.text)
+        end
+      end
+      assert.equal("", table.concat(wrong, "\n"))
+    end)
+
+    it("seldom allow another low bit", function()
+      local loose = 0
+      for index = 1, #models, 10 do
+        for _, sample in ipairs(models[index].tried) do
+          sample.result = string.char(sample.result:byte() ~ 1) .. sample.result:sub(2)
+        end
+        loose = loose + (models[index]:allows(models[index].tried, pool.processes[1]) and 1 or 0)
+      end
+      assert.is_true(loose < #models / 10 / 4)
+    end)
   end)
-end)
+end

@@ -289,10 +289,16 @@ describe("a verdict", function()
   it("is unknown, with the reason, for what has no model", function()
     assert.equal("tried: unknown: 'frem' is not modelled", verdict_of("frem(x, 0.0) => x").text)
     assert.matches("'memset' is not modelled", verdict_of("memset(_, _, 0) => nothing").reason)
-    assert.equal(
-      "floats",
-      verdict_of("select(_, x, x) when is_float(x) => x", nil, selecting).left_out
-    )
+    assert.equal("calls", verdict_of("trap() => $trap()", nil, selecting).left_out)
+  end)
+
+  it("refutes a conversion that takes lanes of any width for words", function()
+    local backend = assert(ldag.new())
+    assert.equal("proved", backend:prove("x86-fptosi-pair")[1].status)
+    local faulty, count = backend:show("x86-fptosi-pair"):gsub("width%(s%) == 32 and ", "")
+    assert.equal(1, count)
+    local verdict = assert(ldag.new { scripts = { { text = faulty } } }):prove("x86-fptosi-pair")[1]
+    assert.matches("refuted: .* after:  %$cvttpd2dq%(x%)", verdict.text)
   end)
 
   it("has the inputs and both results of a counterexample", function()

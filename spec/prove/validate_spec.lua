@@ -234,7 +234,8 @@ else:
   end)
 
   it("counts what it could not prove, and writes no file after a wrong firing", function()
-    local input = toolchain.file(".ll", "define i8 @f(i8 %x) {\n%y = udiv i8 %x, 4\nret i8 %y\n}")
+    local body = "%y = udiv i8 %x, 4\nfence seq_cst\nret i8 %y"
+    local input = toolchain.file(".ll", "define i8 @f(i8 %x) {\n" .. body .. "\n}")
     local output = toolchain.file(".o", "old")
     local words = { "compile", input, "--validate", "--target", "x86-64", "-o", output }
     local wrong =
@@ -244,10 +245,17 @@ else:
     assert.equal("old", toolchain.read(output))
     local right = toolchain.ldag(words)
     assert.equal(0, right.status)
-    assert.matches(
-      "^ldag: %d+ firings? proved, none refuted; not proved: other selection rules %d+\n$",
-      right.errors
-    )
+    assert.matches("^ldag: %d+ firings? proved, none refuted; not proved: calls 1\n$", right.errors)
+  end)
+
+  it("counts a walker that edits at once, and a pass, as not proved", function()
+    local tick = 'graph:call(graph.module:external("tick", nil, {}))'
+    local script = walker("udiv(x, 16)", tick .. " return graph:ashr(m.x, 4)")
+    assert.equal(1, validate("udiv(x<i32>, 16)", script)["direct edits"])
+    script =
+      'pass "planted" { after = "promote", on = "udiv(x, 16)", run = function(graph, m) %s end }'
+    local counts = validate("udiv(x<i32>, 16)", script:format "return graph:ashr(m.x, 4)")
+    assert.equal(1, counts["calls of passes"])
   end)
 
   it("can be limited to the user's scripts, and to one function", function()

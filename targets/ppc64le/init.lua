@@ -7,6 +7,10 @@ local instructions = Table.new()
 for _, part in ipairs { "integer", "condition", "memory", "control", "float", "vector" } do
   require(("ldag.targets.ppc64le.%s_instructions"):format(part))(instructions)
 end
+local meanings = require "ldag.targets.ppc64le.meanings"
+for _, instruction in ipairs(instructions.selectable) do
+  instruction.meaning = instruction.meaning or meanings[instruction.name]
+end
 
 ---@type ldag.TargetDescription
 return {

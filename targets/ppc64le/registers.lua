@@ -44,10 +44,11 @@ local saved = {
 ---@param name string
 ---@param spill_bytes integer
 ---@param types string[]
+---@param singles? string
 ---@return ldag.RegisterClass
-local function class(name, spill_bytes, types)
+local function class(name, spill_bytes, types, singles)
   local order = join(volatile[name], saved[name])
-  return { name = name, order = order, spill_bytes = spill_bytes, types = types }
+  return { name = name, order = order, spill_bytes = spill_bytes, types = types, singles = singles }
 end
 
 return {
@@ -55,8 +56,7 @@ return {
   classes = {
     -- The high half of an i32 is garbage.
     class("integer", 8, { "i32", "i64" }),
-    -- A float is held in the format of a double.
-    class("float", 8, { "float", "double" }),
+    class("float", 8, { "float", "double" }, "widened"),
     -- A whole field of the condition register. An i1 is its "equal" bit; a compare sets all four.
     class("condition", 4, { "i1" }),
     class(

@@ -13,6 +13,10 @@ for _, family in ipairs { "integer", "control", "sse" } do
   local list = require("ldag.targets.x86-64." .. family .. "_instructions")
   table.move(list, 1, #list, #instructions + 1, instructions)
 end
+local meaning_of = require "ldag.targets.x86-64.meanings"
+for _, instruction in ipairs(instructions) do
+  instruction.meaning = instruction.meaning or meaning_of(instruction)
+end
 
 ---@type ldag.TargetDescription
 return {

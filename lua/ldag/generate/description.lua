@@ -7,6 +7,7 @@
 ---@field order string[] the registers that may be allocated, best first
 ---@field spill_bytes integer
 ---@field types string[] the legal types that it holds, such as "i32" or "<4 x float>"
+---@field singles? "widened"|"boxed" it holds a `float` as a `double`, or below 32 ones
 ---@field needs? string the feature without which a function has no such registers
 
 ---@class ldag.InstructionOperand
@@ -44,7 +45,7 @@
 ---@field pinned? boolean
 ---@field needs? string the feature without which no rule makes it
 ---@field replaces? string an instruction with the same operands; it is selected instead where it can be
----@field meaning? string its result in the rule language, for the prover
+---@field meaning? string what it computes: see doc/proving.md
 
 ---An entry is "OPCODE OPCODE...: TYPE, TYPE...", where a type may be a pair "MAIN from SECOND" as in
 ---`target_node_is_legal`. A main type alone allows every second type.

@@ -17,19 +17,26 @@ local types = require "ldag.prove.types"
 ---@field bits? integer of one lane in memory
 ---@field align? ldag.prove.Term the low bits of an access's address that must be zero
 ---@field state? ldag.prove.State what an access finds in memory
----@field meaning? ldag.prove.Node what a selected instruction computes
----@field access? ldag.prove.Node the load or store in that
+---@field meaning? ldag.prove.Node what stands for its value; for an instruction, its whole register
+---@field result? ldag.prove.Node what a selected instruction computes, at the type of its meaning
+---@field accesses? ldag.prove.Node[] the loads and stores in that
+---@field access? ldag.prove.Node the last of them
+---@field access_bits? integer what an atomic operation in it has, unless it says otherwise
+---@field is_atomic? boolean the store of an atomic operation
+---@field given? ldag.prove.Lane[] of a mask about which a guard has asked
 ---@field selector? ldag.prove.Term which operand a phi takes
 ---@field swap? ldag.prove.Term whether a branch has its successors exchanged
----@field hardware? boolean what it leaves unspecified is not for a rule to choose
+---@field hardware? true|ldag.prove.Node it is part of a register, or of this instruction
 ---@field conditional? boolean it may not have run
 ---@field uses? ldag.prove.Number
 ---@field opcode? ldag.Opcode of a selected instruction
 ---@field is_view? boolean it only stands for how a register holds its operand
+---@field shown? ldag.prove.Node the instruction that such a view is of
 ---@field is_amount? boolean of a wide shift
 ---@field is_too_far? boolean such a constant is the width or more
 ---@field replaced? boolean
 ---@field has_quotient? boolean a remainder, of which the new code makes the quotient
+---@field is_sum? boolean a `bor`, of which the new code makes a sum
 ---@field phi? ldag.prove.Node the nearest that it was found through
 ---@field has_open_flags? boolean it has a fast-math flag only once the rule asks for that
 ---@field is_fused? ldag.prove.Term whether an `fmuladd` rounds once

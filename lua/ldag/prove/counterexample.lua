@@ -105,13 +105,13 @@ end
 ---@return string
 function Printer:code(node, depth)
   node = resolve(node)
-  if node.is_view then return self:code(node[1], depth) end
+  if node.is_view then return self:code(node.shown or node[1], depth) end
   if node.op == "undef" or node.op == "poison" then return node.op end
   if node.op == "const" then
     if node.name then self:input(node) end
     return value_text(self.replay:value(node), node.type)
   end
-  if #node == 0 or depth == self.depth then return self:input(node) end
+  if #node == 0 and not node.opcode or depth == self.depth then return self:input(node) end
   if self.labels[node] then return self.labels[node] end
   local operands, word = {}, node.type
   for index, operand in ipairs(node) do
@@ -142,7 +142,11 @@ function Printer:expression(node)
   local function count(part)
     part = resolve(part)
     self.uses[part] = (self.uses[part] or 0) + 1
-    for _, operand in ipairs((self.uses[part] == 1 or part.is_view) and part or {}) do
+    for _, operand in
+      ipairs(
+        (self.uses[part] == 1 or part.is_view) and (part.shown and { part.shown } or part) or {}
+      )
+    do
       count(operand)
     end
   end
@@ -197,7 +201,7 @@ local function observations(refinement, printer)
         return printer:expression(pair[side])
       end,
       show = function(value)
-        return value_text(value, pair.old.type)
+        return value_text(value, pair.new.type)
       end,
     }
   end

@@ -69,6 +69,9 @@ function Evaluator:keep(node)
     self:keep(operand)
   end
   if node.meaning then self:keep(node.meaning) end
+  for _, access in ipairs(node.accesses or {}) do
+    self:keep(access)
+  end
 end
 
 ---@param node ldag.prove.Node
@@ -128,7 +131,11 @@ function Evaluator:unspecified(node, lane, guess)
     )
     return list[#list].variable
   end
-  if node.hardware or node.is_new or self.kept[node] then return add(self.new_choices) end
+  local owner = node.hardware
+  if type(owner) == "table" and owner.replaced and not self.kept[node] then
+    return add(self.old_choices)
+  end
+  if owner or node.is_new or self.kept[node] then return add(self.new_choices) end
   if node.op ~= "freeze" or node.replaced then return add(self.old_choices) end
   local is_private = self:is_private(node)
   if is_private == FALSE then return add(self.new_choices) end
@@ -243,6 +250,7 @@ local is_division = { udiv = true, sdiv = true, urem = true, srem = true }
 function evaluators.lanewise(evaluator, node, count)
   local operation, operands = operations[node.op], {}
   node.has_quotient = not node.is_new and evaluator.new_ops[node.op:gsub("rem$", "div")]
+  node.is_sum = not node.is_new and evaluator.new_ops.add and not evaluator.new_ops.bor
   for index = 1, #node do
     operands[index] = evaluator:operand(node, index)
   end
@@ -261,12 +269,12 @@ end
 ---@param node ldag.prove.Node
 ---@param index integer of the lane
 ---@param bits ldag.prove.Term
----@param last ldag.prove.Term the last operand
+---@param operands ldag.prove.Term[]
 ---@return ldag.prove.Term bits
 ---@return ldag.prove.Term poison
-function Evaluator:float_result(node, index, bits, last)
+function Evaluator:float_result(node, index, bits, operands)
   if not types.is_float(node.type) then return bits, FALSE end
-  local loose = floats.loosen(node, bits, last, function(guess)
+  local loose = floats.loosen(node, bits, operands, function(guess)
     return self:unspecified(node, index, guess)
   end)
   return loose, floats.breaks_flags(node, bits)
@@ -288,7 +296,7 @@ function evaluators.floats(evaluator, node, count)
       poison = any(poison, operand[index].poison, is_banned)
     end
     local bits, fails = floats.operations[node.op](node, table.unpack(values))
-    local result, is_banned = evaluator:float_result(node, index, bits, values[#values])
+    local result, is_banned = evaluator:float_result(node, index, bits, values)
     return result, any(poison, fails or FALSE, is_banned)
   end)
 end
@@ -301,7 +309,7 @@ function evaluators.select(evaluator, node, count)
     local holds = is(condition.bits, -1)
     local is_truth = condition.bits.bits == 1 and TRUE or any(holds, is(condition.bits, 0))
     local chosen = choice(holds, yes[index].bits, otherwise[index].bits)
-    local bits, is_banned = evaluator:float_result(node, index, chosen, chosen)
+    local bits, is_banned = evaluator:float_result(node, index, chosen, { chosen })
     local poison = choice(holds, yes[index].poison, otherwise[index].poison)
     return bits, any(condition.poison, no(is_truth), poison, is_banned)
   end)
@@ -313,13 +321,20 @@ end
 ---@return ldag.prove.Term bits
 ---@return ldag.prove.Term poison
 local function pick(lanes, index)
-  local bits, poison = lanes[1].bits, lanes[1].poison
-  for position = 2, #lanes do
-    local is_here = is(term.resize(index.bits, math.max(index.bits.bits, 16)), position - 1)
-    bits, poison =
-      choice(is_here, lanes[position].bits, bits), choice(is_here, lanes[position].poison, poison)
+  local known = term.unsigned(index.bits)
+  local chosen = known and lanes[known + 1]
+  if chosen then return chosen.bits, any(index.poison, chosen.poison) end
+  local function among(first, level)
+    if level < 0 or first >= #lanes then return lanes[math.min(first, #lanes)] end
+    local low, is_high = among(first, level - 1), term.bit(index.bits, level)
+    local high = first + (1 << level) <= #lanes and among(first + (1 << level), level - 1) or low
+    return {
+      bits = choice(is_high, high.bits, low.bits),
+      poison = choice(is_high, high.poison, low.poison),
+    }
   end
-  return bits, any(index.poison, no(term.below(index.bits, #lanes)), poison)
+  chosen = among(1, math.min(term.length(#lanes - 1), index.bits.bits) - 1)
+  return chosen.bits, any(index.poison, no(term.below(index.bits, #lanes)), chosen.poison)
 end
 
 function evaluators.phi(evaluator, node, count)
@@ -379,12 +394,13 @@ function evaluators.shuffle(evaluator, node, count)
     evaluator:joined(node, 2), resolve(node[3]), evaluator:operand(node, 3)
   return lanes_of(count, function(index)
     local bits, poison = pick(sources, indices[index])
-    local lane = mask.op == "const_vector" and resolve(mask[index]) or mask
+    local lane = mask.op == "const_vector" and mask[index] and resolve(mask[index]) or mask
     return bits, lane.op == "undef" and TRUE or poison
   end)
 end
 
 function evaluators.lanes(evaluator, node, count, bits)
+  if node.given then return node.given end
   local parts = evaluator:joined(node, #node)
   return lanes_of(count, function(index)
     local lane = parts[node.op == "splat" and 1 or index]
@@ -410,6 +426,23 @@ function evaluators.reduce(evaluator, node, _, bits)
   return lanes_of(1, function()
     return evaluator:carry(node, 1, total, bits)
   end)
+end
+
+function evaluators.lane_signs(evaluator, node, _, bits)
+  local signs, poison = nil, FALSE
+  for _, lane in ipairs(evaluator:operand(node, 1)) do
+    local sign = term.extract(lane.bits, lane.bits.bits - 1, 1)
+    signs, poison = signs and term.concat(sign, signs) or sign, any(poison, lane.poison)
+  end
+  return { { bits = term.resize(signs, bits), poison = poison } }
+end
+
+for _, name in ipairs { "widen_single", "narrow_single" } do
+  evaluators[name] = function(evaluator, node)
+    return lanes_of(1, function()
+      return floats[name](evaluator:operand(node, 1)[1].bits)
+    end)
+  end
 end
 
 -- The value of a branch is whether it goes to what was the first successor.
@@ -478,7 +511,7 @@ function Evaluator:load(node, address, count, happens)
     if extension == "x" then return self:carry(node, index, lanes[index], bits) end
     if extension == "f" and node.bits < bits then
       local wide = floats.operations.fload(node, lanes[index].bits)
-      return (self:float_result(node, index, wide, wide)), lanes[index].poison
+      return (self:float_result(node, index, wide, { wide })), lanes[index].poison
     end
     return term.resize(lanes[index].bits, bits, extension == "s"), lanes[index].poison
   end)

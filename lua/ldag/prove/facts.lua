@@ -67,7 +67,9 @@ function facts.are_one_node(case, first, second)
   local same = case:unknown(first, second, function()
     return case:unknown(second, first)
   end)
-  if not facts.are_of_one_run(first, second) then return same end
+  -- An instruction that is replaced has the value of its meaning, and not of its register.
+  local is_root = case.root.result and (first == case.root or second == case.root)
+  if is_root or not facts.are_of_one_run(first, second) then return same end
   of_each_lane(case, first, function(lane, index, evaluator)
     local other = evaluator:value(second)[index]
     return implies(same, all(equal(lane.poison, other.poison), equal(lane.bits, other.bits)))
@@ -284,7 +286,7 @@ end
 
 -- What says nothing about a value.
 
-for name in ("ordering index loop_depth thread_model cpu_level"):gmatch "%S+" do
+for name in ("ordering index loop_depth thread_model"):gmatch "%S+" do
   answers[name] = function(case, node)
     return case:unknown(node or case, name, function()
       return case:number_between(0, MAX_COUNT)
@@ -301,6 +303,8 @@ end
 function answers.same_block(case)
   return case:variable()
 end
+
+answers.has_features = answers.same_block
 
 function answers.is_late(case)
   return term.truth(case:is_late())
@@ -388,19 +392,62 @@ function answers.may_alias(case, first, second)
   return may
 end
 
----Splits the case by whether each of a shuffle's vectors is `undef`.
+---Splits the case by whether each of a shuffle's vectors is `undef`. In a register that is no better
+---than poison, which an input may be anyway.
 ---@param case ldag.prove.Case
 ---@param shuffle ldag.prove.Node
 ---@return boolean[]
 local function undefined_sources(case, shuffle)
-  case:commit_to_path()
   local is_undefined = {}
   for index = 1, 2 do
     local source = Case.resolve(shuffle[index])
-    if source.op == "input" and case:choose { false, true } then source.op = "undef" end
-    is_undefined[index] = source.op == "undef"
+    if source.op == "input" and not case:selects() then
+      case:commit_to_path()
+      source.op = case:choose { "input", "undef" }
+    end
+    is_undefined[index] = source.op == "undef" or source.op == "poison"
   end
   return is_undefined
+end
+
+---@class ldag.prove.Source
+---@field index ldag.prove.Term no wider than it need be
+---@field is_defined ldag.prove.Term
+
+---Where each lane of a shuffle comes from. A mask of which nothing is known is made of just these.
+---@param case ldag.prove.Case
+---@param shuffle ldag.prove.Node
+---@return ldag.prove.Source[]
+local function sources_of(case, shuffle)
+  local count, mask = types.lanes(Case.resolve(shuffle[1]).type), Case.resolve(shuffle[3])
+  local is_undefined, sources = undefined_sources(case, shuffle), {}
+  local is_open = mask.op == "input"
+  if is_open then case:commit_to_path() end
+  for lane = 1, types.lanes(shuffle.type) do
+    local index, is_poison = case:variable(term.length(2 * count - 1)), case:variable()
+    local is_lost = term.choice(
+      term.below(index, count),
+      term.truth(is_undefined[1]),
+      term.truth(is_undefined[2])
+    )
+    sources[lane] = { index = index, is_defined = all(no(is_poison), no(is_lost)) }
+    case.assumed = all(case.assumed, term.below(index, 2 * count))
+    if is_open then
+      mask.given = mask.given or {}
+      mask.given[lane] = { bits = term.resize(index, 32), poison = is_poison }
+    else
+      table.insert(case.facts, function(evaluator)
+        local own = evaluator:operand(shuffle, 3)[lane]
+        local is_outside = any(own.poison, no(term.below(own.bits, 2 * count)))
+        return all(
+          equal(is_poison, any(is_outside, term.truth(mask.op == "undef"))),
+          any(is_poison, equal(own.bits, term.resize(index, 32)))
+        )
+      end)
+    end
+  end
+  if is_open then mask.op = "const_vector" end
+  return sources
 end
 
 ---From 0 up, which field of the vectors, side by side, this field of the shuffle is; -1 if it has no
@@ -417,38 +464,28 @@ function answers.source_lane(case, node, bits, lane)
     return literal(-2)
   end
   local start = case:concrete(lane, 0, total // size - 1) * size
-  local count = types.lanes(Case.resolve(node[1]).type)
-  local is_undefined = case:unknown(node, "sources", function()
-    return undefined_sources(case, node)
+  local sources = case:unknown(node, "sources", function()
+    return sources_of(case, node)
   end)
-  return case:unknown(node, ("field %d %d"):format(size, start), function()
-    local found =
-      number.operations.subtract(case:number_between(0, 2 * count * own // size + 1), literal(2))
-    table.insert(case.facts, function(evaluator)
-      local fact, position = TRUE, term.multiply(number.at(found, 32), term.constant(size, 32))
-      local has_source = FALSE
-      for bit = start, start + size - 1, own do
-        local index = evaluator:operand(node, 3)[bit // own + 1].bits
-        local is_undef = term.choice(
-          term.below(index, count),
-          term.truth(is_undefined[1]),
-          term.truth(is_undefined[2])
-        )
-        local first = term.add(
-          term.multiply(index, term.constant(own, 32)),
-          term.constant(bit % own - bit + start, 32)
-        )
-        local is_found = all(number.within(found, 0), equal(first, position))
-        fact = all(fact, any(evaluator:value(node)[bit // own + 1].poison, is_undef, is_found))
-        has_source = any(has_source, all(is_found, no(is_undef)))
-      end
-      return all(
-        implies(number.within(found, -1), fact),
-        implies(number.within(found, 0), has_source)
-      )
-    end)
-    return found
-  end)
+  local operations, found = number.operations, literal(-1)
+  for bit = start, start + size - 1, own do
+    local source = sources[bit // own + 1]
+    local index = number.of(source.index)
+    local field
+    if size <= own then
+      field =
+        operations.add(operations.multiply(index, literal(own // size)), literal(bit % own // size))
+    else
+      local ratio = literal(size // own)
+      local is_in_place =
+        number.equal(operations.modulo(index, ratio), literal((bit - start) // own))
+      local whole = operations.divide(index, ratio)
+      local agrees = any(number.equal(found, literal(-1)), number.equal(found, whole))
+      field = number.choice(all(is_in_place, agrees), whole, literal(-2))
+    end
+    found = number.choice(source.is_defined, field, found)
+  end
+  return found
 end
 
 -- Opcodes and types.
@@ -472,7 +509,7 @@ function answers.width(case, word)
 end
 
 function answers.lanes(_, word)
-  return literal(types.lanes(word))
+  return literal(types.holds_data(word) and types.lanes(word) or 1)
 end
 
 function answers.kind(_, word)
@@ -480,7 +517,7 @@ function answers.kind(_, word)
 end
 
 function answers.is_vector(_, word)
-  return term.truth(types.is_vector(word))
+  return term.truth(types.holds_data(word) and types.is_vector(word))
 end
 
 function answers.lane_type(_, word)

@@ -5,6 +5,7 @@ local facts = require "ldag.prove.facts"
 local instructions = require "ldag.prove.instructions"
 local memory = require "ldag.prove.memory"
 local number = require "ldag.prove.number"
+local registers = require "ldag.prove.registers"
 local smt = require "ldag.prove.smt"
 local term = require "ldag.prove.term"
 local types = require "ldag.prove.types"
@@ -137,8 +138,7 @@ function Translation:fill_phi(node, record, iteration)
     else
       local value = self:node(operand, loops and iteration[block] or iteration)
       self:note(value)
-      node[index] = value.type == node.type and value
-        or instructions.as_result(case, value, node.type)
+      node[index] = value.type == node.type and value or registers.as_result(case, value, node.type)
     end
   end
   self.conditional = was_conditional
@@ -206,7 +206,7 @@ function Translation:node(record, iteration)
     node[index] = self:node(operand, iteration)
     self:note(node[index])
     if not opcode["instruction"] then
-      node[index] = instructions.as_operand(case, node[index], opcode, word)
+      node[index] = registers.as_operand(case, node[index], opcode, word)
     end
   end
   if opcode.attribute == "bits" then
@@ -218,6 +218,7 @@ function Translation:node(record, iteration)
     node.state = self:state(chain, iteration)
   end
   self:note(node.state, ")")
+  if opcode.typing == "operand" then node.meaning = node[1] end
   if opcode["instruction"] then instructions.expand(case, node, opcode) end
   if not node.constant and (node.state or not record[1]) then node.name = "%" .. record.id end
   return node
@@ -275,12 +276,13 @@ return function(firing, reach, process)
     measure(guard.value, 0, self.depths)
   end
 
-  for index, pair in ipairs(firing.pairs) do
+  for _, pair in ipairs(firing.pairs) do
     local old, new = self:node(pair.old, now), self:node(pair.new, now)
-    old.replaced, new.swap = true, firing.swap and term.TRUE or nil
+    local branch = new.meaning or new
+    branch.swap = firing.swap and term.TRUE or nil
     self:note("pair", old, new, pair.old == firing.root)
     case.root = pair.old == firing.root and old or case.root
-    case.pairs[index] = { old = old, new = instructions.as_result(case, new, old.type) }
+    registers.replace(case, old, new)
   end
   if firing.memory then
     case.memory =

@@ -67,6 +67,10 @@ local function plain(x)
   return x.op == "ite" and x.floats and choice(x[1], plain(x[2]), plain(x[3])) or x
 end
 
+---What a float was widened from. Whatever is exact can be done in that format, with smaller circuits.
+---@type table<ldag.prove.Term, ldag.prove.Term>
+local narrow_forms = setmetatable({}, { __mode = "k" })
+
 ---@param x ldag.prove.Term
 ---@return ldag.prove.Term bits all but the sign
 local function size_of(x)
@@ -82,6 +86,7 @@ end
 ---@param x ldag.prove.Term
 ---@return ldag.prove.Term
 local function is_nan(x)
+  x = narrow_forms[x] or x
   local _, infinity = format_of(x.bits)
   return term.less(constant(infinity, x.bits - 1), size_of(plain(x)))
 end
@@ -214,19 +219,8 @@ function operations.fmuladd(node, x, y, z)
   return choice(assert(node.is_fused), (operations.fma(node, x, y, z)), twice)
 end
 
-for name, operation in pairs {
-  sqrt = "fp.sqrt RNE",
-  ftrunc = "fp.roundToIntegral RTZ",
-  round = "fp.roundToIntegral RNA",
-  ceil = "fp.roundToIntegral RTP",
-  floor = "fp.roundToIntegral RTN",
-  roundeven = "fp.roundToIntegral RNE",
-  rint = "fp.roundToIntegral RNE",
-  nearbyint = "fp.roundToIntegral RNE",
-} do
-  operations[name] = function(_, x)
-    return rounded(operation, x.bits, x)
-  end
+function operations.sqrt(_, x)
+  return rounded("fp.sqrt RNE", x.bits, x)
 end
 
 for name, is_least in pairs { min = true, max = false } do
@@ -242,11 +236,76 @@ for name, is_least in pairs { min = true, max = false } do
   end
 end
 
+---The same value in a wider format. A NaN keeps its bits, at the top of the fraction.
+---@param x ldag.prove.Term
+---@param bits integer
+---@return ldag.prove.Term
+local function widen(x, bits)
+  local fraction, _, bias = format_of(x.bits)
+  local wide_fraction, _, wide_bias = format_of(bits)
+  local size = bits - 1 - wide_fraction
+  local digits, exponent = extract(x, 0, fraction), extract(x, fraction, x.bits - 1 - fraction)
+  local zeros, rebias = term.count_zeros(digits, true), constant(wide_bias - bias, size)
+  local normalized = concat(
+    choice(is(digits, 0), constant(0, size), term.subtract(rebias, term.resize(zeros, size))),
+    term.shift("bvshl", term.shift("bvshl", digits, 1), zeros)
+  )
+  local raised =
+    choice(is(exponent, -1), constant(-1, size), term.add(term.resize(exponent, size), rebias))
+  local magnitude = choice(is(exponent, 0), normalized, concat(raised, digits))
+  local wide = concat(sign_of(x), concat(magnitude, constant(0, wide_fraction - fraction)))
+  narrow_forms[wide] = x
+  return wide
+end
+
+---@param x ldag.prove.Term a `float`
+---@return ldag.prove.Term double
+---@return ldag.prove.Term poison
+function floats.widen_single(x)
+  return widen(x, 64), FALSE
+end
+
+---@param x ldag.prove.Term
+---@return ldag.prove.Term single that widens to it
+---@return ldag.prove.Term poison there is none
+function floats.narrow_single(x)
+  local known = narrow_forms[x]
+  if known and known.bits == 32 then return known, FALSE end
+  if x.op == "ite" then
+    local yes, yes_fails = floats.narrow_single(x[2])
+    local otherwise, fails = floats.narrow_single(x[3])
+    return choice(x[1], yes, otherwise), choice(x[1], yes_fails, fails)
+  end
+  local exponent, least_normal = extract(x, 52, 11), 1023 - 126
+  local lost = term.subtract(constant(least_normal, 11), exponent)
+  local denormal = term.shift("bvlshr", concat(constant(1, 1), extract(x, 29, 23)), lost)
+  local normal = concat(extract(x, 62, 1), extract(x, 29, 30))
+  local size = choice(term.below(exponent, least_normal), term.resize(denormal, 31), normal)
+  local single = concat(sign_of(x), size)
+  return single, no(equal(widen(single, 64), x))
+end
+
 ---@param x ldag.prove.Term
 ---@param bits integer
 ---@return ldag.prove.Term
 local function convert(x, bits)
+  if x.bits < bits then return widen(plain(x), bits) end
   return x.bits == bits and plain(x) or rounded(to_float(bits) .. " RNE", bits, x)
+end
+
+for name, mode in pairs {
+  ftrunc = "RTZ",
+  round = "RNA",
+  ceil = "RTP",
+  floor = "RTN",
+  roundeven = "RNE",
+  rint = "RNE",
+  nearbyint = "RNE",
+} do
+  operations[name] = function(_, x)
+    local narrow = narrow_forms[x] or x
+    return convert(rounded("fp.roundToIntegral " .. mode, narrow.bits, narrow), x.bits)
+  end
 end
 
 function operations.fpext(node, x)
@@ -281,6 +340,7 @@ end
 ---@return ldag.prove.Term integer rounded toward zero
 ---@return ldag.prove.Term fits
 local function to_integer(x, bits, is_signed)
+  x = narrow_forms[x] or x
   local fraction, _, bias = format_of(x.bits)
   local exponent = term.resize(extract(x, fraction, x.bits - 1 - fraction), 16)
   local is_small, power = term.below(exponent, bias), term.add(exponent, constant(-bias, 16))
@@ -314,6 +374,8 @@ for predicate, relations in pairs {
   ueq = "?=", une = "?<>", ult = "?<", ule = "?<=", ugt = "?>", uge = "?>=", uno = "?",
 } do
   operations["f" .. predicate] = function(node, x, y)
+    local first, second = narrow_forms[x], narrow_forms[y]
+    if first and second and first.bits == second.bits then x, y = first, second end
     local function wants(relation)
       return term.truth(relations:find(relation, 1, true))
     end
@@ -338,14 +400,24 @@ end
 -- These touch no bit but the sign, even of a NaN.
 local keeps_nan = { fneg = true, fabs = true, copysign = true, select = true }
 
+floats.passes_over_nan = { minnum = true, maxnum = true }
+
+---@param x ldag.prove.Term
+---@return ldag.prove.Term
+local function is_signalling(x)
+  return all(is_nan(x), no(term.bit(x, FRACTION_BITS[x.bits] - 1)))
+end
+
 ---A result with the freedom that LLVM gives it: arithmetic may give any NaN, and with `nsz` a zero,
----be it an operand or the result, has either sign.
+---be it an operand or the result, has either sign. `minnum` and `maxnum` need not pass over a
+---signalling NaN.
 ---@param node ldag.prove.Node
 ---@param result ldag.prove.Term
----@param last ldag.prove.Term its last operand
+---@param operands ldag.prove.Term[]
 ---@param choose fun(guess: ldag.prove.Term): ldag.prove.Term gives bits that are left unspecified
 ---@return ldag.prove.Term
-function floats.loosen(node, result, last, choose)
+function floats.loosen(node, result, operands, choose)
+  local last = operands[#operands]
   local takes_sign = node.op == "fdiv" or node.op == "copysign"
   local has_free_sign =
     all(node.flags.nsz or FALSE, any(is_zero(result), takes_sign and is_zero(last) or FALSE))
@@ -357,6 +429,10 @@ function floats.loosen(node, result, last, choose)
   end)
   if not makes_nan then return signed end
   local nan = choice(is_nan(chosen), chosen, constant(quiet_nan(result.bits), result.bits))
+  if floats.passes_over_nan[node.op] then
+    local signals = any(is_signalling(operands[1]), is_signalling(last))
+    signed = choice(all(signals, is_nan(chosen)), chosen, signed)
+  end
   local loose = choice(is_nan(result), nan, signed)
   plain_forms[loose] = loose ~= signed and signed or nil
   return loose

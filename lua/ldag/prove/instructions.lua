@@ -1,155 +1,16 @@
 -- Selected instructions, by the `meaning` in their target's table.
---
--- A register has 64 bits and is never poison. A narrower value is its low bits, and the others may
--- be anything. No rule gets to choose those, nor what an instruction leaves undefined.
 local Case = require "ldag.prove.case"
-local check = require "ldag.rules.check"
 local expressions = require "ldag.prove.expressions"
+local meaning_of = require "ldag.prove.meaning"
 local number = require "ldag.prove.number"
 local opcodes = require "ldag.opcodes"
+local registers = require "ldag.prove.registers"
 local term = require "ldag.prove.term"
 local types = require "ldag.prove.types"
 
 local I64, resolve = types.I64, Case.resolve
 
 local instructions = {}
-
----@param target string
----@param name string? of a register class, or "operand"
----@return integer type
-function instructions.class_type(target, name)
-  for index, class in ipairs(require("ldag.targets." .. target).classes) do
-    if class.name == name then return types.register(index - 1) end
-  end
-  return name == "operand" and types.OPERAND or types.VOID
-end
-
----@param target string
----@param word integer
----@return integer? type of the register that holds such a value
-local function class_of(target, word)
-  if types.is_register(word) then return word end
-  for index, class in ipairs(require("ldag.targets." .. target).classes) do
-    for _, name in ipairs(class.types) do
-      if types.parse(name) == word then return types.register(index - 1) end
-    end
-  end
-  return nil
-end
-instructions.class_of = class_of
-
----@param op string
----@param word integer
----@param operand ldag.prove.Node
----@return ldag.prove.Node
-local function wrap(op, word, operand)
-  local node = Case.node(op, word, operand)
-  node.hardware, node.is_view = true, true
-  return node
-end
-
----A value as its register holds it, cut to a type.
----@param case ldag.prove.Case
----@param node ldag.prove.Node
----@param word integer
----@return ldag.prove.Node
-local function view(case, node, word)
-  if types.is_vector(node.type) then
-    Case.give_up("other selection rules", "vector registers are not modelled")
-  end
-  -- Each reader of a condition compares the same registers.
-  if node.op == "as_condition" then node = resolve(node[1]) end
-  local whole = case:unknown(node, "register", function()
-    return wrap("aext", I64, wrap("freeze", types.as_integers(node.type), node))
-  end)
-  return wrap("trunc", word, whole)
-end
-
----A selected value passes for the type of the operation that uses it, or else for an address.
----@param case ldag.prove.Case
----@param operand ldag.prove.Node
----@param opcode ldag.Opcode
----@param word integer the operation's type
----@return ldag.prove.Node
-function instructions.as_operand(case, operand, opcode, word)
-  -- Selection only renames the register, so one lane cannot spoil another.
-  if opcode.name == "bitcast" and case:selects() and types.is_vector(operand.type) then
-    return case:unknown(operand, "frozen", function()
-      return wrap("freeze", operand.type, operand)
-    end)
-  end
-  if not types.is_register(operand.type) then return operand end
-  local target = case.universe.target --[[@as string]]
-  local is_address = opcode.typing == "load" or opcode.name == "ptradd"
-  if not is_address and class_of(target, word) == operand.type then
-    return view(case, operand, word)
-  end
-  return class_of(target, I64) == operand.type and view(case, operand, I64) or operand
-end
-
----What a value comes to for the users of one of the given type, if it may stand for that.
----@param case ldag.prove.Case
----@param node ldag.prove.Node
----@param word integer
----@return ldag.prove.Node
-function instructions.as_result(case, node, word)
-  local target = case:selects() and case.universe.target
-  if not target or word == types.VOID then
-    case:require(node.type == word)
-    return node
-  end
-  local class = class_of(target, word)
-  case:require(node.type == word or class ~= nil and class == class_of(target, node.type))
-  if types.is_vector(word) and types.is_vector(node.type) then
-    case:is_big_endian()
-    return wrap("bitcast", word, wrap("freeze", node.type, node))
-  end
-  return view(case, node, types.as_integers(word))
-end
-
----@class ldag.prove.Meaning
----@field tree ldag.RuleTree
----@field variables ldag.rules.Variable[] by operand
-
----@type table<ldag.Opcode, ldag.prove.Meaning>
-local meanings = setmetatable({}, { __mode = "k" })
-
----A meaning is checked as the result of a rule whose pattern is the instruction.
----@param target string
----@param opcode ldag.Opcode
----@return ldag.prove.Meaning
-function instructions.meaning(target, opcode)
-  if meanings[opcode] then return meanings[opcode] end
-  local instruction, names, locals = opcode["instruction"], {}, {}
-  for index, operand in ipairs(instruction.operands) do
-    names[index] = operand.name
-    if operand.kind == "immediate" then
-      names[index] = "#field_" .. operand.name
-      table.insert(locals, ("local %s = signed(field_%s)"):format(operand.name, operand.name))
-    end
-  end
-  local text = ("%s(%s) %s => %s"):format(
-    opcode.name,
-    table.concat(names, ", "),
-    table.concat(locals, " "),
-    instruction.meaning
-  )
-  local source = { text = text, script = text, file = "the meaning of " .. opcode.name, line = 1 }
-  local tree = check.rule({
-    name = opcode.name,
-    kind = "rule",
-    source = source,
-    phases = { "select" },
-    target = target,
-    serial = 0,
-  }, {})
-  local variables = {}
-  for index, operand in ipairs(tree.pattern.operands) do
-    variables[index] = operand.variable
-  end
-  meanings[opcode] = { tree = tree, variables = variables }
-  return meanings[opcode]
-end
 
 ---@param case ldag.prove.Case
 ---@param tree ldag.RuleTree
@@ -163,38 +24,75 @@ local function evaluate_meaning(case, tree)
   return expressions.evaluate(case, tree.replacements[1].value)
 end
 
+---@param operand ldag.InstructionOperand
+---@return integer least
+---@return integer most
+local function range_of(operand)
+  return operand.minimum or math.mininteger, operand.maximum or math.maxinteger
+end
+
+---The constant that a symbol is the address of. Past its end, or elsewhere than in the pool, anything.
+---@param case ldag.prove.Case
+---@param symbol ldag.prove.Node
+---@param word integer
+---@return ldag.prove.Node
+local function pooled(case, symbol, word)
+  if symbol.op == "pool_address" then return registers.view(case, symbol[1], word, types.FLAGS) end
+  local unknown = case:input(word)
+  -- A pattern may yet say what the symbol is.
+  table.insert(case.facts, function(evaluator)
+    local same, found = term.TRUE, resolve(symbol)
+    local known = found.op == "pool_address" and evaluator:value(pooled(case, found, word))
+    for index, lane in ipairs(known or {}) do
+      local own = evaluator:value(unknown)[index]
+      same = term.all(same, term.equal(lane.bits, own.bits))
+    end
+    return same
+  end)
+  return registers.frozen(case, unknown)
+end
+
+---@param case ldag.prove.Case
+---@param operand ldag.InstructionOperand
+---@param value ldag.prove.Node
+---@param word? integer
+---@return ldag.prove.Node|ldag.prove.Number
+local function read(case, operand, value, word)
+  if operand.kind == "immediate" then
+    -- The field is as narrow as its range, and the number then is too.
+    local least, most = range_of(operand)
+    local field =
+      number.of(term.resize(value.constant, term.length(math.max(most, ~least)) + 1), true)
+    field.word = value.constant
+    number.confine(field, least, most)
+    return field
+  elseif operand.kind == "symbol" then
+    return word and pooled(case, value, word) or registers.frozen(case, value)
+  end
+  if value.op == "undef" and operand.absent then
+    value = Case.constant(I64, term.constant(0, 64))
+  end
+  local register = registers.named(assert(case.universe.target), operand.class or operand.kind)
+  return registers.view(case, value, assert(word), register)
+end
+
 ---Gives an instruction, whose operands are in place, its meaning.
 ---@param case ldag.prove.Case
 ---@param node ldag.prove.Node
 ---@param opcode ldag.Opcode
 function instructions.expand(case, node, opcode)
-  local target, instruction = assert(case.universe.target), opcode["instruction"]
-  local meaning = instructions.meaning(target, opcode)
-  local word = node.type == types.OPERAND and types.I1
-    or node.type == types.VOID and node.type
-    or I64
-  local values = { [meaning.tree.root] = Case.node("input", word) }
-  for index, operand in ipairs(instruction.operands) do
-    local value = resolve(node[index])
-    if operand.kind == "immediate" then
-      -- The field is as narrow as its range, and the number then is too.
-      local bits = term.length(math.max(operand.maximum, -operand.minimum - 1)) + 1
-      value = Case.constant(I64, value.constant)
-      local field = number.of(term.resize(value.constant, bits), true)
-      field.word = value.constant
-      number.confine(field, operand.minimum, operand.maximum)
-      case.unknowns[value] = { [true] = { field } }
-    elseif value.op == "undef" and operand.absent then
-      value = Case.constant(I64, term.constant(0, 64))
-    else
-      value = view(case, value, operand.kind == "bundle" and types.I1 or I64)
-    end
-    values[meaning.variables[index]] = value
+  local instruction = opcode["instruction"]
+  local meaning = meaning_of(assert(case.universe.target), instruction)
+  local values = { [meaning.tree.root] = Case.node("input", I64) }
+  for _, reading in ipairs(meaning.readings) do
+    local index = reading.operand
+    values[reading.variable] =
+      read(case, instruction.operands[index], resolve(node[index]), reading.type)
   end
 
   -- Where the meaning has no answer the rule still matches, and the result may be anything.
   local outer = { values = case.values, assumed = case.assumed, path = case.path }
-  node.opcode, node.state = opcode, node.state or {}
+  node.opcode, node.state, node.accesses = opcode, node.state or {}, {}
   case.values, case.assumed, case.path, case.instruction = values, term.TRUE, term.TRUE, node
   local finished, result = Case.attempt(evaluate_meaning, case, meaning.tree)
   local is_defined = case.assumed
@@ -203,20 +101,22 @@ function instructions.expand(case, node, opcode)
   if not finished then
     Case.give_up("other selection rules", ("the meaning of %s has no answer"):format(opcode.name))
   end
-  if word ~= types.VOID then
-    local condition = Case.constant(types.I1, term.mask(is_defined, 1))
-    result =
-      wrap("freeze", word, Case.node("select", word, condition, result, Case.node("poison", word)))
-  end
   node.meaning = result
+  if node.type == types.VOID then return end
+  if is_defined ~= term.TRUE then
+    local condition, word = Case.constant(types.I1, term.mask(is_defined, 1)), result.type
+    result = Case.node("select", word, condition, result, Case.node("poison", word))
+  end
+  node.result = result
+  node.meaning = registers.view(case, node, types.as_data(node.type), node.type)
 end
 
 ---@param case ldag.prove.Case
----@param operand ldag.Operand
+---@param operand ldag.InstructionOperand
 ---@param lane ldag.prove.Term
 local function require_range(case, operand, lane)
   local value = number.of(lane, true)
-  case:require(number.within(value, operand.minimum, operand.maximum))
+  case:require(number.within(value, range_of(operand)))
   local rest = number.operations.modulo(value, number.literal(operand.multiple or 1))
   case:require(number.equal(rest, number.literal(0)))
 end
@@ -227,8 +127,9 @@ local is_symbol = { global_address = true, pool_address = true, block_address = 
 ---@param case ldag.prove.Case
 ---@param opcode ldag.Opcode
 ---@param operands ldag.prove.Node[]
+---@param bits? integer of the access that it replaces
 ---@return ldag.prove.Node
-function instructions.make(case, opcode, operands)
+function instructions.make(case, opcode, operands, bits)
   local target, instruction = assert(case.universe.target), opcode["instruction"]
   for index, operand in ipairs(instruction.operands) do
     local value = operands[index]
@@ -238,16 +139,16 @@ function instructions.make(case, opcode, operands)
     elseif operand.kind == "symbol" then
       case:require(is_symbol[value.op] or value.op == "input")
     elseif operand.kind ~= "register" then
-      case:require(value.type == types.OPERAND)
+      case:require(value.type == registers.named(target, operand.kind))
     elseif not (value.op == "undef" and operand.absent) then
-      case:require(class_of(target, value.type) == instructions.class_type(target, operand.class))
+      case:require(registers.holding(target, value.type) == registers.named(target, operand.class))
       local generic = opcodes.by_name[value.op]
       case:require(not (generic and generic.floating and not case.universe.phases.select))
     end
   end
-  local word = instructions.class_type(target, instruction.result)
+  local word = registers.named(target, instruction.result)
   local node = Case.node(opcode.name, word, table.unpack(operands))
-  node.is_new = true
+  node.is_new, node.access_bits = true, bits
   instructions.expand(case, node, opcode)
   return node
 end
@@ -258,15 +159,15 @@ end
 ---@param opcode ldag.Opcode
 function instructions.become(case, node, opcode)
   local target, instruction = assert(case.universe.target), opcode["instruction"]
-  local word = instructions.class_type(target, instruction.result)
+  local word = registers.named(target, instruction.result)
   case:require(node.type == nil or node.type == word)
   node.op, node.type = opcode.name, word
   for index, operand in ipairs(instruction.operands) do
-    local kind = operand.kind == "bundle" and "operand" or operand.class
-    node[index] = case:operand_of(node, kind and instructions.class_type(target, kind) or I64)
+    local register = registers.named(target, operand.class or operand.kind)
+    node[index] = case:operand_of(node, register ~= types.VOID and register or I64)
     if operand.kind == "immediate" then
-      local bits = term.length(math.max(operand.maximum, -operand.minimum - 1))
-      local is_signed = operand.minimum < 0
+      local least, most = range_of(operand)
+      local bits, is_signed = term.length(math.max(most, ~least)), least < 0
       local field = case:variable(is_signed and bits + 1 or bits)
       node[index].op, node[index].constant = "const", term.resize(field, 64, is_signed)
       require_range(case, operand, node[index].constant)

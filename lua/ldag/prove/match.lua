@@ -126,10 +126,25 @@ local function create(case, pattern, node)
   shapes.become(case, node, opcode, count)
 end
 
+---Only the operand that a phi takes matters, so the alternatives of the others need not multiply.
+---@param case ldag.prove.Case
+---@param phi ldag.prove.Node
+---@return integer
+local function choose_edge(case, phi)
+  local edges = {}
+  for index = 1, #phi do
+    edges[index] = index
+  end
+  local taken = case:choose(edges)
+  phi.selector = term.constant(taken - 1, phi.selector.bits)
+  return taken
+end
+
 function matchers.operation(case, pattern, node)
-  local order = { 1, 2 }
+  local order, taken = { 1, 2 }, nil
   if node.op == "input" then
     create(case, pattern, node)
+    taken = node.selector and case.separate_phis[pattern] and choose_edge(case, node)
   else
     local opcode = find(pattern.opcodes, node.op) or Case.fail()
     case:require(not pattern.opcode_of or resolve(case.values[pattern.opcode_of]).op == node.op)
@@ -143,7 +158,9 @@ function matchers.operation(case, pattern, node)
   if pattern.node then assign(case, pattern.node, node) end
   match.clauses(case, pattern.clauses)
   for index, operand in ipairs(pattern.operands) do
-    match.pattern(case, operand, node[order[index] or index])
+    if not taken or index == taken then
+      match.pattern(case, operand, node[order[index] or index])
+    end
   end
 end
 

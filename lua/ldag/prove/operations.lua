@@ -176,8 +176,11 @@ function operations.band(_, x, y)
   return term.band(x, y)
 end
 
+-- Z3 regroups sums at no cost, and searches long for how one of them is a disjoint `bor`.
 function operations.bor(node, x, y)
-  return term.bor(x, y), promise(node, "disjoint", no(is(term.band(x, y), 0)))
+  local is_sum = node.is_sum and node.flags.disjoint or FALSE
+  return choice(is_sum, term.add(x, y), term.bor(x, y)),
+    promise(node, "disjoint", no(is(term.band(x, y), 0)))
 end
 
 function operations.bxor(_, x, y)
@@ -264,7 +267,7 @@ function operations.zext(node, x)
   return resize(x, types.bits(node.type)), promise(node, "nneg", is_negative(x))
 end
 operations.inttoptr, operations.ptrtoint = operations.zext, operations.zext
-operations.vscale, operations.as_condition = operations.zext, operations.zext
+operations.vscale = operations.zext
 
 function operations.sext(node, x)
   return resize(x, types.bits(node.type), true)

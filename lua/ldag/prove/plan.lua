@@ -2,12 +2,14 @@
 -- no match. The engine also refuses an access outside the old bytes, but a rule is judged as it is
 -- written, so here that is left for the solver to find.
 local Case = require "ldag.prove.case"
+local expand_atomic = require "ldag.prove.atomics"
 local expressions = require "ldag.prove.expressions"
 local facts = require "ldag.prove.facts"
 local floats = require "ldag.prove.floats"
 local instructions = require "ldag.prove.instructions"
 local number = require "ldag.prove.number"
 local opcodes = require "ldag.opcodes"
+local registers = require "ldag.prove.registers"
 local shapes = require "ldag.prove.shapes"
 local survey = require "ldag.prove.survey"
 local term = require "ldag.prove.term"
@@ -57,14 +59,15 @@ end
 local function add(case, opcode, word, operands)
   local words = {}
   for index, operand in ipairs(operands) do
-    operands[index] = instructions.as_operand(case, operand, opcode, word)
+    operands[index] = registers.as_operand(case, operand, opcode, word)
     words[index] = operands[index].type
   end
   case:require(typing.is_right(case, opcode, word, words))
   if opcode.name == "bitcast" then case:is_big_endian() end
   local node = Case.node(opcode.name, word, table.unpack(operands))
   local instruction = case.instruction
-  node.is_new, node.hardware = not instruction or instruction.is_new, instruction ~= nil
+  node.is_new, node.hardware = not instruction or instruction.is_new, instruction
+  if opcode.typing == "operand" then node.meaning = operands[1] end
   return node
 end
 
@@ -106,7 +109,9 @@ end
 
 function makers.fold(case, made)
   local function is_foldable(node, is_top)
-    if not node[1] or not (is_top or node.is_new) then return facts.is_constant(case, node) end
+    if not node[1] or not (is_top or node.is_new or node.is_view) then
+      return facts.is_constant(case, node)
+    end
     local foldable = term.truth(not node.state and not node.meaning)
     for _, operand in ipairs(node) do
       foldable = term.all(foldable, is_foldable(resolve(operand), false))
@@ -147,7 +152,7 @@ local function place(case, node, from, is_at_root)
   if case.knows_only_loaded_bytes then
     Case.give_up("analyses", "a new access is not modelled beside 'reaching_store'")
   end
-  case.root.state = case.root.state or {}
+  case.root.state = case.root.state or #from == 1 and from[1].state or {}
   node.state = is_at_root and case.root.state or #from == 1 and from[1].state or {}
   for _, old in ipairs(from) do
     if old.op == "store" then
@@ -227,6 +232,14 @@ local function add_access(case, made, opcode, word, operands)
   local is_store, instruction = opcode.name == "store", case.instruction
   local from = instruction and {} or sources_of(case, made)
   local bits = access_bits(case, made, opcode.name, is_store and operands[1].type or word, from)
+  local is_atomic = opcode.typing == "atomic"
+  if is_atomic and not (instruction and (made.options.bits or instruction.access_bits)) then
+    Case.give_up(
+      "atomics",
+      "a new atomic operation is modelled only as an instruction of known size"
+    )
+  end
+  bits = is_atomic and not made.options.bits and instruction.access_bits or bits
   local is_implicit = #operands < opcode.operands
   if is_implicit then
     local address = resolve(from[1][from[1].op == "store" and 2 or 1])
@@ -247,10 +260,30 @@ local function add_access(case, made, opcode, word, operands)
     node.align = number.at((number.operations.subtract(bytes, literal(1))), 64)
   end
   if instruction then
-    instruction.access, node.state = node, instruction.state
+    node.state = instruction.state
+    for _, access in ipairs(is_atomic and { expand_atomic(node) } or { node }) do
+      instruction.access, instruction.accesses[#instruction.accesses + 1] = access, access
+    end
   else
     place(case, node, from, is_store or not is_implicit)
   end
+  return node
+end
+
+---@param case ldag.prove.Case
+---@param made ldag.Expression
+---@param opcode ldag.Opcode
+---@param operands ldag.prove.Node[]
+---@return ldag.prove.Node
+local function add_instruction(case, made, opcode, operands)
+  local from, size = sources_of(case, made), made.options.bits
+  local bits = size and case:concrete(evaluate(case, size), 1, 64) or from[1] and from[1].bits
+  local node = instructions.make(case, opcode, operands, bits)
+  if node.access then place(case, node.access, from, true) end
+  for _, access in ipairs(node.accesses) do
+    access.state = node.access.state
+  end
+  node.meaning.swap = made.options.swap and evaluate(case, made.options.swap)
   return node
 end
 
@@ -260,11 +293,15 @@ function makers.make(case, made)
     operands[index] = used(case, operand)
   end
   local opcode = evaluate(case, made.opcode)
-  survey.require_model(opcode)
-  if opcode.instruction then
-    local node = instructions.make(case, opcode, operands)
-    if node.access then place(case, node.access, sources_of(case, made), true) end
-    return node
+  if not made.library then survey.require_model(opcode) end
+  if opcode.instruction then return add_instruction(case, made, opcode, operands) end
+  if made.library then
+    -- The engine passes no vector, and a routine is for one format.
+    opcode = survey.routines[made.library]
+    if not opcode or operands[1].type ~= survey.format_of(made.library) then
+      case:require(not types.is_vector(operands[1].type))
+      Case.give_up("calls", "'call' is not modelled")
+    end
   end
   local word = evaluate(case, made.type)
   local node = opcode.attribute == "access" and add_access(case, made, opcode, word, operands)
@@ -303,12 +340,34 @@ end
 local function uses_root(case, node, seen)
   node = resolve(node)
   if node == case.root then return not (opcodes.by_name[node.op] or {}).floating end
-  if seen[node] or not (node.is_new or node.is_view) then return false end
+  if seen[node] or node.op == "pool_address" or not (node.is_new or node.is_view) then
+    return false
+  end
   seen[node] = true
   for _, operand in ipairs(node) do
     if uses_root(case, operand, seen) then return true end
   end
   return false
+end
+
+---@param case ldag.prove.Case
+---@param old ldag.prove.Node
+---@param new? ldag.prove.Node
+local function replace(case, old, new)
+  local store = (old.access or old).op == "store" and (old.access or old)
+  if store then
+    case:require(old == case.root)
+    case.removed[store] = true
+    if store.is_atomic and not (case.stores[1] or {}).is_atomic then
+      Case.give_up("atomics", "an atomic operation is modelled only if it stays one")
+    end
+    if old.type == types.VOID then
+      return case:require(not new or (new.access or new).op == "store")
+    elseif old.uses and case:decide(number.equal(old.uses, literal(0))) then
+      return
+    end
+  end
+  registers.replace(case, old, new or Case.fail())
 end
 
 ---Says in the case what the rule replaces, and by what.
@@ -326,13 +385,7 @@ function plan.results(case, tree)
     if new ~= old then
       changes, old.replaced = true, true
       case:require(not (new and uses_root(case, new, {})))
-      if (old.access or old).op == "store" then
-        case:require(old == case.root and (not new or (new.access or new).op == "store"))
-        case.removed[old.access or old] = true
-      else
-        new = instructions.as_result(case, new or Case.fail(), old.type)
-        table.insert(case.pairs, { old = old, new = new })
-      end
+      replace(case, old, new)
     end
   end
   case:require(changes)

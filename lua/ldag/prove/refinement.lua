@@ -127,17 +127,20 @@ function Refinement:violation(picks)
 end
 
 ---With floats, the root gives the NaN or the zero that the new code gives. Another node does as it
----would without freedom, or as the new node of its rank does.
+---would without freedom, or as the new node does that has its value, or else its rank.
 ---@private
 ---@param as_new fun(choice: ldag.prove.Choice): ldag.prove.Term
 ---@return (fun(choice: ldag.prove.Choice): ldag.prove.Term)[]
 function Refinement:float_guesses(as_new)
   local twins, taken = {}, {}
-  for _, choice in ipairs(self.evaluator.old_choices) do
-    for _, other in ipairs(self.evaluator.new_choices) do
-      local is_like = other.lane == choice.lane and other.variable.bits == choice.variable.bits
-      if is_like and other.node.is_new and not twins[choice] and not taken[other] then
-        twins[choice], taken[other] = other.variable, true
+  for _, by_value in ipairs { true, false } do
+    for _, choice in ipairs(self.evaluator.old_choices) do
+      for _, other in ipairs(self.evaluator.new_choices) do
+        local is_like = other.guess == choice.guess
+          or not by_value and other.lane == choice.lane and other.guess.bits == choice.guess.bits
+        if is_like and other.node.is_new and not twins[choice] and not taken[other] then
+          twins[choice], taken[other] = other.variable, true
+        end
       end
     end
   end
@@ -260,6 +263,53 @@ function Refinement:search(seconds, known)
   return self:solve(query)
 end
 
+---Whether the old code makes each of its choices for one lane alone.
+---@private
+---@return boolean
+function Refinement:has_separate_lanes()
+  local owners, is_separate = {}, true
+  for _, choice in ipairs(self.evaluator.old_choices) do
+    owners[choice.variable] = true
+  end
+  local function claim(owner, seen, ...)
+    for _, x in ipairs { ... } do
+      if not seen[x] then
+        seen[x] = true
+        if owners[x] then
+          is_separate, owners[x] = is_separate and owners[x] == true and owner ~= self, owner
+        end
+        claim(owner, seen, table.unpack(x))
+      end
+    end
+  end
+  if not next(owners) then return true end
+  claim(self, {}, self.matches, self.broken, self.evaluator.old_undefined)
+  for _, lane in ipairs(self.lanes) do
+    claim(lane, {}, lane.old.bits, lane.old.poison, lane.new.bits, lane.new.poison)
+  end
+  return is_separate
+end
+
+---The lanes of a register are many, and mostly give one formula. So they are tried one by one.
+---@private
+---@param seconds number
+---@param known? table<string, ldag.prove.Answer>
+---@return ldag.prove.Answer
+function Refinement:search_lanes(seconds, known)
+  local lanes, broken, answer = self.lanes, self.broken, nil
+  if not (lanes[2] and self.case:selects() and self:has_separate_lanes()) then
+    return self:search(seconds, known)
+  end
+  for _, lane in ipairs(lanes) do
+    self.lanes = { lane }
+    answer = self:search(seconds, known)
+    self.broken = FALSE
+    if answer ~= "unsat" then break end
+  end
+  self.lanes, self.broken = lanes, broken
+  return answer
+end
+
 ---@private
 ---@return ldag.prove.Term old whether an old node has a flag that lets its value change
 ---@return ldag.prove.Term added whether a new one has one that no old one has
@@ -284,10 +334,10 @@ end
 ---@param known? table<string, ldag.prove.Answer> see `ldag.prove.Query`
 ---@return ldag.prove.Answer
 function Refinement:check(seconds, known)
-  local answer, licensed, added = self:search(seconds, known), self:licences()
+  local answer, licensed, added = self:search_lanes(seconds, known), self:licences()
   if answer == "sat" and licensed ~= FALSE then
     self.matches = all(self.matches, no(licensed))
-    return self:search(seconds, known) == "sat" and "sat" or "fast-math"
+    return self:search_lanes(seconds, known) == "sat" and "sat" or "fast-math"
   elseif answer == "unsat" and added ~= FALSE then
     local query = { formula = all(self.matches, added), seconds = seconds, known = known }
     return self.case.process:check(query) == "unsat" and "unsat" or "fast-math"

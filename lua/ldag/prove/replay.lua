@@ -108,7 +108,9 @@ function Replay:with_freedom(node, value)
     local is_free = lane ~= POISON
       and other ~= POISON
       and floats.may_be(lane, other, types.bits(node.type), ignores_sign)
-    lanes[index] = is_free and other or lane
+    local number_of = other ~= POISON and floats.decode(other, types.bits(node.type))
+    local has_signalled = floats.passes_over_nan[node.op] and number_of ~= number_of
+    lanes[index] = (is_free or has_signalled) and other or lane
   end
   return lanes
 end
@@ -249,8 +251,16 @@ function runners.br(replay, node, condition)
   return { condition[1] ~ (node.swap and replay.process:value(node.swap) and 1 or 0) }
 end
 
-function runners.as_condition(_, _, condition)
-  return condition
+runners.widen_single, runners.narrow_single = Replay.modelled, Replay.modelled
+runners.pool_address = Replay.modelled
+
+function runners.lane_signs(_, node, lanes)
+  local signs, bits = 0, types.bits(resolve(node[1]).type)
+  for index, lane in ipairs(lanes) do
+    if lane == POISON then return { POISON } end
+    signs = signs | (lane >> bits - 1 & 1) << index - 1
+  end
+  return { signs }
 end
 
 function runners.shufflevector(replay, node, first, second, mask)
@@ -319,7 +329,7 @@ function Replay:value(node)
     for index = 1, node.selector and 0 or #node do
       operands[index] = self:value(node[index])
     end
-    local run = (#node == 0 or node.op == "pool_address") and Replay.modelled or runners[node.op]
+    local run = #node == 0 and Replay.modelled or runners[node.op]
     self.values[node] = run and run(self, node, table.unpack(operands))
       or self:compute(node, operands)
   end

@@ -40,7 +40,8 @@ local MAX_TIMEOUTS, SHORTER = 6, 10
 function rule.each_case(universe, process, tree, found, visit)
   return Case.enumerate(universe, process, function(case)
     case.root, case.early_guards = case:input(), found.early_guards
-    case.splats = not found.moves_lanes and not found.touches_memory
+    case.separate_phis = found.separate_phis
+    case.splats = not found.moves_lanes and not found.touches_memory and not case:selects()
     case.values[tree.root] = case.root
     match.pattern(case, tree.pattern, case.root)
     match.clauses(case, tree.clauses)
@@ -245,7 +246,7 @@ local WALKER = { kind = "walkers", reason = "a walker is checked as it fires, by
 ---@param definition ldag.Definition
 ---@return ldag.prove.Gap? gap if nothing of it has a model
 function rule.left_out(definition)
-  return definition.kind ~= "rule" and WALKER or survey.target_gap(definition)
+  return definition.kind ~= "rule" and WALKER or nil
 end
 
 ---@param rule_set ldag.RuleSet
@@ -266,8 +267,7 @@ function rule.prove(rule_set, id, process, settings)
     return rule.each_case(universe, process, tree, found, visit)
   end
   -- What has no model keeps a rule from being proved, but its other alternatives may refute it.
-  local selects = definition.phases[1] == "select" or definition.phases[1] == "peephole"
-  tally.gap = found.gap or selects and found.has_floats and survey.SELECTED_FLOATS or nil
+  tally.gap = found.gap
   local next_stage = schedule.stages(definition, found, settings.widths)
   while not tally.counterexample and tally.timeouts < MAX_TIMEOUTS do
     local stage = next_stage(tally)
@@ -276,9 +276,6 @@ function rule.prove(rule_set, id, process, settings)
     end
     check_stage(tally, stage, each_case, settings.timeout)
     if tally.gap and (tally.cases == 0 or tally.gap.kind == "size") then break end
-  end
-  if selects and found.asks_kind and not (tally.matches or tally.reason) then
-    tally.gap = tally.gap or survey.SELECTED_FLOATS
   end
   return verdict_of(definition.name, tally), not (tally.counterexample or tally.is_unsteady)
 end

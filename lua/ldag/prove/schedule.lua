@@ -73,8 +73,7 @@ function schedule.legal_universe(definition, found)
   if phases.build or phases.early or phases.lower and not found.root_moves_lanes then return nil end
   local lanes_matter = found.moves_lanes or found.counts_lanes or next(found.vectors)
   lanes_matter = lanes_matter or phases.select or phases.peephole
-  local has_floats = (found.has_floats or found.asks_kind)
-    and not (phases.select or phases.peephole)
+  local has_floats = found.has_floats or found.asks_kind or phases.select or phases.peephole
   for _, target in ipairs(definition.target and { definition.target } or require("ldag").targets) do
     for _, class in ipairs(require("ldag.targets." .. target).classes) do
       for _, name in ipairs(class.types) do

@@ -1,5 +1,6 @@
 -- Turning an input of a case into a constant or an operation, of whose operands nothing is known.
 local Case = require "ldag.prove.case"
+local expand_atomic = require "ldag.prove.atomics"
 local floats = require "ldag.prove.floats"
 local opcodes = require "ldag.opcodes"
 local term = require "ldag.prove.term"
@@ -73,8 +74,9 @@ local function choose_access(case, node, opcode)
     return
   end
   case:require(types.is_integer(word))
+  case:require(opcode.typing ~= "atomic" or not types.is_vector(word))
   node.bits = case:choose(function()
-    local options = { opcode.typing == "store" and width or nil }
+    local options = { opcode.effect and width or nil }
     for _, bits in ipairs(case.universe.access_bits) do
       if bits < width then table.insert(options, bits) end
     end
@@ -106,6 +108,9 @@ function shapes.become(case, node, opcode, count)
     node.field = case:number_between(1, types.bits(node.type))
   elseif opcode.attribute == "access" then
     choose_access(case, node, opcode)
+    if opcode.typing == "atomic" then expand_atomic(node) end
+  elseif opcode.typing == "operand" then
+    node.meaning = node[1]
   elseif is_shift[opcode.name] then
     node[2].is_amount = types.bits(node.type) > 8
   elseif opcode.name == "phi" then

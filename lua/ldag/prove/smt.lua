@@ -87,6 +87,18 @@ function smt.assertion(formula, bound)
   return ("%s\n(assert %s)"):format(table.concat(commands), text), declared
 end
 
+---The same for formulas that differ only in the names of their variables, as those of two lanes do.
+---@param assertion string
+---@return string
+function smt.shape(assertion)
+  local names, count = {}, 0
+  for name in assertion:gmatch "declare%-const (v%d+_)" do
+    count = count + 1
+    names[name] = names[name] or ("w%d_"):format(count)
+  end
+  return (assertion:gsub("v%d+_", names))
+end
+
 ---The command that prints a term's value in a model. What the model does not know is zero.
 ---@param x ldag.prove.Term
 ---@param declared table<ldag.prove.Term, true>

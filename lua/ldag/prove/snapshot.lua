@@ -1,8 +1,8 @@
 -- A copy of the part of a real graph that a firing concerns. The old side is copied before the firing
 -- changes it, and the new side refers to those records wherever it uses a node as it was.
 local floats = require "ldag.prove.floats"
-local instructions = require "ldag.prove.instructions"
 local opcodes = require "ldag.opcodes"
+local registers = require "ldag.prove.registers"
 local scopes = require "ldag.rules.scopes"
 local survey = require "ldag.prove.survey"
 local term = require "ldag.prove.term"
@@ -81,24 +81,15 @@ end
 function Snapshot:describe(node)
   local op, block = node.op, node.block
   local opcode = opcodes.by_name[op] or scopes.instructions(self.target)[op]
-  local word = types.parse(node.type) or instructions.class_type(self.target, node.type)
+  local word = types.parse(node.type) or registers.named(self.target, node.type)
   -- A phi keeps its type, and yet carries the whole register.
-  if self.phase == "peephole" and block then
-    word = instructions.class_of(self.target, word) or word
-  end
+  if self.phase == "peephole" and block then word = registers.holding(self.target, word) or word end
   local record = { id = node.id, opcode = opcode, type = word, flags = {}, bits = node.bits }
   record.uses, record.block, record.dominates = node:uses(), block and block.id, {}
   for _, flag in ipairs(opcode.flags) do
     record.flags[flag] = node[flag] or nil
   end
-  local selects = self.phase == "select" or self.phase == "peephole"
-  local has_floats = types.is_float(word) or floats.operations[op]
-  record.gap = selects
-      and has_floats
-      and op ~= "undef"
-      and op ~= "poison"
-      and survey.SELECTED_FLOATS
-    or survey.gap_of(opcode)
+  record.gap = survey.gap_of(opcode)
   if op == "const" and not record.gap then
     record.value = Snapshot.constant(node)
   elseif op == "phi" then

@@ -92,16 +92,16 @@ end
 ---@field formula ldag.prove.Term
 ---@field bound? ldag.prove.Term[] variables for all of whose values it is to hold
 ---@field seconds number
----@field known? table<string, ldag.prove.Answer> by the text of a formula: earlier answers, but "sat"
+---@field known? table<string, ldag.prove.Answer> by the shape of a formula: earlier answers, but "sat"
 
 ---@param query ldag.prove.Query
 ---@return ldag.prove.Answer
----@return string? text of the formula, if it went to Z3
+---@return string? shape of the formula, if it went to Z3
 function Process:check(query)
   if query.formula == term.FALSE then return "unsat" end
   local assertion, declared = smt.assertion(query.formula, query.bound)
-  local known = query.known or {}
-  if known[assertion] then return known[assertion] end
+  local known, key = query.known or {}, smt.shape(assertion)
+  if known[key] then return known[key] end
 
   self.queries, self.declared = self.queries + 1, declared
   local start = self.queries % QUERIES_PER_RESET == 1 and "(reset)" or "(pop)"
@@ -119,8 +119,8 @@ function Process:check(query)
     answer = answer_of(self:ask(limited:format(setup, work, tactic)))
   end
   if answer == "failure" then self.queries = 0 end
-  known[assertion] = answer ~= "sat" and answer or nil
-  return answer, assertion
+  known[key] = answer ~= "sat" and answer or nil
+  return answer, key
 end
 
 ---@return string

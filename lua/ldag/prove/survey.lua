@@ -2,6 +2,7 @@
 -- mentions, and what decides at which types it is worth checking.
 local Case = require "ldag.prove.case"
 local floats = require "ldag.prove.floats"
+local opcodes = require "ldag.opcodes"
 local scopes = require "ldag.rules.scopes"
 local types = require "ldag.prove.types"
 local typing = require "ldag.prove.typing"
@@ -24,6 +25,7 @@ local survey = {}
 ---@field crosses_blocks? boolean it asks for the store that reaches a load
 ---@field casts? boolean
 ---@field measures_bits? boolean one of its numbers may be a width, an amount or a count of bits
+---@field separate_phis table<ldag.rules.Pattern, true> nothing else uses a name that an operand binds
 ---@field early_guards table<ldag.rules.Variable, { condition: ldag.Expression, [integer]: ldag.rules.Variable }[]>
 
 -- stylua: ignore
@@ -42,8 +44,19 @@ do
   measures[name] = true
 end
 
----A register holds a float in a form of its target's own.
-survey.SELECTED_FLOATS = { kind = "floats", reason = "floats in registers are not modelled" }
+---The routines of the C library that are one operation, by their names for `double` and for `float`.
+---@type table<string, ldag.Opcode>
+survey.routines = {}
+for name in ("trunc floor ceil round roundeven rint nearbyint fma sqrt"):gmatch "%S+" do
+  local opcode = opcodes.by_name[name == "trunc" and "ftrunc" or name]
+  survey.routines[name], survey.routines[name .. "f"] = opcode, opcode
+end
+
+---@param routine string
+---@return integer type
+function survey.format_of(routine)
+  return types.float(routine:find "f$" and 32 or 64)
+end
 
 ---@param opcode ldag.Opcode
 ---@return boolean
@@ -66,10 +79,7 @@ function survey.gap_of(opcode)
   if typing.is_known(opcode) and not (opcode.effect and opcode.typing == "address") then
     return nil
   end
-  local kind = opcode.terminator and "control flow"
-    or opcode.attribute == "access" and opcode.typing ~= "other" and "atomics"
-    or name == "as_address" and "other selection rules"
-    or "calls"
+  local kind = opcode.terminator and "control flow" or "calls"
   return { kind = kind, reason = ("'%s' is not modelled"):format(name) }
 end
 
@@ -89,11 +99,24 @@ do
   parts[#parts + 1] = name
 end
 
----@param found ldag.prove.Survey
+---@param whole table
+---@param visit fun(part: table, context: any)
+---@param context any
+local function each_part(whole, visit, context)
+  for _, name in ipairs(parts) do
+    if type(whole[name]) == "table" then visit(whole[name], context) end
+  end
+  for _, item in ipairs(whole) do
+    if type(item) == "table" then visit(item, context) end
+  end
+end
+
 ---@param part table
-local function note(found, part)
+---@param found ldag.prove.Survey
+local function note(part, found)
   table.insert(found.parts, part)
-  for _, opcode in ipairs((part.kind == "operation" or part.kind == "make") and part.opcodes or {}) do
+  local listed = (part.kind == "operation" or part.kind == "make") and part.opcodes or {}
+  for _, opcode in ipairs(survey.routines[part.library] and {} or listed) do
     found.gap = found.gap or survey.gap_of(opcode)
     found.moves_lanes = found.moves_lanes or vector_typings[opcode.typing]
     if found.root_moves_lanes == nil then
@@ -125,12 +148,7 @@ local function note(found, part)
     found.measures_bits = found.measures_bits or measures[part.name]
     found.asks_kind = found.asks_kind or part.name == "kind"
   end
-  for _, name in ipairs(parts) do
-    if type(part[name]) == "table" then note(found, part[name]) end
-  end
-  for _, item in ipairs(part) do
-    if type(item) == "table" then note(found, item) end
-  end
+  each_part(part, note, found)
 end
 
 local static_calls = {}
@@ -172,22 +190,38 @@ local function note_early_guards(found, condition)
   end
 end
 
----@param definition ldag.Definition
----@return ldag.prove.Gap? gap if the rule selects for a target whose table has no meanings
-function survey.target_gap(definition)
-  local target, phase = definition.target, definition.phases[1]
-  if not target or phase ~= "select" and phase ~= "peephole" then return nil end
-  for _, instruction in ipairs(require("ldag.targets." .. target).instructions) do
-    if instruction.meaning then return nil end
+---@param whole table
+---@param counts table<ldag.rules.Variable, integer> gains how often each name occurs
+---@return table<ldag.rules.Variable, integer> counts
+local function count_names(whole, counts)
+  local variable = whole.variable or whole.node or whole.opcode_of
+  if variable then counts[variable] = (counts[variable] or 0) + 1 end
+  each_part(whole, count_names, counts)
+  return counts
+end
+
+---@param found ldag.prove.Survey
+---@param tree ldag.RuleTree
+local function note_separate_phis(found, tree)
+  for _, part in ipairs(found.parts) do
+    local is_separate = part.kind == "operation" and part.opcodes[1].name == "phi"
+    local everywhere = is_separate and count_names(tree, {}) or {}
+    for _, operand in ipairs(is_separate and part.operands or {}) do
+      for variable, count in pairs(count_names(operand, {})) do
+        is_separate = is_separate and count == everywhere[variable] and not variable.visible
+      end
+    end
+    found.separate_phis[part] = is_separate or nil
   end
-  return { kind = "other selection rules", reason = target .. "'s instructions have no meanings" }
 end
 
 ---@param tree ldag.RuleTree
 ---@return ldag.prove.Survey
 function survey.of(tree)
   local found = { parts = {}, widths = {}, formats = {}, vectors = {}, early_guards = {} }
-  note(found, tree)
+  found.separate_phis = {}
+  note(tree, found)
+  note_separate_phis(found, tree)
   for _, clause in ipairs(tree.clauses) do
     note_early_guards(found, clause.condition)
   end

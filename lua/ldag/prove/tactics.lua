@@ -13,6 +13,7 @@ local MOST_LISTED_BITS = 8
 
 ---@class ldag.prove.Contents
 ---@field divisions ldag.prove.Term[]
+---@field products ldag.prove.Term[] of two unknowns
 ---@field has_product? boolean
 ---@field has_arithmetic? boolean that, or a quotient, or both a sum and a shift
 
@@ -20,7 +21,7 @@ local MOST_LISTED_BITS = 8
 ---@param formula ldag.prove.Term
 ---@return ldag.prove.Contents
 local function contents_of(case, formula)
-  local found, seen = { divisions = {} }, {}
+  local found, seen = { divisions = {}, products = {} }, {}
   local function visit(x)
     seen[x] = true
     for _, operand in ipairs(x) do
@@ -29,6 +30,7 @@ local function contents_of(case, formula)
     if not x.bits or x.bits <= EASY_BITS then return end
     local is_division = x.op == "bvudiv" or x.op == "bvurem"
     if is_division then table.insert(found.divisions, x) end
+    if x.op == "bvmul" and not x[2].value then table.insert(found.products, x) end
     found.has_product = found.has_product or x.op == "bvmul"
   end
   visit(formula)
@@ -60,6 +62,28 @@ local function without_divisions(case, formula, divisions)
       end
     end
     results[division] = case:variable(division.bits)
+  end
+  return term.substitute(formula, results)
+end
+
+---A weaker formula, in which a product is some commutative function.
+---@param case ldag.prove.Case
+---@param formula ldag.prove.Term
+---@param products ldag.prove.Term[]
+---@return ldag.prove.Term
+local function without_products(case, formula, products)
+  local results = {}
+  for index, product in ipairs(products) do
+    for _, other in ipairs { table.unpack(products, 1, index - 1) } do
+      local bits = math.min(product.bits, other.bits)
+      local function agree(x, y)
+        return equal(term.resize(x, bits), term.resize(y, bits))
+      end
+      local straight = all(agree(product[1], other[1]), agree(product[2], other[2]))
+      local crossed = all(agree(product[1], other[2]), agree(product[2], other[1]))
+      formula = all(formula, term.implies(term.any(straight, crossed), agree(product, other)))
+    end
+    results[product] = case:variable(product.bits)
   end
   return term.substitute(formula, results)
 end
@@ -122,8 +146,10 @@ end
 return function(case, query)
   local process, known, contents = case.process, query.known or {}, contents_of(case, query.formula)
   local brief = { formula = query.formula, seconds = query.seconds / SHARE, known = known }
-  if contents.divisions[1] then
-    local weaker = without_divisions(case, query.formula, contents.divisions)
+  if contents.divisions[1] or contents.products[2] then
+    local weaker = contents.divisions[1]
+        and without_divisions(case, query.formula, contents.divisions)
+      or without_products(case, query.formula, contents.products)
     if process:check { formula = weaker, seconds = brief.seconds, known = known } == "unsat" then
       return "unsat"
     end

@@ -3,7 +3,7 @@
 local types = {}
 
 local KIND_SHIFT, LANES_SHIFT, FIELD = 28, 14, 0x3fff
-local INTEGER, FLOAT, POINTER, REGISTER, OPERAND = 1, 2, 3, 4, 5
+local INTEGER, FLOAT, POINTER, REGISTER, OPERAND, FLAGS = 1, 2, 3, 4, 5, 6
 
 types.MAX_BITS, types.MAX_LANES = 4096, 4096
 
@@ -25,7 +25,7 @@ function types.register(class)
   return REGISTER << KIND_SHIFT | class
 end
 
-types.VOID, types.OPERAND = 0, OPERAND << KIND_SHIFT
+types.VOID, types.OPERAND, types.FLAGS = 0, OPERAND << KIND_SHIFT, FLAGS << KIND_SHIFT
 types.POINTER, types.DOUBLE = POINTER << KIND_SHIFT | 64, FLOAT << KIND_SHIFT | 64
 types.I1, types.I8 = types.integer(1), types.integer(8)
 types.I32, types.I64 = types.integer(32), types.integer(64)
@@ -67,11 +67,11 @@ function types.holds_data(word)
   return word ~= 0 and word >> KIND_SHIFT <= POINTER
 end
 
----Of one lane. A register has 64 bits, and the bundle of a condition has one.
+---Of one lane. A register is made of lanes of 64 bits.
 ---@param word integer
 ---@return integer
 function types.bits(word)
-  return types.is_register(word) and 64 or word == types.OPERAND and 1 or word & FIELD
+  return word >> KIND_SHIFT >= REGISTER and 64 or word & FIELD
 end
 
 ---@param word integer
@@ -118,6 +118,13 @@ end
 ---@return integer
 function types.as_integers(word)
   return types.with_lane(word, types.integer(types.bits(word)))
+end
+
+---The type itself, or for a register its bits.
+---@param word integer
+---@return integer
+function types.as_data(word)
+  return types.holds_data(word) and word or types.as_integers(word)
 end
 
 local float_bits = { half = 16, float = 32, double = 64 }

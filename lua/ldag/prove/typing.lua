@@ -35,6 +35,10 @@ end
 local function fits(case, rule, place, word, known)
   if place > #rule then return word == known[#rule] end
   local form = rule[place]
+  -- A phi of selected values has a register's type.
+  if types.is_register(word) and form.lane == "Value" and rule[0] == rule[#rule] then
+    return word == (known[0] or word)
+  end
   local shape = known[type_rules.model(rule, place, type_rules.gives_shape)] or word
   if not is_vector(word) then
     if form.vector or is_vector(shape) and not form.or_scalar then return false end
@@ -42,10 +46,6 @@ local function fits(case, rule, place, word, known)
     return false
   end
   if form.fixed then return lane(word) == named(case, form.fixed) end
-  -- A phi of selected values has a register's type.
-  if types.is_register(word) and form.lane == "Value" and rule[0] == rule[#rule] then
-    return word == (known[0] or word)
-  end
   if not types.holds_data(word) or form.kinds and not form.kinds[kind_names[types.kind(word)]] then
     return false
   end
@@ -73,10 +73,7 @@ end
 ---@param opcode ldag.Opcode
 ---@return boolean
 function typing.is_known(opcode)
-  return type_rules.of(opcode) ~= nil
-    and opcode.typing ~= "atomic"
-    and opcode.typing ~= "other"
-    and opcode.name ~= "as_address"
+  return type_rules.of(opcode) ~= nil and (opcode.typing ~= "other" or opcode.name == "lane_signs")
 end
 
 ---@param case ldag.prove.Case
@@ -119,6 +116,8 @@ local function forced(case, opcode, place, count, known)
   local result = known[0]
   if opcode.name == "as_condition" or opcode.name == "select" and place == 1 then
     return not is_vector(result) and I1 or nil
+  elseif opcode.name == "as_address" then
+    return types.I64
   elseif opcode.name == "concat" then
     return types.vector(math.max(lanes(result) // count, 1), result)
   end

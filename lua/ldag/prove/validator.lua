@@ -37,6 +37,7 @@ local reaches = {
 ---@field private ids table<string, integer>
 ---@field private open table[] the firings that have begun
 ---@field private known table<string, ldag.prove.Answer>
+---@field private passes? table<integer, function>
 ---@field private totals table<string, integer>
 local Validator = {}
 Validator.__index = Validator
@@ -153,10 +154,8 @@ end
 function Validator:begin(graph, name, root)
   if not self.rules[name] then
     local definition = self.rule_set:definition(self.ids[name])
-    local gap = survey.target_gap(definition)
-    local tree = not gap and definition.kind == "rule" and self.rule_set:tree(self.ids[name])
-    self.rules[name] = tree and survey.of(tree)
-      or { is_walker = definition.kind == "walker", gap = gap }
+    local tree = definition.kind == "rule" and self.rule_set:tree(self.ids[name])
+    self.rules[name] = tree and survey.of(tree) or { is_walker = true }
     self.rules[name].replacements = tree and tree.replacements
   end
   local rule = self.rules[name]
@@ -222,10 +221,12 @@ function Validator:finish(graph, name, begun, result)
   self:check(graph, name, firing)
 end
 
----Sets the hooks that see a rule fire, and that then call those of `observer`.
+---Sets the hooks that see a rule fire or a pass run, and that then call those of `observer`.
 ---@param hooks ldag.core.Hooks
 ---@param observer ldag.Observer
 function Validator:watch_rules(hooks, observer)
+  self.passes = self.passes or self:watch_passes(hooks.passes)
+  hooks.passes = self.passes
   function hooks.before_firing(graph, name, root)
     table.insert(self.open, self:wants(graph, name) and self:begin(graph, name, root))
     if observer.before_firing then observer.before_firing(graph, name, root) end
@@ -289,12 +290,34 @@ function Validator:watch_walker(run, name)
     if not self:wants(graph, name) then return run(graph, captures) end
     local first_new = graph.next_id
     local result = run(graph, captures)
+    if not graph:changes() then
+      self:count "direct edits"
+      return result
+    end
     if type(result) == "number" then result = graph:const(graph.root.type, result) end
     local is_change = result == nil or type(result) == "userdata"
     local firing = is_change and walker_firing(graph, first_new, result)
     if firing then self:check(graph, name, firing) end
     return result
   end
+end
+
+---What a script's pass does is not seen, and so only counted.
+---@private
+---@param passes table<integer, function>
+---@return table<integer, function> passes
+function Validator:watch_passes(passes)
+  local options, watched = self.options, {}
+  for index, pass in ipairs(self.rule_set:pipeline()) do
+    watched[index] = function(subject, ...)
+      local is_wanted = pass.scope == "module" or (options.func or subject.name) == subject.name
+      if is_wanted and not (options.stock == false and pass.stock) then
+        self:count "calls of passes"
+      end
+      return passes[index](subject, ...)
+    end
+  end
+  return watched
 end
 
 return Validator

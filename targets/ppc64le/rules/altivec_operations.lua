@@ -43,6 +43,8 @@ rule "ppc64le-vector-constant" [[
   c:const when is_vector(c) => $lvx_pool(pool_address(fold(bitcast<2 x i64>(c))))
 ]]
 
+define "stores_vector(a, x)" [[ is_vector(x) and a.bits == width(x) ]]
+
 -- Before POWER9, an access that may be unaligned has the two halves exchanged.
 for _ in
   each [[
@@ -61,17 +63,18 @@ do
     a:load(FROM) when is_vector(a) local t = $lxvd2x{from = a}(AT) => $xxpermdi(t, t, 2)
   ]]
   rule "ppc64le-vector-stvx-[MODE]" [[
-    a:store(x, FROM) when is_vector(x) and a.align >= 16 => $stvx{from = a}(x, AT)
+    a:store(x, FROM) when stores_vector(a, x) and a.align >= 16 => $stvx{from = a}(x, AT)
   ]]
   rule "ppc64le-vector-stxvx-[MODE]" [[
-    a:store(x, FROM) when is_vector(x) and cpu("pwr9") => $stxvx{from = a}(x, AT)
+    a:store(x, FROM) when stores_vector(a, x) and cpu("pwr9") => $stxvx{from = a}(x, AT)
   ]]
   -- Exchanging the halves of a splat changes nothing.
   rule "ppc64le-vector-stxvd2x-splat-[MODE]" [[
-    a:store(x:(vector_of(#k) | splat(_)), FROM) => $stxvd2x{from = a}(x, AT)
+    a:store(x:(vector_of(#k) | splat(_)), FROM) when stores_vector(a, x)
+    => $stxvd2x{from = a}(x, AT)
   ]]
   rule "ppc64le-vector-stxvd2x-[MODE]" [[
-    a:store(x, FROM) when is_vector(x) => $stxvd2x{from = a}($xxpermdi(x, x, 2), AT)
+    a:store(x, FROM) when stores_vector(a, x) => $stxvd2x{from = a}($xxpermdi(x, x, 2), AT)
   ]]
   rule "ppc64le-vector-lxvdsx-[MODE]" [[
     (splat | scalar_to_vector)<i64 | double>(a:load!(FROM)) when a.plain => $lxvdsx{from = a}(AT)

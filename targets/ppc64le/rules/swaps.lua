@@ -12,7 +12,7 @@ end
 define.pattern "swapped_halves(x)" [[ $xxpermdi(x, x, 2) ]]
 define.pattern "equal_halves()" [[
   ($vspltisb | $vspltish | $vspltisw | $xxspltib | $vspltb | $vsplth | $vspltw | $lxvdsx)(...)
-  | $lvx_pool(pool_address(#k)) | $xxpermdi(t, t, 0) | $join_doubles(f, f, 0)
+  | $lvx_pool(pool_address(#k<2 x i64>)) | $xxpermdi(t, t, 0) | $join_doubles(f, f, 0)
 ]]
 
 rule "ppc64le-swap-twice" [[ $xxpermdi(t:swapped_halves(x), t, 2) => x ]]

@@ -333,18 +333,18 @@ for row in each(nan_tests, variants.floats) do
 end
 
 -- `set` leaves 0 or 1 in the whole byte.
-local both = "band!(a:integer_compare(_, _), b:integer_compare(_, _))"
-condition("both", both, "", "ne", "$testb(a, b)")
+local both = "band!(a:integer_compare!(_, _), b:integer_compare!(_, _))"
+condition("both", both, "", "ne", "$testb($set(as_condition(a)), $set(as_condition(b)))")
 condition("true", "c", "", "ne", "$testb_immediate(c, 1)")
 
 rule "x86-branch-not" [[ br(bxor(c, true)) => br{swap = true}(c) ]]
 rule "x86-branch" [[ br(c) => $jcc(as_condition(c)) ]]
 rule "x86-not-of-compare" [[ bxor<i1>(c:integer_compare(x, y), true) => inverse(c)(x, y) ]]
 rule "x86-select-not" [[ select(bxor(c<i1>, true), x, y) => select(c, y, x) ]]
-rule "x86-select-as-and" [[ select<i1>(c, x, false) => band(c, x) ]]
-rule "x86-select-as-or" [[ select<i1>(c, true, y) => bor(c, y) ]]
-rule "x86-select-as-and-not" [[ select<i1>(c, false, y) => band(bxor(c, true), y) ]]
-rule "x86-select-as-or-not" [[ select<i1>(c, x, true) => bor(bxor(c, true), x) ]]
+rule "x86-select-as-and" [[ select<i1>(c, x, false) => $andl(c, x) ]]
+rule "x86-select-as-or" [[ select<i1>(c, true, y) => $orl(c, y) ]]
+rule "x86-select-as-and-not" [[ select<i1>(c, false, y) => $andl(bxor(c, true), y) ]]
+rule "x86-select-as-or-not" [[ select<i1>(c, x, true) => $orl(bxor(c, true), x) ]]
 
 -- Two moves are shorter than two conditions in registers.
 define.pattern "x86_compare()" [[ (eq | ne | ult | ule | ugt | uge | slt | sle | sgt | sge)!(_, _) ]]
@@ -357,7 +357,7 @@ rule "x86-select-on-both" [[
   when is_integer(x) and width(x) > 1 and lanes(x) == 1 => select(a, select(b, x, y), y)
 ]]
 rule "x86-cmov-i64" [[ select<i64>(c, x, y) => $cmovq(y, x, as_condition(c)) ]]
-rule "x86-cmov" [[ select(c, x, y) when is_integer(x) => $cmovl(y, x, as_condition(c)) ]]
+rule "x86-cmov" [[ select<i1 | i32>(c, x, y) => $cmovl(y, x, as_condition(c)) ]]
 
 rule "x86-extend-compare" [[
   zext(c:(eq | ne | ult | ule | ugt | uge | slt | sle | sgt | sge)(_, _))

@@ -129,6 +129,8 @@ for row in each(variants.widths, atomics) do
     RESULT = row.BITS < 32 and "$movz[W]l(OLD)" or "OLD",
   }
   for _ in each(result) do
-    rule "x86-[TITLE]-[BITS]" [[ a:OP(p, OPERANDS) when a.bits == BITS => RESULT ]]
+    rule "x86-[TITLE]-[BITS]" [[
+      a:OP(p, OPERANDS) when a.bits == BITS and width(a) == max(BITS, 32) => RESULT
+    ]]
   end
 end

@@ -84,7 +84,7 @@ for _ in each(variants.vectors) do
   rule "x86-constant-[TAG]" [[ c:const<T> => $movaps_constant(pool_address(c)) ]]
   rule "x86-load-[TAG]" [[ l:load<T>(p) => $movups_load{from = l}(as_address(p)) ]]
   rule "x86-store-[TAG]" [[
-    s:store(x<T>, p) => $movups_store{from = s}(x, as_address(p))
+    s:store(x<T>, p) when s.bits == BITS => $movups_store{from = s}(x, as_address(p))
   ]]
   rule "x86-cast-[TAG]" [[ bitcast<T>(x) => x ]]
   rule "x86-blend-[TAG]" [[ select<T>(m, x, y) => $por($pand(x, m), $pandn(m, y)) ]]

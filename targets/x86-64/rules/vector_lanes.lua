@@ -36,7 +36,7 @@ rule "x86-splat-v16i8" [[
 ]]
 rule "x86-splat-v8i16" [[ splat<8 x i16>(x) => $pshufd($pshuflw($movd_to_vector(x), 0), 0) ]]
 rule "x86-splat" [[
-  r:splat(x)
+  r:splat(x) when width(r) >= 32
   => $pshufd(scalar_to_vector<type(r)>(x), width(r) == 32 and 0 or x86_order(0, 1, 0, 1))
 ]]
 
@@ -46,7 +46,7 @@ rule "x86-extract-byte" [[
   extractelement(x<16 x i8>, #i) when i % 2 == 0 => $pextrw(x, i // 2 % 8)
 ]]
 rule "x86-extract-odd-byte" [[
-  extractelement(x<16 x i8>, #i) => $shrl_immediate($pextrw(x, i // 2 % 8), 8)
+  extractelement(x<16 x i8>, #i) when i % 2 == 1 => $shrl_immediate($pextrw(x, i // 2 % 8), 8)
 ]]
 rule "x86-extract-word" [[ extractelement(x<8 x i16>, #i) => $pextrw(x, i % 8) ]]
 rule "x86-extract-first-i32" [[ extractelement(x<4 x i32>, 0) => $movd_from_vector(x) ]]
@@ -54,7 +54,7 @@ rule "x86-extract-first-i64" [[ extractelement(x<2 x i64>, 0) => $movq_from_vect
 rule "x86-extract-first-float" [[ extractelement(x, 0) => $vector_as_float(x) ]]
 rule "x86-extract" [[
   extractelement(x, #i) local order = width(x) == 32 and i % 4 or x86_high_quadword()
-  when is_float(x) => $vector_as_float($pshufd(x, order))
+  when is_float(x) and i > 0 => $vector_as_float($pshufd(x, order))
 ]]
 rule "x86-extract-i32-of-load" [[
   extractelement(l:load!<4 x i32>(p), #i) when l.align >= 16
@@ -62,7 +62,7 @@ rule "x86-extract-i32-of-load" [[
 ]]
 rule "x86-extract-i32" [[ extractelement(x<4 x i32>, #i) => $movd_from_vector($pshufd(x, i % 4)) ]]
 rule "x86-extract-i64" [[
-  extractelement(x<2 x i64>, #i) => $movq_from_vector($pshufd(x, x86_high_quadword()))
+  extractelement(x<2 x i64>, #i) when i > 0 => $movq_from_vector($pshufd(x, x86_high_quadword()))
 ]]
 
 -- A lane of a mask picks between two floats as it is.
@@ -86,7 +86,7 @@ rule "x86-insert-byte" [[
   => $pinsrw(x, $orl($andl_immediate($pextrw(x, word), 0xff00), $movzbl(y)), word)
 ]]
 rule "x86-insert-odd-byte" [[
-  insertelement<16 x i8>(x, y, #i) local word = i // 2 % 8
+  insertelement<16 x i8>(x, y, #i) local word = i // 2 % 8 when i % 2 == 1
   => $pinsrw(x, $orl($movzbl($pextrw(x, word)), $shll_immediate(y, 8)), word)
 ]]
 for _ in each "COUNT in 2 4" do
