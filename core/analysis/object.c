@@ -140,8 +140,10 @@ static void escape(Objects *objects, NodeId object) {
 }
 
 /* No access goes through a null or undefined pointer, so a choice of one adds no object. */
-static bool points_nowhere(const Node *node) {
-  return node->op == OP_UNDEF || node->op == OP_POISON || (node->op == OP_CONST && !node->bits);
+static bool points_nowhere(const Function *function, const Node *node) {
+  if (node->op == OP_CONST && !node->bits)
+    return !(symbol_at(function->module, function->symbol)->flags & SYMBOL_NULL_IS_VALID);
+  return node->op == OP_UNDEF || node->op == OP_POISON;
 }
 
 static void follow_use(Function *function, UseId id) {
@@ -157,7 +159,7 @@ static void follow_use(Function *function, UseId id) {
     return;
   }
   NodeId *known = &objects->pointers.items[use->user].object;
-  if (*known == object || (user->op != OP_PTRADD && points_nowhere(value))) return;
+  if (*known == object || (user->op != OP_PTRADD && points_nowhere(function, value))) return;
   if (*known) {
     escape(objects, object);
     if (*known == MIXED) return;

@@ -178,7 +178,8 @@ enum {
   SYMBOL_LOCAL_UNNAMED_ADDRESS = 1 << 22,
   SYMBOL_SET_FROM_OUTSIDE = 1 << 23, /* `externally_initialized`. */
   SYMBOL_NO_TAIL_CALLS = 1 << 24,
-  SYMBOL_NO_MERGE = 1 << 25 /* It has, or is the callee of, a call that must keep its own code. */
+  SYMBOL_NO_MERGE = 1 << 25, /* It has, or is the callee of, a call that must keep its own code. */
+  SYMBOL_NULL_IS_VALID = 1 << 26 /* It may read and write through a null pointer. */
 };
 
 /* An address inside a variable: `size` bytes at `offset` hold the address of `symbol`, or of its

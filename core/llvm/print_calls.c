@@ -219,6 +219,8 @@ void print_intrinsic(LlvmPrinter *printer, NodeId node) {
     print_text(printer, "$s$t $s", intrinsic.count ? ", " : "", intrinsic.extra_type,
                intrinsic.extra);
   print_text(printer, ")");
+  uint32_t requests = symbol_at(function->module, function->symbol)->flags;
+  if (record->op == OP_TRAP && requests & SYMBOL_NO_MERGE) print_text(printer, " nomerge");
   if (is_pair)
     print_text(printer, "\n  $v = extractvalue { $t, $t } %t$u, 1", node, intrinsic.overloads[0],
                record->type, printer->temporary_count);

@@ -203,7 +203,7 @@ static void inherit_requests(Symbol *host, const Symbol *callee) {
       (!host->probe_interval || callee->probe_interval < host->probe_interval))
     host->probe_interval = callee->probe_interval;
   if (callee->nesting >= host->nesting) host->nesting = callee->nesting + 1;
-  host->flags |= callee->flags & (SYMBOL_NO_MERGE | SYMBOL_NO_RED_ZONE);
+  host->flags |= callee->flags & (SYMBOL_NO_MERGE | SYMBOL_NO_RED_ZONE | SYMBOL_NULL_IS_VALID);
   /* A loop that need not end may not be taken for one that must. */
   if (!(callee->hints & (HINT_MUST_PROGRESS | HINT_WILL_RETURN)))
     host->hints &= ~(uint32_t)HINT_MUST_PROGRESS;

@@ -188,6 +188,22 @@ describe("a store is hidden from a load", function()
     end
   end)
 
+  it("by a store to a slot or to address 0, only if that address is valid", function()
+    local text = [[
+      define i64 @f(ptr %%p, i1 %%c) %s {
+        %%slot = alloca i64
+        %%either = select i1 %%c, ptr %%slot, ptr null
+        store i64 42, ptr %%p
+        store i64 1, ptr %%either
+        %%x = load i64, ptr %%p
+        ret i64 %%x }]]
+    for attribute, value in pairs { [""] = 42, null_pointer_is_valid = 1 } do
+      assert(assert(backend:parse(text:format(attribute))):visit("read", function(graph)
+        assert.equal(value, last(graph, "ret")[1]:reaching_store()[1]:signed())
+      end))
+    end
+  end)
+
   it("by a store of the round before", function()
     local module = assert(backend:parse(HEAD .. [[
       store i64 42, ptr %a

@@ -88,6 +88,8 @@ describe("ldag cc", function()
     assert.is_nil(lfs.attributes(folder .. "a.o"))
     assert.matches("^b%.c: warning: in @f: .*unwise\n$", cc({ "-c", "b.c" }).errors)
     assert.matches("^b%.c: error: .*%-femulated%-tls", cc({ "-c", "-femulated-tls", "b.c" }).errors)
+    local other_abi = cc({ "-c", "-mabi=elfv1", "b.c" }, "--target ppc64le")
+    assert.matches("^b%.c: error: .*elfv1", other_abi.errors)
   end)
 
   it("gives each function and variable a section where asked", function()

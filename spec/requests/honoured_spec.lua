@@ -386,6 +386,12 @@ describe("opt keeps", function()
     end)
   end
 
+  it("traps that must stay apart", function()
+    local ir = "define void @f() {\ncall void @llvm.ubsantrap(i8 3) %s\nunreachable\n}"
+    assert.matches("trap%(%) nomerge", optimized(ir:format "nomerge"))
+    assert.not_matches("nomerge", optimized(ir:format ""))
+  end)
+
   it("linkage, comdats and the properties of variables", function()
     local lines = {
       "$a = comdat nodeduplicate",

@@ -31,6 +31,7 @@ local refused = words [[
   -fbasic-block-sections=[^n] -fbasic-block-address-map -fstack-size-section -stack-usage-file
   -fexperimental-call-graph-section -fjmc --gsframe -x86-asm-syntax=intel -inline-asm=intel
   -x86-speculative -x86-slh -x86-seses -x86-lvi -x86-experimental-lvi -x86-indirect-branch-tracking
+  elfv1$
 ]]
 
 ---Those of that kind that ldag honours, and the module flags that carry them.
