@@ -43,6 +43,13 @@ describe("lowering", function()
     }
   end)
 
+  it("extends an undefined argument as its callee relies on", function()
+    agree(
+      { "%w = call i64 @widen(i8 zeroext undef); %r = lshr i64 %w, 8" },
+      "define i64 @widen(i8 zeroext %x) {\n%w = zext i8 %x to i64\nret i64 %w\n}"
+    )
+  end)
+
   it("makes no promise about the lanes that pad a vector", function()
     local options = { target = "x86-64", after = "legalize" }
     assert.combines("add{nsw}(x<4 x i32>, y)", "n:add(_, _) when n.nsw", options)
