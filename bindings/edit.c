@@ -370,6 +370,8 @@ static int primitive_signature(lua_State *state) {
 void walk_add_primitives(lua_State *state) {
   static const luaL_Reg functions[] = {{"graph_value", primitive_value},
                                        {"graph_slot", primitive_slot},
+                                       {"graph_describe_type", walk_describe_type},
+                                       {"graph_declare", walk_declare},
                                        {"graph_call", primitive_call},
                                        {"graph_return", primitive_return},
                                        {"graph_va_start", primitive_va_start},

@@ -260,7 +260,9 @@ static int module_jit(lua_State *state) {
                             .supply = supply,
                             .accepts_callee = accepts_callee,
                             .user = &job,
-                            .perf_map = lua_toboolean(state, PERF_MAP)};
+                            .perf_map = lua_type(state, PERF_MAP) == LUA_TSTRING ? PERF_LINES
+                                        : lua_toboolean(state, PERF_MAP)         ? PERF_FUNCTIONS
+                                                                                 : PERF_NOTHING};
   lua_getiuservalue(state, MODULE, MODULE_BACKEND);
   lua_setiuservalue(state, CODE, CODE_BACKEND);
   code->program.arena.context = job.module->core.context;

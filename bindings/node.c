@@ -463,6 +463,7 @@ void walk_open_node(lua_State *state) {
                                      {"width", node_width},
                                      {"lanes", node_lanes},
                                      {"describe", node_describe},
+                                     {"location", walk_node_location},
                                      {NULL, NULL}};
   bindings_add_methods(state, node_kind.type, metamethods);
   luaL_getmetatable(state, node_kind.type);

@@ -194,6 +194,14 @@ bool walk_push_constructor(lua_State *state, const Walk *walk, const char *name)
 /* Makes the operation from the arguments that begin at `first`, and pushes it. */
 int walk_construct(lua_State *state, Walk *walk, Opcode op, int first);
 
+/* source.c */
+
+void walk_add_source(lua_State *state);
+/* Two primitives, and `node:location()`. */
+int walk_describe_type(lua_State *state);
+int walk_declare(lua_State *state);
+int walk_node_location(lua_State *state);
+
 /* transaction.c. These are core work, and fail where a change would break the graph. */
 
 static inline bool walk_made(const Walk *walk, NodeId node) {

@@ -28,13 +28,9 @@ void lines_add_row(Emitter *emitter, LocationId location) {
 
 void lines_begin(Emitter *emitter) {
   Function *function = emitter->function;
-  const DebugInfo *info = emitter->module->debug_info;
-  if (info->is_for_messages) return;
-  const DebugEntry *entry = debug_entry(info, function->locations.function);
-  SourceLocation opening = {.line = entry->value ? (uint32_t)entry->value : entry->line,
-                            .scope = function->locations.function};
+  if (emitter->module->debug_info->is_for_messages) return;
   LIST_RESERVE(function->scratch, emitter->state->rows, function->locations.table.count);
-  lines_add_row(emitter, locations_add(function, opening));
+  lines_add_row(emitter, LOCATION_OPENING);
 }
 
 /* Code without a location, such as a move, is taken to prepare for what follows it. In the entry it
@@ -161,6 +157,21 @@ void dwarf_describe_lines(const Emitter *emitter, uint32_t size, Piece *lines) {
     list_rows(emitter, size, body);
   else
     write_program(emitter, size, body, lines);
+}
+
+void lines_keep_runs(const Emitter *emitter, Definition *definition, Arena *arena) {
+  const EmitterState *state = emitter->state;
+  LineRun *runs = ARENA_ARRAY(arena, LineRun, state->rows.count), *last = NULL;
+  for (const Row *row = state->rows.items; row < state->rows.items + state->rows.count; row++) {
+    LineRun run = {location_file(emitter->function, row->location),
+                   location_record(emitter->function, row->location)->line, row->spot.offset,
+                   (uint32_t)definition->size - row->spot.offset};
+    if (last && last->line == run.line && last->file == run.file) continue;
+    if (last) last->size -= run.size;
+    last = &runs[definition->line_count++];
+    *last = run;
+  }
+  definition->lines = runs;
 }
 
 void dwarf_put_line_header(Buffer *bytes, const DebugInfo *info) {

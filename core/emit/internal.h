@@ -138,6 +138,8 @@ static inline void lines_mark_instruction(Emitter *emitter, const MachineBlock *
 /* Once its gaps have their sizes. Adds to its listing. NULL if there is nothing to say. */
 const struct FunctionDwarf *dwarf_describe_function(const Emitter *emitter, uint32_t size,
                                                     Arena *arena);
+/* After that. */
+void lines_keep_runs(const Emitter *emitter, Definition *definition, Arena *arena);
 void dwarf_list_files(Buffer *text, const Module *module);
 void dwarf_write(Output *output);
 

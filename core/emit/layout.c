@@ -287,6 +287,8 @@ void output_function(Output *output, const MachineFunction *machine) {
   unwind_write(&emitter, &definition);
   definition.dwarf =
       dwarf_describe_function(&emitter, (uint32_t)definition.size, output->object.arena);
+  if (module->in_memory && definition.dwarf)
+    lines_keep_runs(&emitter, &definition, output->object.arena);
   if (output->listing) print_function(&emitter, &definition, alignment_log2);
   Definition *entry = object_definition(&output->object, function->symbol);
   definition.referenced = entry->referenced;

@@ -33,12 +33,20 @@ typedef struct Section {
   LIST(Relocation) relocations;
 } Section;
 
+/* A stretch of a function's code that comes from one line, or from none. */
+typedef struct LineRun {
+  const char *file;
+  uint32_t line, offset, size;
+} LineRun;
+
 /* Where a symbol of the module ended up. Section 0 is for undefined and common ones. */
 typedef struct Definition {
   uint32_t section;
   uint64_t offset, size;
   const uint32_t *block_offsets;     /* From `offset`, by block, where its address is taken. */
   const struct FunctionDwarf *dwarf; /* Or NULL. */
+  const LineRun *lines;              /* Of code in memory that has locations. */
+  uint32_t line_count;
   uint8_t other;
   bool referenced;
 } Definition;

@@ -92,6 +92,17 @@ DebugId debug_add(Module *module, const DebugEntry *entry);
 /* Makes it the last of them. */
 void debug_link(DebugInfo *info, DebugId entry);
 
+static inline uint32_t debug_opening_line(const DebugEntry *function) {
+  return function->value ? (uint32_t)function->value : function->line;
+}
+
+/* In a function that has locations, this one is where its body opens. */
+enum { LOCATION_OPENING = 1 };
+
+static inline bool location_has_line(const Function *function, LocationId location) {
+  return location && location_record(function, location)->line;
+}
+
 /* The file of a location, which is not 0. */
 static inline const char *location_file(const Function *function, LocationId location) {
   const DebugInfo *info = function->module->debug_info;

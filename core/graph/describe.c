@@ -1,6 +1,7 @@
 #include "core/graph/describe.h"
 #include "core/graph/access.h"
 #include "core/graph/constant.h"
+#include "core/graph/debug_info.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/module.h"
 #include "core/support/bits.h"
@@ -137,4 +138,14 @@ void describe_function(const Function *function, Buffer *text) {
     describe_edges(" ->", &record->successors, text);
     buffer_byte(text, '\n');
   }
+}
+
+void describe_location(const Function *function, NodeId node, Buffer *text) {
+  LocationId location = node_location(function, node);
+  if (!location_has_line(function, location)) return;
+  buffer_text(text, " [");
+  for (const char *next = location_file(function, location); *next; next++)
+    buffer_byte(text, (uint8_t)*next < ' ' ? '?' : (uint8_t)*next);
+  const SourceLocation *record = location_record(function, location);
+  buffer_format(text, record->column ? ":%u:%u]" : ":%u]", record->line, record->column);
 }

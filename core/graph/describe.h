@@ -11,6 +11,8 @@ const char *describe_opcode(const Function *function, Opcode op);
 TypeName describe_type(const Function *function, Type type);
 /* Such as `shl{nuw}<i32>(%7, 3)`, on one line. Below `depth` levels a node is only its number. */
 void describe_node(const Function *function, NodeId node, unsigned depth, Buffer *text);
+/* A space and `[FILE:LINE:COLUMN]`, if the node has a line. */
+void describe_location(const Function *function, NodeId node, Buffer *text);
 /* Every block with its edges, and a line per node. */
 void describe_function(const Function *function, Buffer *text);
 

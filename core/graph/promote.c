@@ -199,7 +199,10 @@ static void rename_block(Promotion *promotion, BlockId block) {
 void graph_promote_slots(Function *function) {
   if (!function->slots.count) return;
   /* No edge leads from a `longjmp` to its `setjmp`, so the stores between them would be lost. */
-  if (symbol_at(function->module, function->symbol)->flags & SYMBOL_CALLS_RETURNS_TWICE) return;
+  const Symbol *symbol = symbol_at(function->module, function->symbol);
+  if (symbol->flags & SYMBOL_CALLS_RETURNS_TWICE) return;
+  /* A debugger sees only the variables that are in memory. */
+  if (symbol->hints & HINT_OPTIMIZE_NONE && function->module->level == 0) return;
   cfg_analyze(function);
   Promotion promotion = {.function = function,
                          .variables =

@@ -19,6 +19,7 @@ void interpreter_fail(Interpreter *interpreter, const char *format, ...) {
   const Activation *activation = current_activation(interpreter);
   buffer_text(text, ", at ");
   describe_node(activation->layout->function, activation->node, 1, text);
+  describe_location(activation->layout->function, activation->node, text);
   function_fail(activation->layout->function, "%s", buffer_string(text));
 }
 

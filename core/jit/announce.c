@@ -104,9 +104,23 @@ void announcement_withdraw(Announcement *announcement) {
   *announcement = (Announcement){0};
 }
 
-/* The format is in tools/perf/Documentation/jit-interface.txt of Linux. A name ends with its line.
- */
-void announce_to_perf(const Object *object, uint8_t *const *addresses) {
+static void put_within_line(Buffer *lines, const char *text) {
+  for (; *text; text++) buffer_byte(lines, *text == '\n' ? ' ' : (uint8_t)*text);
+}
+
+static void list_for_perf(Buffer *lines, uintptr_t start, const char *name, LineRun run) {
+  buffer_format(lines, "%" PRIxPTR " %x ", start + run.offset, run.size);
+  put_within_line(lines, name);
+  if (run.line) {
+    buffer_byte(lines, ' ');
+    put_within_line(lines, run.file);
+    buffer_format(lines, ":%u", run.line);
+  }
+  buffer_byte(lines, '\n');
+}
+
+/* The format is in tools/perf/Documentation/jit-interface.txt of Linux. */
+void announce_to_perf(const Object *object, uint8_t *const *addresses, PerfMap detail) {
   const Module *module = object->module;
   Buffer lines = {.arena = object->arena};
   for (SymbolId id = 1; id < module->symbols.count; id++) {
@@ -114,10 +128,11 @@ void announce_to_perf(const Object *object, uint8_t *const *addresses) {
     const Definition *definition = &object->definitions.items[id];
     if (symbol->kind != SYMBOL_FUNCTION || !definition->section) continue;
     uintptr_t start = (uintptr_t)addresses[definition->section] + definition->offset;
-    buffer_format(&lines, "%" PRIxPTR " %" PRIx64 " ", start, definition->size);
-    for (const char *next = symbol->name; *next; next++)
-      buffer_byte(&lines, *next == '\n' ? ' ' : (uint8_t)*next);
-    buffer_byte(&lines, '\n');
+    uint32_t count = detail == PERF_LINES ? definition->line_count : 0;
+    for (uint32_t index = 0; index < count; index++)
+      list_for_perf(&lines, start, symbol->name, definition->lines[index]);
+    if (!count)
+      list_for_perf(&lines, start, symbol->name, (LineRun){.size = (uint32_t)definition->size});
   }
   char path[sizeof "/tmp/perf-2147483647.map"];
   (void)snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());

@@ -26,13 +26,16 @@ typedef struct Announcement {
   void *record[8]; /* For the unwinder, which needs seven words at most. */
 } Announcement;
 
+/* The map has only names, so to show source lines it names each as if it were a function. */
+typedef enum PerfMap { PERF_NOTHING, PERF_FUNCTIONS, PERF_LINES } PerfMap;
+
 /* In these, `addresses` says where each of the object's sections lies, or has NULL. The unwind
    table ends in four zeros. `arena` lasts until `announcement_withdraw`, which is due even after a
    failure. */
 void announce(Announcement *announcement, Unwinder *unwinder, const Object *object,
               uint8_t *const *addresses, Arena *arena);
 /* Adds the functions to /tmp/perf-PID.map. perf cannot be told that they are gone. */
-void announce_to_perf(const Object *object, uint8_t *const *addresses);
+void announce_to_perf(const Object *object, uint8_t *const *addresses, PerfMap detail);
 void announcement_withdraw(Announcement *announcement);
 
 static inline bool is_unwind_table(const Section *section) {

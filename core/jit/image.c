@@ -323,7 +323,7 @@ void image_link(Image *image, const LinkRequest *request) {
   if (image->threads.size) threads_start(&image->threads, module->context);
   announce(&image->announcement, &request->jit->unwinder, object, addresses, request->arena);
   if (!request->perf_map) return;
-  announce_to_perf(object, addresses);
+  announce_to_perf(object, addresses, request->perf_map);
   pages_retire_addresses(&image->memory);
 }
 

@@ -40,7 +40,7 @@ typedef struct LinkRequest {
   Binding *bindings; /* By symbol. */
   Libraries *libraries;
   void *handle; /* Its `__dso_handle`. */
-  bool perf_map;
+  PerfMap perf_map;
 } LinkRequest;
 
 /* Fails unless this process can run the module's code. */

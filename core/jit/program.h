@@ -56,7 +56,7 @@ typedef struct Addition {
   /* Asked about each signature that is to become a `CalledAs`. If NULL, none are sought. */
   bool (*accepts_callee)(void *user, SignatureId signature);
   void *user;
-  bool perf_map;
+  PerfMap perf_map;
 
   Arena scratch;
   Module opened;

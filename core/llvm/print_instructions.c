@@ -229,11 +229,15 @@ static void print_block(LlvmPrinter *printer, BlockId block) {
   const Function *function = printer->function;
   if (!block_at(function, block)->first) print_text(printer, "  unreachable\n");
   FOR_EACH_NODE(function, block, node) {
+    size_t start = printer->text->size;
     if (node_op(function, node) == OP_CALL) {
-      if (print_call(printer, node)) return;
+      bool has_ended = print_call(printer, node);
+      print_location(printer, node, start);
+      if (has_ended) return;
     } else if (printer->numbers[node] || !node_type(function, node)) {
       print_instruction(printer, node);
       print_text(printer, "\n");
+      print_location(printer, node, start);
     }
   }
 }
@@ -246,6 +250,7 @@ void llvm_print_function(LlvmPrinter *printer, Function *function) {
   number_values(printer);
   print_text(printer, "\n");
   print_function_header(printer, function->symbol);
+  print_function_scope(printer);
   print_text(printer, " {\n");
   for (BlockId block = ENTRY_BLOCK; block < function->blocks.count; block++) {
     if (!block_at(function, block)->first && !block_at(function, block)->address_taken) continue;
@@ -254,4 +259,5 @@ void llvm_print_function(LlvmPrinter *printer, Function *function) {
     print_block(printer, block);
   }
   print_text(printer, "}\n");
+  keep_locations(printer);
 }

@@ -5,7 +5,10 @@
 
 LlvmPrinter *llvm_print_begin(Module *module, Buffer *text) {
   LlvmPrinter *printer = ARENA_ARRAY(text->arena, LlvmPrinter, 1);
-  *printer = (LlvmPrinter){.module = module, .text = text, .declarations.arena = text->arena};
+  *printer = (LlvmPrinter){.module = module,
+                           .text = text,
+                           .declarations.arena = text->arena,
+                           .locations.arena = text->arena};
   if (module->source_name) print_text(printer, "source_filename = $q\n", module->source_name);
   if (!module->target) return printer;
   const TargetTables *tables = module->target->tables;
@@ -294,5 +297,6 @@ void llvm_print_end(LlvmPrinter *printer) {
     print_text(printer, "attributes #$u = { $s}\n", index,
                module->attribute_texts.items[printer->groups.items[index]]);
   print_metadata(printer);
+  print_debug_info(printer);
   if (printer->text->size == start + 1) printer->text->size = start;
 }

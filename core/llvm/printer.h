@@ -13,6 +13,8 @@ struct LlvmPrinter {
   Buffer declarations;     /* Of the intrinsics that were called. */
   IndexList group_numbers; /* By attribute text: the number of its group plus 1, or 0. */
   IndexList groups;        /* The text of each. */
+  Buffer locations;        /* The metadata of those so far. */
+  uint32_t location_count;
 
   Function *function;
   uint32_t *numbers; /* By node: the number in its name, or 0 if it is printed within its users. */
@@ -63,6 +65,15 @@ bool print_call(LlvmPrinter *printer, NodeId node);
 void print_call_result(LlvmPrinter *printer, NodeId node);
 void print_parameter(LlvmPrinter *printer, NodeId node);
 void print_return(LlvmPrinter *printer, NodeId node);
+
+/* print_locations.c */
+
+void print_function_scope(LlvmPrinter *printer);
+/* Adds it to the whole lines that the node has been printed as, from `start` on. */
+void print_location(LlvmPrinter *printer, NodeId node, size_t start);
+/* After the function's last line. */
+void keep_locations(LlvmPrinter *printer);
+void print_debug_info(LlvmPrinter *printer);
 
 /* print_module.c */
 

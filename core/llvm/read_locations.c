@@ -192,7 +192,8 @@ static void resolve_body(Resolver *resolver, Function *body) {
   Locations *locations = &body->locations;
   resolver->body = body;
   resolver->table.count = 0;
-  LIST_PUSH(debug->reader->arena, resolver->table, (SourceLocation){0});
+  while (resolver->table.count <= LOCATION_OPENING)
+    LIST_PUSH(debug->reader->arena, resolver->table, (SourceLocation){0});
   locations->function = debug_name_entry(debug, locations->function);
   Handle last = 0;
   LocationId resolved = 0;
@@ -210,6 +211,8 @@ static void resolve_body(Resolver *resolver, Function *body) {
     variable->inlined_at = resolver->table.items[resolved].inlined_at;
   }
   debug_read_entries(debug);
+  resolver->table.items[LOCATION_OPENING] = (SourceLocation){
+      debug_opening_line(debug_entry(debug->info, locations->function)), 0, locations->function, 0};
   locations->table.items = arena_copy(body->arena, resolver->table.items,
                                       resolver->table.count * sizeof(SourceLocation));
   locations->table.count = locations->table.capacity = resolver->table.count;

@@ -76,6 +76,7 @@ static void receive_parameters(Lowering *lowering) {
   NodeId first = block_at(function, ENTRY_BLOCK)->first;
   graph_insert_before(function, first);
   lowering->convention->receive(function, &signature, values);
+  locations_place_arguments(function, values);
   if (hidden) lowering->result_address = values[0];
   for (NodeId node = first; node_op(function, node) == OP_PARAMETER;
        node = node_next(function, node)) {

@@ -83,6 +83,7 @@ static NEVER_INLINE void end_trace(const Firing *firing, NodeId result) {
     buffer_text(line, "inline");
   else
     describe_node(firing->function, result, TRACE_DEPTH, line);
+  if (result) describe_location(firing->function, firing->root, line);
 }
 
 static void flush_trace(Matcher *matcher) {

@@ -181,11 +181,22 @@ void editor_check_draft(Editor *editor, const Draft *draft) {
     editor_require_available(editor, draft->operands[index], editor->block, editor->cursor);
 }
 
+/* Such a store belongs to the prologue, which has no location. */
+static bool keeps_parameter(const Editor *editor, const Draft *draft) {
+  return draft->op == OP_STORE && editor->block == ENTRY_BLOCK &&
+         node_op(editor->function, draft->operands[0]) == OP_PARAMETER &&
+         node_op(editor->function, draft->operands[1]) == OP_FRAME_SLOT;
+}
+
 static NodeId append(Editor *editor, const Draft *draft) {
   editor->function->cursor_block = editor->block;
   editor->function->cursor = editor->cursor;
   editor->changes++;
-  return graph_append(editor->function, draft);
+  NodeId node = graph_append(editor->function, draft);
+  if (editor->location)
+    graph_set_location(editor->function, node,
+                       keeps_parameter(editor, draft) ? 0 : editor->location);
+  return node;
 }
 
 NodeId editor_add(Editor *editor, const Draft *draft) {

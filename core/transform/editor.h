@@ -17,6 +17,9 @@ typedef struct Editor {
   /* New nodes go before `cursor`, or at the very end of `block` if that is 0. */
   BlockId block;
   NodeId cursor;
+  /* What the builder has stated. Without that, new nodes inherit their locations. */
+  LocationId location;
+  DebugId scope;
 
   uint64_t changes;
   int64_t budget;     /* For finding dominators again; with none, they are checked at the end. */

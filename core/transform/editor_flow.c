@@ -71,7 +71,8 @@ void editor_end_block(Editor *editor, const Draft *draft, const BlockId *success
   LIST_PUSH(function->scratch, values, incoming(function, phi, block));
   if (editor->cursor) editor_remove(editor, editor->cursor);
   graph_insert_at_end(function, block);
-  graph_append(function, draft);
+  NodeId terminator = graph_append(function, draft);
+  if (editor->location) graph_set_location(function, terminator, editor->location);
   for (uint32_t index = 0, taken = 0; index < count; index++) {
     cfg_add_edge(function, block, successors[index]);
     FOR_EACH_PHI(function, successors[index], phi)

@@ -82,8 +82,13 @@ local function copy_of(symbols)
   return copy
 end
 
-local jit_options =
-  { symbols = "table", libraries = "table", into = "userdata", perf_map = "boolean" }
+local jit_options = {
+  symbols = "table",
+  libraries = "table",
+  into = "userdata",
+  perf_map = "boolean",
+  perf_lines = "boolean",
+}
 
 ---Compiles the module into the memory of this process, and runs its constructors.
 ---@param module ldag.Module
@@ -94,8 +99,11 @@ function methods.jit(module, options)
   check_module(module)
   options = misuse.check_options(options, jit_options)
   misuse.check_list(options.libraries or {}, "libraries")
-  local perf_map = options.perf_map
-  if perf_map == nil then perf_map = os.getenv "LDAG_PERF_MAP" == "1" end
+  local perf_map = options.perf_lines and "lines" or options.perf_map
+  if perf_map == nil then
+    local asked = os.getenv "LDAG_PERF_MAP"
+    perf_map = asked == "lines" and asked or asked == "1"
+  end
   local native, symbols, libraries =
     module.native, copy_of(options.symbols), options.libraries or {}
   local forms, structs = require("ldag.jit").structs_of(module)

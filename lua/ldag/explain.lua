@@ -13,6 +13,7 @@ local explain = {}
 ---@field function_name string
 ---@field line integer of the function
 ---@field node string
+---@field source? string the place of the node in the source
 ---@field site number
 ---@field failure string what did not hold
 ---@field subject? string the node that a pattern was tried on
@@ -97,6 +98,7 @@ function explain.run(module, name, only)
     local key = ("%s %d"):format(graph.name, root.id)
     latest[key] =
       { function_name = graph.name, line = graph.line, node = tostring(root), order = count }
+    latest[key].source = require("ldag.trace").source_of(root)
     return latest[key]
   end
   function backend.hooks.miss(graph, rule, root, site, reason, captures)
@@ -137,7 +139,8 @@ end
 function explain.describe(miss)
   local with = miss.captures ~= "" and "\n  with " .. miss.captures or ""
   local subject = miss.subject and " " .. miss.subject or ""
-  return ("@%s: %s\n  %s%s%s"):format(miss.function_name, miss.node, miss.failure, subject, with)
+  local node = miss.source and ("%s [%s]"):format(miss.node, miss.source) or miss.node
+  return ("@%s: %s\n  %s%s%s"):format(miss.function_name, node, miss.failure, subject, with)
 end
 
 ---For a rule with neither firings nor misses.

@@ -15,4 +15,11 @@ function trace.parse(line)
   return { number = tonumber(number), function_name = function_name, rule = rule, line = line }
 end
 
+---@param node ldag.Node
+---@return string? place `FILE:LINE:COLUMN`, as a line of the trace ends with it
+function trace.source_of(node)
+  local file, line, column = node:location()
+  return file and (column > 0 and "%s:%d:%d" or "%s:%d"):format(file:gsub("%c", "?"), line, column)
+end
+
 return trace

@@ -3,10 +3,6 @@ local ldag = require "ldag"
 local support = require "spec.debug.support"
 local toolchain = require "spec.support.toolchain"
 
-local function code_of(object)
-  return (toolchain.run { "llvm-objdump-22", "-dr", object }:gsub("^%s*[^\n]*", ""))
-end
-
 local function without_debug_information(ir)
   return toolchain.run({ "opt-22", "-S", "--strip-debug" }, ir)
 end
@@ -34,7 +30,7 @@ local observer = [[
   void look(void *place) {
     depth = 0;
     _Unwind_Backtrace(step, place);
-    if (++calls == 6) exit(0);
+    if (++calls == 7) exit(0);
   }]]
 
 for _, target in ipairs(toolchain.target_names) do
@@ -45,8 +41,8 @@ for _, target in ipairs(toolchain.target_names) do
     it("is well formed, and leaves the code as it is", function()
       support.assert_verifies(object)
       assert.equal(
-        code_of(toolchain.compile(target, without_debug_information(ir))),
-        code_of(object)
+        support.code_of(toolchain.compile(target, without_debug_information(ir))),
+        support.code_of(object)
       )
     end)
 
@@ -71,7 +67,7 @@ for _, target in ipairs(toolchain.target_names) do
         stated[stated[name] and "inner " .. name or name] = offset
       end
       local expected = ""
-      for name in ("record,record,record,count,inner count,pair"):gmatch "[^,]+" do
+      for name in ("record,record,record,given,count,inner count,pair"):gmatch "[^,]+" do
         expected = ("%s%s\n"):format(expected, stated[name])
       end
       assert.equal(expected, toolchain.output(toolchain.execute(target, program)))
@@ -82,7 +78,7 @@ for _, target in ipairs(toolchain.target_names) do
       local compiled = toolchain.compile(target, real)
       support.assert_verifies(compiled)
       local plain = toolchain.compile(target, without_debug_information(real))
-      assert(code_of(plain) == code_of(compiled), "the code differs")
+      assert(support.code_of(plain) == support.code_of(compiled), "the code differs")
     end)
   end)
 end

@@ -23,6 +23,7 @@ local function check_crash(program)
     "print peeks",
     "up",
     "print count",
+    "print given.grid",
     "print shared",
     "up",
     "print record.name",
@@ -38,6 +39,7 @@ local function check_crash(program)
     "{11, 41}",
     "41",
     "1.5",
+    "{{0, 0, 0}, {1, 2, 3}}",
     '{small = -2, large = 7, name = "shared", {real = 0, whole = 0}, color = GREEN, '
       .. "grid = {{0, 0, 0}, {0, 0, 0}}}",
     '"shared"',
@@ -98,9 +100,12 @@ describe("gdb #slow", function()
     check_stepping(in_jit(ir))
   end)
 
-  it("shows every local once none is promoted, from a function's first stop", function()
-    local program = linked(sample { "-O0", "-g" }, { "--disable", "promote" })
-    local text = support.gdb({ "break middle", "run", "print place" }, program)
-    assert.same({ "(volatile int *) 0x0" }, support.values(text), text)
+  it("shows every local at -O0, from a function's first stop", function()
+    local by_cc = toolchain.temporary()
+    toolchain.output(toolchain.ldag { "cc", "-g", support.sample, "-o", by_cc })
+    for _, program in ipairs { linked(sample { "-O0", "-g" }, { "-O0" }), by_cc } do
+      local text = support.gdb({ "break middle", "run", "print place" }, program)
+      assert.same({ "(volatile int *) 0x0" }, support.values(text), text)
+    end
   end)
 end)

@@ -23,6 +23,7 @@ static inline __attribute__((always_inline)) int peek(volatile int *place) {
 
 __attribute__((noinline)) int middle(Record given, volatile int *place) {
   long count = 5;
+  look(&given);
   look(&count);
   {
     double count = 1.5;

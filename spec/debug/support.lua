@@ -9,6 +9,10 @@ for line in io.lines(support.sample) do
   if mark then support.lines[mark] = number end
 end
 
+function support.code_of(object)
+  return (toolchain.run({ "llvm-objdump-22", "-dr", object }):gsub("^%s*[^\n]*", ""))
+end
+
 function support.assert_verifies(object)
   local report = toolchain.run { "llvm-dwarfdump-22", "--verify", object }
   assert(report:find "Verifying unit: 1 / 1" and not report:find "warning", report)

@@ -3,12 +3,14 @@
 local calls = require "ldag.builder.calls"
 local core = require "ldag.core"
 local misuse = require "ldag.builder.misuse"
+local source = require "ldag.builder.source"
 local types = require "ldag.builder.types"
 
 ---@class ldag.Graph
 local Graph = {
   call = calls.call,
   call_indirect = calls.call_indirect,
+  declare = source.declare,
   ret = calls.ret,
   va_start = calls.va_start,
   va_arg = calls.va_arg,

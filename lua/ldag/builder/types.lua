@@ -13,6 +13,7 @@ local misuse = require "ldag.builder.misuse"
 ---@field unsigned? boolean spelt `uN`: the same type as `iN`, but zero-extended in calls
 ---@field fields ldag.Layout[]
 ---@field offsets table<integer|string, integer> by a field's position and by its name
+---@field names table<integer, string> of the fields that have one
 ---@field element ldag.Layout
 ---@field count integer
 
@@ -143,6 +144,7 @@ function types.struct(fields, ...)
   end
   misuse.check_list(fields, "fields")
   local struct, names = { kind = "struct", fields = {}, offsets = {}, size = 0, align = 1 }, {}
+  struct.names = {}
   for index, field in ipairs(fields) do
     local is_named = type(field) == "table" and not getmetatable(field)
     if is_named then misuse.check_list(field, "a name and a type") end
@@ -154,6 +156,7 @@ function types.struct(fields, ...)
         misuse.raise("field %d needs a name of its own", index)
       end
       struct.fields[field[1]], struct.offsets[field[1]] = layout, offset
+      struct.names[index] = field[1]
     end
     struct.size, struct.align = offset + layout.size, math.max(struct.align, layout.align)
   end

@@ -66,9 +66,11 @@ end
 ---@param compilation ldag.cc.Compilation
 ---@param ir { path: string, is_kept: boolean }
 ---@param optimize? integer
-local function compile(options, compilation, ir, optimize)
+---@param keeps_locals boolean in memory, where a debugger sees them
+local function compile(options, compilation, ir, optimize, keeps_locals)
   local backend = session.backend(options, {
     optimize = optimize,
+    disable = keeps_locals and { "promote", table.unpack(options.disable) } or nil,
     warn = function(line)
       io.stderr:write(about_source(line, "warning", compilation.source, ir), "\n")
     end,
@@ -98,7 +100,9 @@ local function make_code(options, job, folder)
   local file = check(io.open(ir.path, "ab"))
   check(file:write(compilation.flags))
   check(file:close())
-  local compiled, problem = pcall(compile, options, compilation, ir, optimizes and 2 or nil)
+  local keeps_locals = not jobs.optimizes(job) and not options.optimize
+  local compiled, problem =
+    pcall(compile, options, compilation, ir, optimizes and 2 or nil, keeps_locals)
   if compiled then return true end
   if not failure.is(problem) then error(problem, 0) end
   return failure.raise(about_source(tostring(problem), "error", source, ir))

@@ -6,6 +6,7 @@
 ---@field libraries? string[] shared libraries, which are searched before the process
 ---@field into? ldag.Code a program from `ldag.program`, which the module joins
 ---@field perf_map? boolean name the functions to perf; by default, if LDAG_PERF_MAP is 1
+---@field perf_lines? boolean name each source line instead; by default, if LDAG_PERF_MAP is "lines"
 
 ---Compiled code. It has a function for each function that is not internal, and an `ldag.Pointer`
 ---for each such variable.

@@ -53,6 +53,11 @@ function Node:users() end
 ---@return integer
 function Node:uses() end
 
+---@return string? file nil if it has no source line
+---@return integer line
+---@return integer column
+function Node:location() end
+
 ---The value of an integer constant or splat, if 64 bits can hold it.
 ---@return integer?
 function Node:signed() end
@@ -298,6 +303,16 @@ function Graph:enter(block) end
 ---@return boolean
 function Graph:ended() end
 
+---Marks what the builder makes next.
+---@param file string
+---@param line integer
+---@param column? integer
+function Graph:location(file, line, column) end
+
+function Graph:begin_scope() end
+
+function Graph:end_scope() end
+
 ---@param block ldag.GraphBlock
 function Graph:jump(block) end
 
@@ -406,3 +421,7 @@ function Graph:free(op, from, to) end
 ---@param name string
 ---@return boolean
 function Graph:cpu(name) end
+
+---@param name string
+---@return boolean
+function Graph:feature(name) end
