@@ -50,6 +50,13 @@ describe("lowering", function()
     )
   end)
 
+  it("counts the registers of a vector parameter that nothing uses", function()
+    agree(
+      { "%d = bitcast i64 %a to double; %r = call i64 @last(<8 x i32> zeroinitializer, double %d)" },
+      "define i64 @last(<8 x i32> %unused, double %d) {\n%r = bitcast double %d to i64\nret i64 %r\n}"
+    )
+  end)
+
   it("makes no promise about the lanes that pad a vector", function()
     local options = { target = "x86-64", after = "legalize" }
     assert.combines("add{nsw}(x<4 x i32>, y)", "n:add(_, _) when n.nsw", options)
