@@ -1,5 +1,6 @@
 /* Back ends as Lua objects: their lifetime, their options, and the lines that they send to Lua. */
 #include "bindings/walk.h"
+#include "core/target/processor.h"
 #include "core/target/target.h"
 
 LuaBackend *bindings_check_backend(lua_State *state, int index) {
@@ -168,6 +169,14 @@ static int find_target(lua_State *state) {
   return 1;
 }
 
+/* (target, name) */
+static int has_processor(lua_State *state) {
+  const Target *target = target_find(luaL_checkstring(state, 1));
+  FeatureSet features;
+  lua_pushboolean(state, target && processor_find(target, luaL_checkstring(state, 2), &features));
+  return 1;
+}
+
 void bindings_open_backend(lua_State *state) {
   static const luaL_Reg methods[] = {{"configure", backend_configure},
                                      {"passes", backend_passes},
@@ -175,6 +184,7 @@ void bindings_open_backend(lua_State *state) {
                                      {NULL, NULL}};
   static const luaL_Reg functions[] = {{"new_backend", new_backend},
                                        {"find_target", find_target},
+                                       {"has_processor", has_processor},
                                        {"builtins", list_builtins},
                                        {NULL, NULL}};
   bindings_add_methods(state, BACKEND_TYPE, methods);

@@ -1,6 +1,7 @@
 /* Modules as Lua objects, and the ways out of the pipeline. A module keeps its back end alive. */
 #include "bindings/walk.h"
 #include "core/graph/cfg.h"
+#include "core/target/processor.h"
 #include "core/target/target.h"
 
 LuaModule *bindings_check_module(lua_State *state, int index) {
@@ -72,13 +73,16 @@ static int module_set_wrapper(lua_State *state) {
   return 0;
 }
 
-/* (backend, name, target or nil, level) */
+/* (backend, name, target or nil, level, processor or nil) */
 static int backend_new_module(lua_State *state) {
   const char *target_name = luaL_optstring(state, 3, NULL);
   const Target *target = target_name ? target_find(target_name) : NULL;
   luaL_argcheck(state, target || !target_name, 3, "unknown target");
   lua_Integer level = luaL_checkinteger(state, 4);
+  const char *cpu = luaL_optstring(state, 5, "");
   Module *module = &push_module(state, 1, luaL_checkstring(state, 2))->core;
+  (void)snprintf(module->cpu, sizeof module->cpu, "%s", cpu);
+  if (target) processor_find(target, cpu, &module->features);
   module->target = target;
   module->level = (uint8_t)level;
   module->big_endian = target && target->tables->big_endian;

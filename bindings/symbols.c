@@ -318,13 +318,6 @@ static int module_is_big_endian(lua_State *state) {
   return 1;
 }
 
-static int module_has_processor(lua_State *state) {
-  const Target *target = begin_change(state).module->target;
-  FeatureSet features;
-  lua_pushboolean(state, processor_find(target, luaL_checkstring(state, 2), &features));
-  return 1;
-}
-
 void bindings_open_builder(lua_State *state) {
   static const luaL_Reg methods[] = {{"build_signature", build_signature},
                                      {"build_symbol", build_symbol},
@@ -333,7 +326,6 @@ void bindings_open_builder(lua_State *state) {
                                      {"find", module_find},
                                      {"facts", module_facts},
                                      {"parts", module_parts},
-                                     {"has_processor", module_has_processor},
                                      {"is_big_endian", module_is_big_endian},
                                      {NULL, NULL}};
   bindings_add_methods(state, MODULE_TYPE, methods);

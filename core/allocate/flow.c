@@ -42,8 +42,7 @@ static void demote_phi(Function *function, NodeId phi) {
   Type type = node_type(function, phi);
   unsigned class_index = target_class_of(target, type);
   unsigned bytes = target->tables->classes[class_index].spill_bytes;
-  NodeId slot = graph_frame_slot(
-      function, graph_add_slot(function, SLOT_SPILL, bytes, (unsigned)__builtin_ctz(bytes), 0));
+  NodeId slot = graph_frame_slot(function, flow_add_spill_slot(function, bytes));
   const EdgeList *edges = &block_at(function, node_at(function, phi)->block)->predecessors;
   for (uint32_t i = 0; i < edges->count; i++) {
     NodeId operands[] = {node_operand(function, phi, i), slot};

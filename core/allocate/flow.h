@@ -4,6 +4,7 @@
 #define LDAG_ALLOCATE_FLOW_H
 
 #include "core/graph/frequency.h"
+#include "core/support/bits.h"
 #include "core/target/machine.h"
 
 /* Blocks name each other by their index in `Flow.blocks`. */
@@ -35,5 +36,10 @@ typedef struct Flow {
 void flow_demote_phis(Function *function);
 /* Junctions are numbered below twice the number of blocks. */
 Flow flow_build(Function *function, const Frequencies *frequencies);
+
+/* No frame is realigned for a spill. */
+static inline uint32_t flow_add_spill_slot(Function *function, unsigned bytes) {
+  return graph_add_slot(function, SLOT_SPILL, bytes, bytes < 16 ? trailing_zeros(bytes) : 4, 0);
+}
 
 #endif

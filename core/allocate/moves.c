@@ -63,8 +63,7 @@ static Location spare_slot(Mover *mover, unsigned purpose) {
   for (unsigned i = 0; i < tables->class_count; i++)
     if (mover->allocation->classes_used >> i & 1 && tables->classes[i].spill_bytes > bytes)
       bytes = tables->classes[i].spill_bytes;
-  uint32_t slot =
-      graph_add_slot(mover->allocation->function, SLOT_SPILL, bytes, trailing_zeros(bytes), 0);
+  uint32_t slot = flow_add_spill_slot(mover->allocation->function, bytes);
   mover->spare_slots[purpose] = FIRST_SLOT + slot;
   return FIRST_SLOT + slot;
 }

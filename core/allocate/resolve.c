@@ -115,7 +115,7 @@ static const Keyed *resolve_value(Resolver *resolver, const Keyed *cut, const Ke
 }
 
 static uint32_t add_slot(const Allocation *allocation, unsigned bytes) {
-  return graph_add_slot(allocation->function, SLOT_SPILL, bytes, trailing_zeros(bytes), 0) + 1;
+  return flow_add_spill_slot(allocation->function, bytes) + 1;
 }
 
 /* A linear scan over the webs, each from its first position to its last. */

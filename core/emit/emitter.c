@@ -35,7 +35,7 @@ static uint32_t pool_entry(Emitter *emitter, NodeId constant) {
   uint32_t known = name_table_get(&output->pool_index, bytes, size);
   if (known) return known - 1;
 
-  unsigned alignment_log2 = size >= 16 ? 4 : bit_length(size - 1);
+  unsigned alignment_log2 = size >= 32 ? 5 : bit_length(size - 1);
   PoolEntry entry = {.section = object_read_only(object)};
   entry.offset = object_align(object, entry.section, alignment_log2);
   buffer_append(&object->sections.items[entry.section].bytes, bytes, size);

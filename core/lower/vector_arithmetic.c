@@ -36,19 +36,11 @@ static Progress map_registers(Rewriter *rewriter, NodeId node, Opcode op, Type l
   Function *function = rewriter->function;
   Node old = *node_at(function, node);
   uint32_t count = register_count(lane, type_lanes(old.type));
-  NodeId *items = rewriter_array(rewriter, count);
   /* A promise about the lanes in use does not hold for the others, nor for a mask's bits. */
   bool is_exact = type_total_bits(old.type) == count * REGISTER_BITS;
-  for (uint32_t item = 0; item < count; item++) {
-    NodeId inputs[3];
-    for (uint32_t index = 0; index < old.count; index++)
-      inputs[index] = operands[index].items[item];
-    Draft draft = {(uint16_t)op,        is_exact ? old.flags : 0,
-                   register_type(lane), old.attribute,
-                   old.count,           inputs};
-    items[item] = graph_make(function, &draft);
-  }
-  vector_define_registers(rewriter, node, items);
+  Draft draft = {
+      (uint16_t)op, is_exact ? old.flags : 0, register_type(lane), old.attribute, old.count, NULL};
+  vector_define_registers(rewriter, node, registers_map(rewriter, draft, operands));
   return PROGRESS_DONE;
 }
 
@@ -59,14 +51,9 @@ static Progress compare(Rewriter *rewriter, NodeId node) {
   if (!is_legal(function, old.op, lane)) return PROGRESS_NONE;
   Registers left = vector_registers(rewriter, node_operand(function, node, 0));
   Registers right = vector_registers(rewriter, node_operand(function, node, 1));
-  uint32_t count = register_count(lane, left.lanes);
-  NodeId *items = rewriter_array(rewriter, count);
-  for (uint32_t item = 0; item < count; item++) {
-    NodeId inputs[] = {left.items[item], right.items[item]};
-    Draft draft = {old.op, 0, register_type(integer_lane(lane)), 0, 2, inputs};
-    items[item] = graph_make(function, &draft);
-  }
-  Registers mask = {items, integer_lane(lane), left.lanes};
+  Draft draft = {old.op, 0, register_type(integer_lane(lane)), 0, 2, NULL};
+  Registers mask = {registers_map(rewriter, draft, (Registers[]){left, right}), integer_lane(lane),
+                    left.lanes};
   if (!type_is_mask(old.type))
     mask = registers_resize(rewriter, mask, OP_AEXT, type_lane(old.type));
   vector_define_registers(rewriter, node, mask.items);
@@ -88,8 +75,6 @@ static Type working_lane(const Rewriter *rewriter, NodeId node) {
 
 static NodeId blend(Function *function, NodeId mask, NodeId if_true, NodeId if_false) {
   Type type = node_type(function, if_true), mask_type = node_type(function, mask);
-  if (target_is_legal(function, OP_SELECT, type, mask_type))
-    return graph_select(function, mask, if_true, if_false);
   NodeId kept =
       graph_binary(function, OP_BAND, mask, register_cast(function, if_true, type_lane(mask_type)));
   NodeId others =
@@ -110,6 +95,12 @@ static Progress choose(Rewriter *rewriter, NodeId node) {
   Registers mask = vector_mask(rewriter, condition, integer_lane(lane));
   Registers first = vector_mask(rewriter, if_true, lane);
   Registers second = vector_mask(rewriter, if_false, lane);
+  if (target_is_legal(function, OP_SELECT, register_type(lane), register_type(mask.lane))) {
+    Draft draft = {.op = OP_SELECT, .type = register_type(lane), .count = 3};
+    vector_define_registers(rewriter, node,
+                            registers_map(rewriter, draft, (Registers[]){mask, first, second}));
+    return PROGRESS_DONE;
+  }
   uint32_t count = register_count(lane, mask.lanes);
   NodeId *items = rewriter_array(rewriter, count);
   for (uint32_t item = 0; item < count; item++)
@@ -171,15 +162,54 @@ static Registers repeat_into_unused_lanes(Rewriter *rewriter, Registers source) 
   Pick picks[MAX_REGISTER_LANES];
   for (uint32_t lane = 0; lane < per_register; lane++)
     picks[lane] = (Pick){source.items[last], lane % used};
-  items[last] = register_permute(rewriter->function, source.lane, picks);
+  items[last] = register_permute(rewriter->function, register_type(source.lane), picks);
   source.items = items;
   return source;
+}
+
+/* Between a register of 32-bit lanes and a pair of doubles. Narrower integers go by way of i32. */
+static Progress convert_pairs(Rewriter *rewriter, NodeId node) {
+  Function *function = rewriter->function;
+  Node old = *node_at(function, node);
+  NodeId source = node_operand(function, node, 0);
+  Type from = node_type(function, source), lane = type_lane(old.type);
+  bool widens = lane == TYPE_DOUBLE;
+  Type narrow = widens ? from : old.type, word = type_is_float(narrow) ? TYPE_FLOAT : TYPE_I32;
+  bool is_short = type_is_integer(narrow) && type_bits(narrow) < 32;
+  Opcode op = !is_short             ? old.op
+              : old.op == OP_UITOFP ? OP_SITOFP
+              : old.op == OP_FPTOUI ? OP_FPTOSI
+                                    : old.op;
+  Type single = register_type(word), pair = pair_type(TYPE_DOUBLE);
+  if (type_lanes(from) <= 2 || type_lane(widens ? old.type : from) != TYPE_DOUBLE ||
+      (!is_short && type_lane(narrow) != word) || vector_has_lanes(rewriter, source) ||
+      !target_is_legal(function, op, widens ? pair : single, widens ? single : pair))
+    return PROGRESS_NONE;
+  if (is_short) {
+    Type words = type_with_lane(from, TYPE_I32);
+    source = graph_unary(function, !widens ? op : op == old.op ? OP_SEXT : OP_ZEXT, words, source);
+    return vector_restate(rewriter, node,
+                          graph_unary(function, widens ? op : OP_TRUNC, old.type, source));
+  }
+  const NodeId *sources = vector_registers(rewriter, source).items;
+  uint32_t doubles = register_count(TYPE_DOUBLE, type_lanes(from));
+  NodeId *items = rewriter_array(rewriter, doubles + 1);
+  for (uint32_t item = 0; item < doubles; item += 2) {
+    if (widens) {
+      pair_split(function, graph_unary(function, op, pair, sources[item / 2]), items + item);
+    } else {
+      NodeId joined = pair_join(function, sources[item], sources[item + (item + 1 < doubles)]);
+      items[item / 2] = graph_unary(function, op, single, joined);
+    }
+  }
+  vector_define_registers(rewriter, node, items);
+  return PROGRESS_DONE;
 }
 
 static Progress convert(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
   Opcode op = register_conversion(function, node);
-  if (!op) return PROGRESS_NONE;
+  if (!op) return convert_pairs(rewriter, node);
   Node old = *node_at(function, node);
   NodeId source = node_operand(function, node, 0);
   Type from = node_type(function, source);
@@ -302,9 +332,9 @@ static Progress in_registers(Rewriter *rewriter, NodeId node) {
   case TYPING_FROM_POINTER: return resize(rewriter, node);
   case TYPING_TO_FLOAT:
   case TYPING_FROM_FLOAT: return convert(rewriter, node);
-  case TYPING_OVERFLOW:
   case TYPING_FLOAT_EXTEND:
-  case TYPING_FLOAT_TRUNCATE: return PROGRESS_NONE;
+  case TYPING_FLOAT_TRUNCATE: return convert_pairs(rewriter, node);
+  case TYPING_OVERFLOW: return PROGRESS_NONE;
   default: return operate(rewriter, node);
   }
 }

@@ -5,6 +5,7 @@
 #include "core/graph/access.h"
 #include "core/graph/constant.h"
 #include "core/support/bits.h"
+#include "core/target/target.h"
 
 enum { REGISTER_BYTES = REGISTER_BITS / 8 };
 
@@ -51,7 +52,10 @@ static Registers load_registers(Rewriter *rewriter, const Access *access) {
   Type lane = type_lane(access->type);
   uint32_t bytes = type_bytes(access->type), whole = bytes / REGISTER_BYTES;
   NodeId *items = rewriter_array(rewriter, whole + 1), partial = 0;
-  for (uint32_t item = 0; item < whole; item++)
+  uint32_t paired = whole > 1 && target_holds_type(function, pair_type(lane)) ? whole / 2 * 2 : 0;
+  for (uint32_t item = 0; item < paired; item += 2)
+    pair_split(function, load_at(access, pair_type(lane), item * REGISTER_BYTES), items + item);
+  for (uint32_t item = paired; item < whole; item++)
     items[item] = load_at(access, register_type(lane), item * REGISTER_BYTES);
   for (uint32_t offset = whole * REGISTER_BYTES; offset < bytes;) {
     Type piece = piece_type(bytes - offset);
@@ -100,8 +104,14 @@ static void store_registers(Rewriter *rewriter, const Access *access, NodeId val
   Registers registers = registers_resize(rewriter, vector_registers(rewriter, value), OP_ZEXT,
                                          type_lane(access->type));
   uint32_t bytes = type_bytes(access->type), whole = bytes / REGISTER_BYTES;
-  for (uint32_t item = 0; item < whole; item++)
-    store_at(access, registers.items[item], item * REGISTER_BYTES);
+  bool has_pairs = target_holds_type(function, pair_type(registers.lane));
+  for (uint32_t item = 0; item < whole; item++) {
+    const NodeId *next = registers.items + item;
+    bool is_pair = has_pairs && item + 1 < whole && pair_is_ready(function, next[0], next[1]);
+    store_at(access, is_pair ? pair_join(function, next[0], next[1]) : *next,
+             item * REGISTER_BYTES);
+    item += is_pair;
+  }
   for (uint32_t offset = whole * REGISTER_BYTES; offset < bytes;) {
     Type piece = piece_type(bytes - offset);
     NodeId pieces = register_cast(function, registers.items[whole], piece);

@@ -124,19 +124,15 @@ static void shuffle_registers(Rewriter *rewriter, NodeId node, Type lane, uint32
   for (uint32_t index = 0; index < source_count; index++)
     sources[index] = vector_mask(rewriter, node_operand(function, node, index), lane);
   uint32_t count = register_count(lane, lanes);
-  NodeId *items = rewriter_array(rewriter, count);
-  for (uint32_t item = 0; item < count; item++) {
-    Pick picks[MAX_REGISTER_LANES] = {0};
-    for (uint32_t index = 0; index < per_register && item * per_register + index < lanes; index++) {
-      uint32_t from = source_lane(function, node, item * per_register + index);
-      if (from == NO_LANE) continue;
-      NodeId source = sources[from / size].items[from % size / per_register];
-      if (!node_is_undefined(function, source))
-        picks[index] = (Pick){source, from % size % per_register};
-    }
-    items[item] = register_permute(function, lane, picks);
+  Pick *picks = ARENA_ZEROED(function->scratch, Pick, (size_t)count * per_register);
+  for (uint32_t index = 0; index < lanes; index++) {
+    uint32_t from = source_lane(function, node, index);
+    if (from == NO_LANE) continue;
+    NodeId source = sources[from / size].items[from % size / per_register];
+    if (!node_is_undefined(function, source))
+      picks[index] = (Pick){source, from % size % per_register};
   }
-  vector_define_registers(rewriter, node, items);
+  vector_define_registers(rewriter, node, registers_permute(rewriter, lane, picks, count));
 }
 
 static void shuffle(Rewriter *rewriter, NodeId node) {
@@ -211,10 +207,18 @@ static NodeId gather_signs(Rewriter *rewriter, NodeId mask) {
     return 0;
   Registers source = vector_mask(rewriter, mask, lane);
   uint32_t count = register_count(source.lane, lanes);
+  bool takes_pairs =
+      count % 2 == 0 && target_is_legal(function, OP_LANE_SIGNS, TYPE_I32, pair_type(lane));
+  if (takes_pairs) count /= 2;
   NodeId *parts = rewriter_array(rewriter, count);
-  for (uint32_t item = 0; item < count; item++)
-    parts[item] = graph_unary(function, OP_TRUNC, type_integer(lanes_per_register(source.lane)),
-                              graph_unary(function, OP_LANE_SIGNS, TYPE_I32, source.items[item]));
+  for (size_t item = 0; item < count; item++) {
+    NodeId value = takes_pairs
+                       ? pair_join(function, source.items[2 * item], source.items[2 * item + 1])
+                       : source.items[item];
+    parts[item] =
+        graph_resize(function, OP_ZEXT, type_integer(type_lanes(node_type(function, value))),
+                     graph_unary(function, OP_LANE_SIGNS, TYPE_I32, value));
+  }
   return vector_regroup(rewriter, parts, count, type_integer(lanes), 1)[0];
 }
 

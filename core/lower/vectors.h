@@ -4,6 +4,8 @@
    order, and the last may have unused ones, whose contents are arbitrary. A vector of i1 in
    registers is a mask: each lane is all ones or zero, at whatever width its maker worked.
 
+   Where the processor has registers of 256 bits, two neighbours are worked on as one, a pair.
+
    An operation works on registers where the target's table allows, and otherwise lane by lane: the
    lower rules have had their chance at it by then. Each result stays in the form that it was made
    in until a user needs the other. The scalars that are made here may have any type: the integer
@@ -14,7 +16,8 @@
 #include "core/lower/rewriter.h"
 #include "core/lower/steps.h"
 
-enum { REGISTER_BITS = 128, MAX_REGISTER_LANES = 16, FORM_LANES = 0, FORM_REGISTERS = 1 };
+enum { REGISTER_BITS = 128, MAX_REGISTER_LANES = 32 };
+enum { FORM_LANES, FORM_REGISTERS };
 
 /* `lanes` lanes of one type, in as many registers as they need. */
 typedef struct Registers {
@@ -31,6 +34,7 @@ typedef struct Pick {
 
 static inline uint32_t lanes_per_register(Type lane) { return REGISTER_BITS / type_bits(lane); }
 static inline Type register_type(Type lane) { return type_vector(lane, lanes_per_register(lane)); }
+static inline Type pair_type(Type lane) { return type_vector(lane, 2 * lanes_per_register(lane)); }
 static inline uint32_t register_count(Type lane, uint32_t lanes) {
   return (lanes * type_bits(lane) + REGISTER_BITS - 1) / REGISTER_BITS;
 }
@@ -62,12 +66,30 @@ NodeId register_cast(Function *function, NodeId value, Type lane);
 NodeId register_extract(Function *function, NodeId value, uint32_t lane);
 /* With no `value`, the lane must be 0 and the others are arbitrary. */
 NodeId register_insert(Function *function, NodeId value, NodeId scalar, uint32_t lane);
-/* A register made of a pick for each of its lanes. */
-NodeId register_permute(Function *function, Type lane, const Pick *picks);
+/* A negative index leaves the lane arbitrary. */
+NodeId register_shuffle(Function *function, Type type, NodeId first, NodeId second,
+                        const int32_t *indexes);
+/* A register or a pair, made of a pick for each of its lanes. */
+NodeId register_permute(Function *function, Type type, const Pick *picks);
 Registers registers_pack(Rewriter *rewriter, const NodeId *scalars, uint32_t lanes);
 Registers registers_cast(Rewriter *rewriter, Registers source, Type lane);
 /* Truncates, or extends by `zext` or `sext`; by `aext`, it repeats the bits, as a mask needs. */
 Registers registers_resize(Rewriter *rewriter, Registers source, Opcode extension, Type lane);
+
+/* pairs.c */
+
+void pair_split(Function *function, NodeId pair, NodeId *halves);
+NodeId pair_join(Function *function, NodeId low, NodeId high);
+/* Whether joining the two costs nothing. */
+bool pair_is_ready(Function *function, NodeId low, NodeId high);
+/* `register_cast` of a register that was taken from a pair; 0 for any other. */
+NodeId pair_cast_half(Function *function, NodeId value, Type lane);
+/* Makes the draft, whose type is a register's, of each register or pair of the operands. */
+const NodeId *registers_map(Rewriter *rewriter, Draft draft, const Registers *operands);
+/* `count` registers, made of a pick for each of their lanes. */
+const NodeId *registers_permute(Rewriter *rewriter, Type lane, const Pick *picks, uint32_t count);
+/* Of the nodes from `first` on: a half that only the code after a loop needs is taken there. */
+void pairs_sink_halves(Function *function, NodeId first);
 
 /* These rewrite an old node at the cursor. */
 

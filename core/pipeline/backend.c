@@ -4,6 +4,7 @@
 #include "core/graph/describe.h"
 #include "core/llvm/llvm.h"
 #include "core/pipeline/crew.h"
+#include "core/target/processor.h"
 #include <errno.h>
 #include <sys/stat.h>
 
@@ -117,6 +118,8 @@ Buffer backend_combine(Backend *backend, const Module *module) {
 static Object *compile(Backend *backend, const Module *module, bool in_memory, Buffer *listing) {
   Module *working = begin_result(backend, module);
   working->in_memory = in_memory;
+  if (in_memory && !*module->cpu && !module->was_read)
+    processor_find(module->target, "native", &working->features);
   Output *output = output_begin(working, &backend->output, listing);
   driver_run(backend, working, &(Route){.last = pipeline_of(backend)->count - 1, .output = output});
   Object *object = output_end(output);

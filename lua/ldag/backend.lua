@@ -9,6 +9,7 @@ local rules = require "ldag.rules"
 
 ---@class ldag.Options
 ---@field target? string a name or a triple; by default each module's triple, else the host
+---@field cpu? string a processor or "native", in place of each function's `target-cpu`
 ---@field scripts? ldag.Script[] loaded in this order, after the stock ones
 ---@field disable? string|string[] globs of rule names, applied after the scripts
 ---@field optimize? 0|1|2 by default 1 for IR that is read, and 2 for modules that are built
@@ -24,6 +25,7 @@ local rules = require "ldag.rules"
 
 local option_types = {
   target = "string",
+  cpu = "string",
   scripts = "table",
   disable = "string or table",
   optimize = "number",
@@ -44,6 +46,7 @@ local option_types = {
 ---@field hooks ldag.core.Hooks what the core calls, and its options
 ---@field validator? ldag.prove.Validator
 ---@field target? string
+---@field cpu? string
 ---@field big_endian? boolean
 ---@field optimize? integer
 local Backend = { __name = "ldag.Backend" }
@@ -129,6 +132,13 @@ local function new(options)
     local known = table.concat(core.targets, ", ")
     return nil, ("unknown target '%s'; the targets are %s"):format(options.target, known)
   end
+  local is_known = not options.cpu
+  for _, name in ipairs(options.cpu and (target and { target } or core.targets) or {}) do
+    is_known = is_known or core.has_processor(name, options.cpu)
+  end
+  if not is_known then
+    return nil, ("%s has no processor '%s'"):format(target or "ldag", options.cpu)
+  end
 
   local native = core.new_backend()
   local rule_set = rules.new(native)
@@ -169,6 +179,7 @@ local function new(options)
     hooks = hooks,
     validator = validator,
     target = target,
+    cpu = options.cpu,
     big_endian = options.big_endian,
     optimize = options.optimize,
   }
@@ -196,7 +207,11 @@ function Backend:module(name, ...)
   check_call(self, name or "", "a module's name", ...)
   local target = self.target or core.host
   if not target then error("this machine is no target of ldag: give ldag.new a target", 2) end
-  return modules.wrap(self, self.native:new_module(name or "module", target, self.optimize or 2))
+  if self.cpu and not core.has_processor(target, self.cpu) then
+    error(("%s has no processor '%s'"):format(target, self.cpu), 2)
+  end
+  local native = self.native:new_module(name or "module", target, self.optimize or 2, self.cpu)
+  return modules.wrap(self, native)
 end
 
 ---@param backend ldag.Backend
@@ -204,7 +219,7 @@ end
 ---@param name string
 ---@return ldag.Module?, string?
 local function read_module(backend, source, name)
-  local native = backend.native:new_module(name, backend.target, backend.optimize or 1)
+  local native = backend.native:new_module(name, backend.target, backend.optimize or 1, backend.cpu)
   local read, problem = native:read(source)
   if not read then return nil, problem end
   return (modules.wrap(backend, native))

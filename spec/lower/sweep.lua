@@ -7,8 +7,8 @@ local words = require "ldag.words"
 local sweep = { rounds = 3 }
 
 local INTEGERS, FLOATS = words "i1 i8 i16 i24 i32 i64 i128", words "half float double"
-local LANE_COUNTS = { 1, 2, 3, 4, 5, 8, 16 }
-local TABLE_SIZE = 64
+local LANE_COUNTS = { 1, 2, 3, 4, 5, 7, 8, 16, 32 }
+local TABLE_SIZE = 72
 
 local function bits_of(lane)
   return ({ half = 16, float = 32, double = 64 })[lane] or tonumber(lane:sub(2))
@@ -442,7 +442,7 @@ function sweep.module(cases, seed)
     table.insert(texts, ("define i64 @case_%d(i64 %%round) {\n%s\n}"):format(number, body))
     pointers[number] = ("ptr @case_%d, "):format(number)
   end
-  table.insert(texts, "@output = global [1024 x i8] zeroinitializer, align 512")
+  table.insert(texts, "@output = global [2048 x i8] zeroinitializer, align 1024")
   table.insert(
     texts,
     ("@cases = global [%d x ptr] [%sptr null]\n"):format(#cases + 1, table.concat(pointers))

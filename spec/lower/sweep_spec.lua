@@ -20,17 +20,21 @@ local function interpreted(ir, cases)
   return digests
 end
 
-local function check(cases, seed)
+local function check(cases, seed, machines)
   local ir, wrong = sweep.module(cases, seed), {}
   local expected = interpreted(ir, cases)
-  for _, target in ipairs(toolchain.target_names) do
+  for _, machine in ipairs(machines) do
+    local target, cpu = table.unpack(machine)
     for _, options in ipairs { {}, { "--disable", "*" } } do
-      local lines = toolchain.run_ir(target, ir, sweep.driver, options):gmatch "[^\n]+"
+      local lines = toolchain.run_ir(target, ir, sweep.driver, options, cpu):gmatch "[^\n]+"
       local last
       for index, digest in ipairs(expected) do
         local case = cases[(index - 1) // sweep.rounds + 1]
         if lines() ~= digest and case ~= last then
-          table.insert(wrong, ("%s %s: %s"):format(target, table.concat(options, " "), case.title))
+          table.insert(
+            wrong,
+            ("%s %s: %s"):format(cpu or target, table.concat(options, " "), case.title)
+          )
           last = case
         end
       end
@@ -38,6 +42,14 @@ local function check(cases, seed)
   end
   assert.equal("", table.concat(wrong, "\n"))
 end
+
+local machines = {}
+for index, target in ipairs(toolchain.target_names) do
+  machines[index] = { target }
+end
+local processors =
+  { { "x86-64", "x86-64-v2" }, { "x86-64", "sandybridge" }, { "x86-64", "x86-64-v3" } }
+table.move(processors, 1, #processors, #machines + 1, machines)
 
 describe("vector operations, each followed by a user,", function()
   local all = sweep.cases()
@@ -51,7 +63,7 @@ describe("vector operations, each followed by a user,", function()
       end
     end
     assert.is_true(#cases >= 18)
-    check(cases, 1)
+    check(cases, 1, machines)
   end)
 
   it("keep their meaning in a sample", function()
@@ -59,13 +71,13 @@ describe("vector operations, each followed by a user,", function()
     for index = 1, SAMPLE_SIZE do
       cases[index] = random:pick(all)
     end
-    check(cases, 1)
+    check(cases, 1, machines)
   end)
 
   for first = 1, whole_seed and #all or 0, CASES_PER_MODULE do
     it("keep their meaning from " .. all[first].title, function()
       local cases = table.move(all, first, first + CASES_PER_MODULE - 1, 1, {})
-      check(cases, tonumber(whole_seed) + first)
+      check(cases, tonumber(whole_seed) + first, machines)
     end)
   end
 end)

@@ -148,16 +148,24 @@ function toolchain.link(target, inputs)
   return program
 end
 
--- Runs a program with bounded time and memory. Returns { status, output, errors }.
-function toolchain.execute(target, program, arguments, kilobytes)
-  local words = { toolchain.targets[target].emulator, program, arguments or {} }
+local function emulator(target, cpu)
+  if not cpu or target ~= "x86-64" then return toolchain.targets[target].emulator end
+  local f = assert(require("ldag").new()):module():func("f", nil, {}, { cpu = "native" })
+  return f:cpu(cpu) and {} or { "qemu-x86_64", "-cpu", "max" }
+end
+
+-- Runs a program with bounded time and memory, and under QEMU if this machine lacks some feature of
+-- `cpu`. Returns { status, output, errors }.
+function toolchain.execute(target, program, arguments, kilobytes, cpu)
+  local words = { emulator(target, cpu), program, arguments or {} }
   return execute(("ulimit -v %d; timeout 120"):format(kilobytes or 4000000), words)
 end
 
 -- What the IR prints when it is compiled by ldag and run, linked with the C source `driver` if any.
-function toolchain.run_ir(target, ir, driver, options)
+function toolchain.run_ir(target, ir, driver, options, cpu)
+  options = { options or {}, cpu and { "--cpu", cpu } or {} }
   local inputs = { toolchain.compile(target, ir, options), driver and toolchain.file(".c", driver) }
-  return toolchain.output(toolchain.execute(target, toolchain.link(target, inputs)))
+  return toolchain.output(toolchain.execute(target, toolchain.link(target, inputs), nil, nil, cpu))
 end
 
 return setmetatable(toolchain, {

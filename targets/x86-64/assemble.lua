@@ -9,7 +9,7 @@ local registers = require "ldag.targets.x86-64.registers"
 
 ---@class ldag.x86.Field
 ---@field field string its name in C, without `FIELD_`
----@field bits integer 128 for an XMM register
+---@field bits integer 128 for an XMM register, and 256 for a YMM register
 ---@field takes table<string, boolean> the sorts of argument that fit
 
 ---@param operand string of a form
@@ -24,14 +24,24 @@ local function parse_field(operand)
     gpr = { "RM", gpr = true },
     ["xmm/m"] = { "RM", xmm = true, memory = true },
     ["xmm/r"] = { "RM", xmm = true },
+    ["xmm/v"] = { "SECOND", xmm = true },
+    ["xmm/i"] = { "LAST", xmm = true },
+    v = { "SECOND", gpr = true },
     m = { "RM", memory = true },
     imm = { "IMMEDIATE", number = true },
     cc = { "CONDITION", number = true },
     cl = { "CL", cl = true },
     rax = { "RAX" },
   }
-  local takes = shapes[shape]
-  return { field = takes[1], bits = tonumber(bits) or takes.xmm and 128 or 0, takes = takes }
+  local takes = shapes[shape:gsub("ymm", "xmm")]
+  if shape:find "ymm" then
+    takes.xmm, takes.ymm = nil, true
+  end
+  return {
+    field = takes[1],
+    bits = tonumber(bits) or takes.xmm and 128 or takes.ymm and 256 or 0,
+    takes = takes,
+  }
 end
 
 ---@param form ldag.x86.Form
@@ -50,19 +60,22 @@ local function form_row(form)
   local function set(name, value)
     if value then row[#row + 1] = (".%s = %s"):format(name, value) end
   end
-  set("mnemonic", ('"%s"'):format(form.mnemonic))
+  set("mnemonic", ('"%s%s"'):format(form.mnemonic, form.suffix or ""))
   local opcode, escaped
   for word in form.code:gmatch "%S+" do
     if word == "rex.w" then
       set("wide", "true")
+    elseif word:find "^vex" then
+      set("vex", "true")
+      set("is_long", word == "vex.256")
     elseif word:sub(1, 1) == "/" then
       set("has_modrm", "true")
       set("extension", tonumber(word:sub(2)))
     elseif opcode then
       set("has_trailer", "true")
       set("trailer", "0x" .. word)
-    elseif word == "0f" then
-      escaped = true
+    elseif not escaped and word:find "^0f" then
+      escaped = ({ ["0f"] = 1, ["0f38"] = 2, ["0f3a"] = 3 })[word]
     elseif not escaped and (word == "66" or word == "f2" or word == "f3") then
       set("prefix", "0x" .. word)
     elseif not escaped and word == "f0" then
@@ -72,15 +85,22 @@ local function form_row(form)
     end
   end
   set("opcode", "0x" .. opcode)
-  set("escaped", escaped)
+  set("map", escaped)
   for index, operand in ipairs(form.operands) do
     local field = parse_field(operand)
     syntax[index] = "FIELD_" .. field.field
-    local sizes =
-      { REG = "reg_bits", OPCODE = "reg_bits", RM = "rm_bits", IMMEDIATE = "immediate_bits" }
+    local sizes = {
+      REG = "reg_bits",
+      OPCODE = "reg_bits",
+      RM = "rm_bits",
+      SECOND = "second_bits",
+      IMMEDIATE = "immediate_bits",
+    }
     if sizes[field.field] then set(sizes[field.field], field.bits) end
     set("adds_register", field.field == "OPCODE")
     set("adds_condition", field.field == "CONDITION")
+    set("ends_in_register", field.field == "LAST")
+    set("takes_register", field.field == "RM" and operand ~= "m")
     set("takes_memory", field.takes.memory)
     set("indirect", operand:sub(1, 1) == "*")
   end
@@ -99,7 +119,7 @@ end
 ---@param class string
 ---@return string
 local function register_sort(class)
-  return class == "gpr" and "gpr" or "xmm"
+  return class == "gpr" and "gpr" or class == "wide" and "ymm" or "xmm"
 end
 
 ---@param instruction ldag.x86.Instruction
@@ -133,8 +153,15 @@ local function parse_argument(instruction, word)
   error(("%s has no operand '%s'"):format(instruction.name, name))
 end
 
-local step_fields =
-  { REG = "reg", OPCODE = "reg", RM = "rm", IMMEDIATE = "number", CONDITION = "number" }
+local step_fields = {
+  REG = "reg",
+  OPCODE = "reg",
+  RM = "rm",
+  SECOND = "second",
+  LAST = "number",
+  IMMEDIATE = "number",
+  CONDITION = "number",
+}
 
 ---@param form ldag.x86.Form
 ---@param arguments ldag.x86.Argument[]
@@ -169,7 +196,8 @@ local function step_row(instruction, text)
     return ("{.form = STEP_BRANCH, .number = %s}"):format(arguments[1].source)
   end
   for _, form in ipairs(forms) do
-    local row = form.mnemonic == mnemonic and fit(form, arguments)
+    local has_size = not instruction.is_wide or form.code:find "^vex.256"
+    local row = form.mnemonic == mnemonic and has_size and fit(form, arguments)
     if row then return row end
   end
   error(("%s: no encoding takes '%s'"):format(instruction.name, text))

@@ -25,6 +25,8 @@ typedef struct Home {
 
 static bool goes_in_xmm(Type type) { return type_is_float(type) || type_is_vector(type); }
 
+static bool is_wide(Type type) { return type_total_bits(type) > 128; }
+
 static Home on_stack(ArgumentUse *use, uint64_t size, unsigned alignment_log2) {
   if (alignment_log2 < 3) alignment_log2 = 3;
   if (alignment_log2 > use->stack_alignment_log2) use->stack_alignment_log2 = alignment_log2;
@@ -52,9 +54,12 @@ static Home *assign_arguments(Function *function, const Signature *signature, Ar
     if (part->flags & PART_BY_VALUE) {
       homes[index] = on_stack(use, part->size, part->alignment_log2);
     } else if (goes_in_xmm(part->type)) {
-      homes[index] = use->xmms < ARGUMENT_XMM_COUNT ? (Home){(Register)(XMM0 + use->xmms++), 0}
-                                                    : on_stack(use, type_bytes(part->type),
-                                                               type_is_vector(part->type) ? 4 : 3);
+      /* The area that `va_arg` reads has no room for an upper half. */
+      bool fits = use->xmms < ARGUMENT_XMM_COUNT &&
+                  !(is_wide(part->type) && index >= signature->fixed_count);
+      uint32_t bytes = type_bytes(part->type);
+      homes[index] = fits ? (Home){(Register)(XMM0 + use->xmms++), 0}
+                          : on_stack(use, bytes, trailing_zeros(bytes));
     } else if (use->gprs + 2 > ARGUMENT_GPR_COUNT && starts_pair(signature, index)) {
       homes[index++] = on_stack(use, 8, 4);
       homes[index] = on_stack(use, 8, 3);
@@ -223,6 +228,13 @@ static uint32_t call_notes(const Function *function, NodeId callee, const Signat
   return (is_untracked ? CALL_IS_UNTRACKED : 0) | (returns_twice ? CALL_RETURNS_TWICE : 0);
 }
 
+static void add_notes(Function *function, NodeId site, uint32_t notes) {
+  for (uint32_t index = 0; index < node_at(function, site)->count; index++)
+    if (UNLIKELY(is_wide(node_type(function, node_operand(function, site, index)))))
+      notes |= SITE_PASSES_WIDE;
+  function->frame->sites.items[node_at(function, site)->attribute].notes = notes;
+}
+
 static bool call(Function *function, NodeId node, const Signature *signature, bool tail,
                  NodeId *results) {
   ArgumentUse use;
@@ -243,8 +255,7 @@ static bool call(Function *function, NodeId node, const Signature *signature, bo
   if (signature->flags & SIGNATURE_VARIADIC)
     passed[count++] = (Passed){graph_constant(function, TYPE_I32, use.xmms), RAX};
   NodeId site = convention_site(function, tail ? OP_ABI_TAIL_CALL : OP_ABI_CALL, passed, count);
-  function->frame->sites.items[node_at(function, site)->attribute].notes =
-      call_notes(function, passed[0].value, signature);
+  add_notes(function, site, call_notes(function, passed[0].value, signature));
 
   ArgumentUse returned = {0};
   for (uint32_t index = 0; !tail && index < signature->result_count; index++) {
@@ -265,7 +276,7 @@ static void leave(Function *function, NodeId ret, const Signature *signature) {
     passed[count] = (Passed){node_operand(function, ret, count), where};
   }
   if (state->struct_return && !use.gprs) passed[count++] = (Passed){state->struct_return, RAX};
-  convention_site(function, OP_ABI_RETURN, passed, count);
+  add_notes(function, convention_site(function, OP_ABI_RETURN, passed, count), 0);
 }
 
 /* A `va_list` is two offsets into the save area, the next stack argument, and that area. */

@@ -14,6 +14,7 @@
 ---@field operands ldag.x86.Operand[]
 ---@field template? string
 ---@field clears_high? boolean the high half of its result is zero
+---@field is_wide? boolean its encoding is one for 256 bits, whatever its operands
 ---@field tests_result? integer it sets ZF and SF from this many bits of its result
 
 local kinds = { address = "bundle", condition = "bundle", symbol = "symbol", flags = "flags" }

@@ -80,7 +80,12 @@ static void write_template(Emitter *emitter, const MachineInstruction *instructi
       continue;
     }
     Location rm = source_location(emitter, instruction, step);
-    x86_encode(emitter, step->form, source_register(instruction, step->reg), rm, number);
+    Register reg = source_register(instruction, step->reg);
+    if (UNLIKELY(x86_forms[step->form].vex))
+      x86_encode_vex(emitter, step->form, reg, source_register(instruction, step->second), rm,
+                     number);
+    else
+      x86_encode(emitter, step->form, reg, rm, number);
   }
 }
 
@@ -229,11 +234,45 @@ static void write_stack_guard(Emitter *emitter, Register result) {
   x86_encode(emitter, FORM_MOVQ_RM64_R64, result, place, 0);
 }
 
-static void write_swap(Emitter *emitter, Register first, Register second) {
+/* How the values of a class are moved. An exchange is three of `flip`. */
+typedef struct Moves {
+  uint16_t move, spill, reload, flip;
+} Moves;
+
+static const Moves *moves_of(const Emitter *emitter, unsigned class) {
+  static const Moves plain[] = {
+      [X86_64_CLASS_GPR] = {FORM_MOVQ_RM64_R64, FORM_MOVQ_R64_RM64, FORM_MOVQ_RM64_R64},
+      [X86_64_CLASS_FLOAT] = {FORM_MOVAPS_XMMM_XMM, FORM_MOVSD_XMM_M, FORM_MOVSD_M_XMM,
+                              FORM_XORPS_XMMM_XMM},
+      [X86_64_CLASS_VECTOR] = {FORM_MOVAPS_XMMM_XMM, FORM_MOVAPS_XMM_M, FORM_MOVAPS_XMMM_XMM,
+                               FORM_XORPS_XMMM_XMM},
+  };
+  static const Moves vex[] = {
+      [X86_64_CLASS_FLOAT] = {FORM_VMOVAPS_XMMM_XMM, FORM_VMOVSD_XMM_M, FORM_VMOVSD_M_XMM,
+                              FORM_VXORPS_XMMM_XMMV_XMM},
+      [X86_64_CLASS_VECTOR] = {FORM_VMOVAPS_XMMM_XMM, FORM_VMOVAPS_XMM_M, FORM_VMOVAPS_XMMM_XMM,
+                               FORM_VXORPS_XMMM_XMMV_XMM},
+      [X86_64_CLASS_WIDE] = {FORM_VMOVAPS_YMMM_YMM, FORM_VMOVUPS_YMM_M, FORM_VMOVUPS_YMMM_YMM,
+                             FORM_VXORPS_YMMM_YMMV_YMM},
+  };
+  FeatureSet avx = x86_64_tables.classes[X86_64_CLASS_WIDE].needs;
+  return class != X86_64_CLASS_GPR && function_has_features(emitter->function, avx) ? &vex[class]
+                                                                                    : &plain[class];
+}
+
+static void write_transfer(Emitter *emitter, FormId form, Register reg, Location rm) {
+  if (x86_forms[form].vex)
+    x86_encode_vex(emitter, form, reg, reg, rm, 0);
+  else
+    x86_encode(emitter, form, reg, rm, 0);
+}
+
+static void write_swap(Emitter *emitter, unsigned class, Register first, Register second) {
   if (first >= XMM0) {
-    x86_encode(emitter, FORM_XORPS_XMMM_XMM, first, in_register(second), 0);
-    x86_encode(emitter, FORM_XORPS_XMMM_XMM, second, in_register(first), 0);
-    x86_encode(emitter, FORM_XORPS_XMMM_XMM, first, in_register(second), 0);
+    FormId flip = moves_of(emitter, class)->flip;
+    write_transfer(emitter, flip, first, in_register(second));
+    write_transfer(emitter, flip, second, in_register(first));
+    write_transfer(emitter, flip, first, in_register(second));
   } else if (first == RAX || second == RAX) {
     x86_encode_plain(emitter, FORM_XCHGQ_O64_RAX, first == RAX ? second : first, 0);
   } else {
@@ -241,34 +280,30 @@ static void write_swap(Emitter *emitter, Register first, Register second) {
   }
 }
 
-static void write_move(Emitter *emitter, Register to, Register from) {
-  if (to != from)
-    x86_encode(emitter, to >= XMM0 ? FORM_MOVAPS_XMMM_XMM : FORM_MOVQ_RM64_R64, to,
-               in_register(from), 0);
+static void write_move(Emitter *emitter, unsigned class, Register to, Register from) {
+  if (to != from) write_transfer(emitter, moves_of(emitter, class)->move, to, in_register(from));
 }
 
 /* The instructions that the convention and the allocator make. */
 static void write_generic(Emitter *emitter, const MachineInstruction *instruction) {
-  static const struct {
-    uint16_t spill, reload;
-  } by_class[] = {
-      [X86_64_CLASS_GPR] = {FORM_MOVQ_R64_RM64, FORM_MOVQ_RM64_R64},
-      [X86_64_CLASS_FLOAT] = {FORM_MOVSD_XMM_M, FORM_MOVSD_XMMM_XMM},
-      [X86_64_CLASS_VECTOR] = {FORM_MOVAPS_XMM_M, FORM_MOVAPS_XMMM_XMM},
-  };
   const MachineOperand *operands = instruction->operands;
+  unsigned class = instruction->attribute;
+  if (UNLIKELY(instruction->variant == VARIANT_ZERO_UPPER))
+    x86_encode_vex(emitter, FORM_VZEROUPPER, 0, 0, in_register(RAX), 0);
   switch (instruction->op) {
-  case OP_MOVE_REGISTER: write_move(emitter, instruction->result, register_of(operands)); break;
+  case OP_MOVE_REGISTER:
+    write_move(emitter, class, instruction->result, register_of(operands));
+    break;
   case OP_SWAP_REGISTERS:
-    write_swap(emitter, register_of(operands), register_of(operands + 1));
+    write_swap(emitter, class, register_of(operands), register_of(operands + 1));
     break;
   case OP_SPILL_REGISTER:
-    x86_encode(emitter, by_class[instruction->attribute].spill, register_of(operands),
-               x86_slot_location(emitter, (uint32_t)operands[1].value, 0), 0);
+    write_transfer(emitter, moves_of(emitter, class)->spill, register_of(operands),
+                   x86_slot_location(emitter, (uint32_t)operands[1].value, 0));
     break;
   case OP_RELOAD_REGISTER:
-    x86_encode(emitter, by_class[instruction->attribute].reload, instruction->result,
-               x86_slot_location(emitter, (uint32_t)operands[0].value, 0), 0);
+    write_transfer(emitter, moves_of(emitter, class)->reload, instruction->result,
+                   x86_slot_location(emitter, (uint32_t)operands[0].value, 0));
     break;
   case OP_ABI_CALL:
     write_call(emitter, instruction, false);
@@ -328,7 +363,8 @@ static void write_special(Emitter *emitter, const MachineBlock *block,
   default:
     REQUIRE(emitter->context,
             target_instruction(&x86_64_target, op)->properties & INSTRUCTION_COPY);
-    if (operands->kind == MACHINE_REGISTER) write_move(emitter, result, register_of(operands));
+    if (operands->kind == MACHINE_REGISTER)
+      write_move(emitter, X86_64_CLASS_VECTOR, result, register_of(operands));
   }
 }
 
@@ -391,6 +427,6 @@ static const Encoder encoder = {
 };
 
 static const Builtin *const builtins[] = {&x86_builtin_shorten_sums, &x86_builtin_reuse_flags,
-                                          &x86_builtin_clear_by_xor, NULL};
+                                          &x86_builtin_clear_by_xor, &x86_builtin_zero_upper, NULL};
 
 const Target x86_64_target = {&x86_64_tables, &x86_convention, &encoder, builtins, x86_read_host};

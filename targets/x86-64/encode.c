@@ -1,5 +1,6 @@
-/* An instruction is: prefixes, REX, opcode, ModRM, SIB, displacement, immediate. Where there is a
-   choice, the bytes are the ones that GNU as makes from the listing, so the two can be compared. */
+/* An instruction is: prefixes, REX or VEX, opcode, ModRM, SIB, displacement, immediate. Where there
+   is a choice, the bytes are the ones that GNU as makes from the listing, so the two can be
+   compared. */
 #include "targets/x86-64/encode.h"
 
 #include "core/support/bits.h"
@@ -25,7 +26,7 @@ static const struct {
 static void print_register(Emitter *emitter, Register number, unsigned bits) {
   static const char names[8][3] = {"ax", "cx", "dx", "bx", "sp", "bp", "si", "di"};
   if (number >= XMM0) {
-    emit_text(emitter, "%%xmm%d", number - XMM0);
+    emit_text(emitter, "%%%cmm%d", bits == 256 ? 'y' : 'x', number - XMM0);
   } else if (number >= 8) {
     const char *suffix = bits == 8 ? "b" : bits == 16 ? "w" : bits == 32 ? "d" : "";
     emit_text(emitter, "%%r%d%s", number, suffix);
@@ -60,7 +61,7 @@ static void print_location(Emitter *emitter, const Location *rm, unsigned bits) 
   }
 }
 
-static void print_instruction(Emitter *emitter, const Encoding *form, Register reg,
+static void print_instruction(Emitter *emitter, const Encoding *form, Register reg, Register second,
                               const Location *rm, int64_t number) {
   const char *gap = strchr(form->mnemonic, '?'), *separator = "\t";
   if (gap) {
@@ -76,6 +77,8 @@ static void print_instruction(Emitter *emitter, const Encoding *form, Register r
     separator = ", ";
     switch (field) {
     case FIELD_RM: print_location(emitter, rm, form->rm_bits); break;
+    case FIELD_SECOND: print_register(emitter, second, form->second_bits); break;
+    case FIELD_LAST: print_register(emitter, (Register)number, form->reg_bits); break;
     case FIELD_IMMEDIATE: emit_text(emitter, "$%" PRId64, number); break;
     case FIELD_CL: emit_text(emitter, "%%cl"); break;
     case FIELD_RAX: emit_text(emitter, "%%rax"); break;
@@ -91,7 +94,7 @@ static uint8_t *put_integer(uint8_t *code, int64_t value, unsigned size) {
 }
 
 /* ModRM, SIB and displacement. */
-static uint8_t *put_memory(uint8_t *code, unsigned reg_field, const Location *rm) {
+static ALWAYS_INLINE uint8_t *put_memory(uint8_t *code, unsigned reg_field, const Location *rm) {
   enum { HAS_SIB = 4, NO_INDEX = 4, NO_BASE = 5 };
   if (rm->kind >= LOCATION_SYMBOL) {
     *code++ = (uint8_t)(reg_field | NO_BASE);
@@ -118,9 +121,38 @@ static unsigned register_rex(Register number, unsigned bits, unsigned extension)
   return number & 8 ? REX | extension : bits == 8 && number >= RSP ? REX : 0;
 }
 
+/* Begins an instruction. */
+static inline uint8_t *put_segment(Emitter *emitter, const Location *rm) {
+  uint8_t *code = (uint8_t *)buffer_reserve(&emitter->code, LONGEST_INSTRUCTION);
+  if (UNLIKELY(rm->kind == LOCATION_THREAD || rm->kind == LOCATION_GS))
+    *code++ = rm->kind == LOCATION_GS ? 0x65 : 0x64;
+  return code;
+}
+
+static ALWAYS_INLINE uint8_t *put_modrm(uint8_t *code, const Encoding *form, Register reg,
+                                        const Location *rm) {
+  unsigned reg_field = (form->reg_bits ? reg & 7 : form->extension) << 3;
+  if (rm->kind != LOCATION_REGISTER) return put_memory(code, reg_field, rm);
+  *code++ = (uint8_t)(0xc0 | reg_field | (rm->base & 7));
+  return code;
+}
+
+/* Ends the instruction with its immediate. */
+static ALWAYS_INLINE void finish(Emitter *emitter, const Encoding *form, uint8_t *code,
+                                 const Location *rm, int64_t number, unsigned immediate_size) {
+  const uint8_t *bytes = (const uint8_t *)emitter->code.bytes;
+  size_t field_end = (size_t)(code - bytes);
+  if (form->has_trailer) *code++ = form->trailer;
+  emitter->code.size = (size_t)(put_integer(code, number, immediate_size) - bytes);
+  if (rm->kind < LOCATION_SYMBOL) return;
+  int64_t to_next = (int64_t)(emitter->code.size - field_end) + 4;
+  emit_relocation(emitter, field_end - 4, symbol_kinds[rm->kind].relocation, rm->reference,
+                  rm->offset - to_next);
+}
+
 void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t number) {
   const Encoding *form = &x86_forms[id];
-  if (UNLIKELY(emitter->listing)) print_instruction(emitter, form, reg, &rm, number);
+  if (UNLIKELY(emitter->listing)) print_instruction(emitter, form, reg, 0, &rm, number);
 
   bool direct = rm.kind == LOCATION_REGISTER, has_modrm = form->has_modrm;
   unsigned opcode = form->opcode, immediate_size = form->immediate_bits / 8;
@@ -152,31 +184,52 @@ void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t 
     rex |= register_rex(rm.index, 64, REX_X);
   }
 
-  uint8_t *start = (uint8_t *)buffer_reserve(&emitter->code, LONGEST_INSTRUCTION), *code = start;
-  if (UNLIKELY(rm.kind == LOCATION_THREAD || rm.kind == LOCATION_GS))
-    *code++ = rm.kind == LOCATION_GS ? 0x65 : 0x64;
+  uint8_t *code = put_segment(emitter, &rm);
   if (form->prefix) *code++ = form->prefix;
   if (form->locked) *code++ = 0xf0;
   if (rex) *code++ = (uint8_t)rex;
-  if (form->escaped) *code++ = 0x0f;
+  if (form->map) *code++ = 0x0f;
+  if (UNLIKELY(form->map > 1)) *code++ = form->map == 2 ? 0x38 : 0x3a;
   *code++ = (uint8_t)opcode;
-  if (has_modrm) {
-    unsigned reg_field = (form->reg_bits ? reg & 7 : form->extension) << 3;
-    if (direct)
-      *code++ = (uint8_t)(0xc0 | reg_field | (rm.base & 7));
-    else
-      code = put_memory(code, reg_field, &rm);
-  }
-  size_t field_end = emitter->code.size + (size_t)(code - start);
-  if (form->has_trailer) *code++ = form->trailer;
-  code = put_integer(code, number, immediate_size);
-  emitter->code.size += (size_t)(code - start);
+  finish(emitter, form, has_modrm ? put_modrm(code, form, reg, &rm) : code, &rm, number,
+         immediate_size);
+}
 
-  if (rm.kind >= LOCATION_SYMBOL) {
-    int64_t to_next = (int64_t)(emitter->code.size - field_end) + 4;
-    emit_relocation(emitter, field_end - 4, symbol_kinds[rm.kind].relocation, rm.reference,
-                    rm.offset - to_next);
+void x86_encode_vex(Emitter *emitter, FormId id, Register reg, Register second, Location rm,
+                    int64_t number) {
+  const Encoding *form = &x86_forms[id];
+  if (UNLIKELY(emitter->listing)) print_instruction(emitter, form, reg, second, &rm, number);
+  bool direct = rm.kind == LOCATION_REGISTER;
+  REQUIRE(emitter->context, direct || form->takes_memory);
+  unsigned opcode = form->opcode;
+  if (form->has_reversed && direct && rm.base & 8 && !(reg & 8)) {
+    Register other = rm.base;
+    rm.base = reg;
+    reg = other;
+    opcode = form->reversed_opcode;
   }
+  unsigned rex = form->reg_bits ? register_rex(reg, 64, REX_R) : 0;
+  if (form->has_modrm) rex |= register_rex(rm.base, 64, REX_B) | register_rex(rm.index, 64, REX_X);
+  rex &= ~(unsigned)REX;
+  unsigned prefix = form->prefix == 0x66 ? 1 : form->prefix == 0xf3 ? 2 : form->prefix ? 3 : 0;
+  /* The bits that extend registers are inverted, and so is the second register. */
+  unsigned last = (form->second_bits ? ~second & 15 : 15) << 3 | form->is_long << 2 | prefix;
+
+  uint8_t *code = put_segment(emitter, &rm);
+  if (form->map == 1 && !form->wide && !(rex & (REX_X | REX_B))) {
+    *code++ = 0xc5;
+    *code++ = (uint8_t)((rex ? 0 : 0x80) | last);
+  } else {
+    *code++ = 0xc4;
+    *code++ = (uint8_t)(~rex << 5 | form->map);
+    *code++ = (uint8_t)(form->wide << 7 | last);
+  }
+  *code++ = (uint8_t)opcode;
+  if (form->has_modrm) code = put_modrm(code, form, reg, &rm);
+  if (form->ends_in_register)
+    finish(emitter, form, code, &rm, (number & 15) << 4, 1);
+  else
+    finish(emitter, form, code, &rm, number, form->immediate_bits / 8);
 }
 
 void x86_encode_call(Emitter *emitter, Reference callee, bool jump, bool local) {

@@ -63,6 +63,9 @@ static inline Location at_symbol(LocationKind kind, Reference reference, int32_t
 
 /* A field that the form lacks is ignored. `number` is the immediate or the condition. */
 void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t number);
+/* The same for a form with a VEX prefix, where `number` may also be the last register. */
+void x86_encode_vex(Emitter *emitter, FormId id, Register reg, Register second, Location rm,
+                    int64_t number);
 
 /* For forms without an r/m field. */
 static inline void x86_encode_plain(Emitter *emitter, FormId id, Register reg, int64_t number) {

@@ -3,6 +3,7 @@
 -- Operands: `r32` and `xmm` are in the reg field. `rm32` and `xmm/m` are in the r/m field, as are
 -- `m`, which is only memory, and `gpr64` and `xmm/r`, which are only registers.
 -- `o32` is added to the opcode; `cc` is a condition, added to the opcode and put in place of the `?`.
+-- With a VEX prefix, `v32` and `xmm/v` are in its own field, and `xmm/i` in the immediate.
 -- Where an instruction has several encodings, the options name the one that GNU as picks.
 
 ---@class ldag.x86.Form
@@ -13,6 +14,7 @@
 ---@field accumulator? integer the opcode, without a ModRM byte, for rax
 ---@field once? integer the opcode, without an immediate, for a count of 1
 ---@field reversed? integer the opcode for two registers, with their fields exchanged
+---@field suffix? string of the mnemonic in a listing
 
 ---@type ldag.x86.Form[]
 local forms = {}
@@ -36,7 +38,8 @@ for _, width in ipairs { { "b", 8, "" }, { "w", 16, "66" }, { "l", 32, "" }, { "
   local suffix, bits, prefix = table.unpack(width)
   -- The lowest bit of most opcodes tells bytes from the other widths.
   local wide = bits > 8 and 1 or 0
-  local fields = { r = "r" .. bits, rm = "rm" .. bits, imm = "imm" .. math.min(bits, 32) }
+  local fields =
+    { r = "r" .. bits, v = "v" .. bits, rm = "rm" .. bits, imm = "imm" .. math.min(bits, 32) }
 
   ---@param name string
   ---@param operands string with `r`, `rm` and `imm` for this width
@@ -100,7 +103,22 @@ for _, width in ipairs { { "b", 8, "" }, { "w", 16, "66" }, { "l", 32, "" }, { "
     sized("shrd", "cl, r, rm", "0f %02x /r", 0xad)
     -- A processor without `tzcnt` runs it as `bsf`, which agrees but for zero.
     sized("tzcnt", "rm, r", "f3 0f %02x /r", 0xbc)
+    sized("bsf", "rm, r", "0f %02x /r", 0xbc)
     sized("bsr", "rm, r", "0f %02x /r", 0xbd)
+    sized("lzcnt", "rm, r", "f3 0f %02x /r", 0xbd)
+    sized("popcnt", "rm, r", "f3 0f %02x /r", 0xb8)
+    sized("movbe", "m, r", "0f38 %02x /r", 0xf0)
+    sized("movbe", "r, m", "0f38 %02x /r", 0xf1)
+    sized("andn", "rm, v, r", "vex 0f38 %02x /r", 0xf2)
+    for digit, name in ipairs { "blsr", "blsmsk", "blsi" } do
+      sized(name, "rm, v", "vex 0f38 %02x /" .. digit, 0xf3)
+    end
+    sized("bzhi", "v, rm, r", "vex 0f38 %02x /r", 0xf5)
+    sized("mulx", "rm, v, r", "vex f2 0f38 %02x /r", 0xf6)
+    sized("shlx", "v, rm, r", "vex 66 0f38 %02x /r", 0xf7)
+    sized("shrx", "v, rm, r", "vex f2 0f38 %02x /r", 0xf7)
+    sized("sarx", "v, rm, r", "vex f3 0f38 %02x /r", 0xf7)
+    sized("rorx", "imm8, rm, r", "vex f2 0f3a %02x /r", 0xf0)
     sized("bswap", "o" .. bits, "0f %02x", 0xc8)
     sized("movsb", "rm8, r", "0f %02x /r", 0xbe)
     sized("movsw", "rm16, r", "0f %02x /r", 0xbf)
@@ -139,7 +157,8 @@ for _, row in ipairs { { "ss", "f3" }, { "sd", "f2" }, { "ps", "" }, { "pd", "66
     form("cmp" .. predicate .. suffix, "xmm/m, xmm", ("%s 0f c2 /r %02x"):format(prefix, index - 1))
   end
   if suffix:sub(1, 1) == "s" then
-    form("mov" .. suffix, "xmm/m, xmm", prefix .. " 0f 10 /r")
+    form("mov" .. suffix, "m, xmm", prefix .. " 0f 10 /r")
+    form("mov" .. suffix, "xmm/r, xmm", prefix .. " 0f 10 /r")
     form("mov" .. suffix, "xmm, m", prefix .. " 0f 11 /r")
     form("cvtsi2" .. suffix .. "l", "rm32, xmm", prefix .. " 0f 2a /r")
     form("cvtsi2" .. suffix .. "q", "rm64, xmm", prefix .. " rex.w 0f 2a /r")
@@ -196,5 +215,68 @@ form("pextrw", "imm8, xmm/r, r32", "66 0f c5 /r")
 form("movmskps", "xmm/r, r32", "0f 50 /r")
 form("movmskpd", "xmm/r, r32", "66 0f 50 /r")
 form("pmovmskb", "xmm/r, r32", "66 0f d7 /r")
+
+for name, opcode in
+  ([[
+  pshufb 00, pabsb 1c, pabsw 1d, pabsd 1e, pmovsxbw 20, pmovsxbd 21, pmovsxbq 22, pmovsxwd 23,
+  pmovsxwq 24, pmovsxdq 25, pmuldq 28, pcmpeqq 29, packusdw 2b, pmovzxbw 30, pmovzxbd 31,
+  pmovzxbq 32, pmovzxwd 33, pmovzxwq 34, pmovzxdq 35, pcmpgtq 37, pminsb 38, pminsd 39, pminuw 3a,
+  pminud 3b, pmaxsb 3c, pmaxsd 3d, pmaxuw 3e, pmaxud 3f, pmulld 40
+]]):gmatch "(%w+) (%x+)"
+do
+  form(name, "xmm/m, xmm", ("66 0f38 %s /r"):format(opcode))
+end
+for name, opcode in
+  ([[
+  roundps 08, roundpd 09, roundss 0a, roundsd 0b, blendps 0c, pblendw 0e, palignr 0f, insertps 21
+]]):gmatch "(%w+) (%x+)"
+do
+  form(name, "imm8, xmm/m, xmm", ("66 0f3a %s /r"):format(opcode))
+end
+form("pextrb", "imm8, xmm, rm32", "66 0f3a 14 /r")
+form("pextrw", "imm8, xmm, m", "66 0f3a 15 /r")
+form("pextrd", "imm8, xmm, rm32", "66 0f3a 16 /r")
+form("pextrq", "imm8, xmm, rm64", "66 rex.w 0f3a 16 /r")
+form("pinsrb", "imm8, rm32, xmm", "66 0f3a 20 /r")
+form("pinsrd", "imm8, rm32, xmm", "66 0f3a 22 /r")
+form("pinsrq", "imm8, rm64, xmm", "66 rex.w 0f3a 22 /r")
+
+for index = 1, #forms do
+  for _, derived in ipairs(require "ldag.targets.x86-64.vex_forms"(forms[index])) do
+    forms[#forms + 1] = derived
+  end
+end
+
+form("vzeroupper", "", "vex 0f 77")
+form("vextractf128", "imm8, ymm, xmm/m", "vex.256 66 0f3a 19 /r")
+form("vinsertf128", "imm8, xmm/m, ymm/v, ymm", "vex.256 66 0f3a 18 /r")
+form("vperm2f128", "imm8, ymm/m, ymm/v, ymm", "vex.256 66 0f3a 06 /r")
+form("vpermq", "imm8, ymm/m, ymm", "vex.256 66 rex.w 0f3a 00 /r")
+form("vpermd", "ymm/m, ymm/v, ymm", "vex.256 66 0f38 36 /r")
+
+for _, size in ipairs { { "xmm", "vex 66 " }, { "ymm", "vex.256 66 " } } do
+  local register, prefix = table.unpack(size)
+  local sources = ("V/m, V/v, V"):gsub("V", register)
+  for name, opcode in ("vblendvps 4a, vblendvpd 4b, vpblendvb 4c"):gmatch "(%w+) (%x+)" do
+    form(name, register .. "/i, " .. sources, prefix .. "0f3a " .. opcode .. " /r")
+  end
+  for name, opcode in
+    ("vpsrlvd 45, vpsrlvq 45, vpsravd 46, vpsllvd 47, vpsllvq 47"):gmatch "(%w+) (%x+)"
+  do
+    form(name, sources, prefix .. (name:find "q" and "rex.w 0f38 " or "0f38 ") .. opcode .. " /r")
+  end
+  for suffix, opcode in ("b 78, w 79, d 58, q 59"):gmatch "(%a) (%x+)" do
+    form("vpbroadcast" .. suffix, "xmm/m, " .. register, prefix .. "0f38 " .. opcode .. " /r")
+  end
+  for index, name in ipairs { "vfmadd", "vfmsub", "vfnmadd", "vfnmsub" } do
+    for order, base in ("213 a8, 231 b8"):gmatch "(%d+) (%x+)" do
+      for shape, format in (register == "xmm" and "ps pd ss sd" or "ps pd"):gmatch "(%a)(%a)" do
+        local opcode = tonumber(base, 16) + 2 * (index - 1) + (shape == "s" and 1 or 0)
+        local code = ("%s%s0f38 %02x /r"):format(prefix, format == "d" and "rex.w " or "", opcode)
+        form(name .. order .. shape .. format, sources, code)
+      end
+    end
+  end
+end
 
 return forms

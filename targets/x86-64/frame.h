@@ -37,7 +37,7 @@ typedef struct CallState {
 } CallState;
 
 /* `Site.notes`. */
-enum { CALL_IS_UNTRACKED = 1, CALL_RETURNS_TWICE = 2 };
+enum { CALL_IS_UNTRACKED = 1, CALL_RETURNS_TWICE = 2, SITE_PASSES_WIDE = 4 };
 
 /* `Emitter.target_data`. */
 typedef struct Layout {

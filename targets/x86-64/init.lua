@@ -1,4 +1,4 @@
--- x86-64 with the System V ABI and baseline SSE2.
+-- x86-64 with the System V ABI and SSE2 at least.
 --
 -- An i1 is the lowest bit of a general register and an i32 its low half; the other bits may hold
 -- anything. The flags are never allocated: a compare and its user are selected as one unit.
@@ -9,7 +9,7 @@ local words = require "ldag.words"
 
 ---@type ldag.x86.Instruction[]
 local instructions = {}
-for _, family in ipairs { "integer", "control", "sse" } do
+for _, family in ipairs { "integer", "control", "sse", "extension" } do
   local list = require("ldag.targets.x86-64." .. family .. "_instructions")
   table.move(list, 1, #list, #instructions + 1, instructions)
 end
@@ -17,6 +17,8 @@ local meaning_of = require "ldag.targets.x86-64.meanings"
 for _, instruction in ipairs(instructions) do
   instruction.meaning = instruction.meaning or meaning_of(instruction)
 end
+local derived = require "ldag.targets.x86-64.avx_instructions"(instructions)
+table.move(derived, 1, #derived, #instructions + 1, instructions)
 
 ---@type ldag.TargetDescription
 return {
@@ -34,7 +36,7 @@ return {
     +retpoline +retpoline-external-thunk +retpoline-indirect-branches +retpoline-indirect-calls
     +harden-sls-ijmp +harden-sls-ret +lvi-cfi +lvi-load-hardening +seses
   ]],
-  wide_vector_features = { "avx" },
+  wide_vector_features = { "avx512f" },
   registers = registers.names,
   classes = registers.classes,
   callee_saved = registers.callee_saved,

@@ -9,15 +9,17 @@
 /* `MachineInstruction.variant`. */
 typedef enum Variant {
   VARIANT_PLAIN,
-  VARIANT_LEA,     /* A sum that goes to a register of neither operand, with no move. */
-  VARIANT_STEP,    /* A sum with 1 or -1, as `inc` or `dec`. */
-  VARIANT_OMITTED, /* A compare whose answer is in the flags already. */
-  VARIANT_XOR,     /* The constant 0. */
-  VARIANT_CLEARS,  /* A compare that first clears the result of the `set_extended` after it. */
-  VARIANT_CLEARED  /* That `set_extended`. */
+  VARIANT_LEA,       /* A sum that goes to a register of neither operand, with no move. */
+  VARIANT_STEP,      /* A sum with 1 or -1, as `inc` or `dec`. */
+  VARIANT_OMITTED,   /* A compare whose answer is in the flags already. */
+  VARIANT_XOR,       /* The constant 0. */
+  VARIANT_CLEARS,    /* A compare that first clears the result of the `set_extended` after it. */
+  VARIANT_CLEARED,   /* That `set_extended`. */
+  VARIANT_ZERO_UPPER /* A call or a return that `vzeroupper` precedes. */
 } Variant;
 
-extern const Builtin x86_builtin_shorten_sums, x86_builtin_reuse_flags, x86_builtin_clear_by_xor;
+extern const Builtin x86_builtin_shorten_sums, x86_builtin_reuse_flags, x86_builtin_clear_by_xor,
+    x86_builtin_zero_upper;
 
 /* The copies of a block share its instructions, so a choice made here must suit them all. */
 static inline MachineInstruction *x86_editable(const MachineBlock *block) {

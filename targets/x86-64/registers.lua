@@ -29,6 +29,13 @@ return {
       spill_bytes = 16,
       types = { "<16 x i8>", "<8 x i16>", "<4 x i32>", "<2 x i64>", "<4 x float>", "<2 x double>" },
     },
+    {
+      name = "wide",
+      needs = "avx",
+      order = words(xmm),
+      spill_bytes = 32,
+      types = { "<32 x i8>", "<16 x i16>", "<8 x i32>", "<4 x i64>", "<8 x float>", "<4 x double>" },
+    },
   },
   callee_saved = words "rbx rbp r12 r13 r14 r15",
   caller_saved = words("rax rcx rdx rsi rdi r8 r9 r10 r11 " .. xmm),

@@ -54,4 +54,39 @@ variants.float_vectors = {
 variants.vectors =
   table.move(variants.float_vectors, 1, 2, 5, { table.unpack(variants.integer_vectors) })
 
+-- `Y` ends the name of an instruction, and `SIZE` that of a rule.
+variants.sizes = { { TOTAL = 128, Y = "", SIZE = "" }, { TOTAL = 256, Y = "_256", SIZE = "-256" } }
+
+---Vectors, and those with twice the lanes. `GATE` keeps a rule that makes no instruction out of the
+---way where there are no such registers.
+---@param rows ldag.Row[]
+---@return ldag.Row[]
+function variants.both_sizes(rows)
+  local both = {}
+  for _, size in ipairs(variants.sizes) do
+    for _, row in ipairs(rows) do
+      local lanes, is_wide = size.TOTAL // row.BITS, size.TOTAL == 256
+      both[#both + 1] = {
+        T = tostring(row.T):gsub("%d+", lanes, 1),
+        TAG = tostring(row.TAG):gsub("%d+", lanes, 1),
+        BITS = row.BITS,
+        W = row.W,
+        TOTAL = size.TOTAL,
+        Y = size.Y,
+        SIZE = size.SIZE,
+        GATE = is_wide and 'when feature("avx")' or "",
+      }
+    end
+  end
+  return both
+end
+
+variants.unpacks = [[
+  BITS  N   LOW         HIGH
+  64    2   punpcklqdq  punpckhqdq
+  32    4   punpckldq   punpckhdq
+  16    8   punpcklwd   punpckhwd
+  8     16  punpcklbw   punpckhbw
+]]
+
 return variants

@@ -1,6 +1,7 @@
 -- The builder's methods on a module: functions, externals and data.
 
 local calls = require "ldag.builder.calls"
+local core = require "ldag.core"
 local misuse = require "ldag.builder.misuse"
 local symbols = require "ldag.builder.symbols"
 local types = require "ldag.builder.types"
@@ -63,7 +64,7 @@ function builder.func(module, name, result, parameters, options)
   options = misuse.check_options(options, function_options)
   local properties = { defined = true, internal = options.internal, cold = options.cold }
   properties.cpu = options.cpu
-  if options.cpu and not module.native:has_processor(options.cpu) then
+  if options.cpu and not core.has_processor(module.target, options.cpu) then
     misuse.raise("%s has no processor %s", module.target, misuse.describe(options.cpu))
   end
   local symbol = add_function(module, name, calls.signature(module, result, parameters), properties)

@@ -28,6 +28,7 @@ end
 function session.backend(options, changes)
   local settings = {
     target = options.target,
+    cpu = options.cpu,
     scripts = options.script,
     disable = options.disable,
     optimize = tonumber(options.optimize),

@@ -16,6 +16,11 @@ function core.new_backend() end
 ---@return string? name
 function core.find_target(name) end
 
+---@param target string
+---@param name string of a processor, or "native"
+---@return boolean
+function core.has_processor(target, name) end
+
 ---Changes the heap of the whole process, so it is only for the command line.
 function core.prefer_huge_pages() end
 
@@ -68,8 +73,9 @@ function Backend:passes() end
 ---@param name string
 ---@param target? string
 ---@param level integer
+---@param cpu? string
 ---@return ldag.core.Module
-function Backend:new_module(name, target, level) end
+function Backend:new_module(name, target, level, cpu) end
 
 ---@class ldag.core.Module
 ---@field [string] any

@@ -425,3 +425,7 @@ function Graph:cpu(name) end
 ---@param name string
 ---@return boolean
 function Graph:feature(name) end
+
+---@param name string
+---@return boolean
+function Graph:feature(name) end

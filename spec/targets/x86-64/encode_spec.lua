@@ -22,7 +22,7 @@ describe("the x86-64 encoder", function()
       seen[mnemonic] = true
     end
     for _, form in ipairs(require "ldag.targets.x86-64.forms") do
-      assert.is_true(seen[form.mnemonic:gsub("?", "ge")], form.mnemonic)
+      assert.is_true(seen[form.mnemonic:gsub("?", "ge") .. (form.suffix or "")], form.mnemonic)
     end
   end)
 

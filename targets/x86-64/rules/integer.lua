@@ -44,7 +44,7 @@ for _ in each(variants.integers, { EQUAL = codes.e }) do
   rule "x86-cttz-[T]" [[ cttz{zero_poison}<T>(x) => $tzcnt[W](x) ]]
   rule "x86-highest-bit-[T]" [[
     bxor(ctlz!{zero_poison}<T>(x), #c) | sub(#c, ctlz!{zero_poison}<T>(x))
-    when c == BITS - 1 => $bsr[W](x)
+    when c == BITS - 1 and not feature("lzcnt") => $bsr[W](x)
   ]]
   rule "x86-ctlz-[T]" [[
     ctlz{zero_poison}<T>(x) => $xorl_immediate($bsr[W](x), BITS - 1)

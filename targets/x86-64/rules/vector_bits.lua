@@ -1,39 +1,41 @@
--- Shifts, counts of bits and reversals of bytes, in each lane of an XMM register.
+-- Shifts, counts of bits and reversals of bytes, in each lane of an XMM or YMM register.
 local variants = require "ldag.targets.x86-64.variants"
 
 target "x86-64"
 phase "select"
 
-local bytes = variants.integer_vectors[1]
+local bytes, _, _, quadwords = table.unpack(variants.integer_vectors)
+local both_sizes = variants.both_sizes
 
 define "x86_high_quadword()" [[ x86_order(2, 3, 2, 3) ]]
 
 -- Shifts, which take one amount for all lanes, from the low quadword of a register.
 
-for _ in each(variants.integer_vectors) do
-  rule "x86-double-[TAG]" [[ shl<T>(x, 1) => $padd[W](x, x) ]]
+for _ in each(both_sizes(variants.integer_vectors)) do
+  rule "x86-double-[TAG]" [[ shl<T>(x, 1) => $padd[W][Y](x, x) ]]
 end
-rule "x86-sign-v2i64" [[
-  ashr<2 x i64>(x, 63) => $psrad_immediate($pshufd(x, x86_high_halves()), 31)
-]]
-rule "x86-sign-v16i8" [[ ashr<16 x i8>(x, 7) => $pcmpgtb($vector_zero(), x) ]]
-for _ in each { bytes, variants.integer_vectors[4] } do
+for _ in each(both_sizes { quadwords }) do
+  rule "x86-sign-[TAG]" [[
+    ashr<T>(x, 63) => $psrad_immediate[Y]($pshufd[Y](x, x86_high_halves()), 31)
+  ]]
+end
+for _ in each(both_sizes { bytes }) do
+  rule "x86-sign-[TAG]" [[ ashr<T>(x, 7) => $pcmpgtb[Y]($vector_zero[Y](), x) ]]
+  -- Bytes shift as words, and lose what came from their neighbour.
+  rule "x86-shl-immediate-[TAG]" [[
+    shl<T>(x, #n) when n < 8 => $pand[Y]($psllw_immediate[Y](x, n), ((255 << n) % 256)<T>)
+  ]]
+  rule "x86-lshr-immediate-[TAG]" [[
+    lshr<T>(x, #n) when n < 8 => $pand[Y]($psrlw_immediate[Y](x, n), (255 >> n)<T>)
+  ]]
+end
+for _ in each(both_sizes { bytes, quadwords }) do
   -- x >> n  =  ((x >>> n) ^ s) - s, where s is the sign bit >>> n
   rule "x86-ashr-[TAG]" [[
-    ashr<T>(x, n) local sign = lshr((1 << BITS - 1)<T>, n)
+    ashr<T>(x, n) GATE local sign = lshr((1 << BITS - 1)<T>, n)
     => sub(bxor(lshr(x, n), sign), sign)
   ]]
 end
-
--- Bytes shift as words, and lose what came from their neighbour.
-rule "x86-shl-immediate-v16i8" [[
-  shl<16 x i8>(x, #n) when n < 8
-  => $pand($psllw_immediate(x, n), ((255 << n) % 256)<16 x i8>)
-]]
-rule "x86-lshr-immediate-v16i8" [[
-  lshr<16 x i8>(x, #n) when n < 8
-  => $pand($psrlw_immediate(x, n), (255 >> n)<16 x i8>)
-]]
 
 define "x86_shift_if(shift, x, n, bit)" [[ select(eq<type(n)>(band(n, bit), 0), x, shift(x, bit)) ]]
 
@@ -43,18 +45,27 @@ local shifts = [[
   lshr  psrl
   ashr  psra
 ]]
-for row in each(shifts, variants.integer_vectors) do
+for row in each(shifts, both_sizes(variants.integer_vectors)) do
   local exists = row.BITS ~= 8 and not (row.BITS == 64 and row.OP == "ashr")
   if exists then
     rule "x86-[OP]-immediate-[TAG]" [[
-      OP<T>(x, #n) => $[NAME][W]_immediate(x, min(n, BITS))
+      OP<T>(x, #n) => $[NAME][W]_immediate[Y](x, min(n, BITS))
     ]]
+  end
+  if exists and row.BITS >= 32 then
+    rule "x86-[OP]-avx2-[TAG]" [[ OP<T>(x, n) => $v[NAME]v[W][Y](x, n) ]]
+  end
+  if exists and row.TOTAL == 128 then
     rule "x86-[OP]-[TAG]" [[
       OP<T>(x, n:splat(_))
       => $[NAME][W](x, BITS == 64 and n or bitcast<T>(lshr(bitcast<2 x i64>(n), 64 - BITS)))
     ]]
+  elseif row.BITS == 16 then
+    rule "x86-[OP]-[TAG]" [[
+      OP<T>(x, n:splat(_)) => $[NAME]w_256(x, $wide_as_vector(lshr(bitcast<4 x i64>(n), 48)))
+    ]]
   end
-  if row.BITS == 32 then
+  if row.TAG == "v4i32" then
     rule "x86-[OP]-each-[TAG]" [[
       OP<T>(x, n)
       local even = band(bitcast<2 x i64>(n), low(32)) local odd = lshr(bitcast<2 x i64>(n), 32)
@@ -63,15 +74,15 @@ for row in each(shifts, variants.integer_vectors) do
                                $[NAME]d(x, $pshufd(odd, x86_high_quadword())))
       => $shufps(front, back, x86_order(0, 3, 0, 3))
     ]]
-  elseif row.BITS == 64 and exists then
+  elseif row.TAG == "v2i64" and exists then
     rule "x86-[OP]-each-[TAG]" [[
       OP<T>(x, n) => $movsd_merge($[NAME]q(x, $pshufd(n, x86_high_quadword())), $[NAME]q(x, n))
     ]]
-  elseif exists or row.OP ~= "ashr" then
+  elseif row.BITS == 16 or row.BITS == 8 and row.OP ~= "ashr" then
     -- Only a combine makes these. Their amounts are applied a bit at a time.
     for _ in each { RESULT = row.BITS == 8 and "v2" or "x86_shift_if(OP, v2, n, 8)" } do
       rule "x86-[OP]-each-[TAG]" [[
-        OP<T>(x, n)
+        OP<T>(x, n) GATE
         local v0 = x86_shift_if(OP, x, n, 1)
         local v1 = x86_shift_if(OP, v0, n, 2)
         local v2 = x86_shift_if(OP, v1, n, 4)
@@ -95,6 +106,11 @@ rule "x86-ctpop-v8i16" [[
 rule "x86-ctpop-v4i32" [[ ctpop<4 x i32>(x) => $pmaddwd(ctpop(bitcast<8 x i16>(x)), 1<8 x i16>) ]]
 rule "x86-ctpop-v2i64" [[ ctpop<2 x i64>(x) => $psadbw(ctpop(bitcast<16 x i8>(x)), 0<2 x i64>) ]]
 
+for _ in each(both_sizes { table.unpack(variants.integer_vectors, 2) }) do
+  rule "x86-bswap-ssse3-[TAG]" [[
+    bswap<T>(x) => $pshufb[Y](x, [i % 16 ~ BITS // 8 - 1 for i < TOTAL // 8]<i8>)
+  ]]
+end
 rule "x86-bswap-v8i16" [[ bswap<8 x i16>(x) => bor(shl(x, 8), lshr(x, 8)) ]]
 rule "x86-bswap-words" [[
   bswap(x<4 x i32 | 2 x i64>)

@@ -19,13 +19,16 @@ define "x86_draws_on(r, size, first, count)" [[
 -- The order of four lanes, from `first` on.
 define "x86_order_of(r, size, first)" [[ x86_order(source_lane(r, size, first + i) for i < 4) ]]
 
-local widths = [[
-  BITS  N   LOW         HIGH
-  64    2   punpcklqdq  punpckhqdq
-  32    4   punpckldq   punpckhdq
-  16    8   punpcklwd   punpckhwd
-  8     16  punpcklbw   punpckhbw
+-- Whether lane i stays in its place, from either operand.
+define "x86_stays(r, size, i, count)" [[
+  source_lane(r, size, i) == -1 or source_lane(r, size, i) == i or source_lane(r, size, i) == i + count
 ]]
+define "x86_bits(a, b, c, d, e, f, g, h)" [[
+  (a and 1 or 0) + (b and 2 or 0) + (c and 4 or 0) + (d and 8 or 0)
+  + (e and 16 or 0) + (f and 32 or 0) + (g and 64 or 0) + (h and 128 or 0)
+]]
+
+local widths = require("ldag.targets.x86-64.variants").unpacks
 
 -- A shuffle of only the second operand is one of only the first.
 for _ in each(widths) do
@@ -33,7 +36,7 @@ for _ in each(widths) do
     r:shufflevector(x, _, [i for i < N]) when width(r) == BITS => x
   ]]
   rule "x86-shuffle-second-[BITS]" [[
-    r:shufflevector(_, y, _) when width(r) == BITS and x86_draws_on(r, BITS, N, N)
+    r:shufflevector(_, y, _) when width(r) == BITS and lanes(y) == N and x86_draws_on(r, BITS, N, N)
     => shufflevector(y, y, [max(source_lane(r, BITS, i) - N, -1) for i < N])
   ]]
 end
@@ -41,6 +44,15 @@ end
 rule "x86-shuffle-doublewords" [[
   r:shufflevector(x, _, _) when x86_draws_on(r, 32, 0, 4)
   => $pshufd(x, x86_order(x86_either(source_lane(r, 32, i), i) for i < 4))
+]]
+
+rule "x86-blend-doublewords" [[
+  r:shufflevector(x, y, _) when all(x86_stays(r, 32, i, 4) for i < 4)
+  => $blendps(x, y, x86_bits(i < 4 and source_lane(r, 32, i) >= 4 for i < 8))
+]]
+rule "x86-blend-words" [[
+  r:shufflevector(x, y, _) when all(x86_stays(r, 16, i, 8) for i < 8)
+  => $pblendw(x, y, x86_bits(source_lane(r, 16, i) >= 8 for i < 8))
 ]]
 
 -- Lanes of two sources in turn.
@@ -148,6 +160,9 @@ for _ in
   around  x         (n + i + 1) % 16
 ]]
 do
+  rule "x86-align-[NAME]" [[
+    shufflevector(x, y, [n, SOURCE for i < 15]<i8>) when n > 0 and n < 16 => $palignr(ENTERING, x, n)
+  ]]
   rule "x86-shuffle-down-[NAME]" [[
     shufflevector(x, y, [n, SOURCE for i < 15]<i8>) when n > 0 and n < 16
     => $por($psrldq_immediate(x, n), $pslldq_immediate(ENTERING, 16 - n))
@@ -171,6 +186,7 @@ for _ in
   signed-doublewords  16    $packssdw  4 x i32  sign_bits(x) > 16 and sign_bits(y) > 16
   signed-words        8     $packsswb  8 x i16  sign_bits(x) > 8 and sign_bits(y) > 8
   unsigned-words      8     $packuswb  8 x i16  largest(x) < 256 and largest(y) < 256
+  unsigned-doublewords  16  $packusdw  4 x i32  largest(x) < 65536 and largest(y) < 65536
 ]]
 do
   rule "x86-pack-[NAME]" [[
@@ -178,6 +194,20 @@ do
     when FITS => PACK(x, y)
   ]]
 end
+
+-- `pshufb` makes a zero for an index with its top bit set.
+define "x86_picked(source, first, count)" [[
+  (source >= first and source < first + count) and source % 16 or 128
+]]
+define "x86_is_zero(x)" [[ is_constant(x) and is_integer(x) and known_zero(x) == ones(x) ]]
+define "x86_picked_bytes(r, x, first)" [[
+  $pshufb(x, [x86_picked(source_lane(r, 8, i), first, 16) for i < 16]<i8>)
+]]
+rule "x86-pick-bytes" [[
+  r:shufflevector(x, y, _) when x86_is_zero(y) or all(source_lane(r, 8, i) < 16 for i < 16)
+  => x86_picked_bytes(r, x, 0)
+]]
+
 for _ in
   each [[
   PARITY  UNIT   BITS  N   START  PACK       EXTENDED
@@ -197,6 +227,10 @@ do
     => PACK(x86_[PARITY]_[UNIT](x), x86_[PARITY]_[UNIT](y))
   ]]
 end
+
+rule "x86-pick-bytes-of-two" [[
+  r:shufflevector(x, y, _) => $por(x86_picked_bytes(r, x, 0), x86_picked_bytes(r, y, 16))
+]]
 
 rule "x86-shuffle-words-in-halves" [[
   r:shufflevector(x, _, _) when x86_stays_in_half(r, 0) and x86_stays_in_half(r, 4)
