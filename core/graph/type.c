@@ -4,12 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+const FloatFormat float_formats[FORMAT_COUNT] = {
+    [FORMAT_HALF] = {"half", TYPE_HALF, NULL},
+    [FORMAT_FLOAT] = {"float", TYPE_FLOAT, NULL},
+    [FORMAT_DOUBLE] = {"double", TYPE_DOUBLE, NULL},
+    {"bfloat", TYPE_BRAIN_FLOAT, "the type bfloat"},
+    {"x86_fp80", TYPE_EXTENDED, "long double (x86_fp80)"},
+    {"fp128", TYPE_QUAD, "long double or __float128 (fp128)"},
+    {"ppc_fp128", TYPE_DOUBLE_DOUBLE, "long double (ppc_fp128)"}};
+
 static const struct {
   const char *name;
   Type type;
-} named_types[] = {{"void", TYPE_VOID},       {"half", TYPE_HALF},   {"float", TYPE_FLOAT},
-                   {"double", TYPE_DOUBLE},   {"ptr", TYPE_POINTER}, {"flags", TYPE_FLAGS},
-                   {"operand", TYPE_OPERAND}, {NULL, TYPE_VOID}};
+} named_types[] = {{"void", TYPE_VOID},
+                   {"ptr", TYPE_POINTER},
+                   {"flags", TYPE_FLAGS},
+                   {"operand", TYPE_OPERAND},
+                   {NULL, TYPE_VOID}};
 
 TypeName type_name(Type type) {
   char lane[16];
@@ -17,6 +28,8 @@ TypeName type_name(Type type) {
   const char *text = lane;
   for (unsigned i = 0; named_types[i].name; i++)
     if (named_types[i].type == type_lane(type)) text = named_types[i].name;
+  for (unsigned i = 0; i < FORMAT_COUNT; i++)
+    if (float_formats[i].type == type_lane(type)) text = float_formats[i].name;
   TypeName name;
   if (type_is_vector(type))
     (void)snprintf(name.text, sizeof name.text, "<%u x %s>", type_lanes(type), text);
@@ -34,13 +47,21 @@ static unsigned parse_count(const char **text, unsigned limit) {
   return count <= limit ? (unsigned)count : 0;
 }
 
+static bool take_name(const char **text, const char *name) {
+  size_t length = strlen(name);
+  if (strncmp(*text, name, length) != 0) return false;
+  *text += length;
+  return true;
+}
+
 static bool parse_lane(const char **text, Type *type) {
   for (unsigned i = 0; type_kind(named_types[i].type) < KIND_REGISTER; i++) {
-    size_t length = strlen(named_types[i].name);
-    if (strncmp(*text, named_types[i].name, length) != 0) continue;
-    *text += length;
     *type = named_types[i].type;
-    return true;
+    if (take_name(text, named_types[i].name)) return true;
+  }
+  for (unsigned i = 0; i < FORMAT_COUNT; i++) {
+    *type = float_formats[i].type;
+    if (!float_formats[i].unsupported && take_name(text, float_formats[i].name)) return true;
   }
   if (**text != 'i') return false;
   ++*text;

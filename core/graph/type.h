@@ -6,7 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* kind << 28 | lanes << 14 | bits of one lane. A scalar has 0 in the lane field. */
+/* kind << 28 | lanes << 14 | variant << 13 | bits of one lane. A scalar has 0 in the lane field.
+   The variant tells apart two formats of float that are equally wide. */
 typedef uint32_t Type;
 
 typedef enum TypeKind {
@@ -33,6 +34,10 @@ enum {
   TYPE_HALF = KIND_FLOAT << 28 | 16,
   TYPE_FLOAT = KIND_FLOAT << 28 | 32,
   TYPE_DOUBLE = KIND_FLOAT << 28 | 64,
+  TYPE_EXTENDED = KIND_FLOAT << 28 | 80,
+  TYPE_QUAD = KIND_FLOAT << 28 | 128,
+  TYPE_BRAIN_FLOAT = TYPE_HALF | 1 << 13,
+  TYPE_DOUBLE_DOUBLE = TYPE_QUAD | 1 << 13,
   TYPE_POINTER = KIND_POINTER << 28 | 64,
   TYPE_OPERAND = KIND_OPERAND << 28,
   TYPE_FLAGS = KIND_FLAGS << 28
@@ -40,7 +45,7 @@ enum {
 
 static inline TypeKind type_kind(Type type) { return (TypeKind)(type >> 28); }
 /* Of one lane. */
-static inline unsigned type_bits(Type type) { return type & 0x3fff; }
+static inline unsigned type_bits(Type type) { return type & 0x1fff; }
 static inline bool type_is_vector(Type type) { return (type >> 14 & 0x3fff) != 0; }
 /* 1 for a scalar. */
 static inline unsigned type_lanes(Type type) {
@@ -51,10 +56,11 @@ static inline Type type_lane(Type type) { return type & ~((Type)0x3fff << 14); }
 /* These three ask about the lanes of a vector. */
 static inline bool type_is_integer(Type type) { return type_kind(type) == KIND_INTEGER; }
 static inline bool type_is_float(Type type) { return type_kind(type) == KIND_FLOAT; }
-static inline bool type_is_half(Type type) { return type_is_float(type) && type_bits(type) == 16; }
+static inline bool type_is_half(Type type) { return type_lane(type) == TYPE_HALF; }
 static inline bool type_is_pointer(Type type) { return type_kind(type) == KIND_POINTER; }
 
 static inline Type type_integer(unsigned bits) { return (Type)KIND_INTEGER << 28 | bits; }
+/* The variant 0 of that width. */
 static inline Type type_float(unsigned bits) { return (Type)KIND_FLOAT << 28 | bits; }
 static inline Type type_vector(Type lane, unsigned lanes) { return lane | (Type)lanes << 14; }
 /* The scalar or vector `shape`, with lanes of another type. */
@@ -66,13 +72,22 @@ static inline uint32_t type_total_bits(Type type) { return type_bits(type) * typ
 /* How many bytes a load or store touches. */
 static inline uint32_t type_bytes(Type type) { return (type_total_bits(type) + 7) / 8; }
 
+typedef struct FloatFormat {
+  const char *name; /* As LLVM spells it. */
+  Type type;
+  const char *unsupported; /* What to call it in a refusal, if no value may have it; else NULL. */
+} FloatFormat;
+
+enum { FORMAT_HALF, FORMAT_FLOAT, FORMAT_DOUBLE, FORMAT_COUNT = 7 };
+extern const FloatFormat float_formats[FORMAT_COUNT];
+
 typedef struct TypeName {
   char text[32];
 } TypeName;
 
 /* As LLVM spells it: `type_name(type).text`. */
 TypeName type_name(Type type);
-/* The reverse, for void, integers, floats, `ptr` and vectors within the limits above. */
+/* The reverse, for void, integers, supported floats, `ptr` and vectors within the limits above. */
 bool type_parse(const char *text, Type *type);
 
 #endif

@@ -27,9 +27,6 @@ static const Words language[] = {
     {"phi", WORD_PHI, 0},
     {"to", WORD_TO, 0},
     {"void", WORD_VOID, 0},
-    {"half", WORD_FLOAT_TYPE, 16},
-    {"float", WORD_FLOAT_TYPE, 32},
-    {"double", WORD_FLOAT_TYPE, 64},
     {"addrspace", WORD_ADDRESS_SPACE, 0},
 
     {"false", WORD_BOOLEAN, 0},
@@ -106,6 +103,8 @@ void lexer_add_language(Lexer *lexer) {
   for (uint32_t row = 0; row < request_count; row++)
     if (requests[row].kind == REQUEST_WORD)
       lexer_add_keywords(lexer, requests[row].names, WORD_ATTRIBUTE, row);
+  for (uint32_t format = 0; format < FORMAT_COUNT; format++)
+    lexer_add_keywords(lexer, float_formats[format].name, WORD_FLOAT_TYPE, format);
   add_opcodes(lexer, binary, COUNT_OF(binary), WORD_BINARY);
   add_opcodes(lexer, casts, COUNT_OF(casts), WORD_CAST);
   add_opcodes(lexer, vector_operations, COUNT_OF(vector_operations), WORD_VECTOR_OPERATION);

@@ -25,7 +25,7 @@ enum {
 
   WORD_POINTER,
   WORD_VOID,
-  WORD_FLOAT_TYPE, /* The value is its width. */
+  WORD_FLOAT_TYPE, /* The value is its index in `float_formats`. */
   WORD_ADDRESS_SPACE,
   WORD_LABEL,
   WORD_TO,

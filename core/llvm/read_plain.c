@@ -55,7 +55,7 @@ static ALWAYS_INLINE IrType *take_type(Line *line) {
   if (TAKE(line, "i"))
     return take_few_digits(line, &bits) && bits <= 64 ? reader->integers[bits] : NULL;
   if (TAKE(line, "ptr")) return reader->pointer;
-  return TAKE(line, "double") ? reader->floats[2] : NULL;
+  return TAKE(line, "double") ? reader->floats[FORMAT_DOUBLE] : NULL;
 }
 
 static ALWAYS_INLINE NodeId take_constant(Line *line, Type type) {

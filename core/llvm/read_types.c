@@ -8,11 +8,7 @@ typedef struct ForeignType {
   unsigned bytes;
 } ForeignType;
 
-static const ForeignType foreign_types[] = {{"x86_fp80", "long double (x86_fp80)", 16},
-                                            {"ppc_fp128", "long double (ppc_fp128)", 16},
-                                            {"fp128", "long double or __float128 (fp128)", 16},
-                                            {"bfloat", "the type bfloat", 2},
-                                            {"x86_mmx", "the type x86_mmx", 8},
+static const ForeignType foreign_types[] = {{"x86_mmx", "the type x86_mmx", 8},
                                             {"x86_amx", "the type x86_amx", 0},
                                             {"token", "the type token", 0},
                                             {"metadata", "metadata as a value", 0},
@@ -70,13 +66,30 @@ IrType *reader_pair_type(Reader *reader, Type first, Type second) {
   return intern(reader, (IrType){.kind = IR_STRUCT, .count = 2}, base);
 }
 
+/* One without a size takes no room in memory either. */
+static IrType *unsupported_type(Reader *reader, uint32_t key, const char *name, unsigned bytes) {
+  IrType *type =
+      intern(reader, (IrType){.kind = IR_UNSUPPORTED, .count = key}, reader->type_stack.count);
+  type->name = name;
+  type->alignment_log2 = (uint8_t)(bytes ? bit_length(bytes - 1) : 0);
+  type->size = align_up(bytes, (uint64_t)1 << type->alignment_log2);
+  type->weight = type->leaf_count = 1;
+  type->layout = bytes ? LAYOUT_DONE : LAYOUT_OPAQUE;
+  return type;
+}
+
+static IrType *float_type(Reader *reader, const FloatFormat *format) {
+  if (!format->unsupported) return reader_leaf_type(reader, format->type);
+  return unsupported_type(reader, format->type, format->unsupported, type_bytes(format->type));
+}
+
 void reader_init_types(Reader *reader) {
   reader->i64_alignment_log2 = 3;
   reader->i128_alignment_log2 = 4;
   reader->void_type = add_type(reader, (IrType){.kind = IR_VOID, .layout = LAYOUT_OPAQUE});
   reader->pointer = reader_leaf_type(reader, TYPE_POINTER);
   for (unsigned index = 0; index < COUNT_OF(reader->floats); index++)
-    reader->floats[index] = reader_leaf_type(reader, type_float(16U << index));
+    reader->floats[index] = float_type(reader, &float_formats[index]);
 }
 
 static void append_type(Buffer *text, const IrType *type) {
@@ -137,17 +150,10 @@ static IrType *read_type_name(Reader *reader) {
 }
 
 static IrType *read_foreign_type(Reader *reader) {
-  for (size_t index = 0; index < COUNT_OF(foreign_types); index++) {
+  for (uint32_t index = 0; index < COUNT_OF(foreign_types); index++) {
     const ForeignType *foreign = &foreign_types[index];
-    if (!take_word(reader, foreign->name)) continue;
-    IrType *type =
-        intern(reader, (IrType){.kind = IR_UNSUPPORTED, .count = index}, reader->type_stack.count);
-    type->name = foreign->description;
-    type->size = foreign->bytes;
-    type->alignment_log2 = (uint8_t)bit_length(foreign->bytes / 2);
-    type->weight = type->leaf_count = 1;
-    type->layout = foreign->bytes ? LAYOUT_DONE : LAYOUT_OPAQUE;
-    return type;
+    if (take_word(reader, foreign->name))
+      return unsupported_type(reader, index, foreign->description, foreign->bytes);
   }
   reader_expected(reader, "a type");
 }
@@ -255,7 +261,9 @@ IrType *read_type(Reader *reader) {
     if (token->value < COUNT_OF(reader->integers)) type = reader->integers[token->value];
     if (!type) type = new_integer_type(reader, token->value);
   } else if (token->kind == WORD_FLOAT_TYPE) {
-    type = reader->floats[token->value / 32];
+    type = token->value < COUNT_OF(reader->floats)
+               ? reader->floats[token->value]
+               : float_type(reader, &float_formats[token->value]);
   } else if (token->kind == WORD_VOID) {
     type = reader->void_type;
   }

@@ -33,6 +33,8 @@ const char *target_find_feature(const char *const *names, const char *list) {
   return NULL;
 }
 
+_Static_assert(SIMPLE_COUNT <= 8 * sizeof(uint32_t), "each has a bit in `TypePairs`");
+
 SimpleType simple_type_of_other(Type type) {
   enum { LANE = 1 << 14 };
   switch (type) {
