@@ -49,14 +49,15 @@ describe("a shift of a tree", function()
     })
   end)
 
-  it("keeps its value where all the bits of a leaf are shifted out", function()
+  it("keeps its value where neither arm of a choice is constant", function()
     agree(
       narrow
-        .. [[%leaf = SHIFT i8 %x, FIRST; %other = SHIFT i8 %y, 1
-      %top = select i1 %c, i8 %leaf, i8 %other; %s = SHIFT i8 %top, 3; %r = zext i8 %s to i64]],
+        .. [[%leaf = INNER i8 %x, FIRST; %other = OUTER i8 %y, 1
+      %top = select i1 %c, i8 %leaf, i8 %other; %s = OUTER i8 %top, 3; %r = zext i8 %s to i64]],
       {
-        { "SHIFT", "shl", "lshr" },
-        { "FIRST", 4, 5, 6 },
+        { "INNER", "shl", "lshr" },
+        { "OUTER", "shl", "lshr" },
+        { "FIRST", 2, 3, 4, 5, 6 },
       }
     )
   end)
