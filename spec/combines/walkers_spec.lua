@@ -52,12 +52,12 @@ describe("a shift of a tree", function()
   it("keeps its value where neither arm of a choice is constant", function()
     agree(
       narrow
-        .. [[%leaf = INNER i8 %x, FIRST; %other = OUTER i8 %y, 1
+        .. [[%leaf = LEAF; %other = OUTER i8 %y, 1
       %top = select i1 %c, i8 %leaf, i8 %other; %s = OUTER i8 %top, 3; %r = zext i8 %s to i64]],
       {
         { "INNER", "shl", "lshr" },
         { "OUTER", "shl", "lshr" },
-        { "FIRST", 2, 3, 4, 5, 6 },
+        { "FIRST", 2, 3, 4, 5, 6, -8 },
       }
     )
   end)
