@@ -189,7 +189,7 @@ static int module_compile_files(lua_State *state) {
   for (uint32_t index = 0; index < count; index++)
     paths[index] = luaL_checkstring(state, (int)index + 3);
   BatchJob job = {.backend = &model->backend->core,
-                  .batch = {paths, count, model->core.target, model->core.level,
+                  .batch = {paths, count, &model->core,
                             lua_toboolean(state, 2) ? backend_assembly : backend_object,
                             lua_newuserdatauv(state, count * sizeof(Buffer), 0)}};
   if (!bindings_try_pipeline(state, 1, compile_batch, &job))

@@ -38,6 +38,7 @@ void module_fork(Module *fork, const Module *parent) {
   OWN_LIST(fork, signatures);
   OWN_LIST(fork, bodies);
   OWN_LIST(fork, shapes);
+  OWN_LIST(fork, attribute_texts);
 }
 
 uint32_t module_attribute_text(Module *module, const char *text, size_t length) {

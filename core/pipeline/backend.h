@@ -60,8 +60,7 @@ Buffer backend_assembly(Backend *backend, const Module *module);
 typedef struct FileBatch {
   const char *const *paths;
   uint32_t count;
-  const struct Target *target; /* Or NULL. */
-  uint8_t level;
+  const Module *model; /* An empty one, with the settings for all. */
   Buffer (*produce)(Backend *backend, const Module *module);
   Buffer *products; /* By file. */
 } FileBatch;

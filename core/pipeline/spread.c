@@ -5,7 +5,6 @@
    the owner declares them again, in the order in which one thread would have. */
 #include "core/graph/pack.h"
 #include "core/pipeline/crew.h"
-#include "core/target/target.h"
 #include <sys/stat.h>
 
 typedef struct Functions {
@@ -143,10 +142,9 @@ static void compile_source(void *data) {
   const FileBatch *batch = source->batch;
   Backend *worker = source->worker;
   Module *module = &source->module;
-  module_init(module, &worker->context, source->path);
-  module->target = batch->target;
-  module->big_endian = batch->target && batch->target->tables->big_endian;
-  module->level = batch->level;
+  arena_init(&module->arena, &worker->context);
+  module_fork(module, batch->model);
+  module->name = source->path;
   backend_read_stream(worker, module, source->stream);
   if (module->assembly.count) context_fail(&worker->context, "it needs the assembler");
   source->product = batch->produce(worker, module);

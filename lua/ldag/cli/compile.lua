@@ -53,7 +53,8 @@ local function compile_small_files(options, backend, first)
     if not file or file.mode ~= "file" or file.size > large_file then break end
     paths[#paths + 1] = path
   end
-  local model = backend.native:new_module("files", backend.target, backend.optimize or 1)
+  local model =
+    backend.native:new_module("files", backend.target, backend.optimize or 1, backend.cpu)
   return (check(model:compile_files(options.assembly, table.unpack(paths))))
 end
 
