@@ -46,7 +46,7 @@ SCRIPTS := $(FIRST_SCRIPTS) $(sort $(wildcard scripts/lower/*.lua)) \
   $(sort $(filter-out $(FIRST_SCRIPTS),$(wildcard scripts/*.lua))) \
   $(sort $(wildcard scripts/optimize/*.lua)) \
   $(sort $(wildcard $(TARGETS:%=targets/%/rules/*.lua)))
-PACKAGE := $(patsubst lua/%,$(SHARE)/%,$(shell find lua -name '*.lua')) \
+PACKAGE := $(patsubst lua/%,$(SHARE)/%,$(shell find lua -name '*.lua' -o -name '*.c')) \
   $(patsubst %,$(SHARE)/ldag/%,$(wildcard $(TARGETS:%=targets/%/*.lua)))
 GENERATOR := $(filter $(addprefix $(SHARE)/ldag/,opcodes.lua type_rules.lua words.lua generate/%),$(PACKAGE))
 RULE_COMPILER := $(filter $(SHARE)/ldag/keys.lua $(SHARE)/ldag/rules/% $(SHARE)/ldag/targets/%,$(PACKAGE))
@@ -90,13 +90,16 @@ clean:
 
 # Lua modules are precompiled, since parsing them would be most of the start-up time. Scripts and
 # type definitions stay text, for people and their editors to read.
-TEXTS := $(SCRIPTS) lua/ldag/types/%
+TEXTS := $(SCRIPTS) lua/ldag/types/% %.c
 define place_lua
 @mkdir -p $(@D)
 @$(if $(filter $(TEXTS),$<),cp $< $@,$(LUA) -e 'io.write(string.dump(assert(loadfile "$<")))' > $@)
 endef
 
 $(SHARE)/%.lua: lua/%.lua
+	$(place_lua)
+
+$(SHARE)/%.c: lua/%.c
 	$(place_lua)
 
 $(SHARE)/ldag/targets/%.lua: targets/%.lua

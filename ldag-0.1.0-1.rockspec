@@ -10,7 +10,8 @@ ldag reads LLVM IR or a graph built from Lua, rewrites it with rules that a user
 and prove, and emits ppc64le or x86-64 code: as an ELF object, as assembly or into memory.]],
 }
 supported_platforms = { "linux" }
-dependencies = { "lua >= 5.4, < 5.5", "lpeg >= 1.0", "argparse >= 0.7", "luafilesystem >= 1.8" }
+dependencies =
+  { "lua >= 5.4, < 5.5", "lpeg >= 1.0", "argparse >= 0.7", "luafilesystem >= 1.8", "dkjson >= 2.5" }
 test_dependencies = { "busted" }
 test = { type = "command", command = "make test" }
 -- LuaRocks' wrapper would look for its own loader in the current folder.

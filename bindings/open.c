@@ -1,6 +1,7 @@
 /* The entry point of `ldag.core`, which is the only symbol that the library exports. */
 #include "bindings/bindings.h"
 #include "bindings/files.h"
+#include "bindings/processes.h"
 
 void bindings_add_methods(lua_State *state, const char *type, const luaL_Reg *methods) {
   if (luaL_newmetatable(state, type)) {
@@ -26,6 +27,7 @@ int luaopen_ldag_core(lua_State *state) {
   lua_newtable(state);
   bindings_open_backend(state);
   bindings_open_files(state);
+  bindings_open_processes(state);
   bindings_open_heap(state);
   bindings_open_module(state);
   bindings_open_walker(state);

@@ -111,7 +111,7 @@ describe("the layers:", function()
   end)
 
   it("the package requires nothing of the project's but itself", function()
-    local allows = starting_with "ldag lpeg argparse lfs luassert say busted"
+    local allows = starting_with "ldag lpeg argparse dkjson lfs luassert say busted"
     assert.same({}, trespasses(files_in("lua", "*.lua"), REQUIRE, allows))
   end)
 

@@ -40,7 +40,14 @@ local option_types = {
   big_endian = "boolean",
 }
 
+---These are in lua/ldag/workbench.lua, which loads when one is first wanted.
+-- stylua: ignore
+local workbench_methods = {
+  with = true, grep = true, compare = true, suggest = true, learn = true, export = true, test = true,
+}
+
 ---@class ldag.Backend
+---@field options ldag.Options those that it was made with
 ---@field native ldag.core.Backend
 ---@field rule_set ldag.RuleSet
 ---@field hooks ldag.core.Hooks what the core calls, and its options
@@ -50,7 +57,10 @@ local option_types = {
 ---@field big_endian? boolean
 ---@field optimize? integer
 local Backend = { __name = "ldag.Backend" }
-Backend.__index = Backend
+
+function Backend.__index(_, name)
+  return Backend[name] or workbench_methods[name] and require("ldag.workbench")[name] or nil
+end
 
 ---@param script any
 ---@return boolean
@@ -174,6 +184,7 @@ local function new(options)
   if validator then validator:watch_rules(hooks, {}) end
   native:configure(hooks)
   local backend = {
+    options = options,
     native = native,
     rule_set = rule_set,
     hooks = hooks,

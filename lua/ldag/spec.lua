@@ -1,4 +1,5 @@
--- Assertions for busted: `combines`, `fires`, `emits` and `proved`. Requiring this module adds them.
+-- Assertions for busted: `combines`, `fires`, `emits`, `proved` and `refines`. Requiring this module
+-- adds them.
 
 local luassert = require "luassert"
 
@@ -263,6 +264,35 @@ function checks.proved(name, options)
   return proved,
     function()
       return ("prove '%s'"):format(name) .. section("Verdict", lines)
+    end
+end
+
+---What stands in the way of a verdict is an error, so that `is_not.refines` cannot pass by it.
+function checks.refines(input, options)
+  if type(input) ~= "string" then error("refines takes a rule's name, IR or an expression", 0) end
+  local is_graph = input:find("(", 1, true)
+  local own_names = is_graph and { seed = true, arguments = true, alone = true, only = true }
+    or { seed = true, graphs = true }
+  local settings, own = {}, {}
+  for name, value in pairs(options or {}) do
+    local owner = own_names[name] and own or settings
+    owner[name] = value
+  end
+  local backend, lines = subjects.backend(settings), {}
+  if is_graph then
+    local report = require "ldag.test.report"
+    local fault, doubt = report.check(backend, input, own)
+    if doubt then error("the input cannot be tested: " .. doubt, 0) end
+    lines[1] = fault and report.summary(fault)
+  else
+    for _, result in ipairs(assert(backend:test(input, own))) do
+      if result.status == "untested" then error(result.text, 0) end
+      lines[#lines + 1] = result.status == "failed" and result.text or nil
+    end
+  end
+  return not lines[1],
+    function()
+      return "keep its meaning" .. section("Input", { input }) .. section("Faults", lines)
     end
 end
 

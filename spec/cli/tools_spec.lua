@@ -98,7 +98,7 @@ describe("ldag compare", function()
   it("shows the functions and the rules that a script changes", function()
     local text = output(ldag { "compare", or_of_xor, "--disable", "[!o]*", input })
     assert.matches(
-      "\n@hit +0 %-> 1 %(%+1%) +%d+ %-> %d+ %(%-1%) +%d+ %-> %d+ %(%-4%)\ntotal ",
+      "\n@hit +0 %-> 1 %(%+1%) +%d+ %-> %d+ %(%-1%) +%d+ %-> %d+ %(%-4%) +%d+ %-> %d+ %(%-1%)\ntotal ",
       text
     )
     assert.matches("\nor%-of%-xor +0 %-> 1 ", text)

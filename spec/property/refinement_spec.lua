@@ -1,51 +1,52 @@
 -- doc/testing-rules.md describes the variables that make a longer or a narrower run.
-local hunt = require "spec.property.hunt"
-
-local function names_of(rules)
-  local names = {}
-  for index, rule in ipairs(rules) do
-    names[index] = rule.name
-  end
-  return table.concat(names, " ")
-end
+local Hunt = require "ldag.test.hunt"
+local ldag = require "ldag"
 
 describe("on random graphs #slow", function()
   local graphs = math.tointeger(os.getenv "LDAG_GRAPHS")
-  local result
+  local hunt, rules
   setup(function()
-    result = hunt {
-      seed = math.tointeger(os.getenv "LDAG_SEED") or 1,
-      wanted = os.getenv "LDAG_RULES",
-      scripts = { os.getenv "LDAG_SCRIPT" },
-      graphs = graphs or 1,
-      patience = { combine = 200, peephole = graphs and 200 or 10, selection = graphs and 200 or 0 },
-    }
+    local patience =
+      { combine = 200, peephole = graphs and 200 or 10, selection = graphs and 200 or 0 }
+    -- The rules' trees are large and live on, so full collections are what takes the time.
+    local mode = collectgarbage "generational"
+    hunt, rules = Hunt.new(ldag.new(), math.tointeger(os.getenv "LDAG_SEED") or 1, 0, patience), {}
+    for _, rule in ipairs(hunt.rules) do
+      if rule.enabled and rule.name:find(os.getenv "LDAG_RULES" or "") then
+        rules[#rules + 1], hunt.graphs = rule, (graphs or 1) * (rule.is_late and 1 or 2)
+        hunt:pursue(rule)
+      end
+    end
+    hunt.trial:finish()
+    collectgarbage(mode)
   end)
 
   it("the combined graph refines the original, and machine code agrees with it", function()
-    assert.is_true(result.input_count > 4 * result.rule_count)
-    assert.equal("", table.concat(result.faults, "\n", 1, math.min(#result.faults, 5)))
+    local inputs, faults = 0, {}
+    for _, rule in ipairs(rules) do
+      inputs = inputs + (hunt.trial.inputs[rule.name] or 0)
+      if hunt.trial.faults[rule.name] and #faults < 5 then
+        table.insert(faults, hunt:result(rule.name).text)
+      end
+    end
+    assert.equal("", table.concat(faults, "\n"))
+    assert.is_nil((select(2, next(hunt.trial.unrun))))
+    assert.is_true(inputs > 4 * #rules)
   end)
 
   it("the combines fire", function()
-    local combines = {}
-    for _, rule in ipairs(result.silent) do
-      -- The graphs have no calls; spec/lower/library_spec.lua runs the rules on those.
-      local is_on_call = rule.tree.source.text:find "^%s*call%f[<(]"
-      if not rule.is_late and not is_on_call then table.insert(combines, rule) end
+    local silent, combines = {}, {}
+    for _, rule in ipairs(rules) do
+      if not hunt.trial.firings[rule.name] then
+        table.insert(silent, rule.name)
+        -- The graphs have no calls; spec/lower/library_spec.lua runs the rules on those.
+        local is_on_call = rule.tree.source.text:find "^%s*call%f[<(]"
+        if not rule.is_late and not is_on_call then table.insert(combines, rule.name) end
+      end
     end
-    local format = "%d graphs, %d inputs; %d of %d rules fired. Never: %s"
-    local fired = result.rule_count - #result.silent
-    print(
-      format:format(
-        result.case_count,
-        result.input_count,
-        fired,
-        result.rule_count,
-        names_of(graphs and result.silent or combines)
-      )
-    )
-    assert.is_true(#combines <= result.rule_count // 200, names_of(combines))
+    local names = table.concat(graphs and silent or combines, " ")
+    print(("%d of %d rules fired. Never: %s"):format(#rules - #silent, #rules, names))
+    assert.is_true(#combines <= #rules // 200, names)
   end)
 end)
 
@@ -78,10 +79,18 @@ describe("the hunt finds a rule that is wrong", function()
   } do
     it(kind, function()
       local text = ("%s\nrule 'planted' %q"):format(case[3] or "", case[1])
-      local options =
-        { seed = 1, wanted = "^planted$", graphs = 12, patience = { combine = 0, selection = 0 } }
-      options.scripts = { { text = text } }
-      assert.matches(case[2] or "the combined graph", table.concat(hunt(options).faults), 1, true)
+      local backend = assert(ldag.new { scripts = { { text = text } } })
+      local result = assert(backend:test("planted", { graphs = 40 }))[1]
+      assert.equal("failed", result.status)
+      assert.matches(case[2] or "the combined graph", result.text, 1, true)
+
+      -- The spec that it prints fails for the same reason, on a graph of its own.
+      assert.not_matches('refines("planted"', result.spec, 1, true)
+      local environment = setmetatable({}, { __index = _ENV })
+      function environment.it(_, body)
+        assert.error_matches(body, "Expected the input to keep its meaning.*fired: [^\n]*planted")
+      end
+      assert(load(result.spec, "spec", "t", environment))()
     end)
   end
 end)

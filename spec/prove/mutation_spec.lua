@@ -1,7 +1,6 @@
 -- Tests the prover on stock rules that have been damaged. A mutant may happen to be right. So each one
 -- that the prover does not refute is fired by the real engine on random graphs, and the interpreter
 -- must find nothing wrong with it either. LDAG_MUTANTS says how many to take of each kind.
-local hunt = require "spec.property.hunt"
 local ldag = require "ldag"
 
 local function in_result(text, change)
@@ -105,11 +104,11 @@ describe("mutants of the stock rules #slow", function()
       end
       print(("%s: %d of %d mutants refuted"):format(kind, #mutants - #survivors, #mutants))
       assert.is_true(#mutants - #survivors >= 2)
-      local options = { seed = 1, wanted = "^mutant%-", graphs = 10, patience = { combine = 100 } }
-      options.scripts = { script_of(survivors) }
+      local tested = assert(ldag.new { scripts = { script_of(survivors) } })
       -- A mutant may be right and still undo another rule, or be wrong only at the slower widths.
-      for _, fault in ipairs(hunt(options).faults) do
-        local is_explained = fault:find "a cycle in the"
+      for _, result in ipairs(tested:test("mutant-*", { graphs = 20 }) or {}) do
+        local fault = result.text:match "^%S+ failed (.-)\n\n" or ""
+        local is_explained = result.status ~= "failed" or fault:find "a cycle in the"
         for name in fault:gmatch "mutant%-[%w-]+" do
           is_explained = is_explained or assert(backend:prove(name))[1].status == "refuted"
         end

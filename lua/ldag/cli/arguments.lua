@@ -52,6 +52,9 @@ local function rule_options(command)
   command
     :option("--target", targets .. ". The default is the module's triple, else this machine.")
     :argname "TARGET"
+  command
+    :option("--cpu", "Make code for this processor, such as x86-64-v3, or for 'native'.")
+    :argname "NAME"
 end
 
 ---@param command table
@@ -90,6 +93,27 @@ local function input(command, several)
     :argument("input", "LLVM IR, as text or bitcode; - is standard input.")
     :argname("IN.ll")
     :args(several and "+" or 1)
+end
+
+---@param text string
+---@return integer?, string?
+local function positive_count(text)
+  local number = count(text)
+  if number and number > 0 then return number end
+  return nil, ("'%s' is not a positive whole number"):format(text)
+end
+
+---@param command table
+local function many_inputs(command)
+  command
+    :argument("input", "LLVM IR, or a folder with .ll and .bc files; - is standard input.")
+    :argname("IN.ll")
+    :args "+"
+  command
+    :option("-j --jobs", "How many processes work at once; by default, one per processor.")
+    :argname("N")
+    :convert(positive_count)
+  command:flag("--json", "Print the results as JSON.")
 end
 
 ---@param command table
@@ -207,7 +231,7 @@ local commands = {
     summary = "Show where a pattern occurs in real code, and how often.",
     declare = function(command)
       command:argument("pattern", "Such as 'lshr(shl(x, #a), #b) when a == b'."):argname "PATTERN"
-      input(command, true)
+      many_inputs(command)
       step_option(command, "The default is promote, which is before any combine.")
       command:flag("-c --count", "Print only a count for each file.")
       common_options(command)
@@ -228,10 +252,75 @@ local commands = {
   },
   {
     name = "compare",
-    summary = "Show what a script changes: firings, instructions and bytes, by function.",
+    summary = "Show what a script changes: firings, instructions, bytes and cycles, by function.",
     declare = function(command)
-      input(command, true)
+      many_inputs(command)
+      command:flag("--diff", "Show the assembly that changes.")
       common_options(command)
+    end,
+  },
+  {
+    name = "suggest",
+    summary = "Print a script of proved rules that some code would gain from, the best first.",
+    declare = function(command)
+      many_inputs(command)
+      command
+        :option("--seconds", "Print what has been found by then. The default is 110.")
+        :argname("N")
+        :convert(positive_count)
+      command
+        :option("--rules", "Print at most so many. The default is 20.")
+        :argname("N")
+        :convert(positive_count)
+      rule_options(command)
+    end,
+  },
+  {
+    name = "learn",
+    summary = "Print a general, proved rule for the functions @src and @tgt.",
+    declare = function(command)
+      input(command)
+      output(command, "The script to write. The default")
+      command:option("--name", "The rule's name."):argname "NAME"
+      command
+        :option("--timeout", "For one query of Z3. The default is 2.")
+        :argname("SECONDS")
+        :convert(positive)
+      rule_options(command)
+    end,
+  },
+  {
+    name = "export",
+    summary = "Print a rule as @src and @tgt pairs, for Alive2 and LLVM's tests.",
+    declare = function(command)
+      command:argument("rule", "The name of a rule."):argname "RULE"
+      output(command, "The file to write. The default")
+      command
+        :option("--widths", "Choose the types from these. The default is 8,16,32.")
+        :argname("N,N...")
+        :convert(widths)
+      command:flag("--constants", "Give concrete constants, and no llvm.assume.")
+      rule_options(command)
+    end,
+  },
+  {
+    name = "test",
+    summary = "Run the rules, walkers and passes of some scripts on random graphs.",
+    declare = function(command)
+      command
+        :argument("scripts", "Load these, and test what they declare.")
+        :argname("SCRIPT")
+        :args "*"
+      command
+        :option("--rule", "Test those whose names match instead. May be repeated.")
+        :argname("GLOB")
+        :count "*"
+      command
+        :option("--graphs", "How many each gets. The default is 100.")
+        :argname("N")
+        :convert(positive_count)
+      command:option("--seed", "Picks other graphs."):argname("N"):convert(count)
+      rule_options(command)
     end,
   },
   {

@@ -1,61 +1,10 @@
 -- `ldag compare`: what scripts change, by function. Without a script, what `--disable` changes.
 
+local batch = require "ldag.cli.batch"
 local failure = require "ldag.cli.failure"
-local listing = require "ldag.listing"
 local session = require "ldag.cli.session"
-local trace = require "ldag.trace"
 
-local check = failure.check
-local measures = { "firings", "instructions", "bytes" }
-
----One of the two compilations.
----@class ldag.cli.Side
----@field backend ldag.Backend
----@field firings ldag.Firing[]
----@field rules table<string, integer> firings by rule, over all inputs
----@field total table<string, integer> by measure
-
----@param options table
----@param changes table
----@return ldag.cli.Side
-local function new_side(options, changes)
-  local side = { firings = {}, rules = {}, total = { firings = 0, instructions = 0, bytes = 0 } }
-  function changes.trace(line)
-    table.insert(side.firings, trace.parse(line))
-  end
-  side.backend = session.backend(options, changes)
-  return side
-end
-
----@param side ldag.cli.Side
----@param text string
----@param name string
----@return table[] functions in order, and by name
-local function measure(side, text, name)
-  local module = check(side.backend:parse(text, name))
-  local sizes = check(module:sizes())
-  side.firings = {}
-  local code = listing.parse(check(module:assembly()))
-  local functions = {}
-  for index, size in ipairs(sizes) do
-    local instructions = code[index].instructions
-    local entry =
-      { name = size.name, firings = 0, instructions = #instructions, bytes = size.bytes }
-    entry.code = table.concat(instructions, "\n")
-    functions[index], functions[size.name] = entry, entry
-  end
-  for _, firing in ipairs(side.firings) do
-    local entry = functions[firing.function_name]
-    if entry then entry.firings = entry.firings + 1 end
-    side.rules[firing.rule] = (side.rules[firing.rule] or 0) + 1
-  end
-  for _, entry in ipairs(functions) do
-    for _, key in ipairs(measures) do
-      side.total[key] = side.total[key] + entry[key]
-    end
-  end
-  return functions
-end
+local measures = { "firings", "instructions", "bytes", "cycles" }
 
 ---@param before integer
 ---@param after integer
@@ -130,27 +79,51 @@ local function baseline_globs(options)
   return globs
 end
 
+---@param results ldag.Comparison[]
+---@return string
+local function tables(results)
+  local rows = { { "function", table.unpack(measures) } }
+  local totals, firings = { before = {}, after = {} }, { before = {}, after = {} }
+  for _, result in ipairs(results) do
+    for _, entry in ipairs(result.functions or {}) do
+      local label = (results[2] and result.file .. ": @" or "@") .. entry.name
+      rows[#rows + 1] = row(label, entry.before, entry.after)
+    end
+    for side, total in pairs(totals) do
+      for _, key in ipairs(measures) do
+        total[key] = (total[key] or 0) + (result[side] and result[side][key] or 0)
+      end
+      for _, rule in ipairs(result.rules or {}) do
+        firings[side][rule.name] = (firings[side][rule.name] or 0) + rule[side]
+      end
+    end
+  end
+  rows[#rows + 1] = row("total", totals.before, totals.after)
+  return align(rows) .. rule_table(firings.before, firings.after)
+end
+
 ---@param options table
+---@return integer status
 return function(options)
   if #options.script + #options.disable == 0 then
     failure.raise "ldag compare: name what to compare, with -s SCRIPT or --disable GLOB"
   end
-  local old = new_side(options, { scripts = {}, disable = baseline_globs(options) })
-  local new = new_side(options, {})
-  local rows = { { "function", table.unpack(measures) } }
-  for _, path in ipairs(options.input) do
-    local text, name = session.text(path)
-    local before, after = measure(old, text, name), measure(new, text, name)
-    for _, entry in ipairs(before) do
-      local other = after[entry.name]
-      local wanted = (options["function"] or entry.name) == entry.name
-      if wanted and (entry.code ~= other.code or entry.firings ~= other.firings) then
-        local label = (#options.input > 1 and name .. ": @" or "@") .. entry.name
-        rows[#rows + 1] = row(label, entry, other)
-      end
+  local changes = { scripts = {}, disable = baseline_globs(options), validate = false }
+  local old, new, status = session.backend(options, changes), session.backend(options), 0
+  local settings = { diff = options.diff, func = options["function"], jobs = batch.jobs(options) }
+  settings.progress = batch.progress "comparing"
+  function settings.report(result)
+    status = batch.complain(result) and 1 or status
+    if (result.diff or "") ~= "" and not options.json then
+      session.write(nil, result.diff .. "\n")
     end
   end
-  rows[#rows + 1] = row("total", old.total, new.total)
-  session.write(nil, align(rows) .. rule_table(old.rules, new.rules))
-  session.report(options, new.backend)
+  local results = old:compare(new, batch.inputs(options), settings)
+  if options.json then
+    batch.write_json(results)
+  elseif results[2] or status == 0 then
+    session.write(nil, tables(results))
+  end
+  session.report(options, new)
+  return status
 end

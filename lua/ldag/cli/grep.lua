@@ -1,43 +1,50 @@
 -- `ldag grep`: where a pattern occurs, and how often.
 
+local batch = require "ldag.cli.batch"
 local check = require("ldag.cli.failure").check
-local ldag = require "ldag"
 local session = require "ldag.cli.session"
 
----@param options table
----@param module ldag.Module
----@param path string
----@return string[] lines, integer functions
-local function search(options, module, path)
-  local compiled, pattern = pcall(ldag.pattern, options.pattern, module.target)
-  check(compiled, tostring(pattern))
-  local step = options.after or options.pattern:find "%$" and "peephole" or "promote"
-  local lines, functions = {}, 0
-  check(module:visit(step, function(graph)
-    if options["function"] and graph.name ~= options["function"] then return end
-    local before = #lines
-    for _, node in ipairs(graph:nodes()) do
-      if pattern:match(node) then
-        local depth = node.block.loop_depth
-        local loop = depth > 0 and (" (loop depth %d)"):format(depth) or ""
-        lines[#lines + 1] = ("%s:%d: @%s%s: %s\n"):format(path, graph.line, graph.name, loop, node)
-      end
-    end
-    if #lines > before then functions = functions + 1 end
-  end))
-  return lines, functions
+---@param result ldag.GrepResult
+---@return string
+local function lines_of(result)
+  local lines = {}
+  for index, match in ipairs(result.matches) do
+    local loop = match.loop_depth > 0 and (" (loop depth %d)"):format(match.loop_depth) or ""
+    lines[index] = ("%s:%d: @%s%s: %s\n"):format(
+      result.file,
+      match.line,
+      match.func,
+      loop,
+      match.node
+    )
+  end
+  return table.concat(lines)
 end
 
 ---@param options table
+---@return integer status
 return function(options)
   local backend = session.backend(options)
-  local matches, functions = 0, 0
-  for _, path in ipairs(options.input) do
-    local lines, found_in = search(options, session.module(options, backend, path), path)
-    session.write(nil, options.count and ("%s: %d\n"):format(path, #lines) or table.concat(lines))
-    matches, functions = matches + #lines, functions + found_in
+  local status, matches, functions = 0, 0, 0
+  local settings = { after = options.after, func = options["function"], jobs = batch.jobs(options) }
+  settings.progress = batch.progress "searching"
+  function settings.report(result)
+    status = batch.complain(result) and 1 or status
+    if result.problem or options.json then return end
+    for index, match in ipairs(result.matches) do
+      local is_first = index == 1 or result.matches[index - 1].func ~= match.func
+      matches, functions = matches + 1, functions + (is_first and 1 or 0)
+    end
+    local count = ("%s: %d\n"):format(result.file, #result.matches)
+    session.write(nil, options.count and count or lines_of(result))
   end
-  local total = session.counted(matches, "match", "matches")
-  session.write(nil, ("%s in %s\n"):format(total, session.counted(functions, "function")))
+  local results = check(backend:grep(options.pattern, batch.inputs(options), settings))
+  if options.json then
+    batch.write_json(results)
+  elseif results[2] or status == 0 then
+    local total = session.counted(matches, "match", "matches")
+    session.write(nil, ("%s in %s\n"):format(total, session.counted(functions, "function")))
+  end
   session.report(options, backend)
+  return status
 end

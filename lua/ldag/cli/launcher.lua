@@ -8,7 +8,7 @@
 -- A small job is over before a collection would pay. The commands restart it for a large one.
 collectgarbage "stop"
 
-local own_modules = { ldag = true, argparse = true, lfs = true, lpeg = true }
+local own_modules = { ldag = true, argparse = true, dkjson = true, lfs = true, lpeg = true }
 
 ---@param path string
 ---@return string

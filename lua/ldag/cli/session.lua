@@ -71,6 +71,18 @@ function session.text(path)
   return text, name
 end
 
+---On a back end of their own, the dumps add nothing to the trace or the statistics.
+---@param options table
+---@param text string
+---@param name string
+function session.dump(options, text, name)
+  local copy =
+    check(session.backend(options, { trace = false, validate = false }):parse(text, name))
+  for _, step in ipairs(options.dump) do
+    io.stderr:write(("; after %s\n%s\n"):format(step, check(copy:dump(step, options["function"]))))
+  end
+end
+
 ---Reads a module, and prints the dumps that the options ask for.
 ---@param options table
 ---@param backend ldag.Backend
@@ -85,16 +97,7 @@ function session.module(options, backend, path)
   end
   local text, name = session.text(path)
   local module = check(backend:parse(text, name))
-  if #options.dump > 0 then
-    -- On a back end of their own, the dumps add nothing to the trace or the statistics.
-    local quiet = session.backend(options, { trace = false, validate = false })
-    local copy = check(quiet:parse(text, name))
-    for _, step in ipairs(options.dump) do
-      io.stderr:write(
-        ("; after %s\n%s\n"):format(step, check(copy:dump(step, options["function"])))
-      )
-    end
-  end
+  if #options.dump > 0 then session.dump(options, text, name) end
   return module
 end
 

@@ -31,6 +31,15 @@ function core.prefer_huge_pages() end
 ---@return true?, string? reason
 function core.replace_file(path, folder, temporary, bytes) end
 
+---Runs a function in a copy of this process. Closing the file waits for it, or ends it.
+---@param work fun(): string
+---@return file*? answer, string? reason
+function core.fork(work) end
+
+---@param answers file*[]
+---@return integer? place of one that can be read; nil after a quarter of a second
+function core.first_ready(answers) end
+
 ---@class ldag.core.Builtin
 ---@field needs integer a form, from 0
 ---@field leaves integer

@@ -6,8 +6,8 @@
 local Assembler = require "ldag.rules.assembler"
 local core = require "ldag.core"
 local opcodes = require "ldag.opcodes"
-local shapes = require "spec.property.shapes"
-local typing = require "spec.property.typing"
+local shapes = require "ldag.test.shapes"
+local typing = require "ldag.test.typing"
 
 local guards = {}
 
@@ -18,6 +18,7 @@ for name, code in pairs(Assembler.codes) do
   if is_on_numbers and not name:find "float" then arithmetic[name] = arithmetic[name] or false end
 end
 
+---@param count integer
 local function low(count)
   return count >= 64 and -1 or (1 << count) - 1
 end
@@ -43,7 +44,9 @@ local function bit_length(value)
   return length
 end
 
--- A number that suits the place of a constant or of a parameter.
+---A number that suits the place of a constant or of a parameter.
+---@param random ldag.test.Random
+---@param term ldag.test.Term
 function guards.draw(random, term)
   local width = term.lane.bits
   if term.lane.kind == "float" then return random:float() end
@@ -61,7 +64,9 @@ function guards.draw(random, term)
   return value & low(width)
 end
 
--- A constant is drawn again when its type has changed.
+---A constant is drawn again when its type has changed.
+---@param random? ldag.test.Random
+---@param term ldag.test.Term
 function guards.value_of(random, term)
   local origin = term.equals or term
   local type_key = origin.lane.kind == "float" and -1 or origin.lane.bits
@@ -71,7 +76,9 @@ function guards.value_of(random, term)
   return term.lane.kind == "float" and origin.value or origin.value & low(term.lane.bits)
 end
 
--- The lanes that a shuffle picks: at random, or runs that step as the usual shuffles do.
+---The lanes that a shuffle picks: at random, or runs that step as the usual shuffles do.
+---@param random ldag.test.Random
+---@param mask ldag.test.Term
 function guards.picks_of(random, mask)
   local count, choices = mask.shape.count, 2 * mask.picks_from.shape.count
   if mask.picks and #mask.picks == count and mask.choices == choices then return mask.picks end
@@ -275,6 +282,7 @@ facts.source_lane = {
   end,
 }
 
+---@param term ldag.test.Term
 local function offset_of(term)
   local address = term[shapes.address_index(term)] or term
   return address.op == "ptradd" and address[2].op == "const" and address[2] or nil
@@ -290,6 +298,7 @@ facts.distance = {
   end,
 }
 
+---@param expression table
 function Solver:compare(expression)
   local left, left_high = self:evaluate(expression.left)
   local right, right_high = self:evaluate(expression.right)
@@ -318,6 +327,7 @@ local function compute(name, values, highs)
   return value or 0, high or 0
 end
 
+---@param expression table
 function Solver:arguments(expression)
   local values, highs = {}, {}
   for index, argument in ipairs(expression.arguments) do
@@ -330,7 +340,8 @@ function Solver:arguments(expression)
   return values, highs
 end
 
--- A number, a boolean, a term (which also stands for its type), or nil if that is not known.
+---A number, a boolean, a term (which also stands for its type), or nil if that is not known.
+---@param expression table
 function Solver:evaluate(expression)
   local kind = expression.kind
   if kind == "call" then
@@ -339,7 +350,7 @@ function Solver:evaluate(expression)
     if arithmetic[name] ~= nil or facts[name] then
       values, highs = self:arguments(expression)
     end
-    if name == "cpu_level" then self.case.asks_cpu = true end
+    if name == "has_features" then self.case.asks_cpu = true end
     if name == "loop_depth" then self.case.loops = true end
     if not values or not values[1] then return shapes.term_of(expression, self.names) end
     if arithmetic[name] ~= nil then return compute(name, values, highs) end
@@ -375,6 +386,7 @@ end
 local opposites =
   { ["=="] = "~=", ["~="] = "==", ["<"] = ">=", [">="] = "<", [">"] = "<=", ["<="] = ">" }
 
+---@param expression table
 local function is_fixed(expression)
   return expression.kind == "literal"
 end
@@ -448,6 +460,8 @@ function Solver:solve(expression, wanted)
   end
 end
 
+---@param case ldag.test.Case
+---@param term ldag.test.Term
 function Solver:shake(case, term)
   term.drawn_for, term.picks = nil, nil
   if term.op == "const" and self.random:chance(80) then return end
@@ -455,7 +469,8 @@ function Solver:shake(case, term)
   typing.redraw(case, term)
 end
 
--- Mends the first thing that is wrong. Returns whether the types hold, and whether the guards do.
+---Mends the first thing that is wrong. Returns whether the types hold, and whether the guards do.
+---@param case ldag.test.Case
 function Solver:step(case)
   for _, test in ipairs(case.tests) do
     if not test.holds() then
@@ -478,7 +493,10 @@ function Solver:step(case)
   return true, true
 end
 
--- The case is well typed afterwards. Returns whether its guards seem to hold as well.
+---The case is well typed afterwards. Returns whether its guards seem to hold as well.
+---@param case ldag.test.Case
+---@param steps integer
+---@return boolean
 function guards.satisfy(case, steps)
   local solver = setmetatable({ random = case.random, case = case }, Solver)
   for step = 1, steps + 20 do

@@ -1,7 +1,10 @@
 -- What a call of a case comes to, and whether another outcome refines it.
---
--- An outcome has the `lanes` of the result and the `memory` afterwards, or a `problem`.
 local ldag = require "ldag"
+
+---@class ldag.test.Outcome
+---@field lanes? any[] of the result
+---@field memory? string afterwards
+---@field problem? string in place of those
 
 local outcomes = {}
 
@@ -9,6 +12,9 @@ local outcomes = {}
 local choices =
   { 0, -1, 0x8080808080808080, 0x7f7f7f7f7f7f7f7f, 0x5555555555555555, 0xaaaaaaaaaaaaaaaa, 1 }
 
+---@param interpreter ldag.Interpreter
+---@param case ldag.test.Case
+---@param input ldag.test.Input
 local function call(interpreter, case, input)
   local buffer, arguments = input.memory and ldag.buffer(input.memory), {}
   for index, term in ipairs(case.parameters) do
@@ -20,7 +26,8 @@ local function call(interpreter, case, input)
   if input.poisoned then arguments[input.poisoned] = ldag.poison end
   local count = #arguments
   arguments[count + 1], arguments[count + 2] = buffer, input.fork
-  local result, problem = interpreter:call("f", table.unpack(arguments, 1, count + 2))
+  count = case.make and count or count + 2
+  local result, problem = interpreter:call(case.name or "f", table.unpack(arguments, 1, count))
   if problem then return { problem = problem } end
   return {
     lanes = type(result) == "table" and result or { result },
@@ -29,6 +36,10 @@ local function call(interpreter, case, input)
     buffer
 end
 
+---@param interpreter ldag.Interpreter
+---@param case ldag.test.Case
+---@param input ldag.test.Input
+---@return ldag.test.Outcome
 function outcomes.interpret(interpreter, case, input)
   return (call(interpreter, case, input))
 end
@@ -69,6 +80,8 @@ local function first_difference(case, expected, actual, free)
   end
 end
 
+---@param lane any
+---@return string
 function outcomes.describe(lane)
   return math.type(lane) and ("0x%x"):format(lane) or tostring(lane)
 end
@@ -103,7 +116,13 @@ end
 
 local nothing_free = { lanes = {}, bytes = {} }
 
--- Why `actual` does not refine `expected`, if it does not. `original` makes the case's module.
+---Why `actual` does not refine `expected`, if it does not. `original` makes the case's module.
+---@param case ldag.test.Case
+---@param input ldag.test.Input
+---@param expected ldag.test.Outcome
+---@param actual ldag.test.Outcome
+---@param original fun(): ldag.Module
+---@return string?
 function outcomes.judge(case, input, expected, actual, original)
   if not actual.problem and not first_difference(case, expected, actual, nothing_free) then
     return nil

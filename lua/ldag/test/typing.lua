@@ -2,13 +2,14 @@
 -- those whose lane counts must be equal share a `shape`. What no demand fixes is drawn at random, and
 -- may be drawn again while guards are being satisfied.
 local opcodes = require "ldag.opcodes"
-local shapes = require "spec.property.shapes"
+local shapes = require "ldag.test.shapes"
 local type_rules = require "ldag.type_rules"
 
 local give_up = shapes.give_up
 
 local typing = {}
 
+---@param class table
 local function find(class)
   while class.parent do
     class = class.parent
@@ -16,6 +17,8 @@ local function find(class)
   return class
 end
 
+---@param class table
+---@param facts table
 local function demand(class, facts)
   class = find(class)
   for key, value in pairs(facts) do
@@ -42,6 +45,7 @@ end
 
 local sums = { ptradd = true, add = true, bor = true }
 
+---@param term ldag.test.Term
 local function keep_small(term)
   term.is_near = true
   for _, operand in ipairs(term) do
@@ -49,7 +53,9 @@ local function keep_small(term)
   end
 end
 
--- An address is a base and offsets. The caller moves the base back by any constant ones.
+---An address is a base and offsets. The caller moves the base back by any constant ones.
+---@param term ldag.test.Term
+---@param offsets ldag.test.Term[]
 local function make_address(term, offsets)
   if term.is_address then return end
   term.is_address, term.demand, term.is_integer = true, nil, nil
@@ -77,6 +83,7 @@ end
 
 local fixed_lanes = { ptr = pointer, void = { kind = "void" } }
 
+---@param form table
 local function lane_of(form)
   local name = form.fixed or form.lane == "Truth" and "i1"
   if name then
@@ -86,11 +93,14 @@ local function lane_of(form)
   return form.kinds.float and float or integer
 end
 
+---@param term ldag.test.Term
 local function size_of(term)
   return { bits = term.lane.bits, lanes = math.max(term.shape.count, 1) }
 end
 
--- Applies the type rule of the term's opcode. Returns a test of what equality cannot say.
+---Applies the type rule of the term's opcode. Returns a test of what equality cannot say.
+---@param term ldag.test.Term
+---@param random ldag.test.Random
 local function apply_rule(term, random)
   local rule = type_rules.of(opcodes.by_name[term.op]) or give_up()
   local lanes, counts = {}, {}
@@ -134,6 +144,7 @@ local shifts = {
   fshr = 3,
 }
 
+---@param term ldag.test.Term
 local function mark_amount(term)
   term.is_amount = true
   if term.op == "zext" then mark_amount(term[1]) end
@@ -219,6 +230,7 @@ end
 
 local kinds = { "integer", "float" }
 
+---@param term ldag.test.Term
 local function apply_demand(term)
   local type_word = term.demand
   local kind, count = kinds[type_word >> 28], type_word >> 14 & 0x3fff
@@ -249,6 +261,8 @@ function typing.draw_shape(case, shape)
     or filling
 end
 
+---@param case ldag.test.Case
+---@param term ldag.test.Term
 function typing.redraw(case, term)
   typing.draw_lane(case, term.lane)
   typing.draw_shape(case, term.shape)
@@ -259,7 +273,9 @@ for _, form in ipairs { "%sload", "masked_%sload", "%sgather" } do
   narrower[form:format "z"], narrower[form:format "s"], narrower[form:format "x"] = true, true, true
 end
 
--- Of an access, or of an operation such as `sext_inreg`.
+---Of an access, or of an operation such as `sext_inreg`.
+---@param term ldag.test.Term
+---@return integer
 function typing.attribute_bits(term)
   local opcode = opcodes.by_name[term.op]
   local value = term.op == "store" and term[1] or term
@@ -272,6 +288,9 @@ function typing.attribute_bits(term)
   return math.min(term.op == "fload" and 32 or term.bits, width)
 end
 
+---@param term ldag.test.Term
+---@param lane_name? string
+---@return string
 function typing.name(term, lane_name)
   local lane, count = term.lane, term.shape.count
   lane_name = lane_name
@@ -282,7 +301,9 @@ function typing.name(term, lane_name)
   return count > 0 and lane.kind ~= "void" and ("<%d x %s>"):format(count, lane_name) or lane_name
 end
 
--- The bits of a lane when it is passed to a program in memory.
+---The bits of a lane when it is passed to a program in memory.
+---@param term ldag.test.Term
+---@return integer
 function typing.stored_bits(term)
   local bits = 8
   while bits < term.lane.bits do
@@ -293,7 +314,8 @@ end
 
 typing.max_bytes = 32
 
--- Gives the case its `terms`, each a first type, and `tests` as { term, holds }.
+---Gives the case its `terms`, each a first type, and `tests` as { term, holds }.
+---@param case ldag.test.Case
 function typing.assign(case)
   local terms = shapes.terms_of(case)
   case.terms, case.tests = terms, {}

@@ -1,8 +1,8 @@
 -- A case as a function of the builder's.
-local guards = require "spec.property.guards"
+local guards = require "ldag.test.guards"
 local opcodes = require "ldag.opcodes"
-local shapes = require "spec.property.shapes"
-local typing = require "spec.property.typing"
+local shapes = require "ldag.test.shapes"
+local typing = require "ldag.test.typing"
 
 local construct = {}
 
@@ -11,6 +11,7 @@ local object_size = 128
 local Builder = {}
 Builder.__index = Builder
 
+---@param term ldag.test.Term
 function Builder:parameter(term)
   local f, value, width = self.f, self.arguments[term], term.lane.bits
   local mask = width < 64 and (1 << width) - 1 or -1
@@ -21,7 +22,8 @@ function Builder:parameter(term)
   return term.well_defined and f:freeze(value) or value
 end
 
--- A variable or a slot starts as a copy of the memory, and is copied back at the end.
+---A variable or a slot starts as a copy of the memory, and is copied back at the end.
+---@param term ldag.test.Term
 function Builder:object(term)
   local f = self.f
   local options =
@@ -33,7 +35,8 @@ function Builder:object(term)
   return address
 end
 
--- Two ways to one block. `fill(1)` and `fill(2)` build what is on each.
+---Two ways to one block. `fill(1)` and `fill(2)` build what is on each.
+---@param fill fun(arm: integer)
 function Builder:diamond(fill)
   local f = self.f
   local arms, join = { f:block(), f:block() }, f:block()
@@ -46,6 +49,7 @@ function Builder:diamond(fill)
   f:enter(join)
 end
 
+---@param term ldag.test.Term
 local function has_phi_below(term)
   for _, operand in ipairs(term) do
     if operand.op == "phi" or has_phi_below(operand) then return true end
@@ -79,6 +83,7 @@ end
 
 local orderings = { "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst" }
 
+---@param term ldag.test.Term
 function Builder:options(term)
   local opcode, options = opcodes.by_name[term.op], {}
   for flag in pairs(term.flags) do
@@ -97,6 +102,7 @@ function Builder:options(term)
   return options
 end
 
+---@param term ldag.test.Term
 function Builder:operation(term)
   local f, operands = self.f, {}
   for index, operand in ipairs(term) do
@@ -119,13 +125,17 @@ function Builder:operation(term)
   return f[term.op](f, table.unpack(operands))
 end
 
--- Lanes of whole bytes, which have one form in memory.
+---Lanes of whole bytes, which have one form in memory.
+---@param f ldag.Graph
+---@param term ldag.test.Term
+---@param value ldag.Node
 function construct.widen(f, term, value)
   if term.lane.kind ~= "integer" or typing.stored_bits(term) == term.lane.bits then return value end
   return f:zext(typing.name(term, "i" .. typing.stored_bits(term)), value)
 end
 
--- Returns early unless a condition holds, so that what follows may count on it.
+---Returns early unless a condition holds, so that what follows may count on it.
+---@param branch ldag.test.Term
 function Builder:leave_unless(branch)
   local f, result = self.f, self.case.result
   local on, out = f:block(), f:block()
@@ -136,6 +146,7 @@ function Builder:leave_unless(branch)
   self.values[branch] = true
 end
 
+---@param term ldag.test.Term
 function Builder:value(term)
   if self.values[term] then return self.values[term] end
   local f, op = self.f, term.op
@@ -191,15 +202,21 @@ function Builder:finish(result)
   self.f:ret(result)
 end
 
--- The function takes the case's parameters, then the memory, then the condition of any diamond.
+---The function takes the case's parameters, then the memory, then the condition of any diamond.
+---@param case ldag.test.Case
+---@param module ldag.Module
+---@param name string
+---@return ldag.Graph
 function construct.func(case, module, name)
   local types, root = {}, case.root
   for index, term in ipairs(case.parameters) do
     types[index] = typing.name(term)
   end
   table.move({ "ptr", "i1" }, 1, 2, #types + 1, types)
-  local levels = require("ldag.targets." .. module.target).cpu_levels
-  local options = { cpu = case.asks_cpu and levels[#levels].names[1] or nil }
+  -- The last processor has every feature, and an emulator has them too.
+  local processors = require("ldag.targets." .. module.target).processors
+  local cpu = module.target == require("ldag").host and "native" or processors[#processors].names[1]
+  local options = { cpu = case.asks_cpu and cpu or nil }
   local made = { module:func(name, case.result and typing.name(case.result), types, options) }
   local f = made[1]
   local self = { f = f, case = case, memory = made[#made - 1], fork = made[#made] }
@@ -237,6 +254,16 @@ function construct.func(case, module, name)
     self:finish(index)
   end
   return f
+end
+
+---@param case ldag.test.Case
+---@param backend ldag.Backend
+---@return ldag.Module
+function construct.module(case, backend)
+  if case.make then return case.make(backend) end
+  local module = backend:module "case"
+  construct.func(case, module, "f")
+  return module
 end
 
 return construct

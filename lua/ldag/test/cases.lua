@@ -2,10 +2,29 @@
 --
 -- Every pointer leads into one block of memory. Its first part is what the pattern's accesses reach;
 -- the rest receives the values that have a second use.
-local guards = require "spec.property.guards"
+local guards = require "ldag.test.guards"
 local opcodes = require "ldag.opcodes"
-local shapes = require "spec.property.shapes"
-local typing = require "spec.property.typing"
+local shapes = require "ldag.test.shapes"
+local typing = require "ldag.test.typing"
+
+---@class ldag.test.Case
+---@field root ldag.test.Term
+---@field statements ldag.test.Term[] that run before the root
+---@field terms ldag.test.Term[] operands first
+---@field parameters ldag.test.Term[]
+---@field result? ldag.test.Term
+---@field random ldag.test.Random
+---@field rule ldag.test.Subject
+---@field owner any under which its faults and counts are kept
+---@field make? fun(backend: ldag.Backend): ldag.Module for a function that is given, and its `name`
+---@field known_input? table lanes by parameter, to be tried first
+---@field [string] any its traits, and its surroundings
+
+---@class ldag.test.Input
+---@field [integer] integer[] the bits of each lane of an argument; for a pointer, its offset
+---@field fork integer the condition of any diamond
+---@field poisoned? integer the argument that is poison
+---@field memory? string
 
 local cases = {}
 
@@ -23,6 +42,8 @@ do
   bitwise[name] = true
 end
 
+---@param random ldag.test.Random
+---@param terms ldag.test.Term[]
 local function draw_flags(random, terms)
   for _, term in ipairs(terms) do
     for _, flag in ipairs(opcodes.by_name[term.op].flags) do
@@ -32,7 +53,8 @@ local function draw_flags(random, terms)
   end
 end
 
--- Second uses, stores that may be in the way, and edges between blocks.
+---Second uses, stores that may be in the way, and edges between blocks.
+---@param case ldag.test.Case
 local function draw_surroundings(case)
   local random, extras = case.random, 0
   for _, term in ipairs(case.terms) do
@@ -69,14 +91,24 @@ local function draw_surroundings(case)
   case.loads_first, case.alignment = random:chance(70), random:pick { 1, 1, 16 }
 end
 
--- The bits of a NaN that an operation makes are not defined, so where they would show it is poison.
+---The float whose bits a term shows, if there is one.
+---@param term ldag.test.Term
+local function shown_float(term)
+  local shows_first = term.op == "bitcast" or term.op == "store"
+  local shown = term.op == "copysign" and term[2] or shows_first and term[1]
+  return shown and shown.lane.kind == "float" and shown or nil
+end
+
+---The bits of a NaN that an operation makes are not defined, so where they would show it is poison.
+---@param term ldag.test.Term
 local function rule_out_nan(term)
   for _, flag in ipairs(opcodes.by_name[term.op].flags) do
     if flag == "nnan" then term.flags.nnan = true end
   end
 end
 
--- The ABI extends a narrow argument, so it arrives in a word whose other bits are anything.
+---The ABI extends a narrow argument, so it arrives in a word whose other bits are anything.
+---@param term ldag.test.Term
 local function carrier_of(term)
   if term.lane.kind ~= "integer" or term.lane.bits >= 64 or term.shape.count > 0 then
     return term
@@ -117,34 +149,47 @@ function traits.converts_lanes(term, opcode)
   return opcode.typing == "from_float" and term.shape.count > 0
 end
 
+---@param term ldag.test.Term
 local function can_be_atomic(term)
   local value = term.op == "store" and term[1] or term
   local bits = value.lane.bits
   return value.shape.count == 0 and bits <= 64 and bits & bits - 1 == 0
 end
 
+---@param case ldag.test.Case
+function cases.find_traits(case)
+  case.arbitrary_count = 0
+  for name, holds in pairs(traits) do
+    case[name] = nil
+    for _, term in ipairs(case.terms) do
+      case[name] = case[name] or holds(term, opcodes.by_name[term.op])
+    end
+  end
+  for _, term in ipairs(case.terms) do
+    if arbitrary[term.op] then case.arbitrary_count = case.arbitrary_count + 1 end
+    local shown = shown_float(term)
+    case.is_tame = case.is_tame or case.make and shown and not shown.flags.nnan
+  end
+end
+
+---@param case ldag.test.Case
 local function summarize(case)
-  local parameters, arbitrary_count, is_dirty = {}, 0, case.random:chance(50)
+  local parameters = {}
   for _, term in ipairs(case.terms) do
     local opcode = opcodes.by_name[term.op]
-    for name, holds in pairs(traits) do
-      case[name] = case[name] or holds(term, opcode)
-    end
     if term.op == "parameter" then
-      parameters[#parameters + 1] = is_dirty and carrier_of(term) or term
+      parameters[#parameters + 1] = case.is_dirty and carrier_of(term) or term
     end
     if term.op == "const" and not term.picks_from then guards.value_of(case.random, term) end
     if term.picks_from then term.lanes = guards.picks_of(case.random, term) end
-    if arbitrary[term.op] then arbitrary_count = arbitrary_count + 1 end
     local is_ordered = term.ordering or term.flags.atomic
     if is_ordered and opcode.typing ~= "other" and not can_be_atomic(term) then shapes.give_up() end
     if is_ordered or opcode.typing == "atomic" then case.alignment = 16 end
-    local shows_first = term.op == "bitcast" or term.op == "store"
-    local shown = term.op == "copysign" and term[2] or shows_first and term[1]
-    if shown and shown.lane.kind == "float" then rule_out_nan(shown) end
+    if shown_float(term) then rule_out_nan(shown_float(term)) end
   end
   if #parameters > max_parameters then shapes.give_up() end
-  case.parameters, case.arbitrary_count = parameters, arbitrary_count
+  case.parameters = parameters
+  cases.find_traits(case)
   local result = not case.drops_result and case.root.lane.kind ~= "void" and case.root
   case.result = case.root.op == "br"
       and { lane = { kind = "integer", bits = 32 }, shape = { count = 0 } }
@@ -152,9 +197,21 @@ local function summarize(case)
     or nil
 end
 
-local function try_case(random, rule, library, with_context)
-  local case = shapes.new_case(random, rule.tree, library, with_context)
-  case.random, case.rule = random, rule
+---After terms have been changed or cut out.
+---@param case ldag.test.Case
+function cases.revise(case)
+  case.terms = shapes.terms_of(case)
+  summarize(case)
+end
+
+---@param random ldag.test.Random
+---@param rule ldag.test.Subject
+---@param tree ldag.RuleTree
+---@param library ldag.test.Hunt
+---@param with_context boolean
+local function try_case(random, rule, tree, library, with_context)
+  local case = shapes.new_case(random, tree, library, with_context)
+  case.random, case.rule, case.owner = random, rule, rule.name
   case.odd_percent, case.vector_percent = rule.is_late and 4 or 30, random:chance(25) and 90 or 3
   typing.assign(case)
   draw_flags(random, case.terms)
@@ -169,16 +226,23 @@ local function try_case(random, rule, library, with_context)
     shapes.give_up()
   end
   draw_surroundings(case)
+  case.is_dirty = random:chance(50)
   summarize(case)
   return case
 end
 
--- Gives nil if several tries lead nowhere.
-function cases.new(random, rule, library, with_context)
+---Gives nil if several tries lead nowhere.
+---@param random ldag.test.Random
+---@param rule ldag.test.Subject
+---@param tree ldag.RuleTree
+---@param library ldag.test.Hunt
+---@param with_context boolean
+---@return ldag.test.Case?
+function cases.new(random, rule, tree, library, with_context)
   for _ = 1, 8 do
     local made, case = xpcall(try_case, function(problem)
       return problem == shapes.dead_end and problem or debug.traceback(problem)
-    end, random, rule, library, with_context)
+    end, random, rule, tree, library, with_context)
     if made then return case end
     if case ~= shapes.dead_end then error(("%s: %s"):format(rule.name, case), 0) end
   end
@@ -186,6 +250,11 @@ end
 
 local float_formats = { [32] = { "f", "I4" }, [64] = { "d", "i8" } }
 
+---@param random ldag.test.Random
+---@param term ldag.test.Term
+---@param constants integer[]
+---@param is_gentle boolean
+---@param is_tame boolean
 local function draw_lane(random, term, constants, is_gentle, is_tame)
   local width = term.lane.bits
   if term.lane.kind == "float" then
@@ -204,8 +273,27 @@ local function draw_lane(random, term, constants, is_gentle, is_tame)
   return width < 64 and value & (1 << width) - 1 or value
 end
 
--- The bits of each lane of each argument; for a pointer, its offset in the memory.
-function cases.draw_input(case)
+---@param case ldag.test.Case
+---@param input ldag.test.Input
+local function take_known_input(case, input)
+  local known = case.known_input
+  input.poisoned, input.fork = nil, known.fork or input.fork
+  input.memory = input.memory and (known.memory or input.memory)
+  for index, term in ipairs(case.parameters) do
+    local own = term.carries or term
+    for lane, bits in ipairs(known[own] or {}) do
+      local mask = term.is_address and -1 or -1 >> math.max(64 - term.lane.bits, 0)
+      input[index][lane] = input[index][lane] and bits & mask
+    end
+    if known.poisoned == own then input.poisoned = index end
+  end
+end
+
+---In the first turns an argument is poison, or else the input is the one that is known.
+---@param case ldag.test.Case
+---@param turn integer
+---@return ldag.test.Input
+function cases.draw_input(case, turn)
   local random, input, constants = case.random, {}, {}
   for _, term in ipairs(case.terms) do
     if term.op == "const" and math.type(term.value) == "integer" then
@@ -223,21 +311,32 @@ function cases.draw_input(case)
       end
     end
     for lane = #lanes + 1, math.max(term.shape.count, 1) do
-      lanes[lane] =
-        draw_lane(random, term.carries or term, constants, is_gentle, case.converts_lanes)
+      lanes[lane] = draw_lane(
+        random,
+        term.carries or term,
+        constants,
+        is_gentle,
+        case.converts_lanes or case.is_tame
+      )
     end
     input[index] = lanes
     table.insert(constants, term.lane.kind == "integer" and lanes[1] or 0)
     if term.carries then lanes[1] = lanes[1] | random:bits() << term.carries.lane.bits end
   end
   input.fork = random:between(0, 1)
-  if not case.has_memory then return input end
-  local words = {}
-  for index = 1, 4 do
-    words[index] = string.pack("i8", random:chance(70) and random:bits() or random:integer(64))
+  local known_turns = case.known_input and (case.has_memory and 4 or 1) or 0
+  if turn <= known_turns + 2 and case.parameters[1] then
+    input.poisoned = random:between(1, #case.parameters)
   end
-  input.memory = table.concat(words, "", 1, random:between(1, 4)):rep(32):sub(2, first_extra)
-  input.memory = input.memory .. ("\0"):rep(memory_size - #input.memory)
+  if case.has_memory then
+    local words = {}
+    for index = 1, 4 do
+      words[index] = string.pack("i8", random:chance(70) and random:bits() or random:integer(64))
+    end
+    input.memory = table.concat(words, "", 1, random:between(1, 4)):rep(32):sub(2, first_extra)
+    input.memory = input.memory .. ("\0"):rep(memory_size - #input.memory)
+  end
+  if turn <= known_turns then take_known_input(case, input) end
   return input
 end
 

@@ -6,6 +6,17 @@
 -- the `guards` that should hold, each with the terms that its variables stand for.
 local opcodes = require "ldag.opcodes"
 
+---@class ldag.test.Term
+---@field op string
+---@field flags table<string, true>
+---@field lane table its `kind` and `bits`, once it is typed
+---@field shape table its `count` of lanes, which is 0 for a scalar
+---@field [integer] ldag.test.Term
+---@field [string] any what patterns, guards and surroundings want of it
+
+---The terms, or the expressions, that a rule's variables stand for.
+---@alias ldag.test.Names table<table, table>
+
 local shapes = {}
 
 -- Thrown where the choices made so far cannot become a graph.
@@ -32,7 +43,10 @@ Grower.__index = Grower
 
 local growers = {}
 
--- Returns the term, or the earlier one that a repeated name stands for.
+---Returns the term, or the earlier one that a repeated name stands for.
+---@param pattern table
+---@param term ldag.test.Term
+---@param names ldag.test.Names
 function Grower:grow(pattern, term, names)
   return growers[pattern.kind](self, pattern, term, names) or term
 end
@@ -139,13 +153,17 @@ function growers.operation(self, pattern, term, names)
   self:add_clauses(pattern.clauses, names)
 end
 
+---@param term ldag.test.Term
+---@return integer?
 function shapes.address_index(term)
   local opcode = opcodes.by_name[term.op]
   if term.op == "store" then return 2 end
   return opcode.attribute == "access" and opcode.typing ~= "other" and 1 or nil
 end
 
--- The term that an expression of a guard stands for, if that is plain to see.
+---The term that an expression of a guard stands for, if that is plain to see.
+---@param expression table
+---@param names ldag.test.Names
 function shapes.term_of(expression, names)
   local bound = expression.kind == "variable" and names[expression.variable]
   if bound then return bound.op and bound or shapes.term_of(bound, names) end
@@ -172,7 +190,9 @@ local function tie(first, second)
   end
 end
 
--- A term that equals a matched or a planned value, for a branch to test before the root exists.
+---A term that equals a matched or a planned value, for a branch to test before the root exists.
+---@param expression table
+---@param names ldag.test.Names
 local function copy_of(expression, names)
   local made = expression.kind == "variable" and expression.variable.definition or expression
   if made.kind == "constant" then
@@ -188,7 +208,9 @@ local function copy_of(expression, names)
   return term
 end
 
--- Gives the terms what an expression asks about: a branch or a store before them, or a common base.
+---Gives the terms what an expression asks about: a branch or a store before them, or a common base.
+---@param expression table
+---@param names ldag.test.Names
 function Grower:prepare(expression, names)
   for _, part in ipairs(expression.arguments or {}) do
     self:prepare(part, names)
@@ -230,6 +252,8 @@ local function make_simplify(made, names)
   return constant
 end
 
+---@param clauses table[]
+---@param names ldag.test.Names
 function Grower:add_clauses(clauses, names)
   for _, clause in ipairs(clauses) do
     local expression = clause.condition or clause.value
@@ -246,6 +270,9 @@ function Grower:add_clauses(clauses, names)
   end
 end
 
+---@param tree ldag.RuleTree
+---@param term ldag.test.Term
+---@param names ldag.test.Names
 function Grower:grow_rule(tree, term, names)
   names[tree.root] = term
   term = self:grow(tree.pattern, term, names)
@@ -254,7 +281,9 @@ function Grower:grow_rule(tree, term, names)
   return term
 end
 
--- Operands come before their users.
+---Operands come before their users.
+---@param case ldag.test.Case
+---@return ldag.test.Term[]
 function shapes.terms_of(case)
   local list, state = {}, {}
   local function visit(term)
@@ -296,6 +325,7 @@ function Grower:grow_randomly(term, leaves, opcode)
   if opcode.typing == "extend" and self.random:chance(50) then term[1].demand = boolean_type end
 end
 
+---@param case ldag.test.Case
 local function leaves_of(case)
   local leaves, addresses = {}, {}
   local terms = shapes.terms_of(case)
@@ -311,7 +341,9 @@ local function leaves_of(case)
   return leaves
 end
 
--- Puts random operations, or the patterns of other rules, below and above the root.
+---Puts random operations, or the patterns of other rules, below and above the root.
+---@param case ldag.test.Case
+---@param others ldag.test.Subject[]
 function Grower:add_context(case, others)
   local random, leaves = self.random, leaves_of(case)
   -- Walkers look for trees whose leaves are all alike, or constants.
@@ -351,6 +383,7 @@ end
 
 local objects = { global_address = true, frame_slot = true }
 
+---@param term ldag.test.Term
 local function is_address(term)
   if objects[term.op] then return true end
   return #term == 2
@@ -358,7 +391,8 @@ local function is_address(term)
     and not shapes.address_index(term)
 end
 
--- What is no value by itself gets a user.
+---What is no value by itself gets a user.
+---@param root ldag.test.Term
 function Grower:complete(root)
   local random = self.random
   if root.op == "as_condition" then
@@ -382,7 +416,8 @@ end
 local kin = { urem = "udiv", udiv = "urem", srem = "sdiv", sdiv = "srem", mul = "umulh", sub = "ult",
   add = "uadd_overflow", uadd_overflow = "add", ssub_overflow = "sub", band = "bor", shl = "lshr" }
 
--- A related operation on the operands of one term, whose value is kept too.
+---A related operation on the operands of one term, whose value is kept too.
+---@param case ldag.test.Case
 function Grower:add_sibling(case)
   local terms = shapes.terms_of(case)
   local term = self.random:chance(50) and case.root or self.random:pick(terms)
@@ -392,7 +427,11 @@ function Grower:add_sibling(case)
   case.statements[#case.statements].is_kept = true
 end
 
--- `library` has the `combines`, for context, and knows the `producers_of` an instruction.
+---`library` has the `combines`, for context, and knows the `producers_of` an instruction.
+---@param random ldag.test.Random
+---@param tree ldag.RuleTree
+---@param library ldag.test.Hunt
+---@param with_context boolean
 function shapes.new_case(random, tree, library, with_context)
   local case = { statements = {}, guards = {} }
   local grower = setmetatable({ random = random, library = library }, Grower)
