@@ -36,7 +36,7 @@ end
 
 -- `sqrt` is an instruction, except that a negative number sets `errno`. Only that case calls.
 pass "inline-square-roots" {
-  after = "expand-switches",
+  after = "guess-odds",
   code_only = true,
   on = [[
     call(@g, x<float | double>)

@@ -21,22 +21,6 @@ pass "expose-tail-calls" {
 }
 pass "protect-stack" { builtin = "protect_stack", code_only = true, required = true }
 
--- `br a & b` becomes two branches, to a depth of so many operations. Work that only the second needs
--- moves down to it, to a depth of `deepest_delay`. Each new edge costs a copy for each phi.
-pass "split-branches" {
-  builtin = "split_branches",
-  code_only = true,
-  with = { deepest = 8, deepest_with_condition_registers = 0, deepest_delay = 4, most_phis = 16 },
-}
-
--- The odds that values differ, that a number is positive, and against a way that calls within so many
--- nodes, since calls tend to handle what is unusual.
-pass "guess-odds" {
-  builtin = "guess_odds",
-  code_only = true,
-  with = { unequal = 5 / 3, positive = 5 / 3, against_call = 2, call_distance = 12 },
-}
-
 -- A switch becomes a binary search that ends in a short chain of tests. Ranges of cases that lie close
 -- together become bit tests, if those save so many compares, or else a table. A table is padded to
 -- start at 0 if that takes few entries.
@@ -53,6 +37,22 @@ pass "expand-switches" {
     entries_per_range = 16,
     most_padding = 2,
   },
+}
+
+-- `br a & b` becomes two branches, to a depth of so many operations. Work that only the second needs
+-- moves down to it, to a depth of `deepest_delay`. Each new edge costs a copy for each phi.
+pass "split-branches" {
+  builtin = "split_branches",
+  code_only = true,
+  with = { deepest = 8, deepest_with_condition_registers = 0, deepest_delay = 4, most_phis = 16 },
+}
+
+-- The odds that values differ, that a number is positive, and against a way that calls within so many
+-- nodes, since calls tend to handle what is unusual.
+pass "guess-odds" {
+  builtin = "guess_odds",
+  code_only = true,
+  with = { unequal = 5 / 3, positive = 5 / 3, against_call = 2, call_distance = 12 },
 }
 
 -- `memcpy`, `memmove` and `memset` of so many registers' worth are not called. `memmove` holds all

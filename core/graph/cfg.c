@@ -155,7 +155,10 @@ BlockId cfg_split_block(Function *function, NodeId node) {
   upper->odds = 0;
   upper->computes_jump = false;
   upper->last = places[node].previous;
-  *(upper->last ? &places[upper->last].next : &upper->first) = 0;
+  if (upper->last)
+    places[upper->last].next = 0;
+  else
+    upper->first = 0;
   places[node].previous = 0;
   upper->state = places[node].state;
   FOR_EACH_NODE(function, tail, moved) node_at(function, moved)->block = tail;

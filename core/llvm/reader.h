@@ -86,7 +86,7 @@ typedef struct Local {
   Value value;   /* A label has no type, and its first block in place of a node. */
   BlockId block; /* Of the definition, so 0 until then. For a label, its last block. */
   uint32_t number;
-  const char *mention;
+  const char *mention; /* Where the text first names it. */
 } Local;
 
 /* A use that dominance may forbid. */

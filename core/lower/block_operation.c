@@ -158,7 +158,7 @@ static void inline_block_operations(const PassRun *pass) {
   Function *function = pass->function;
   for (NodeId node = 1, end = function->nodes.count; node < end; node++) {
     Opcode op = node_op(function, node);
-    if (op != OP_MEMCPY && op != OP_MEMMOVE && op != OP_MEMSET) continue;
+    if (LIKELY(op != OP_MEMCPY && op != OP_MEMMOVE && op != OP_MEMSET)) continue;
     unsigned kind = op == OP_MEMCPY ? COPY_PIECES : op == OP_MEMMOVE ? MOVE_PIECES : SET_PIECES;
     Piece pieces[MAX_BLOCK_PIECES];
     uint32_t count, limit = (uint32_t)pass->settings[kind];

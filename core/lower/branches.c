@@ -108,13 +108,9 @@ static void split_branches(const PassRun *pass) {
   unsigned depth =
       (unsigned)
           pass->settings[has_condition_registers ? DEEPEST_WITH_CONDITION_REGISTERS : DEEPEST];
-  cfg_analyze(function);
-  for (uint32_t rank = 0; depth && rank < function->order.count; rank++) {
-    BlockId block = function->order.items[rank];
+  for (BlockId block = ENTRY_BLOCK, count = function->blocks.count; depth && block < count; block++)
     if (node_op(function, block_at(function, block)->last) == OP_BR)
       split_junctions(pass, block, depth);
-  }
-  cfg_analyze(function);
 }
 
 const Builtin builtin_split_branches = {

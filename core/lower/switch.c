@@ -367,12 +367,10 @@ static void expand_switch(const PassRun *pass, NodeId node) {
 
 static void expand_switches(const PassRun *pass) {
   Function *function = pass->function;
-  cfg_analyze(function);
-  for (uint32_t rank = 0; rank < function->order.count; rank++) {
-    NodeId last = block_at(function, function->order.items[rank])->last;
+  for (BlockId block = ENTRY_BLOCK, count = function->blocks.count; block < count; block++) {
+    NodeId last = block_at(function, block)->last;
     if (node_op(function, last) == OP_SWITCH) expand_switch(pass, last);
   }
-  cfg_analyze(function);
 }
 
 const Builtin builtin_expand_switches = {

@@ -8,10 +8,12 @@
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/lower/integers.h"
+#include "core/target/target.h"
 
 typedef struct Survey {
   bool has_vectors, has_halves, has_pointer_constants;
-  IndexList for_rules; /* The nodes that need a rule, but for those on halves. */
+  int64_t moved_vector_uses; /* Of those that `survey_vector` lets pass, less their stores. */
+  IndexList for_rules;       /* The nodes that need a rule, but for those on halves. */
 } Survey;
 
 static void survey_parts(Function *function, const Part *parts, uint32_t count, Survey *survey) {
@@ -30,11 +32,29 @@ static void survey_signature(Function *function, SignatureId id, Survey *survey)
   survey_parts(function, signature->results, signature->result_count, survey);
 }
 
+/* Whether it is a register of two words that lies in memory as it is. */
+static bool is_word_pair(const Function *function, Type type, const Node *access) {
+  return type == type_vector(TYPE_I64, 2) && target_holds_type(function, type) &&
+         (!access || access_bits(access->attribute) == 64);
+}
+
+/* Block copies leave vectors that are only loaded, or constant, and stored. Those need no work. */
+static void survey_vector(const Function *function, const Node *node, Survey *survey) {
+  if ((node->op == OP_LOAD || node->op == OP_CONST) &&
+      is_word_pair(function, node->type, node->op == OP_LOAD ? node : NULL))
+    survey->moved_vector_uses += node->use_count;
+  else
+    survey->has_vectors = true;
+}
+
 static inline void survey_node(Function *function, NodeId id, Survey *survey) {
   const Node *node = node_at(function, id);
   Opcode op = node->op;
   if (UNLIKELY(type_is_half(node->type))) survey->has_halves = true;
-  if (UNLIKELY(type_is_vector(node->type))) survey->has_vectors = true;
+  if (UNLIKELY(type_is_vector(node->type))) survey_vector(function, node, survey);
+  if (op == OP_STORE)
+    survey->moved_vector_uses -=
+        is_word_pair(function, node_type(function, node_operand(function, id, 0)), node);
   if (op == OP_CALL) {
     survey_signature(function, node->attribute, survey);
   } else if (op == OP_FLOAD) {
@@ -61,6 +81,7 @@ static Survey retype_pointers(Function *function) {
     }
     survey_node(function, id, &survey);
   }
+  survey.has_vectors |= survey.moved_vector_uses != 0;
   graph_retype_addresses(function);
   return survey;
 }

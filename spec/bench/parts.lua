@@ -148,12 +148,20 @@ local function summary()
   add_own("Share of compile time in Lua", function(target)
     return statistics(target)["in Lua"] / statistics(target).total
   end, percent)
-  add_own("Compile time with 1,000 more rules, over that without", function(target)
-    return rule_costs(target).matching
-  end, figure)
-  add_own("Loading those rules, over compiling `javascript`", function(target)
-    return rule_costs(target).loading
-  end, figure)
+  add_own(
+    "Compile time of `javascript` with 1,000 user rules loaded, as a multiple of that without",
+    function(target)
+      return rule_costs(target).matching
+    end,
+    figure
+  )
+  add_own(
+    "Time to load 1,000 user rules, as a share of the time to compile `javascript`",
+    function(target)
+      return rule_costs(target).loading
+    end,
+    figure
+  )
   add_own("Time for a function ten times the size, worst shape", function(target)
     return worst(map(scaling(target), function(result)
       return result.growth
@@ -240,7 +248,7 @@ local function rules()
   for _, row in ipairs {
     { "With the stock combines, over `--disable '*'`", "combines" },
     { "With 1,000 more rules, over the stock rules alone", "matching" },
-    { "Loading those rules, over compiling `javascript`", "loading" },
+    { "Time to load 1,000 user rules, as a share of the time to compile", "loading" },
   } do
     local figures = map(targets, function(target)
       return figure(rule_costs(target)[row[2]])
