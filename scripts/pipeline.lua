@@ -3,6 +3,21 @@
 
 pass "read" { builtin = "unpack", required = true }
 
+-- How often blocks are taken to run. An edge to a cold block, or out of a loop, gets that share of
+-- what another does. A long run of guesses says little, so no loop is entered more rarely than
+-- `least_entries` times for each call.
+pass "weigh-blocks" {
+  builtin = "weigh_blocks",
+  required = true,
+  with = {
+    cold_share = 1 / 2048,
+    exit_share = 1 / 15,
+    least_trips = 16,
+    most_trips = 128,
+    least_entries = 1 / 16,
+  },
+}
+
 -- Locals that are only loaded and stored become values. This builds the SSA form that every rule is
 -- written for, so it runs at every level.
 pass "promote" { builtin = "promote_slots", level = 0 }

@@ -5,13 +5,12 @@
    back exactly what entered it, or errors would multiply along a run of loops. So there are two
    passes: the first measures what each loop gives back, and the second corrects by that. */
 #include "core/graph/frequency.h"
+#include "core/graph/builtin.h"
 #include "core/graph/cfg.h"
 #include "core/graph/module.h"
 
-static const float cold_share = 1.0F / 2048, exit_share = 1.0F / 15;
-static const float least_trips = 16, most_trips = 128;
-/* A long run of guesses says little, and a loop that it hides may be where the time goes. */
-static const float least_entries = 1.0F / 16;
+enum { COLD_SHARE, EXIT_SHARE, LEAST_TRIPS, MOST_TRIPS, LEAST_ENTRIES };
+
 static const float least_frequency = 1e-6F, most_frequency = 1e12F;
 
 typedef struct LoopFlow {
@@ -20,6 +19,12 @@ typedef struct LoopFlow {
 
 static float clamp(float value, float least, float most) {
   return value > least ? (value < most ? value : most) : least;
+}
+
+/* Until a pass has given the weights, no edge counts for less than another. */
+static float weight(const Function *function, unsigned which) {
+  const double *weights = function->module->block_weights;
+  return weights ? (float)weights[which] : 1;
 }
 
 static bool leaves_loop(const Function *function, const Block *from, BlockId to) {
@@ -36,6 +41,7 @@ static float share_by_odds(const Block *block, uint32_t successor) {
 
 /* A block is cold if it says so, gives up, or lies only on paths to or from cold blocks. */
 static void find_cold(const Function *function, bool *cold) {
+  float rare_share = function->module->block_weights ? 4 * weight(function, COLD_SHARE) : 0;
   const IndexList *order = &function->order;
   for (uint32_t rank = order->count; rank--;) {
     const Block *block = block_at(function, order->items[rank]);
@@ -52,7 +58,7 @@ static void find_cold(const Function *function, bool *cold) {
       Edge edge = block->predecessors.items[i];
       const Block *from = block_at(function, edge.block);
       remote = cold[edge.block] || from->rank >= rank ||
-               (has_odds(from) && share_by_odds(from, edge.index) < 4 * cold_share &&
+               (has_odds(from) && share_by_odds(from, edge.index) < rare_share &&
                 !leaves_loop(function, from, order->items[rank]));
     }
     cold[order->items[rank]] |= remote;
@@ -60,6 +66,8 @@ static void find_cold(const Function *function, bool *cold) {
 }
 
 static void propagate(const Function *function, const Frequencies *result, LoopFlow *loops) {
+  float cold_share = weight(function, COLD_SHARE), exit_share = weight(function, EXIT_SHARE);
+  float least_entries = weight(function, LEAST_ENTRIES);
   const IndexList *order = &function->order;
   for (uint32_t rank = 0; rank < order->count; rank++) result->of_block[order->items[rank]] = 0;
   result->of_block[ENTRY_BLOCK] = 1;
@@ -99,6 +107,7 @@ static void propagate(const Function *function, const Frequencies *result, LoopF
 }
 
 static Frequencies estimate(Function *function) {
+  float least_trips = weight(function, LEAST_TRIPS), most_trips = weight(function, MOST_TRIPS);
   Arena *arena = function->scratch;
   uint32_t count = function->blocks.count, edges = 0;
   Frequencies result = {.of_block = ARENA_ARRAY(arena, float, count),
@@ -137,3 +146,16 @@ const Frequencies *frequencies_estimate(Function *function) {
   }
   return function->frequencies;
 }
+
+static void weigh_blocks(const PassRun *pass) { pass->module->block_weights = pass->settings; }
+
+const Builtin builtin_weigh_blocks = {"weigh_blocks",
+                                      weigh_blocks,
+                                      FORM_GENERIC,
+                                      FORM_GENERIC,
+                                      .takes_module = true,
+                                      .settings = {[COLD_SHARE] = {"cold_share", 1e-6, 0.1},
+                                                   [EXIT_SHARE] = {"exit_share", 1e-3, 1},
+                                                   [LEAST_TRIPS] = {"least_trips", 1, 1000},
+                                                   [MOST_TRIPS] = {"most_trips", 1, 1000},
+                                                   [LEAST_ENTRIES] = {"least_entries", 0, 1}}};

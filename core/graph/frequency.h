@@ -11,6 +11,9 @@ typedef struct Frequencies {
   bool *cold;
 } Frequencies;
 
+/* Keeps its settings in the module, for every estimate that a later pass asks for. */
+extern const struct Builtin builtin_weigh_blocks;
+
 /* Analyses the graph. The estimate is kept until an edge changes. */
 const Frequencies *frequencies_estimate(Function *function);
 

@@ -286,13 +286,14 @@ typedef struct Module {
   const char *triple;      /* As read, or NULL. */
   const struct Target *target;
   bool big_endian; /* The target's, unless asked otherwise: then it can only be combined and run. */
-  uint32_t layout_line; /* Where the file states its data layout, or 0. */
-  bool in_memory;       /* It is being compiled for the JIT. */
-  bool keeps_symbols;   /* Its user is going to look at any of them. */
-  uint8_t level;        /* Of optimisation. */
-  char cpu[32];         /* The processor that was asked for, if any. */
-  uint32_t features;    /* Those of that processor. */
-  bool was_read;        /* If not, the JIT takes the host for an empty `cpu`. */
+  uint32_t layout_line;        /* Where the file states its data layout, or 0. */
+  bool in_memory;              /* It is being compiled for the JIT. */
+  bool keeps_symbols;          /* Its user is going to look at any of them. */
+  uint8_t level;               /* Of optimisation. */
+  char cpu[32];                /* The processor that was asked for, if any. */
+  uint32_t features;           /* Those of that processor. */
+  bool was_read;               /* If not, the JIT takes the host for an empty `cpu`. */
+  const double *block_weights; /* See frequency.h. */
   ModuleFlags flags;
   LIST(Symbol) symbols;
   LIST(Signature) signatures;

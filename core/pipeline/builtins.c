@@ -2,6 +2,7 @@
 #include "core/allocate/allocate.h"
 #include "core/emit/output.h"
 #include "core/graph/cfg.h"
+#include "core/graph/frequency.h"
 #include "core/graph/promote.h"
 #include "core/lower/lower.h"
 #include "core/optimize/optimize.h"
@@ -57,6 +58,7 @@ static void emit_code(const PassRun *pass) {
 static const Builtin *const core_builtins[] = {
     /* The driver does this one itself. */
     &(const Builtin){.name = "unpack", .needs = FORM_PACKED, .leaves = FORM_GENERIC},
+    &builtin_weigh_blocks,
     STEP(promote_slots, FORM_GENERIC, FORM_GENERIC),
     &builtin_share_slots,
     &builtin_expose_tail_calls,

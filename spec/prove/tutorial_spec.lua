@@ -19,7 +19,8 @@ describe("the tutorial #slow", function()
     end
     -- The package under test is on the paths already, and the folder is to be removed with the others.
     local folder = toolchain.temporary()
-    local script = 'make() { :; }\nmkdir "$0"\nexport TMPDIR="$0"\n' .. table.concat(commands)
+    local script = 'make() { :; }\nmkdir "$0"\nexport TMPDIR="$0" XDG_CACHE_HOME="$0"\n'
+      .. table.concat(commands)
     local result, index = toolchain.try { "sh", "-c", script, folder }, 0
     assert.equal("", result.errors)
     for output in result.output:gmatch "(.-)<end>\n" do
