@@ -215,7 +215,8 @@ local function run(target, program, models)
     end
   end
   local path = toolchain.file(".bin", table.concat(records))
-  local output, start = toolchain.output(toolchain.execute(target, program, { path })), 9
+  local output, start =
+    toolchain.output(toolchain.execute(target, program, { path }, nil, "x86-64-v3")), 9
   for _, model in ipairs(models) do
     for _, sample in ipairs(model.tried) do
       sample.result, sample.left, start = ("c%dc%d")
@@ -234,7 +235,10 @@ for _, target in ipairs(ldag.targets) do
       pool = assert(solver.start(1))
       local list = uses.of(target, random_word)
       local backend, program = compile(target, list)
-      local buffer = string.unpack("<i8", toolchain.output(toolchain.execute(target, program)))
+      local buffer = string.unpack(
+        "<i8",
+        toolchain.output(toolchain.execute(target, program, nil, nil, "x86-64-v3"))
+      )
       for index, use in ipairs(list) do
         models[index] = Model.new(backend, use, pool.processes[1], buffer)
       end

@@ -9,6 +9,9 @@ local types = require "ldag.prove.types"
 
 local uses = { SLOT_BYTES = 32, SLOTS = 10 }
 
+-- Lowering takes such a vector apart before it moves a lane.
+local PAIR = "<4 x i64>"
+
 -- The values of an immediate that the encoder takes only under a branch.
 local most_as_value = { ["x86-64"] = { condition = 15 } }
 
@@ -63,7 +66,9 @@ function Maker:producer(consumer, index, depth)
   local found = {}
   for _, other in ipairs(self.modelled) do
     local is_shallow = depth < 2 or other.result == "operand" or self:takes_only_data(other)
-    local is_fit = is_shallow and not is_access(other) and self:suits(other, consumer, index)
+    local is_fit = is_shallow
+      and not (is_access(other) or other.needs)
+      and self:suits(other, consumer, index)
     found[#found + 1] = is_fit and other or nil
   end
   return pick(found)
@@ -76,7 +81,7 @@ function Maker:consumer(producer)
     local cost = #other.operands + (is_access(other) and 10 or 0)
     cost = cost + (self.data[other.result] and 0 or other.result == "operand" and 20 or math.huge)
     for index in ipairs(other.operands) do
-      if cost < least and self:suits(producer, other, index) then
+      if cost < least and not other.needs and self:suits(producer, other, index) then
         best, place, least = other, index, cost
       end
     end
@@ -179,6 +184,7 @@ local function spell(use, number)
       part = ("bitcast(%s)"):format(part)
     elseif word ~= "i64" then
       add("%si = extractelement %s %s, i32 0", value, word, value)
+      if word == PAIR then part = ("shufflevector(%s, _, _)"):format(part) end
       part = ("extractelement(%s, _)"):format(part)
     end
     add("%%c%d = sub i64 %s%s, %%c%d", index, value, word == "i64" and "" or "i", index - 1)
@@ -192,6 +198,15 @@ local function spell(use, number)
     pattern = ("br(trunc(%s))"):format(pattern)
   elseif use.type == "i64" then
     add "store i64 %%r, ptr %%out"
+  elseif use.type == PAIR then
+    add(
+      "%%old = load %s, ptr %%in, align 1\n%%first = insertelement %s poison, i64 %%r, i32 0",
+      PAIR,
+      PAIR
+    )
+    add("%%all = shufflevector %s %%first, %s poison, <4 x i32> zeroinitializer", PAIR, PAIR)
+    add("%%t = add %s %%old, %%all\nstore %s %%t, ptr %%out, align 1", PAIR, PAIR)
+    pattern = ("add<4 x i64>(_, splat(%s))"):format(pattern)
   else
     local cast = use.type == "double" and "bitcast i64 %r to double"
       or ("insertelement %s %%old, i64 %%r, i32 1"):format(use.type)
@@ -202,8 +217,12 @@ local function spell(use, number)
   end
   use.name = "case" .. number
   use.rule = ('rule "%s" [[ %s %s ]]'):format(use.name, pattern, use.text)
-  use.ir = ("define void @%s(ptr %%in, ptr %%out) {\n%s\nret void\n}"):format(
+  use.ir = ("define void @%s(ptr %%in, ptr %%out) %s {\n%s\nret void\n}"):format(
     use.name,
+    ('"target-features"="+%s%s"'):format(
+      use.subject.needs or "",
+      use.type == PAIR and ",+avx2" or ""
+    ),
     table.concat(body, "\n")
   )
 end
@@ -224,7 +243,9 @@ function uses.of(target, random_word)
   end
   local list = {}
   for _, instruction in ipairs(self.modelled) do
-    local count = self:variants(instruction)
+    -- Those of an extension are many and alike, so only a run with its own seed tries them all.
+    local is_tried = not instruction.needs or os.getenv "LDAG_SEED" or math.random(4) == 1
+    local count = is_tried and self:variants(instruction) or 0
     for variant = 1, count do
       list[#list + 1] = self:use(instruction, variant, count)
       spell(list[#list], #list)

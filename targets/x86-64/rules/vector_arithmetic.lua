@@ -23,9 +23,6 @@ phase "select"
 local bytes, words, doublewords, quadwords = table.unpack(variants.integer_vectors)
 local both_sizes = variants.both_sizes
 
--- Without AVX, only `movups` takes an address that is not a multiple of 16.
-define "x86_is_aligned(l)" [[ l.plain and (l.align >= 16 or feature("avx")) ]]
-
 ---Declares the rules for instructions whose second operand may be in memory. In a loop, a constant
 ---is better kept in a register: loads of vectors are the scarcer resource.
 ---@param vectors ldag.Row[]
@@ -37,11 +34,20 @@ local function binary(vectors, rows, ending)
     operations[#operations + 1] =
       { OP = op, TITLE = op:gsub("_", "-") .. (ending or ""), NAME = name }
   end
-  for _ in each(both_sizes(vectors), operations) do
-    rule "x86-[TITLE]-load-[TAG]" [[
-      OP(x<T>, l:load!(p)) when x86_is_aligned(l) and not is_constant(x)
-      => $[NAME]_load[Y]{from = l}(x, as_address(p))
-    ]]
+  for row in each(both_sizes(vectors), operations) do
+    -- Without AVX, only `movups` takes an address that is not a multiple of 16.
+    if row.TOTAL == 128 then
+      rule "x86-[TITLE]-load-[TAG]" [[
+        OP(x<T>, l:load!(p)) when l.plain and l.align >= 16 and not is_constant(x)
+        => $[NAME]_load{from = l}(x, as_address(p))
+      ]]
+    end
+    for _ in each { V = row.TOTAL == 128 and "v" or "" } do
+      rule "x86-[TITLE]-any-load-[TAG]" [[
+        OP(x<T>, l:load!(p)) when l.plain and not is_constant(x)
+        => $[V][NAME]_load[Y]{from = l}(x, as_address(p))
+      ]]
+    end
     rule "x86-[TITLE]-constant-[TAG]" [[
       r:OP(x<T>, c:const) when loop_depth(r) == 0 => $[NAME]_constant[Y](x, pool_address(c))
     ]]
