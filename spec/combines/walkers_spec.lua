@@ -55,9 +55,9 @@ describe("a shift of a tree", function()
         .. [[%leaf = LEAF; %other = OUTER i8 %y, 1
       %top = select i1 %c, i8 %leaf, i8 %other; %s = OUTER i8 %top, 3; %r = zext i8 %s to i64]],
       {
-        { "INNER", "shl", "lshr" },
+        { "LEAF", "shl i8 %x, FIRST", "lshr i8 %x, FIRST", "mul i8 %x, -8" },
         { "OUTER", "shl", "lshr" },
-        { "FIRST", 2, 3, 4, 5, 6, -8 },
+        { "FIRST", 2, 3, 4, 5, 6 },
       }
     )
   end)
