@@ -306,7 +306,8 @@ function Backend:show(name, ...)
   return self.rule_set:show(name)
 end
 
----Proves with Z3 the rules whose names match. Without Z3, or such a rule, it gives `nil` and a message.
+---Proves the rules, and checks the walkers and passes, whose names match.
+---Without Z3, or such a rule, it gives `nil` and a message.
 ---@param globs? string|string[] by default, all
 ---@param options? ldag.ProveOptions
 ---@return ldag.Verdict[]?, string?
@@ -317,7 +318,7 @@ function Backend:prove(globs, options)
   for _, glob in ipairs(list) do
     check_call(self, glob, "a glob")
   end
-  return require "ldag.prove"(self.rule_set, list, options)
+  return require "ldag.prove"(self, list, options)
 end
 
 ---Functions that see each firing. Their graph can only be read. `before_firing` also runs for a

@@ -33,6 +33,28 @@ describe("the cache of verdicts", function()
     assert.is_nil(verdict_of(script, { timeout = 3 }).cached)
   end)
 
+  it("tells the members of a family apart, and sees a define within a define", function()
+    local family = 'for _ in each "N in %d" do rule "tried" "add(x, N) => x" end'
+    assert.equal("proved", verdict_of(family:format(0)).status)
+    assert.equal("refuted", verdict_of(family:format(1)).status)
+    local nested =
+      'define "j()" "%d" define "k()" "j()" rule "tried" "add(x, #c) when c == k() => x"'
+    assert.equal("proved", verdict_of(nested:format(0)).status)
+    assert.equal("refuted", verdict_of(nested:format(1)).status)
+    assert.is_true(verdict_of('define "other()" "1" ' .. nested:format(0)).cached)
+  end)
+
+  it("proves anew after a change to a meaning", function()
+    local selecting = 'target "ppc64le" phase "select" rule "tried" "sub<i64>(0, x) => $neg(x)"'
+    assert.equal("proved", verdict_of(selecting).status)
+    local instruction = require("ldag.rules.scopes").instructions("ppc64le")["$neg"].instruction
+    local meaning = instruction.meaning
+    instruction.meaning = meaning .. " "
+    local verdict = verdict_of(selecting)
+    instruction.meaning = meaning
+    assert.is_nil(verdict.cached)
+  end)
+
   it("finds a counterexample anew", function()
     for _ = 1, 2 do
       assert.is_true(verdict_of('rule "tried" "add(x, 1) => x"').counterexample.confirmed)

@@ -357,21 +357,22 @@ describe("ldag prove", function()
   end)
 
   it("counts what it leaves out of the stock rules, by reason", function()
-    local others = {
-      "--no-cache",
-      "--disable",
-      "*",
-      "--target",
-      "x86-64",
-      "--widths",
-      "1",
-      "--timeout",
-      "0.0001",
-    }
-    local last = toolchain.ldag({ "prove", others }).output:match "([^\n]*)\n$"
+    local kept, words = { ["x86-trap"] = true, ["x86-fabs-float"] = true }, { "--disable", "*" }
+    local backend = assert(ldag.new { target = "x86-64", disable = "*" })
+    for _, list in ipairs { backend:rules(), backend:passes() } do
+      for _, item in ipairs(list) do
+        local is_other = item.enabled
+          and not kept[item.name]
+          and (item.phases or item.kind == "script")
+        if is_other and (item.target or "x86-64") == "x86-64" then
+          table.move({ "--disable", item.name }, 1, 2, #words + 1, words)
+        end
+      end
+    end
+    local result = toolchain.ldag { "prove", "--no-cache", "--target", "x86-64", words }
     assert.matches(
-      "^%d+ proved, 0 refuted, .*; left out: %d+ floats, .*%d+ other selection rules$",
-      last
+      "\n1 proved, 0 refuted, 0 vacuous, 0 unknown; left out: 1 calls\n$",
+      result.output
     )
   end)
 

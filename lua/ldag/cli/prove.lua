@@ -4,9 +4,9 @@ local failure = require "ldag.cli.failure"
 local session = require "ldag.cli.session"
 
 local statuses = { "proved", "refuted", "vacuous", "unknown" }
-local reasons = { "walkers", "floats", "calls", "atomics", "control flow", "other selection rules" }
+local reasons = { "floats", "calls", "atomics", "control flow", "other selection rules" }
 
----The rules of the scripts, or else all stock ones; in either case, only those that are on.
+---The rules, walkers and passes of the scripts, or else all stock ones; in either case, only those that are on.
 ---@param backend ldag.Backend
 ---@param options table
 ---@return string[] names
@@ -14,6 +14,9 @@ local function chosen_rules(backend, options)
   local names, seen = {}, {}
   for _, glob in ipairs(options.rule[1] and options.rule or { "*" }) do
     local found = backend:rules(glob)
+    for _, pass in ipairs(backend:passes(glob)) do
+      found[#found + 1] = pass.kind == "script" and pass or nil
+    end
     if not found[1] then failure.check(backend:show(glob)) end
     for _, rule in ipairs(found) do
       local is_for_target = not backend.target or (rule.target or backend.target) == backend.target
@@ -33,6 +36,7 @@ local function totals(counts)
   for index, status in ipairs(statuses) do
     parts[index] = ("%d %s"):format(counts[status] or 0, status)
   end
+  if counts.checked then table.insert(parts, 2, counts.checked .. " checked") end
   for _, reason in ipairs(reasons) do
     if counts[reason] then table.insert(left_out, ("%d %s"):format(counts[reason], reason)) end
   end

@@ -1,20 +1,20 @@
 -- Verdicts kept on disk, by the content of a rule and of all that decides them.
 --
--- A file belongs to one prover: its name is a hash of the prover's source, the meanings of
--- instructions and Z3's version. Each line has a rule's text, its compiled code, which includes its
--- defines, the settings and the verdict. Lines are only appended, so runs can share a file, and one
--- that is interrupted keeps what it has proved. A line that is not whole is ignored.
+-- A file belongs to one prover: its name is a hash of the prover's source and Z3's version. Each line
+-- has the settings, a rule's content and the verdict. Lines are only appended, so runs can share a
+-- file, and one that is interrupted keeps what it has proved. A line that is not whole is ignored.
+local content_of = require "ldag.prove.content"
 local files = require "ldag.files"
 local lfs = require "lfs"
-local script = require "ldag.rules.script"
 
 -- Files of other provers are removed once they have been unused for so long.
 local KEPT_SECONDS = 14 * 24 * 3600
 local MOST_BYTES = 32 << 20
 
-local FIELDS = { "status", "detail", "reason", "left_out", "widths", "formats" }
+local FIELDS = { "status", "detail", "reason", "left_out", "widths", "formats", "firings" }
 
 ---@class ldag.prove.Cache
+---@field private product? string a hash of all that a stock walker depends on
 ---@field private file file*
 ---@field private lines table<string, string> the verdict's fields, by key
 local Cache = {}
@@ -47,14 +47,18 @@ local function unescape(text)
   )
 end
 
----@param solver_version string
+local CORE = package.searchpath("ldag.core", package.cpath)
+
+---@param text string
+---@param sources string patterns for files of the package
+---@param other? string the path of one more file
 ---@return string? hash
-local function identity(solver_version)
+local function hash_of(text, sources, other)
   local root = assert(package.searchpath("ldag.opcodes", package.path)):match "^(.*)/"
-  local sources = "*.lua prove/*.lua rules/*.lua targets/*/*.lua"
-  local command = "cd %s && { echo %s; cat %s; } 2> /dev/null | sha256sum 2> /dev/null"
-  local output <close> =
-    assert(io.popen(command:format(files.quote(root), files.quote(solver_version), sources)))
+  local command = "{ echo %s; cat %s && cd %s && cat %s; } 2> /dev/null | sha256sum 2> /dev/null"
+  command =
+    command:format(files.quote(text), files.quote(other or "/dev/null"), files.quote(root), sources)
+  local output <close> = assert(io.popen(command))
   return output:read("a"):match "^%x+"
 end
 
@@ -79,7 +83,7 @@ end
 ---@param solver_version string
 ---@return ldag.prove.Cache? cache nil if the folder cannot be written
 function Cache.open(folder, solver_version)
-  local hash = identity(solver_version)
+  local hash = hash_of(solver_version, "*.lua prove/*.lua rules/*.lua")
   make_folder(folder)
   if not hash or not pcall(remove_stale_files, folder) then return nil end
   local path, lines = ("%s/verdicts-%s"):format(folder, hash), {}
@@ -97,25 +101,22 @@ function Cache:__close()
   self.file:close()
 end
 
+---A function may depend on anything. So only a stock one has a key, and only while there are no other
+---scripts: it is then part of the product.
 ---@param rule_set ldag.RuleSet
----@param id integer
+---@param id? integer
+---@param declared ldag.Definition|ldag.Pass
 ---@param settings ldag.prove.Settings
----@return string
-function Cache.key(rule_set, id, settings)
-  local definition = setmetatable({}, { __index = rule_set:definition(id) })
-  script.compile(definition, (rule_set:all_defines()))
-  local parts = {
-    table.concat(settings.widths or {}, ","),
-    settings.timeout + 0.0,
-    table.concat(definition.phases, ","),
-    definition.target or "",
-    #definition.source.text,
-    definition.source.text,
-    #definition.roots,
-    definition.roots,
-    definition.code,
-  }
-  return escape(table.concat(parts, " "))
+---@return string?
+function Cache:key(rule_set, id, declared, settings)
+  if declared.kind ~= "rule" then
+    self.product = self.product or hash_of("", "stock.image test/* targets/*/*.lua", CORE)
+    return settings.is_stock and self.product and escape(self.product .. declared.name) or nil
+  end
+  local widths = table.concat(settings.widths or {}, ",")
+  return escape(
+    ("%s %s %s"):format(widths, settings.timeout + 0.0, content_of(rule_set, assert(id)))
+  )
 end
 
 ---@param key string
@@ -131,6 +132,7 @@ function Cache:find(key, name)
   local verdict = { name = name, status = stored.status, widths = {}, formats = {}, cached = true }
   verdict.text, verdict.reason, verdict.left_out =
     name .. stored.detail, stored.reason, stored.left_out
+  verdict.firings = math.tointeger(tonumber(stored.firings))
   for digits in (stored.widths or ""):gmatch "%d+" do
     table.insert(verdict.widths, math.tointeger(digits))
   end
@@ -147,6 +149,7 @@ function Cache:add(key, verdict)
     detail = verdict.text:sub(#verdict.name + 1),
     widths = table.concat(verdict.widths, ","),
     formats = table.concat(verdict.formats, ","),
+    firings = tostring(verdict.firings or ""),
   }, { __index = verdict })
   local fields = ""
   for _, field in ipairs(FIELDS) do

@@ -290,14 +290,14 @@ function Refinement:has_separate_lanes()
   return is_separate
 end
 
----The lanes of a register are many, and mostly give one formula. So they are tried one by one.
+---The lanes of a vector mostly give one formula. So they are tried one by one.
 ---@private
 ---@param seconds number
 ---@param known? table<string, ldag.prove.Answer>
 ---@return ldag.prove.Answer
 function Refinement:search_lanes(seconds, known)
   local lanes, broken, answer = self.lanes, self.broken, nil
-  if not (lanes[2] and self.case:selects() and self:has_separate_lanes()) then
+  if not (lanes[2] and not self.case.pairs[2] and self:has_separate_lanes()) then
     return self:search(seconds, known)
   end
   for _, lane in ipairs(lanes) do

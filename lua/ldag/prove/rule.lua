@@ -11,7 +11,8 @@ local types = require "ldag.prove.types"
 
 ---@class ldag.Verdict
 ---@field name string of the rule
----@field status "proved"|"refuted"|"vacuous"|"unknown"
+---@field firings? integer of a walker or a pass that is checked
+---@field status "proved"|"checked"|"refuted"|"vacuous"|"unknown"
 ---@field widths integer[] at which all cases were proved
 ---@field formats string[] likewise, of floats
 ---@field cached? boolean it is that of an earlier run
@@ -23,6 +24,7 @@ local types = require "ldag.prove.types"
 ---@class ldag.prove.Settings
 ---@field widths? integer[]
 ---@field timeout number seconds for each query
+---@field is_stock? boolean there are no other scripts
 
 local rule = {}
 
@@ -241,14 +243,6 @@ local function verdict_of(name, tally)
   return verdict
 end
 
-local WALKER = { kind = "walkers", reason = "a walker is checked as it fires, by --validate" }
-
----@param definition ldag.Definition
----@return ldag.prove.Gap? gap if nothing of it has a model
-function rule.left_out(definition)
-  return definition.kind ~= "rule" and WALKER or nil
-end
-
 ---@param rule_set ldag.RuleSet
 ---@param id integer
 ---@param process ldag.prove.Process
@@ -257,10 +251,8 @@ end
 ---@return boolean? lasts another run would give the same, and no sooner
 function rule.prove(rule_set, id, process, settings)
   local definition = rule_set:definition(id)
-  local left_out = rule.left_out(definition)
-  local tally = { gap = left_out, held = {}, known = {}, undecided = math.huge }
+  local tally = { held = {}, known = {}, undecided = math.huge }
   tally.cases, tally.free_sizes, tally.timeouts = 0, 0, 0
-  if left_out then return verdict_of(definition.name, tally) end
   local tree = rule_set:tree(id)
   local found = survey.of(tree)
   local function each_case(universe, visit)

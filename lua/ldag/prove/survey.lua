@@ -12,6 +12,7 @@ local survey = {}
 ---@class ldag.prove.Survey
 ---@field gap? ldag.prove.Gap
 ---@field parts table[] every pattern, clause and expression
+---@field instructions ldag.Instruction[] that it mentions
 ---@field widths table<integer, true> of the integer types that it names or needs
 ---@field vectors table<integer, true> the vector types that it names
 ---@field moves_lanes? boolean
@@ -118,6 +119,7 @@ local function note(part, found)
   local listed = (part.kind == "operation" or part.kind == "make") and part.opcodes or {}
   for _, opcode in ipairs(survey.routines[part.library] and {} or listed) do
     found.gap = found.gap or survey.gap_of(opcode)
+    found.instructions[#found.instructions + 1] = opcode["instruction"]
     found.moves_lanes = found.moves_lanes or vector_typings[opcode.typing]
     if found.root_moves_lanes == nil then
       found.root_moves_lanes = vector_typings[opcode.typing] and opcode.typing ~= "masked_load"
@@ -219,7 +221,7 @@ end
 ---@return ldag.prove.Survey
 function survey.of(tree)
   local found = { parts = {}, widths = {}, formats = {}, vectors = {}, early_guards = {} }
-  found.separate_phis = {}
+  found.separate_phis, found.instructions = {}, {}
   note(tree, found)
   note_separate_phis(found, tree)
   for _, clause in ipairs(tree.clauses) do

@@ -29,6 +29,8 @@ local reaches = {
 ---@field func? string only the function of this name
 
 ---@class ldag.prove.Validator
+---@field only? string the one rule or walker to check
+---@field counterexample? ldag.Counterexample the latest
 ---@field private options ldag.ValidateOptions
 ---@field private outcomes table<string, string> of the cases that held, by their signature
 ---@field private rule_set ldag.RuleSet
@@ -109,6 +111,7 @@ end
 ---@return boolean
 function Validator:wants(graph, name)
   local options = self.options
+  if self.only then return name == self.only end
   if options.stock == false and self.rule_set:definition(self.ids[name]).chunk_offset then
     return false
   end
@@ -127,6 +130,7 @@ function Validator:check(graph, name, firing)
     outcome, example = self:decide(firing)
   end
   if example then
+    self.counterexample = example
     local source = self.rule_set:definition(self.ids[name]).source
     local text = "%s:%d:1: %s: refuted in @%s: %s"
     error(text:format(source.file, source.line, name, graph.name, example.text), 0)
@@ -311,7 +315,7 @@ function Validator:watch_passes(passes)
   for index, pass in ipairs(self.rule_set:pipeline()) do
     watched[index] = function(subject, ...)
       local is_wanted = pass.scope == "module" or (options.func or subject.name) == subject.name
-      if is_wanted and not (options.stock == false and pass.stock) then
+      if is_wanted and not self.only and not (options.stock == false and pass.stock) then
         self:count "calls of passes"
       end
       return passes[index](subject, ...)
