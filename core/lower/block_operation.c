@@ -17,11 +17,13 @@ typedef struct Piece {
 } Piece;
 
 static Type piece_type(uint32_t bytes) {
-  return bytes == VECTOR_BYTES ? type_vector(TYPE_I64, 2) : bytes == 8 ? TYPE_I64 : TYPE_I32;
+  return bytes >= VECTOR_BYTES ? type_vector(TYPE_I64, bytes / 8)
+         : bytes == 8          ? TYPE_I64
+                               : TYPE_I32;
 }
 
 static uint32_t piece_access(uint32_t access, Piece piece) {
-  return access_part(access, piece.offset, piece.bytes == VECTOR_BYTES ? 64 : piece.bytes * 8);
+  return access_part(access, piece.offset, piece.bytes >= VECTOR_BYTES ? 64 : piece.bytes * 8);
 }
 
 static uint32_t widest_piece(const Function *function, NodeId node) {
@@ -29,8 +31,9 @@ static uint32_t widest_piece(const Function *function, NodeId node) {
   if (node_op(function, node) == OP_MEMSET &&
       node_op(function, node_operand(function, node, 1)) != OP_CONST)
     return 8;
-  return target_type_is_legal(function->module->target, piece_type(VECTOR_BYTES)) ? VECTOR_BYTES
-                                                                                  : 8;
+  uint32_t bytes = 2 * VECTOR_BYTES;
+  while (bytes > 8 && !target_holds_type(function, piece_type(bytes))) bytes /= 2;
+  return bytes;
 }
 
 /* Returns false if there would be too many. */
