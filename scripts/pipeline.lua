@@ -24,10 +24,10 @@ pass "promote" { builtin = "promote_slots", level = 0 }
 
 pass "early" {}
 
+-- Without the next two a program may run out of stack, so they run at every level.
 -- Locals that are never live together get the same room.
-pass "share-slots" { builtin = "share_slots", code_only = true }
+pass "share-slots" { builtin = "share_slots", code_only = true, level = 0 }
 -- A tail call that reaches `ret` within so many jumps and nodes gets its own, and so can be a jump.
--- A program may rely on that not to run out of stack, so it runs at every level.
 pass "expose-tail-calls" {
   builtin = "expose_tail_calls",
   level = 0,

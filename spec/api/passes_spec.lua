@@ -67,13 +67,15 @@ describe("the pipeline", function()
     assert.matches("promote my-d my-a my-c my-b ", names(backend), 1, true)
   end)
 
-  it("leaves only required passes, SSA form and tail calls to `disable '*'` and -O0", function()
+  it("leaves only required passes and a few of level 0 to `disable '*'` and -O0", function()
     for _, options in ipairs { { disable = "*" }, { optimize = 0 } } do
       for _, pass in ipairs(ldag.new(options):passes()) do
         local stays = pass.required
           or pass.kind == "phase" and pass.level == 0
           or pass.name == "promote"
+          or pass.name == "share-slots"
           or pass.name == "expose-tail-calls"
+          or pass.name == "x86-zero-upper"
         assert.equal(stays, pass.enabled, pass.name)
       end
     end
