@@ -50,7 +50,7 @@ describe("ldag prove, on a walker or a pass #slow", function()
       for index, block in ipairs(after:predecessors()) do values[index] = block == middle and m.x or m.y end
       return graph:phi(after, "i8", values)
     end }]]
-    script = script:gsub("%(x, y%)", "%0 when lanes(x) == 1")
+    script = script:gsub("%(x, y%)", "%0 when not is_vector(x)")
     assert.matches("checked: .* graphs run before and after", verdict_of(script:format "ult").text)
     assert.matches("^tried: refuted: in the .* graph", verdict_of(script:format "slt").text)
   end)
