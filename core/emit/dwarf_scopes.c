@@ -3,6 +3,10 @@
 #include "core/emit/dwarf.h"
 #include "core/support/bits.h"
 
+/* Deep scopes that take turns, or many copies of many variables, can multiply. doc/debugging.md
+   states this. */
+enum { MOST_ITEMS_LOG2 = 22 };
+
 /* A scope in one inlined copy of its function. Instance 0 is the function itself. */
 typedef struct Instance {
   DebugId scope;
@@ -31,7 +35,15 @@ typedef struct Scopes {
   LIST(Binding) bindings; /* A hash table. */
   LIST(Binding) path;
   FunctionDwarf *dwarf;
+  uint32_t items; /* Ranges and variables. */
 } Scopes;
+
+static void count_item(Scopes *scopes) {
+  if (UNLIKELY(++scopes->items >> MOST_ITEMS_LOG2))
+    function_fail(scopes->function,
+                  "the debug information is past the limit of 2^%d ranges and variables",
+                  MOST_ITEMS_LOG2);
+}
 
 static Binding *find_binding(const Scopes *scopes, DebugId entry, LocationId inlined_at) {
   for (uint32_t slot = (entry + 61 * inlined_at) * 0x9e3779b9U >> 7;; slot++) {
@@ -90,6 +102,7 @@ static uint32_t instance_of(Scopes *scopes, const SourceLocation *location) {
 }
 
 static void open_range(Scopes *scopes, Instance *instance, uint32_t address) {
+  count_item(scopes);
   uint32_t index = scopes->ranges.count;
   LIST_PUSH(scopes->function->scratch, scopes->ranges, (Range){address, address, 0});
   *(instance->last_range ? &scopes->ranges.items[instance->last_range].next
@@ -177,6 +190,7 @@ static void bind_variables(Scopes *scopes) {
 static void put_variable(Scopes *scopes, DebugId id, LocationId inlined_at) {
   const DebugEntry *entry = debug_entry(scopes->info, id);
   const Binding *binding = find_binding(scopes, id, inlined_at);
+  count_item(scopes);
   Die die;
   die.values[AT_NAME].text = entry->name;
   die.values[AT_FILE].number = entry->file;

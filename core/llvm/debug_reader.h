@@ -62,7 +62,7 @@ typedef struct DebugReader {
   Reader *reader;
   DebugInfo *info;
   bool is_faulty;
-  size_t budget;                /* Of members of lists, which any number of nodes may share. */
+  int64_t budget;                /* Of bytes to read. Nodes may share others, which are then read again. */
   LIST(const char *) positions; /* By entry: its node, or NULL if it was read as it was made. */
   DebugId unread;               /* The first entry that has only been named. */
   bool has_unit;
@@ -77,6 +77,11 @@ typedef struct DebugReader {
 void debug_fields_init(DebugReader *debug);
 /* Warns of the first one. */
 void debug_fault(DebugReader *debug, const char *position, const char *reason);
+/* Counts the text between these two as read. */
+static inline void debug_spend(DebugReader *debug, const char *start, const char *end) {
+  debug->budget -= end - start;
+  if (UNLIKELY(debug->budget < 0)) debug_fault(debug, start, "too many nodes share this one");
+}
 /* NULL for handle 0, and for a fault. Valid until the next handle is made. */
 MetadataNote *debug_note(DebugReader *debug, Handle handle);
 /* Whether the node is of this kind, such as "!DIFile". */

@@ -93,6 +93,7 @@ void read_fields(DebugReader *debug, const char *position, Fields *fields) {
     fields->values[debug->slots[find_slot(debug, key)].field] = at;
     at = skip_value(debug, at);
   }
+  debug_spend(debug, position, at);
 }
 
 static uint64_t scan_decimal(const char *at) {
@@ -117,13 +118,14 @@ void read_handles(DebugReader *debug, Handle list) {
   }
   for (at = skip_space(debug, at + 1); *at != '}'; at = skip_space(debug, at + (*at == ','))) {
     const char *end = skip_value(debug, at);
-    if (end == at || !debug->budget--) {
-      debug_fault(debug, at, end == at ? "metadata is due here" : "too many nodes share this list");
+    if (end == at) {
+      debug_fault(debug, at, "metadata is due here");
       return;
     }
     reader_push(debug->reader, handle_at(debug, at));
     at = end;
   }
+  debug_spend(debug, note->position, at);
 }
 
 Handle field_handle(DebugReader *debug, const Fields *fields, Field field) {

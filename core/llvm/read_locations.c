@@ -3,6 +3,9 @@
 #include "core/llvm/debug_reader.h"
 #include "core/llvm/scan.h"
 
+/* On average, for each byte of the file. doc/debugging.md states it. */
+enum { MOST_READINGS = 16 };
+
 void reader_locate(Reader *reader, Handle handle) {
   Function *function = reader->function;
   Body *body = &reader->body;
@@ -101,15 +104,17 @@ static ALWAYS_INLINE bool take_number(const char **at, const char *text, size_t 
 }
 
 /* Most metadata is locations, spaced as LLVM prints them. */
-static bool read_plain_location(const Lexer *lexer, const char *at, Written *written) {
+static bool read_plain_location(DebugReader *debug, const char *position, Written *written) {
+  const char *at = position;
   enum { LOOKAHEAD = 128 };
   uint64_t scope, call;
-  if (lexer->end - at < LOOKAHEAD || !TAKE_NUMBER(&at, "!DILocation(line: ", &written->line))
+  if (debug->reader->lexer.end - at < LOOKAHEAD || !TAKE_NUMBER(&at, "!DILocation(line: ", &written->line))
     return false;
   TAKE_NUMBER(&at, ", column: ", &written->column);
   if (!TAKE_NUMBER(&at, ", scope: !", &scope)) return false;
   written->scope = handle_of_number(scope);
   if (TAKE_NUMBER(&at, ", inlinedAt: !", &call)) written->inlined_at = handle_of_number(call);
+  debug_spend(debug, position, at);
   return *at == ')' || memcmp(at, ", atomGroup: ", strlen(", atomGroup: ")) == 0;
 }
 
@@ -152,7 +157,7 @@ static LocationId resolve_location(Resolver *resolver, Handle handle) {
     note->function = resolver->body->symbol;
     note->location = BEING_RESOLVED;
     Written written = {0};
-    if (!read_plain_location(&debug->reader->lexer, note->position, &written))
+    if (!read_plain_location(debug, note->position, &written))
       written = read_any_location(debug, note->position);
     SourceLocation location = {(uint32_t)written.line, (uint32_t)written.column,
                                debug_name_entry(debug, written.scope), 0};
@@ -232,7 +237,7 @@ void reader_apply_debug_info(Reader *reader) {
   DebugReader *debug = &resolver->debug;
   debug->reader = reader;
   debug->info = debug_info_of(module);
-  debug->budget = (size_t)(reader->lexer.end - reader->lexer.text);
+  debug->budget = MOST_READINGS * (reader->lexer.end - reader->lexer.text);
   debug_fields_init(debug);
   LIST_PUSH(reader->arena, debug->positions, NULL);
   for (SymbolId id = 1; id < module->symbols.count; id++)

@@ -2,11 +2,13 @@ local toolchain = require "spec.support.toolchain"
 
 local support = { sample = "spec/debug/sample.c", lines = {} }
 
-local number = 0
-for line in io.lines(support.sample) do
-  number = number + 1
-  local mark = line:match "/%* (%u+) %*/"
-  if mark then support.lines[mark] = number end
+for _, path in ipairs { support.sample, support.sample .. "pp" } do
+  local number = 0
+  for line in io.lines(path) do
+    number = number + 1
+    local mark = line:match "/%* (%u+) %*/"
+    if mark then support.lines[mark] = number end
+  end
 end
 
 function support.code_of(object)
@@ -32,7 +34,7 @@ end
 function support.frames(text, file)
   local frames = {}
   for line in text:gmatch "\n#%d+ +([^\n]*)" do
-    local name, path, at = line:gsub("^0x%x+ in ", ""):match "^(%S+) %(.* at (%S+):(%d+)$"
+    local name, path, at = line:gsub("^0x%x+ in ", ""):match "^(.-) %(.* at (%S+):(%d+)$"
     if path and path:sub(-#file) == file then table.insert(frames, name .. ":" .. at) end
   end
   return frames
