@@ -62,7 +62,7 @@ typedef struct DebugReader {
   Reader *reader;
   DebugInfo *info;
   bool is_faulty;
-  int64_t budget;                /* Of bytes to read. Nodes may share others, which are then read again. */
+  int64_t budget; /* Of bytes to read. Nodes may share others, which are then read again. */
   LIST(const char *) positions; /* By entry: its node, or NULL if it was read as it was made. */
   DebugId unread;               /* The first entry that has only been named. */
   bool has_unit;

@@ -108,7 +108,8 @@ static bool read_plain_location(DebugReader *debug, const char *position, Writte
   const char *at = position;
   enum { LOOKAHEAD = 128 };
   uint64_t scope, call;
-  if (debug->reader->lexer.end - at < LOOKAHEAD || !TAKE_NUMBER(&at, "!DILocation(line: ", &written->line))
+  if (debug->reader->lexer.end - at < LOOKAHEAD ||
+      !TAKE_NUMBER(&at, "!DILocation(line: ", &written->line))
     return false;
   TAKE_NUMBER(&at, ", column: ", &written->column);
   if (!TAKE_NUMBER(&at, ", scope: !", &scope)) return false;

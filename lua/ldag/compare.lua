@@ -17,7 +17,7 @@ local trace = require "ldag.trace"
 ---@field problem? string in place of the rest
 ---@field before ldag.Measures of the whole file
 ---@field after ldag.Measures
----@field functions { name: string, before: ldag.Measures, after: ldag.Measures }[] that differ
+---@field functions { name: string, source?: string, before: ldag.Measures, after: ldag.Measures }[] that differ
 ---@field rules { name: string, before: integer, after: integer }[] firings
 ---@field diff? string of the assembly of those functions
 
@@ -52,11 +52,12 @@ local function measure(backend, file)
   local text, firings = traced_assembly(module)
   if not text then return nil, firings end
   local code, estimates = listing.parse(text), assert(cycles.of(module))
-  local side = { names = {}, measures = {}, code = {}, rules = {}, total = nothing() }
+  local side = { names = {}, measures = {}, code = {}, listed = {}, rules = {}, total = nothing() }
   for index, size in ipairs(assert(module:sizes())) do
     local measures = { firings = 0, bytes = size.bytes, cycles = estimates[size.name] or 0 }
     measures.instructions = #code[index].instructions
     side.names[index], side.measures[size.name] = size.name, measures
+    side.listed[size.name] = code[index]
     side.code[size.name] = table.concat(code[index].lines, "\n") .. "\n"
   end
   for _, firing in ipairs(firings) do
@@ -96,6 +97,16 @@ local function unified_diff(name, texts)
   return text
 end
 
+---@param old? ldag.ListedFunction
+---@param new? ldag.ListedFunction
+---@return string? source `FILE:LINE` of the first instruction that differs
+local function first_change(old, new)
+  for index, line in ipairs(old and new and old.lines or {}) do
+    local differs = new and line ~= new.lines[index]
+    if old and differs and old.sources[index] then return old.sources[index] end
+  end
+end
+
 ---@param old table
 ---@param new table
 ---@param file ldag.InputFile
@@ -112,7 +123,11 @@ local function contrast(old, new, file, options)
     local before, after = old.measures[name] or nothing(), new.measures[name] or nothing()
     local differs = old.code[name] ~= new.code[name] or before.firings ~= after.firings
     if differs and (options.func or name) == name then
-      table.insert(result.functions, { name = name, before = before, after = after })
+      local source = first_change(old.listed[name], new.listed[name])
+      table.insert(
+        result.functions,
+        { name = name, source = source, before = before, after = after }
+      )
       table.insert(old_code, ("@%s\n%s"):format(name, old.code[name] or ""))
       table.insert(new_code, ("@%s\n%s"):format(name, new.code[name] or ""))
     end

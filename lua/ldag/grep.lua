@@ -9,7 +9,7 @@ local ldag = require "ldag"
 ---@class ldag.GrepResult
 ---@field file string
 ---@field problem? string in place of the matches
----@field matches { func: string, line: integer, loop_depth: integer, node: string }[]
+---@field matches { func: string, line: integer, loop_depth: integer, node: string, source?: string }[]
 
 ---@param backend ldag.Backend
 ---@param text string
@@ -30,6 +30,7 @@ return function(backend, text, given, options)
       for _, node in ipairs((options.func or graph.name) == graph.name and graph:nodes() or {}) do
         if pattern:match(node) then
           local match = { func = graph.name, line = graph.line, node = tostring(node) }
+          match.source = require("ldag.trace").source_of(node)
           matches[#matches + 1], match.loop_depth = match, node.block.loop_depth
         end
       end

@@ -100,18 +100,18 @@ describe("gdb #slow", function()
   end)
 
   it("shows C++ methods and objects", function()
-      local ir = toolchain.clang_file(host, support.sample .. "pp", { "-O0", "-g" })
-      local text = support.gdb({ "run", "bt", "frame function main", "print box" }, linked(ir))
-      local frames = support.frames(text, "sample.cpp")
-      assert.matches("operator%(%).*:" .. lines.LAMBDA, frames[1])
-      assert.same(
-        { "shapes::Box<short>::area:" .. lines.METHOD, "main:" .. lines.AREA },
-        { frames[2], frames[3] }
-      )
-      assert.matches(
-        "^{<shapes::Base> = {tag = 9}, sides = {2, 3}, corner = shapes::Corner::round, ",
-        support.values(text)[1]
-      )
+    local ir = toolchain.clang_file(host, support.sample .. "pp", { "-O0", "-g" })
+    local text = support.gdb({ "run", "bt", "frame function main", "print box" }, linked(ir))
+    local frames = support.frames(text, "sample.cpp")
+    assert.matches("operator%(%).*:" .. lines.LAMBDA, frames[1])
+    assert.same(
+      { "shapes::Box<short>::area:" .. lines.METHOD, "main:" .. lines.AREA },
+      { frames[2], frames[3] }
+    )
+    assert.matches(
+      "^{<shapes::Base> = {tag = 9}, sides = {2, 3}, corner = shapes::Corner::round, ",
+      support.values(text)[1]
+    )
   end)
 
   it("stops at a line each time, and steps to the next", function()

@@ -36,6 +36,19 @@ describe("the source line", function()
     assert.matches("udiv[^\n]* %[shifts%.c:22:19%]\n", output)
   end)
 
+  it("follows a match", function()
+    local output = toolchain.output(toolchain.ldag { "grep", "udiv(_, #c)", ir })
+    assert.matches("@f: udiv[^\n]* %[shifts%.c:21:25%]\n", output)
+  end)
+
+  it("tells where a comparison first differs", function()
+    local change =
+      toolchain.file(".lua", 'rule "wrong" [[ udiv(x, y) when not is_constant(y) => mul(x, y) ]]')
+    local output = toolchain.output(toolchain.ldag { "compare", ir, "-s", change, "--diff" })
+    assert.matches("\n@f %[shifts%.c:2[12]%] ", output)
+    assert.not_matches(".LD", output, 1, true)
+  end)
+
   it("is known to a pass", function()
     local result = toolchain.ldag { "compile", ir, "-s", script, "-o", toolchain.temporary ".o" }
     assert.equal("shifts.c\t21\t25\nshifts.c\t22\t19\n", toolchain.output(result))

@@ -34,7 +34,8 @@ describe("a mutant of debug information", function()
     end
     local backends = {}
     for level = 0, 2 do
-      backends[level + 1] = ldag.new { target = "x86-64", optimize = level, warn = require_location }
+      backends[level + 1] =
+        ldag.new { target = "x86-64", optimize = level, warn = require_location }
     end
     local described = mutate.rounds(1500, 0.5, function()
       local mutant = pick(samples)

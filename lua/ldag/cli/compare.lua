@@ -87,6 +87,7 @@ local function tables(results)
   for _, result in ipairs(results) do
     for _, entry in ipairs(result.functions or {}) do
       local label = (results[2] and result.file .. ": @" or "@") .. entry.name
+      label = entry.source and ("%s [%s]"):format(label, entry.source) or label
       rows[#rows + 1] = row(label, entry.before, entry.after)
     end
     for side, total in pairs(totals) do

@@ -15,7 +15,7 @@ local function lines_of(result)
       match.line,
       match.func,
       loop,
-      match.node
+      match.source and ("%s [%s]"):format(match.node, match.source) or match.node
     )
   end
   return table.concat(lines)
