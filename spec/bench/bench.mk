@@ -1,7 +1,7 @@
 # `make bench` measures ldag beside llc; doc/performance.md gives the method. `PARTS='shapes rules'`
 # selects parts. `make bench-manual` also writes the results into that page.
 
-.PHONY: bench bench-manual
+.PHONY: bench bench-manual bench-workbench
 
 BENCH = $(SEARCH) LDAG_BUILD='$(abspath $(BUILD))' $(LUA) spec/bench/run.lua
 
@@ -14,3 +14,7 @@ bench: all $(BUILD)/bench/stopwatch
 
 bench-manual: all $(BUILD)/bench/stopwatch
 	@$(BENCH) --manual doc/performance.md $(PARTS)
+
+# The figures of doc/workbench.md.
+bench-workbench: all
+	@for part in learn export; do $(SEARCH) $(LUA) spec/bench/$$part.lua || exit; done

@@ -1,4 +1,5 @@
 -- How many reported identities `ldag learn` makes general. Arguments choose some, by their reports.
+collectgarbage "generational"
 local identities = require "spec.workbench.identities"
 local backend = assert(require("ldag").new())
 

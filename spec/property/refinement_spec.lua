@@ -10,7 +10,14 @@ describe("on random graphs #slow", function()
       { combine = 200, peephole = graphs and 200 or 10, selection = graphs and 200 or 0 }
     -- The rules' trees are large and live on, so full collections are what takes the time.
     local mode = collectgarbage "generational"
-    hunt, rules = Hunt.new(ldag.new(), math.tointeger(os.getenv "LDAG_SEED") or 1, 0, patience), {}
+    hunt, rules =
+      Hunt.new(
+        ldag.new { scripts = { os.getenv "LDAG_SCRIPT" } },
+        math.tointeger(os.getenv "LDAG_SEED") or 1,
+        0,
+        patience
+      ),
+      {}
     for _, rule in ipairs(hunt.rules) do
       if rule.enabled and rule.name:find(os.getenv "LDAG_RULES" or "") then
         rules[#rules + 1], hunt.graphs = rule, (graphs or 1) * (rule.is_late and 1 or 2)

@@ -342,7 +342,9 @@ local function build(module, side, parameters, refinement, values)
   end
   if side == "old" then
     local function assume(condition)
-      f:call(module:external(ASSUME, nil, { "i1" }), condition)
+      if condition:unsigned() ~= 1 then
+        f:call(module:external(ASSUME, nil, { "i1" }), condition)
+      end
     end
     for _, amount in ipairs(amounts) do
       assume(f:ult(amount[1], 1 << amount[2]))

@@ -126,7 +126,7 @@ function Draft.literal(node)
   if node.bits == 1 then return node.value == 1 and "true" or "false" end
   local signed = node.value << 64 - node.bits
   signed = signed < 0 and node.value - (1 << node.bits) or node.value
-  if signed >= -1024 and signed <= 1024 then return tostring(signed) end
+  if signed >= -65536 and signed <= 10000 then return tostring(signed) end
   return ("0x%x"):format(node.value)
 end
 

@@ -16,6 +16,10 @@
 ---@field is_operation? boolean it needs parentheses as an operand
 ---@field is_signed? boolean it may be negative
 ---@field has_capture? boolean
+---@field capture? integer the one that it is
+---@field bits? integer of that capture
+---@field own? any its value at the example
+---@field node_bits? integer
 ---@field node_text? string the same as an operation that wraps
 
 local formulas = {}
@@ -199,7 +203,7 @@ function formulas.vocabulary(captures, anchors, widths, example)
     function formula.at(point)
       return point[index]
     end
-    self.captures[index] = formula
+    self.captures[index], formula.capture = formula, index
     for _, row in ipairs(functions) do
       local compute, name = row[2], capture.name
       derived[#derived + 1] = {

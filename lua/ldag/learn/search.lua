@@ -10,6 +10,8 @@ local formulas = require "ldag.learn.formulas"
 local MAX_CAPTURE_BITS, MAX_POINTS, MAX_RANKING_WORK, MAX_LABELLING_WORK = 16, 4096, 60000, 1500000
 local MAX_CANDIDATES, FINALISTS, MAX_CHOICES = 1500, 4, 24
 local MAX_SAMPLE, MAX_CONDITIONS = 400, 3
+-- A formula with one more symbol must cover this much more, since people are to read it.
+local BREVITY, SAME_CONSTANT_SIZE = 0.93, -8
 local ROUNDS = {
   { points = 16, survivors = 2000 },
   { points = 64, survivors = 200 },
@@ -143,6 +145,11 @@ function Search:rank_results()
     candidates = { table.unpack(candidates, 1, math.min(#candidates, MAX_CANDIDATES)) }
     table.insert(candidates, formulas.literal(output.value, Draft.literal(output)))
     for order, formula in ipairs(candidates) do
+      -- A constant that is on both sides most likely means the same on both.
+      local is_same = formula.capture and self.captures[formula.capture] == output
+      if is_same then
+        formula = { text = formula.text, at = formula.at, size = SAME_CONSTANT_SIZE }
+      end
       local score, values = 0, {}
       for place, sample in ipairs(samples) do
         local value, possible = formula.at(sample.point), sample.possible[index]
@@ -152,7 +159,7 @@ function Search:rank_results()
       local behaviour = table.concat(values, " ")
       if not seen[behaviour] then
         seen[behaviour] = true
-        table.insert(ranked, { formula, score = score * (1 - formula.size / 50), order = order })
+        table.insert(ranked, { formula, score = score * BREVITY ^ formula.size, order = order })
       end
     end
     table.sort(ranked, by_score)
@@ -209,7 +216,7 @@ function Search:choose_results()
   end
   local sample, best = spread(points, 3 * MAX_SAMPLE), -1
   for _, choice in ipairs(choices) do
-    local score = choices[2] and #self:label(choice, sample) * (1 - choice.size / 100) or 0
+    local score = choices[2] and #self:label(choice, sample) * BREVITY ^ choice.size or 0
     if score > best then
       self.chosen, best = choice, score
     end
@@ -301,7 +308,7 @@ function Search:best_condition(right, wrong, caution)
       local left = kept > 0 and share_where(some_wrong, condition) * #wrong
       local gain = left and share ^ caution * (math.log(kept / (kept + left)) - before) or 0
       if gain > 1e-12 then
-        table.insert(ranked, { condition, score = gain * (1 - condition.size / 60), order = order })
+        table.insert(ranked, { condition, score = gain * BREVITY ^ condition.size, order = order })
       end
     end
     table.sort(ranked, by_score)
@@ -371,8 +378,11 @@ function Search:propose()
   local guard, most = nil, 0
   for _, caution in ipairs { 1, 6 } do
     local grown, kept = self:grow_guard(caution)
-    local score = grown and kept * (1 - #grown / 20) or 0
-    if score > most then
+    local score = kept or 0
+    for _, condition in ipairs(grown or {}) do
+      score = score * BREVITY ^ condition.size
+    end
+    if grown and score > most then
       guard, most = grown, score
     end
   end

@@ -28,6 +28,7 @@ local outcomes = require "ldag.test.outcomes"
 ---@class ldag.test.Trial
 ---@field base ldag.Backend
 ---@field step string the last pass after which the graph can be interpreted
+---@field has_passes? boolean a script has declared one
 ---@field faults table<any, ldag.test.Fault> the first of each case's `owner`
 ---@field graphs table<any, integer> by owner, how many were run
 ---@field inputs table<any, integer> likewise
@@ -48,6 +49,9 @@ function Trial.new(base)
   self.backends, self.pending = {}, {}
   for _, pass in ipairs(base.native:passes()) do
     self.step = pass.leaves_generic and pass.name or self.step
+  end
+  for _, pass in ipairs(base:passes()) do
+    self.has_passes = self.has_passes or not pass.stock
   end
   return setmetatable(self, Trial)
 end
@@ -169,7 +173,7 @@ end
 function Trial:compile(run, module)
   local case, callees, compiled, problem = run.case, {}, true, nil
   -- Among thousands of graphs, looking for what passes do is worth its time only if one is tested.
-  local before = case.rule.kind == "pass" or case.owner == case
+  local before = self.has_passes or case.rule.kind == "pass" or case.owner == case
   before = before and run.backend.native:passes() or {}
   if before[1] or case.is_graph_only then
     compiled, problem = module:visit(self.step, function(graph)
