@@ -301,6 +301,32 @@ describe("a verdict", function()
     assert.matches("refuted: .* after:  %$cvttpd2dq%(x%)", verdict.text)
   end)
 
+  it("looks at a mask again after a guard has asked for its lanes", function()
+    local text = "s:shufflevector(x<2 x i8>, _, m) when source_lane(s, 8, 0) == 0 local #k = m"
+    assert.equal("refuted", verdict_of(text .. " when lanes(s) == 2 => x").status)
+  end)
+
+  it("knows the routines of the library that are one operation", function()
+    local text = 'floor<double>(x) => library_call{name = "%s"}(x)'
+    assert.equal("proved", verdict_of(text:format "floor").status)
+    assert.equal("refuted", verdict_of(text:format "ceil").status)
+    assert.equal("unknown", verdict_of(text:format "floorf").status)
+  end)
+
+  it("refutes a selection that reads the wrong flag, lane, size or form of a float", function()
+    for text, target in pairs {
+      ["ult(x<i32>, y) => $set($condition(12, $cmpl(x, y)))"] = "x86-64",
+      ["add<8 x i16>(x, y) => $paddb(x, y)"] = "x86-64",
+      ["fadd(x, l:load<4 x float>(p)) => $addps_load{from = l}(x, as_address(p))"] = "x86-64",
+      ["a:atomic_add<i32>(p, x) => $xaddl{from = a}(x, as_address(p))"] = "x86-64",
+      ["br(c) => $jcc{swap}(as_condition(c))"] = "x86-64",
+      ["fptrunc<float>(x) => x"] = "ppc64le",
+    } do
+      local verdict = verdict_of(text, nil, ('target "%s" phase "select"'):format(target))
+      assert.equal("refuted", verdict.status, verdict.text)
+    end
+  end)
+
   it("has the inputs and both results of a counterexample", function()
     local example = refutes "udiv<i8>(x, #c) when c == 2 and known_one(x) == 255 => ashr(x, 1)"
     local inputs =

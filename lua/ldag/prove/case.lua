@@ -23,7 +23,7 @@ local types = require "ldag.prove.types"
 ---@field access? ldag.prove.Node the last of them
 ---@field access_bits? integer what an atomic operation in it has, unless it says otherwise
 ---@field is_atomic? boolean the store of an atomic operation
----@field given? ldag.prove.Lane[] of a mask about which a guard has asked
+---@field given? ldag.prove.Lane[] the value of an input that is a mask about which a guard has asked
 ---@field selector? ldag.prove.Term which operand a phi takes
 ---@field swap? ldag.prove.Term whether a branch has its successors exchanged
 ---@field hardware? true|ldag.prove.Node it is part of a register, or of this instruction

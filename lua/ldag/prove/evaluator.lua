@@ -174,6 +174,7 @@ local evaluators = {}
 
 -- No register holds poison, and nor does an address.
 function evaluators.input(evaluator, node, count, bits)
+  if node.given then return node.given end
   local is_defined = node.op ~= "input" or not types.holds_data(node.type)
   return lanes_of(count, function()
     return evaluator.case:variable(bits), is_defined and FALSE or evaluator.case:variable()
@@ -394,13 +395,12 @@ function evaluators.shuffle(evaluator, node, count)
     evaluator:joined(node, 2), resolve(node[3]), evaluator:operand(node, 3)
   return lanes_of(count, function(index)
     local bits, poison = pick(sources, indices[index])
-    local lane = mask.op == "const_vector" and mask[index] and resolve(mask[index]) or mask
+    local lane = mask.op == "const_vector" and resolve(mask[index]) or mask
     return bits, lane.op == "undef" and TRUE or poison
   end)
 end
 
 function evaluators.lanes(evaluator, node, count, bits)
-  if node.given then return node.given end
   local parts = evaluator:joined(node, #node)
   return lanes_of(count, function(index)
     local lane = parts[node.op == "splat" and 1 or index]

@@ -421,8 +421,7 @@ end
 local function sources_of(case, shuffle)
   local count, mask = types.lanes(Case.resolve(shuffle[1]).type), Case.resolve(shuffle[3])
   local is_undefined, sources = undefined_sources(case, shuffle), {}
-  local is_open = mask.op == "input"
-  if is_open then case:commit_to_path() end
+  local lanes = {}
   for lane = 1, types.lanes(shuffle.type) do
     local index, is_poison = case:variable(term.length(2 * count - 1)), case:variable()
     local is_lost = term.choice(
@@ -431,22 +430,20 @@ local function sources_of(case, shuffle)
       term.truth(is_undefined[2])
     )
     sources[lane] = { index = index, is_defined = all(no(is_poison), no(is_lost)) }
+    lanes[lane] = { bits = term.resize(index, 32), poison = is_poison }
     case.assumed = all(case.assumed, term.below(index, 2 * count))
-    if is_open then
-      mask.given = mask.given or {}
-      mask.given[lane] = { bits = term.resize(index, 32), poison = is_poison }
-    else
-      table.insert(case.facts, function(evaluator)
-        local own = evaluator:operand(shuffle, 3)[lane]
-        local is_outside = any(own.poison, no(term.below(own.bits, 2 * count)))
-        return all(
-          equal(is_poison, any(is_outside, term.truth(mask.op == "undef"))),
-          any(is_poison, equal(own.bits, term.resize(index, 32)))
-        )
-      end)
-    end
   end
-  if is_open then mask.op = "const_vector" end
+  mask.given = mask.given or lanes
+  table.insert(case.facts, function(evaluator)
+    local actual, fact = evaluator:operand(shuffle, 3), TRUE
+    local is_undef = term.truth(Case.resolve(shuffle[3]).op == "undef")
+    for position, lane in ipairs(actual ~= lanes and lanes or {}) do
+      local own = actual[position]
+      local is_outside = any(own.poison, is_undef, no(term.below(own.bits, 2 * count)))
+      fact = all(fact, equal(lane.poison, is_outside), any(lane.poison, equal(own.bits, lane.bits)))
+    end
+    return fact
+  end)
   return sources
 end
 

@@ -298,8 +298,9 @@ function makers.make(case, made)
   if made.library then
     -- The engine passes no vector, and a routine is for one format.
     opcode = survey.routines[made.library]
-    if not opcode or operands[1].type ~= survey.format_of(made.library) then
-      case:require(not types.is_vector(operands[1].type))
+    local is_known = opcode and #operands == opcode.operands
+    if not is_known or operands[1].type ~= survey.format_of(made.library) then
+      case:require(not (operands[1] and types.is_vector(operands[1].type)))
       Case.give_up("calls", "'call' is not modelled")
     end
   end
