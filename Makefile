@@ -11,9 +11,16 @@ LUA_CFLAGS ?= $(shell pkg-config --cflags lua5.4)
 FFI_CFLAGS ?= $(shell pkg-config --cflags libffi)
 FFI_LIBS ?= $(shell pkg-config --libs libffi)
 
-ifdef SANITIZE
+ifeq ($(SANITIZE),thread)
+BUILD ?= build/races
+SANITIZERS := -fsanitize=thread
+SANITIZER_RUNTIME := libtsan.so
+else ifdef SANITIZE
 BUILD ?= build/sanitize
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZER_RUNTIME := libasan.so
+endif
+ifdef SANITIZE
 CFLAGS := -O1 -g
 HOST := $(BUILD)/bin/lua5.4
 endif
@@ -36,7 +43,7 @@ TARGETS := $(sort $(patsubst targets/%/init.lua,%,$(wildcard targets/*/init.lua)
 TABLES := $(BUILD)/generated/opcodes.c $(BUILD)/generated/targets.c \
   $(TARGETS:%=$(BUILD)/generated/%/tables.c)
 CORE_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o, \
-  $(filter-out core/api/%,$(wildcard core/*/*.c $(TARGETS:%=targets/%/*.c)))) \
+  $(wildcard core/*/*.c $(TARGETS:%=targets/%/*.c))) \
   $(TABLES:$(BUILD)/%.c=$(BUILD)/objects/%.o)
 BINDING_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard bindings/*.c))
 
@@ -57,7 +64,7 @@ RULE_COMPILER := $(filter $(SHARE)/ldag/keys.lua $(SHARE)/ldag/rules/% $(SHARE)/
 
 .DEFAULT_GOAL := all
 
-include core/api/library.mk
+include bindings/api/library.mk
 
 all: package $(LIBRARY)
 
@@ -124,7 +131,8 @@ $(BUILD)/bin/ldag: lua/ldag/cli/launcher.lua
 # that needs the runtime, unlike LD_PRELOAD, spares the programs that it starts.
 $(BUILD)/bin/lua5.4:
 	@mkdir -p $(@D)
-	@patchelf --add-needed "$$($(CC) -print-file-name=libasan.so)" --output $@ "$$(command -v $(LUA))"
+	@patchelf --add-needed "$$($(CC) -print-file-name=$(SANITIZER_RUNTIME))" \
+	  --output $@ "$$(command -v $(LUA))"
 
 $(BUILD)/generated/opcodes.c: $(GENERATOR)
 	@mkdir -p $(@D)

@@ -142,6 +142,8 @@ NodeHandle bindings_check_node(lua_State *state, int index);
 void bindings_push_captures(lua_State *state, int node_index, const Capture *captures,
                             uint32_t count);
 
+__attribute__((visibility("default"))) int luaopen_ldag_core(lua_State *state);
+
 /* Each adds its functions to the table of `ldag.core`, which is on top of the stack and stays
    there, and its methods to the two types above. They run again when the package is reloaded. */
 void bindings_open_backend(lua_State *state);

@@ -1,4 +1,4 @@
-/* The entry point of `ldag.core`, which is the only symbol that the library exports. */
+/* The entry point of `ldag.core`, which is the only symbol that the Lua module exports. */
 #include "bindings/bindings.h"
 #include "bindings/files.h"
 #include "bindings/processes.h"
@@ -19,8 +19,6 @@ void bindings_add_methods(lua_State *state, const char *type, const luaL_Reg *me
   }
   lua_pop(state, 2);
 }
-
-__attribute__((visibility("default"))) int luaopen_ldag_core(lua_State *state);
 
 int luaopen_ldag_core(lua_State *state) {
   luaL_checkversion(state);

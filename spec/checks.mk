@@ -17,7 +17,7 @@ specs: all
 	  spec/support/run-specs $(JOBS) $(SPECS)
 
 races:
-	@$(MAKE) test SANITIZE=thread SPECS=spec/api/jobs_spec.lua
+	@$(MAKE) test SANITIZE=thread SPECS='spec/api/jobs_spec.lua spec/embed/c_api_spec.lua'
 
 # Every vector operation, at each type and with each user, against the interpreter.
 SWEEP_SEED ?= 1
@@ -46,7 +46,7 @@ LUA_FILES := $(filter %.lua %.rockspec,$(FILES))
 SHELL_FILES := $(if $(FILES),$(shell grep -lE '^.!/bin/(ba)?sh$$' $(filter-out %.md,$(FILES))))
 # These are input for ldag. They include whole libraries, or do on purpose what a linter rejects.
 TIDY_FILES := $(filter-out spec/programs/real/% spec/debug/% doc/demo/%,$(filter %.c,$(FILES)))
-LINT_FLAGS = $(COMPILE) -Icore $(LUA_CFLAGS) $(FFI_CFLAGS)
+LINT_FLAGS = $(COMPILE) -Ibindings/api $(LUA_CFLAGS) $(FFI_CFLAGS)
 
 # ONLY names the folders or files to check, where the default is all.
 # A stamp in $(BUILD)/lint says that a file has passed, so only what has changed is checked again.

@@ -55,7 +55,6 @@ describe("the layers:", function()
     pipeline = basis
       .. "core/transform/ "
       .. "core/llvm/ core/match/ core/optimize/ core/lower/ core/allocate/ core/placement/ core/emit/",
-    api = basis .. "core/pipeline/ core/ldag.h",
   }
 
   it("a folder of the core includes only those below it", function()
@@ -128,13 +127,13 @@ describe("the layers:", function()
 end)
 
 -- The sanitizers add variables and calls of their own.
-describe("#slow the C library", function()
-  local library = toolchain.build .. "/lib/libldag.a"
+describe("#slow the core", function()
+  local objects = require "spec.support.core_objects"
 
   it("has no variable that can change, but the list that gdb reads and its lock", function()
     local writable = {}
     for section, name in
-      toolchain.run({ "objdump", "-t", library }):gmatch " (%.[%w.]+)\t[^\n]* ([^%s.]%S*)%f[\n]"
+      toolchain.run({ "objdump", "-t", objects }):gmatch " (%.[%w.]+)\t[^\n]* ([^%s.]%S*)%f[\n]"
     do
       local is_variable = section:find "^%.t?data" or section:find "^%.t?bss"
       if is_variable and not section:find "^%.data%.rel%.ro" then writable[name] = true end
@@ -143,7 +142,7 @@ describe("#slow the C library", function()
   end)
 
   it("calls nothing that ends the process, and nothing of Lua's", function()
-    local calls = toolchain.run { "nm", "--undefined-only", library }
+    local calls = toolchain.run { "nm", "--undefined-only", objects }
     assert.matches(" memcpy\n", calls)
     for _, name in ipairs { "_?[eE]xit", "quick_exit", "abort", "__assert_fail", "luaL?_%S+" } do
       assert.is_nil(calls:match(" " .. name .. "\n"))

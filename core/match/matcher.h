@@ -106,8 +106,7 @@ void matcher_borrow(Matcher *matcher, const Matcher *owner);
    one. An image is trusted, like any code. */
 void matcher_load(Matcher *matcher, const void *image, size_t size);
 void matcher_load_file(Matcher *matcher, const char *path);
-/* Switches off the rules whose names match, except in the lower and select phases. */
-void matcher_disable(Matcher *matcher, const char *glob);
+/* Except in the lower and select phases. */
 void matcher_disable_rule(Matcher *matcher, uint32_t rule);
 bool matcher_find_rule(Matcher *matcher, const char *name, uint32_t *rule);
 const char *matcher_rule_name(const Matcher *matcher, uint32_t rule);

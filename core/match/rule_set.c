@@ -1,7 +1,6 @@
 /* The loaded rules. A rule keeps its number for good: an override only points it at other code. */
 #include "core/match/image.h"
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdio.h>
 
 void matcher_init(Matcher *matcher, Context *context) {
@@ -48,12 +47,6 @@ void matcher_disable_rule(Matcher *matcher, uint32_t rule) {
   matcher->rules.items[rule].disabled = true;
   matcher->index_stale = true;
   matcher->version++;
-}
-
-void matcher_disable(Matcher *matcher, const char *glob) {
-  for (uint32_t rule = 0; rule < matcher->rules.count; rule++)
-    if (fnmatch(glob, matcher_rule_name(matcher, rule), 0) == 0)
-      matcher_disable_rule(matcher, rule);
 }
 
 static bool header_is_valid(const ImageHeader *header) {

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *standard_allocator(void *user, void *block, size_t old_size, size_t new_size) {
+void *context_standard_allocator(void *user, void *block, size_t old_size, size_t new_size) {
   (void)user, (void)old_size;
   if (new_size) return realloc(block, new_size);
   free(block);
@@ -12,7 +12,7 @@ static void *standard_allocator(void *user, void *block, size_t old_size, size_t
 }
 
 void context_init(Context *context, Allocator allocator, void *user) {
-  context->allocator = allocator ? allocator : standard_allocator;
+  context->allocator = allocator ? allocator : context_standard_allocator;
   context->allocator_user = user;
   context->recovery = NULL;
   context->message[0] = 0;

@@ -32,7 +32,9 @@ typedef struct Context {
   char message[2048];
 } Context;
 
-/* A NULL allocator stands for the C library's. */
+/* The C library's. */
+void *context_standard_allocator(void *user, void *block, size_t old_size, size_t new_size);
+/* A NULL allocator stands for that. */
 void context_init(Context *context, Allocator allocator, void *user);
 
 /* Runs `work`. Returns false if it failed; `context->message` then says why. Calls may nest. */

@@ -252,6 +252,14 @@ describe("ldag compile, given several files,", function()
     assert.same(in_folder(texts, { "-S", "-O0" }), in_folder(texts, { "-S", "-O0", "-j2" }))
   end)
 
+  it("makes code for the processor that is asked for", function()
+    local shifts = functions(2, function()
+      return "%r = lshr i64 %x, %y"
+    end)
+    local result = in_folder({ shifts, shifts }, { "-S", "-j2", "--cpu", "x86-64-v3" })
+    assert.matches("shrx", result.files["in2.s"])
+  end)
+
   it("stops at the first that fails", function()
     local some = { texts[1], texts[2], "define i32 @f() {\n  ret i64 0\n}", texts[3] }
     local result = in_folder(some, { "-j", "2" })

@@ -40,11 +40,13 @@ describe("the manual", function()
     end
   end)
 
-  it("has a C host that compiles a function", function()
-    local source = toolchain.file(".c", blocks_of("embedding.md", "c")[1])
-    local library = { "-I" .. toolchain.build .. "/include", toolchain.build .. "/lib/libldag.a" }
-    local host = toolchain.link("x86-64", { source, library, toolchain.sanitizers })
-    assert.matches("\tli 3, 42\n\tblr", toolchain.run { host })
+  it("has C hosts that compile a function, and run one", function()
+    local function output_of(source)
+      return toolchain.run { require "spec.support.link_with_library"(toolchain.file(".c", source)) }
+    end
+    local hosts = blocks_of("embedding.md", "c")
+    assert.matches("\tli 3, 42\n\tblr", output_of(hosts[1]))
+    assert.equal("42\n", output_of(hosts[2]))
   end)
 
   it("has a spec for a user's rule that passes", function()

@@ -4,6 +4,8 @@
 ---@class ldag.core
 ---@field targets string[]
 ---@field host? string
+---@field load_bundled_image? fun(backend: ldag.core.Backend) in the C library, which holds the stock image
+---@field open_bundled_image? fun(): file* likewise
 ---@field most_settings integer of a builtin
 ---@field [string] any what the rule engine, the builder, the interpreter and the JIT add
 local core = {}
