@@ -13,6 +13,7 @@ local reasons = { "floats", "calls", "atomics", "control flow", "other selection
 local function chosen_rules(backend, options)
   local names, seen = {}, {}
   for _, glob in ipairs(options.rule[1] and options.rule or { "*" }) do
+    ---@type (ldag.RuleInfo|ldag.PassInfo)[]
     local found = backend:rules(glob)
     for _, pass in ipairs(backend:passes(glob)) do
       found[#found + 1] = pass.kind == "script" and pass or nil

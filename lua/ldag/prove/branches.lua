@@ -28,7 +28,7 @@ end
 
 ---@param graph ldag.Graph
 ---@param firing ldag.prove.Firing
----@return { from: ldag.GraphBlock, to: ldag.GraphBlock }[]
+---@return { from: ldag.GraphBlock, to: ldag.GraphBlock, is_used?: boolean }[]
 local function dominating_edges(graph, firing)
   local ids, places, edges = { [firing.root.block or 0] = true }, {}, {}
   for _, pair in ipairs(firing.pairs) do

@@ -67,7 +67,8 @@ local function verdict_on(backend, subject, process, settings, cache)
   if declared.kind == "rule" then
     verdict, lasts = rule.prove(rule_set, subject.id, process, settings)
   else
-    verdict = require "ldag.prove.walker"(backend, name, (rule_set:function_of(declared)))
+    local run = subject.id and rule_set:walker(subject.id) or rule_set:pass(subject.index)
+    verdict = require "ldag.prove.walker"(backend, name, run)
     lasts = verdict.status ~= "refuted"
   end
   if cache and key and lasts then cache:add(key, verdict) end

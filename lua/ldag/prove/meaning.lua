@@ -42,10 +42,12 @@ return function(target, instruction)
   local text, readings, kinds, names = assert(instruction.meaning), {}, {}, {}
   for index, operand in ipairs(instruction.operands) do
     local is_number = operand.kind == "immediate"
+    ---@param annotation? string
+    ---@return string? name
     local function read(annotation)
       local word = annotation and parse_type(annotation)
       if annotation and not word then return nil end
-      local name = word and ("%s_as_%x"):format(operand.name, word) or operand.name
+      local name = word and ("%s_as_%x"):format(operand.name, word) or assert(operand.name)
       if not names[name] then
         table.insert(readings, { operand = index, type = word or usual_type(target, operand) })
         names[name], kinds[#readings] = true, is_number and "number" or "value"

@@ -20,7 +20,7 @@ local MARK = 0x504c414e << 32
 function plant.immediates(instruction, numbers, random)
   local values = {}
   for index, operand in ipairs(instruction.operands) do
-    local least, most = operand.minimum or -1 << 31, operand.maximum or 1 << 31
+    local least, most = operand.minimum or (-1 << 31), operand.maximum or (1 << 31)
     local near =
       random:pick { least, most, random:pick(numbers), values[index - 1] or random:pick(numbers) }
     local value = near + random:between(-1, 1)
@@ -97,8 +97,8 @@ function plant.run(graph, m)
     require("ldag.targets." .. graph.target).instructions[code - #opcodes.list + 1]
   local chain, operands = m.chain, {}
   for index, operand in ipairs(instruction and instruction.operands or {}) do
-    local value = chain.op == "sub" and chain[1]
-    if not value then return nil end
+    if chain.op ~= "sub" then return nil end
+    local value = chain[1]
     if operand.kind == "bundle" then
       local is_address = (instruction.meaning or ""):find("%f[%w_]" .. operand.name .. "<")
       value = is_address and graph:as_address(value) or graph:as_condition(graph:trunc("i1", value))

@@ -28,8 +28,8 @@ local WIDEST_PLAIN_LANE = 16
 local PICKED_LANES, CAST_LANES, UNUSUAL_LANES = { 1, 2, 3, 4 }, { 2, 4 }, { 1, 3, 4, 8, 16 }
 local MOST_LANES, WIDEST_PLAIN_NUMBER = 34, 128
 
----@param ... integer[]
----@return table<integer, true>
+---@param ... any[]
+---@return table<any, true>
 local function set_of(...)
   local set = {}
   for _, list in ipairs { ... } do

@@ -56,7 +56,7 @@ local function add_turning_points(test, locals, found)
   local seen = {}
   for size = 2, MOST_SCANNED do
     local answer = answer_at(test, locals, size)
-    if (answer == term.TRUE or answer == term.FALSE) and not seen[answer] then
+    if answer and (answer == term.TRUE or answer == term.FALSE) and not seen[answer] then
       found[size], seen[answer] = next(seen) and true or found[size], true
     end
   end

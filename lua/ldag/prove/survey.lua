@@ -230,8 +230,9 @@ function survey.of(tree)
   return found
 end
 
----@param set table<integer, true>
----@return integer[]
+---@generic T
+---@param set table<T, true>
+---@return T[]
 function survey.sorted(set)
   local list = {}
   for key in pairs(set) do
