@@ -184,7 +184,11 @@ static NEVER_INLINE void follow_edits(Function *function) {
 
   while (function->relinked.count)
     follow_use(function, function->relinked.items[--function->relinked.count]);
-  for (; objects->seen < function->uses.count; objects->seen++) follow_use(function, objects->seen);
+  for (UseId use = objects->seen; use < function->uses.count; use++) {
+    const Node *value = node_at(function, function->uses.items[use].value);
+    if (value->type == TYPE_POINTER && value->use_count) follow_use(function, use);
+  }
+  objects->seen = function->uses.count;
   while (objects->waiting.count) {
     NodeId node = objects->waiting.items[--objects->waiting.count];
     FOR_EACH_USE(function, node, use) follow_use(function, use);

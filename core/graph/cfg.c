@@ -218,6 +218,35 @@ void cfg_remove_block(Function *function, BlockId block) {
   while (record->last) graph_remove(function, record->last);
 }
 
+static void renumber_edges(EdgeList *edges, const BlockId *numbers) {
+  for (uint32_t i = 0; i < edges->count; i++)
+    edges->items[i].block = numbers[edges->items[i].block];
+}
+
+void cfg_compact(Function *function) {
+  BlockId *numbers = ARENA_ZEROED(function->scratch, BlockId, function->blocks.count), count = 1;
+  for (BlockId id = ENTRY_BLOCK; id < function->blocks.count; id++) {
+    if (block_at(function, id)->address_taken) return;
+    if (block_at(function, id)->first) numbers[id] = count++;
+  }
+  for (BlockId id = ENTRY_BLOCK; id < function->blocks.count; id++) {
+    if (!numbers[id]) continue;
+    Block *block = block_at(function, numbers[id]);
+    *block = *block_at(function, id);
+    renumber_edges(&block->predecessors, numbers);
+    renumber_edges(&block->successors, numbers);
+    block->dominator = numbers[block->dominator];
+    block->loop = numbers[block->loop];
+    block->outer_loop = numbers[block->outer_loop];
+    function->order.items[block->rank] = numbers[id];
+    FOR_EACH_NODE(function, numbers[id], node) node_at(function, node)->block = numbers[id];
+  }
+  function->blocks.count = count;
+  function->frequencies = NULL;
+  function->cfg_version++;
+  graph_insert_at_end(function, ENTRY_BLOCK);
+}
+
 bool cfg_available(const Function *function, NodeId value, NodeId place) {
   BlockId home = node_at(function, value)->block, block = node_at(function, place)->block;
   if (!home) return node_is_floating(function, value);

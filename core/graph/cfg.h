@@ -33,6 +33,10 @@ void cfg_merge_successor(Function *function, BlockId block);
 /* Empties a block that nothing leads to, and whose values only it and the phis after it use. */
 void cfg_remove_block(Function *function, BlockId block);
 
+/* Closes the gaps that emptied blocks have left, unless the address of a block is taken. Only for
+   an analysed graph, of whose blocks nobody holds a number. */
+void cfg_compact(Function *function);
+
 /* Sets `Function.order` and the blocks' analyses, if edges have changed. A block that cannot be
    reached loses its nodes and edges. A loop is a natural one: its header dominates it. */
 void cfg_analyze(Function *function);

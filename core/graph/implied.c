@@ -291,11 +291,20 @@ static void confine_by_fact(Question *question, Range *range, Int128 span, NodeI
   }
 }
 
+static inline bool is_about(const Function *function, NodeId side, NodeId value) {
+  return side == value ||
+         (node_op(function, side) == OP_ADD && node_operand(function, side, 0) == value);
+}
+
 /* Of a comparable value of at most 64 bits. */
 static Range range_of(Question *question, NodeId value, unsigned depth) {
   Function *function = question->function;
   unsigned width = type_bits(node_type(function, value));
   Int128 span = (Int128)1 << width;
+  if (node_op(function, value) == OP_CONST) {
+    Int128 bits = node_at(function, value)->bits, number = sign_extend((uint64_t)bits, width);
+    return (Range){{bits, number}, {bits, number}};
+  }
   KnownBits known = known_bits(function, value);
   Int128 reach = span >> known_sign_bits(function, value);
   Range range = {{known.one, -reach}, {~known.zero & low_mask(width), reach - 1}};
@@ -305,7 +314,9 @@ static Range range_of(Question *question, NodeId value, unsigned depth) {
     /* The outermost first, since `x != 0` tells something only once 0 is a bound. */
     for (uint32_t index = question->fact_count; index-- > 0;) {
       Fact fact = question->facts[index];
-      if (!fact.left) continue;
+      if (!fact.left ||
+          !(is_about(function, fact.left, value) || is_about(function, fact.right, value)))
+        continue;
       Fact mirror = {0, fact.right, fact.left, (uint8_t)mirrored(fact.relations), false};
       confine_by_fact(question, &range, span, value, fact, depth - 1);
       confine_by_fact(question, &range, span, value, mirror, depth - 1);

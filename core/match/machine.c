@@ -3,7 +3,6 @@
 #include "core/match/machine.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
-#include "core/graph/implied.h"
 #include "core/graph/module.h"
 #include "core/match/facts.h"
 #include "core/match/numbers.h"
@@ -143,15 +142,20 @@ static inline Value make_node(Machine *machine, const Word *words) {
 }
 
 /* A planned value may be a compare of nodes, or a negation. */
-static Implied implied_value(Plan *plan, Value value) {
+static Implied implied_value(Machine *machine, Value value) {
+  Plan *plan = &machine->plan;
   Function *function = plan->function;
   BlockId block = node_at(function, plan->root)->block;
-  if (!value_is_planned(value)) return implied_condition(function, block, value);
+  if (!value_is_planned(value)) {
+    if (machine->condition != value) machine->answer = implied_condition(function, block, value);
+    machine->condition = value;
+    return machine->answer;
+  }
   const Draft *draft = &plan_step(plan, value)->draft;
   if (draft->type != TYPE_I1 || draft->count != 2 || value_is_planned(draft->operands[1]))
     return IMPLIED_NOTHING;
   if (draft->op == OP_BXOR && draft->operands[1] == graph_constant(function, TYPE_I1, 1))
-    return implied_opposite(implied_value(plan, draft->operands[0]));
+    return implied_opposite(implied_value(machine, draft->operands[0]));
   if (value_is_planned(draft->operands[0])) return IMPLIED_NOTHING;
   return implied_compare(function, block, draft->op, draft->operands[0], draft->operands[1]);
 }
@@ -169,7 +173,7 @@ static const Word *plan_instruction(Machine *machine, const Word *at) {
     plan_cut(plan, read_small(machine, at[3]));
     break;
   case DO_IMPLIED:
-    value = implied_value(plan, read_small(machine, at[2])) == IMPLIED_TRUE;
+    value = implied_value(machine, read_small(machine, at[2])) == IMPLIED_TRUE;
     plan_cut(plan, read_small(machine, at[3]));
     machine->registers[at[1]] = value;
     return next;
@@ -321,6 +325,7 @@ Verdict machine_run(Machine *machine, Function *function, Phase phase, const Wor
   Plan *plan = &machine->plan;
   plan_init(plan, function, phase, root);
   clear_options(machine);
+  machine->condition = 0;
   machine->registers[0] = root;
   for (const Word *at = entry;;) {
     switch ((Instruction)at[0]) {

@@ -2,6 +2,7 @@
 #ifndef LDAG_MATCH_MACHINE_H
 #define LDAG_MATCH_MACHINE_H
 
+#include "core/graph/implied.h"
 #include "core/match/bytecode.h"
 #include "core/match/plan.h"
 
@@ -21,7 +22,10 @@ typedef struct Progress {
 typedef struct Machine {
   const Word *yielded;
   Progress *progress; /* Only a rule that is being explained needs it. */
-  Options options;    /* Of the next node to be planned. */
+  /* The last condition that this run has asked the branches about, or 0, and what they said. */
+  NodeId condition;
+  Implied answer;
+  Options options; /* Of the next node to be planned. */
   Int128 registers[REGISTER_COUNT];
   Plan plan;
 } Machine;

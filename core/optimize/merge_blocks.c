@@ -156,6 +156,7 @@ static void run(const PassRun *pass) {
   merge_chains(&merging);
   cfg_analyze(function);
   graph_sweep(function);
+  if (4 * function->order.count < 3 * function->blocks.count) cfg_compact(function);
 }
 
 const Builtin builtin_merge_blocks = {"merge_blocks", run, FORM_GENERIC, FORM_GENERIC,

@@ -20,7 +20,6 @@ extern const Builtin builtin_mark_tail_calls;
 extern const Builtin builtin_rotate_loops;
 extern const Builtin builtin_unroll_loops;
 extern const Builtin builtin_hoist_invariants;
-extern const Builtin builtin_add_preheaders;
 
 /* For the passes that need these done as they go. */
 void propagate_constants(const PassRun *pass);

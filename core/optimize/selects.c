@@ -4,16 +4,18 @@
        a: x = ...    b: y = ...         =>      v = select(c, x, y)
        join: v = phi(x, y)
 
-   Either arm may be missing, and other edges may enter the join. Inner branches go first. */
+   Either arm may be missing, and other edges may enter the join. Inner branches go first. Two tests
+   in a row that share a way out become one, of `a and b` or of `a or b`. */
 #include "core/analysis/cost.h"
 #include "core/graph/access.h"
 #include "core/graph/build.h"
 #include "core/graph/cfg.h"
+#include "core/graph/constant.h"
 #include "core/optimize/optimize.h"
 #include "core/optimize/speculate.h"
 
-enum { SETTING_COST, SETTING_FLOAT_COST, SETTING_ODDS };
-enum { MOST_NODES = 32, MOST_PHIS = 32 };
+enum { SETTING_COST, SETTING_FLOAT_COST, SETTING_TEST_COST, SETTING_ODDS };
+enum { SLOW = 10, MOST_NODES = 32, MOST_PHIS = 32 };
 
 /* One way from the branch to the join. `block` is 0 for a plain edge. */
 typedef struct Arm {
@@ -43,7 +45,8 @@ static bool charge_arm(Function *function, BlockId arm, NodeId branch, double *b
   for (NodeId node = block_at(function, arm)->first; arm && node != block_at(function, arm)->last;
        node = node_next(function, node)) {
     unsigned traits = node_traits(function, node);
-    *budget -= cost_of_node(function, node);
+    unsigned cost = cost_of_node(function, node);
+    *budget -= cost < SLOW ? cost > 0 : cost; /* The two arms run side by side. */
     if (*budget < 0 || ++count > MOST_NODES || traits & (TRAIT_EFFECT | TRAIT_PINNED)) return false;
     if (traits & TRAIT_READS ? !can_read_early(function, node, branch)
                              : !speculate_is_total(function, node))
@@ -52,11 +55,16 @@ static bool charge_arm(Function *function, BlockId arm, NodeId branch, double *b
   return true;
 }
 
+static bool is_predictable(const PassRun *pass, const Block *block) {
+  double odds = pass->settings[SETTING_ODDS];
+  return block->odds > odds || (block->odds > 0 && block->odds * odds < 1);
+}
+
 static bool pays(const PassRun *pass, BlockId head, const Arm *arms) {
   Function *function = pass->function;
   const Block *block = block_at(function, head);
-  double budget = pass->settings[SETTING_COST], odds = pass->settings[SETTING_ODDS];
-  if (block->odds > odds || (block->odds > 0 && block->odds * odds < 1)) return false;
+  double budget = pass->settings[SETTING_COST];
+  if (is_predictable(pass, block)) return false;
   unsigned count = 0;
   FOR_EACH_PHI(function, arms[0].exit.block, phi) {
     if (++count > MOST_PHIS) return false;
@@ -70,13 +78,16 @@ static bool pays(const PassRun *pass, BlockId head, const Arm *arms) {
          charge_arm(function, arms[1].block, block->last, &budget);
 }
 
+static void run_early(Function *function, BlockId head, BlockId arm) {
+  graph_insert_at_end(function, head);
+  for (const Block *block = block_at(function, arm); block->first != block->last;)
+    graph_move(function, block->first);
+}
+
 static void convert(Function *function, BlockId head, const Arm *arms) {
   NodeId condition = node_operand(function, block_at(function, head)->last, 0);
-  graph_insert_at_end(function, head);
-  for (unsigned way = 0; way < 2; way++) {
-    const Block *arm = block_at(function, arms[way].block);
-    while (arm->first != arm->last) graph_move(function, arm->first);
-  }
+  run_early(function, head, arms[0].block);
+  run_early(function, head, arms[1].block);
   FOR_EACH_PHI(function, arms[0].exit.block, phi) {
     NodeId first = node_operand(function, phi, arms[0].exit.index);
     NodeId second = node_operand(function, phi, arms[1].exit.index);
@@ -101,6 +112,46 @@ static bool make_selects(const PassRun *pass, BlockId head) {
   return true;
 }
 
+static bool bring_same_values(const Function *function, Edge first, Edge second) {
+  unsigned count = 0;
+  FOR_EACH_PHI(function, first.block, phi) {
+    if (++count > MOST_PHIS ||
+        node_operand(function, phi, first.index) != node_operand(function, phi, second.index))
+      return false;
+  }
+  return true;
+}
+
+/* The second test is the successor `onward` of the first. A failed check keeps its own branch. */
+static bool join_tests(const PassRun *pass, BlockId head, uint32_t onward) {
+  Function *function = pass->function;
+  const Block *first = block_at(function, head);
+  if (node_op(function, first->last) != OP_BR) return false;
+  BlockId next = first->successors.items[onward].block;
+  Edge shortcut = first->successors.items[!onward];
+  const Block *second = block_at(function, next), *shared = block_at(function, shortcut.block);
+  if (second->predecessors.count > 1 || node_op(function, second->last) != OP_BR ||
+      second->address_taken || second->cold || first->odds > 0 || second->odds > 0 ||
+      shared->cold || node_op(function, shared->last) == OP_UNREACHABLE)
+    return false;
+  uint32_t out = second->successors.items[1].block == shortcut.block;
+  double budget = pass->settings[SETTING_TEST_COST];
+  if (second->successors.items[out].block != shortcut.block ||
+      !bring_same_values(function, shortcut, second->successors.items[out]) ||
+      !charge_arm(function, next, first->last, &budget) || !pass_fires(pass, first->last))
+    return false;
+  run_early(function, head, next);
+  NodeId test = node_operand(function, first->last, 0),
+         other = node_operand(function, second->last, 0);
+  if (out == onward) test = graph_binary_constant(function, OP_BXOR, test, 1);
+  NodeId decided = graph_constant(function, TYPE_I1, !out);
+  NodeId both = graph_select(function, test, out ? other : decided, out ? decided : other);
+  graph_set_operand(function, second->last, 0, both);
+  cfg_keep_successor(function, head, onward);
+  cfg_merge_successor(function, head);
+  return true;
+}
+
 /* Only a short join is merged here, or a run of branches would move it again and again. */
 static bool is_short(const Function *function, BlockId block) {
   NodeId node = block_at(function, block)->first;
@@ -114,6 +165,7 @@ static void run(const PassRun *pass) {
   graph_sweep(function);
   for (uint32_t rank = function->order.count; rank--;) {
     BlockId head = function->order.items[rank];
+    while (join_tests(pass, head, 0) || join_tests(pass, head, 1)) continue;
     if (make_selects(pass, head) &&
         is_short(function, block_at(function, head)->successors.items[0].block))
       merge_successor(pass, head);
@@ -124,4 +176,5 @@ static void run(const PassRun *pass) {
 
 const Builtin builtin_make_selects = {
     "make_selects", run, FORM_GENERIC, FORM_GENERIC,
-    .settings = {{"cost", 0, 1000}, {"float_cost", 0, 1000}, {"odds", 1, 1e9}}};
+    .settings = {
+        {"cost", 0, 1000}, {"float_cost", 0, 1000}, {"test_cost", 0, 1000}, {"odds", 1, 1e9}}};

@@ -3,7 +3,6 @@
 #include "core/graph/pack.h"
 #include "core/optimize/optimize.h"
 #include "core/transform/inline.h"
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct Reference {
@@ -50,63 +49,49 @@ static References find_references(const PassRun *pass, bool with_copies) {
   return references;
 }
 
-typedef struct Search {
+typedef struct Visit {
   uint32_t next; /* The reference to follow next. */
-  bool is_begun, is_done, is_address_taken;
-} Search;
+  bool is_begun, is_done;
+} Visit;
 
-/* A cycle is broken at the function through which the search enters it. */
-static void schedule_from(const References *references, Search *searches, SymbolId root) {
+/* The symbols that the roots lead to, each after those that it refers to. A cycle of calls is
+   broken at the function through which the search enters it. */
+static IndexList sort_symbols(const References *references, IndexList roots, bool only_calls) {
   Module *module = references->module;
-  IndexList path = {0};
-  if (!searches[root].is_begun) LIST_PUSH(references->arena, path, root);
-  while (path.count) {
+  Visit *visits = ARENA_ZEROED(references->arena, Visit, module->symbols.count);
+  IndexList path = {0}, sorted = {0};
+  for (uint32_t root = 0; root < roots.count || path.count;) {
+    if (!path.count && !visits[roots.items[root++]].is_begun)
+      LIST_PUSH(references->arena, path, roots.items[root - 1]);
+    if (!path.count) continue;
     SymbolId id = path.items[path.count - 1];
-    Search *search = &searches[id];
-    if (!search->is_begun) search->next = references->first[id];
-    search->is_begun = true;
-    if (search->next == references->first[id + 1]) {
-      search->is_done = true;
+    Visit *visit = &visits[id];
+    if (!visit->is_begun) *visit = (Visit){references->first[id], true, false};
+    if (visit->next == references->first[id + 1]) {
+      visit->is_done = true;
       path.count--;
-      if (any_body(symbol_at(module, id))) LIST_PUSH(&module->arena, module->schedule, id);
+      if (any_body(symbol_at(module, id))) LIST_PUSH(&module->arena, sorted, id);
       continue;
     }
-    Reference reference = references->all.items[search->next++];
-    if (!reference.is_call || searches[reference.symbol].is_done) continue;
-    if (searches[reference.symbol].is_begun)
-      symbol_at(module, reference.symbol)->is_recursive = true;
-    else
+    Reference reference = references->all.items[visit->next++];
+    if ((only_calls && !reference.is_call) || visits[reference.symbol].is_done) continue;
+    if (!visits[reference.symbol].is_begun)
       LIST_PUSH(references->arena, path, reference.symbol);
+    else if (only_calls)
+      symbol_at(module, reference.symbol)->is_recursive = true;
   }
+  return sorted;
 }
 
-static int compare_keys(const void *first, const void *second) {
-  uint64_t one = *(const uint64_t *)first, other = *(const uint64_t *)second;
-  return (one > other) - (one < other);
-}
-
-/* Any call through a pointer may turn out to be one of a function whose address is taken. So those
-   come as early as they can, and first those that refer to the fewest others. */
+/* An address may come to be called, so it counts as a call wherever that makes no cycle. */
 static void order_functions(const PassRun *pass) {
   Module *module = pass->module;
   References references = find_references(pass, true);
-  Search *searches = ARENA_ZEROED(references.arena, Search, module->symbols.count);
-  LIST(uint64_t) roots = {0};
   for (SymbolId id = 1; id < module->symbols.count; id++) symbol_at(module, id)->references = 0;
-  for (uint32_t i = 0; i < references.all.count; i++) {
-    SymbolId id = references.all.items[i].symbol;
-    symbol_at(module, id)->references++;
-    if (references.all.items[i].is_call || searches[id].is_address_taken) continue;
-    searches[id].is_address_taken = true;
-    uint64_t count = references.first[id + 1] - references.first[id];
-    if (any_body(symbol_at(module, id))) LIST_PUSH(references.arena, roots, count << 32 | id);
-  }
-  if (roots.count) qsort(roots.items, roots.count, sizeof *roots.items, compare_keys);
-  module->schedule = (IndexList){0};
-  for (uint32_t i = 0; i < roots.count; i++)
-    schedule_from(&references, searches, (SymbolId)roots.items[i]);
-  for (uint32_t i = 0; i < module->bodies.count; i++)
-    schedule_from(&references, searches, module->bodies.items[i]);
+  for (uint32_t i = 0; i < references.all.count; i++)
+    symbol_at(module, references.all.items[i].symbol)->references++;
+  module->schedule =
+      sort_symbols(&references, sort_symbols(&references, module->bodies, false), true);
   module->scheduled_bodies = module->bodies.count;
 }
 

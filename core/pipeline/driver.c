@@ -164,6 +164,7 @@ void driver_run(Backend *backend, Module *module, const Route *route) {
   const Pipeline *pipeline = pipeline_of(backend);
   if (pass_leaves(&pipeline->passes[route->last]) > FORM_GENERIC) require_native_byte_order(module);
   driver_charge(backend, NULL);
+  module->keeps_symbols = !route->output && !route->makes_ir;
   matcher_begin(&backend->matcher, module);
   IndexList passes = {0};
   /* Pass 0 is the copy into the work area. */

@@ -1,6 +1,6 @@
 local alone = require "spec.optimize.alone"
 
-local hoist = alone("add-preheaders hoist-invariants", { target = "x86-64" })
+local hoist = alone("hoist-invariants", { target = "x86-64" })
 
 -- A loop that is entered by a branch. `%value` is added up in each round.
 local function loop(body, before)

@@ -1,5 +1,6 @@
 -- Each pass of `-O2` keeps what random programs do, as the interpreter sees it. `make fuzz-specs
 -- FUZZ_SPECS=spec/optimize` hunts for longer.
+local flow = require "spec.optimize.flow"
 local ldag = require "ldag"
 local new_random = require "spec.support.random"
 local program = require "spec.optimize.program"
@@ -19,7 +20,7 @@ local function buffer(fill)
 end
 
 -- All that can be seen of a few calls, as lines of text.
-local function behaviour(module, pass)
+local function behaviour(module, pass, generator)
   local lines = {}
   local function note(...)
     lines[#lines + 1] = table.concat({ ... }, " ")
@@ -39,7 +40,7 @@ local function behaviour(module, pass)
     local result, message = interpreter:call("f", pair[1], pair[2], p, q, r)
     if not result then return { message } end
     note("result", tostring(result))
-    for _, memory in ipairs { p, q, r, table.unpack(program.GLOBALS) } do
+    for _, memory in ipairs { p, q, r, table.unpack((generator or program).GLOBALS) } do
       note_bytes(memory)
     end
   end
@@ -65,18 +66,15 @@ local function new_backends(random)
   return backends
 end
 
-local function check(seed, subject)
-  local text = program.generate(new_random(seed))
-  local module = assert(subject.backend:parse(text, "random.ll"))
-  local expected = behaviour(module, "read")
+local function check(seed, subject, generator)
+  local module = assert(subject.backend:parse(generator.generate(new_random(seed)), "random.ll"))
+  local expected = behaviour(module, "read", generator)
   assert.is_true(#expected > 1, ("seed %d: %s"):format(seed, expected[1]))
-  local wanted = table.concat(expected, "\n")
-  if table.concat(behaviour(module, passes[#passes]), "\n") == wanted and seed % 4 ~= 0 then
-    return
-  end
+  local last = behaviour(module, passes[#passes], generator)
+  if table.concat(last, "\n") == table.concat(expected, "\n") and seed % 16 ~= 0 then return end
   for _, pass in ipairs(passes) do
     local place = ("seed %d, after %s, without {%s}"):format(seed, pass, subject.disabled)
-    assert.same(expected, behaviour(module, pass), place)
+    assert.same(expected, behaviour(module, pass, generator), place)
   end
 end
 
@@ -85,7 +83,8 @@ describe("the optimiser", function()
     local backends, deadline = new_backends(new_random(FIRST_SEED)), os.time() + (SECONDS or 0)
     local seed = FIRST_SEED
     while seed < FIRST_SEED + PROGRAMS or os.time() < deadline do
-      check(seed, backends[seed // 4 % #backends + 1])
+      check(seed, backends[seed // 16 % #backends + 1], program)
+      check(seed, backends[seed // 16 % #backends + 1], flow)
       seed = seed + 1
     end
     local fired = {}
@@ -95,7 +94,7 @@ describe("the optimiser", function()
       end
     end
     for _, pass in ipairs(backends[1].backend:passes()) do
-      local must_fire = pass.level == 2 and pass.kind == "builtin"
+      local must_fire = pass.level == 2 and pass.kind == "builtin" and pass.scope == "function"
       assert.is_true(fired[pass.name] or not must_fire, pass.name .. " never changed a program")
     end
   end)

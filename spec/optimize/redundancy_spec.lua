@@ -94,7 +94,7 @@ describe("number-values", function()
 end)
 
 describe("merge-loads", function()
-  local merge = alone "add-preheaders merge-loads"
+  local merge = alone "merge-loads"
 
   it("makes a phi of what two arms store", function()
     local result = merge(define [[
