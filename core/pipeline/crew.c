@@ -17,6 +17,7 @@ typedef struct Worker {
   Backend backend; /* Kept from one run to the next, for its automata. */
   struct Crew *crew;
   struct Run *run;
+  uint32_t index; /* Of its task. */
   pthread_t thread;
 } Worker;
 
@@ -43,9 +44,10 @@ typedef struct Run {
   uint32_t worker_count;
   pthread_mutex_t lock; /* Guards the rest. */
   pthread_cond_t changed;
-  Task **taken;               /* By index; NULL until a worker takes it. */
-  uint32_t joined, next, end; /* All before `next` are taken. None from `end` on will be joined. */
-  IndexList heavy;            /* By falling index. */
+  Task **taken;          /* By index; NULL until a worker takes it. */
+  uint32_t joined, next; /* All before `next` are taken. */
+  _Atomic uint32_t end;  /* None from here on will be joined. It may be read without the lock. */
+  IndexList heavy;       /* By falling index. */
   Task *idle;
   uint32_t warm_count; /* Of the idle tasks that have kept their memory. They come first. */
 } Run;
@@ -193,7 +195,7 @@ static void work_or_wait(Worker *worker) {
   Task *task = run->idle;
   run->idle = task->next_idle;
   if (run->warm_count) run->warm_count--;
-  task->index = choose_task(worker);
+  task->index = worker->index = choose_task(worker);
   task->is_done = false;
   run->taken[task->index] = task;
   while (run->next < run->end && run->taken[run->next]) run->next++;
@@ -312,6 +314,11 @@ static void find_heavy_tasks(Run *run, Arena *arena) {
   for (uint32_t index = tasks->count; index--;)
     if (weights[index] * HEAVY_PARTS * run->worker_count > total)
       LIST_PUSH(arena, run->heavy, index);
+}
+
+void crew_check_task(Backend *backend) {
+  Worker *worker = (Worker *)backend;
+  if (worker->index >= worker->run->end) give_up(worker);
 }
 
 bool crew_is_wanted(const Backend *backend) {

@@ -32,6 +32,8 @@ typedef struct Tasks {
 bool crew_is_wanted(const Backend *backend);
 /* Returns how many tasks it has joined. No thread outlives the call, even where a join fails. */
 uint32_t crew_run(Backend *backend, const Tasks *tasks);
+/* For the back end of a worker: gives up if the result would be dropped anyway. */
+void crew_check_task(Backend *backend);
 void crew_free(Backend *backend);
 
 #endif

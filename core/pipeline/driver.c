@@ -5,6 +5,7 @@
 #include "core/graph/check.h"
 #include "core/pipeline/backend.h"
 #include "core/pipeline/combine.h"
+#include "core/pipeline/crew.h"
 #include "core/target/target.h"
 #include <time.h>
 
@@ -90,6 +91,7 @@ void driver_run_passes(Backend *backend, Function *function, const Route *route,
   uint32_t last_to_fire = count ? passes[0] - 1 : 0;
   for (uint32_t place = 0; place < count; place++) {
     Pass *pass = &backend->pipeline.passes[passes[place]];
+    if (backend->matcher.borrows) crew_check_task(backend);
     uint64_t firings = backend->matcher.firings;
     if (pass->record->since <= last_to_fire)
       run_pass(backend, function->module, function, route, pass);

@@ -101,11 +101,16 @@ describe("with several jobs,", function()
       assert(ldag.new({ jobs = jobs, warn = warn, target = "x86-64" }):parse(ir):object())
       return seen
     end
+    local function threads_at_rest()
+      -- The kernel counts a thread for a moment after it has been joined.
+      toolchain.run { "sleep", "0.5" }
+      return threads()
+    end
+    threads_at_rest()
     local during = threads_while_compiling(3)
-    -- The kernel counts a thread for a moment after it has been joined.
-    toolchain.run { "sleep", "0.3" }
-    assert.equal(threads() + 2, during)
-    assert.equal(threads(), threads_while_compiling(nil))
+    local after = threads_at_rest()
+    assert.equal(after + 2, during)
+    assert.equal(after, threads_while_compiling(nil))
   end)
 
   it("a back end follows its rules and its modules' targets from one run to the next", function()
