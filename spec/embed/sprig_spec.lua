@@ -1,3 +1,4 @@
+local debugging = require "spec.debug.support"
 local ldag = require "ldag"
 local toolchain = require "spec.support.toolchain"
 
@@ -61,10 +62,63 @@ describe("the example language", function()
 
   it("brings a combine, which makes a remainder a mask", function()
     local module = assert(sprig.compile("fn f(x: int): int { return x % 16 }", "modulo"))
-    assert.matches("= and i64 %%%w+, 15\n +ret ", assert(module:combine()))
+    assert.matches("= and i64 %%%w+, 15[^\n]*\n +ret ", assert(module:combine()))
     local code <close> = assert(module:jit())
     for _, x in ipairs { 35, -35, math.mininteger, math.maxinteger } do
       assert.same({ x % 16, x % 16 }, { code.f(x), module:interpret("f", x) })
+    end
+  end)
+
+  it("has a REPL that answers as its page says", function()
+    local input, expected = {}, {}
+    for line in toolchain.read("doc/example/README.md"):match("```repl\n(.-)```"):gmatch ".-\n" do
+      table.insert(line:find "^[>.] " and input or expected, (line:gsub("^[>.] ", "")))
+    end
+    local result = toolchain.try({ "lua5.4", "doc/example/sprigc.lua" }, table.concat(input))
+    assert.equal(table.concat(expected), toolchain.output(result))
+  end)
+
+  it("keeps a function that the REPL defines again with another signature", function()
+    local input = "fn f(): int { return 1 }\nfn f(): float { return 2.0 }\nf() + 1\n"
+    local result = toolchain.try({ "lua5.4", "doc/example/sprigc.lua" }, input)
+    assert.matches("^entry 2[^\n]*another signature\n2\n$", toolchain.output(result))
+  end)
+
+  describe("under gdb #slow", function()
+    local source = toolchain.file(
+      ".sprig",
+      [[struct Point { x: int, y: int }
+      fn area(corner: Point, scale: int): int {
+        var plain = corner.x * corner.y
+        print("%ld\n", plain)
+        return plain * scale
+      }
+      fn main(): int {
+        for i in 2 .. 3 {
+          print("%ld\n", area(Point(3, 4), i))
+        }
+        return 0
+      }]]
+    )
+    local function in_memory(level)
+      return { "lua5.4", "doc/example/sprigc.lua", "-O", level, source }
+    end
+    local function linked(level)
+      local object = toolchain.temporary ".o"
+      toolchain.output(sprigc(source, "-O", level, "-o", object))
+      return { toolchain.link(ldag.host, { object }) }
+    end
+
+    for title, program in pairs { ["JIT code"] = in_memory, ["an object"] = linked } do
+      it(("stops at a line of %s, and shows its frames and variables"):format(title), function()
+        local stop = { "break " .. source .. ":4", "run", "bt" }
+        local text = debugging.gdb(stop, program "2")
+        assert.same({ "area:4", "main:9" }, debugging.frames(text, ".sprig"), text)
+        table.move({ "print corner", "print plain", "next", "up", "print i" }, 1, 5, 4, stop)
+        text = debugging.gdb(stop, program "0")
+        assert.same({ "{x = 3, y = 4}", "12", "2" }, debugging.values(text), text)
+        assert.matches("\n5%s+return plain %* scale", text)
+      end)
     end
   end)
 

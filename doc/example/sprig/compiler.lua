@@ -16,14 +16,20 @@ local ldag = require "ldag"
 ---@field value? any
 ---@field variable? any
 ---@field address? any
+---@field is_global? boolean its address is found by its name, in each module that uses it
 
----@class sprig.Compiler
----@field module ldag.Module
----@field f ldag.Graph the function that is being built
----@field result? sprig.Type what it returns
+---What has been declared.
+---@class sprig.Names
 ---@field types table<string, sprig.Type>
 ---@field functions table<string, table>
 ---@field scope table<string, sprig.Item>
+
+---@class sprig.Compiler: sprig.Names
+---@field module ldag.Module
+---@field where fun(position: integer): string, integer, integer the file, the line and the column
+---@field is_entry boolean of the REPL, so that later modules must see its globals
+---@field f ldag.Graph the function that is being built
+---@field result? sprig.Type what it returns
 local Compiler = {}
 Compiler.__index = Compiler
 
@@ -89,6 +95,28 @@ function Compiler:new_local(type_, value)
   return place
 end
 
+---What is built next comes from this part of the source.
+---@param node sprig.Node
+function Compiler:locate(node)
+  self.f:location(self.where(node.position))
+end
+
+---Names a local, to the program and to a debugger. One that lies elsewhere shows as a pointer.
+---@param name string
+---@param item sprig.Item
+---@param parameter? boolean
+function Compiler:name(name, item, parameter)
+  local f, layout = self.f, item.type.layout
+  self.scope[name] = item
+  if item.variable or item.value then
+    f:declare(name, item.variable or f:var(item.value), nil, { parameter = parameter })
+  elseif item.address.op == "frame_slot" then
+    f:declare(name, item.address, layout, { parameter = parameter })
+  else
+    f:declare(name, f:var(item.address), nil, { parameter = parameter, points_to = layout })
+  end
+end
+
 ---@type table<string, fun(compiler: sprig.Compiler, node: sprig.Node): sprig.Item?>
 local expressions = {}
 
@@ -120,7 +148,9 @@ function expressions.literal(compiler, node)
 end
 
 function expressions.name(compiler, node)
-  return compiler.scope[node[1]] or refuse(node, "unknown name %s", node[1])
+  local item = compiler.scope[node[1]] or refuse(node, "unknown name %s", node[1])
+  return item.is_global and { type = item.type, address = compiler.module:external(node[1]) }
+    or item
 end
 
 function expressions.field(compiler, node)
@@ -208,6 +238,11 @@ local built_in = {
   int = { opcode = "fptosi_sat", from = float, to = int },
 }
 
+---@param ... any
+function Compiler:printf(...)
+  self.f:call(self.module:external("printf", "i32", { "ptr", "..." }), ...)
+end
+
 ---`print(format, ...)` is C's `printf`, with `%ld` for an int.
 ---@param node sprig.Node
 function Compiler:print(node)
@@ -219,7 +254,7 @@ function Compiler:print(node)
     end
     values[index] = self:read(item)
   end
-  self.f:call(self.module:external("printf", "i32", { "ptr", "..." }), table.unpack(values))
+  self:printf(table.unpack(values))
 end
 
 ---A struct's name makes one, from a value for each field.
@@ -255,7 +290,8 @@ function expressions.call(compiler, node)
   for index, parameter in ipairs(callee.parameters) do
     values[index] = compiler:value(arguments[index], parameter.type)
   end
-  local value = f:call(callee.symbol, table.unpack(values))
+  local symbol = compiler.module:external(name, callee.result_layout, callee.layouts)
+  local value = f:call(symbol, table.unpack(values))
   return value
     and { type = callee.result, [is_aggregate(callee.result) and "address" or "value"] = value }
 end
@@ -264,24 +300,34 @@ end
 local statements = {}
 
 ---@param body sprig.Node[]
----@param names? table<string, sprig.Item>
-function Compiler:block(body, names)
+---@param name? string of a local that the block begins with
+---@param item? sprig.Item
+function Compiler:block(body, name, item)
   local outer = self.scope
-  self.scope = setmetatable(names or {}, { __index = outer })
+  self.scope = setmetatable({}, { __index = outer })
+  self.f:begin_scope()
+  if name and item then self:name(name, item) end
   for _, node in ipairs(body) do
-    if self.f:ended() then refuse(node, "this is never reached") end
-    statements[node.tag](self, node)
+    self:statement(node)
   end
+  self.f:end_scope()
   self.scope = outer
+end
+
+---@param node sprig.Node
+function Compiler:statement(node)
+  if self.f:ended() then refuse(node, "this is never reached") end
+  self:locate(node)
+  statements[node.tag](self, node)
 end
 
 function statements.var(compiler, node)
   local item = compiler:item(node[2])
-  compiler.scope[node[1]] = compiler:new_local(item.type, compiler:read(item))
+  compiler:name(node[1], compiler:new_local(item.type, compiler:read(item)))
 end
 
 function statements.ref(compiler, node)
-  compiler.scope[node[1]] = compiler:item(node[2])
+  compiler:name(node[1], compiler:item(node[2]))
 end
 
 function statements.assign(compiler, node)
@@ -319,19 +365,21 @@ statements["if"] = function(compiler, node)
 end
 
 ---The test is made once before the loop and again at its end, which saves a jump each time round.
+---@param node sprig.Node
 ---@param test fun(yes: any, no: any)
 ---@param body fun()
-function Compiler:loop(test, body)
+function Compiler:loop(node, test, body)
   local top, done = self.f:block(), self.f:block()
   test(top, done)
   self.f:enter(top)
   body()
+  self:locate(node)
   if not self.f:ended() then test(top, done) end
   self.f:enter(done)
 end
 
 statements["while"] = function(compiler, node)
-  compiler:loop(function(yes, no)
+  compiler:loop(node, function(yes, no)
     compiler:branch(node[1], yes, no)
   end, function()
     compiler:block(node[2])
@@ -341,10 +389,11 @@ end
 statements["for"] = function(compiler, node)
   local f = compiler.f
   local counter, limit = f:var(compiler:value(node[2], int)), compiler:value(node[3], int)
-  compiler:loop(function(yes, no)
+  compiler:loop(node, function(yes, no)
     f:br(f:slt(f:get(counter), limit), yes, no)
   end, function()
-    compiler:block(node[4], { [node[1]] = { type = int, value = f:get(counter) } })
+    compiler:block(node[4], node[1], { type = int, value = f:get(counter) })
+    compiler:locate(node)
     if not f:ended() then f:set(counter, f:add(f:get(counter), 1, { nsw = true })) end
   end)
 end
@@ -363,10 +412,17 @@ function declarations.struct(compiler, node)
   compiler.types[node[1]] = { name = node[1], layout = ldag.struct(layouts), fields = fields }
 end
 
+---@param name string
+---@param type_ sprig.Type
+---@return sprig.Item
+function Compiler:new_global(name, type_)
+  local options = { internal = not self.is_entry }
+  self.scope[name] = { type = type_, is_global = true }
+  return { type = type_, address = self.module:data(name, ldag.array(type_.layout, 1), options) }
+end
+
 function declarations.global(compiler, node)
-  local type_ = compiler:type(node[2])
-  local address = compiler.module:data(node[1], ldag.array(type_.layout, 1), { internal = true })
-  compiler.scope[node[1]] = { type = type_, address = address }
+  compiler:new_global(node[1], compiler:type(node[2]))
 end
 
 -- The builder passes a struct by value as C does, so Sprig and C can call each other.
@@ -386,43 +442,80 @@ function declarations.extern(compiler, node)
     callee.layouts[index] = by_reference and "ptr" or type_.layout
   end
   if callee.result and callee.result.element then refuse(node, "an array cannot be returned") end
-  callee.symbol =
-    compiler.module:external(node[1], callee.result and callee.result.layout, callee.layouts)
+  callee.result_layout = callee.result and callee.result.layout
   compiler.functions[node[1]] = callee
 end
 declarations.fn = declarations.extern
 
 ---@param node sprig.Node
 function Compiler:define(node)
-  local callee, names = self.functions[node[1]], {}
-  local made = { self.module:func(node[1], callee.result and callee.result.layout, callee.layouts) }
-  self.f, self.result = made[1], callee.result
+  local callee, globals = self.functions[node[1]], self.scope
+  local made = { self.module:func(node[1], callee.result_layout, callee.layouts) }
+  self.f, self.result, self.scope = made[1], callee.result, setmetatable({}, { __index = globals })
+  self:locate(node)
   for index, parameter in ipairs(callee.parameters) do
     local type_, value = parameter.type, made[index + 1]
-    names[parameter.name] = is_aggregate(type_) and { type = type_, address = value }
-      or self:new_local(type_, value)
+    local item = is_aggregate(type_) and { type = type_, address = value }
+    self:name(parameter.name, item or self:new_local(type_, value), true)
   end
-  self:block(node[4], names)
+  for _, statement in ipairs(node[4]) do
+    self:statement(statement)
+  end
+  self.scope = globals
   if self.f:ended() then return end
   if self.result then refuse(node, "%s may end without a result", node[1]) end
   self.f:ret()
 end
 
----Raises `{ position, message }` for a mistake in the program.
----@param module ldag.Module
----@param program sprig.Node[]
-return function(module, program)
-  local types = { int = int, float = float, bool = bool, string = text }
-  local self =
-    setmetatable({ module = module, types = types, functions = {}, scope = {} }, Compiler)
-  for _, node in ipairs(program) do
-    local name = node[1]
-    if types[name] or self.functions[name] or self.scope[name] or name == "printf" then
-      refuse(node, "%s is declared already", name)
-    end
-    declarations[node.tag](self, node)
+---@param node sprig.Node
+function Compiler:require_new_name(node)
+  local name = node[1]
+  if self.types[name] or self.functions[name] or self.scope[name] or name == "printf" then
+    refuse(node, "%s is declared already", name)
   end
-  for _, node in ipairs(program) do
+end
+
+---Declares and defines what the nodes do, and gives the others. A function of an earlier entry may be
+---defined again.
+---@param nodes sprig.Node[]
+---@return sprig.Node[] statements
+function Compiler:declare(nodes)
+  local others = {}
+  for _, node in ipairs(nodes) do
+    if declarations[node.tag] then
+      local earlier = node.tag == "fn"
+        and not rawget(self.functions, node[1])
+        and self.functions[node[1]]
+      if not earlier then self:require_new_name(node) end
+      declarations[node.tag](self, node)
+    else
+      others[#others + 1] = node
+    end
+  end
+  for _, node in ipairs(nodes) do
     if node.tag == "fn" then self:define(node) end
   end
+  return others
+end
+
+---@param node sprig.Node
+---@return sprig.Item? nil for a call that gives nothing
+function Compiler:evaluate(node)
+  return expressions[node.tag](self, node)
+end
+
+---Its methods raise `{ position, message }` for a mistake in the program.
+---@param module ldag.Module
+---@param where fun(position: integer): string, integer, integer
+---@param earlier? sprig.Names what the REPL's earlier entries have declared, which stays as it is
+---@return sprig.Compiler
+return function(module, where, earlier)
+  local self = { module = module, where = where, is_entry = earlier ~= nil }
+  for _, kind in ipairs { "types", "functions", "scope" } do
+    self[kind] = setmetatable({}, { __index = earlier and earlier[kind] })
+  end
+  for _, type_ in ipairs { int, float, bool, text } do
+    self.types[type_.name] = type_
+  end
+  return setmetatable(self, Compiler)
 end

@@ -81,8 +81,10 @@ local header = token "fn"
   * token ")"
   * optional(token ":" * type_)
 
-local grammar = P {
-  space * Ct(V "declaration" ^ 0) * -1,
+local rules = {
+  program = space * Ct(V "declaration" ^ 0) * -1,
+  entry = space
+    * (Ct(node("show", expression)) * -1 + Ct((V "declaration" + V "statement") ^ 0) * -1),
   declaration = node("struct", token "struct" * name * token "{" * list(typed_name) * token "}")
     + node("global", token "var" * name * token ":" * type_)
     + node("extern", token "extern" * header)
@@ -115,11 +117,18 @@ local grammar = P {
     + token "(" * expression * token ")",
 }
 
+local grammars = {}
+for _, start in ipairs { "program", "entry" } do
+  rules[1] = start
+  grammars[start] = P(rules)
+end
+
 ---@param source string
----@return sprig.Node[]? declarations
+---@param start "program"|"entry" an entry of the REPL may have statements, or be an expression
+---@return sprig.Node[]? nodes
 ---@return integer position of the mistake, if there is one
-return function(source)
+return function(source, start)
   local state = { farthest = 1 }
-  local declarations = grammar:match(source, 1, state)
-  return declarations, state.farthest
+  local nodes = grammars[start]:match(source, 1, state)
+  return nodes, state.farthest
 end
