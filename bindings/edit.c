@@ -6,6 +6,8 @@
 #include "core/support/bits.h"
 #include "core/transform/inline.h"
 
+typedef enum Jump { JUMP_NEVER, JUMP_ALLOWED, JUMP_REQUIRED } Jump;
+
 /* The arguments and the result of one piece of core work. */
 typedef struct Request {
   Walk *walk;
@@ -14,6 +16,7 @@ typedef struct Request {
   uint64_t size;
   Draft draft;
   NodeId *results;
+  Jump jump;
 } Request;
 
 static NodeId run(lua_State *state, void (*work)(void *data), Request *request) {
@@ -315,14 +318,29 @@ static int primitive_slot(lua_State *state) {
 
 static void add_call(void *data) {
   Request *request = data;
-  request->node = editor_call(&request->walk->editor, request->number, request->draft.operands,
-                              request->draft.count, 0, request->results);
+  Editor *editor = &request->walk->editor;
+  Module *module = editor->function->module;
+  if (request->jump && editor->cursor &&
+      !(node_traits(editor->function, editor->cursor) & TRAIT_TERMINATOR))
+    editor_refuse(editor, "a tail call ends its block, so split the block first");
+  if (request->jump == JUMP_REQUIRED) {
+    Signature required = *signature_at(module, request->number);
+    required.flags |= SIGNATURE_MUST_TAIL;
+    required.lowered = 0;
+    request->number = module_signature(module, &required);
+  }
+  request->node =
+      editor_call(editor, request->number, request->draft.operands, request->draft.count,
+                  request->jump ? FLAG_TAIL : 0, request->results);
 }
 
-/* (graph, signature, list of the callee and a node for each part) gives the parts of the result. */
+/* (graph, signature, list of the callee and a node for each part, whether it is to be a jump) gives
+   the parts of the result. */
 static int primitive_call(lua_State *state) {
+  static const char *const jumps[] = {"never", "allowed", "required", NULL};
   Request request = {.walk = walk_check_editor(state),
-                     .number = (uint32_t)luaL_checkinteger(state, 2)};
+                     .number = (uint32_t)luaL_checkinteger(state, 2),
+                     .jump = (Jump)luaL_checkoption(state, 4, "never", jumps)};
   const Module *module = request.walk->function->module;
   luaL_argcheck(state, request.number < module->signatures.count, 2, "no such signature");
   request.draft.operands =

@@ -113,6 +113,7 @@ static int build_signature(lua_State *state) {
     lua_pop(state, 1);
     parts[i].flags = (uint16_t)((field(state, "sign_extend") ? PART_SIGN_EXTEND : 0) |
                                 (field(state, "zero_extend") ? PART_ZERO_EXTEND : 0) |
+                                (field(state, "no_alias") ? PART_NO_ALIAS : 0) |
                                 (field(state, "by_value") ? PART_BY_VALUE : 0) |
                                 (field(state, "struct_return") ? PART_STRUCT_RETURN : 0));
     parts[i].size = (uint32_t)field(state, "size");
@@ -124,6 +125,15 @@ static int build_signature(lua_State *state) {
   change.signature.results = parts + arguments;
   change.array_lengths = lengths;
   return apply(state, &change, signature_work);
+}
+
+/* What any declaration of a symbol has said goes on holding. */
+static void keep_promises(Symbol *symbol, const Symbol *other) {
+  symbol->hints |= other->hints;
+  symbol->flags |= other->flags & (SYMBOL_COLD | SYMBOL_NO_RETURN);
+  if (symbol->visibility || !other->visibility || symbol->linkage == LINKAGE_INTERNAL) return;
+  symbol->visibility = other->visibility;
+  symbol->flags |= other->flags & SYMBOL_DSO_LOCAL;
 }
 
 static void symbol_work(void *data) {
@@ -139,8 +149,15 @@ static void symbol_work(void *data) {
     else if (symbol->kind != SYMBOL_ALIAS &&
              (symbol->kind != wanted.kind || !symbol->thread_model != !wanted.thread_model))
       change->complaint = "is another kind of symbol already";
-    if (change->complaint || !(wanted.flags & SYMBOL_DEFINED)) return;
+    if (change->complaint) return;
+    if (!(wanted.flags & SYMBOL_DEFINED)) {
+      keep_promises(symbol, &wanted);
+      return;
+    }
+    keep_promises(&wanted, symbol);
   }
+  if (wanted.section)
+    wanted.section = arena_string(&module->arena, wanted.section, strlen(wanted.section));
   wanted.name = symbol->name;
   wanted.bytes = arena_copy(&module->arena, wanted.bytes, wanted.stored);
   wanted.addresses =
@@ -164,6 +181,32 @@ static void check_addresses(lua_State *state, int index, const Module *module, S
   }
 }
 
+static const char *const visibilities[] = {[VISIBILITY_DEFAULT] = "default",
+                                           [VISIBILITY_HIDDEN] = "hidden",
+                                           [VISIBILITY_PROTECTED] = "protected"};
+
+/* The table on top of the stack keeps the text alive. */
+static const char *text_field(lua_State *state, const char *name) {
+  const char *text = lua_getfield(state, -1, name) == LUA_TSTRING ? lua_tostring(state, -1) : NULL;
+  lua_pop(state, 1);
+  return text;
+}
+
+static Visibility check_visibility(lua_State *state) {
+  const char *name = text_field(state, "visibility");
+  for (Visibility visibility = VISIBILITY_HIDDEN; name && visibility <= VISIBILITY_PROTECTED;
+       visibility++)
+    if (!strcmp(name, visibilities[visibility])) return visibility;
+  return VISIBILITY_DEFAULT;
+}
+
+static uint32_t check_hints(lua_State *state) {
+  uint32_t pure = HINT_NO_WRITE | HINT_WILL_RETURN | HINT_NO_UNWIND;
+  if (field(state, "writes_arguments")) pure &= ~(uint32_t)HINT_NO_ARGUMENT_WRITE;
+  return (field(state, "inline") ? HINT_ALWAYS_INLINE : 0) |
+         (field(state, "noinline") ? HINT_NO_INLINE : 0) | (field(state, "pure") ? pure : 0);
+}
+
 /* (module, name, bytes, addresses, properties) */
 static int build_symbol(lua_State *state) {
   Change change = begin_change(state);
@@ -181,19 +224,25 @@ static int build_symbol(lua_State *state) {
   symbol->kind = symbol->signature ? SYMBOL_FUNCTION : SYMBOL_VARIABLE;
   symbol->linkage = field(state, "private")    ? LINKAGE_PRIVATE
                     : field(state, "internal") ? LINKAGE_INTERNAL
+                    : field(state, "weak")     ? LINKAGE_WEAK
                                                : LINKAGE_EXTERNAL;
+  symbol->visibility = (uint8_t)check_visibility(state);
+  symbol->section = text_field(state, "section");
+  symbol->hints = check_hints(state);
+  bool is_local = symbol->linkage == LINKAGE_WEAK
+                      ? symbol->visibility && field(state, "defined")
+                      : symbol->visibility || symbol->linkage != LINKAGE_EXTERNAL;
   symbol->thread_model = field(state, "thread_local") ? THREAD_GENERAL_DYNAMIC : THREAD_NONE;
   symbol->alignment_log2 = (uint8_t)field(state, "alignment_log2");
-  if (lua_getfield(state, -1, "cpu") == LUA_TSTRING) {
-    const char *cpu = lua_tostring(state, -1);
+  const char *cpu = text_field(state, "cpu");
+  if (cpu) {
     luaL_argcheck(state, processor_find(change.module->target, cpu, &symbol->features), 5, cpu);
     symbol->stated_features = UINT32_MAX;
   }
-  lua_pop(state, 1);
-  symbol->flags = (field(state, "defined") ? SYMBOL_DEFINED : 0) |
-                  (field(state, "constant") ? SYMBOL_CONSTANT : 0) |
-                  (field(state, "cold") ? SYMBOL_COLD : 0) |
-                  (symbol->linkage != LINKAGE_EXTERNAL ? SYMBOL_DSO_LOCAL : 0);
+  symbol->flags =
+      (field(state, "defined") ? SYMBOL_DEFINED : 0) |
+      (field(state, "constant") ? SYMBOL_CONSTANT : 0) | (field(state, "cold") ? SYMBOL_COLD : 0) |
+      (field(state, "noreturn") ? SYMBOL_NO_RETURN : 0) | (is_local ? SYMBOL_DSO_LOCAL : 0);
   return apply(state, &change, symbol_work);
 }
 
@@ -277,6 +326,7 @@ static int module_facts(lua_State *state) {
   bindings_set_boolean(state, "internal",
                        symbol.linkage == LINKAGE_INTERNAL || symbol.linkage == LINKAGE_PRIVATE);
   bindings_set_boolean(state, "weak", symbol.linkage == LINKAGE_WEAK);
+  bindings_set_string(state, "visibility", visibilities[symbol.visibility]);
   bindings_set_boolean(state, "constant", symbol.flags & SYMBOL_CONSTANT);
   bindings_set_boolean(state, "thread_local", symbol.thread_model != THREAD_NONE);
   bindings_set_boolean(state, "has_body", symbol.body != NULL);

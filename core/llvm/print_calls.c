@@ -78,6 +78,19 @@ static void print_arguments(LlvmPrinter *printer, NodeId call, const Signature *
   }
 }
 
+/* LLVM has `musttail` only between such signatures. The builder allows more. */
+static bool has_own_prototype(const Function *function, const Signature *called) {
+  const Signature *own = signature_at(function->module, function->signature);
+  if (own->fixed_count != called->fixed_count || (own->flags ^ called->flags) & SIGNATURE_VARIADIC)
+    return false;
+  unsigned passing = PART_BY_VALUE | PART_STRUCT_RETURN | PART_CONTINUES;
+  for (uint32_t index = 0; index < own->fixed_count; index++) {
+    Part first = own->arguments[index], second = called->arguments[index];
+    if (first.type != second.type || (first.flags ^ second.flags) & passing) return false;
+  }
+  return true;
+}
+
 bool print_call(LlvmPrinter *printer, NodeId node) {
   const Node *record = node_at(printer->function, node);
   const Signature *signature = signature_at(printer->module, record->attribute);
@@ -90,7 +103,8 @@ bool print_call(LlvmPrinter *printer, NodeId node) {
 
   PartGroup result = result_group(signature);
   const char *suffix = group_is_aggregate(&result) ? ".all" : "";
-  bool must_return = signature->flags & SIGNATURE_MUST_TAIL;
+  bool must_return =
+      signature->flags & SIGNATURE_MUST_TAIL && has_own_prototype(printer->function, signature);
   print_text(printer, result.count ? "  $v$s = " : "  ", node, suffix);
   print_text(printer, must_return                            ? "musttail call "
                       : record->flags & FLAG_TAIL            ? "tail call "

@@ -74,6 +74,12 @@ static void print_attachments(LlvmPrinter *printer, const Symbol *symbol, const 
 /* Those of a function that was built, and so has no text of them. */
 static void print_function_attributes(LlvmPrinter *printer, const Symbol *symbol) {
   if (symbol->flags & SYMBOL_COLD) print_text(printer, " cold");
+  if (symbol->flags & SYMBOL_NO_RETURN) print_text(printer, " noreturn");
+  if (symbol->hints & HINT_ALWAYS_INLINE) print_text(printer, " alwaysinline");
+  if (symbol->hints & HINT_NO_INLINE) print_text(printer, " noinline");
+  if (symbol->hints & HINT_WILL_RETURN) print_text(printer, " willreturn");
+  if (symbol->hints & HINT_NO_UNWIND) print_text(printer, " nounwind");
+  if ((symbol->hints & HINT_NO_WRITE) == HINT_NO_WRITE) print_text(printer, " readonly");
   if (!symbol->features) return;
   const TargetTables *tables = printer->module->target->tables;
   for (uint32_t index = 0; index < tables->processor_count; index++) {

@@ -202,6 +202,8 @@ void print_part_attributes(LlvmPrinter *printer, const Part *part) {
   if (part->flags & PART_NO_UNDEF) print_text(printer, "noundef ");
   if (part->flags & PART_SIGN_EXTEND) print_text(printer, "signext ");
   if (part->flags & PART_ZERO_EXTEND) print_text(printer, "zeroext ");
+  /* A part that was read has this in its text. */
+  if (part->flags & PART_NO_ALIAS && !part->attributes) print_text(printer, "noalias ");
   if (part->flags & PART_STRUCT_RETURN) print_text(printer, "sret({}) ");
   if (part->flags & PART_BY_VALUE)
     print_text(printer, "byval([$u x i8]) align $u ", part->size, 1U << part->alignment_log2);

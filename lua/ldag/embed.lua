@@ -10,6 +10,7 @@ local exports = {
   buffer = core.buffer,
   address = core.address,
   struct = types.struct,
+  union = types.union,
   array = types.array,
 }
 

@@ -1,5 +1,5 @@
--- The JIT's latency against lli, its calls against Lua's own, its memory, and the example language's
--- run time against gcc.
+-- The JIT's latency against lli, its calls against Lua's own, its memory, the builder against the
+-- compiler, and the example language's run time against gcc.
 local ldag = require "ldag"
 local now = require("system").monotime
 local stopwatch = require "spec.bench.stopwatch"
@@ -133,6 +133,39 @@ for _, case in ipairs { { "i64", "i64", 3 }, { "i32", "i32", 3 }, { "double", "f
   end
   local measure = ("A call from Lua that adds two `%s`, over a `lua_CFunction`'s"):format(type_)
   row(measure, "%.2f (%.0f ns)", our_best / their_best, our_best * 1e3)
+end
+
+-- What a front end does for each statement: it reads a variable, branches, loads and assigns.
+local function build_large(module)
+  for number = 1, 500 do
+    local f, array, start = module:func("f" .. number, "i64", { "ptr", "i64" })
+    local sum = f:var(start)
+    for index = 1, 20 do
+      local taken, after = f:block(), f:block()
+      f:br(f:slt(f:get(sum), index), taken, after)
+      f:enter(taken)
+      local element = f:load("i64", f:element("i64", array, index))
+      f:set(sum, f:add(f:mul(f:get(sum), index + 2), element))
+      f:br(after)
+      f:enter(after)
+    end
+    f:ret(f:get(sum))
+  end
+end
+
+do
+  local combining, building, compiling = assert(ldag.new { optimize = 1 }), math.huge, math.huge
+  for _ = 1, 7 do
+    local module = combining:module()
+    collectgarbage()
+    building = math.min(building, (seconds_of(build_large, module)))
+    local seconds, code = seconds_of(module.jit, module)
+    assert(code):close()
+    compiling = math.min(compiling, seconds)
+  end
+  local measure =
+    "Time to build 10,000 statements, as a multiple of compiling them at `optimize = 1`"
+  row(measure, "%.2f (%.0f ms)", building / compiling, building * 1e3)
 end
 
 -- Both versions run in this process, in turn, and must give the same result.

@@ -37,12 +37,16 @@ local function struct_shape(random, world, palette, nested)
     fields[index] = count and ldag.array(member.type, count) or member.type
     lines[index] = ("%s m%d%s;"):format(member.c, index, count and "[" .. count .. "]" or "")
   end
-  local shape =
-    { c = "struct s" .. #world, type = ldag.struct(fields), leaves = {}, is_struct = true }
-  world[#world + 1] = ("%s { %s };"):format(shape.c, table.concat(lines, " "))
+  local keyword, packed = random:chance(20) and "union" or "struct", random:chance(15)
+  local layout = ldag[keyword](fields, { packed = packed })
+  local shape = { c = keyword .. " s" .. #world, type = layout, leaves = {}, is_struct = true }
+  local attribute = packed and "__attribute__((packed))" or ""
+  world[#world + 1] = ("%s { %s } %s;"):format(shape.c, table.concat(lines, " "), attribute)
+  -- A union holds one of its members, though all have a say in how it is passed.
+  local held = layout.is_union and random:between(1, #members)
   for index, member in ipairs(members) do
     local size = ldag.array(member.shape.type, 1).size
-    for element = 0, (member.count or 1) - 1 do
+    for element = 0, (held or index) == index and (member.count or 1) - 1 or -1 do
       local path = (".m%d%s"):format(index, member.count and "[" .. element .. "]" or "")
       for _, leaf in ipairs(member.shape.leaves) do
         local offset = shape.type.offsets[index] + element * size + leaf[3]
@@ -178,7 +182,8 @@ end
 local function take(f, hash, shape, value)
   for _, leaf in ipairs(shape.leaves) do
     local name = leaf[1]
-    local scalar = shape.is_struct and f:load(name, f:ptradd(value, leaf[3])) or value
+    local scalar = shape.is_struct and f:load(name, f:ptradd(value, leaf[3]), { align = 1 })
+      or value
     local cast = name == "ptr" and "ptrtoint"
       or ({ i = "sext", u = "zext" })[name:sub(1, 1)]
       or "fptosi"
@@ -196,7 +201,7 @@ local function fill(f, hash, shape)
     local scalar = name == "ptr" and f:inttoptr(hash)
       or name:find "^[iu]" and f:trunc(name, hash)
       or f:sitofp(name, f:trunc("i16", hash))
-    if shape.is_struct then f:store(scalar, f:ptradd(value, leaf[3])) end
+    if shape.is_struct then f:store(scalar, f:ptradd(value, leaf[3]), { align = 1 }) end
     value = value or scalar
   end
   return hash, value

@@ -14,10 +14,11 @@ local structs = { list_bytes = ("\0"):rep(8), list_area = 0 }
 ---@return string[]?
 local function float_members(layout)
   if layout.size > 8 * max_members then return nil end
-  local members, uniform = {}, true
-  types.each_leaf(layout, function(leaf)
-    members[#members + 1] = leaf.name
-    uniform = uniform and leaf.kind == "float" and leaf.name == members[1]
+  local members, uniform, first = {}, true, nil
+  types.each_leaf(layout, function(leaf, offset)
+    -- The fields of a union are the same members again.
+    members[offset // leaf.size + 1], first = leaf.name, first or leaf.name
+    uniform = uniform and leaf.kind == "float" and leaf.name == first
   end)
   return uniform and #members <= max_members and members or nil
 end

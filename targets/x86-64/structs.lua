@@ -23,12 +23,15 @@ local structs = {
 local function eightbytes(layout)
   local pieces, counts = {}, { i64 = 0, double = 0 }
   if layout.size > 16 then return nil, counts end
+  local is_aligned = true
   types.each_leaf(layout, function(leaf, offset)
+    is_aligned = is_aligned and offset % leaf.align == 0
     local index = offset // 8 + 1
     local is_float = leaf.kind == "float" or leaf.lanes
     pieces[index] = is_float and pieces[index] ~= "i64" and "double" or "i64"
     if leaf.size > 8 and not leaf.lanes then pieces[index + 1] = "i64" end
   end)
+  if not is_aligned then return nil, counts end
   for _, piece in ipairs(pieces) do
     counts[piece] = counts[piece] + 1
   end

@@ -22,11 +22,18 @@ local types = require "ldag.builder.types"
 ---@class ldag.Signature
 ---@field id integer
 ---@field result? ldag.Layout
+---@field results? ldag.Layout[] in its place, where there are several
+---@field returns string its result, for messages
+---@field shape string equal for those that are called in the same way
 ---@field arguments ldag.Layout[]
 ---@field fixed? integer how many arguments come before the `...`, if there is one
 ---@field passages table<integer, ldag.Passage>
 ---@field result_parts string[]
 ---@field read? { arguments: table[], results: table[] } its parts, if it came from IR
+
+---@alias ldag.Results ldag.TypeSpelling|ldag.TypeSpelling[]|nil
+---The last may be "...".
+---@alias ldag.Parameters (ldag.TypeSpelling|{ [1]: "ptr", noalias: boolean })[]
 
 local calls = {}
 
@@ -99,44 +106,62 @@ local function add_parts(parts, layout, passage, role)
   end
 end
 
----@param layout ldag.Layout?
+---@param layouts ldag.Layout[]
+---@param field "name"|"key"
 ---@return string
-local function spelling_of(layout)
-  return layout and layout.name .. (layout.unsigned and " unsigned" or "") or "void"
+local function spelling_of(layouts, field)
+  local words = {}
+  for index, layout in ipairs(layouts) do
+    words[index] = layout.unsigned and layout.key or layout[field]
+  end
+  return table.concat(words, ", ")
 end
 
 ---@param module ldag.Module
----@param result ldag.Layout?
+---@param outcome { result?: ldag.Layout, results?: ldag.Layout[] }
 ---@param arguments ldag.Layout[]
 ---@param fixed integer?
+---@param unaliased? integer[] the positions of those that are `noalias`
 ---@return ldag.Signature
-local function make_signature(module, result, arguments, fixed)
-  local words = { spelling_of(result), tostring(fixed) }
-  for index, argument in ipairs(arguments) do
-    words[index + 2] = spelling_of(argument)
+function calls.make_signature(module, outcome, arguments, fixed, unaliased)
+  local result, results = outcome.result, outcome.results
+  local function spell(field)
+    local returns = (result or results) and spelling_of(results or { result }, field) or "nothing"
+    return ("%s (%s) %s"):format(returns, spelling_of(arguments, field), fixed), returns
   end
-  local key, known = table.concat(words, ";"), rawget(module, "signatures") or {}
+  local key = spell "key" .. " " .. table.concat(unaliased or {}, " ")
+  local known = rawget(module, "signatures") or {}
   module.signatures = known
   if known[key] then return known[key] end
 
   local passages = calls.rules_of(module).classify(result, arguments, fixed or #arguments)
   local parts, returns_in_memory = {}, passages[0] and not passages[0].pieces
   if result and returns_in_memory then add_parts(parts, result, passages[0], "struct_return") end
-  local fixed_parts = #parts
+  local fixed_parts, last_parts = #parts, {}
   for index, argument in ipairs(arguments) do
     add_parts(parts, argument, passages[index], "by_value")
     if fixed and index <= fixed then fixed_parts = #parts end
+    last_parts[index] = #parts
+  end
+  for _, index in ipairs(unaliased or {}) do
+    parts[last_parts[index]].no_alias = true
   end
   local argument_count = #parts
   if result and not returns_in_memory then add_parts(parts, result, passages[0], "by_value") end
+  for _, layout in ipairs(results or {}) do
+    parts[#parts + 1] = { type = layout.name }
+  end
 
-  local names = {}
+  local names, shape, returns = {}, spell "name"
   for index, part in ipairs(parts) do
     names[index] = part.type
   end
   known[key] = {
     id = module.native:build_signature(parts, argument_count, fixed and fixed_parts),
     result = result,
+    results = results,
+    returns = returns,
+    shape = shape,
     arguments = arguments,
     fixed = fixed,
     passages = passages,
@@ -145,8 +170,28 @@ local function make_signature(module, result, arguments, fixed)
   return known[key]
 end
 
+---@param value any
+---@return boolean
+local function is_plain_table(value)
+  return type(value) == "table" and not getmetatable(value)
+end
+
+---@param result any
+---@return { result?: ldag.Layout, results?: ldag.Layout[] }
+local function check_outcome(result)
+  if not is_plain_table(result) then
+    return { result = result ~= nil and result ~= "void" and passable(result) or nil }
+  end
+  misuse.check_list(result, "results")
+  local results = {}
+  for index, spelling in ipairs(result) do
+    results[index] = types.check_value(spelling)
+  end
+  return #results > 1 and { results = results } or { result = results[1] }
+end
+
 ---@param module ldag.Module
----@param result any a type, "void" or nil
+---@param result any a type, a list of them, "void" or nil
 ---@param parameters any a list of types, of which the last may be "..."
 ---@return ldag.Signature
 function calls.signature(module, result, parameters)
@@ -155,12 +200,24 @@ function calls.signature(module, result, parameters)
     misuse.raise("the parameters are a list of types, not %s", misuse.describe(parameters))
   end
   misuse.check_list(parameters, "parameters")
-  local arguments, variadic = {}, parameters[#parameters] == "..."
+  local arguments, unaliased, variadic = {}, {}, parameters[#parameters] == "..."
   for index = 1, #parameters - (variadic and 1 or 0) do
-    arguments[index] = passable(parameters[index])
+    local spelling = parameters[index]
+    if is_plain_table(spelling) then
+      if spelling[1] ~= "ptr" then misuse.raise 'a parameter with options is { "ptr", ... }' end
+      local options = {}
+      for key, value in pairs(spelling) do
+        if key ~= 1 then options[key] = value end
+      end
+      if misuse.check_options(options, { noalias = "boolean" }).noalias then
+        unaliased[#unaliased + 1] = index
+      end
+      spelling = spelling[1]
+    end
+    arguments[index] = passable(spelling)
   end
-  local layout = result ~= nil and result ~= "void" and passable(result) or nil
-  return make_signature(module, layout, arguments, variadic and #arguments or nil)
+  local fixed = variadic and #arguments or nil
+  return calls.make_signature(module, check_outcome(result), arguments, fixed, unaliased)
 end
 
 ---A signature of the IR has only parts: each is an argument, or a result, of its own.
@@ -191,7 +248,7 @@ end
 ---@return ldag.Signature
 local function extend(module, signature, arguments)
   local read, fixed = signature.read, signature.fixed --[[@as integer]]
-  if not read then return make_signature(module, signature.result, arguments, fixed) end
+  if not read then return calls.make_signature(module, signature, arguments, fixed) end
   local parts = table.move(read.arguments, 1, fixed, 1, {})
   for index = fixed + 1, #arguments do
     add_parts(parts, arguments[index], nil, "by_value")
@@ -264,9 +321,7 @@ end
 ---@return any operand
 local function promote(f, operand)
   if type(operand) == "string" then return types.check "ptr", operand end
-  if type(operand) == "table" and not getmetatable(operand) then
-    return passable(operand[1]), operand[2]
-  end
+  if is_plain_table(operand) then return passable(operand[1]), operand[2] end
   local value = core.graph_value(f, operand)
   local layout = types.check(value.type)
   if layout.name == "float" or layout.name == "half" then
@@ -278,12 +333,55 @@ local function promote(f, operand)
 end
 
 ---@param f ldag.Graph
+---@return ldag.Signature
+local function own_signature(f)
+  local id = core.graph_signature(f)
+  return f.is_built and f.signature or read_signature(f.module, id)
+end
+
+---@param f ldag.Graph
 ---@param name string for messages
+---@param signature ldag.Signature that has an argument for each operand
+---@param callee ldag.Node
+---@param operands table
+---@param jump? "allowed"|"required" it returns what the callee does, and may or must become a jump
+---@return ldag.Node? ...
+function calls.call_values(f, name, signature, callee, operands, jump)
+  local returned = signature.passages[0]
+  local result_address = returned
+      and not returned.pieces
+      and (jump and f.result_address or f:slot(signature.result))
+    or nil
+  local values = { callee, result_address }
+  for index, layout in ipairs(signature.arguments) do
+    local passage, operand = signature.passages[index], operands[index]
+    if type(operand) == "string" and layout.name == "ptr" then
+      operand = f.module:string(operand)
+    end
+    local wanted = passage and "ptr" or layout.name
+    local value = typed_value(f, operand, wanted, "argument %d of %s", index, name)
+    if passage and passage.pieces then
+      take_apart(f, values, layout, passage.pieces, value)
+    else
+      values[#values + 1] = value
+    end
+  end
+
+  local results = { core.graph_call(f, signature.id, values, jump) }
+  if jump then return core.graph_return(f, results) end
+  if not returned then return table.unpack(results) end
+  return result_address or put_together(f, signature.result_parts, results)
+end
+
+---@param f ldag.Graph
+---@param symbol ldag.Symbol? nil for a call through a pointer
 ---@param signature ldag.Signature
 ---@param callee ldag.Node
 ---@param operands table as from `table.pack`
----@return ldag.Node?
-local function call(f, name, signature, callee, operands)
+---@param is_tail boolean
+---@return ldag.Node? ...
+local function call(f, symbol, signature, callee, operands, is_tail)
+  local name = symbol and "@" .. symbol.name or "the callee"
   local count = #signature.arguments
   if operands.n < count or operands.n > count and not signature.fixed then
     misuse.raise(
@@ -301,33 +399,46 @@ local function call(f, name, signature, callee, operands)
     end
     signature = extend(f.module, signature, arguments)
   end
-
-  local returned = signature.passages[0]
-  local result_address = returned and not returned.pieces and f:slot(signature.result) or nil
-  local values = { callee, result_address }
-  for index, layout in ipairs(signature.arguments) do
-    local passage, operand = signature.passages[index], operands[index]
-    if type(operand) == "string" and layout.name == "ptr" then
-      operand = f.module:string(operand)
-    end
-    local wanted = passage and "ptr" or layout.name
-    local value = typed_value(f, operand, wanted, "argument %d of %s", index, name)
-    if passage and passage.pieces then
-      take_apart(f, values, layout, passage.pieces, value)
-    else
-      values[#values + 1] = value
-    end
+  if is_tail then
+    require("ldag.builder.tail_calls").check(f, own_signature(f), name, signature, symbol, operands)
   end
-
-  local results = { core.graph_call(f, signature.id, values) }
-  if not returned then return table.unpack(results) end
-  return result_address or put_together(f, signature.result_parts, results)
+  return calls.call_values(f, name, signature, callee, operands, is_tail and "required" or nil)
 end
 
 ---@param f any
 local function check_self(f)
   if getmetatable(f) ~= "ldag.graph" then misuse.raise "call a graph's methods with a colon" end
   if f.late then misuse.raise "calls can only be made before `legalize`" end
+end
+
+---@param f ldag.Graph
+---@param callee any
+---@param operands table
+---@param is_tail boolean
+---@return ldag.Node ...
+local function call_symbol(f, callee, operands, is_tail)
+  check_self(f)
+  local name = getmetatable(callee) == "ldag.node" and callee.symbol
+  local symbol = name and symbols.symbol(f.module, name) or symbols.of(callee)
+  if not symbol or not (symbol.signature or symbol.signature_id) then
+    return misuse.raise("call takes a function or an external, not %s", misuse.describe(callee))
+  end
+  local address = core.graph_value(f, symbol)
+  local signature = symbol.signature or read_signature(f.module, symbol.signature_id)
+  return call(f, symbol, signature, address, operands, is_tail)
+end
+
+---@param f ldag.Graph
+---@param result any
+---@param parameters any
+---@param address any
+---@param operands table
+---@param is_tail boolean
+---@return ldag.Node ...
+local function call_address(f, result, parameters, address, operands, is_tail)
+  check_self(f)
+  local signature = calls.signature(f.module, result, parameters)
+  return call(f, nil, signature, typed_value(f, address, "ptr", "call_indirect"), operands, is_tail)
 end
 
 ---Calls a function or an external. A Lua string is passed as a C string. A struct that is returned is
@@ -337,35 +448,40 @@ end
 ---@param ... ldag.Operand|string
 ---@return ldag.Node ...
 function calls.call(f, callee, ...)
-  check_self(f)
-  local name = getmetatable(callee) == "ldag.node" and callee.symbol
-  local symbol = name and symbols.symbol(f.module, name) or symbols.of(callee)
-  if not symbol or not (symbol.signature or symbol.signature_id) then
-    return misuse.raise("call takes a function or an external, not %s", misuse.describe(callee))
-  end
-  local address = core.graph_value(f, symbol)
-  local signature = symbol.signature or read_signature(f.module, symbol.signature_id)
-  return call(f, "@" .. symbol.name, signature, address, table.pack(...))
+  return call_symbol(f, callee, table.pack(...), false)
 end
 
 ---@param f ldag.Graph
----@param result ldag.TypeSpelling?
----@param parameters ldag.TypeSpelling[]
+---@param result ldag.Results
+---@param parameters ldag.Parameters
 ---@param address ldag.Operand
 ---@param ... ldag.Operand|string
----@return ldag.Node
+---@return ldag.Node ...
 function calls.call_indirect(f, result, parameters, address, ...)
-  check_self(f)
-  local signature = calls.signature(f.module, result, parameters)
-  local callee = typed_value(f, address, "ptr", "call_indirect")
-  return call(f, "the callee", signature, callee, table.pack(...))
+  return call_address(f, result, parameters, address, table.pack(...), false)
+end
+
+---Ends the block with a call that takes the place of this function, and so uses no more stack.
+---@param f ldag.Graph
+---@param callee ldag.Symbol|ldag.Graph|ldag.Node
+---@param ... ldag.Operand|string
+function calls.tail_call(f, callee, ...)
+  call_symbol(f, callee, table.pack(...), true)
 end
 
 ---@param f ldag.Graph
----@param ... ldag.Operand nothing, the result, the address of a struct, or else the result's parts
+---@param result ldag.Results
+---@param parameters ldag.Parameters
+---@param address ldag.Operand
+---@param ... ldag.Operand|string
+function calls.tail_call_indirect(f, result, parameters, address, ...)
+  call_address(f, result, parameters, address, table.pack(...), true)
+end
+
+---@param f ldag.Graph
+---@param ... ldag.Operand nothing, the result, the address of a struct, or else each of the results
 function calls.ret(f, ...)
-  local id = core.graph_signature(f)
-  local own = f.is_built and f.signature or read_signature(f.module, id)
+  local own = own_signature(f)
   local layout, passage, values = own.result, own.passages[0], table.pack(...)
   local wanted = passage and { "ptr" } or own.result_parts
   if values.n > math.max(#wanted, 1) or #{ ... } ~= #wanted then

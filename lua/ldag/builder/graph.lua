@@ -11,17 +11,26 @@ local Graph = {
   call = calls.call,
   call_indirect = calls.call_indirect,
   declare = source.declare,
+  tail_call = calls.tail_call,
+  tail_call_indirect = calls.tail_call_indirect,
   ret = calls.ret,
   va_start = calls.va_start,
   va_arg = calls.va_arg,
 }
 
----The address of memory that lasts as long as the function runs, wherever this is called.
----@param contents integer|ldag.TypeSpelling a size in bytes, or what it is to hold
+---The address of memory that lasts as long as the function runs, wherever this is called. Where the
+---size is a value, each time that the code comes here takes more.
+---@param contents integer|ldag.Node|ldag.TypeSpelling a size in bytes, or what it is to hold
 ---@param alignment? integer
 ---@return ldag.Node
 function Graph:slot(contents, alignment, ...)
   misuse.check_surplus(...)
+  if getmetatable(contents) == "ldag.node" then
+    local align = 1 << types.alignment_log2(alignment or 16)
+    local size = contents --[[@as ldag.Node]]
+    if not size.type:find "^i" then misuse.raise("a size is an integer, not %s", size.type) end
+    return self:dynamic_alloca(self:resize("zext", size, "i64"), { align = align })
+  end
   local layout = math.type(contents) == "integer" and types.array("i8", contents)
   local natural = layout and math.min(types.size_of_bits(8 * layout.size), 16)
   layout = layout or types.check(contents)

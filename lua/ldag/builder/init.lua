@@ -41,31 +41,83 @@ end
 ---@return ldag.Symbol
 local function add_function(module, name, signature, properties)
   module.declared = rawget(module, "declared") or {}
-  if module.declared[name] and module.declared[name] ~= signature then
+  if module.declared[name] and module.declared[name].shape ~= signature.shape then
     misuse.raise("@%s has another signature already", name)
   end
   properties.signature = signature.id
+  -- A struct in memory is written by the callee, whether it is its result or its own copy.
+  for _, passage in pairs(signature.passages) do
+    properties.writes_arguments = properties.writes_arguments or not passage.pieces
+  end
   local symbol = add_symbol(module, name, properties)
-  symbol.signature, module.declared[name] = signature, signature
+  if properties.defined or not module.declared[name] then module.declared[name] = signature end
+  symbol.signature = signature
   return symbol
 end
 
-local function_options = { internal = "boolean", cold = "boolean", cpu = "string" }
+---@param ... table<string, string>
+---@return table<string, string>
+local function joined(...)
+  local all = {}
+  for _, some in ipairs { ... } do
+    for key, value in pairs(some) do
+      all[key] = value
+    end
+  end
+  return all
+end
+
+local of_symbols = { weak = "boolean", visibility = "string" }
+local of_definitions = { internal = "boolean", section = "string" }
+local of_callees = { cold = "boolean", noreturn = "boolean", pure = "boolean" }
+local of_bodies = { inline = "boolean", noinline = "boolean", cpu = "string" }
+local of_data = { constant = "boolean", align = "integer" }
+local external_variable_options = joined(of_symbols, { thread_local = "boolean" })
+local external_function_options = joined(of_symbols, of_callees)
+local function_options = joined(external_function_options, of_definitions, of_bodies)
+local data_options = joined(external_variable_options, of_definitions, of_data)
+
+local visibilities = { default = true, hidden = true, protected = true }
+-- stylua: ignore
+local opposites = {
+  { "inline", "noinline" }, { "inline", "weak" }, { "pure", "noreturn" },
+  { "internal", "weak" }, { "internal", "visibility" },
+}
+
+---@param options any
+---@param known table<string, string>
+---@param defined? boolean
+---@return table properties
+local function properties_of(options, known, defined)
+  local properties = joined(misuse.check_options(options, known))
+  properties.defined = defined
+  if options == nil then return properties end
+  for _, pair in ipairs(opposites) do
+    if properties[pair[1]] and properties[pair[2]] then
+      misuse.raise("the options '%s' and '%s' exclude each other", pair[1], pair[2])
+    end
+  end
+  if properties.visibility and not visibilities[properties.visibility] then
+    misuse.raise("a visibility is default, hidden or protected, not %q", properties.visibility)
+  end
+  if properties.section and not properties.section:find "^[^%z]+$" then
+    misuse.raise("%q cannot be the name of a section", properties.section)
+  end
+  return properties
+end
 
 ---Defines a function, and returns it and its parameters. Its first block is the current one.
 ---@param module ldag.Module
 ---@param name string
----@param result? ldag.TypeSpelling
----@param parameters? ldag.TypeSpelling[]
+---@param result? ldag.Results
+---@param parameters? ldag.Parameters
 ---@param options? ldag.FunctionOptions
 ---@return ldag.Graph
 ---@return ldag.Node ...
 function builder.func(module, name, result, parameters, options)
-  options = misuse.check_options(options, function_options)
-  local properties = { defined = true, internal = options.internal, cold = options.cold }
-  properties.cpu = options.cpu
-  if options.cpu and not core.has_processor(module.target, options.cpu) then
-    misuse.raise("%s has no processor %s", module.target, misuse.describe(options.cpu))
+  local properties = properties_of(options, function_options, true)
+  if properties.cpu and not core.has_processor(module.target, properties.cpu) then
+    misuse.raise("%s has no processor %s", module.target, misuse.describe(properties.cpu))
   end
   local symbol = add_function(module, name, calls.signature(module, result, parameters), properties)
   local f = module.native:build_graph(symbol.id, { module = module, signature = symbol.signature })
@@ -75,13 +127,17 @@ end
 ---Declares a function that is defined elsewhere, or later; with only a name, a variable.
 ---@param module ldag.Module
 ---@param name string
----@param result? ldag.TypeSpelling
----@param parameters? ldag.TypeSpelling[]
+---@param result? ldag.Results
+---@param parameters? ldag.Parameters
+---@param options? ldag.ExternalOptions
 ---@return ldag.Symbol
-function builder.external(module, name, result, parameters, ...)
+function builder.external(module, name, result, parameters, options, ...)
   misuse.check_surplus(...)
-  if result == nil and parameters == nil then return add_symbol(module, name, {}) end
-  return add_function(module, name, calls.signature(module, result, parameters), {})
+  if result == nil and parameters == nil then
+    return add_symbol(module, name, properties_of(options, external_variable_options))
+  end
+  local properties = properties_of(options, external_function_options)
+  return add_function(module, name, calls.signature(module, result, parameters), properties)
 end
 
 local float_formats = { float = "f", double = "d" }
@@ -135,9 +191,6 @@ local function encode_list(module, items)
   return table.concat(chunks), addresses
 end
 
-local data_options =
-  { constant = "boolean", internal = "boolean", thread_local = "boolean", align = "integer" }
-
 ---Defines a variable.
 ---@param module ldag.Module
 ---@param name string
@@ -145,10 +198,7 @@ local data_options =
 ---@param options? ldag.DataOptions
 ---@return ldag.Symbol
 function builder.data(module, name, contents, options)
-  local properties = { defined = true }
-  for key, value in pairs(misuse.check_options(options, data_options)) do
-    properties[key] = value
-  end
+  local properties = properties_of(options, data_options, true)
   local bytes, addresses = "", nil
   if type(contents) == "string" then
     bytes, properties.size = contents, #contents + 1

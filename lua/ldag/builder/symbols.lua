@@ -12,6 +12,7 @@ local misuse = require "ldag.builder.misuse"
 ---@field defined boolean
 ---@field internal boolean
 ---@field weak boolean
+---@field visibility "default"|"hidden"|"protected"
 ---@field constant boolean
 ---@field thread_local boolean
 ---@field has_body boolean

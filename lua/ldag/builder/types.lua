@@ -5,6 +5,7 @@ local misuse = require "ldag.builder.misuse"
 ---@class ldag.Layout
 ---@field kind "void"|"integer"|"float"|"pointer"|"struct"|"array" that of the lanes, for a vector
 ---@field name string as LLVM spells it
+---@field key string the name, with what only Lua and a debugger see: signs and the names of fields
 ---@field size integer
 ---@field align integer
 ---@field bits integer of one lane
@@ -14,10 +15,13 @@ local misuse = require "ldag.builder.misuse"
 ---@field fields ldag.Layout[]
 ---@field offsets table<integer|string, integer> by a field's position and by its name
 ---@field names table<integer, string> of the fields that have one
+---@field is_union? boolean a struct whose fields all lie at 0
+---@field is_packed? boolean a struct without padding, whose fields may be misaligned
 ---@field element ldag.Layout
 ---@field count integer
 
 ---@alias ldag.TypeSpelling string|ldag.Layout
+---@alias ldag.Field ldag.TypeSpelling|table a type, or `{ name, type }`
 
 local types = {}
 
@@ -93,6 +97,7 @@ function types.find(spelling)
   local layout = parse(spelling)
   if not layout then return nil end
   layout.lane = layout.lane or layout
+  layout.key = layout.unsigned and "u" .. layout.bits or layout.name
   layout.size = types.size_of_bits(layout.bits * (layout.lanes or 1))
   layout.align = math.min(layout.size, 16)
   parsed[spelling] = setmetatable(layout, Layout)
@@ -134,23 +139,26 @@ function types.with_lane(shape, lane)
   return lanes and ("<%d x %s>"):format(lanes, lane) or lane
 end
 
----A C struct. A field is a type, or `{ name, type }`.
----@param fields table[]|ldag.TypeSpelling[]
+---@param fields any
+---@param is_union boolean
+---@param options any
 ---@return ldag.Layout
-function types.struct(fields, ...)
-  misuse.check_surplus(...)
+local function lay_out(fields, is_union, options)
+  local noun = is_union and "union" or "struct"
   if type(fields) ~= "table" or #fields == 0 then
-    misuse.raise("a struct is a list of one or more fields, not %s", misuse.describe(fields))
+    misuse.raise("a %s is a list of one or more fields, not %s", noun, misuse.describe(fields))
   end
   misuse.check_list(fields, "fields")
-  local struct, names = { kind = "struct", fields = {}, offsets = {}, size = 0, align = 1 }, {}
-  struct.names = {}
+  local is_packed = misuse.check_options(options, { packed = "boolean" }).packed
+  local struct = { kind = "struct", fields = {}, offsets = {}, names = {}, size = 0, align = 1 }
+  local spellings, keys = {}, {}
   for index, field in ipairs(fields) do
     local is_named = type(field) == "table" and not getmetatable(field)
     if is_named then misuse.check_list(field, "a name and a type") end
     local layout = types.check(is_named and field[2] or field)
-    local offset = types.align_up(struct.size, layout.align)
-    struct.fields[index], struct.offsets[index], names[index] = layout, offset, layout.name
+    local align = is_packed and 1 or layout.align
+    local offset = is_union and 0 or types.align_up(struct.size, align)
+    struct.fields[index], struct.offsets[index] = layout, offset
     if is_named then
       if type(field[1]) ~= "string" or struct.offsets[field[1]] then
         misuse.raise("field %d needs a name of its own", index)
@@ -158,12 +166,35 @@ function types.struct(fields, ...)
       struct.fields[field[1]], struct.offsets[field[1]] = layout, offset
       struct.names[index] = field[1]
     end
-    struct.size, struct.align = offset + layout.size, math.max(struct.align, layout.align)
+    spellings[index], keys[index] = layout.name, ("%q %s"):format(struct.names[index], layout.key)
+    struct.size = math.max(struct.size, offset + layout.size)
+    struct.align = math.max(struct.align, align)
   end
   struct.size = types.align_up(struct.size, struct.align)
-  if struct.size > max_size then misuse.raise "a struct must be smaller than 2 GB" end
-  struct.name = "{ " .. table.concat(names, ", ") .. " }"
+  if struct.size > max_size then misuse.raise("a %s must be smaller than 2 GB", noun) end
+  local format = (is_union and "union " or "") .. (is_packed and "<{ %s }>" or "{ %s }")
+  struct.name = format:format(table.concat(spellings, ", "))
+  struct.key = format:format(table.concat(keys, ", "))
+  struct.is_union, struct.is_packed = is_union, is_packed
   return setmetatable(struct, Layout)
+end
+
+---A C struct. A field is a type, or `{ name, type }`.
+---@param fields ldag.Field[]
+---@param options? { packed: boolean }
+---@return ldag.Layout
+function types.struct(fields, options, ...)
+  misuse.check_surplus(...)
+  return lay_out(fields, false, options)
+end
+
+---A C union.
+---@param fields ldag.Field[]
+---@param options? { packed: boolean }
+---@return ldag.Layout
+function types.union(fields, options, ...)
+  misuse.check_surplus(...)
+  return lay_out(fields, true, options)
 end
 
 ---A C array.
@@ -179,6 +210,7 @@ function types.array(element, count, ...)
   return setmetatable({
     kind = "array",
     name = ("[%d x %s]"):format(count, layout.name),
+    key = ("[%d x %s]"):format(count, layout.key),
     element = layout,
     count = count,
     size = layout.size * count,

@@ -28,25 +28,6 @@ local function fail(path, message)
   error(path == "" and message or ("field %s: %s"):format(path:gsub("^%.", ""), message), 0)
 end
 
----@type fun(layout: ldag.Layout): table<integer, string>
-local names_of
-do
-  local known = setmetatable({}, { __mode = "k" })
-  function names_of(layout)
-    if not known[layout] then
-      local names, positions = {}, {}
-      for index in ipairs(layout.fields) do
-        positions[layout.offsets[index]] = index
-      end
-      for key, offset in pairs(layout.offsets) do
-        if type(key) == "string" then names[positions[offset]] = key end
-      end
-      known[layout] = names
-    end
-    return known[layout]
-  end
-end
-
 ---@param layout ldag.Layout
 ---@param value any
 ---@param path string
@@ -83,7 +64,7 @@ local function write(buffer, offset, layout, value, path)
       write(buffer, place, layout.element, value[index], ("%s[%d]"):format(path, index))
     end
   else
-    local names = names_of(layout)
+    local names = layout.names
     for key in pairs(value) do
       if not layout.fields[key] then
         local known = {}
@@ -93,13 +74,18 @@ local function write(buffer, offset, layout, value, path)
         fail(path, keys.unknown({ [key] = true }, known, "field") --[[@as string]])
       end
     end
+    if layout.is_union and (next(value) == nil or next(value, (next(value))) ~= nil) then
+      fail(path, "a union takes exactly one field")
+    end
     for index, field in ipairs(layout.fields) do
       local item, name = value[index], names[index]
       if name and value[name] ~= nil then
         if item ~= nil then fail(path, ("'%s' is given twice"):format(name)) end
         item = value[name]
       end
-      write(buffer, offset + layout.offsets[index], field, item, path .. "." .. (name or index))
+      if item ~= nil or not layout.is_union then
+        write(buffer, offset + layout.offsets[index], field, item, path .. "." .. (name or index))
+      end
     end
   end
 end
@@ -116,7 +102,7 @@ local function read(buffer, offset, layout)
       value[index] = read(buffer, offset + (index - 1) * layout.element.size, layout.element)
     end
   else
-    local names = names_of(layout)
+    local names = layout.names
     for index, field in ipairs(layout.fields) do
       value[names[index] or index] = read(buffer, offset + layout.offsets[index], field)
     end
@@ -180,7 +166,7 @@ local function layout_of(shape)
   end
   if shape.count and shape.count > 0 then return types.array(fields[1], shape.count) end
   if shape.count then fields = {} end
-  local layout = { kind = "struct", name = "a struct", fields = fields, offsets = {} }
+  local layout = { kind = "struct", name = "a struct", fields = fields, offsets = {}, names = {} }
   layout.size, layout.align = 0, 1
   for index, field in ipairs(fields) do
     local align = shape.packed and 1 or field.align

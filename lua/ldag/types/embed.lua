@@ -70,14 +70,29 @@ function Interpreter:bytes(memory) end
 
 function Interpreter:close() end
 
----@class ldag.FunctionOptions
----@field internal? boolean
+---@class ldag.SymbolOptions
+---@field weak? boolean
+---@field visibility? "default"|"hidden"|"protected"
+
+---@class ldag.CalleeOptions: ldag.SymbolOptions
 ---@field cold? boolean
+---@field noreturn? boolean
+---@field pure? boolean it returns, and writes no memory but its own
+
+---@class ldag.ExternalOptions: ldag.CalleeOptions
+---@field thread_local? boolean of a variable
+
+---@class ldag.FunctionOptions: ldag.CalleeOptions
+---@field internal? boolean
+---@field section? string
+---@field inline? boolean
+---@field noinline? boolean
 ---@field cpu? string such as "pwr9"
 
----@class ldag.DataOptions
+---@class ldag.DataOptions: ldag.SymbolOptions
 ---@field constant? boolean
 ---@field internal? boolean
+---@field section? string
 ---@field thread_local? boolean
 ---@field align? integer
 
@@ -101,18 +116,19 @@ function Module:interpreter(options) end
 
 ---Defines a function, and gives it and its parameters.
 ---@param name string
----@param result? ldag.TypeSpelling
----@param parameters? ldag.TypeSpelling[] of which the last may be "..."
+---@param result? ldag.Results
+---@param parameters? ldag.Parameters
 ---@param options? ldag.FunctionOptions
 ---@return ldag.Graph, ldag.Node ...
 function Module:func(name, result, parameters, options) end
 
 ---Declares a function that is defined elsewhere, or later; with only a name, a variable.
 ---@param name string
----@param result? ldag.TypeSpelling
----@param parameters? ldag.TypeSpelling[]
+---@param result? ldag.Results
+---@param parameters? ldag.Parameters
+---@param options? ldag.ExternalOptions
 ---@return ldag.Symbol
-function Module:external(name, result, parameters) end
+function Module:external(name, result, parameters, options) end
 
 ---Defines a variable.
 ---@param name string
