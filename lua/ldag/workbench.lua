@@ -105,7 +105,7 @@ end
 ---@return ldag.GrepResult[]?, string?
 function methods:grep(pattern, inputs, options)
   options = check(self, options, "after func jobs progress report", pattern)
-  if options.after then require("ldag.module").number_of({ backend = self }, options.after) end
+  if options.after then require("ldag.module").number_of(assert(self:parse ""), options.after) end
   return require "ldag.grep"(self, pattern, input_list(inputs), options)
 end
 

@@ -17,4 +17,4 @@ bench-manual: all $(BUILD)/bench/stopwatch
 
 # The figures of doc/workbench.md.
 bench-workbench: all
-	@for part in learn export; do $(SEARCH) $(LUA) spec/bench/$$part.lua || exit; done
+	@for part in learn export cycles; do $(SEARCH) $(LUA) spec/bench/$$part.lua || exit; done

@@ -25,6 +25,11 @@ describe("learn #slow", function()
     assert.not_matches("disjoint", text)
   end)
 
+  it("takes addresses", function()
+    local mine = learned_options(pair("ptradd(ptradd(p, 8), 24)", "ptradd(p, 32)"))
+    assert.combines("ptradd(ptradd(p, -3), 100)", "ptradd(p, 97)", mine)
+  end)
+
   it("keeps a flag that it needs", function()
     local mine = learned_options(pair("ult(add{nuw}(x<i8>, y), x)", "false<i1>"))
     assert.fires("learned", "ult(add{nuw}(x<i32>, y), x)", mine)
@@ -72,7 +77,7 @@ describe("ldag learn", function()
   for problem, text in pairs {
     ["no function @tgt"] = "define i8 @src(i8 %x) { %y = add i8 %x, 0 ret i8 %y }",
     ["are the same"] = pair("add(x<i8>, 1)", "add(x, 1)"),
-    ["returns an integer"] = pair("fneg(x<float>)", "x"),
+    ["returns an integer or"] = pair("fneg(x<float>)", "x"),
     ["more than 64 bits"] = pair("add(x<i128>, 0)", "x"),
     ["has an effect"] = pair("store(x<i8>, p); add(x, 0)", "x"),
     ["input:1:"] = "define @",

@@ -22,7 +22,10 @@ describe("the search's arithmetic", function()
     local random, ops = require "spec.support.random"(1), {}
     for op in require("ldag.keys").sorted(arithmetic.binary) do
       for _, flag in ipairs { false, "nuw", "nsw", "exact", "disjoint" } do
-        ops[#ops + 1] = (not flag or arithmetic.knows_flag(op, flag)) and { op, flag or nil } or nil
+        ops[#ops + 1] = op ~= "ptradd"
+            and (not flag or arithmetic.knows_flag(op, flag))
+            and { op, flag or nil }
+          or nil
       end
     end
     for _, bits in ipairs { 3, 32, 64 } do
@@ -69,6 +72,8 @@ describe("the search", function()
     ["add(add(x<i32>, 1000), 234)"] = "add(x, 1234)",
     ["lshr(shl(x<i32>, 9), 9)"] = "band(x, 0x7fffff)",
     ["sub(bor(x<i64>, y), band(x, y))"] = "bxor(x, y)",
+    ["ptradd(ptradd(p, 8), 24)"] = "ptradd(x, 32)",
+    ["ptradd(ptradd(p, i<i64>), sub(j<i64>, i))"] = "ptradd(x, z)",
     ["eq(add(x<i16>, 5), 300)"] = "eq(x, 295)",
     ["band(bxor(x<i8>, y), bxor(bxor(x, y), -1))"] = "0",
     ["add(select(c<i1>, 64<i32>, 1), zext<i32>(c))"] = "select(x, 65, 1)",

@@ -335,16 +335,14 @@ local function build(module, side, parameters, refinement, values)
   for index, parameter in ipairs(parameters) do
     local argument, variable, whole = made[index + 1], parameter.variable, parameter.whole
     self.built[whole or variable or parameter.node] = argument
-    if whole and whole ~= variable then
+    if whole and variable and whole ~= variable then
       self.built[variable] = f:trunc("i" .. variable.bits, argument)
       table.insert(amounts, { argument, variable.bits })
     end
   end
   if side == "old" then
     local function assume(condition)
-      if condition:unsigned() ~= 1 then
-        f:call(module:external(ASSUME, nil, { "i1" }), condition)
-      end
+      f:call(module:external(ASSUME, nil, { "i1" }), condition)
     end
     for _, amount in ipairs(amounts) do
       assume(f:ult(amount[1], 1 << amount[2]))
@@ -378,6 +376,11 @@ function Function.print_pair(refinement, values)
   if not finished then return nil, (tostring(operations):gsub("^[^ ]*:%d+: ", "")) end
   local text, problem = module:combine()
   if not text then return nil, problem end
+  -- With concrete constants, what is assumed has been folded.
+  text = text:gsub("  call void @" .. ASSUME .. "%(i1 true%)\n", "")
+  if not text:find("call void @" .. ASSUME) then
+    text = text:gsub("\ndeclare void @" .. ASSUME .. "[^\n]*", "")
+  end
   text = text:gsub(" signext", ""):gsub(" zeroext", "")
   text = text:gsub("@" .. ASSUME, "@llvm.assume"):gsub("\ndefine [^\n]*", function(header)
     return (

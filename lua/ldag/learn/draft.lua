@@ -88,8 +88,8 @@ function Draft.type_owners(pair)
     end
   end
   local taken = {}
-  for node in pairs(is_truth) do
-    taken[find(node)] = true
+  for _, node in ipairs(pair.nodes) do
+    taken[find(node)] = taken[find(node)] or is_truth[node] or node.is_pointer
   end
   for _, node in ipairs(pair.nodes) do
     if node.is_old and not node.value and not taken[find(node)] then
@@ -108,7 +108,7 @@ function Draft.names(pair)
   for _, node in ipairs(pair.nodes) do
     if node.op == "input" then
       inputs = inputs + 1
-      names[node] = INPUT_NAMES[inputs] or "x" .. inputs
+      names[node] = INPUT_NAMES[inputs] or ("x" .. inputs)
       anchors[node.bits] = anchors[node.bits] or names[node]
     end
   end
@@ -160,12 +160,13 @@ end
 ---@return string
 function Writer:result(node, user)
   local draft = self.draft
-  local spelled = draft.fixed[node.bits] and "<i" .. node.bits .. ">"
+  local is_offset = user and user.op == "ptradd"
+  local spelled = (draft.fixed[node.bits] or is_offset) and "<i" .. node.bits .. ">"
     or ("<type(%s)>"):format(self.anchors[node.bits])
   if node.value then
     local text = draft.results[node] or draft.captures[node] or Draft.literal(node)
     local is_alone = user and user.op == "select" and user[2].value and user[3].value
-    local needs_type = is_alone and user ~= draft.pair.new and node == user[2]
+    local needs_type = is_alone and user and user ~= draft.pair.new and node == user[2]
     return needs_type and (text:find "^[%w_]+$" and text or "(" .. text .. ")") .. spelled or text
   end
   if node.is_old or self.written[node] then return self.names[node] end

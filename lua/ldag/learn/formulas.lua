@@ -7,6 +7,8 @@
 
 ---@class ldag.learn.Point
 ---@field widths table<integer, integer> by the pair's own
+---@field world? ldag.learn.World in which it can be tried
+---@field answers? table<string, any> by the constants of the result
 ---@field [integer] integer a value for each capture, as unsigned
 
 ---@class ldag.learn.Formula
@@ -132,6 +134,7 @@ end
 ---@class ldag.learn.Vocabulary
 ---@field example ldag.learn.Point
 ---@field captures ldag.learn.Formula[]
+---@field widths ldag.learn.Formula[]
 ---@field bounds ldag.learn.Formula[] what does not depend on a capture
 ---@field simple ldag.learn.Formula[] both, and functions of one capture
 ---@field pairs ldag.learn.Formula[] an operator on two captures

@@ -3,12 +3,14 @@ local opcodes = require "ldag.opcodes"
 local types = require "ldag.prove.types"
 
 ---@class ldag.learn.Node
+---@field id integer its place in the pair
 ---@field op string an opcode's name, or "input"
 ---@field bits integer of one lane
 ---@field flags string[]
 ---@field value? integer of a constant, as unsigned
 ---@field field? integer the `bits` of `sext_inreg` and its like
 ---@field key string equal for equal expressions
+---@field is_pointer boolean
 ---@field is_old? boolean it is part of `@src`
 ---@field is_defined? boolean an input that is `noundef`
 ---@field is_kept? boolean `@src` passes it to a function, so it has another use
@@ -25,12 +27,13 @@ local MAX_NODES = 40
 -- stylua: ignore
 local lanewise = {
   integer = true, compare = true, overflow = true, select = true, extend = true, truncate = true,
+  ptradd = true,
 }
 
 ---@param node ldag.Node
 ---@return boolean
 local function is_integer(node)
-  return types.is_integer(types.parse(node.type) or types.VOID)
+  return node.type == "ptr" or types.is_integer(types.parse(node.type) or types.VOID)
 end
 
 ---@param node ldag.Node
@@ -62,8 +65,9 @@ end
 local function copy(pair, node, seen)
   if seen[node] then return seen[node] end
   local made = { op = node.op, bits = node:width(), flags = {}, field = node.bits }
+  made.is_pointer = node.type == "ptr"
   if made.bits > 64 then error("it has an integer of more than 64 bits", 0) end
-  if node.op == "const" then
+  if node.op == "const" and not made.is_pointer then
     made.value = node:unsigned()
     made.key = ("%d:%d"):format(made.bits, made.value)
   elseif not node.block then
@@ -112,7 +116,7 @@ local function copy_function(pair, graph)
   local blocks = graph:blocks()
   local last = blocks[1].terminator
   if blocks[2] or last.op ~= "ret" or #last ~= 1 or not is_integer(last[1]) then
-    error(("@%s must be one block that returns an integer"):format(graph.name), 0)
+    error(("@%s must be one block that returns an integer or a pointer"):format(graph.name), 0)
   end
   local seen = {}
   local root = copy(pair, last[1], seen)
@@ -175,6 +179,8 @@ return function(backend, text, name, rebuilds)
   end
   if not pair.old[1] then return nil, name .. ": @src has no integer operation at its end" end
   if pair.old == pair.new then return nil, name .. ": @src and @tgt are the same" end
-  if pair.old.bits ~= pair.new.bits then return nil, name .. ": @src and @tgt differ in type" end
+  if pair.old.bits ~= pair.new.bits or pair.old.is_pointer ~= pair.new.is_pointer then
+    return nil, name .. ": @src and @tgt differ in type"
+  end
   return pair
 end

@@ -26,6 +26,8 @@ local CAPTURE_NAMES = { "a", "b", "c", "d" }
 ---@field widths integer[] the pair's own, without i1
 ---@field worlds ldag.learn.World[]
 ---@field vocabulary ldag.learn.Vocabulary
+---@field conditions ldag.learn.Formula[]
+---@field anchors table<integer, string>
 ---@field chosen ldag.learn.Formula[] by output
 ---@field right ldag.learn.Point[]
 ---@field wrong ldag.learn.Point[]
@@ -108,7 +110,7 @@ end
 ---@private
 ---@param point ldag.learn.Point
 ---@param choices integer[][]
----@return table<integer, true>[]
+---@return table[] sets each with its `count`
 function Search:possible_results(point, choices)
   local possible, constants = {}, { table.unpack(point) }
   for index = 1, #self.outputs do

@@ -64,9 +64,11 @@ function Session:prove(draft, widths)
     assert(assert(backend:parse(self.source)):combine())
     problem = not backend:statistics().firings[self.name] and "it does not fire on @src" or nil
   end
-  if problem then return { status = "vacuous", text = problem, widths = {} } end
+  if problem or not backend then return { status = "vacuous", text = problem, widths = {} } end
   local settings = { widths = widths, timeout = self.seconds }
-  return (rule.prove(backend.rule_set, backend.rule_set:find(self.name), self.process, settings))
+  return (
+    rule.prove(backend.rule_set, assert(backend.rule_set:find(self.name)), self.process, settings)
+  )
 end
 
 ---Keeps a change if the rule is still proved.
@@ -173,9 +175,10 @@ end
 ---@return ldag.Verdict?
 function Session:generalise(draft, captures)
   local search = os.time() <= (self.deadline or math.huge) and Search.new(draft, captures)
-  for _ = 1, search and MAX_ROUNDS or 0 do
+  if not search then return nil end
+  for _ = 1, MAX_ROUNDS do
     local proposal, pinned = search:propose()
-    if not proposal then return nil end
+    if not proposal or not pinned then return nil end
     local open = {}
     for _, node in ipairs(captures) do
       open[#open + 1] = not pinned[node] and node or nil

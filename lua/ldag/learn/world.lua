@@ -7,6 +7,7 @@ local types = require "ldag.prove.types"
 
 ---@class ldag.learn.World
 ---@field widths table<integer, integer> by the pair's own
+---@field points ldag.learn.Point[] those that the search tries
 ---@field inputs integer[][] every combination of values
 ---@field private evaluate fun(constants: integer[], inputs: integer[]): boolean, boolean
 local World = {}
@@ -70,7 +71,7 @@ local function compile(roots, places)
 end
 
 ---@param sizes integer[] in bits
----@return integer[][] combinations all, in order
+---@return table[] combinations all, in order
 function World.combinations(sizes)
   local list, total = {}, 0
   for _, bits in ipairs(sizes) do
@@ -92,7 +93,8 @@ end
 ---@param count integer of the former
 ---@return ldag.learn.World? world nil if it is too large, or the pair cannot be narrowed
 function World.new(draft, widths, unknowns, count)
-  local case = Case.new({ types = {}, access_bits = {}, phases = { early = true } }, {})
+  local no_solver = {} ---@type any
+  local case = Case.new({ types = {}, access_bits = {}, phases = { early = true } }, no_solver)
   local nodes, made, places, sizes, inputs, total = {}, {}, {}, {}, {}, 0
   for index, node in ipairs(unknowns) do
     local constant =
@@ -112,12 +114,13 @@ function World.new(draft, widths, unknowns, count)
       nodes[node], total = case:input(word), total + bits
       inputs[#inputs + 1], sizes[#sizes + 1] = nodes[node], bits
     else
-      local operation = node.is_old and case:input(word) or Case.node(node.op, word)
-      operation.op, operation.is_new = node.op, not node.is_old
+      local op = node.op == "ptradd" and "add" or node.op
+      local operation = node.is_old and case:input(word) or Case.node(op, word)
+      operation.op, operation.is_new = op, not node.is_old
       for index, operand in ipairs(node) do
         operation[index] = not node.is_old and made[operand] or nodes[operand]
       end
-      for _, flag in ipairs(draft:flags(node)) do
+      for _, flag in ipairs(op == node.op and draft:flags(node) or {}) do
         operation.flags[flag] = term.TRUE
       end
       nodes[node] = operation

@@ -94,7 +94,7 @@ local operations = {
   sle = function(x, y, _, sign) return ult(y ~ sign, x ~ sign) and 0 or 1 end,
   sge = function(x, y, _, sign) return ult(x ~ sign, y ~ sign) and 0 or 1 end,
 }
-arithmetic.binary = operations
+operations.ptradd, arithmetic.binary = operations.add, operations
 
 -- Of the operand and its sign bit. The result is masked afterwards.
 -- stylua: ignore

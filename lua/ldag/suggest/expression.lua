@@ -3,7 +3,7 @@
 local cycles = require "ldag.cycles"
 
 ---@class ldag.suggest.Term
----@field op string an opcode, "const" or "input"
+---@field op string an opcode, "const", or for an input "input" or "pointer"
 ---@field bits integer
 ---@field value? integer of a constant, as unsigned
 ---@field index? integer of an input, from 1
@@ -17,13 +17,19 @@ local expression = {}
 local LETTERS = { "x", "y", "z", "u", "v", "w" }
 
 -- A `trunc` and a `freeze` are mostly free, and a `select` needs its condition in the flags.
-local costs = { trunc = 0.4, freeze = 0, select = 1.5, input = 0, const = 0 }
+local costs = { trunc = 0.4, freeze = 0, select = 1.5, input = 0, pointer = 0, const = 0 }
 
 ---A guess, to guide the search. The compiler decides what is cheaper.
 ---@param op string
 ---@return number
 function expression.cost(op)
   return costs[op] or cycles.latency(op)
+end
+
+---@param term ldag.suggest.Term
+---@return string
+function expression.type_of(term)
+  return (term.op == "pointer" or term.op == "ptradd") and "ptr" or ("i" .. term.bits)
 end
 
 ---@param roots ldag.suggest.Term[]
@@ -70,7 +76,7 @@ function expression.decode(text)
     local term = { op = op, bits = math.tointeger(bits), is_kept = mark == "+", flags = {} }
     for word in rest:gmatch "%S+" do
       local number = math.tointeger(tonumber(word) or 0)
-      if op == "const" or op == "input" then
+      if op == "const" or op == "input" or op == "pointer" then
         term[op == "const" and "value" or "index"] = number
       else
         table.insert(number > 0 and term or term.flags, terms[number] or word)
@@ -88,7 +94,7 @@ end
 ---@param has_types? boolean
 ---@return string text in the notation of rules
 function expression.spell(term, has_types)
-  local stated = has_types and "<i" .. term.bits .. ">" or ""
+  local stated = has_types and "<" .. expression.type_of(term) .. ">" or ""
   if term.value then
     return require("ldag.learn.draft").literal(term --[[@as ldag.learn.Node]])
   end
@@ -114,14 +120,14 @@ end
 function expression.pair_text(backend, old, new)
   local module, types, kept = backend:module "pair", {}, {}
   for _, term in ipairs(expression.terms { old }) do
-    if term.index then types[term.index] = "i" .. term.bits end
+    if term.index then types[term.index] = expression.type_of(term) end
     kept[#kept + 1] = term.is_kept and term or nil
   end
   for _, side in ipairs { { "src", old }, { "tgt", new } } do
-    local made, values = { module:func(side[1], "i" .. old.bits, types) }, {}
+    local made, values = { module:func(side[1], expression.type_of(old), types) }, {}
     local f = made[1]
     for _, term in ipairs(expression.terms { side[2], table.unpack(kept) }) do
-      local word, arguments, flags = "i" .. term.bits, {}, {}
+      local word, arguments, flags = expression.type_of(term), {}, {}
       for index, operand in ipairs(term) do
         arguments[index] = values[operand]
       end
@@ -134,7 +140,8 @@ function expression.pair_text(backend, old, new)
         or f[term.op](f, word, table.unpack(arguments))
     end
     for _, term in ipairs(kept) do
-      f:call(module:external("use" .. term.bits, nil, { "i" .. term.bits }), values[term])
+      local word = expression.type_of(term)
+      f:call(module:external("use_" .. word, nil, { word }), values[term])
     end
     f:ret(values[side[2]])
   end

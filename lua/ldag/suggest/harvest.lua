@@ -15,11 +15,15 @@ local MAX_OPERATIONS, MAX_INPUTS, MAX_CUTS = 4, 3, 16
 
 ---@param node ldag.Node
 ---@param copies table<ldag.Node, table|false>
----@return table|false copy false unless it is an integer of up to 64 bits
+---@return table|false copy false unless it is a pointer, or an integer of up to 64 bits
 local function copy_of(node, copies)
   if copies[node] ~= nil then return copies[node] end
-  local bits, op = math.tointeger(node.type:match "^i(%d+)$" or 65), node.op
+  local bits, op =
+    math.tointeger(node.type:match "^i(%d+)$" or node.type == "ptr" and 64 or 65), node.op
   local copy = bits <= 64 and (node.block or op == "const") and { op = op, bits = bits } or false
+  if copy and node.type == "ptr" then
+    copy = op ~= "const" and { op = op, bits = bits, is_pointer = true }
+  end
   copies[node] = copy
   if copy and op == "const" then copy.value = node:unsigned() end
   return copy
@@ -34,7 +38,7 @@ local function open(node, copies)
     arithmetic.knows(node.op) and node.op ~= "freeze" and copy_of(node, copies), {}
   for index = 1, copy and #node or 0 do
     operands[index] = copy_of(node[index], copies)
-    if not operands[index] then return nil end
+    if not operands[index] or operands[index].is_pointer and copy.op ~= "ptradd" then return nil end
   end
   if not copy then return nil end
   copy.uses, copy.flags, copy.depth = node:uses(), {}, node.block.loop_depth
@@ -62,7 +66,7 @@ local function key_of(cut)
       term.is_kept = node ~= cut[1] and node.uses > inner_uses[node]
     elseif not term and not node.value then
       inputs = inputs + 1
-      term = { op = "input", bits = node.bits, index = inputs }
+      term = { op = node.is_pointer and "pointer" or "input", bits = node.bits, index = inputs }
     end
     terms[node] = term or node
     for index, operand in ipairs(term and not term.index and node or {}) do
@@ -71,7 +75,9 @@ local function key_of(cut)
     return terms[node]
   end
   local root = term_of(cut[1])
-  return inputs > 0 and inputs <= MAX_INPUTS and expression.encode { root } or nil
+  local is_lone_address = root.op == "ptradd" and not cut[2]
+  return inputs > 0 and not is_lone_address and inputs <= MAX_INPUTS and expression.encode { root }
+    or nil
 end
 
 ---Notes each connected set of a few operations that ends in `root`, the smaller ones first.

@@ -63,8 +63,8 @@ local function prove(tools, old, new)
     if node.index then
       local value = values[name] or "0"
       poisoned = value == "poison" and math.min(poisoned or math.huge, node.index + 1) or poisoned
-      value = value == "true" and 1 or tonumber(value:match "%-?%w+") or 0
-      sample[node.index + 1] = value & -1 >> 64 - node.bits
+      local number = value == "true" and 1 or tonumber(value:match "%-?%w+") or 0
+      sample[node.index + 1] = number & -1 >> 64 - node.bits
     end
   end
   return false, sample, poisoned

@@ -74,7 +74,7 @@ local function derived_constants(own, widths, bits)
 end
 
 ---@private
----@param sample integer[]
+---@param sample table a value for each input
 ---@return integer? value
 function Search:add_sample(sample)
   sample.wanted = evaluate(self.old, sample)
@@ -85,7 +85,7 @@ end
 ---Half of the samples differ from the one before in a single input, which shows whether that matters.
 ---@private
 function Search:draw_samples()
-  local random, last = new_random(1), nil
+  local random, last = new_random(1), {}
   local function draw(input)
     local near, kind = random:pick(self.constants[input.bits]).value, random:between(1, 8)
     local value = kind <= 2 and random:bits()
@@ -95,7 +95,7 @@ function Search:draw_samples()
     return value & mask_of(input.bits)
   end
   for turn = 1, SAMPLES do
-    local sample, changed = {}, last and turn % 2 == 0 and random:between(1, #self.inputs)
+    local sample, changed = {}, last.wanted and turn % 2 == 0 and random:between(1, #self.inputs)
     for index, input in ipairs(self.inputs) do
       local twin = index > 1 and random:chance(15) and sample[index - 1] & mask_of(input.bits)
       sample[index] = changed and changed ~= index and last[index] or twin or draw(input)
@@ -138,7 +138,7 @@ function Search.new(old)
 end
 
 ---Takes in a counterexample, which becomes a probe.
----@param sample integer[]
+---@param sample table a value for each input
 ---@return boolean is_of_use
 function Search:exclude(sample)
   if not self:add_sample(sample) then return false end
@@ -178,7 +178,7 @@ end
 ---@return ldag.suggest.Term
 local function make(op, bits, ...)
   local term = { op = op, bits = bits, cost = cost(op), reads = 0, ... }
-  for _, operand in ipairs(term) do
+  for _, operand in ipairs { ... } do
     term.cost, term.reads = term.cost + (operand.cost or 0), term.reads | (operand.reads or 0)
   end
   return term
@@ -279,10 +279,38 @@ function Search:try_selects(conditions, accept)
   end
 end
 
+---An address is one of the pointers and an offset.
+---@private
+---@return ldag.suggest.Term[]
+function Search:address_candidates()
+  local found, integers, bases = {}, {}, {}
+  for _, leaf in ipairs(self.leaves) do
+    table.insert(expression.type_of(leaf) == "ptr" and bases or integers, leaf)
+  end
+  for _, base in ipairs(bases) do
+    local offsets =
+      { old = { op = "sub", bits = 64, self.old, base }, leaves = integers, samples = {} }
+    offsets.budget, offsets.constants = self.budget - cost "ptradd", self.constants
+    offsets.needed = self.needed & ~base.reads
+    setmetatable(offsets, Search)
+    for _, sample in ipairs(self.samples) do
+      offsets:add_sample { table.unpack(sample) }
+    end
+    for _, offset in ipairs(offsets:candidates()) do
+      local is_zero = offset.value == 0
+      found[#found + 1] = is_zero and base
+        or offsets.budget > 0 and make("ptradd", 64, base, offset)
+        or nil
+    end
+  end
+  return found
+end
+
 ---@return ldag.suggest.Term[] candidates that agree on all samples, the cheapest first
 function Search:candidates()
   local bits, found, terms = self.old.bits, {}, {}
   if #self.samples < PROBES then return found end
+  if self.old.op == "ptradd" then return self:address_candidates() end
   self:choose_probes()
   local probes = self.probes
   self.ever_set, self.always_set = 0, -1

@@ -276,7 +276,7 @@ end
 ---@param case ldag.test.Case
 ---@param input ldag.test.Input
 local function take_known_input(case, input)
-  local known = case.known_input
+  local known = assert(case.known_input)
   input.poisoned, input.fork = nil, known.fork or input.fork
   input.memory = input.memory and (known.memory or input.memory)
   for index, term in ipairs(case.parameters) do

@@ -125,7 +125,7 @@ local function modules_of(target, runs)
   local table_module = assert(ldag.new { target = target, disable = "*" }):module "table"
   local modules, in_order, entries, callers = {}, { table_module }, {}, {}
   for index, run in ipairs(runs) do
-    local case, name = run.case, run.case.name or "case" .. index
+    local case, name = run.case, run.case.name or ("case" .. index)
     if not modules[run.backend] then
       modules[run.backend] = case.make and case.make(run.backend) or run.backend:module "batch"
       table.insert(in_order, modules[run.backend])

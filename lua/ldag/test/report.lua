@@ -50,7 +50,7 @@ local function expression_of(graph)
     if names[node] then return names[node] end
     if node.op == "parameter" then
       table.insert(order, node.index + 1)
-      names[node] = NAMES[#order] or "x" .. #order
+      names[node] = NAMES[#order] or ("x" .. #order)
       return names[node] .. stated
     elseif not node.block then
       local text = constant_text(node)

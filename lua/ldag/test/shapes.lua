@@ -22,6 +22,7 @@ local shapes = {}
 -- Thrown where the choices made so far cannot become a graph.
 shapes.dead_end = {}
 
+---@return any never
 local function give_up()
   error(shapes.dead_end)
 end

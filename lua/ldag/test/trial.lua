@@ -171,10 +171,11 @@ end
 ---@param module ldag.Module
 ---@return true?, string?
 function Trial:compile(run, module)
-  local case, callees, compiled, problem = run.case, {}, true, nil
+  local case, callees = run.case, {}
+  local compiled, problem = true, nil ---@type any, string?
   -- Among thousands of graphs, looking for what passes do is worth its time only if one is tested.
-  local before = self.has_passes or case.rule.kind == "pass" or case.owner == case
-  before = before and run.backend.native:passes() or {}
+  local watches = self.has_passes or case.rule.kind == "pass" or case.owner == case
+  local before = watches and run.backend.native:passes() or {}
   if before[1] or case.is_graph_only then
     compiled, problem = module:visit(self.step, function(graph)
       for _, node in ipairs(graph:nodes()) do

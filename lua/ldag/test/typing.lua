@@ -102,7 +102,7 @@ end
 ---@param term ldag.test.Term
 ---@param random ldag.test.Random
 local function apply_rule(term, random)
-  local rule = type_rules.of(opcodes.by_name[term.op]) or give_up()
+  local rule = assert(type_rules.of(opcodes.by_name[term.op]) or give_up())
   local lanes, counts = {}, {}
   for place = 0, #term do
     local form, subject = type_rules.form(rule, place), term[place] or term
