@@ -55,8 +55,9 @@ SCRIPTS := $(FIRST_SCRIPTS) $(sort $(wildcard scripts/lower/*.lua)) \
   $(sort $(wildcard $(TARGETS:%=targets/%/rules/*.lua)))
 PACKAGE := $(patsubst lua/%,$(SHARE)/%,$(shell find lua -name '*.lua' -o -name '*.c')) \
   $(patsubst %,$(SHARE)/ldag/%,$(wildcard $(TARGETS:%=targets/%/*.lua)))
-GENERATOR := $(filter $(addprefix $(SHARE)/ldag/,opcodes.lua type_rules.lua words.lua generate/%),$(PACKAGE))
-RULE_COMPILER := $(filter $(SHARE)/ldag/keys.lua $(SHARE)/ldag/rules/% $(SHARE)/ldag/targets/%,$(PACKAGE))
+GENERATOR := $(filter $(addprefix $(SHARE)/ldag/,opcodes.lua type_rules.lua words.lua keys.lua \
+  rules/mistake.lua generate/% target/%),$(PACKAGE))
+RULE_COMPILER := $(filter $(SHARE)/ldag/keys.lua $(SHARE)/ldag/rules/% $(SHARE)/ldag/target%,$(PACKAGE))
 
 .PHONY: all package env demo install install-lua clean always
 .DELETE_ON_ERROR:
@@ -95,9 +96,9 @@ install-lua: package
 clean:
 	rm -rf build
 
-# Lua modules are precompiled, since parsing them would be most of the start-up time. Scripts and
-# type definitions stay text, for people and their editors to read.
-TEXTS := $(SCRIPTS) lua/ldag/types/% %.c
+# Lua modules are precompiled, since parsing them would be most of the start-up time. Scripts,
+# targets and type definitions stay text, for people and their editors to read.
+TEXTS := $(SCRIPTS) targets/% lua/ldag/types/% %.c
 define place_lua
 @mkdir -p $(@D)
 @$(if $(filter $(TEXTS),$<),cp $< $@,$(LUA) -e 'io.write(string.dump(assert(loadfile "$<")))' > $@)
@@ -144,6 +145,7 @@ $(BUILD)/generated/targets.c: $(GENERATOR) $(TARGETS:%=$(BUILD)/generated/%/tabl
 
 # A header is written with its table, but only if it differs. The empty recipe makes make look again.
 $(TABLES:.c=.h): %.h: %.c ;
+$(BUILD)/generated/templates.h: $(BUILD)/generated/targets.c ;
 
 $(BUILD)/generated/%/tables.c: $(GENERATOR) $$(addprefix $(SHARE)/ldag/,$$(wildcard targets/$$*/*.lua))
 	@mkdir -p $(@D)

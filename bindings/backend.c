@@ -164,22 +164,63 @@ static int backend_collect(lua_State *state) {
 }
 
 static int find_target(lua_State *state) {
-  const Target *target = target_find(luaL_checkstring(state, 1));
-  lua_pushstring(state, target ? target->tables->name : NULL);
+  const StockTarget *target = target_find_stock(luaL_checkstring(state, 1));
+  lua_pushstring(state, target ? target->name : NULL);
   return 1;
 }
 
-/* (target, name) */
-static int has_processor(lua_State *state) {
-  const Target *target = target_find(luaL_checkstring(state, 1));
+typedef struct Inquiry {
+  Context *context;
+  const char *target, *processor;
+  bool exists;
+} Inquiry;
+
+static void look_for_processor(void *data) {
+  Inquiry *inquiry = data;
+  const Target *target = target_find(inquiry->context, inquiry->target);
   FeatureSet features;
-  lua_pushboolean(state, target && processor_find(target, luaL_checkstring(state, 2), &features));
+  inquiry->exists = target && processor_find(target, inquiry->processor, &features);
+}
+
+/* (stock target, name) */
+static int has_processor(lua_State *state) {
+  Context context;
+  Arena arena;
+  Inquiry inquiry = {&context, luaL_checkstring(state, 1), luaL_checkstring(state, 2), false};
+  context_init(&context, NULL, NULL);
+  arena_init(&arena, &context);
+  context.targets = &(TargetSet){.arena = &arena};
+  bool looked = context_protect(&context, look_for_processor, &inquiry);
+  arena_free(&arena);
+  if (!looked) luaL_error(state, "%s", context.message);
+  lua_pushboolean(state, inquiry.exists);
   return 1;
+}
+
+typedef struct Addition {
+  Context *context;
+  const char *image;
+  size_t size;
+} Addition;
+
+static void add_target(void *data) {
+  const Addition *addition = data;
+  target_add(addition->context, addition->image, addition->size);
+}
+
+/* (backend, image from `ldag.target`) */
+static int backend_add_target(lua_State *state) {
+  LuaBackend *backend = bindings_check_backend(state, 1);
+  Addition addition = {.context = &backend->core.context};
+  addition.image = luaL_checklstring(state, 2, &addition.size);
+  bindings_run(state, backend, add_target, &addition);
+  return 0;
 }
 
 void bindings_open_backend(lua_State *state) {
   static const luaL_Reg methods[] = {{"configure", backend_configure},
                                      {"passes", backend_passes},
+                                     {"add_target", backend_add_target},
                                      {"__gc", backend_collect},
                                      {NULL, NULL}};
   static const luaL_Reg functions[] = {{"new_backend", new_backend},
@@ -191,12 +232,12 @@ void bindings_open_backend(lua_State *state) {
   luaL_setfuncs(state, functions, 0);
 
   lua_newtable(state);
-  for (int index = 0; all_targets[index]; index++) {
-    lua_pushstring(state, all_targets[index]->tables->name);
+  for (int index = 0; stock_targets[index].name; index++) {
+    lua_pushstring(state, stock_targets[index].name);
     lua_rawseti(state, -2, index + 1);
   }
   lua_setfield(state, -2, "targets");
-  lua_pushstring(state, target_host() ? target_host()->tables->name : NULL);
+  lua_pushstring(state, target_stock_host() ? target_stock_host()->name : NULL);
   lua_setfield(state, -2, "host");
   bindings_set_integer(state, "most_settings", MAX_SETTINGS);
 }

@@ -5,7 +5,6 @@
    `longjmp` would. Neither libffi nor ldag holds anything in those frames. */
 #include "bindings/jit.h"
 #include "core/emit/emitter.h"
-#include "core/jit/linker.h"
 #include "core/support/bits.h"
 #include <stdlib.h>
 
@@ -268,10 +267,11 @@ static lua_CFunction choose_caller(const Signature *signature) {
     if (signature->arguments[i].flags & (PART_BY_VALUE | PART_STRUCT_RETURN)) return call_generally;
     floats += type_is_float(signature->arguments[i].type);
   }
-  const Linker *linker = target_host()->encoder->linker;
+  const StockTarget *host = target_stock_host();
   unsigned integers = signature->argument_count - floats;
-  if (!linker || integers > INTEGER_REGISTERS || integers > linker->integer_registers ||
-      floats > FLOAT_REGISTERS || floats > linker->float_registers)
+  if (!host || !host->integer_registers || integers > INTEGER_REGISTERS ||
+      integers > host->integer_registers || floats > FLOAT_REGISTERS ||
+      floats > host->float_registers)
     return call_generally;
   bool gives_float = signature->result_count && type_is_float(signature->results[0].type);
   return floats || gives_float ? call_with_floats : call_with_words;

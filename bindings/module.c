@@ -73,11 +73,24 @@ static int module_set_wrapper(lua_State *state) {
   return 0;
 }
 
+typedef struct TargetSearch {
+  LuaBackend *backend;
+  const char *name;
+  const Target *found;
+} TargetSearch;
+
+static void find_target(void *data) {
+  TargetSearch *search = data;
+  search->found = target_find(&search->backend->core.context, search->name);
+}
+
 /* (backend, name, target or nil, level, processor or nil) */
 static int backend_new_module(lua_State *state) {
-  const char *target_name = luaL_optstring(state, 3, NULL);
-  const Target *target = target_name ? target_find(target_name) : NULL;
-  luaL_argcheck(state, target || !target_name, 3, "unknown target");
+  TargetSearch search = {.backend = bindings_check_backend(state, 1),
+                         .name = luaL_optstring(state, 3, NULL)};
+  if (search.name) bindings_run(state, search.backend, find_target, &search);
+  const Target *target = search.found;
+  luaL_argcheck(state, target || !search.name, 3, "unknown target");
   lua_Integer level = luaL_checkinteger(state, 4);
   const char *cpu = luaL_optstring(state, 5, "");
   Module *module = &push_module(state, 1, luaL_checkstring(state, 2))->core;

@@ -119,8 +119,8 @@ static int rules_glob(lua_State *state) {
 
 static int rules_targets(lua_State *state) {
   lua_newtable(state);
-  for (const Target *const *target = all_targets; *target; target++)
-    bindings_set_boolean(state, (*target)->tables->name, true);
+  for (const StockTarget *stock = stock_targets; stock->name; stock++)
+    bindings_set_boolean(state, stock->name, true);
   return 1;
 }
 

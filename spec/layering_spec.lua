@@ -36,7 +36,7 @@ end
 local INCLUDE, REQUIRE = '#include "([^"]+)"', '%f[%w]require[ (]+"([^"]+)'
 
 describe("the layers:", function()
-  local basis = "core/support/ core/graph/ core/target/ generated/opcodes.h "
+  local basis = "core/support/ core/graph/ core/target/ generated/opcodes.h generated/templates.h "
   local core = {
     support = "",
     graph = basis,
@@ -94,9 +94,8 @@ describe("the layers:", function()
   it("a target's Lua requires only itself and what describes a target", function()
     local found = trespasses(files_in("targets", "*.lua"), REQUIRE, function(name, path)
       local own = "ldag.targets." .. path:match "^targets/([^/]+)"
-      return starting_with(own .. " ldag.opcodes ldag.words ldag.generate. ldag.builder.types")(
-        name
-      )
+      local shared = " ldag.opcodes ldag.words ldag.generate. ldag.target. ldag.builder.types"
+      return starting_with(own .. shared)(name)
     end)
     assert.same({}, found)
   end)

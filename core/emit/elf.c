@@ -17,7 +17,9 @@ typedef struct Writer {
   Buffer extended;           /* The section of each symbol, where 16 bits cannot name them all. */
   uint32_t *numbers;         /* By symbol of the module; 0 for one that is left out. */
   uint32_t *section_numbers; /* By section: its symbol, or a group's signature if that is local. */
-  bool is_gnu;               /* It uses an extension that the header must announce. */
+  uint32_t next_anchor;      /* The symbol of the next relocation that has one of its own. */
+  uint32_t anchor_name;
+  bool is_gnu; /* It uses an extension that the header must announce. */
 } Writer;
 
 static bool needs_extended_numbers(const Object *object) {
@@ -80,6 +82,16 @@ static SymbolId namesake(const Module *module, const Section *group) {
   return symbol->flags & SYMBOL_DEFINED && symbol->linkage != LINKAGE_PRIVATE ? id : 0;
 }
 
+static void add_anchors(Writer *writer, const Section *section) {
+  for (uint32_t index = 0; index < section->relocations.count; index++) {
+    const Relocation *relocation = &section->relocations.items[index];
+    if (!(relocation->type & RELOCATION_ANCHORED)) continue;
+    if (!writer->anchor_name) writer->anchor_name = add_string(writer, "", ".Lanchor");
+    Elf64_Sym entry = {.st_name = writer->anchor_name, .st_value = (uint64_t)relocation->addend};
+    add_symbol(writer, entry, relocation->section);
+  }
+}
+
 /* Returns the number of local symbols. */
 static uint32_t collect_symbols(Writer *writer) {
   const Object *object = writer->object;
@@ -100,6 +112,9 @@ static uint32_t collect_symbols(Writer *writer) {
                            .st_shndx = SHN_ABS},
                0);
   for (SymbolId id = 1; id < object->definitions.count; id++) add_module_symbol(writer, id, true);
+  writer->next_anchor = (uint32_t)(writer->symbols.size / sizeof(Elf64_Sym));
+  for (uint32_t index = 1; index < object->sections.count; index++)
+    add_anchors(writer, &object->sections.items[index]);
   uint32_t locals = (uint32_t)(writer->symbols.size / sizeof(Elf64_Sym));
   for (SymbolId id = 1; id < object->definitions.count; id++) add_module_symbol(writer, id, false);
   return locals;
@@ -129,7 +144,11 @@ static void add_relocations(Writer *writer, uint32_t index, uint32_t symbol_tabl
     Relocation relocation = section->relocations.items[i];
     uint32_t number = relocation.symbol ? writer->numbers[relocation.symbol]
                                         : writer->section_numbers[relocation.section];
-    if (!number) {
+    if (relocation.type & RELOCATION_ANCHORED) {
+      relocation.type ^= RELOCATION_ANCHORED;
+      number = writer->next_anchor++;
+      relocation.addend = 0;
+    } else if (!number) {
       const Definition *definition = &object->definitions.items[relocation.symbol];
       number = writer->section_numbers[definition->section];
       relocation.addend = (int64_t)((uint64_t)relocation.addend + definition->offset);

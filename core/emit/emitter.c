@@ -78,6 +78,19 @@ void emit_relocation(Emitter *emitter, size_t offset, uint32_t type, Reference r
 
 void emit_symbol_other(Emitter *emitter, unsigned bits) { emitter->state->other = (uint8_t)bits; }
 
+bool emit_knows(const Emitter *emitter, Reference reference) {
+  const EmitterState *state = emitter->state;
+  switch (reference.kind) {
+  case REFERENCE_SYMBOL: return reference.index && reference.index < emitter->module->symbols.count;
+  case REFERENCE_LABEL: return reference.index < state->labels.count;
+  case REFERENCE_POOL: return reference.index < state->output->pool.count;
+  case REFERENCE_JUMP_TABLE: return reference.index < state->tables.count;
+  default: return false;
+  }
+}
+
+Buffer *emit_listing(Emitter *emitter) { return &emitter->state->text; }
+
 void emit_text(Emitter *emitter, const char *format, ...) {
   if (!emitter->listing) return;
   va_list arguments;
@@ -92,6 +105,7 @@ const char *emit_name(Emitter *emitter, Reference reference) {
   if (!emitter->listing) return "";
   switch (reference.kind) {
   case REFERENCE_SYMBOL: listing_symbol(&name, emitter->module, reference.index); break;
+  case REFERENCE_ANCHOR:
   case REFERENCE_LABEL: listing_label(&name, function, reference.index); break;
   case REFERENCE_POOL: buffer_format(&name, ".LC%u", reference.index); break;
   case REFERENCE_JUMP_TABLE: buffer_format(&name, ".LT%u_%u", function, reference.index); break;

@@ -9,7 +9,8 @@
 
 #include "core/graph/module.h"
 #include "core/support/buffer.h"
-#include "core/target/machine.h"
+#include "core/target/encoder.h"
+#include "core/target/native.h"
 
 typedef uint32_t Label;
 
@@ -18,6 +19,7 @@ typedef struct Reference {
   enum {
     REFERENCE_SYMBOL,
     REFERENCE_LABEL,      /* In this function. */
+    REFERENCE_ANCHOR,     /* A label that gets a symbol, for the linker to find its relocation. */
     REFERENCE_POOL,       /* An entry of the constant pool. */
     REFERENCE_JUMP_TABLE, /* 32-bit distances from the table's own start. */
   } kind;
@@ -27,6 +29,8 @@ typedef struct Reference {
 typedef struct Emitter {
   Context *context;
   Module *module;
+  const Encoder *encoder;
+  const NativeTarget *native;
   const MachineFunction *machine;
   Function *function;
   Buffer code;       /* The target appends bytes here. Branches are not in it. */
@@ -36,47 +40,25 @@ typedef struct Emitter {
   /* `begin` sets it. A local lies this, plus its `Slot.offset`, from the frame's address. */
   int64_t locals_from_frame;
   struct EmitterState *state;
+  struct Expansion *expansion;
 } Emitter;
 
 /* A branch's condition is a number of the target's, but for this one. */
 enum { BRANCH_ALWAYS = 0xffff };
 
-typedef struct Encoder {
-  uint16_t elf_machine;
-  uint32_t elf_flags;
-  uint32_t relocation_absolute64, relocation_absolute32;
-  uint32_t relocation_relative64, relocation_relative32;
-  uint32_t protection_property; /* The GNU property for `-fcf-protection`, or 0. */
-  uint32_t large_section_flag;  /* For the sections of `symbol_is_large` variables, or 0. */
-  const char *file_directives;  /* The first lines of a listing. */
-  uint8_t function_alignment_log2, loop_alignment_log2;
+/* expand.c and fields.c: the target's part, by its description or else by its `NativeTarget`. */
 
-  /* For `.eh_frame`: the state on entry, in DWARF's register numbers. */
-  uint8_t code_alignment, stack_pointer_column, return_address_column;
-  uint8_t entry_frame_offset; /* If not 0, the return address is in the word below the frame. */
-
-  /* Lays out the frame and writes the prologue. */
-  void (*begin)(Emitter *emitter);
-  /* Begins a block whose address is taken. May be NULL. */
-  void (*landing)(Emitter *emitter);
-  /* Any instruction of `block` but the last of one that ends in `EXIT_BRANCH`. */
-  void (*instruction)(Emitter *emitter, const MachineBlock *block,
-                      const MachineInstruction *instruction);
-  /* That one: goes to `label` if its condition equals `when`, through `emit_branch`. */
-  void (*branch)(Emitter *emitter, const MachineInstruction *instruction, bool when, Label label);
-
-  /* The size of the shortest branch that reaches `distance` bytes from its own start. */
-  unsigned (*branch_size)(unsigned condition, int64_t distance);
-  /* `size` came from `branch_size`, perhaps for a longer distance. */
-  void (*encode_branch)(uint8_t *code, unsigned condition, int64_t distance, unsigned size);
-  /* Whole lines. */
-  void (*print_branch)(Buffer *text, unsigned condition, const char *label, unsigned size);
-  /* Instructions that do nothing. */
-  void (*fill)(uint8_t *code, size_t size);
-
-  /* How the JIT applies this target's relocations; NULL if it cannot. See core/jit/. */
-  const struct Linker *linker;
-} Encoder;
+void expand_begin(Emitter *emitter);
+void expand_landing(Emitter *emitter);
+void expand_instruction(Emitter *emitter, const MachineBlock *block,
+                        const MachineInstruction *instruction);
+void expand_branch(Emitter *emitter, const MachineInstruction *instruction, bool when, Label label);
+unsigned expand_branch_size(const Emitter *emitter, unsigned condition, int64_t distance);
+void expand_encode_branch(Emitter *emitter, uint8_t *code, unsigned condition, int64_t distance,
+                          unsigned size);
+void expand_print_branch(Emitter *emitter, Buffer *text, unsigned condition, const char *label,
+                         unsigned size);
+void expand_fill(const Target *target, uint8_t *code, size_t size);
 
 /* Labels below `machine->label_count` are the blocks'. */
 Label emit_new_label(Emitter *emitter);
@@ -96,6 +78,10 @@ void emit_relocation(Emitter *emitter, size_t offset, uint32_t type, Reference r
 /* Bits for `st_other` of this function's symbol, and of its aliases. */
 void emit_symbol_other(Emitter *emitter, unsigned bits);
 
+/* Whether it names something that exists. */
+bool emit_knows(const Emitter *emitter, Reference reference);
+
+Buffer *emit_listing(Emitter *emitter);
 /* Adds to the listing; the caller writes the tab and the newline. */
 void emit_text(Emitter *emitter, const char *format, ...) PRINTF_LIKE(2);
 /* The reference as the assembler reads it, quoted where need be. Lasts for this function. */

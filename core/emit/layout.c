@@ -11,13 +11,12 @@
 enum { SIZING_ROUNDS = 12, FARTHEST_BRANCH = 1 << 24 };
 
 static void encode_exit(Emitter *emitter, const MachineBlock *block, Label next) {
-  const Encoder *encoder = emitter->state->output->encoder;
   if (block->exit != EXIT_JUMP && block->exit != EXIT_BRANCH) return;
   Label otherwise = block->targets[0];
   if (block->exit == EXIT_BRANCH && block->targets[0] != block->targets[1]) {
     bool when = block->targets[1] == next || (block->targets[0] != next && !block->second_likelier);
     lines_mark_instruction(emitter, block, block->count - 1);
-    encoder->branch(emitter, &block->instructions[block->count - 1], when, block->targets[!when]);
+    expand_branch(emitter, &block->instructions[block->count - 1], when, block->targets[!when]);
     otherwise = block->targets[when];
   }
   if (otherwise == next) return;
@@ -32,18 +31,17 @@ static void encode_blocks(Emitter *emitter) {
   LIST_RESERVE(function->scratch, emitter->state->labels, machine->label_count + 8);
   while (emitter->state->labels.count < machine->label_count) emit_new_label(emitter);
   if (function_has_locations(function)) lines_begin(emitter);
-  encoder->begin(emitter);
+  expand_begin(emitter);
   for (uint32_t i = 0; i < machine->block_count; i++) {
     const MachineBlock *block = &machine->blocks[i];
     if (block->hot_loop_head && encoder->loop_alignment_log2) emit_branch(emitter, 0, NO_LABEL);
     emit_label(emitter, block->label);
-    if (encoder->landing && block->label < function->blocks.count &&
-        block_at(function, block->label)->address_taken)
-      encoder->landing(emitter);
+    if (block->label < function->blocks.count && block_at(function, block->label)->address_taken)
+      expand_landing(emitter);
     uint32_t count = block->count - (block->exit == EXIT_BRANCH);
     for (uint32_t k = 0; k < count; k++) {
       lines_mark_instruction(emitter, block, k);
-      encoder->instruction(emitter, block, &block->instructions[k]);
+      expand_instruction(emitter, block, &block->instructions[k]);
     }
     encode_exit(emitter, block, i + 1 < machine->block_count ? block[1].label : NO_LABEL);
   }
@@ -72,13 +70,12 @@ static void sum_gaps(EmitterState *state, uint64_t start) {
 
 static void size_gaps(const Emitter *emitter, uint64_t start) {
   EmitterState *state = emitter->state;
-  const Encoder *encoder = state->output->encoder;
   if (!state->gaps.count) return;
   Gap *first = state->gaps.items, *end = first + state->gaps.count;
   for (Gap *gap = first; gap < end; gap++) {
     if (gap->label == NO_LABEL) continue;
     REQUIRE(emitter->context, state->labels.items[gap->label].offset != UINT32_MAX);
-    gap->size = encoder->branch_size(gap->condition, 0);
+    gap->size = expand_branch_size(emitter, gap->condition, 0);
   }
   for (unsigned round = 0, grown = 1; grown; round++) {
     sum_gaps(state, start);
@@ -86,15 +83,14 @@ static void size_gaps(const Emitter *emitter, uint64_t start) {
     for (Gap *gap = first; gap < end; gap++) {
       if (gap->label == NO_LABEL) continue;
       int64_t distance = round == SIZING_ROUNDS ? FARTHEST_BRANCH : branch_distance(state, gap);
-      unsigned size = encoder->branch_size(gap->condition, distance);
+      unsigned size = expand_branch_size(emitter, gap->condition, distance);
       if (size > gap->size) gap->size = grown = size;
     }
   }
 }
 
-static void copy_code(const Emitter *emitter, Buffer *section) {
+static void copy_code(Emitter *emitter, Buffer *section) {
   const EmitterState *state = emitter->state;
-  const Encoder *encoder = state->output->encoder;
   size_t copied = 0;
   for (uint32_t i = 0; i < state->gaps.count; i++) {
     const Gap *gap = &state->gaps.items[i];
@@ -102,9 +98,9 @@ static void copy_code(const Emitter *emitter, Buffer *section) {
     copied = gap->offset;
     uint8_t *room = (uint8_t *)buffer_reserve(section, gap->size);
     if (gap->label == NO_LABEL)
-      encoder->fill(room, gap->size);
+      expand_fill(emitter->module->target, room, gap->size);
     else
-      encoder->encode_branch(room, gap->condition, branch_distance(state, gap), gap->size);
+      expand_encode_branch(emitter, room, gap->condition, branch_distance(state, gap), gap->size);
     section->size += gap->size;
   }
   buffer_append(section, emitter->code.bytes + copied, emitter->code.size - copied);
@@ -155,7 +151,9 @@ static void write_relocations(const Emitter *emitter, const Definition *definiti
                              fixup->type, 0, 0};
     switch (fixup->reference.kind) {
     case REFERENCE_SYMBOL: relocation.symbol = index; break;
+    case REFERENCE_ANCHOR:
     case REFERENCE_LABEL:
+      if (fixup->reference.kind == REFERENCE_ANCHOR) relocation.type |= RELOCATION_ANCHORED;
       relocation.section = definition->section;
       relocation.addend += (int64_t)label_offset(state, definition, index);
       break;
@@ -208,9 +206,8 @@ static void print_function(Emitter *emitter, const Definition *definition,
     if (gap->label == NO_LABEL)
       buffer_format(listing, "\t.p2align %u\n", output->encoder->loop_alignment_log2);
     else
-      output->encoder->print_branch(listing, gap->condition,
-                                    emit_name(emitter, (Reference){REFERENCE_LABEL, gap->label}),
-                                    gap->size);
+      expand_print_branch(emitter, listing, gap->condition,
+                          emit_name(emitter, (Reference){REFERENCE_LABEL, gap->label}), gap->size);
   }
   buffer_append(listing, state->text.bytes + copied, state->text.size - copied);
   listing_about(listing, emitter->module, symbol, "\t.cfi_endproc\n\t.size %s, .-%s\n");
@@ -230,7 +227,8 @@ static Definition open_definition(Output *output, SymbolId id, unsigned alignmen
   object_claim(object, symbol, definition.section, prefix + code_size);
   if (prefix) buffer_fill(&section->bytes, 0, prefix);
   definition.offset = object_align(object, definition.section, alignment_log2);
-  output->encoder->fill((uint8_t *)section->bytes.bytes + end, definition.offset - prefix - end);
+  expand_fill(object->module->target, (uint8_t *)section->bytes.bytes + end,
+              definition.offset - prefix - end);
   if (prefix)
     memcpy(section->bytes.bytes + definition.offset - prefix, symbol->type_signature, prefix);
   if (section->alignment_log2 < output->encoder->loop_alignment_log2)
@@ -260,6 +258,8 @@ void output_function(Output *output, const MachineFunction *machine) {
                         .table_text = {.arena = function->scratch}};
   Emitter emitter = {.context = function->context,
                      .module = module,
+                     .encoder = module->target->encoder,
+                     .native = module->target->native,
                      .machine = machine,
                      .function = function,
                      .code = {.arena = function->scratch},

@@ -6,6 +6,9 @@
 #include "core/graph/module.h"
 #include "core/support/buffer.h"
 
+/* Added to the type of a relocation whose place in `section` needs a symbol of its own. */
+enum { RELOCATION_ANCHORED = 1 << 30 };
+
 /* Against the module's `symbol`; or, if that is 0, against the start of `section`. */
 typedef struct Relocation {
   uint64_t offset;

@@ -2,7 +2,7 @@
    memory is allotted, its draft is filled and patched, and it is published. */
 #include "core/jit/image.h"
 #include "core/emit/emitter.h"
-#include "core/jit/linker.h"
+#include "core/jit/patch.h"
 #include "core/support/bits.h"
 #include <elf.h>
 #include <errno.h>
@@ -34,8 +34,9 @@ static const StandIn stand_ins[] = {{"atexit", "__cxa_atexit", 2},
                                     {"__stack_chk_fail_local", "__stack_chk_fail", 0}};
 
 typedef struct SymbolSpots {
-  Spot common, slot, stub, thread_index, bound_call;
-  Spot entry, entry_slot; /* Of a replaceable function. */
+  Spot common, slot, stub, thread_index;
+  Spot bound_call, bound_slots; /* Of a stand-in. The slots have its function and the handle. */
+  Spot entry, entry_slot;       /* Of a replaceable function. */
   const StandIn *stand_in;
   bool used;
 } SymbolSpots;
@@ -45,7 +46,8 @@ typedef struct Link {
   const LinkRequest *request;
   const Object *object;
   const Module *module;
-  const Linker *linker;
+  const Encoder *encoder;
+  const JitRules *rules;
   Extent extents[SEGMENT_THREADS + 1];
   Spot *sections;
   SymbolSpots *symbols;
@@ -54,10 +56,10 @@ typedef struct Link {
 
 void image_check_target(const Module *module) {
   const Target *target = module->target;
-  if (target != target_host() || module->big_endian != target->tables->big_endian)
+  if (!target->is_host || module->big_endian != target->tables->big_endian)
     context_fail(module->context, "%s: code for %s cannot run on this host", module->name,
                  target->tables->name);
-  if (!target->encoder->linker)
+  if (!target->encoder->jit)
     context_fail(module->context, "%s: %s has no JIT", module->name, target->tables->name);
 }
 
@@ -92,26 +94,37 @@ static void plan_stand_in(Link *link, SymbolId id) {
   for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
     if (strcmp(symbol_at(link->module, id)->name, stand_ins[i].name) != 0) continue;
     link->symbols[id].stand_in = &stand_ins[i];
+    unsigned size = link->rules->load_argument[stand_ins[i].handle_index].size;
     link->symbols[id].bound_call =
-        reserve(link, SEGMENT_CODE, link->linker->bound_call_size, WORD_ALIGNMENT_LOG2);
+        reserve(link, SEGMENT_CODE, size + link->rules->stub.size, WORD_ALIGNMENT_LOG2);
+    link->symbols[id].bound_slots =
+        reserve(link, SEGMENT_CONSTANTS, 2 * sizeof(void *), WORD_ALIGNMENT_LOG2);
   }
 }
 
+static const RelocationForm *form_of(const Link *link, const Relocation *relocation) {
+  uint32_t type = relocation->type & ~(uint32_t)RELOCATION_ANCHORED;
+  const RelocationForm *form = patch_form(link->encoder, type);
+  if (!form)
+    context_fail(link->module->context, "%s: the JIT cannot apply a relocation of the type %u",
+                 link->module->name, type);
+  return form;
+}
+
 static void plan_relocation(Link *link, const Relocation *relocation) {
-  LinkKind kind = link->linker->classify(relocation->type);
+  RelocationAim aim = form_of(link, relocation)->aim;
   SymbolSpots *spots = &link->symbols[relocation->symbol];
-  REQUIRE(link->module->context, kind != LINK_UNSUPPORTED);
   REQUIRE(link->module->context,
-          relocation->symbol || (kind != LINK_SLOT32 && kind != LINK_THREAD_INDEX32));
+          relocation->symbol || (aim != AIM_SLOT && aim != AIM_THREAD_INDEX));
   if (!spots->used && is_external(link, relocation->symbol))
     plan_stand_in(link, relocation->symbol);
   spots->used = true;
-  bool needs_stub = kind == LINK_CALL32 && is_external(link, relocation->symbol);
+  bool needs_stub = aim == AIM_CALLEE && is_external(link, relocation->symbol);
   if (needs_stub && !spots->stub.exists)
-    spots->stub = reserve(link, SEGMENT_CODE, link->linker->stub_size, WORD_ALIGNMENT_LOG2);
-  if ((needs_stub || kind == LINK_SLOT32) && !spots->slot.exists)
+    spots->stub = reserve(link, SEGMENT_CODE, link->rules->stub.size, WORD_ALIGNMENT_LOG2);
+  if ((needs_stub || aim == AIM_SLOT) && !spots->slot.exists)
     spots->slot = reserve(link, SEGMENT_CONSTANTS, sizeof(void *), WORD_ALIGNMENT_LOG2);
-  if (kind == LINK_THREAD_INDEX32 && !spots->thread_index.exists)
+  if (aim == AIM_THREAD_INDEX && !spots->thread_index.exists)
     spots->thread_index =
         reserve(link, SEGMENT_CONSTANTS, sizeof(ThreadIndex), WORD_ALIGNMENT_LOG2);
 }
@@ -135,7 +148,7 @@ static void plan(Link *link) {
     const Symbol *symbol = symbol_at(link->module, id);
     if (link->bindings[id].is_replaceable) {
       link->symbols[id].entry =
-          reserve(link, SEGMENT_CODE, link->linker->stub_size, WORD_ALIGNMENT_LOG2);
+          reserve(link, SEGMENT_CODE, link->rules->stub.size, WORD_ALIGNMENT_LOG2);
       link->symbols[id].entry_slot =
           reserve(link, SEGMENT_DATA, sizeof(void *), WORD_ALIGNMENT_LOG2);
     }
@@ -196,6 +209,29 @@ static uint8_t *section_end(const Link *link, const char *symbol) {
   return address_of(link, link->sections[index]) + offset;
 }
 
+static void write_thunk(const Link *link, const Thunk *thunk, Spot code, Spot slot) {
+  if (!patch_write_thunk(link->encoder, thunk, draft_of(link, code), address_of(link, code),
+                         address_of(link, slot)))
+    context_fail(link->module->context, "%s: a stub does not reach its slot", link->module->name);
+}
+
+static void write_slot(const Link *link, Spot slot, Spot stub, const void *target) {
+  memcpy(draft_of(link, slot), (const void *)&target, sizeof target);
+  if (stub.exists) write_thunk(link, &link->rules->stub, stub, slot);
+}
+
+static void write_bound_call(const Link *link, const SymbolSpots *spots, const void *function) {
+  const Thunk *load = &link->rules->load_argument[spots->stand_in->handle_index];
+  Spot stub = spots->bound_call, handle = spots->bound_slots;
+  stub.offset += load->size;
+  handle.offset += sizeof(void *);
+  write_slot(link, handle, (Spot){0}, link->request->handle);
+  write_thunk(link, load, spots->bound_call, handle);
+  write_slot(link, spots->bound_slots, stub, function);
+}
+
+static uint8_t *base_of(const Link *link) { return link->extents[SEGMENT_CODE].start; }
+
 static uint8_t *find_in_process(const Link *link, SymbolId id) {
   const char *name = symbol_at(link->module, id)->name;
   const SymbolSpots *spots = &link->symbols[id];
@@ -205,14 +241,15 @@ static uint8_t *find_in_process(const Link *link, SymbolId id) {
   if (!spots->stand_in) return link->request->handle;
   void *function = process_symbol(spots->stand_in->function);
   if (!function) return libraries_find(link->request->libraries, name);
-  link->linker->write_bound_call(draft_of(link, spots->bound_call), function,
-                                 spots->stand_in->handle_index, link->request->handle);
+  write_bound_call(link, spots, function);
   return address_of(link, spots->bound_call);
 }
 
 static uint8_t *resolve(const Link *link, SymbolId id) {
   const Symbol *symbol = symbol_at(link->module, id);
-  if (strcmp(symbol->name, link->linker->thread_lookup) == 0) return (void *)threads_address;
+  if (strcmp(symbol->name, link->rules->thread_lookup) == 0) return (void *)threads_address;
+  const char *base = link->rules->base_symbol;
+  if (base && strcmp(symbol->name, base) == 0) return base_of(link);
   uint8_t *address = section_end(link, symbol->name);
   if (!address && link->bindings[id].is_given)
     address = link->bindings[id].address;
@@ -222,12 +259,6 @@ static uint8_t *resolve(const Link *link, SymbolId id) {
     context_fail(link->module->context, "%s: the symbol @%s is not defined anywhere",
                  link->module->name, symbol->name);
   return address;
-}
-
-static void write_slot(const Link *link, Spot slot, Spot stub, const uint8_t *target) {
-  memcpy(draft_of(link, slot), (const void *)&target, sizeof target);
-  if (stub.exists)
-    link->linker->write_stub(draft_of(link, stub), address_of(link, slot) - address_of(link, stub));
 }
 
 static void place_symbol(Link *link, SymbolId id) {
@@ -258,31 +289,48 @@ static void place_symbol(Link *link, SymbolId id) {
   memcpy(draft_of(link, spots->thread_index), &index, sizeof index);
 }
 
-static void apply(const Link *link, Spot section, const Relocation *relocation) {
-  LinkKind kind = link->linker->classify(relocation->type);
+/* The relocation of a section at that offset. Those of code are in order. */
+static const Relocation *relocation_at(const Link *link, uint32_t section, uint64_t offset) {
+  const Section *code = &link->object->sections.items[section];
+  const Relocation *items = code->relocations.items;
+  uint32_t low = 0;
+  for (uint32_t high = code->relocations.count; low < high;) {
+    uint32_t middle = low + (high - low) / 2;
+    if (items[middle].offset < offset)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  REQUIRE(link->module->context, low < code->relocations.count && items[low].offset == offset);
+  return &items[low];
+}
+
+static uint64_t value_of(const Link *link, Spot section, const Relocation *relocation) {
+  if (relocation->type & RELOCATION_ANCHORED)
+    relocation = relocation_at(link, relocation->section, (uint64_t)relocation->addend);
+  const RelocationForm *form = form_of(link, relocation);
   const SymbolSpots *spots = &link->symbols[relocation->symbol];
   const uint8_t *target = relocation->symbol
                               ? link->bindings[relocation->symbol].address
                               : address_of(link, link->sections[relocation->section]);
-  if (kind == LINK_SLOT32) target = address_of(link, spots->slot);
-  if (kind == LINK_THREAD_INDEX32) target = address_of(link, spots->thread_index);
-  if (kind == LINK_CALL32 && spots->stub.exists) target = address_of(link, spots->stub);
+  if (form->aim == AIM_SLOT) target = address_of(link, spots->slot);
+  if (form->aim == AIM_THREAD_INDEX) target = address_of(link, spots->thread_index);
+  if (form->aim == AIM_CALLEE && spots->stub.exists) target = address_of(link, spots->stub);
+  return patch_value(form, (uintptr_t)target + (uint64_t)relocation->addend,
+                     (uintptr_t)address_of(link, section) + relocation->offset,
+                     (uintptr_t)base_of(link));
+}
 
-  uint8_t *field = draft_of(link, section) + relocation->offset;
-  uintptr_t place = (uintptr_t)address_of(link, section) + relocation->offset;
-  bool absolute = kind == LINK_ABSOLUTE64 || kind == LINK_ABSOLUTE32;
-  uint64_t value = (uintptr_t)target + (uint64_t)relocation->addend - (absolute ? 0 : place);
-  if (kind == LINK_ABSOLUTE64 || kind == LINK_RELATIVE64) {
-    memcpy(field, &value, sizeof value);
+static void apply(const Link *link, Spot section, const Relocation *relocation) {
+  const RelocationForm *form = form_of(link, relocation);
+  if (form->aim == AIM_NOTHING || patch_apply(form, draft_of(link, section) + relocation->offset,
+                                              value_of(link, section, relocation)))
     return;
-  }
-  uint32_t narrow = (uint32_t)value;
-  if (absolute ? narrow != value : !fits_signed((int64_t)value, 32))
-    context_fail(link->module->context, "%s: the address of %s does not fit in 32 bits",
-                 link->module->name,
-                 relocation->symbol ? symbol_at(link->module, relocation->symbol)->name
-                                    : link->object->sections.items[relocation->section].name);
-  memcpy(field, &narrow, sizeof narrow);
+  context_fail(link->module->context, "%s: the address of %s does not fit in %u bits",
+               link->module->name,
+               relocation->symbol ? symbol_at(link->module, relocation->symbol)->name
+                                  : link->object->sections.items[relocation->section].name,
+               bit_length((uint64_t)(form->field.maximum - form->field.minimum)));
 }
 
 /* Gives the address of each section. */
@@ -309,7 +357,8 @@ void image_link(Image *image, const LinkRequest *request) {
   const Object *object = request->object;
   const Module *module = object->module;
   Link link = {.image = image, .request = request, .object = object, .module = module};
-  link.linker = module->target->encoder->linker;
+  link.encoder = module->target->encoder;
+  link.rules = link.encoder->jit;
   link.sections = ARENA_ZEROED(object->arena, Spot, object->sections.count);
   link.symbols = ARENA_ZEROED(object->arena, SymbolSpots, module->symbols.count);
   link.bindings = request->bindings;

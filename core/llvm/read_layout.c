@@ -3,7 +3,7 @@
    Clang's versions differ in how they align i128, and pad their structs to match, so the layout's
    word on i64 and i128 is followed. Any other entry that would move a field is refused. */
 #include "core/llvm/reader.h"
-#include "core/target/target.h"
+#include "core/target/load.h"
 #include <stdlib.h>
 
 enum { MAX_WEIGHT = 16 * MAX_PARTS };
@@ -25,11 +25,11 @@ static void read_triple(Reader *reader) {
   if (!*triple) return;
   module->triple = triple;
   if (module->target) return;
-  module->target = system_is_supported(triple) ? target_find(triple) : NULL;
+  module->target = system_is_supported(triple) ? target_find(module->context, triple) : NULL;
   if (module->target) return;
   Buffer known = {.arena = reader->arena};
-  for (const Target *const *target = all_targets; *target; target++)
-    buffer_format(&known, "%s%s", known.size ? ", " : "", (*target)->tables->triple);
+  for (const StockTarget *stock = stock_targets; stock->name; stock++)
+    buffer_format(&known, "%s%s", known.size ? ", " : "", stock->triple);
   READER_FAIL(reader, position, "unknown target %s; the supported ones are %s",
               spelling(reader, position), buffer_string(&known));
 }

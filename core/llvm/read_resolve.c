@@ -1,6 +1,7 @@
 /* What can be settled only once the whole file has been read. */
 #include "core/graph/pack.h"
 #include "core/llvm/reader.h"
+#include "core/target/load.h"
 #include "core/target/target.h"
 
 enum { ABI_FLAGS = PART_SIGN_EXTEND | PART_ZERO_EXTEND | PART_BY_VALUE | PART_STRUCT_RETURN };
@@ -181,7 +182,7 @@ static void resolve_call(Reader *reader, const CallNote *note) {
 
 void reader_resolve(Reader *reader) {
   Module *module = reader->module;
-  if (!module->target) module->target = target_host();
+  if (!module->target) module->target = target_host(module->context);
   reader_apply_metadata(reader);
   check_symbols(reader);
   reader_check_named_types(reader);

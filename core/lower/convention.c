@@ -5,9 +5,11 @@
 #include "core/target/convention.h"
 
 #include "core/graph/constant.h"
+#include "core/lower/homes.h"
 #include "core/lower/lower.h"
 #include "core/lower/steps.h"
 #include "core/support/bits.h"
+#include "core/target/native.h"
 
 typedef struct Lowering {
   Function *function;
@@ -42,7 +44,8 @@ NodeId convention_incoming(Function *function, NodeId call, Register where, Type
 }
 
 static bool returns_in_memory(const Lowering *lowering, const Signature *signature) {
-  return signature->result_count > 1 && !lowering->convention->can_return(signature);
+  return signature->result_count > 1 &&
+         !lowering->convention->can_return(lowering->function, signature);
 }
 
 static SignatureId with_result_address(Function *function, const Signature *signature) {
@@ -213,7 +216,8 @@ static void lower_operations(const Lowering *lowering, uint32_t copy_pieces, Ind
 }
 
 void lower_convention(Function *function, uint32_t copy_pieces) {
-  Lowering lowering = {.function = function, .convention = function->module->target->convention};
+  const Convention *own = function->module->target->native->convention;
+  Lowering lowering = {.function = function, .convention = own ? own : &declared_convention};
   function->frame = ARENA_ZEROED(function->scratch, Frame, 1);
   function->frame->uses_frame_pointer =
       symbol_at(function->module, function->symbol)->flags & SYMBOL_FRAME_POINTER;

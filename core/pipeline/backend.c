@@ -15,6 +15,8 @@ void backend_init(Backend *backend, Allocator allocator, void *user) {
   context_init(&backend->context, allocator, user);
   matcher_init(&backend->matcher, &backend->context);
   arena_init(&backend->arena, &backend->context);
+  backend->targets.arena = &backend->arena;
+  backend->context.targets = &backend->targets;
   arena_init(&backend->scratch, &backend->context);
   arena_init(&backend->output, &backend->context);
   backend->work = (Function){

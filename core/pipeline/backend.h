@@ -5,6 +5,7 @@
 
 #include "core/emit/object.h"
 #include "core/pipeline/pipeline.h"
+#include "core/target/load.h"
 
 #include <stdio.h>
 
@@ -12,6 +13,7 @@ enum { MAX_JOBS = 256 };
 
 struct Backend {
   Context context;
+  TargetSet targets;
   Matcher matcher;
   Pipeline pipeline; /* See `pipeline_of`. */
   /* Gets the user of the matcher's host. Without it, the passes that are scripts are skipped. */

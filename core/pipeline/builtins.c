@@ -9,6 +9,7 @@
 #include "core/pipeline/backend.h"
 #include "core/pipeline/combine.h"
 #include "core/placement/placement.h"
+#include "core/target/native.h"
 
 static Matcher *matcher_of(const PassRun *pass) { return &((const Turn *)pass)->backend->matcher; }
 
@@ -99,8 +100,9 @@ static const Builtin *const core_builtins[] = {
 const Builtin *builtin_at(uint32_t index) {
   if (index < COUNT_OF(core_builtins)) return core_builtins[index];
   index -= COUNT_OF(core_builtins);
-  for (const Target *const *target = all_targets; *target; target++)
-    for (const Builtin *const *own = (*target)->builtins; own && *own; own++)
+  for (const StockTarget *stock = stock_targets; stock->name; stock++)
+    for (const Builtin *const *own = stock->native ? stock->native->builtins : NULL; own && *own;
+         own++)
       if (index-- == 0) return *own;
   return NULL;
 }

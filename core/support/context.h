@@ -28,6 +28,7 @@ typedef struct Context {
   void *allocator_user;
   void (*warn)(void *user, const char *line, size_t size); /* Or NULL. */
   void *warn_user;
+  struct TargetSet *targets; /* Of the back end that it belongs to, or NULL. */
   jmp_buf *recovery;
   char message[2048];
 } Context;

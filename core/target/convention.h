@@ -15,6 +15,10 @@ typedef struct Site {
   uint32_t notes;            /* The convention's own, for the encoder. */
 } Site;
 
+/* `Site.notes`. From bit `SITE_CLASSES` on, there is one for each class that a vector is passed in.
+ */
+enum { SITE_IS_UNTRACKED = 1, SITE_RETURNS_TWICE = 2, SITE_CLASSES = 8 };
+
 /* A value in a register, at a site. */
 typedef struct Passed {
   NodeId value;
@@ -26,12 +30,66 @@ typedef struct Frame {
   LIST(Site) sites;
   uint64_t outgoing_bytes; /* The most that any call needs at the stack pointer. */
   uint64_t incoming_bytes; /* Of the function's own arguments on the stack. */
+  uint64_t home_bytes;     /* Right below those, for the registers that `va_arg` walks over. */
+  uint8_t alignment_log2;  /* Of the stack pointer at any call. */
   bool has_calls;          /* Tail calls aside. */
   bool has_dynamic_alloca;
   /* Asked for, or needed for dynamic or over-aligned slots, or for `frameaddress`. */
   bool uses_frame_pointer;
   void *target_data;
 } Frame;
+
+enum { STACK_ALIGNMENT_LOG2 = 4 };
+
+/* Vectors take the float registers where they have none of their own. */
+typedef enum ArgumentBank { BANK_INTEGER, BANK_FLOAT, BANK_VECTOR, BANK_COUNT } ArgumentBank;
+
+typedef struct RegisterList {
+  const Register *registers;
+  uint32_t count;
+} RegisterList;
+
+/* For the two words of an i128. In all but the first case they are aligned to 16 on the stack. */
+typedef enum PairRule {
+  PAIRS_APART,          /* Each is an argument by itself. */
+  PAIRS_WHOLE,          /* Both are in registers, or neither. */
+  PAIRS_EVEN,           /* They start at an even register. */
+  PAIRS_EVEN_IF_UNNAMED /* Only a variadic argument does. */
+} PairRule;
+
+typedef enum ArrayRule {
+  ARRAYS_APART,  /* Each element is an argument by itself. */
+  ARRAYS_PACKED, /* In memory, floats lie side by side. */
+  ARRAYS_WHOLE /* Also, all are in registers or none; and then no later argument of the kind is. */
+} ArrayRule;
+
+typedef enum ListOrigin { LIST_FROM_ZERO, LIST_FROM_STACK, LIST_FROM_SAVED } ListOrigin;
+
+/* A member of a `va_list`: an i32, or an address among the stack arguments or in the save area. Its
+   first value grows with each register that the named arguments have taken. */
+typedef struct ListField {
+  uint8_t origin;
+  int16_t offset, per_integer, per_float;
+} ListField;
+
+/* A description's `convention`, which doc/target-language.md explains. */
+typedef struct ConventionRules {
+  RegisterList arguments[BANK_COUNT], results[BANK_COUNT];
+  Register struct_return, returned_address, float_count; /* Each may be `NO_REGISTER`. */
+  uint8_t pairs, arrays;
+  uint16_t header;
+  bool has_homes, floats_in_integers, unnamed_in_integers, by_reference, jumps_within_module;
+  bool realigns;
+  const ListField *list_fields;
+  uint32_t list_field_count, list_bytes;
+} ConventionRules;
+
+/* Whether a direct call surely reaches the code that this module has for the symbol. */
+static inline bool symbol_is_own_function(const Symbol *callee) {
+  unsigned needed = SYMBOL_DEFINED | SYMBOL_DSO_LOCAL;
+  return (callee->flags & needed) == needed && callee->kind == SYMBOL_FUNCTION &&
+         callee->linkage != LINKAGE_WEAK && !callee->comdat;
+}
 
 typedef struct Convention {
   /* The cursor is at the top of the entry block. Gives the value of each argument part. */
@@ -46,7 +104,7 @@ typedef struct Convention {
   void (*start_variadic)(Function *function, NodeId list);
   void (*copy_variadic)(Function *function, NodeId to, NodeId from);
   /* Whether the results fit in registers. If not, the core returns them through memory. */
-  bool (*can_return)(const Signature *signature);
+  bool (*can_return)(const Function *function, const Signature *signature);
 } Convention;
 
 /* For conventions. A call destroys every register that is not callee-saved. */

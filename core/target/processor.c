@@ -1,11 +1,12 @@
 #include "core/target/processor.h"
 
+#include "core/target/native.h"
 #include <string.h>
 #include <sys/auxv.h>
 
 static FeatureSet host_features(const Target *target) {
   uint64_t words[HOST_WORD_COUNT] = {getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
-  if (target->read_host) target->read_host(words);
+  if (target->native->read_host) target->native->read_host(words);
   FeatureSet set = 0;
   for (uint32_t index = 0; index < target->tables->feature_count; index++) {
     const Feature *feature = &target->tables->features[index];
@@ -17,7 +18,7 @@ static FeatureSet host_features(const Target *target) {
 }
 
 bool processor_find(const Target *target, const char *name, FeatureSet *features) {
-  if (!strcmp(name, "native") && target == target_host()) {
+  if (!strcmp(name, "native") && target->is_host) {
     *features = host_features(target);
     return true;
   }

@@ -3,21 +3,6 @@
 #include "core/graph/module.h"
 #include <string.h>
 
-static bool is_among(const char *const *names, const char *name, size_t length) {
-  for (; *names; names++)
-    if (strlen(*names) == length && !memcmp(*names, name, length)) return true;
-  return false;
-}
-
-const Target *target_find(const char *name) {
-  for (const Target *const *target = all_targets; *target; target++) {
-    const TargetTables *tables = (*target)->tables;
-    if (!strcmp(tables->name, name) || is_among(tables->architectures, name, strcspn(name, "-")))
-      return *target;
-  }
-  return NULL;
-}
-
 static bool holds_feature(const char *list, const char *name) {
   bool has_sign = *name == '+' || *name == '-', holds = false;
   if (!has_sign) return !strcmp(list, name);

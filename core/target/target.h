@@ -1,5 +1,5 @@
-/* What the core knows of a target. The tables come from the target's Lua description, through
-   lua/ldag/generate/target.lua; the functions are the target's C. */
+/* What the core knows of a target. It all comes from the target's description in Lua, through the
+   image that load.h reads; lua/ldag/target/records.lua lists the same structs. */
 #ifndef LDAG_TARGET_TARGET_H
 #define LDAG_TARGET_TARGET_H
 
@@ -163,24 +163,16 @@ typedef struct TargetTables {
   const char *const *refused_features;
   /* With one of these, other compilers pass a vector in a wider register than any class has. */
   FeatureSet wide_vector_features;
+  const struct ConventionRules *convention; /* convention.h */
 } TargetTables;
 
 typedef struct Target {
   const TargetTables *tables;
-  const struct Convention *convention;   /* convention.h */
-  const struct Encoder *encoder;         /* core/emit/emitter.h */
-  const struct Builtin *const *builtins; /* Its own, up to a NULL; or NULL. */
-  /* Changes the words that describe the host, which begin as `AT_HWCAP` and `AT_HWCAP2`; or NULL.
-   */
-  void (*read_host)(uint64_t *words);
+  const struct Encoder *encoder;     /* encoder.h */
+  const struct NativeTarget *native; /* native.h */
+  bool is_host;                      /* Its code can run in this process. */
 } Target;
 
-/* Every target that was built in, up to a NULL. Generated from the folders of targets/. */
-extern const Target *const all_targets[];
-/* By name or by triple; NULL if there is none. */
-const Target *target_find(const char *name);
-/* The target that ldag itself was compiled for, or NULL. */
-const Target *target_host(void);
 /* The first of `names` that is in the list that commas part, unless a later entry has the other
    sign; or NULL. */
 const char *target_find_feature(const char *const *names, const char *list);

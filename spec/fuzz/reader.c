@@ -9,7 +9,7 @@
 typedef struct Trial {
   Backend backend;
   Module module;
-  const Target *target;
+  const char *target;
   const char *image;
   char *text;
   size_t size;
@@ -29,7 +29,7 @@ static void set_text(Trial *trial, const void *text, size_t size) {
 static void read_text(Trial *trial) {
   module_free(&trial->module);
   module_init(&trial->module, &trial->backend.context, "input.ll");
-  trial->module.target = trial->target;
+  trial->module.target = target_find(&trial->backend.context, trial->target);
   backend_read(&trial->backend, &trial->module, trial->text, trial->size);
 }
 
@@ -57,8 +57,8 @@ static bool is_located_refusal(const Trial *trial) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  for (const Target *const *target = all_targets; *target; target++) {
-    Trial trial = {.target = *target, .image = getenv("LDAG_IMAGE")};
+  for (const StockTarget *stock = stock_targets; stock->name; stock++) {
+    Trial trial = {.target = stock->name, .image = getenv("LDAG_IMAGE")};
     if (!trial.image) abort();
     backend_init(&trial.backend, NULL, NULL);
     trial.backend.verify = true;
@@ -66,7 +66,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *message = trial.backend.context.message;
     if (!context_protect(&trial.backend.context, compile, &trial) &&
         (!is_located_refusal(&trial) || (trial.must_read && !strstr(message, "the limit")))) {
-      (void)fprintf(stderr, "%s: %s\n", (*target)->tables->name, message);
+      (void)fprintf(stderr, "%s: %s\n", stock->name, message);
       abort();
     }
     free(trial.text);

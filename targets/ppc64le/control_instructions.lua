@@ -1,30 +1,96 @@
 -- Jumps, traps and the stack. Calls and returns are the calling convention's.
-local Table = require "ldag.targets.ppc64le.table"
-local word = Table.word
+local word = require((...):match "(.*)%." .. ".notation").word
 
 local link_register, count_register = 8 << 16, 9 << 16
 local always = 20 << 21
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 return function(instructions)
   local effect = { effect = true }
   -- It takes the entry's offset in bytes.
-  instructions:pseudo("jump_table", nil, { "RA" }, { terminator = true })
-  instructions:pseudo("jump_indirect", nil, { "RA" }, { terminator = true })
+  instructions:pseudo(
+    "jump_table",
+    nil,
+    { "RA" },
+    { terminator = true },
+    [[
+    toc_address r12, jump_table, 0
+    lwax r0, r12, ra
+    add r0, r0, r12
+    mtctr r0
+    bctr
+  ]]
+  )
+  instructions:pseudo("jump_indirect", nil, { "RA" }, { terminator = true }, "mtctr ra; bctr")
   instructions:real("trap", word(31, 4) | 31 << 21, nil, effect)
 
+  -- The header and the outgoing arguments move down with r1, and the block takes their place.
   instructions:pseudo(
     "allocate_stack",
     "integer",
     { "RA" },
-    { effect = true, clobbers = { "cr0" } }
+    { effect = true, clobbers = { "cr0" } },
+    [[
+    neg r0, ra
+    rldicr r0, r0, 0, 59
+    ld r12, 0, r1
+    if frame.probe_interval then
+      li result, -frame.probe_interval
+      again: cmpd cr0, r0, result
+      bge cr0, rest
+      stdux r12, r1, result
+      subf r0, result, r0
+      jump again
+      rest:
+    end
+    stdux r12, r1, r0
+    add_immediate result, r1, frame.fixed_bytes
+  ]]
   )
-  instructions:pseudo("save_stack", "integer", {}, effect)
-  instructions:pseudo("restore_stack", nil, { "RA" }, effect)
-  instructions:pseudo("stack_guard", "integer", {}, effect)
-  instructions:pseudo("own_frame", "integer", {}, { pinned = true })
-  instructions:pseudo("return_address", "integer", {}, { pinned = true, calls = true })
+  instructions:pseudo("save_stack", "integer", {}, effect, "mr result, r1")
+  -- The back chain is in place before r1 points at it.
+  instructions:pseudo(
+    "restore_stack",
+    nil,
+    { "RA" },
+    effect,
+    "ld r0, 0, r1; std r0, 0, ra; mr r1, ra"
+  )
+  -- By default it is where glibc keeps it.
+  instructions:pseudo(
+    "stack_guard",
+    "integer",
+    {},
+    effect,
+    [[
+    if not (is_absent(guard_symbol) and guard_is_at("r13")) then refuse_guard end
+    local offset = guard_offset(-0x7010)
+    if offset >= 0x7fff8000 then fail "the stack protector's guard is too far from r13" end
+    aligned_access $ld, result, r13, offset
+  ]]
+  )
+  instructions:pseudo(
+    "own_frame",
+    "integer",
+    {},
+    { pinned = true },
+    [[
+    if result ~= frame.base then mr result, frame.base end
+  ]]
+  )
+  instructions:pseudo(
+    "return_address",
+    "integer",
+    {},
+    { pinned = true, calls = true },
+    [[
+    aligned_access $ld, result, frame.base, frame.size + LINK_SAVE
+  ]]
+  )
 
+  instructions:hidden("b LI", word(18), "jump")
+  instructions:hidden("bl LI", word(18) | 1)
+  instructions:hidden("bdnz BD", word(16) | 16 << 21)
   instructions:hidden("nop", word(24))
   instructions:hidden("blr", word(19, 16) | always)
   instructions:hidden("bctr", word(19, 528) | always)

@@ -1,73 +1,56 @@
--- The operand fields of an instruction word, under the names that the Power ISA gives them.
+-- The operand fields of an instruction word, under the names that the Power ISA gives them. Bits count
+-- from the least significant, unlike the ISA's.
 
----@class ldag.ppc64le.Field
----@field shift integer where its lowest bit goes
----@field mask integer the bits of the operand that go there
----@field high? integer where bit 5 of the operand goes, for a field that is split
----@field class? string of a register; any other operand is an immediate
----@field minimum? integer
----@field maximum? integer
----@field multiple? integer
----@field style? "base"|"relative" printed in brackets, or as a distance from the instruction
-
----@type table<string, ldag.ppc64le.Field>
+---@type table<string, ldag.Field>
 local fields = {
-  BF = { shift = 23, mask = 7, class = "condition" },
-  BFA = { shift = 18, mask = 7, class = "condition" },
-  BASE = { shift = 16, mask = 31, class = "integer", style = "base" },
-  SI = { shift = 0, mask = 0xffff, minimum = -0x8000, maximum = 0x7fff },
-  DS = { shift = 0, mask = 0xfffc, minimum = -0x8000, maximum = 0x7ffc, multiple = 4 },
-  BD = {
-    shift = 0,
-    mask = 0xfffc,
-    minimum = -0x8000,
-    maximum = 0x7ffc,
-    multiple = 4,
-    style = "relative",
-  },
-  SIM = { shift = 16, mask = 31, minimum = -16, maximum = 15 },
-  SH6 = { shift = 11, mask = 31, high = 1, minimum = 0, maximum = 63 },
-  MB6 = { shift = 6, mask = 31, high = 5, minimum = 0, maximum = 63 },
+  BF = { bits = "25:23", class = "condition" },
+  BFA = { bits = "20:18", class = "condition" },
+  CR = { bits = "20:18", class = "condition" },
+  BASE = { bits = "20:16", class = "integer", frame = true },
+  RSB = { bits = "25:21 15:11", class = "integer" },
+  -- The assembler puts r13 where a relocation stands for it.
+  THREAD = { bits = "" },
+  SI = { bits = "15:0", signed = true },
+  D = { bits = "15:0", signed = true },
+  DS = { bits = "15:2=15:2", signed = true },
+  BD = { bits = "15:2=15:2", label = true },
+  LI = { bits = "25:2=25:2", label = true },
+  SIM = { bits = "20:16", signed = true },
+  SH6 = { bits = "15:11 1=5", name = "sh" },
+  MB6 = { bits = "10:6 5=5", name = "mb" },
+  ME6 = { bits = "10:6 5=5", name = "me" },
+  UIM2 = { bits = "17:16", name = "uim" },
+  UIM3 = { bits = "18:16", name = "uim" },
+  UIM4 = { bits = "19:16", name = "uim" },
+  IMM8 = { bits = "18:11", name = "imm" },
+  UI = { bits = "15:0" },
+  SH = { bits = "15:11" },
+  MB = { bits = "10:6" },
+  ME = { bits = "5:1" },
+  BT = { bits = "25:21" },
+  BA = { bits = "20:16" },
+  BB = { bits = "15:11" },
+  BC = { bits = "10:6" },
+  FXM = { bits = "19:12", samples = { 1, 128, 16, 4 } },
+  DM = { bits = "9:8" },
+  SHB = { bits = "9:6" },
 }
-fields.D, fields.ME6 = fields.SI, fields.MB6
 
 for suffix, place in pairs {
-  T = { 21, 0 },
-  S = { 21, 0 },
-  A = { 16, 2 },
-  B = { 11, 1 },
-  C = { 6, 3 },
+  T = { "25:21", 0 },
+  S = { "25:21", 0 },
+  A = { "20:16", 2 },
+  B = { "15:11", 1 },
+  C = { "10:6", 3 },
 } do
-  local shift, high = table.unpack(place)
-  fields["R" .. suffix] = { shift = shift, mask = 31, class = "integer" }
-  fields["FR" .. suffix] = { shift = shift, mask = 31, class = "float" }
-  fields["VR" .. suffix] = { shift = shift, mask = 31, class = "vector" }
+  local bits, wide = place[1], ("%s %d=5"):format(table.unpack(place))
+  fields["R" .. suffix] = { bits = bits, class = "integer" }
+  fields["FR" .. suffix] = { bits = bits, class = "float" }
+  fields["VR" .. suffix] =
+    { bits = bits, class = "vector", minimum = 32, maximum = 63, show = "value - 32" }
   -- A VSX field reaches both files, so the name says which of them the operand is taken from.
-  fields["X" .. suffix] = { shift = shift, mask = 31, high = high, class = "vector" }
-  fields["FX" .. suffix] = { shift = shift, mask = 31, high = high, class = "float" }
-end
-
--- Unsigned immediates, as { shift, bits }.
-for name, place in pairs {
-  UI = { 0, 16 },
-  SH = { 11, 5 },
-  MB = { 6, 5 },
-  ME = { 1, 5 },
-  BO = { 21, 5 },
-  BT = { 21, 5 },
-  BA = { 16, 5 },
-  BB = { 11, 5 },
-  BC = { 6, 5 },
-  FXM = { 12, 8 },
-  DM = { 8, 2 },
-  SHB = { 6, 4 },
-  UIM2 = { 16, 2 },
-  UIM3 = { 16, 3 },
-  UIM4 = { 16, 4 },
-  IMM8 = { 11, 8 },
-} do
-  local mask = (1 << place[2]) - 1
-  fields[name] = { shift = place[1], mask = mask, minimum = 0, maximum = mask }
+  fields["X" .. suffix] = { bits = wide, class = "vector" }
+  fields["FX" .. suffix] = { bits = wide, class = "float" }
 end
 
 return fields

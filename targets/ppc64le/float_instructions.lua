@@ -1,8 +1,7 @@
 -- Scalar floating point. A name that ends in `s` rounds its result to single precision.
-local Table = require "ldag.targets.ppc64le.table"
-local word = Table.word
+local word = require((...):match "(.*)%." .. ".notation").word
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 return function(instructions)
   for _, row in ipairs {
     { "fadd", "FRA,FRB", 21, commutative = true },
@@ -57,7 +56,13 @@ return function(instructions)
     instructions:real(row[1] .. " FXT,FXA,FXB", word(60, row[2], 3), nil, { name = row[3] })
   end
   instructions:real("xxsel FXT,FXA,FXB,FXC", word(60, 3, 4), nil, { name = "blend_floats" })
-  instructions:pseudo("zero_float", "float", {}, { rematerializable = true })
+  instructions:pseudo(
+    "zero_float",
+    "float",
+    {},
+    { rematerializable = true },
+    "xxlxor result, result, result"
+  )
 
   instructions:real("mtfprd FRT,RA", word(31, 179))
   instructions:real("mtfprwa FRT,RA", word(31, 211))

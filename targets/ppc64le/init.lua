@@ -1,26 +1,27 @@
 -- 64-bit little-endian PowerPC: ELFv2, on POWER8 or later.
-local Table = require "ldag.targets.ppc64le.table"
-local registers = require "ldag.targets.ppc64le.registers"
+local Table = require "ldag.target.instructions"
 local words = require "ldag.words"
+local folder = ...
+local abi = require(folder .. ".abi")
+local registers = require(folder .. ".registers")
 
-local instructions = Table.new()
+local instructions = Table.new(require(folder .. ".fields"))
 for _, part in ipairs { "integer", "condition", "memory", "control", "float", "vector" } do
-  require(("ldag.targets.ppc64le.%s_instructions"):format(part))(instructions)
+  require(folder .. "." .. part .. "_instructions")(instructions)
 end
-local meanings = require "ldag.targets.ppc64le.meanings"
-for _, instruction in ipairs(instructions.selectable) do
+require(folder .. ".frame")(instructions)
+local meanings = require(folder .. ".meanings")
+for _, instruction in ipairs(instructions) do
   instruction.meaning = instruction.meaning or meanings[instruction.name]
 end
 
 ---@type ldag.TargetDescription
 return {
   name = "ppc64le",
-  identifier = "ppc64le",
   host_macro = "defined(__powerpc64__) && defined(__LITTLE_ENDIAN__)",
   triple = "powerpc64le-unknown-linux-gnu",
   data_layout = "e-m:e-Fn32-i64:64-i128:128-n32:64-S128-v256:256:256-v512:512:512",
   architectures = { "powerpc64le", "ppc64le" },
-  big_endian = false,
   argument_bits = 64,
   abi = "elfv2",
   refused_features = words [[
@@ -31,13 +32,21 @@ return {
     440 450 601 602 603 603e 603ev 604 604e 620 7400 7450 750 970 a2 e500 e500mc e5500
     g3 g4 g4+ g5 ppc ppc32 ppc64 pwr3 pwr4 pwr5 pwr5x pwr6 pwr6x pwr7
   ]],
-  wide_vector_features = {},
   registers = registers.names,
+  numbering = registers.numbering,
   classes = registers.classes,
   callee_saved = registers.callee_saved,
   frame_pointer = "r31",
-  instructions = instructions.selectable,
-  internal_instructions = instructions.internal,
+  instructions = instructions,
+  -- Places in a frame's header, and the bits of a condition field.
+  constants = {
+    CONDITION_SAVE = 8,
+    LINK_SAVE = 16,
+    TOC_SAVE = 24,
+    LESS = 0,
+    GREATER = 1,
+    EQUAL = 2,
+  },
   features = {
     -- The bit is `PPC_FEATURE2_ARCH_3_00`.
     { name = "isa-v30-instructions", host = { 1, 23 } },
@@ -56,9 +65,11 @@ return {
       features = { "power9-vector" },
     },
   },
-  legal = require "ldag.targets.ppc64le.legality",
+  legal = require(folder .. ".legality"),
   free_casts = { "trunc: i32 from i64", "aext: i64 from i32", "fpext: double from float" },
-  generate = function()
-    return require "ldag.targets.ppc64le.generate"(instructions)
-  end,
+  convention = abi.convention,
+  frame = abi.frame,
+  object = abi.object,
+  relocations = abi.relocations,
+  jit = abi.jit,
 }

@@ -1,6 +1,6 @@
 -- Arithmetic, logic, shifts and rotates in the general registers.
-local Table = require "ldag.targets.ppc64le.table"
-local word = Table.word
+local notation = require((...):match "(.*)%." .. ".notation")
+local word = notation.word
 
 local commutative = { commutative = true }
 local sets_cr0 = { clobbers = { "cr0" } }
@@ -19,14 +19,35 @@ local function on_words(operation)
   return ("aext<i64>(%s(%s, %s))"):format(operation, low "ra", low "rb")
 end
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function arithmetic(instructions)
   local rematerializable = { rematerializable = true }
   instructions:real("li RT,SI", word(14), "add<i64>(0, si)", rematerializable)
   instructions:real("lis RT,SI", word(15), "add<i64>(0, si * 65536)", rematerializable)
   instructions:pseudo("li32", "integer", {
     { name = "value", kind = "immediate", minimum = -1 << 31, maximum = (1 << 31) - 1 },
-  }, { rematerializable = true, meaning = "add<i64>(0, value)" })
+  }, { rematerializable = true, meaning = "add<i64>(0, value)" }, "load_immediate result, value")
+  instructions:sequence(
+    "load_immediate(to, value)",
+    [[
+    if fits(value, 16) then
+      li to, value
+    else
+      lis to, value >> 16
+      if value & 0xffff then ori to, to, value & 0xffff end
+    end
+  ]]
+  )
+  -- It takes any 32-bit number. `to` is not r0.
+  instructions:sequence(
+    "add_immediate(to, from, value)",
+    [[
+    local low = signed(value, 16)
+    if low ~= value then addis to, from, value - low >> 16; from = to end
+    if low or to ~= from then addi to, from, low end
+  ]]
+  )
+  instructions:hidden("mr RA,RSB", word(31, 444))
   instructions:real("addi RT,RA,SI", word(14), "add(ra, si)")
   instructions:real("addis RT,RA,SI", word(15), "add(ra, si * 65536)")
   instructions:real("subfic RT,RA,SI", word(8), "sub(si, ra)")
@@ -56,7 +77,7 @@ local function arithmetic(instructions)
 end
 
 -- The carry bit is never allocated: it lives only inside these expansions.
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function carries(instructions)
   instructions:hidden("addic RT,RA,SI", word(12))
   instructions:hidden("addc RT,RA,RB", word(31, 10))
@@ -64,23 +85,37 @@ local function carries(instructions)
   instructions:hidden("subfc RT,RA,RB", word(31, 8))
   instructions:hidden("subfe RT,RA,RB", word(31, 136))
   instructions:hidden("addze RT,RA", word(31, 202))
-  instructions:pseudo("is_nonzero", "integer", { "RA" }, { meaning = "zext<i64>(ne(ra, 0))" })
-  instructions:pseudo("borrow", "integer", { "RA", "RB" }, { meaning = "sext<i64>(ult(ra, rb))" })
+  -- x - (x - 1) - 1 + carry
+  instructions:pseudo(
+    "is_nonzero",
+    "integer",
+    { "RA" },
+    { meaning = "zext<i64>(ne(ra, 0))" },
+    "addic r0, ra, -1; subfe result, r0, ra"
+  )
+  instructions:pseudo(
+    "borrow",
+    "integer",
+    { "RA", "RB" },
+    { meaning = "sext<i64>(ult(ra, rb))" },
+    "subfc r0, rb, ra; subfe result, r0, r0"
+  )
   instructions:pseudo("add_with_carry", "integer", { "RS", "RC", "RA", "RB" }, {
     meaning = "add(add(rs, rc), zext<i64>(ult(add(ra, rb), ra)))",
-  })
+  }, "addc r0, rb, ra; adde result, rc, rs")
   instructions:pseudo("subtract_with_borrow", "integer", { "RS", "RC", "RA", "RB" }, {
     meaning = "sub(sub(rs, rc), zext<i64>(ult(ra, rb)))",
-  })
+  }, "subfc r0, rb, ra; subfe result, rc, rs")
+  -- The shift sets the carry if it rounded a negative number down.
   instructions:pseudo("divide_word_by_shift", "integer", { "RS", "SH" }, {
     meaning = "sdiv(sext_inreg{bits = 32}(rs), 1 << sh)",
-  })
+  }, "srawi result, rs, sh; addze result, result")
   instructions:pseudo("divide_by_shift", "integer", { "RS", "SH6" }, {
     meaning = "ashr(add(rs, band(ashr(rs, 63), low(sh))), sh)",
-  })
+  }, "sradi result, rs, sh; addze result, result")
 end
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function logic(instructions)
   instructions:real("and RA,RS,RB", word(31, 28), "band(rs, rb)", commutative)
   instructions:real("or RA,RS,RB", word(31, 444), "bor(rs, rb)", commutative)
@@ -112,7 +147,7 @@ local function logic(instructions)
 end
 
 -- A shift reads one more bit of its amount than its width needs.
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function shifts(instructions)
   local signed = "sext_inreg{bits = 32}(rs)"
   instructions:real("slw RA,RS,RB", word(31, 24), "band(shl(rs, band(rb, 63)), low(32))")
@@ -139,7 +174,7 @@ local function mask(width, first, last)
   return text:format(width, first, width - 1, last, first, last)
 end
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function rotates(instructions)
   local doubled = "bor(shl(rs, 32), band(rs, low(32)))"
   local word_mask, shifted_mask = mask(32, "mb", "me"), mask(64, "mb", "(63 - sh)")
@@ -166,7 +201,22 @@ local function rotates(instructions)
   instructions:real("rldcl RA,RS,RB,MB6", word(30, 8), "band(rotl(rs, rb), low(64 - mb))")
 end
 
----@param instructions ldag.ppc64le.Table
+---Adds `NAME_test`, which gives the comparison of that instruction's 64-bit result with zero.
+---@param instructions ldag.InstructionTable
+---@param name string
+local function record_form(instructions, name)
+  local base, form = instructions.by_name[name], instructions.routines[name]
+  local dotted = name:gsub("%.?$", ".", 1)
+  if dotted ~= name then
+    instructions:hidden(dotted .. " " .. table.concat(form.fields, ","), form.word | 1)
+  end
+  instructions:pseudo(dotted:sub(1, -2) .. "_test", "condition", base.operands, {
+    result_fixed = "cr0",
+    meaning = notation.comparison("s", base.meaning, "0"),
+  }, (base.template:gsub("^%S+ result", dotted .. " r0")))
+end
+
+---@param instructions ldag.InstructionTable
 return function(instructions)
   arithmetic(instructions)
   carries(instructions)
@@ -174,6 +224,6 @@ return function(instructions)
   shifts(instructions)
   rotates(instructions)
   for _, name in ipairs { "andi.", "andis.", "and", "andc", "or", "rlwinm", "rldicl", "rldicr" } do
-    instructions:test(name)
+    record_form(instructions, name)
   end
 end

@@ -1,10 +1,11 @@
 -- Loads, stores, atomic operations and addresses.
 --
--- An access carries its ordering, and the encoder puts the fences around it. So any rule that
--- selects a load or a store is right for an atomic one too.
-local Table = require "ldag.targets.ppc64le.table"
-local registers = require "ldag.targets.ppc64le.registers"
-local word = Table.word
+-- An access carries its ordering, and its template puts the fences around it. So any rule that selects
+-- a load or a store is right for an atomic one too. Orderings follow the usual mapping of C11 to Power
+-- (Batty et al., POPL 2012) with leading fences, as GCC's and LLVM's code does: `sync` before what is
+-- sequentially consistent, `lwsync` before any other release and after an acquire.
+local word = require((...):match "(.*)%." .. ".notation").word
+local registers = require((...):match "(.*)%." .. ".registers")
 
 local symbol = { name = "symbol", kind = "symbol" }
 -- A symbol is within 2 GB of the TOC; this much beyond it must be too.
@@ -40,20 +41,82 @@ local function meaning(name, base, distance)
   return meanings[name] and meanings[name]:format(("ptradd(%s, %s)"):format(base, distance))
 end
 
+local fence_before = "if ordering >= release then fence_before end\n"
+local fence_after = "\nif ordering >= acquire and ordering ~= release then lwsync end"
+
 ---@param field string the register that is loaded or stored
----@param properties table
----@return table
-local function access(field, properties)
-  properties[field:find "S$" and "writes" or "reads"] = true
-  return properties
+---@param template string with `VALUE` for that register
+---@return table properties
+local function access(field, template)
+  if field:find "S$" then
+    return { writes = true, template = fence_before .. template:gsub("VALUE", field:lower()) }
+  end
+  return { reads = true, template = fence_before .. template:gsub("VALUE", "result") .. fence_after }
 end
 
----@param instructions ldag.ppc64le.Table
+-- These take any 32-bit offset, and may use r12.
+---@param instructions ldag.InstructionTable
+local function sequences(instructions)
+  instructions:sequence("fence_before()", "if ordering == sequential then sync else lwsync end")
+  instructions:sequence(
+    "access(op, value, address, offset)",
+    [[
+    offset = offset + displacement(address)
+    if fits(offset, 16) then
+      op value, offset, base(address)
+    else
+      addis r12, base(address), offset + 0x8000 >> 16
+      op value, signed(offset, 16), r12
+    end
+  ]]
+  )
+  -- For an instruction whose displacement is a multiple of 4.
+  instructions:sequence(
+    "aligned_access(op, value, address, offset)",
+    [[
+    if offset + displacement(address) & 3 then
+      add_immediate r12, base(address), offset + displacement(address)
+      op value, 0, r12
+    else
+      access op, value, address, offset
+    end
+  ]]
+  )
+  instructions:sequence(
+    "toc_address(to, symbol, offset)",
+    [[
+    addis to, r2, toc_ha(symbol, offset)
+    addi to, to, toc_lo(symbol, offset)
+  ]]
+  )
+  -- The processor fuses the pair if `sum` is also the register that is loaded.
+  instructions:sequence(
+    "symbol_access(op, value, sum, symbol, offset)",
+    [[
+    addis sum, r2, toc_ha(symbol, offset)
+    op value, toc_lo(symbol, offset), sum
+  ]]
+  )
+  instructions:sequence(
+    "aligned_symbol_access(op, value, sum, symbol, offset)",
+    [[
+    if (offset | alignment(symbol)) & 3 then
+      toc_address r12, symbol, offset
+      op value, 0, r12
+    else
+      addis sum, r2, toc_ha(symbol, offset)
+      op value, toc_lo_ds(symbol, offset), sum
+    end
+  ]]
+  )
+end
+
+---@param instructions ldag.InstructionTable
 ---@param name string
 ---@param field string
 ---@param extended integer
 local function indexed(instructions, name, field, extended)
-  local properties = access(field, { form = "indexed" })
+  local properties = access(field, name .. " VALUE, ra, rb")
   local does = meaning(name:sub(1, -2), "ra", "rb")
   instructions:real(("%s %s,RA,RB"):format(name, field), word(31, extended), does, properties)
   local operands = instructions.by_name[name].operands
@@ -61,7 +124,7 @@ local function indexed(instructions, name, field, extended)
 end
 
 ---Adds `NAME`, `NAMEx` and `NAME_symbol(offset, symbol)`, which needs a symbol of this module.
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function accesses(instructions)
   for _, row in ipairs {
     { "lbz", "RT", "D", word(34), 87 },
@@ -82,11 +145,15 @@ local function accesses(instructions)
     local name, field, displacement, encoding, extended = table.unpack(row)
     local syntax = ("%s %s,%s(BASE)"):format(name, field, displacement)
     local does = meaning(name, "base", displacement:lower())
-    instructions:real(syntax, encoding, does, access(field, { form = "displaced" }))
+    local kind = displacement == "DS" and "aligned_" or ""
+    local template = ("%saccess $%s, VALUE, base, %s"):format(kind, name, displacement:lower())
+    instructions:real(syntax, encoding, does, access(field, template))
     indexed(instructions, name .. "x", field, extended)
     local base = instructions.by_name[name]
     local operands = base.writes and { field, offset, symbol } or { offset, symbol }
-    local properties = access(field, { form = "symbol", partner = name })
+    local sum = field == "RT" and "result" or "r12"
+    local properties =
+      access(field, ("%ssymbol_access $%s, VALUE, %s, symbol, offset"):format(kind, name, sum))
     properties.meaning = meaning(name, "symbol", "offset")
     instructions:pseudo(name .. "_symbol", base.result, operands, properties)
   end
@@ -117,64 +184,170 @@ local function accesses(instructions)
 end
 
 -- Each takes its width and its ordering from its access.
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function atomics(instructions)
   for _, row in ipairs { { "b", 52, 694 }, { "h", 116, 726 }, { "w", 20, 150 }, { "d", 84, 214 } } do
     instructions:hidden(("l%sarx RT,RA,RB"):format(row[1]), word(31, row[2]))
     instructions:hidden(("st%scx. RS,RA,RB"):format(row[1]), word(31, row[3]) | 1)
   end
+  instructions:sequence(
+    "reserve(old, address)",
+    [[
+    local op = pick(trailing_zeros(bits // 8), $lbarx, $lharx, $lwarx, $ldarx)
+    op old, r0, address
+  ]]
+  )
+  instructions:sequence(
+    "store_or_retry(value, address, again)",
+    [[
+    local op = pick(trailing_zeros(bits // 8), $stbcx., $sthcx., $stwcx., $stdcx.)
+    op value, r0, address
+    bne cr0, again
+  ]]
+  )
+  -- Gives a register that holds the accessed bits of `from`, extended: `to`, if that takes work.
+  instructions:sequence(
+    "extended(to, from, is_signed)",
+    [[
+    if bits == 64 then return from end
+    local op = pick(trailing_zeros(bits // 8), $extsb, $extsh, $extsw)
+    if is_signed then op to, from else rldicl to, from, 0, 64 - bits end
+    return to
+  ]]
+  )
   ---@param name string
   ---@param operands string[]
-  ---@param partner? string
-  local function loop(name, operands, partner)
-    instructions:pseudo(name, "integer", operands, {
-      form = "atomic",
-      partner = partner,
-      writes = true,
-      early_clobber = true,
-      clobbers = { "cr0" },
-    })
+  ---@param template string
+  local function loop(name, operands, template)
+    local properties = { writes = true, early_clobber = true, clobbers = { "cr0" } }
+    instructions:pseudo(
+      name,
+      "integer",
+      operands,
+      properties,
+      fence_before .. template .. fence_after
+    )
   end
   for _, name in ipairs { "add", "subf", "and", "nand", "or", "xor" } do
-    loop("atomic_" .. name:gsub("subf", "sub"), { "RA", "RB" }, name)
+    local template = "again: reserve result, ra; %s r0, rb, result; store_or_retry r0, ra, again"
+    loop("atomic_" .. name:gsub("subf", "sub"), { "RA", "RB" }, template:format(name))
   end
-  for _, name in ipairs { "xchg", "smin", "smax", "umin", "umax" } do
-    loop("atomic_" .. name, { "RA", "RB" })
+  loop("atomic_xchg", { "RA", "RB" }, "again: reserve result, ra; store_or_retry rb, ra, again")
+  local keep_one = [[
+    rb = extended(r12, rb, %s)
+    again: reserve result, ra
+    %s, rb
+    isel_bit r0, result, rb, %s
+    store_or_retry r0, ra, again
+  ]]
+  for _, name in ipairs { "smin", "smax", "umin", "umax" } do
+    local is_signed, bit = name:find "^s" ~= nil, name:find "min" and "LESS" or "GREATER"
+    local compare = is_signed and "cmpd cr0, extended(r0, result, true)" or "cmpld cr0, result"
+    loop("atomic_" .. name, { "RA", "RB" }, keep_one:format(is_signed, compare, bit))
   end
-  loop("cmpxchg", { "RA", "RB", "RC" })
+  loop(
+    "cmpxchg",
+    { "RA", "RB", "RC" },
+    [[
+    rb = extended(r12, rb, false)
+    again: reserve result, ra
+    cmpld cr0, result, rb
+    bne cr0, done
+    store_or_retry rc, ra, again
+    done:
+  ]]
+  )
   instructions:real("sync", word(31, 598), nil, { effect = true })
   instructions:real("lwsync", word(31, 598) | 1 << 21, nil, { effect = true })
   for _, row in ipairs { { "dcbt", 278, "touch" }, { "dcbtst", 246, "touch_for_store" } } do
     instructions:hidden(row[1] .. " RA,RB", word(31, row[2]))
-    instructions:pseudo(row[3], nil, { "RB" }, { form = "on_r0", partner = row[1], effect = true })
+    instructions:pseudo(row[3], nil, { "RB" }, { effect = true }, row[1] .. " r0, rb")
   end
-  instructions:pseudo("barrier", nil, {}, { effect = true })
-  instructions:pseudo("asm_operand", "integer", { "RA" }, { effect = true, tied = 1 })
+  instructions:pseudo("barrier", nil, {}, { effect = true }, "")
+  instructions:pseudo("asm_operand", "integer", { "RA" }, { effect = true, tied = 1 }, "")
 end
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function addresses(instructions)
-  local cheap = { form = "linked", rematerializable = true }
-  instructions:pseudo("frame_address", "integer", { offset, "BASE" }, { rematerializable = true })
-  instructions:pseudo("symbol_address", "integer", { offset, symbol }, cheap)
-  instructions:pseudo("got_address", "integer", { symbol }, cheap)
-  instructions:pseudo("tls_local_exec", "integer", { symbol }, cheap)
-  instructions:pseudo("tls_initial_exec", "integer", { symbol }, { form = "linked" })
-  instructions:pseudo("tls_dynamic", "integer", { symbol }, {
-    form = "linked",
-    calls = true,
-    result_fixed = "r3",
-    clobbers = registers.volatile,
-  })
+  local cheap = { rematerializable = true }
+  instructions:pseudo(
+    "frame_address",
+    "integer",
+    { offset, "BASE" },
+    cheap,
+    [[
+    add_immediate result, base(base), offset + displacement(base)
+  ]]
+  )
+  instructions:pseudo(
+    "symbol_address",
+    "integer",
+    { offset, symbol },
+    cheap,
+    "toc_address result, symbol, offset"
+  )
+  instructions:pseudo("got_address", "integer", { symbol }, cheap, "from_got result, symbol")
+  instructions:pseudo(
+    "tls_local_exec",
+    "integer",
+    { symbol },
+    cheap,
+    [[
+    addis result, r13, tprel_ha(symbol)
+    addi result, result, tprel_lo(symbol)
+  ]]
+  )
+  instructions:hidden("add RT,RA,THREAD", word(31, 266) | 13 << 11, "add_thread_pointer")
+  instructions:pseudo(
+    "tls_initial_exec",
+    "integer",
+    { symbol },
+    nil,
+    [[
+    addis result, r2, got_tprel_ha(symbol)
+    ld result, got_tprel_lo_ds(symbol), result
+    add_thread_pointer result, result, tls(symbol)
+  ]]
+  )
+  instructions:pseudo(
+    "tls_dynamic",
+    "integer",
+    { symbol },
+    {
+      calls = true,
+      result_fixed = "r3",
+      clobbers = registers.volatile,
+    },
+    [[
+    addis r3, r2, got_tlsgd_ha(symbol)
+    addi r3, r3, got_tlsgd_lo(symbol)
+    if in_memory then call external("__tls_get_addr"); return end
+    tlsgd symbol
+    then_rel24 external("__tls_get_addr")
+    bl 0
+    nop
+  ]]
+  )
   -- These read the constant pool, which never changes.
-  for _, name in ipairs { "ld", "lfs", "lfd", "lvx" } do
-    local properties = { form = "linked", rematerializable = true, partner = name }
-    instructions:pseudo(name .. "_pool", instructions.by_name[name].result, { symbol }, properties)
+  for _, row in ipairs {
+    { "ld", "aligned_symbol_access $ld, result, result, symbol, 0" },
+    { "lfs", "symbol_access $lfs, result, r12, symbol, 0" },
+    { "lfd", "symbol_access $lfd, result, r12, symbol, 0" },
+    { "lvx", "toc_address r12, symbol, 0; lvx result, r0, r12" },
+  } do
+    instructions:pseudo(
+      row[1] .. "_pool",
+      instructions.by_name[row[1]].result,
+      { symbol },
+      cheap,
+      row[2]
+    )
   end
 end
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 return function(instructions)
+  sequences(instructions)
   accesses(instructions)
   atomics(instructions)
   addresses(instructions)

@@ -1,7 +1,6 @@
 -- The registers, and their roles under ELFv2.
 --
--- Floats and vectors come first, so that a register's number is also its number among the 64 VSX
--- registers, and its low five bits are what any other field holds.
+-- Floats and vectors are numbered as the 64 VSX registers are.
 --
 -- r0 and r12 are never allocated. Any instruction may use them while it is expanded: r0 for a value,
 -- and r12 for an address, since r0 reads as zero where it is a base.
@@ -52,7 +51,21 @@ local function class(name, spill_bytes, types, singles)
 end
 
 return {
-  names = join(range("f", 0, 31), range("v", 0, 31), range("r", 0, 31), range("cr", 0, 7)),
+  names = join(
+    range("f", 0, 31),
+    range("v", 0, 31),
+    range("r", 0, 31),
+    range("cr", 0, 7),
+    { "lr" }
+  ),
+  numbering = {
+    f0 = { number = 0, dwarf = 32 },
+    v0 = { dwarf = 77 },
+    r0 = { number = 0, dwarf = 0 },
+    cr0 = { number = 0, dwarf = 68 },
+    lr = { dwarf = 65 },
+  },
+  range = range,
   classes = {
     -- The high half of an i32 is garbage.
     class("integer", 8, { "i32", "i64" }),

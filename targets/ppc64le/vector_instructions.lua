@@ -2,8 +2,7 @@
 --
 -- The ISA numbers elements from the most significant end of a register. Lane 0 of the graph is at
 -- the least significant end, as `lvx` loads it in little-endian mode.
-local Table = require "ldag.targets.ppc64le.table"
-local word = Table.word
+local word = require((...):match "(.*)%." .. ".notation").word
 
 local commutative = { commutative = true }
 
@@ -13,7 +12,7 @@ local function vmx(extended)
   return word(4, extended, 0)
 end
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function integers(instructions)
   -- The name has the letter of the lane size, and each size adds 64 to the opcode.
   for _, row in ipairs {
@@ -53,7 +52,7 @@ local function integers(instructions)
   instructions:real("vmladduhm VRT,VRA,VRB,VRC", vmx(34), nil, commutative)
 end
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function logic(instructions)
   for _, row in ipairs {
     { "xxland", 130, commutative },
@@ -71,7 +70,7 @@ local function logic(instructions)
   instructions:real("xxsel XT,XA,XB,XC", word(60, 3, 4))
 end
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function floats(instructions)
   -- The opcodes are those for floats; doubles add 32.
   for _, row in ipairs { { "sp", 0 }, { "dp", 32 } } do
@@ -119,7 +118,7 @@ local function floats(instructions)
   end
 end
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function permutations(instructions)
   instructions:real("vperm VRT,VRA,VRB,VRC", vmx(43))
   instructions:real("vbpermq VRT,VRA,VRB", vmx(1356))
@@ -138,7 +137,7 @@ local function permutations(instructions)
 end
 
 -- A scalar is element 0 of a VSX register, which is the last lane.
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 local function transfers(instructions)
   instructions:real("mtvsrd XT,RA", word(31, 179))
   instructions:real("mfvsrd RA,XS", word(31, 51))
@@ -148,14 +147,14 @@ local function transfers(instructions)
   instructions:real("xscvspdpn FXT,XB", word(60, 331, 2), nil, { name = "element_to_float" })
 end
 
----@param instructions ldag.ppc64le.Table
+---@param instructions ldag.InstructionTable
 return function(instructions)
-  local first = #instructions.selectable + 1
+  local first = #instructions + 1
   integers(instructions)
   logic(instructions)
   floats(instructions)
-  for index = first, #instructions.selectable do
-    local entry = instructions.selectable[index]
+  for index = first, #instructions do
+    local entry = instructions[index]
     entry.lanewise = not (entry.name:find "^vmrg" or entry.name:find "^vspltis")
   end
   permutations(instructions)

@@ -78,7 +78,8 @@ static Register next_result_register(ArgumentUse *use, Type type) {
   return use->gprs < COUNT_OF(result_gprs) ? result_gprs[use->gprs++] : NO_REGISTER;
 }
 
-static bool can_return(const Signature *signature) {
+static bool can_return(const Function *function, const Signature *signature) {
+  (void)function;
   ArgumentUse use = {0};
   for (uint32_t index = 0; index < signature->result_count; index++)
     if (next_result_register(&use, signature->results[index].type) == NO_REGISTER) return false;

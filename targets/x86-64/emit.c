@@ -2,9 +2,7 @@
    depends on their registers, on the frame or on their neighbours are written here. */
 #include "core/support/bits.h"
 #include "targets/x86-64/frame.h"
-#include "targets/x86-64/link.h"
 #include "targets/x86-64/passes.h"
-#include <elf.h>
 
 enum { STACK_GUARD_OFFSET = 40 };
 
@@ -177,7 +175,7 @@ static void write_general_dynamic(Emitter *emitter, const MachineOperand *symbol
   Location argument = symbol_location(emitter, LOCATION_THREAD_INDEX, symbol, 0);
   x86_encode(emitter, FORM_LEAQ_M_R64, X86_64_REGISTER_RDI, argument, 0);
   x86_encode_padding(emitter, "\x66\x66\x48");
-  x86_encode_call(emitter, emit_external(emitter, x86_linker.thread_lookup), false, false);
+  x86_encode_call(emitter, emit_external(emitter, "__tls_get_addr"), false, false);
 }
 
 /* The linker would make a `mov` from the table into a `lea`, which might not reach. */
@@ -255,7 +253,7 @@ static const Moves *moves_of(const Emitter *emitter, unsigned class) {
       [X86_64_CLASS_WIDE] = {FORM_VMOVAPS_YMMM_YMM, FORM_VMOVUPS_YMM_M, FORM_VMOVUPS_YMMM_YMM,
                              FORM_VXORPS_YMMM_YMMV_YMM},
   };
-  FeatureSet avx = x86_64_tables.classes[X86_64_CLASS_WIDE].needs;
+  FeatureSet avx = emitter->module->target->tables->classes[X86_64_CLASS_WIDE].needs;
   return class != X86_64_CLASS_GPR && function_has_features(emitter->function, avx) ? &vex[class]
                                                                                     : &plain[class];
 }
@@ -362,7 +360,7 @@ static void write_special(Emitter *emitter, const MachineBlock *block,
     break;
   default:
     REQUIRE(emitter->context,
-            target_instruction(&x86_64_target, op)->properties & INSTRUCTION_COPY);
+            target_instruction(emitter->module->target, op)->properties & INSTRUCTION_COPY);
     if (operands->kind == MACHINE_REGISTER)
       write_move(emitter, X86_64_CLASS_VECTOR, result, register_of(operands));
   }
@@ -400,21 +398,13 @@ static void write_branch(Emitter *emitter, const MachineInstruction *instruction
   }
 }
 
-static const Encoder encoder = {
-    .elf_machine = EM_X86_64,
-    .protection_property = GNU_PROPERTY_X86_FEATURE_1_AND,
-    .large_section_flag = 0x10000000, /* `SHF_X86_64_LARGE`, which elf.h lacks. */
-    .relocation_absolute64 = R_X86_64_64,
-    .relocation_absolute32 = R_X86_64_32,
-    .relocation_relative64 = R_X86_64_PC64,
-    .relocation_relative32 = R_X86_64_PC32,
-    .file_directives = "",
-    .function_alignment_log2 = 4,
-    .loop_alignment_log2 = 4,
-    .code_alignment = 1,
-    .stack_pointer_column = 7,
-    .return_address_column = 16,
-    .entry_frame_offset = 8,
+static const Builtin *const builtins[] = {&x86_builtin_shorten_sums, &x86_builtin_reuse_flags,
+                                          &x86_builtin_clear_by_xor, &x86_builtin_zero_upper, NULL};
+
+const NativeTarget x86_64_native = {
+    .convention = &x86_convention,
+    .builtins = builtins,
+    .read_host = x86_read_host,
     .begin = x86_begin_frame,
     .landing = x86_encode_landing,
     .instruction = write_instruction,
@@ -423,10 +413,4 @@ static const Encoder encoder = {
     .encode_branch = x86_encode_branch,
     .print_branch = x86_print_branch,
     .fill = x86_fill,
-    .linker = &x86_linker,
 };
-
-static const Builtin *const builtins[] = {&x86_builtin_shorten_sums, &x86_builtin_reuse_flags,
-                                          &x86_builtin_clear_by_xor, &x86_builtin_zero_upper, NULL};
-
-const Target x86_64_target = {&x86_64_tables, &x86_convention, &encoder, builtins, x86_read_host};

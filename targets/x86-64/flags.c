@@ -12,15 +12,16 @@ static bool reads_register(const MachineInstruction *compare, Register number) {
 
 /* An instruction without a template may set flags that its entry does not admit to, and a zero may
    become an `xor`. */
-static bool can_look_past(const MachineInstruction *instruction,
+static bool can_look_past(const Target *target, const MachineInstruction *instruction,
                           const MachineInstruction *compare) {
   Opcode op = instruction->op;
   if (op == OP_SPILL_REGISTER || op == X86_64_JCC) return true;
   if (op == OP_MOVE_REGISTER || op == OP_RELOAD_REGISTER ||
       (op == X86_64_CONSTANT && (instruction->operands[0].value || instruction->flags_live)))
     return !reads_register(compare, instruction->result);
-  if (!opcode_is_selected(op) || !x86_recipes[op - OP_COUNT].has_template) return false;
-  const InstructionInfo *info = target_instruction(&x86_64_target, op);
+  if (!opcode_is_selected(op) || op >= X86_64_END || !x86_recipes[op - OP_COUNT].has_template)
+    return false;
+  const InstructionInfo *info = target_instruction(target, op);
   return !(info->properties & INSTRUCTION_CLOBBERS_FLAGS) && info->result != TYPE_FLAGS &&
          !info->clobbers && !info->temporary_count &&
          (info->result == TYPE_VOID || !reads_register(compare, instruction->result));
@@ -29,13 +30,14 @@ static bool can_look_past(const MachineInstruction *instruction,
 /* How many bits of its result an instruction sets ZF and SF from. */
 static unsigned tested_bits(const MachineInstruction *instruction) {
   Opcode op = instruction->op;
-  return opcode_is_selected(op) && instruction->variant != VARIANT_LEA
+  return opcode_is_selected(op) && op < X86_64_END && instruction->variant != VARIANT_LEA
              ? x86_recipes[op - OP_COUNT].tested_bits
              : 0;
 }
 
-static bool is_same_compare(const MachineInstruction *first, const MachineInstruction *second) {
-  const InstructionInfo *info = target_instruction(&x86_64_target, second->op);
+static bool is_same_compare(const Target *target, const MachineInstruction *first,
+                            const MachineInstruction *second) {
+  const InstructionInfo *info = target_instruction(target, second->op);
   if (first->op != second->op || info->traits & TRAIT_READS || info->temporary_count ||
       info->clobbers)
     return false;
@@ -47,14 +49,16 @@ static bool is_same_compare(const MachineInstruction *first, const MachineInstru
   return true;
 }
 
-static bool answers(const MachineInstruction *earlier, const MachineInstruction *compare) {
-  if (is_same_compare(earlier, compare)) return true;
+static bool answers(const Target *target, const MachineInstruction *earlier,
+                    const MachineInstruction *compare) {
+  if (is_same_compare(target, earlier, compare)) return true;
   unsigned bits = compare->op == X86_64_TESTL_RESULT ? 32 : 64;
   return (bits == 32 || compare->op == X86_64_TESTQ_RESULT) && tested_bits(earlier) == bits &&
          x86_is_in_register(&compare->operands[0], earlier->result);
 }
 
 static void omit_if_answered(const PassRun *pass, MachineBlock *home, uint32_t index) {
+  const Target *target = pass->function->module->target;
   const MachineBlock *block = home;
   const MachineInstruction *compare = &home->instructions[index];
   MachineInstruction *earlier = x86_editable(home) + index;
@@ -66,8 +70,8 @@ static void omit_if_answered(const PassRun *pass, MachineBlock *home, uint32_t i
       if (!block) return;
       earlier = x86_editable(block) + block->count;
     }
-  } while (can_look_past(--earlier, compare));
-  if (!answers(earlier, compare) || !pass_fires(pass, 0)) return;
+  } while (can_look_past(target, --earlier, compare));
+  if (!answers(target, earlier, compare) || !pass_fires(pass, 0)) return;
   if (x86_is_sum(earlier->op)) earlier->flags_live = true;
   /* A copy of this block has another predecessor. */
   if (block != home)
@@ -77,8 +81,9 @@ static void omit_if_answered(const PassRun *pass, MachineBlock *home, uint32_t i
 }
 
 static void reuse_flags(const PassRun *pass) {
+  const Target *target = pass->function->module->target;
   const MachineFunction *machine = pass->function->machine;
-  const InstructionInfo *instructions = x86_64_tables.instructions;
+  const InstructionInfo *instructions = target->tables->instructions;
   machine_find_only_predecessors(machine);
   for (MachineBlock *block = machine->blocks, *last = block + machine->block_count; block < last;
        block++) {

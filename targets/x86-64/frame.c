@@ -3,7 +3,7 @@
 
 #include "core/support/bits.h"
 
-enum { RED_ZONE = 128, STACK_ALIGNMENT_LOG2 = 4, DWARF_RBP = 6, DWARF_RSP = 7 };
+enum { RED_ZONE = 128, DWARF_RBP = 6, DWARF_RSP = 7 };
 enum { MOST_UNROLLED_PROBES = 4 };
 /* Offsets must fit 32 bits, with room for alignment and the pushes. */
 #define MAX_FRAME_BYTES ((uint64_t)INT32_MAX - (1 << 20))
@@ -17,7 +17,7 @@ static unsigned dwarf_column(Register number) {
 static int32_t pushed_bytes(unsigned count) { return (int32_t)(count + 1) * 8; }
 
 static void choose_saved_registers(const Emitter *emitter, Layout *layout) {
-  RegisterSet saved = emitter->machine->written & x86_64_tables.callee_saved;
+  RegisterSet saved = emitter->machine->written & emitter->module->target->tables->callee_saved;
   if (layout->has_frame_pointer) {
     layout->saved[layout->saved_count++] = RBP;
     saved &= ~REGISTER_BIT(RBP);

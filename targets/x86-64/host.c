@@ -1,5 +1,5 @@
 /* What the processor that ldag runs on can do, in the words that processors.lua speaks of. */
-#include "targets/x86-64/link.h"
+#include "targets/x86-64/passes.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>

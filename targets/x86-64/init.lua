@@ -3,6 +3,7 @@
 -- An i1 is the lowest bit of a general register and an i32 its low half; the other bits may hold
 -- anything. The flags are never allocated: a compare and its user are selected as one unit.
 local legal = require "ldag.targets.x86-64.legal"
+local links = require "ldag.targets.x86-64.links"
 local processors = require "ldag.targets.x86-64.processors"
 local registers = require "ldag.targets.x86-64.registers"
 local words = require "ldag.words"
@@ -24,6 +25,7 @@ table.move(derived, 1, #derived, #instructions + 1, instructions)
 return {
   name = "x86-64",
   identifier = "x86_64",
+  native = "x86-64",
   host_macro = "defined(__x86_64__)",
   triple = "x86_64-unknown-linux-gnu",
   data_layout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
@@ -46,6 +48,22 @@ return {
   processors = processors.processors,
   legal = legal.baseline,
   free_casts = legal.free_casts,
+  numbering = { rsp = { dwarf = 7 } },
+  frame = { stack_pointer = "rsp", return_address_column = 16, pushed_bytes = 8 },
+  object = {
+    machine = 62,
+    absolute64 = 1,
+    absolute32 = 10,
+    relative64 = 24,
+    relative32 = 2,
+    protection_property = 0xc0000002, -- GNU_PROPERTY_X86_FEATURE_1_AND
+    large_section_flag = 0x10000000, -- SHF_X86_64_LARGE
+    function_alignment = 16,
+    loop_alignment = 16,
+    instruction_alignment = 1,
+  },
+  relocations = links.relocations,
+  jit = links.jit,
   generate = function()
     return require "ldag.targets.x86-64.assemble"(instructions)
   end,

@@ -35,4 +35,7 @@ static inline bool x86_is_in_register(const MachineOperand *operand, Register nu
   return operand->kind == MACHINE_REGISTER && operand->value == number;
 }
 
+/* `NativeTarget.read_host`. */
+void x86_read_host(uint64_t *words);
+
 #endif

@@ -34,9 +34,10 @@ const Builtin x86_builtin_shorten_sums = {"x86_shorten_sums", shorten_sums, FORM
 
 /* `setcc` writes one byte and so waits for the rest of its register, unless that was cleared. This
    must happen before the compare, and so not to a register that the compare needs. */
-static bool can_clear_before(const MachineInstruction *compare, Register number) {
+static bool can_clear_before(const Target *target, const MachineInstruction *compare,
+                             Register number) {
   if (!opcode_is_selected(compare->op) || compare->variant) return false;
-  const InstructionInfo *info = target_instruction(&x86_64_target, compare->op);
+  const InstructionInfo *info = target_instruction(target, compare->op);
   if (info->result != TYPE_FLAGS || info->temporary_count || info->clobbers) return false;
   for (unsigned index = 0; index < compare->operand_count; index++)
     if (x86_is_in_register(&compare->operands[index], number)) return false;
@@ -44,6 +45,7 @@ static bool can_clear_before(const MachineInstruction *compare, Register number)
 }
 
 static void clear_by_xor(const PassRun *pass) {
+  const Target *target = pass->function->module->target;
   const MachineFunction *machine = pass->function->machine;
   for (const MachineBlock *block = machine->blocks, *last = block + machine->block_count;
        block < last; block++) {
@@ -52,7 +54,7 @@ static void clear_by_xor(const PassRun *pass) {
         if (!at->operands[0].value && !at->flags_live && !at->variant && pass_fires(pass, 0))
           at->variant = VARIANT_XOR;
       } else if (at->op == X86_64_SET_EXTENDED && at > block->instructions &&
-                 can_clear_before(at - 1, at->result) && pass_fires(pass, 0)) {
+                 can_clear_before(target, at - 1, at->result) && pass_fires(pass, 0)) {
         at[-1].variant = VARIANT_CLEARS;
         at->variant = VARIANT_CLEARED;
       }

@@ -4,11 +4,11 @@
 #include "targets/x86-64/frame.h"
 #include "targets/x86-64/passes.h"
 
-static bool uses_upper_half(const MachineInstruction *instruction) {
+static bool uses_upper_half(const Target *target, const MachineInstruction *instruction) {
   if (!opcode_is_selected(instruction->op))
     return opcode_is_site(instruction->op) ? instruction->attribute & SITE_PASSES_WIDE
                                            : instruction->attribute == X86_64_CLASS_WIDE;
-  const InstructionInfo *info = target_instruction(&x86_64_target, instruction->op);
+  const InstructionInfo *info = target_instruction(target, instruction->op);
   for (unsigned index = 0; index < info->operand_count; index++)
     if (info->operands[index].register_class == X86_64_CLASS_WIDE) return true;
   return type_kind(info->result) == KIND_REGISTER && type_bits(info->result) == X86_64_CLASS_WIDE;
@@ -16,8 +16,9 @@ static bool uses_upper_half(const MachineInstruction *instruction) {
 
 /* Whether the upper halves are in use at the end of the block. */
 static bool mark_block(const PassRun *pass, const MachineBlock *block, bool in_use) {
+  const Target *target = pass->function->module->target;
   for (MachineInstruction *at = x86_editable(block), *end = at + block->count; at < end; at++) {
-    if (uses_upper_half(at)) {
+    if (uses_upper_half(target, at)) {
       in_use = true;
     } else if (in_use && opcode_is_site(at->op) && (at->variant || pass_fires(pass, 0))) {
       at->variant = VARIANT_ZERO_UPPER;
@@ -28,8 +29,9 @@ static bool mark_block(const PassRun *pass, const MachineBlock *block, bool in_u
 }
 
 static void zero_upper(const PassRun *pass) {
+  const Target *target = pass->function->module->target;
   Function *function = pass->function;
-  if (!function_has_features(function, x86_64_tables.classes[X86_64_CLASS_WIDE].needs)) return;
+  if (!function_has_features(function, target->tables->classes[X86_64_CLASS_WIDE].needs)) return;
   const MachineFunction *machine = function->machine;
   uint32_t *index_of = ARENA_ZEROED(function->scratch, uint32_t, machine->label_count);
   bool *entered_in_use = ARENA_ZEROED(function->scratch, bool, machine->block_count);

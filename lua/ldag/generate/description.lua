@@ -1,6 +1,6 @@
 ---@meta
--- What `targets/NAME/init.lua` returns. The core's tables are generated from it, and the rule
--- language checks `$instructions` against it. A target may add fields of its own to any of these.
+-- What `targets/NAME/init.lua` returns. lua/ldag/target/ compiles it for the core, and the rule
+-- language checks `$instructions` against it. doc/target-language.md explains what is not said here.
 
 ---@class ldag.RegisterClass
 ---@field name string
@@ -14,6 +14,7 @@
 ---@field kind "register"|"immediate"|"symbol"|"bundle"|"flags"
 ---@field name? string what the instruction's `meaning` calls it
 ---@field class? string of a register
+---@field of? string the instruction that makes a bundle, if that is not its `name`
 ---@field fixed? string the one register that it must be in
 ---@field frame? boolean a register operand that also takes a stack slot's address as it is
 ---@field symbol? boolean likewise a symbol, a pool entry or a block
@@ -45,6 +46,10 @@
 ---@field pinned? boolean
 ---@field needs? string the feature without which no rule makes it
 ---@field replaces? string an instruction with the same operands; it is selected instead where it can be
+---@field template? string
+---@field data? string bytes for the target's own C
+---@field place? ldag.target.Place
+---@field cost? number its latency in cycles, where its meaning does not imply it
 ---@field meaning? string what it computes: see doc/proving.md
 
 ---An entry is "OPCODE OPCODE...: TYPE, TYPE...", where a type may be a pair "MAIN from SECOND" as in
@@ -61,19 +66,102 @@
 ---@field names string[] values of `target-cpu`
 ---@field features string[]
 
+---@class ldag.Field
+---@field bits string
+---@field class? string
+---@field frame? boolean
+---@field absent? boolean
+---@field label? boolean
+---@field signed? boolean
+---@field minimum? integer
+---@field maximum? integer
+---@field multiple? integer
+---@field name? string
+---@field encode? string
+---@field text? string
+---@field show? string
+---@field spellings? string[]
+---@field samples? integer[]
+---@field pieces? { from: integer, to: integer, width: integer }[] the instruction table adds these two
+---@field place? ldag.target.Place
+
+---@class ldag.Relocation
+---@field type integer
+---@field text? string
+---@field aim? "symbol"|"callee"|"slot"|"thread_index"|"anchor"|"nothing"
+---@field from? "zero"|"place"|"page"|"base"
+---@field bits? string
+---@field low_bits? integer
+---@field reach? integer
+
+---@alias ldag.Thunk { code: string, patches: { at: integer, relocation: string, addend?: integer }[] }
+
+---@class ldag.JitRules
+---@field thread_lookup string
+---@field base_symbol? string
+---@field stub ldag.Thunk
+---@field load_argument ldag.Thunk[]
+---@field direct_registers? [integer, integer]
+
+---@alias ldag.Banks { integer: string[], float?: string[], vector?: string[] }
+
+---@class ldag.Convention
+---@field arguments ldag.Banks
+---@field results ldag.Banks
+---@field floats_in_integers? boolean
+---@field unnamed_in_integers? boolean
+---@field has_homes? boolean
+---@field header? integer
+---@field pairs? "apart"|"whole"|"even"|"even_if_unnamed"
+---@field arrays? "apart"|"packed"|"whole"
+---@field by_reference? boolean
+---@field struct_return? string
+---@field returned_address? string
+---@field float_count? string
+---@field jumps_within_module? boolean
+---@field realigns? boolean
+---@field va_list? { from?: "stack"|"saved", offset?: integer, per_integer?: integer, per_float?: integer }[]
+
+---@class ldag.Frame
+---@field stack_pointer string
+---@field link_register? string
+---@field pushed_bytes? integer
+---@field return_address_column? integer
+---@field saves? { registers: string[], bytes: integer }[]
+---@field pointer_offset? integer
+---@field red_zone? integer
+---@field shares_red_zone? boolean
+---@field leaf_alignment? integer
+
+---@class ldag.ObjectFormat
+---@field machine integer `e_machine`
+---@field flags? integer `e_flags`
+---@field directives? string the first lines of a listing
+---@field absolute64 integer the type of the relocation for an address in data; likewise the next three
+---@field absolute32 integer
+---@field relative64? integer
+---@field relative32 integer
+---@field protection_property? integer the GNU property that marks protected branches and returns
+---@field large_section_flag? integer for variables that may be far
+---@field function_alignment integer in bytes, as are the next two
+---@field loop_alignment integer
+---@field instruction_alignment integer
+
 ---@class ldag.TargetDescription
 ---@field name string also its folder
----@field identifier string in C: the target defines `IDENTIFIER_target` from `IDENTIFIER_tables`
----@field host_macro string a C condition that holds where ldag itself is compiled for it
+---@field native? string the stock target whose C it uses
+---@field identifier? string of one that has C, which defines `IDENTIFIER_native`
+---@field host_macro? string a C condition that holds where ldag itself is compiled for it
 ---@field triple string
 ---@field data_layout string
 ---@field architectures string[]
----@field big_endian boolean
+---@field big_endian? boolean
 ---@field argument_bits integer
 ---@field abi string what the module flag `target-abi` calls it
----@field refused_features string[] entries of `target-features` that the code cannot obey, and processors too old
----@field wide_vector_features string[] with these, other compilers pass vectors in registers that no class has
+---@field refused_features? string[] entries of `target-features` that the code cannot obey, and processors too old
+---@field wide_vector_features? string[] with these, other compilers pass vectors in registers that no class has
 ---@field registers string[] register n is at index n + 1
+---@field numbering? table<string, { number?: integer, dwarf?: integer }>
 ---@field classes ldag.RegisterClass[]
 ---@field callee_saved string[]
 ---@field frame_pointer string
@@ -82,4 +170,10 @@
 ---@field processors ldag.Processor[] the baseline first, and the one with every feature last
 ---@field legal ldag.TypeTable what selection takes without any feature
 ---@field free_casts ldag.TypeTable
+---@field constants? table<string, integer> for templates
+---@field convention? ldag.Convention only a target with C may leave it out
+---@field frame ldag.Frame
+---@field object ldag.ObjectFormat
+---@field relocations? table<string, ldag.Relocation>
+---@field jit? ldag.JitRules
 ---@field generate? fun(): string, string more C, for `tables.h` and for `tables.c`

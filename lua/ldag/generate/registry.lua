@@ -1,20 +1,66 @@
--- Writes the list of targets, so that the core itself names none.
+-- Writes the list of targets, so that the core itself names none, and what C and the compiler of
+-- descriptions must agree on.
 local Output = require "ldag.generate.output"
+local primitives = require "ldag.target.primitives"
+local records = require "ldag.target.records"
+
+---@return ldag.generate.Output
+local function header()
+  local output = Output.new()
+  output:line("#pragma once\nenum { TEMPLATE_MAX_VALUES = %d };\nenum {", primitives.MAX_VALUES)
+  for _, name in ipairs(primitives.operations) do
+    output:line("  TEMPLATE_%s,", name:upper())
+  end
+  output:line "};\nenum {"
+  for _, primitive in ipairs(primitives.list) do
+    output:line("  PRIMITIVE_%s,", (primitive.name:gsub("%.", "_"):upper()))
+  end
+  output:line "};\nenum {"
+  for _, role in ipairs(primitives.roles) do
+    output:line("  ROLE_%s,", role.name:upper())
+  end
+  output:line "  ROLE_COUNT\n};"
+  return output
+end
+
+---@param output ldag.generate.Output
+local function assert_layouts(output)
+  local assertion = '_Static_assert(%s, "lua/ldag/target/records.lua differs");'
+  for _, record in ipairs(records.list) do
+    output:line(assertion, ("sizeof(%s) == %d"):format(record.name, record.size))
+    for _, member in ipairs(record.members) do
+      local name, format = member.name, "offsetof(%s, %s) == %d && sizeof((%s *)0)->%s == %d"
+      local size = member.type.size
+      output:line(
+        assertion,
+        format:format(record.name, name, member.offset, record.name, name, size)
+      )
+    end
+  end
+end
 
 ---@param folder string
 ---@param names string the targets' names, between spaces
 return function(folder, names)
-  local output, entries, hosts = Output.new(), "", Output.new()
-  output:line '#include "core/target/target.h"'
+  local output, entries = Output.new(), Output.new()
+  output:line '#include "core/target/convention.h"\n#include "core/target/load.h"'
+  assert_layouts(output)
   for name in names:gmatch "%S+" do
     ---@type ldag.TargetDescription
-    local target = require("ldag.targets." .. name)
-    output:line('#include "generated/%s/tables.h"', name)
-    entries = entries .. ("&%s_target, "):format(target.identifier)
-    hosts:line("#elif %s\n  return &%s_target;", target.host_macro, target.identifier)
+    local target, image = require("ldag.targets." .. name), name:gsub("%W", "_") .. "_image"
+    output:line('#include "generated/%s/tables.h"\nextern const char %s[];', name, image)
+    entries:line(
+      '  {"%s", "%s", (const char *const[]){"%s", NULL}, (const void *)%s, %s,',
+      name,
+      target.triple,
+      table.concat(target.architectures, '", "'),
+      image,
+      target.identifier and ("&%s_native"):format(target.identifier) or "NULL"
+    )
+    entries:line("   %d, %d,", table.unpack(target.jit and target.jit.direct_registers or { 0, 0 }))
+    entries:line("#if %s\n   true},\n#else\n   false},\n#endif", target.host_macro or 0)
   end
-  output:line("const Target *const all_targets[] = {%sNULL};", entries)
-  output:line("const Target *target_host(void) {\n#if 0\n%s", hosts:text())
-  output:line "#else\n  return NULL;\n#endif\n}"
+  output:line("const StockTarget stock_targets[] = {\n%s  {0}};", entries:text())
+  header():update(folder .. "/templates.h")
   output:write(folder .. "/targets.c")
 end

@@ -48,9 +48,10 @@ define "stores_vector(a, x)" [[ is_vector(x) and a.bits == width(x) ]]
 -- Before POWER9, an access that may be unaligned has the two halves exchanged.
 for _ in
   each [[
-  MODE     FROM          AT
-  indexed  ptradd(p, i)  p, i
-  plain    p             undef, p
+  MODE     FROM                        AT
+  slot     p:ptradd(frame_slot(), #_)  undef, p
+  indexed  ptradd(p, i)                p, i
+  plain    p                           undef, p
 ]]
 do
   rule "ppc64le-vector-lvx-[MODE]" [[

@@ -1,0 +1,117 @@
+/* Lays out a stack frame as the target's description declares. The templates `enter` and `leave`
+   then write its code. From the caller's stack pointer down:
+
+     the return address, where a call pushes it
+     argument registers, where `va_arg` looks for them next to the stack arguments
+     saved registers
+     locals and spills
+     dynamic allocations
+     outgoing arguments
+     the header, where the convention has one       <- the stack pointer
+
+   A function that calls nothing keeps its frame in the red zone, below the stack pointer. */
+#include "core/emit/expansion.h"
+#include "core/support/bits.h"
+#include "core/target/convention.h"
+
+static void survey_instruction(const Target *target, FrameLayout *layout,
+                               const MachineInstruction *instruction) {
+  if (instruction->op == OP_ABI_CALL) {
+    layout->calls = true;
+    if (instruction->operands[0].kind != MACHINE_SYMBOL) layout->calls_indirectly = true;
+  } else if (opcode_is_selected(instruction->op)) {
+    if (target_instruction(target, instruction->op)->properties & INSTRUCTION_CALLS)
+      layout->calls = true;
+  }
+  for (unsigned index = 0; index < instruction->operand_count; index++)
+    if (instruction->operands[index].kind == MACHINE_SYMBOL) layout->uses_symbols = true;
+}
+
+static void survey(const Emitter *emitter, FrameLayout *layout) {
+  const MachineFunction *machine = emitter->machine;
+  const MachineBlock *end = machine->blocks + machine->block_count;
+  for (const MachineBlock *block = machine->blocks; block < end; block++) {
+    layout->uses_symbols |= block->has_table;
+    for (uint32_t index = 0; index < block->count; index++)
+      survey_instruction(emitter->module->target, layout, &block->instructions[index]);
+  }
+}
+
+static void place_saves(const Emitter *emitter, FrameLayout *layout) {
+  const TargetTables *tables = emitter->module->target->tables;
+  const FrameRules *rules = emitter->encoder->frame;
+  const Frame *frame = emitter->function->frame;
+  RegisterSet saved = emitter->machine->written & tables->callee_saved;
+  if (frame->uses_frame_pointer) saved |= REGISTER_BIT(tables->frame_pointer);
+  if (rules->link_register != NO_REGISTER &&
+      (layout->calls || frame->uses_frame_pointer ||
+       emitter->machine->written & REGISTER_BIT(rules->link_register)))
+    saved |= REGISTER_BIT(rules->link_register);
+  layout->saved_set = saved;
+
+  int32_t depth = emitter->encoder->entry_frame_offset + (int32_t)frame->home_bytes;
+  layout->pointer_offset = rules->pointer_offset - depth;
+  for (const SaveGroup *group = rules->saves; saved && group < rules->saves + rules->save_count;
+       group++) {
+    for (unsigned index = 0; group->bytes && index < group->count; index++) {
+      Register which = group->registers[index];
+      if (!(saved & REGISTER_BIT(which))) continue;
+      saved ^= REGISTER_BIT(which);
+      depth = (int32_t)align_up((uint64_t)depth, group->bytes) + group->bytes;
+      LIST_PUSH(emitter->function->scratch, layout->saved, (SavedRegister){which, -depth});
+    }
+  }
+  layout->saved_bytes = depth;
+}
+
+static void use_red_zone(const Emitter *emitter, FrameLayout *layout) {
+  const FrameRules *rules = emitter->encoder->frame;
+  const Function *function = emitter->function;
+  bool is_forbidden = symbol_at(emitter->module, function->symbol)->flags & SYMBOL_NO_RED_ZONE;
+  int32_t room = is_forbidden ? 0 : rules->red_zone, needed = layout->size;
+  if (rules->shares_red_zone) {
+    int32_t interval = emit_probe_interval(emitter);
+    if (interval && needed - layout->saved_bytes >= interval) return;
+    layout->size = needed - room > layout->saved_bytes ? needed - room : layout->saved_bytes;
+  } else if (!function->frame->uses_frame_pointer && needed - layout->fixed_bytes <= room) {
+    layout->size = 0;
+  }
+}
+
+void frame_lay_out(Emitter *emitter) {
+  const TargetTables *tables = emitter->module->target->tables;
+  const FrameRules *rules = emitter->encoder->frame;
+  const Frame *frame = emitter->function->frame;
+  FrameLayout *layout = &emitter->expansion->frame;
+  survey(emitter, layout);
+  place_saves(emitter, layout);
+  layout->moves = frame->has_dynamic_alloca || frame->alignment_log2 > STACK_ALIGNMENT_LOG2;
+  bool is_leaf = !layout->calls && !layout->moves;
+
+  uint64_t start = align_up(tables->convention->header + frame->outgoing_bytes,
+                            (uint64_t)1 << frame->alignment_log2);
+  unsigned alignment_log2 = is_leaf ? rules->leaf_alignment_log2 : STACK_ALIGNMENT_LOG2;
+  uint64_t end = emit_place_slots(emitter, start, &alignment_log2);
+  REQUIRE(emitter->context, alignment_log2 <= STACK_ALIGNMENT_LOG2);
+  if (end > rules->max_bytes || frame->incoming_bytes > rules->max_bytes - end)
+    function_fail(emitter->function, "the stack frame is larger than %u bytes", rules->max_bytes);
+  layout->fixed_bytes = (int32_t)start;
+  layout->size = (int32_t)align_up(end + (uint64_t)layout->saved_bytes, 1U << alignment_log2);
+  emitter->locals_from_frame = -layout->size;
+  if (is_leaf) use_red_zone(emitter, layout);
+
+  if (rules->pointer_at_bottom) layout->pointer_offset = -layout->size;
+  bool counts_from_pointer = rules->pointer_at_bottom ? frame->uses_frame_pointer : layout->moves;
+  layout->base = counts_from_pointer ? tables->frame_pointer : emitter->encoder->stack_pointer;
+}
+
+int64_t frame_slot_address(const Emitter *emitter, uint32_t slot) {
+  const FrameLayout *layout = &emitter->expansion->frame;
+  const Slot *entry = &emitter->function->slots.items[slot];
+  Register stack_pointer = emitter->encoder->stack_pointer;
+  if (entry->kind == SLOT_OUTGOING) return value_of_address(stack_pointer, entry->offset);
+  int64_t offset = entry->offset;
+  if (entry->kind != SLOT_INCOMING) offset += emitter->locals_from_frame;
+  offset += layout->base == stack_pointer ? layout->size : -layout->pointer_offset;
+  return value_of_address(layout->base, offset);
+}

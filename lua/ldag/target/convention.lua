@@ -1,0 +1,133 @@
+-- Compiles a description's calling convention and frame.
+
+local convention = {}
+
+local shape = {
+  arguments = "table",
+  results = "table",
+  struct_return = "string?",
+  returned_address = "string?",
+  float_count = "string?",
+  pairs = "string?",
+  arrays = "string?",
+  header = "integer?",
+  has_homes = "boolean?",
+  floats_in_integers = "boolean?",
+  unnamed_in_integers = "boolean?",
+  by_reference = "boolean?",
+  jumps_within_module = "boolean?",
+  realigns = "boolean?",
+  va_list = "table[]?",
+}
+local banks_shape = { integer = "string[]", float = "string[]?", vector = "string[]?" }
+local list_field_shape =
+  { from = "string?", offset = "integer?", per_integer = "integer?", per_float = "integer?" }
+
+-- The enumerations of core/target/convention.h.
+local pair_rules = { apart = 0, whole = 1, even = 2, even_if_unnamed = 3 }
+local array_rules = { apart = 0, packed = 1, whole = 2 }
+local origins = { zero = 0, stack = 1, saved = 2 }
+
+---@param subject ldag.target.Subject
+---@param key "arguments"|"results"
+---@return table[]
+local function banks(subject, key)
+  local given, lists = subject.description.convention[key], {}
+  subject:check(given, banks_shape, ("'%s'"):format(key), key)
+  for index, bank in ipairs { "integer", "float", "vector" } do
+    local registers = subject:register_list(given[bank])
+    lists[index] = { registers = registers, count = #registers }
+  end
+  return lists
+end
+
+---@param subject ldag.target.Subject
+---@param rules table
+local function add_list(subject, rules)
+  local fields, size = {}, 0
+  for index, field in ipairs(subject.description.convention.va_list or { { from = "stack" } }) do
+    subject:check(field, list_field_shape, "a field of 'va_list'", "va_list")
+    fields[index] = { origin = subject:find(origins, field.from or "zero", "origin") }
+    for _, key in ipairs { "offset", "per_integer", "per_float" } do
+      fields[index][key] = subject:within(field[key] or 0, -0x8000, 0x7fff, key)
+    end
+    local bytes = fields[index].origin == origins.zero and 4 or 8
+    size = size + -size % bytes + bytes
+  end
+  rules.list_fields, rules.list_field_count, rules.list_bytes = fields, #fields, size + -size % 8
+end
+
+---@param subject ldag.target.Subject
+---@return table? rules a `ConventionRules`
+function convention.rules(subject)
+  local given = subject.description.convention
+  if not given and subject.description.native then return nil end
+  subject:check(given, shape, "'convention'", "convention")
+  local rules = setmetatable({
+    arguments = banks(subject, "arguments"),
+    results = banks(subject, "results"),
+    struct_return = subject:register(given.struct_return),
+    returned_address = subject:register(given.returned_address),
+    float_count = subject:register(given.float_count),
+    pairs = subject:find(pair_rules, given.pairs or "apart", "rule for pairs"),
+    arrays = subject:find(array_rules, given.arrays or "apart", "rule for arrays"),
+    header = subject:within(given.header or 0, 0, 4096, "header"),
+  }, { __index = given })
+  if rules.header % 16 ~= 0 then subject:fail("header", "'header' must be a multiple of 16") end
+  add_list(subject, rules)
+  return rules
+end
+
+local frame_shape = {
+  stack_pointer = "string",
+  link_register = "string?",
+  return_address_column = "integer?",
+  pushed_bytes = "integer?",
+  saves = "table[]?",
+  pointer_offset = "integer?",
+  red_zone = "integer?",
+  shares_red_zone = "boolean?",
+  leaf_alignment = "integer?",
+}
+
+-- Any offset into a slot then still fits two signed halves.
+local MAX_FRAME_BYTES = 0x7e000000
+
+---@param subject ldag.target.Subject
+---@return table? rules a `FrameRules`
+function convention.frame(subject)
+  local description = subject.description
+  local given, saves, placed = description.frame, {}, {}
+  subject:check(given, frame_shape, "'frame'", "frame")
+  if not given.saves and description.native then return nil end
+  for index, group in ipairs(given.saves or {}) do
+    subject:check(group, { registers = "string[]", bytes = "integer" }, "a group of saves", "saves")
+    if group.bytes ~= 0 then subject:log2(subject:within(group.bytes, 1, 16, "bytes"), "bytes") end
+    local registers = subject:register_list(group.registers)
+    saves[index] = { registers = registers, count = #registers, bytes = group.bytes }
+    for _, name in ipairs(group.registers) do
+      placed[name] = true
+    end
+  end
+  for _, list in ipairs {
+    description.callee_saved,
+    { description.frame_pointer, given.link_register },
+  } do
+    for _, name in ipairs(list) do
+      if not placed[name] then subject:fail("saves", "'saves' has no place for '%s'", name) end
+    end
+  end
+  return {
+    saves = saves,
+    save_count = #saves,
+    max_bytes = MAX_FRAME_BYTES,
+    red_zone = subject:within(given.red_zone or 0, 0, 4096, "red_zone"),
+    pointer_offset = subject:within(given.pointer_offset or 0, -4096, 0, "pointer_offset"),
+    pointer_at_bottom = not given.pointer_offset,
+    shares_red_zone = given.shares_red_zone,
+    leaf_alignment_log2 = subject:log2(given.leaf_alignment or 16, "leaf_alignment"),
+    link_register = subject:register(given.link_register),
+  }
+end
+
+return convention
