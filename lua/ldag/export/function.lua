@@ -376,12 +376,12 @@ function Function.print_pair(refinement, values)
   if not finished then return nil, (tostring(operations):gsub("^[^ ]*:%d+: ", "")) end
   local text, problem = module:combine()
   if not text then return nil, problem end
+  text = text:gsub(" signext", ""):gsub(" zeroext", "")
   -- With concrete constants, what is assumed has been folded.
   text = text:gsub("  call void @" .. ASSUME .. "%(i1 true%)\n", "")
   if not text:find("call void @" .. ASSUME) then
     text = text:gsub("\ndeclare void @" .. ASSUME .. "[^\n]*", "")
   end
-  text = text:gsub(" signext", ""):gsub(" zeroext", "")
   text = text:gsub("@" .. ASSUME, "@llvm.assume"):gsub("\ndefine [^\n]*", function(header)
     return (
       header:gsub(" %%a(%d+)", function(index)

@@ -202,6 +202,16 @@ function Builder:finish(result)
   self.f:ret(result)
 end
 
+---The last processor has every feature, and an emulator has them too.
+---@param case ldag.test.Case
+---@param target string
+---@return string?
+function construct.cpu(case, target)
+  local processors = case.asks_cpu and require("ldag.targets." .. target).processors or {}
+  if not processors[1] then return nil end
+  return target == require("ldag").host and "native" or processors[#processors].names[1]
+end
+
 ---The function takes the case's parameters, then the memory, then the condition of any diamond.
 ---@param case ldag.test.Case
 ---@param module ldag.Module
@@ -213,10 +223,7 @@ function construct.func(case, module, name)
     types[index] = typing.name(term)
   end
   table.move({ "ptr", "i1" }, 1, 2, #types + 1, types)
-  -- The last processor has every feature, and an emulator has them too.
-  local processors = require("ldag.targets." .. module.target).processors
-  local cpu = module.target == require("ldag").host and "native" or processors[#processors].names[1]
-  local options = { cpu = case.asks_cpu and cpu or nil }
+  local options = { cpu = construct.cpu(case, module.target) }
   local made = { module:func(name, case.result and typing.name(case.result), types, options) }
   local f = made[1]
   local self = { f = f, case = case, memory = made[#made - 1], fork = made[#made] }

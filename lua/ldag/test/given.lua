@@ -115,6 +115,18 @@ function given.cases(backend, input, options)
     if case.result and case.result.is_address then
       error(("@%s returns a pointer, which differs from run to run"):format(case.name), 0)
     end
+    for _, term in
+      pairs(input:find '"target%-[cf]' and { case.result, table.unpack(case.parameters) } or {})
+    do
+      if term.lane.bits * term.shape.count > 128 then
+        error(
+          ("how @%s takes a wide vector depends on its attributes: use the option cpu"):format(
+            case.name
+          ),
+          0
+        )
+      end
+    end
     cases.find_traits(case)
     for _, term in ipairs(case.parameters) do
       case.has_memory = case.has_memory or term.is_address

@@ -34,13 +34,15 @@ local function caller_of(module, callers, case)
   local extras = case.make and 0 or 2
   table.move({ "ptr", "i1" }, 1, extras, #types + 1, types)
   local result_type = case.result and (case.result.passed_as or typing.name(case.result))
-  local key = ("%s(%s)"):format(result_type, table.concat(types, ","))
+  -- The processor decides how a wide vector is passed.
+  local cpu = construct.cpu(case, module.target)
+  local key = ("%s(%s)%s"):format(result_type, table.concat(types, ","), cpu or "")
   if callers[key] then return callers[key] end
   local f, callee, memory, arguments, result = module:func(
     key,
     nil,
     { "ptr", "ptr", "ptr", "ptr" },
-    { internal = true }
+    { internal = true, cpu = cpu }
   )
   local values, offset = {}, 1
   for index, term in ipairs(case.parameters) do
@@ -122,7 +124,8 @@ end
 ---@param target string
 ---@param runs ldag.test.Run[]
 local function modules_of(target, runs)
-  local table_module = assert(ldag.new { target = target, disable = "*" }):module "table"
+  local options = { target = target, disable = "*", cpu = runs[1].backend.options.cpu }
+  local table_module = assert(ldag.new(options)):module "table"
   local modules, in_order, entries, callers = {}, { table_module }, {}, {}
   for index, run in ipairs(runs) do
     local case, name = run.case, run.case.name or ("case" .. index)

@@ -156,8 +156,8 @@ end
 
 ---Runs the machine code that is still waiting.
 function Trial:finish()
-  for _, target in ipairs(ldag.targets) do
-    if self.pending[target] then self:flush(target) end
+  for target in require("ldag.keys").sorted(self.pending) do
+    self:flush(target)
   end
 end
 
