@@ -76,6 +76,7 @@ bool backend_count_firing(Backend *backend, Pass *pass, const Module *module,
     describe_node(function, subject, TRACE_DEPTH, &line);
   else
     buffer_text(&line, function ? "the function" : "the module");
+  if (subject) describe_location(function, subject, &line);
   matcher->host.trace(matcher->host.user, buffer_string(&line), line.size);
   return true;
 }
