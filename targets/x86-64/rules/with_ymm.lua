@@ -20,7 +20,7 @@ phase "select"
 rule "x86-low-half" [[ x86_low(x) => $wide_as_vector(x) ]]
 rule "x86-high-half" [[ x86_high(x) => $vextractf128(x) ]]
 rule "x86-store-high-half" [[
-  s:store(x86_high!(x), p) => $vextractf128_store{from = s}(x, as_address(p))
+  s:store(x86_high!(x), p) when s.bits == width(x) => $vextractf128_store{from = s}(x, as_address(p))
 ]]
 
 rule "x86-join-nothing" [[ concat(x, undef) => $vector_as_wide(x) ]]
