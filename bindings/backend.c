@@ -182,17 +182,14 @@ static void look_for_processor(void *data) {
   inquiry->exists = target && processor_find(target, inquiry->processor, &features);
 }
 
-/* (stock target, name) */
-static int has_processor(lua_State *state) {
-  Context context;
-  Arena arena;
-  Inquiry inquiry = {&context, luaL_checkstring(state, 1), luaL_checkstring(state, 2), false};
-  context_init(&context, NULL, NULL);
-  arena_init(&arena, &context);
-  context.targets = &(TargetSet){.arena = &arena};
-  bool looked = context_protect(&context, look_for_processor, &inquiry);
-  arena_free(&arena);
-  if (!looked) luaL_error(state, "%s", context.message);
+/* (backend, target, name) */
+static int backend_has_processor(lua_State *state) {
+  LuaBackend *backend = luaL_checkudata(state, 1, BACKEND_TYPE);
+  luaL_argcheck(state, !backend->closed, 1, "the back end is closed");
+  Inquiry inquiry = {&backend->core.context, luaL_checkstring(state, 2), luaL_checkstring(state, 3),
+                     false};
+  if (!context_protect(inquiry.context, look_for_processor, &inquiry))
+    luaL_error(state, "%s", inquiry.context->message);
   lua_pushboolean(state, inquiry.exists);
   return 1;
 }
@@ -220,12 +217,12 @@ static int backend_add_target(lua_State *state) {
 void bindings_open_backend(lua_State *state) {
   static const luaL_Reg methods[] = {{"configure", backend_configure},
                                      {"passes", backend_passes},
+                                     {"has_processor", backend_has_processor},
                                      {"add_target", backend_add_target},
                                      {"__gc", backend_collect},
                                      {NULL, NULL}};
   static const luaL_Reg functions[] = {{"new_backend", new_backend},
                                        {"find_target", find_target},
-                                       {"has_processor", has_processor},
                                        {"builtins", list_builtins},
                                        {NULL, NULL}};
   bindings_add_methods(state, BACKEND_TYPE, methods);

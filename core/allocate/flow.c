@@ -15,10 +15,10 @@ static BlockExit exit_of(const Function *function, const Block *block) {
   if (!block->successors.count) return EXIT_NONE;
   const Node *last = node_at(function, block->last);
   if (last->op == OP_JUMP) return EXIT_JUMP;
-  for (uint32_t i = 0; block->successors.count == 2 && i < last->count; i++)
-    if (type_kind(node_type(function, node_operand(function, block->last, i))) >= KIND_OPERAND)
-      return EXIT_BRANCH;
-  return EXIT_INDIRECT;
+  bool branches =
+      opcode_is_selected(last->op) &&
+      target_instruction(function->module->target, last->op)->properties & INSTRUCTION_BRANCHES;
+  return branches && block->successors.count == 2 ? EXIT_BRANCH : EXIT_INDIRECT;
 }
 
 static bool has_phis(const Function *function, BlockId block) {

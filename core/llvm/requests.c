@@ -235,6 +235,8 @@ const Request requests[] = {
              "Is for the functions that LLVM adds; the others state their own"),
     HARMLESS(MODULE_FLAG, "SkipRaxSetup", PERMITS),
     HARMLESS(MODULE_FLAG, "CG Profile,ProfileSummary,CSProfileSummary", "Tunes the code"),
+    HARMLESS(MODULE_FLAG, "riscv-isa,SmallDataLimit",
+             "Only advises the linker; the code needs no more than the target's baseline"),
     HARMLESS(MODULE_FLAG, "wchar_size,float-abi,min_enum_size,SDK Version",
              "Records how the front end laid out types"),
     HARMLESS(MODULE_FLAG,

@@ -188,6 +188,17 @@ static void finish_range(Selection *selection, BlockId block, NodeId start, Node
   for (; node != end; node = node_next(function, node)) finish_node(selection, node, depth);
 }
 
+/* Not any bits will do for an undefined value of a type that registers hold extended. */
+static void define_operand(const Selection *selection, NodeId phi, uint32_t index) {
+  Function *function = selection->function;
+  NodeId value = node_operand(function, phi, index);
+  Opcode op = node_op(function, value);
+  Type type = node_type(function, value);
+  if ((op == OP_UNDEF || op == OP_POISON) &&
+      selection->target->tables->extended_types >> simple_type(type) & 1)
+    graph_set_operand(function, phi, index, graph_constant(function, type, 0));
+}
+
 /* Gives each floating operand of the successors' phis a value of its own, which can then take the
    phi's register. It goes before the terminator and what is attached to that. */
 static void finish_edges(Selection *selection, BlockId block) {
@@ -200,6 +211,7 @@ static void finish_edges(Selection *selection, BlockId block) {
     FOR_EACH_NODE(function, edge.block, phi) {
       if (node_op(function, phi) != OP_PHI) break;
       if (!node_is_floating(function, node_operand(function, phi, edge.index))) continue;
+      define_operand(selection, phi, edge.index);
       selection->run++;
       materialize(selection, phi, edge.index, place, 0);
     }

@@ -55,7 +55,9 @@ enum {
   /* It calls, so the function needs a frame. */
   INSTRUCTION_CALLS = 16,
   /* The allocator may exchange its first two operands, which the encoder then makes up for. */
-  INSTRUCTION_REVERSIBLE = 32
+  INSTRUCTION_REVERSIBLE = 32,
+  /* It ends a block, and goes to the first of its two successors if a condition holds. */
+  INSTRUCTION_BRANCHES = 64
 };
 
 typedef struct InstructionInfo {
@@ -163,6 +165,8 @@ typedef struct TargetTables {
   const char *const *refused_features;
   /* With one of these, other compilers pass a vector in a wider register than any class has. */
   FeatureSet wide_vector_features;
+  /* A bit for each `SimpleType` whose register repeats its sign, or is filled up with zeros. */
+  uint32_t extended_types;
   const struct ConventionRules *convention; /* convention.h */
 } TargetTables;
 

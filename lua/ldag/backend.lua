@@ -8,7 +8,7 @@ local rules = require "ldag.rules"
 ---@alias ldag.Script string|{ text: string, name?: string }
 
 ---@class ldag.Options
----@field target? string a name or a triple; by default each module's triple, else the host
+---@field target? string a name, a triple, or a folder's path with a slash; by default each module's triple, else the host
 ---@field cpu? string a processor or "native", in place of each function's `target-cpu`
 ---@field scripts? ldag.Script[] loaded in this order, after the stock ones
 ---@field disable? string|string[] globs of rule names, applied after the scripts
@@ -137,21 +137,24 @@ local function new(options)
   if options == nil then options = {} end
   local misuse = check_options(options)
   if misuse then error(misuse, 2) end
-  local target = options.target and core.find_target(options.target)
-  if options.target and not target then
+  local native = core.new_backend()
+  local rule_set = rules.new(native)
+  local target, mistake = options.target and core.find_target(options.target), nil
+  if options.target and options.target:find "/" then
+    target, mistake = rule_set:load_folder(options.target)
+    if not target then return nil, mistake end
+  elseif options.target and not target then
     local known = table.concat(core.targets, ", ")
     return nil, ("unknown target '%s'; the targets are %s"):format(options.target, known)
   end
   local is_known = not options.cpu
   for _, name in ipairs(options.cpu and (target and { target } or core.targets) or {}) do
-    is_known = is_known or core.has_processor(name, options.cpu)
+    is_known = is_known or native:has_processor(name, options.cpu)
   end
   if not is_known then
     return nil, ("%s has no processor '%s'"):format(target or "ldag", options.cpu)
   end
 
-  local native = core.new_backend()
-  local rule_set = rules.new(native)
   local loaded, problem = load_rules(rule_set, options)
   if not loaded then return nil, problem end
   local validator
@@ -218,7 +221,7 @@ function Backend:module(name, ...)
   check_call(self, name or "", "a module's name", ...)
   local target = self.target or core.host
   if not target then error("this machine is no target of ldag: give ldag.new a target", 2) end
-  if self.cpu and not core.has_processor(target, self.cpu) then
+  if self.cpu and not self.native:has_processor(target, self.cpu) then
     error(("%s has no processor '%s'"):format(target, self.cpu), 2)
   end
   local native = self.native:new_module(name or "module", target, self.optimize or 2, self.cpu)

@@ -6,11 +6,16 @@ local toolchain = {
   sanitizers = (os.getenv "LDAG_SANITIZERS" or ""):match "%S+",
   -- The oldest and the newest front end: `clang` is version 14 in Debian 12.
   compilers = { "clang", "clang-22" },
-  target_names = { "ppc64le", "x86-64" },
+  target_names = { "ppc64le", "riscv64", "x86-64" },
   targets = {
     ppc64le = {
       triple = "powerpc64le-linux-gnu",
       emulator = { "qemu-ppc64le", "-L", "/usr/powerpc64le-linux-gnu" },
+    },
+    riscv64 = {
+      triple = "riscv64-linux-gnu",
+      emulator = { "qemu-riscv64", "-L", "/usr/riscv64-linux-gnu" },
+      llc = { "-mattr=+m,+a,+f,+d", "-target-abi=lp64d" },
     },
     ["x86-64"] = { triple = "x86_64-linux-gnu", emulator = {} },
   },
@@ -136,6 +141,7 @@ function toolchain.llc(target, ir, level)
   local object = toolchain.temporary ".o"
   toolchain.run {
     { "llc-22", level or "-O0", "-mtriple=" .. toolchain.targets[target].triple },
+    toolchain.targets[target].llc or {},
     { "-filetype=obj", "-relocation-model=pic", toolchain.file(".ll", ir), "-o", object },
   }
   return object

@@ -59,8 +59,10 @@ local function every_form(description)
 end
 
 local function code_of(target, object)
-  local code = toolchain.temporary ".bin"
-  toolchain.run { toolchain.tool(target, "objcopy"), "-Obinary", "-j.text", object, code }
+  -- The assembler leaves some distances to the linker.
+  local linked, code = toolchain.temporary(), toolchain.temporary ".bin"
+  toolchain.run { toolchain.tool(target, "ld"), "-ef", "--no-relax", object, "-o", linked }
+  toolchain.run { toolchain.tool(target, "objcopy"), "-Obinary", "-j.text", linked, code }
   return toolchain.read(code)
 end
 

@@ -6,15 +6,21 @@ local misuse = require "ldag.builder.misuse"
 local symbols = require "ldag.builder.symbols"
 local types = require "ldag.builder.types"
 
----How a struct travels: in memory, or as scalars that cover its bytes one after the other.
+---The types of scalars that cover a struct's bytes one after the other, unless they have `offsets`.
+---@class ldag.Pieces
+---@field [integer] string
+---@field offsets? integer[]
+
+---How a struct travels.
 ---@class ldag.Passage
----@field pieces? string[] nil for memory
+---@field pieces? ldag.Pieces nil for memory
 ---@field is_array? boolean whether the convention must know that the pieces are one array
 
 ---@class ldag.StructRules
 ---By argument, and at 0 for the result.
 ---@field classify fun(result: ldag.Layout?, arguments: ldag.Layout[], fixed: integer): table<integer, ldag.Passage>
 ---@field list_bytes string a `va_list` whose arguments are all in memory
+---@field words_are_signed? boolean an unsigned i32 too is extended by its sign
 ---@field list_area integer where it holds their address
 ---The address of what `va_arg` takes.
 ---@field next_argument fun(f: ldag.Graph, list: ldag.Node, layout: ldag.Layout): ldag.Node
@@ -82,14 +88,18 @@ local function passable(spelling)
   return layout
 end
 
+---@param module ldag.Module
 ---@param parts table[]
 ---@param layout ldag.Layout
 ---@param passage ldag.Passage?
 ---@param role "by_value"|"struct_return" of a pointer to a struct in memory
-local function add_parts(parts, layout, passage, role)
+local function add_parts(module, parts, layout, passage, role)
   if not passage then
     local narrow = layout.kind == "integer" and not layout.lanes and layout.bits < 64
     local unsigned = layout.unsigned or layout.bits == 1
+    if unsigned and layout.bits == 32 then
+      unsigned = not calls.rules_of(module).words_are_signed
+    end
     parts[#parts + 1] = {
       type = layout.name,
       sign_extend = narrow and not unsigned,
@@ -136,10 +146,12 @@ function calls.make_signature(module, outcome, arguments, fixed, unaliased)
 
   local passages = calls.rules_of(module).classify(result, arguments, fixed or #arguments)
   local parts, returns_in_memory = {}, passages[0] and not passages[0].pieces
-  if result and returns_in_memory then add_parts(parts, result, passages[0], "struct_return") end
+  if result and returns_in_memory then
+    add_parts(module, parts, result, passages[0], "struct_return")
+  end
   local fixed_parts, last_parts = #parts, {}
   for index, argument in ipairs(arguments) do
-    add_parts(parts, argument, passages[index], "by_value")
+    add_parts(module, parts, argument, passages[index], "by_value")
     if fixed and index <= fixed then fixed_parts = #parts end
     last_parts[index] = #parts
   end
@@ -147,7 +159,9 @@ function calls.make_signature(module, outcome, arguments, fixed, unaliased)
     parts[last_parts[index]].no_alias = true
   end
   local argument_count = #parts
-  if result and not returns_in_memory then add_parts(parts, result, passages[0], "by_value") end
+  if result and not returns_in_memory then
+    add_parts(module, parts, result, passages[0], "by_value")
+  end
   for _, layout in ipairs(results or {}) do
     parts[#parts + 1] = { type = layout.name }
   end
@@ -251,7 +265,7 @@ local function extend(module, signature, arguments)
   if not read then return calls.make_signature(module, signature, arguments, fixed) end
   local parts = table.move(read.arguments, 1, fixed, 1, {})
   for index = fixed + 1, #arguments do
-    add_parts(parts, arguments[index], nil, "by_value")
+    add_parts(module, parts, arguments[index], nil, "by_value")
   end
   table.move(read.results, 1, #read.results, #parts + 1, parts)
   for index, part in ipairs(parts) do
@@ -262,17 +276,24 @@ local function extend(module, signature, arguments)
   return read_signature(module, module.native:build_signature(parts, #arguments, fixed))
 end
 
----@param pieces string[]
+---@param pieces ldag.Pieces
+---@param index integer
+---@return integer
+function calls.offset_of_piece(pieces, index)
+  return pieces.offsets and pieces.offsets[index] or (index - 1) * types.check(pieces[1]).size
+end
+
+---@param pieces ldag.Pieces
 ---@return integer
 local function size_of_pieces(pieces)
-  return #pieces * types.check(pieces[1]).size
+  return calls.offset_of_piece(pieces, #pieces) + types.check(pieces[#pieces]).size
 end
 
 ---Adds the pieces of the struct at `address` to `values`, and reads nothing past its end.
 ---@param f ldag.Graph
 ---@param values ldag.Node[]
 ---@param layout ldag.Layout
----@param pieces string[]
+---@param pieces ldag.Pieces
 ---@param address ldag.Node
 local function take_apart(f, values, layout, pieces, address)
   if size_of_pieces(pieces) > layout.size then
@@ -281,20 +302,22 @@ local function take_apart(f, values, layout, pieces, address)
     address = padded
   end
   for index, piece in ipairs(pieces) do
-    local size = types.check(piece).size
-    local options = { align = math.min(size, layout.align) }
-    values[#values + 1] = f:load(piece, f:ptradd(address, (index - 1) * size), options)
+    local offset = calls.offset_of_piece(pieces, index)
+    local aligned = offset | types.check(piece).size | layout.align
+    values[#values + 1] = f:load(piece, f:ptradd(address, offset), { align = aligned & -aligned })
   end
 end
 
 ---@param f ldag.Graph
----@param pieces string[]
+---@param pieces ldag.Pieces
 ---@param values ldag.Node[] the first ones are removed, and stored
 ---@return ldag.Node address
 local function put_together(f, pieces, values)
-  local address = f:slot(size_of_pieces(pieces), 8)
+  local address = f:slot(types.align_up(size_of_pieces(pieces), 8), 8)
   for index, piece in ipairs(pieces) do
-    f:store(table.remove(values, 1), f:ptradd(address, (index - 1) * types.check(piece).size))
+    local offset = calls.offset_of_piece(pieces, index)
+    local aligned = offset | types.check(piece).size
+    f:store(table.remove(values, 1), f:ptradd(address, offset), { align = aligned & -aligned })
   end
   return address
 end
@@ -370,7 +393,7 @@ function calls.call_values(f, name, signature, callee, operands, jump)
   local results = { core.graph_call(f, signature.id, values, jump) }
   if jump then return core.graph_return(f, results) end
   if not returned then return table.unpack(results) end
-  return result_address or put_together(f, signature.result_parts, results)
+  return result_address or put_together(f, returned.pieces --[[@as ldag.Pieces]], results)
 end
 
 ---@param f ldag.Graph

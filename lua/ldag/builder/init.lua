@@ -116,7 +116,7 @@ end
 ---@return ldag.Node ...
 function builder.func(module, name, result, parameters, options)
   local properties = properties_of(options, function_options, true)
-  if properties.cpu and not core.has_processor(module.target, properties.cpu) then
+  if properties.cpu and not module.backend.native:has_processor(module.target, properties.cpu) then
     misuse.raise("%s has no processor %s", module.target, misuse.describe(properties.cpu))
   end
   local symbol = add_function(module, name, calls.signature(module, result, parameters), properties)

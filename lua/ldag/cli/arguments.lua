@@ -48,7 +48,7 @@ local function rule_options(command)
     :option("-O --optimize", "0 only lowers and selects, 1 combines, and 2 optimises first.")
     :argname("LEVEL")
     :choices { "0", "1", "2" }
-  local targets = table.concat(ldag.targets, " or ")
+  local targets = table.concat(ldag.targets, ", ") .. " or ./FOLDER"
   command
     :option("--target", targets .. ". The default is the module's triple, else this machine.")
     :argname "TARGET"
@@ -186,6 +186,14 @@ local commands = {
     declare = function(command)
       command:argument("glob", "Only names that match, such as 'shl-*'."):argname("GLOB"):args "?"
       command:flag("--show", "Print each rule's text, ready to edit as an override.")
+      rule_options(command)
+    end,
+  },
+  {
+    name = "instructions",
+    summary = "List a target's instructions, with operands and meanings.",
+    declare = function(command)
+      command:argument("glob", "Only names that match, such as 'add*'."):argname("GLOB"):args "?"
       rule_options(command)
     end,
   },

@@ -8,6 +8,7 @@
 ---@field spill_bytes integer
 ---@field types string[] the legal types that it holds, such as "i32" or "<4 x float>"
 ---@field singles? "widened"|"boxed" it holds a `float` as a `double`, or below 32 ones
+---@field extended? table<string, "zero"|"sign"> the types whose other bits are always these
 ---@field needs? string the feature without which a function has no such registers
 
 ---@class ldag.InstructionOperand

@@ -146,9 +146,10 @@ end
 function forms.of_signature(signature)
   local found
   for position, passage in pairs(signature.passages) do
-    local pieces, offset = passage.pieces and {}, 0
+    local pieces = passage.pieces and {}
     for index, name in ipairs(passage.pieces or {}) do
-      pieces[index], offset = { type = name, offset = offset }, offset + types.check(name).size
+      local offset = require("ldag.builder.calls").offset_of_piece(passage.pieces, index)
+      pieces[index] = { type = name, offset = offset }
     end
     found = found or {}
     found[position] = new_form(signature.arguments[position] or signature.result, pieces)

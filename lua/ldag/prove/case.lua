@@ -58,6 +58,7 @@ local types = require "ldag.prove.types"
 ---@field checked? table<integer, true> a case that has only these types and sizes is not wanted
 ---@field phases table<string, true>
 ---@field target? string
+---@field description? ldag.TargetDescription of the target, if a script has added to it
 
 ---@class ldag.prove.Case
 ---@field universe ldag.prove.Universe

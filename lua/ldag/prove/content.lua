@@ -66,6 +66,7 @@ return function(rule_set, id)
     for _, class in ipairs(legal and description.classes or {}) do
       add_fields(class, { "name", "singles" })
       add(table.concat(class.types, " "))
+      if class.extended then add_fields(class.extended, { "i1", "i32" }) end
     end
   end
   return table.concat(parts)

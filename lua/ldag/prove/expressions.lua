@@ -28,12 +28,12 @@ local function evaluate(case, expression)
 end
 expressions.evaluate = evaluate
 
----@param target string
+---@param universe { target?: string, description?: ldag.TargetDescription }
 ---@param code integer
 ---@return ldag.Opcode
-local function find_instruction(target, code)
-  local instruction = require("ldag.targets." .. target).instructions[code - #opcodes.list + 1]
-  return scopes.instructions(target)["$" .. instruction.name]
+local function find_instruction(universe, code)
+  local target = universe.description or require("ldag.targets." .. universe.target)
+  return scopes.instructions(target)["$" .. target.instructions[code - #opcodes.list + 1].name]
 end
 
 function evaluators.literal(case, literal)
@@ -41,7 +41,7 @@ function evaluators.literal(case, literal)
   if sort == "number" then
     return literal.high and number.wide_literal(literal.high, value) or number.literal(value)
   elseif sort == "opcode" then
-    return opcodes.list[value + 1] or find_instruction(case.universe.target, value)
+    return opcodes.list[value + 1] or find_instruction(case.universe, value)
   end
   return sort == "boolean" and term.truth(value) or value
 end

@@ -1,4 +1,5 @@
--- How registers hold values. A value lies in the low bits, and the others may be anything. No
+-- How registers hold values. A value lies in the low bits, and the others may be anything, unless
+-- its class says that the type is extended: then a rule may rely on that, and must keep it. No
 -- register holds poison: such a lane is some bits. No rule gets to choose any of those.
 --
 -- A bundle and the flags are registers of 64 bits here.
@@ -13,13 +14,14 @@ local registers = {}
 ---@class ldag.prove.Classes
 ---@field by_name table<string, integer> the type of each kind of register
 ---@field holding table<integer, integer> the same, by a type that it holds
+---@field extensions table<integer, string> the opcode that gives the whole register, by a type
 ---@field singles table<integer, string> by the type of a register
 
 ---@type table<string, ldag.prove.Classes>
 local by_target = setmetatable({}, {
   __index = function(known, target)
     local by_name = { operand = types.OPERAND, bundle = types.OPERAND, flags = types.FLAGS }
-    local classes = { by_name = by_name, holding = {}, singles = {} }
+    local classes = { by_name = by_name, holding = {}, singles = {}, extensions = {} }
     for index, class in ipairs(require("ldag.targets." .. target).classes) do
       local first = types.parse(class.types[1] or "i64") --[[@as integer]]
       local word = types.register(index - 1)
@@ -28,7 +30,9 @@ local by_target = setmetatable({}, {
       end
       by_name[class.name], classes.singles[word] = word, class.singles
       for _, name in ipairs(class.types) do
+        local extension = class.extended and class.extended[name]
         classes.holding[types.parse(name)] = word
+        classes.extensions[types.parse(name)] = extension and extension:sub(1, 1) .. "ext"
       end
     end
     known[target] = classes
@@ -121,7 +125,9 @@ function registers.view(case, node, word, register)
     local held = form and value.type == SINGLE and form.put(value) or value
     local bits = recast(held, types.integer(types.total_bits(held.type)))
     local size = math.max(types.total_bits(register), types.bits(bits.type))
-    return size == types.bits(bits.type) and bits or wrap("aext", types.integer(size), bits)
+    local extension = not node.result and by_target[case.universe.target].extensions[value.type]
+    return size == types.bits(bits.type) and bits
+      or wrap(extension or "aext", types.integer(size), bits)
   end)
   return case:unknown(whole, word, function()
     if form and word == SINGLE then return registers.frozen(case, form.get(whole)) end
@@ -147,6 +153,9 @@ function registers.as_operand(case, operand, opcode, word)
   local target = case.universe.target --[[@as string]]
   local is_address = opcode.typing == "load" or opcode.name == "ptradd"
   if not is_address and registers.holding(target, word) == register then
+    if by_target[target].extensions[word] then
+      Case.give_up("other selection rules", "an instruction's result is taken to be extended")
+    end
     return registers.view(case, operand, word, register)
   end
   return registers.holding(target, I64) == register and registers.view(case, operand, I64, register)
@@ -177,6 +186,16 @@ end
 function registers.replace(case, old, new)
   old.meaning, old.replaced = old.result or old.meaning, true
   local read = old.meaning and resolve(old.meaning).type
+  local extension = case:selects()
+    and case.universe.target
+    and by_target[case.universe.target].extensions[old.type]
+  if extension then
+    table.insert(
+      case.pairs,
+      { old = wrap(extension, I64, old), new = registers.as_result(case, new, old.type, I64) }
+    )
+    return
+  end
   table.insert(case.pairs, { old = old, new = registers.as_result(case, new, old.type, read) })
 end
 

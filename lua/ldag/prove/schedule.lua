@@ -60,7 +60,13 @@ local function universe_of(definition, set, access_bits)
   for _, phase in ipairs(definition.phases) do
     phases[phase] = true
   end
-  return { types = list, access_bits = access_bits, phases = phases, target = definition.target }
+  return {
+    types = list,
+    access_bits = access_bits,
+    phases = phases,
+    target = definition.target,
+    description = definition.description,
+  }
 end
 
 ---Once types are legal, they are those of the rule's target, or of any. Lowering also runs on the way

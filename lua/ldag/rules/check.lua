@@ -38,6 +38,7 @@ local function new_scope(definition, defines)
   local rule = {
     defines = defines,
     target = definition.target,
+    description = definition.description,
     selects = selects,
     only_early = only_early,
     pointer = only_early and terms.POINTER or terms.POINTER | terms.INTEGER,

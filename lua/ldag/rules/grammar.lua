@@ -18,7 +18,7 @@ local letter, digit = R("az", "AZ") + "_", R "09"
 local alphanumeric = letter + digit
 local reserved = (P "when" + "local" + "and" + "or" + "not") * -alphanumeric
 local name = C(letter * alphanumeric ^ 0 - reserved) * space
-local instruction = C("$" * alphanumeric ^ 1 * P "." ^ -1) * space
+local instruction = C("$" * alphanumeric * (alphanumeric + ".") ^ 0) * space
 local exponent = S "eE" * S "+-" ^ -1 * digit ^ 1
 local numeral = "0" * S "xX" * R("09", "af", "AF") ^ 1
   + digit ^ 1 * ("." * digit ^ 0) ^ -1 * exponent ^ -1

@@ -24,12 +24,13 @@ local rules = {
 ---@field firings integer
 
 ---@class ldag.RuleSet
----@field private native userdata
+---@field private native ldag.core.Backend
 ---@field private definitions table<integer, ldag.Definition> by number; the stock ones once read
 ---@field private walkers table<integer, table<string, function>> by the place of a stock script
 ---@field private passes? ldag.Pipeline
 ---@field private defines? table<string, ldag.rules.Define>
 ---@field private serial? integer
+---@field private descriptions table<string, ldag.TargetDescription> of targets that are not as they were built
 local RuleSet = {}
 RuleSet.__index = RuleSet
 
@@ -61,7 +62,10 @@ end
 ---@return ldag.RuleSet
 function rules.new(native)
   image.load_stock(native)
-  return setmetatable({ native = native, definitions = {}, walkers = {} }, RuleSet)
+  return setmetatable(
+    { native = native, definitions = {}, walkers = {}, descriptions = {} },
+    RuleSet
+  )
 end
 
 ---@return ldag.Pipeline
@@ -189,10 +193,11 @@ end
 ---Runs a script. If it has a mistake, nothing of it takes effect.
 ---@param text string
 ---@param name string for messages
+---@param folder? ldag.target.Folder that it is part of
 ---@return true?
 ---@return string? problem
-function RuleSet:load(text, name)
-  local library = { select = rules.select }
+function RuleSet:load(text, name, folder)
+  local library = { select = rules.select, descriptions = self.descriptions, folder = folder }
   library.defines, library.serial = self:all_defines()
   function library.find(rule_name)
     local id = core.rules_find(self.native, rule_name)
@@ -206,6 +211,12 @@ function RuleSet:load(text, name)
   end
   local loaded, problem = require("ldag.rules.script").run(text, name, library)
   if not loaded then return nil, problem end
+  for _, target in ipairs(loaded.images) do
+    self.native:add_target(target)
+  end
+  for target, description in pairs(loaded.descriptions) do
+    self.descriptions[target] = description
+  end
   self:install(loaded.definitions, loaded.passes)
   self.defines, self.serial = loaded.defines, loaded.serial
   for _, disabled in ipairs(loaded.disabled) do
@@ -215,14 +226,37 @@ function RuleSet:load(text, name)
 end
 
 ---@param path string
+---@param folder? ldag.target.Folder
 ---@return true?
 ---@return string? problem
-function RuleSet:load_file(path)
+function RuleSet:load_file(path, folder)
   local file <close>, problem = io.open(path, "rb")
   if not file then return nil, problem end
   local text, reason = file:read "a"
   if not text then return nil, ("%s: %s"):format(path, reason) end
-  return self:load(text, path)
+  return self:load(text, path, folder)
+end
+
+---Adds the target in a folder, and its rules.
+---@param path string
+---@return string? name of the target
+---@return string? problem
+function RuleSet:load_folder(path)
+  local folder, problem = require("ldag.target.folder").read(path)
+  if not folder then return nil, problem end
+  self.native:add_target(folder.image)
+  self.descriptions[folder.path] = folder.description
+  for _, script in ipairs(folder.scripts) do
+    local loaded, mistake = self:load_file(script, folder)
+    if not loaded then return nil, mistake end
+  end
+  return folder.path
+end
+
+---@param target string
+---@return ldag.TargetDescription description with what scripts have added
+function RuleSet:description(target)
+  return self.descriptions[target] or require("ldag.targets." .. target)
 end
 
 ---@param id integer

@@ -127,19 +127,20 @@ end
 ---@param scope ldag.Scope
 ---@return ldag.TargetDescription
 function scopes.target(scope)
-  return (require("ldag.targets." .. scope.rule.target))
+  return scope.rule.description or require("ldag.targets." .. scope.rule.target)
 end
 
----By target, its instructions in the form of opcodes, by their names with the `$`.
----@type table<string, table<string, ldag.Opcode>>
-local instruction_sets = {}
+---By description, its instructions in the form of opcodes, by their names with the `$`.
+---@type table<ldag.TargetDescription, table<string, ldag.Opcode>>
+local instruction_sets = setmetatable({}, { __mode = "k" })
 
----@param target string
+---@param target string|ldag.TargetDescription
 ---@return table<string, ldag.Opcode>
 function scopes.instructions(target)
+  if type(target) == "string" then target = require("ldag.targets." .. target) end
   if instruction_sets[target] then return instruction_sets[target] end
   local set = {}
-  for index, instruction in ipairs(require("ldag.targets." .. target).instructions) do
+  for index, instruction in ipairs(target.instructions) do
     set["$" .. instruction.name] = {
       name = "$" .. instruction.name,
       code = #opcodes.list + index - 1,
@@ -162,7 +163,7 @@ function scopes.instruction(scope, syntax)
   if not target then
     scopes.fail(scope, syntax.at, "'%s' needs a target: put 'target \"NAME\"' before", name)
   end
-  local set = scopes.instructions(target --[[@as string]])
+  local set = scopes.instructions(scopes.target(scope))
   return set[name]
     or scopes.fail(
       scope,

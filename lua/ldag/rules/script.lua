@@ -20,6 +20,8 @@ local pipeline = require "ldag.rules.pipeline"
 ---@field names fun(): table<string, any>
 ---@field select fun(glob: string, names: table<string, any>, passes: ldag.Pipeline): string[]?, string?
 ---@field pipeline fun(): ldag.Pipeline
+---@field descriptions? table<string, ldag.TargetDescription> of targets that are not as they were built
+---@field folder? ldag.target.Folder whose own rules these are
 
 ---@class ldag.rules.Script
 ---@field file string
@@ -34,6 +36,8 @@ local pipeline = require "ldag.rules.pipeline"
 ---@field phase_mask integer
 ---@field passes? ldag.Pipeline a copy of the library's, once the script has asked for it
 ---@field target? string
+---@field descriptions table<string, ldag.TargetDescription> of the targets that it adds instructions to
+---@field images string[] of those
 ---@field unfinished? ldag.Source a declaration that has not had its body yet
 ---@field family ldag.rules.Family
 ---@field has_family_of_functions? boolean a walker or a pass is declared within one
@@ -67,7 +71,8 @@ function script.compile(definition, defines, explains)
   local tree = check.rule(definition, defines, spans)
   definition.code, definition.sites = compile(tree, spans)
   definition.roots = root_codes(tree)
-  local target = definition.target and require("ldag.targets." .. definition.target)
+  local target = definition.description
+    or definition.target and require("ldag.targets." .. definition.target)
   definition.features = target and require "ldag.rules.needs"(target, tree)
   return definition, tree
 end
@@ -163,7 +168,7 @@ end
 ---@return ldag.Definition
 function Script:definition(header, body, phase_mask, target)
   local definition = { name = header.text, target = target, serial = self.serial }
-  definition.phase_mask = phase_mask
+  definition.phase_mask, definition.description = phase_mask, self.descriptions[target]
   definition.phases = select(2, (self.passes or self.library.pipeline()):phases_of(phase_mask))
   if type(body) == "table" then
     local unknown = keys.unknown(body, { on = true, run = true }, "key")
@@ -187,6 +192,7 @@ end
 function Script:pattern(source, phases, target)
   local definition = { name = "pattern", kind = "walker", source = source, serial = self.serial }
   definition.phases, definition.phase_mask, definition.target = phases, 0, target
+  definition.description = self.descriptions[target]
   return (script.compile(definition, self.defines))
 end
 
@@ -234,7 +240,11 @@ end
 ---@param kind "rule"|"walker"
 ---@param name any
 function Script:declare(kind, name)
-  local header = self:new_name(name, "a rule's name")
+  local header, folder = self:new_name(name, "a rule's name"), self.library.folder
+  -- A copy of a stock target has the names of that one's rules.
+  if folder and core.rules_targets()[folder.own_name] then
+    header.text = folder.path:match "([^/]*)/*$" .. "/" .. header.text
+  end
   name = header.text
   local own = self.definitions[self.own[name]]
   local other = own and own.source or self.library.find(name)
@@ -322,11 +332,26 @@ function Script:set_target(name)
   self.target = nil
   if name == nil or name == "*" then return end
   local source, known = self:source(name, "a target"), core.rules_targets()
-  name = source.text
-  if not known[name] then
+  local folder = self.library.folder
+  name = folder and source.text == folder.own_name and folder.path or source.text
+  if not known[name] and not self.descriptions[name] then
     mistake.raise(source, 1, "unknown target '%s'%s", name, mistake.suggest(name, known))
   end
   self.target = name
+end
+
+---@param syntax any
+function Script:declare_instruction(syntax)
+  local header, target = self:source(syntax, "an instruction's syntax"), self.target
+  if not target or not self.library.descriptions then
+    mistake.raise(header, 1, "an instruction needs a target: put 'target \"NAME\"' before")
+  end
+  return self:await_body(header, function(body)
+    local addition = require "ldag.target.addition"
+    local fork = addition.fork(self.descriptions[target] or require("ldag.targets." .. target))
+    addition.declare(fork, header.text, body, header --[[@as ldag.target.Place]])
+    self.descriptions[target] = fork
+  end)
 end
 
 ---@return table
@@ -343,6 +368,7 @@ function Script:environment()
     rule = bound(self.declare, "rule"),
     walker = bound(self.declare, "walker"),
     pass = bound(self.declare_pass),
+    instruction = bound(self.declare_instruction),
     override = bound(self.override),
     disable = bound(self.disable),
     phase = bound(self.set_phases),
@@ -386,6 +412,8 @@ function script.run(text, file, library)
     library = library,
     definitions = {},
     own = {},
+    descriptions = setmetatable({}, { __index = library.descriptions }),
+    images = {},
     disabled = {},
     family = Family.new(),
     defines = {},
@@ -402,6 +430,9 @@ function script.run(text, file, library)
   local succeeded, message = xpcall(function()
     chunk()
     self:check_finished()
+    for _, description in keys.sorted(self.descriptions) do
+      table.insert(self.images, require("ldag.target").compile(description, { file }))
+    end
   end, function(thrown)
     return self:describe_error(thrown, self:current_line())
   end)

@@ -29,6 +29,7 @@ local place = require "ldag.target.place"
 ---@field by_name table<string, ldag.Instruction>
 ---@field forms ldag.target.Form[]
 ---@field sequences ldag.target.Sequence[]
+---@field place? ldag.target.Place of what is being declared, if that is not the caller
 ---@field routines table<string, ldag.target.Form|ldag.target.Sequence> both, by name
 local Table = {}
 Table.__index = Table
@@ -154,7 +155,7 @@ function Table:add_routine(list, routine)
   if other then
     fail(routine.name, "'%s' is declared already, at line %d", routine.name, other.place.line)
   end
-  routine.place, self.routines[routine.name] = place.of_caller(), routine
+  routine.place, self.routines[routine.name] = self.place or place.of_caller(), routine
   table.insert(list, routine)
 end
 
@@ -165,7 +166,7 @@ function Table:add(entry, properties)
     entry[key] = value
   end
   if self.by_name[entry.name] then fail(entry.name, "'%s' is declared already", entry.name) end
-  entry.place, self.by_name[entry.name] = place.of_caller(), entry
+  entry.place, self.by_name[entry.name] = self.place or place.of_caller(), entry
   table.insert(self, entry)
 end
 
@@ -214,16 +215,15 @@ function Table:real(syntax, word, meaning, properties)
   properties = properties or {}
   local form = self:hidden(syntax, word, properties)
   local entry, arguments = { name = form.name, operands = {}, meaning = meaning }, {}
-  local has_result = properties.result == true
-    or properties.result == nil and not (properties.writes or properties.terminator)
+  local has_result = properties.result == nil and not (properties.writes or properties.terminator)
   for index, name in ipairs(form.fields) do
     local operand = self:operand(name)
     if self.fields[name].label then
       arguments[index] = "label"
-    elseif index == 1 and has_result and operand.class then
+    elseif name == properties.result or index == 1 and has_result and operand.class then
       entry.result, arguments[index] = operand.class, "result"
       -- A tied result is an operand as well.
-      entry.operands[1] = properties.tied and operand or nil
+      if properties.tied then table.insert(entry.operands, 1, operand) end
     else
       arguments[index], entry.operands[#entry.operands + 1] = operand.name, operand
     end

@@ -4,10 +4,18 @@ local mistake = require "ldag.rules.mistake"
 ---@class ldag.target.Place
 ---@field file string
 ---@field line integer
+---@field script? string the text, if it is not that of the file
 
 local place = {}
 
-local own_folder = debug.getinfo(1, "S").source:match "^(.*)place%.lua$"
+local own_folder = debug.getinfo(1, "S").source:match "^(.*/)target/place%.lua$"
+
+---@param source string
+---@return boolean
+local function is_own(source)
+  local rest = source:sub(1, #own_folder) == own_folder and source:sub(#own_folder + 1)
+  return rest and (rest:find "^target/" or rest:find "^rules/") ~= nil
+end
 
 ---The innermost call that is not this package's own.
 ---@return ldag.target.Place
@@ -15,7 +23,7 @@ function place.of_caller()
   for level = 2, math.huge do
     local frame = debug.getinfo(level, "Sl")
     if not frame then break end
-    if frame.currentline > 0 and frame.source:sub(1, #own_folder) ~= own_folder then
+    if frame.currentline > 0 and not is_own(frame.source) then
       return { file = frame.source:gsub("^[@=]", ""), line = frame.currentline }
     end
   end
@@ -38,7 +46,8 @@ end
 ---@param ... any
 ---@return any never
 function place.raise(where, text, at, format, ...)
-  local source = { text = text, file = where.file, line = where.line, script = read(where.file) }
+  local source =
+    { text = text, file = where.file, line = where.line, script = where.script or read(where.file) }
   return mistake.raise(source, at, format, ...)
 end
 

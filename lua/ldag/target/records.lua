@@ -68,7 +68,8 @@ for name, body in
     register_count:u32 classes:RegisterClass* class_count:u32 class_of_type:u8[SIMPLE_COUNT]
     callee_saved:set frame_pointer:u8 features:Feature* feature_count:u32 processors:Processor*
     processor_count:u32 legal:u32* optional:OptionalPairs* optional_starts:u16* free_casts:u32*
-    argument_bits:u8 refused_features:u8** wide_vector_features:u32 convention:ConventionRules*
+    argument_bits:u8 refused_features:u8** wide_vector_features:u32 extended_types:u32
+    convention:ConventionRules*
   }
 
   FieldPiece { from:u8 to:u8 width:u8 }

@@ -10,7 +10,7 @@ local traits =
 local properties =
   { "early_clobber", "rematerializable", "clobbers_flags", "copy", "calls", "reversible" }
 local operand_kinds = { register = 0, immediate = 1, symbol = 2, bundle = 3, flags = 4 }
-local KIND_REGISTER, NONE = 4, 255
+local KIND_REGISTER, BRANCHES, NONE = 4, 64, 255
 local other_results = { operand = 5 << 28, flags = 6 << 28 }
 
 ---@param names string[] in the order of their bits
@@ -62,6 +62,17 @@ local function operand_record(subject, operand)
   }
 end
 
+---Whether it goes to a `label`, or takes a condition.
+---@param instruction ldag.Instruction
+---@return boolean
+local function branches(instruction)
+  local found = tostring(instruction.template):find "%f[%w_]label%f[^%w_]" ~= nil
+  for _, operand in ipairs(instruction.template and {} or instruction.operands) do
+    found = found or operand.kind == "bundle" or operand.kind == "flags"
+  end
+  return found and instruction.terminator or false
+end
+
 local instruction_shape = {
   name = "string",
   operands = "table[]",
@@ -101,7 +112,7 @@ local function instruction_record(subject, instruction)
       bits = false,
     }, { __index = instruction })
   )
-  record.properties = bits_of(properties, instruction)
+  record.properties = bits_of(properties, instruction) | (branches(instruction) and BRANCHES or 0)
   record.result = result and (other_results[result] or KIND_REGISTER << 28 | subject:class(result))
   record.result_fixed = subject:register(instruction.result_fixed)
   record.tied = instruction.tied and instruction.tied - 1 or NONE
@@ -149,7 +160,7 @@ local function add_registers(subject, tables)
     if subject.registers[name] then subject:fail(name, "there are two registers '%s'", name) end
     subject.registers[name] = index - 1
   end
-  tables.classes, tables.class_of_type = {}, {}
+  tables.classes, tables.class_of_type, tables.extended_types = {}, {}, 0
   tables.class_count = subject:within(#description.classes, 1, 8, "classes")
   for index, name in ipairs(legality.simple_types) do
     simple[name], tables.class_of_type[index], tables.class_of_type[index + 1] = index, NONE, NONE
@@ -176,6 +187,10 @@ local function add_registers(subject, tables)
     }
     for _, name in ipairs(class.types) do
       tables.class_of_type[subject:find(simple, name, "type")] = index - 1
+    end
+    for name, extension in pairs(class.extended or {}) do
+      subject:find({ zero = true, sign = true }, extension, "extension")
+      tables.extended_types = tables.extended_types | 1 << subject:find(simple, name, "type") - 1
     end
   end
   for _, name in ipairs { "i32", "i64" } do

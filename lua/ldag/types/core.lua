@@ -18,11 +18,6 @@ function core.new_backend() end
 ---@return string? name
 function core.find_target(name) end
 
----@param target string
----@param name string of a processor, or "native"
----@return boolean
-function core.has_processor(target, name) end
-
 ---Changes the heap of the whole process, so it is only for the command line.
 function core.prefer_huge_pages() end
 
