@@ -4,11 +4,14 @@ max_line_length = 120
 exclude_files = { "build" }
 
 local script = {
-  read_globals = { "rule", "walker", "pass", "define", "each", "override", "disable", "phase", "target" },
+  read_globals = {
+    "rule", "walker", "pass", "instruction", "define", "each", "override", "disable", "phase", "target",
+  },
 }
 files["scripts"] = script
 files["targets/*/rules"] = script
 files["doc/demo"] = script
+files["doc/example/bsf.lua"] = script
 files["doc/example/sprig/combines.lua"] = script
 files["spec"] = { std = "+busted" }
 -- Definitions for editors have empty bodies.

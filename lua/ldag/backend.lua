@@ -8,7 +8,7 @@ local rules = require "ldag.rules"
 ---@alias ldag.Script string|{ text: string, name?: string }
 
 ---@class ldag.Options
----@field target? string a name, a triple, or a folder's path with a slash; by default each module's triple, else the host
+---@field target? string a name, a triple or `./folder`; by default each module's triple, else the host
 ---@field cpu? string a processor or "native", in place of each function's `target-cpu`
 ---@field scripts? ldag.Script[] loaded in this order, after the stock ones
 ---@field disable? string|string[] globs of rule names, applied after the scripts
@@ -139,8 +139,9 @@ local function new(options)
   if misuse then error(misuse, 2) end
   local native = core.new_backend()
   local rule_set = rules.new(native)
-  local target, mistake = options.target and core.find_target(options.target), nil
+  local target = options.target and core.find_target(options.target)
   if options.target and options.target:find "/" then
+    local mistake
     target, mistake = rule_set:load_folder(options.target)
     if not target then return nil, mistake end
   elseif options.target and not target then

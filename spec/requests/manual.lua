@@ -80,7 +80,7 @@ local function add_features(lines)
   for _, name in ipairs(toolchain.target_names) do
     local target = require("ldag.targets." .. name)
     local function add(list, fate)
-      if list[1] then
+      if list and list[1] then
         table.insert(lines, ("| %s | %s | %s |"):format(name, spelled(list), fate))
       end
     end

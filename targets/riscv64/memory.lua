@@ -223,54 +223,68 @@ local function atomics(instructions)
       )
     end
   end
+end
 
-  -- What has no instruction is a loop. A byte or a half is changed within its word, and is compared
-  -- with an operand that the rule has extended.
-  local loop = [[
-    local word = rs1
-    if bits < 32 then word = scratch1; andi word, rs1, -4; slli scratch2, rs1, 3 end
-    again:
-    if bits == 64 then lr.d.aqrl result, word
-    elseif bits == 32 then lr.w.aqrl result, word
-    else lr.w.aqrl t1, word; srlw result, t1, scratch2; extend result, SIGNED end
-    UPDATE
-    if bits < 32 then
-      xor scratch3, scratch3, result
-      extend scratch3, false
-      sllw scratch3, scratch3, scratch2
-      xor scratch3, scratch3, t1
-    end
-    if bits == 64 then sc.d.rl t1, scratch3, word else sc.w.rl t1, scratch3, word end
-    bne t1, zero, again
-    done:
-    if bits < 32 and SIGNED then extend result, false end
-  ]]
+-- What has no instruction is a loop. A byte or a half is changed within its word.
+local loop = [[
+  local word = rs1
+  if bits < 32 then word = scratch1; andi word, rs1, -4; slli scratch2, rs1, 3 end
+  again:
+  if bits == 64 then lr.d.aqrl result, word
+  elseif bits == 32 then lr.w.aqrl result, word
+  else lr.w.aqrl t1, word; srlw result, t1, scratch2; extend result, result, SIGNED end
+  UPDATE
+  if bits < 32 then
+    xor scratch3, scratch3, result
+    extend scratch3, scratch3, false
+    sllw scratch3, scratch3, scratch2
+    xor scratch3, scratch3, t1
+  end
+  if bits == 64 then sc.d.rl t1, scratch3, word else sc.w.rl t1, scratch3, word end
+  bne t1, zero, again
+  done:
+  if SIGNED then extend result, result, false end
+]]
+
+---@param instructions ldag.InstructionTable
+local function atomic_loops(instructions)
   instructions:sequence(
-    "extend(value, is_signed)",
+    "extend(to, from, is_signed)",
     [[
-    slli value, value, 64 - bits
-    if is_signed then srai value, value, 64 - bits else srli value, value, 64 - bits end
+    slli to, from, 64 - bits
+    if is_signed then srai to, to, 64 - bits else srli to, to, 64 - bits end
   ]]
   )
-  local keep_if = "mv scratch3, result; %s, kept; mv scratch3, rs2; kept:"
+  local choose =
+    "extend scratch3, rs2, %s; %s scratch3, result, chosen; mv scratch3, result; chosen:"
+  local compare = "extend scratch3, rs2, bits == 32; bne result, scratch3, done; mv scratch3, rd"
   for _, row in ipairs {
     { "atomic_xchg", "mv scratch3, rs2" },
     { "atomic_add", "add scratch3, result, rs2" },
     { "atomic_and", "and scratch3, result, rs2" },
-    { "atomic_nand", "and scratch3, result, rs2; xori scratch3, scratch3, -1" },
     { "atomic_or", "or scratch3, result, rs2" },
     { "atomic_xor", "xor scratch3, result, rs2" },
-    { "atomic_smin", keep_if:format "blt result, rs2", signed = true },
-    { "atomic_smax", keep_if:format "bge result, rs2", signed = true },
-    { "atomic_umin", keep_if:format "bltu result, rs2" },
-    { "atomic_umax", keep_if:format "bgeu result, rs2" },
-    { "cmpxchg", "bne result, rs2, done; mv scratch3, rd", "RD" },
+    { "atomic_smin", choose:format(true, "blt"), signed = true },
+    { "atomic_smax", choose:format(true, "bge"), signed = true },
+    { "atomic_umin", choose:format(false, "bltu") },
+    { "atomic_umax", choose:format(false, "bgeu") },
+    { "atomic_nand", "and scratch3, result, rs2; xori scratch3, scratch3, -1", any_width = true },
+    { "cmpxchg", compare, "RD", any_width = true },
   } do
-    instructions:pseudo(row[1], "integer", { "RS1", "RS2", row[3] }, {
-      writes = true,
-      early_clobber = true,
-      temporaries = { "integer", "integer", "integer" },
-    }, (loop:gsub("%u+", { UPDATE = row[2], SIGNED = tostring(row.signed or false) })))
+    for _, bits in ipairs(row.any_width and { 8, 16, 32, 64 } or { 8, 16 }) do
+      local meaning = ("%s{bits = %d}<T>(rs1<ptr>, rs2<T>%s)"):format(
+        row[1],
+        bits,
+        row[3] and ", rd<T>" or ""
+      )
+      instructions:pseudo(row[1] .. "_" .. bits, "integer", { "RS1", "RS2", row[3] }, {
+        writes = true,
+        early_clobber = true,
+        temporaries = { "integer", "integer", "integer" },
+        meaning = bits == 64 and meaning:gsub("T", "i64")
+          or ("sext<i64>(%s)"):format((meaning:gsub("T", "i32"))),
+      }, (loop:gsub("%u+", { UPDATE = row[2], SIGNED = tostring(row.signed or false) })))
+    end
   end
 end
 
@@ -280,4 +294,5 @@ return function(instructions)
   accesses(instructions)
   addresses(instructions)
   atomics(instructions)
+  atomic_loops(instructions)
 end

@@ -1,7 +1,6 @@
 -- The builder's methods on a module: functions, externals and data.
 
 local calls = require "ldag.builder.calls"
-local core = require "ldag.core"
 local misuse = require "ldag.builder.misuse"
 local symbols = require "ldag.builder.symbols"
 local types = require "ldag.builder.types"

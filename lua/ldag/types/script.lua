@@ -41,6 +41,11 @@ function pass(name) end
 ---@return fun(replacement: string|ldag.Walker|ldag.PassDeclaration)
 function override(name) end
 
+---Adds an instruction to the current target: see doc/target-language.md.
+---@param syntax string
+---@return fun(body: table)
+function instruction(syntax) end
+
 ---Switches off the rules and passes loaded so far whose names match.
 ---@param glob string
 function disable(glob) end

@@ -63,33 +63,38 @@ do
 end
 
 rule "riscv64-atomic-sub" [[ a:atomic_sub(p, x) => atomic_add{from = a}(p, sub(0, x)) ]]
-for row in
-  each [[
-  OP    NAME  OPERAND
-  xchg  swap  x
-  add   add   x
-  and   and   x
-  nand  -     x
-  or    or    x
-  xor   xor   x
-  smin  min   $srai($slli(x, 64 - a.bits), 64 - a.bits)
-  smax  max   $srai($slli(x, 64 - a.bits), 64 - a.bits)
-  umin  minu  $srli($slli(x, 64 - a.bits), 64 - a.bits)
-  umax  maxu  $srli($slli(x, 64 - a.bits), 64 - a.bits)
+local operations = [[
+  OP    NAME
+  xchg  swap
+  add   add
+  and   and
+  or    or
+  xor   xor
+  smin  min
+  smax  max
+  umin  minu
+  umax  maxu
 ]]
-do
-  for _ in each(row.OP == "nand" and {} or { { BITS = 32, W = "w" }, { BITS = 64, W = "d" } }) do
-    rule "riscv64-amo[NAME]-[W]" [[
-      a:atomic_[OP](p, x) when a.bits == BITS => $amo[NAME].[W]{from = a}(x, p)
-    ]]
-  end
-  rule "riscv64-atomic-[OP]" [[ a:atomic_[OP](p, x) => $atomic_[OP]{from = a}(p, OPERAND) ]]
+local narrow = { { BITS = 8, T = "i32" }, { BITS = 16, T = "i32" } }
+local whole = { { BITS = 32, T = "i32", W = "w" }, { BITS = 64, T = "i64", W = "d" } }
+for _ in each(operations, whole) do
+  rule "riscv64-amo[NAME]-[W]" [[
+    a:atomic_[OP]<T>(p, x) when a.bits == BITS => $amo[NAME].[W]{from = a}(x, p)
+  ]]
 end
-rule "riscv64-cmpxchg-narrow" [[
-  a:cmpxchg(p, expected, x) when a.bits < 32
-  => $cmpxchg{from = a}(p, band(expected, low(a.bits)), x)
-]]
-rule "riscv64-cmpxchg" [[ a:cmpxchg(p, expected, x) => $cmpxchg{from = a}(p, expected, x) ]]
+for _ in each(operations, narrow) do
+  rule "riscv64-atomic-[OP]-[BITS]" [[
+    a:atomic_[OP]<T>(p, x) when a.bits == BITS => $atomic_[OP]_[BITS]{from = a}(p, x)
+  ]]
+end
+for _ in each { narrow[1], narrow[2], { BITS = 32, T = "i32" }, { BITS = 64, T = "i64" } } do
+  rule "riscv64-atomic-nand-[BITS]" [[
+    a:atomic_nand<T>(p, x) when a.bits == BITS => $atomic_nand_[BITS]{from = a}(p, x)
+  ]]
+  rule "riscv64-cmpxchg-[BITS]" [[
+    a:cmpxchg<T>(p, old, x) when a.bits == BITS => $cmpxchg_[BITS]{from = a}(p, old, x)
+  ]]
+end
 
 for _ in
   each [[
