@@ -119,6 +119,15 @@ describe("a tail call", function()
     assert.equal(6000000, assert(module:jit()).f(3000000, ldag.buffer(large.size)))
   end)
 
+  it("is refused in IR whose callee needs more stack than the caller has", function()
+    local ir = ("declare void @g(i64%s)\ndefine void @f() {\nmusttail call void @g(i64 0%s)\nret void\n}")
+      :format((", i64"):rep(11), (", i64 0"):rep(11))
+    for _, target in ipairs(toolchain.target_names) do
+      local _, problem = assert(ldag.new({ target = target }):parse(ir)):object()
+      assert.matches("cannot be made as a tail call", problem)
+    end
+  end)
+
   it("is refused at the line that makes it", function()
     local module = new_module "ppc64le"
     local f, x = module:func("f", "i64", { "ptr" })
@@ -131,10 +140,32 @@ describe("a tail call", function()
     refused("points into a slot", f.tail_call, f, far, f:ptradd(f:slot(8), 4))
     refused("it returns i32, not i64", f.tail_call, f, module:external("narrow", "i32", {}))
     assert.is_false(f:ended())
+    local variadic = module:func("variadic", "i64", { "ptr", "..." })
+    refused("the caller is variadic", variadic.tail_call, variadic, f, 0)
   end)
 end)
 
 describe("an option of a symbol", function()
+  local function with_helper(options, length)
+    local module = new_module()
+    local helper, x = module:func("helper", "i64", { "i64" }, options)
+    for round = 1, length do
+      x = helper:bxor(helper:mul(x, x), round)
+    end
+    helper:ret(x)
+    local f, y = module:func("f", "i64", { "i64" })
+    f:ret(f:add(f:call(helper, y), f:call(helper, f:add(y, 1))))
+    return module
+  end
+
+  it("decides whether it is inlined", function()
+    assert.equal(0, count(with_helper({}, 1), "call i64"))
+    assert.equal(2, count(with_helper({ noinline = true }, 1), "call i64"))
+    assert.equal(2, count(with_helper({ weak = true }, 1), "call i64"))
+    assert.equal(2, count(with_helper({}, 1000), "call i64"))
+    assert.equal(0, count(with_helper({ inline = true }, 1000), "call i64"))
+  end)
+
   it("keeps a value across a pure call, and past a store through a noalias parameter", function()
     local function loads(options, parameter)
       local module = new_module()

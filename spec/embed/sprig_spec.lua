@@ -84,6 +84,11 @@ describe("the example language", function()
     assert.matches("^entry 2[^\n]*another signature\n2\n$", toolchain.output(result))
   end)
 
+  it("leaves no call of a helper in the loops of nbody", function()
+    local module = assert(sprig.compile(toolchain.read "doc/example/nbody.sprig", "nbody"))
+    assert.not_matches("call", assert(module:dump("early", "advance")))
+  end)
+
   describe("under gdb #slow", function()
     local source = toolchain.file(
       ".sprig",

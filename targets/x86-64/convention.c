@@ -163,7 +163,7 @@ static bool can_jump_to(const Function *function, const Signature *callee, const
   if (callee->flags & SIGNATURE_MUST_TAIL) {
     if (own->flags & SIGNATURE_VARIADIC)
       function_fail(function, "a musttail call that forwards variadic arguments is not supported");
-    return true;
+    return use->stack_bytes <= state->received.stack_bytes;
   }
   if (use->stack_bytes > state->received.stack_bytes) return false;
   if (use->stack_alignment_log2 > 4 &&

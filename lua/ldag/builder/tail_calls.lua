@@ -106,6 +106,7 @@ function tail_calls.check(f, own, name, called, symbol, operands)
       refuse("argument %d points into a slot, which is gone by then", index)
     end
   end
+  if own.fixed then refuse "the caller is variadic" end
   if own.read or called.read then
     if own.id ~= called.id then refuse "a function of the IR needs the very same signature" end
     return
