@@ -5,8 +5,8 @@ local backend = require "ldag.backend"
 local core = require "ldag.core"
 
 ---@class ldag
----@field struct fun(fields: ldag.Field[], options?: { packed: boolean }): ldag.Layout
----@field union fun(fields: ldag.Field[], options?: { packed: boolean }): ldag.Layout
+---@field struct fun(fields: ldag.StructField[], options?: { packed: boolean }): ldag.Layout
+---@field union fun(fields: ldag.StructField[], options?: { packed: boolean }): ldag.Layout
 ---@field array fun(element: ldag.TypeSpelling, count: integer): ldag.Layout
 ---@field buffer fun(contents: integer|string): ldag.Pointer new memory: that many zeros, or a copy
 ---@field address fun(code: ldag.Code, name: string): ldag.Pointer of a function or a variable

@@ -120,8 +120,10 @@ describe("a tail call", function()
   end)
 
   it("is refused in IR whose callee needs more stack than the caller has", function()
-    local ir = ("declare void @g(i64%s)\ndefine void @f() {\nmusttail call void @g(i64 0%s)\nret void\n}")
-      :format((", i64"):rep(11), (", i64 0"):rep(11))
+    local ir = ("declare void @g(i64%s)\ndefine void @f() {\nmusttail call void @g(i64 0%s)\nret void\n}"):format(
+      (", i64"):rep(11),
+      (", i64 0"):rep(11)
+    )
     for _, target in ipairs(toolchain.target_names) do
       local _, problem = assert(ldag.new({ target = target }):parse(ir)):object()
       assert.matches("cannot be made as a tail call", problem)

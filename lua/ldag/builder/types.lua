@@ -21,7 +21,7 @@ local misuse = require "ldag.builder.misuse"
 ---@field count integer
 
 ---@alias ldag.TypeSpelling string|ldag.Layout
----@alias ldag.Field ldag.TypeSpelling|table a type, or `{ name, type }`
+---@alias ldag.StructField ldag.TypeSpelling|table a type, or `{ name, type }`
 
 local types = {}
 
@@ -180,7 +180,7 @@ local function lay_out(fields, is_union, options)
 end
 
 ---A C struct. A field is a type, or `{ name, type }`.
----@param fields ldag.Field[]
+---@param fields ldag.StructField[]
 ---@param options? { packed: boolean }
 ---@return ldag.Layout
 function types.struct(fields, options, ...)
@@ -189,7 +189,7 @@ function types.struct(fields, options, ...)
 end
 
 ---A C union.
----@param fields ldag.Field[]
+---@param fields ldag.StructField[]
 ---@param options? { packed: boolean }
 ---@return ldag.Layout
 function types.union(fields, options, ...)
