@@ -13,6 +13,7 @@ sprig.combines = assert(package.searchpath("sprig.combines", package.path))
 ---@param name string
 ---@return fun(position: integer): string, integer, integer
 local function locator(source, name)
+  ---@type any[]
   local starts = { 1 }
   for start in source:gmatch "\n()" do
     starts[#starts + 1] = start

@@ -34,7 +34,7 @@ local function describe(graph, layout, known)
   if layout.fields then
     entry = core.graph_describe_type(graph, "struct", nil, 8 * layout.size)
     for index, field in ipairs(layout.fields) do
-      local name, offset = layout.names[index] or "_" .. index, 8 * layout.offsets[index]
+      local name, offset = layout.names[index] or ("_" .. index), 8 * layout.offsets[index]
       core.graph_describe_type(graph, "member", name, offset, describe(graph, field, known), entry)
     end
   elseif layout.lanes and layout.bits ~= 8 * layout.lane.size then
@@ -58,9 +58,8 @@ end
 ---@param options? { parameter?: boolean, points_to?: ldag.TypeSpelling }
 function source.declare(graph, name, place, spelling, options, ...)
   misuse.check_surplus(...)
-  local is_layout = type(options) == "table" and types.find(options.points_to)
-  local known =
-    { parameter = "boolean", points_to = is_layout and type(options.points_to) or "string" }
+  local given = type(options) == "table" and options.points_to
+  local known = { parameter = "boolean", points_to = types.find(given) and type(given) or "string" }
   options = misuse.check_options(options, known)
   if getmetatable(place) == "ldag.variable" then
     place, spelling = place.address, spelling or place.type

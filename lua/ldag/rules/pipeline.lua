@@ -72,7 +72,7 @@ end
 function pipeline.new(passes)
   local copy = setmetatable({}, Pipeline)
   for index, pass in ipairs(passes or {}) do
-    copy[index] = {}
+    copy[index] = {} --[[@as any]]
     for key, value in pairs(pass) do
       copy[index][key] = value
     end
