@@ -88,6 +88,7 @@ local opposites = {
 ---@param defined? boolean
 ---@return table properties
 local function properties_of(options, known, defined)
+  ---@type table<string, any>
   local properties = joined(misuse.check_options(options, known))
   properties.defined = defined
   if options == nil then return properties end

@@ -35,8 +35,10 @@ end
 local function bytes_of(layout, value, path)
   if type(value) == "string" and #value >= layout.size then return value:sub(1, layout.size) end
   local is_pointer = getmetatable(value) == "ldag.pointer"
-  local is_read, bytes = pcall(is_pointer and value.string, value, layout.size)
-  if is_read then return bytes end
+  if is_pointer then
+    local is_read, bytes = pcall(value.string, value, layout.size)
+    if is_read then return bytes end
+  end
   local wanted = "%s expected, as a table or a buffer of %d bytes, got %s"
   local given = is_pointer and "a pointer to fewer" or type(value)
   return fail(path, wanted:format(layout.name, layout.size, given)) --[[@as string]]
@@ -50,7 +52,7 @@ end
 local function write(buffer, offset, layout, value, path)
   if layout.bits then
     local is_written, problem = pcall(buffer.write, buffer, scalar_name(layout), value, offset)
-    if not is_written then fail(path, problem:match "%((.*)%)$" or problem) end
+    if not is_written then fail(path, tostring(problem):match "%((.*)%)$" or tostring(problem)) end
   elseif type(value) ~= "table" then
     for index, byte in bytes_of(layout, value, path):gmatch "()(.)" do
       buffer:write("u8", byte:byte(), offset + index - 1)
