@@ -66,28 +66,30 @@ step "make-selects" {
   with = { cost = 4, float_cost = 2, test_cost = 1, odds = 10 },
 }
 
--- The test at the top of a loop is copied in front of it, if it has at most this `size`.
-step "rotate-loops" { builtin = "rotate_loops", with = { size = 16 } }
-
--- A loop of at most so many `trips` is written out, if that comes to at most this `size`; and then the
+-- A loop whose header runs at most so many `trips` is written out, if that comes to at most this `size`; and then the
 -- loop around it, to this `depth`.
 step "unroll-loops" {
   builtin = "unroll_loops",
-  with = { trips = 16, size = 200, size_with_calls = 30, depth = 3 },
+  with = { trips = 17, size = 200, size_with_calls = 30, depth = 3 },
 }
 -- A loop that copied bytes is one copy before its slots are split.
 step "merge-rounds" { builtin = "merge_blocks", if_changed_since = "unroll-loops" }
 step "simplify-rounds" { rules = { "early", "simplify" }, if_changed_since = "unroll-loops" }
-clean_up("-after-loops", "remove-tail-recursion")
 
-step "widen-counters" {}
+-- The test at the top of a loop is copied in front of it, if it has at most this `size`.
+step "rotate-loops" { builtin = "rotate_loops", with = { size = 16 } }
+clean_up("-after-loops", "remove-tail-recursion")
 
 -- What is the same in every round of a loop moves out, if it runs `gain` times as often inside. Once
 -- all but `spare_registers` are held through the loop, it must also cost more than `reload_cost`
 -- simple instructions.
-step "hoist-invariants" {
+local hoisting = { search = 2 * search, gain = 1.5, spare_registers = 4, reload_cost = 1 }
+step "hoist-invariants" { builtin = "hoist_invariants", with = hoisting }
+step "widen-counters" {}
+step "hoist-invariants-after-widening" {
   builtin = "hoist_invariants",
-  with = { search = 2 * search, gain = 1.5, spare_registers = 4, reload_cost = 1 },
+  with = hoisting,
+  if_changed_since = "widen-counters",
 }
 
 -- A load whose value is at hand on the paths to it becomes phis, with at most so many `edges` in

@@ -51,7 +51,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(IS_NUMBER)    /* n a */                                                                        \
   X(IS_FLOAT)     /* n a: the value of the double with these bits */                               \
   X(SAME_NUMBER)  /* n m: both are integer constants */                                            \
-  X(IS_ABOVE)     /* n m: n has one value throughout the block of m */                             \
+  X(IS_ABOVE)     /* n m: n has one value throughout the block of m, or m is 0 */                  \
   X(OPERAND)      /* d n k */                                                                      \
   X(PAIR)         /* d n: two operands, with a choice to exchange them if n is commutative */
 

@@ -65,7 +65,7 @@ static bool same_number(const Function *function, NodeId first, NodeId second) {
 
 static bool is_above(const Function *function, NodeId value, NodeId below) {
   BlockId block = node_at(function, value)->block, other = node_at(function, below)->block;
-  return !block || (block != other && cfg_dominates(function, block, other));
+  return !block || !below || (block != other && cfg_dominates(function, block, other));
 }
 
 static bool is_float(const Node *node, Int128 double_bits) {

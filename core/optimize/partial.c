@@ -42,6 +42,15 @@ static NodeId load_constant(Function *function, const NodeId *known, NodeId load
   return value && node_is_floating(function, value) ? value : VARIES;
 }
 
+/* A weak symbol may be absent. */
+static bool is_never_null(const Function *function, NodeId address) {
+  const Node *node = node_at(function, address);
+  const Module *module = function->module;
+  if (symbol_at(module, function->symbol)->flags & SYMBOL_NULL_IS_VALID) return false;
+  return node->op == OP_FRAME_SLOT || (node->op == OP_GLOBAL_ADDRESS &&
+                                       symbol_at(module, node->attribute)->linkage != LINKAGE_WEAK);
+}
+
 NodeId partial_evaluate(Function *function, const NodeId *known, NodeId node) {
   const Node *record = node_at(function, node);
   unsigned traits = node_traits(function, node);
@@ -59,6 +68,9 @@ NodeId partial_evaluate(Function *function, const NodeId *known, NodeId node) {
       node_op(function, operands[0]) == OP_CONST)
     return operands[node_at(function, operands[0])->bits ? 1 : 2];
   if (varies) return VARIES;
+  if ((record->op == OP_EQ || record->op == OP_NE) && is_never_null(function, operands[0]) &&
+      node_op(function, operands[1]) == OP_CONST && !node_at(function, operands[1])->bits)
+    return graph_constant(function, TYPE_I1, record->op == OP_NE);
   NodeId value = graph_fold(function, &(Draft){record->op, record->flags, record->type,
                                                record->attribute, record->count, operands});
   return value ? value : VARIES;

@@ -77,7 +77,8 @@ static uint32_t decide(const Threading *threading, BlockId block, uint32_t edge)
     known[node] = VARIES;
     if (node_op(function, node) == OP_PHI) {
       NodeId input = node_operand(function, node, edge);
-      if (node_op(function, input) == OP_CONST) known[node] = input;
+      if (node_is_floating(function, input) && node_op(function, input) != OP_UNDEF)
+        known[node] = input;
       has_constant |= known[node] != VARIES;
     } else if (has_constant && !(node_traits(function, node) & TRAIT_READS)) {
       known[node] = partial_evaluate(function, known, node);

@@ -86,7 +86,7 @@ rule "narrow-with-value" [[
 ]]
 
 rule "freeze-below-bitcast" [[
-  n:bitcast(freeze!(bitcast(x))) when lanes(x) == 1 and type(n) == type(x) => freeze(x)
+  n:bitcast(freeze!(bitcast(x))) when is_float(x) and lanes(x) == 1 and type(n) == type(x) => freeze(x)
 ]]
 
 -- Addresses.
@@ -102,5 +102,19 @@ rule "fmul-one" [[ (fmul | fdiv)(x, 1.0) => x ]]
 rule "fsub-constant" [[ o:fsub(x, #c) => fadd{flags = o}(x, fneg(c)) ]]
 rule "fadd-negation" [[ o:fadd(x, fneg(y)) => fsub{flags = o}(x, y) ]]
 rule "fsub-negation" [[ o:fsub(x, fneg(y)) => fadd{flags = o}(x, y) ]]
-rule "divide-by-exact-reciprocal" [[ o:fdiv(x, #c) => fmul{flags = o}(x, 1 / c) ]]
 rule "fptrunc-of-fpext" [[ n:fptrunc(fpext(x)) when type(n) == type(x) => x ]]
+
+-- x / 2^k  =  x * 2^-k, where both are normal numbers
+for _ in
+  each [[
+  T       FRACTION  EXPONENTS
+  float   23        254
+  double  52        2046
+]]
+do
+  rule "divide-[T]-by-power-of-two" [[
+    o:fdiv<T>(x, #c) local b = float_bits(c) local exponent = b >> FRACTION
+    when b & low(FRACTION) == 0 and exponent > 0 and exponent < EXPONENTS
+    => fmul{flags = o}(x, float_of_bits((EXPONENTS - exponent) << FRACTION))
+  ]]
+end

@@ -62,7 +62,7 @@ rule "equal-false" [[ eq(c<i1>, false) | ne(c<i1>, true) => bnot(c) ]]
 -- x & 2^k == 2^k  =  x & 2^k != 0
 rule "equal-own-bit" [[ c:(eq | ne)(b:band(_, #k), #k) when is_pow2(k) => inverse(c)(b, 0) ]]
 rule "even-remainder" [[
-  c:(eq | ne)(srem!(x, #k), 0) when is_pow2(k) => op(c)(band(x, k - 1), 0)
+  c:(eq | ne)(srem!(x, #k), 0) when is_pow2(k) and width(x) <= 64 => op(c)(band(x, k - 1), 0)
 ]]
 
 -- A sum that does not wrap keeps the order.
@@ -73,12 +73,6 @@ rule "order-of-sum" [[
   => op(c)(x, rest)
 ]]
 rule "equal-offsets" [[ c:(eq | ne)(ptradd(p, i), ptradd(p, j)) => op(c)(i, j) ]]
-
--- A slot, and a symbol that is not weak, has an address.
-rule "address-is-not-null" [[
-  c:(eq | ne)(p:frame_slot(), 0) => op(c) == ne
-]]
-rule "symbol-is-not-null" [[ c:(eq | ne)(@g, 0) when not g.weak => op(c) == ne ]]
 
 -- An operation with a constant goes into a choice between constants.
 rule "compare-of-choice" [[
@@ -121,11 +115,12 @@ for _ in
 ]]
 do
   rule "within-[NAME]-range" [[
-    band(ABOVE!(x, #a), BELOW!(x, #b)) when is_integer(x) and A < B
+    band(ABOVE!(x, #a), BELOW!(x, #b)) when is_integer(x) and width(x) <= 64 and A < B
     => ult(add(x, bnot(a)), B - A - 1)
   ]]
   rule "outside-[NAME]-range" [[
-    bor(BELOW!(x, #a), ABOVE!(x, #b)) when is_integer(x) and A <= B => ugt(sub(x, a), B - A)
+    bor(BELOW!(x, #a), ABOVE!(x, #b)) when is_integer(x) and width(x) <= 64 and A <= B
+    => ugt(sub(x, a), B - A)
   ]]
 end
 

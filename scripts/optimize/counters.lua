@@ -12,12 +12,11 @@ rule "extend-terms" [[
   when uses(o) == 1 and (op(x) == phi or x.nsw) or op(x) == trunc and x.nsw
   => op(o){nsw}(sext(x), sext(y))
 ]]
-rule "extend-widened" [[ n:extension(trunc{nsw}(x<i64>)) => x ]]
+rule "extend-widened" [[ extension(trunc{nsw}(x<i64>)) => x ]]
 
 walker "widen-counter" {
   on = [[
-    extension(counter:phi(a, b))
-    local step:add{nsw}(counter, #k) = op(a) == add and loop_depth(a) >= loop_depth(counter) and a or b
+    extension(counter:(phi(_, step:add{nsw}(counter, #k)) | phi(step:add{nsw}(counter, #k), _)))
     when loop_depth(counter) > 0
   ]],
   run = function(graph, m)
@@ -36,21 +35,21 @@ walker "widen-counter" {
 }
 
 -- p + (i + k) * size  =  (p + k * size) + i * size
+define "can_part(n, p, i, k)" [[
+  is_invariant(p, n) and is_invariant(k, n) and not is_constant(k) and not is_invariant(i, n)
+]]
 for _ in
   each [[
-  NAME        SUM                 PART
-  sum         add!(i, k)          k
-  difference  sub!(i, k)          sub(0, k)
+  NAME        SUM                     PART
+  sum         add!(i, k:sext?(kept))  k
+  difference  sub!(i, k:sext?(kept))  sub(0, k)
 ]]
 do
   rule "invariant-out-of-[NAME]" [[
-    n:ptradd(p, SUM)
-    when is_invariant(p, n) and is_invariant(k, n) and not is_constant(k) and not is_invariant(i, n)
-    => ptradd(ptradd(p, PART), i)
+    n:ptradd(p, SUM) when can_part(n, p, i, kept) => ptradd(ptradd(p, PART), i)
   ]]
   rule "invariant-out-of-scaled-[NAME]" [[
-    n:ptradd(p, mul!(SUM, #size))
-    when is_invariant(p, n) and is_invariant(k, n) and not is_constant(k) and not is_invariant(i, n)
+    n:ptradd(p, mul!(SUM, #size)) when can_part(n, p, i, kept)
     => ptradd(ptradd(p, mul(PART, size)), mul(i, size))
   ]]
 end

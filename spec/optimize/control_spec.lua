@@ -184,6 +184,11 @@ describe("unroll-loops", function()
     assert.same({ 6, -1 }, { result:call(4, 0), result:call(3, 0) })
   end)
 
+  it("sees the count in the whole pipeline too", function()
+    local module = assert(require("ldag").new { optimize = 2 }):parse(counted { limit = 16 })
+    assert.not_matches("phi", assert(module:combine()))
+  end)
+
   it("leaves a long loop, and one that does not end", function()
     assert.equal(2, unroll(counted { limit = 400 }):count("br", 1))
     assert.equal(2, unroll(counted { limit = 4, step = 0 }):count("br", 1))

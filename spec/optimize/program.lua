@@ -374,6 +374,51 @@ statement(compound, 1, function(self, depth)
   self:emit("br label %$1\n$1:", done)
 end)
 
+-- An `int` index that may start below zero, with an offset that brings it into the object.
+statement(compound, 2, function(self, depth)
+  local random, top, latch, done = self.random, self:label(), self:label(), self:label()
+  local object, entry = self:object(true), self:label()
+  local low = self:emit("%.low = trunc i64 $1 to i32\n%. = and i32 %.low, 3", self:value(0))
+  local step, op = random:pick { 1, 2 }, random:pick { "add", "sub" }
+  local start = op == "add" and self:emit("%. = sub i32 0, $1", low) or low
+  local index = self:emit(
+    [[br label %$1
+    $1: br label %$2
+    $2:
+    %.i = phi i32 [$3, %$1], [%$4.next, %$4]
+    %.sum = $5 nsw i32 %.i, $6
+    %. = $7 i32 %.sum to i64]],
+    entry,
+    top,
+    start,
+    latch,
+    op,
+    low,
+    random:pick { "sext", "zext nneg" }
+  )
+  local element = random:pick { "i8", "i32" }
+  local address = self:emit("%. = getelementptr $1, ptr $2, i64 $3", element, object, index)
+  self:accumulate(self:load(address, 1, 1))
+  self:block(depth)
+  self:emit(
+    [[br label %$1
+    $1:
+    %$1.next = add nsw i32 $2i, $3
+    %.wide = sext i32 %$1.next to i64
+    %. = icmp ne i64 %.wide, 3
+    %.less = icmp slt i32 %$1.next, 4
+    %.more = and i1 %., %.less
+    store i64 %.wide, ptr %v4
+    br i1 %.more, label %$4, label %$5
+    $5:]],
+    latch,
+    index,
+    step,
+    top,
+    done
+  )
+end)
+
 statement(compound, 1, function(self)
   self:emit("br i1 $1, label %exit, label %.\n.:", self:condition())
 end)

@@ -97,6 +97,11 @@ describe("the optimiser", function()
       local must_fire = pass.level == 2 and pass.kind == "builtin" and pass.scope == "function"
       assert.is_true(fired[pass.name] or not must_fire, pass.name .. " never changed a program")
     end
+    -- The random graphs that try the other rules have no calls and no counters.
+    for _, rule in ipairs(backends[1].backend:rules()) do
+      local must_fire = rule.phases[1] == "inline" or rule.phases[1] == "widen-counters"
+      assert.is_true(fired[rule.name] or not must_fire, rule.name .. " never changed a program")
+    end
   end)
 
   -- The stock rules around it add and remove accesses, which the analyses have to follow.

@@ -47,7 +47,7 @@ describe("on random graphs #slow", function()
       if not hunt.trial.firings[rule.name] then
         table.insert(silent, rule.name)
         -- The graphs have no calls; spec/lower/library_spec.lua runs the rules on those.
-        local is_on_call = rule.tree.source.text:find "^%s*call%f[<(]"
+        local is_on_call = rule.tree.source.text:find "^%s*%w-:?call%f[<(]"
         if not rule.is_late and not is_on_call then table.insert(combines, rule.name) end
       end
     end

@@ -1,5 +1,5 @@
 describe("the tutorial #slow", function()
   it("prints what it says", function()
-    assert.equal(10, require "spec.support.tutorial" "tutorial.md")
+    assert.equal(11, require "spec.support.tutorial" "tutorial.md")
   end)
 end)

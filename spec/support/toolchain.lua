@@ -23,6 +23,7 @@ local toolchain = {
     O0 = { "-O0" },
     scalar = { "-O2", "-fno-vectorize", "-fno-slp-vectorize" },
     O2 = { "-O2" },
+    naive = { "-O2", "-Xclang", "-disable-llvm-passes" },
     O3g = { "-O3", "-g", "-fstack-protector-strong" },
   },
 }

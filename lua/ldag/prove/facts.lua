@@ -286,7 +286,9 @@ end
 
 -- What says nothing about a value.
 
-for name in ("ordering index loop_depth thread_model"):gmatch "%S+" do
+for name in
+  ("ordering index loop_depth thread_model size frame_size saving nesting references growth"):gmatch "%S+"
+do
   answers[name] = function(case, node)
     return case:unknown(node or case, name, function()
       return case:number_between(0, MAX_COUNT)
@@ -294,7 +296,10 @@ for name in ("ordering index loop_depth thread_model"):gmatch "%S+" do
   end
 end
 
-for name in ("dso_local is_function is_defined is_weak is_legal optimize_size escapes"):gmatch "%S+" do
+for name in
+  ([[dso_local is_function is_defined is_weak is_legal optimize_size escapes is_discardable
+    is_recursive is_cold must_inline inline_hint]]):gmatch "%S+"
+do
   answers[name] = function(case, node)
     return case:unknown(node or case, name)
   end

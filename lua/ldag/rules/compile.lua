@@ -83,7 +83,11 @@ end
 ---@param code ldag.Assembler
 ---@param variable ldag.rules.Variable
 ---@param word integer
-local function assign(code, variable, word)
+---@param phi? ldag.rules.Variable the one through which it is reached here
+local function assign(code, variable, word, phi)
+  if variable.phi and variable.phi.owner == variable then
+    assign(code, variable.phi, phi and code.registers[phi] or code:number(0))
+  end
   if code.branching > 0 then
     code.registers[variable] = code.registers[variable] or code:lasting()
     code:emit("move", code.registers[variable], word)
@@ -114,7 +118,7 @@ local function compile_clauses(code, clauses)
     if clause.kind == "when" then
       compile_guard(code, clause.condition)
     elseif clause.kind == "let" then
-      assign(code, clause.variable, operand(code, clause.value))
+      assign(code, clause.variable, operand(code, clause.value), clause.phi)
     else
       compile_pattern(code, clause.pattern, operand(code, clause.value))
     end
@@ -252,7 +256,7 @@ function compilers.either(code, pattern, node)
 end
 
 function compilers.bind(code, pattern, node)
-  if not pattern.repeated then assign(code, pattern.variable, node) end
+  if not pattern.repeated then assign(code, pattern.variable, node, pattern.phi) end
   if pattern.repeated and not pattern.by_value then
     code:emit("unless_equal", code.registers[pattern.variable], node, 0)
   end

@@ -71,6 +71,18 @@ local function check_new_name(scope, at, name)
   end
 end
 
+---Each alternative may reach a variable through another phi, or none. So there it has a variable of
+---its own for that phi, which is set wherever it is bound.
+---@param scope ldag.Scope
+---@param variable ldag.rules.Variable
+---@param phi? ldag.rules.Variable
+local function note_phi(scope, variable, phi)
+  local own = phi
+    and scope.rule.branching > 0
+    and { name = "phi", sort = "value", owner = variable }
+  variable.phi = variable.phi or own or phi
+end
+
 ---@param scope ldag.Scope
 ---@param at integer
 ---@param variable ldag.rules.Variable
@@ -90,8 +102,8 @@ local function bind_variable(scope, at, variable, subject, inner)
     return pattern
   end
   scopes.mark_bound(scope, variable)
-  variable.phi, variable.is_root =
-    variable.phi or subject.phi, subject.is_root and rule.branching == 0
+  note_phi(scope, variable, subject.phi)
+  pattern.phi, variable.is_root = subject.phi, subject.is_root and rule.branching == 0
   subject[#subject + 1] = variable
   pattern.pattern = inner()
   subject[#subject] = nil
@@ -314,13 +326,14 @@ local function bind_local(scope, at, name, value)
     variable[fact] = value[fact]
   end
   variable.visible = not scope.caller and name ~= "_"
-  variable.phi = value.variable and value.variable.phi
+  local phi = value.variable and value.variable.phi
+  note_phi(scope, variable, phi)
   if value.planned then
     variable.definition, variable.scope, variable.at = value, scope, at
   end
   if name ~= "_" then scope.names[name] = variable end
   scopes.mark_bound(scope, variable)
-  return { kind = "let", variable = variable, value = value }
+  return { kind = "let", variable = variable, value = value, phi = phi }
 end
 
 ---`{bits = n}` binds `n` if it is new, and otherwise compares.

@@ -15,6 +15,7 @@
 ---The phi that it was found through. A result may use it only if it has one value throughout that
 ---phi's block.
 ---@field phi? ldag.rules.Variable
+---@field owner? ldag.rules.Variable for a phi that differs between alternatives: whose it is
 ---@field result_uses? integer above 1, it does not match `undef`
 ---@field [string] any
 
