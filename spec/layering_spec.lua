@@ -94,7 +94,8 @@ describe("the layers:", function()
   it("a target's Lua requires only itself and what describes a target", function()
     local found = trespasses(files_in("targets", "*.lua"), REQUIRE, function(name, path)
       local own = "ldag.targets." .. path:match "^targets/([^/]+)"
-      local shared = " ldag.opcodes ldag.words ldag.generate. ldag.target. ldag.builder.types"
+      local shared =
+        " ldag.keys ldag.opcodes ldag.words ldag.generate. ldag.target. ldag.builder.types"
       return starting_with(own .. shared)(name)
     end)
     assert.same({}, found)

@@ -32,7 +32,8 @@ typedef struct FrameLayout {
   int32_t fixed_bytes; /* What stays at the stack pointer as that moves. */
   Register base;       /* Of locals and incoming arguments. */
   bool moves;          /* The stack pointer moves by amounts that are not known. */
-  bool calls, calls_indirectly, uses_symbols;
+  bool calls;
+  bool is_surveyed, calls_indirectly, uses_symbols; /* See `frame_surveyed`. */
   RegisterSet saved_set;
   LIST(SavedRegister) saved;
 } FrameLayout;
@@ -83,6 +84,8 @@ uint64_t field_place(const BitField *field, int64_t value);
 /* frame.c */
 
 void frame_lay_out(Emitter *emitter);
+/* The layout, with what takes a look at every instruction. */
+const FrameLayout *frame_surveyed(const Emitter *emitter);
 /* A base register and an offset. */
 int64_t frame_slot_address(const Emitter *emitter, uint32_t slot);
 

@@ -14,27 +14,24 @@
 #include "core/support/bits.h"
 #include "core/target/convention.h"
 
-static void survey_instruction(const Target *target, FrameLayout *layout,
-                               const MachineInstruction *instruction) {
-  if (instruction->op == OP_ABI_CALL) {
-    layout->calls = true;
-    if (instruction->operands[0].kind != MACHINE_SYMBOL) layout->calls_indirectly = true;
-  } else if (opcode_is_selected(instruction->op)) {
-    if (target_instruction(target, instruction->op)->properties & INSTRUCTION_CALLS)
-      layout->calls = true;
-  }
+static void survey_instruction(FrameLayout *layout, const MachineInstruction *instruction) {
+  if (instruction->op == OP_ABI_CALL && instruction->operands[0].kind != MACHINE_SYMBOL)
+    layout->calls_indirectly = true;
   for (unsigned index = 0; index < instruction->operand_count; index++)
     if (instruction->operands[index].kind == MACHINE_SYMBOL) layout->uses_symbols = true;
 }
 
-static void survey(const Emitter *emitter, FrameLayout *layout) {
+const FrameLayout *frame_surveyed(const Emitter *emitter) {
+  FrameLayout *layout = &emitter->expansion->frame;
   const MachineFunction *machine = emitter->machine;
   const MachineBlock *end = machine->blocks + machine->block_count;
-  for (const MachineBlock *block = machine->blocks; block < end; block++) {
+  for (const MachineBlock *block = machine->blocks; !layout->is_surveyed && block < end; block++) {
     layout->uses_symbols |= block->has_table;
     for (uint32_t index = 0; index < block->count; index++)
-      survey_instruction(emitter->module->target, layout, &block->instructions[index]);
+      survey_instruction(layout, &block->instructions[index]);
   }
+  layout->is_surveyed = true;
+  return layout;
 }
 
 static void place_saves(const Emitter *emitter, FrameLayout *layout) {
@@ -83,7 +80,7 @@ void frame_lay_out(Emitter *emitter) {
   const FrameRules *rules = emitter->encoder->frame;
   const Frame *frame = emitter->function->frame;
   FrameLayout *layout = &emitter->expansion->frame;
-  survey(emitter, layout);
+  layout->calls = frame->has_calls;
   place_saves(emitter, layout);
   layout->moves = frame->has_dynamic_alloca || frame->alignment_log2 > STACK_ALIGNMENT_LOG2;
   bool is_leaf = !layout->calls && !layout->moves;

@@ -103,6 +103,7 @@ static int64_t about_module(Emitter *emitter, unsigned primitive, const int64_t 
   const char *texts = emitter->encoder->text;
   switch (primitive) {
   case PRIMITIVE_IN_MEMORY: return emitter->in_memory;
+  case PRIMITIVE_FOR_KERNEL: return flags->code_model == CODE_MODEL_KERNEL;
   case PRIMITIVE_PROTECTS_BRANCHES: return flags->protects_branches;
   case PRIMITIVE_PROTECTS_RETURNS: return flags->protects_returns;
   case PRIMITIVE_CHECKS_ENTRY: return !(own->flags & SYMBOL_NO_BRANCH_CHECK);
@@ -138,8 +139,8 @@ static int64_t about_frame(Emitter *emitter, unsigned primitive, const int64_t *
   case PRIMITIVE_FRAME_MOVES: return frame->moves;
   case PRIMITIVE_FRAME_ALIGNMENT: return (int64_t)1 << emitter->function->frame->alignment_log2;
   case PRIMITIVE_FRAME_CALLS: return frame->calls;
-  case PRIMITIVE_FRAME_CALLS_INDIRECTLY: return frame->calls_indirectly;
-  case PRIMITIVE_FRAME_USES_SYMBOLS: return frame->uses_symbols;
+  case PRIMITIVE_FRAME_CALLS_INDIRECTLY: return frame_surveyed(emitter)->calls_indirectly;
+  case PRIMITIVE_FRAME_USES_SYMBOLS: return frame_surveyed(emitter)->uses_symbols;
   case PRIMITIVE_FRAME_PROBE_INTERVAL: return emit_probe_interval(emitter);
   case PRIMITIVE_FRAME_SAVED_COUNT: return frame->saved.count;
   case PRIMITIVE_SAVED: return saved_at(emitter, arguments[0]).which;

@@ -1,234 +1,324 @@
--- Turns the encodings and the instructions' templates into the C tables of form.h.
+-- Packs an instruction's assembly into the steps of step.h.
 --
--- A template is AT&T assembly with `;` between its steps. An argument is an operand's name,
--- `result`, `scratch`, a register by its 64-bit name, or `$` and a number or a condition. The step
--- `label` marks the one place that a step `j? CONDITION` goes to.
-local Output = require "ldag.generate.output"
-local forms = require "ldag.targets.x86-64.forms"
+-- It is AT&T's, with `;` between steps. An argument is one of these:
+--
+--   x, result, scratch   an operand's name, the result, the temporary
+--   %rax, $1, $ne        a register by its 64-bit name, a number, a condition
+--   x+y                  the address that two neighbouring operands add up to
+--   s@got                a symbol or a place, reached in one of the ways of `LocationKind`
+--
+-- The step `label` marks the one place that a step `j? CONDITION` goes to. `|` parts alternatives, of
+-- which all but the last begin with a guard in square brackets: a variant, a feature, an operand that
+-- is in the result's register, or `u32` or `s32` for the first operand's size.
+local keys = require "ldag.keys"
+local processors = require "ldag.targets.x86-64.processors"
 local registers = require "ldag.targets.x86-64.registers"
+local words = require "ldag.words"
 
----@class ldag.x86.Field
----@field field string its name in C, without `FIELD_`
----@field bits integer 128 for an XMM register, and 256 for a YMM register
----@field takes table<string, boolean> the sorts of argument that fit
+---@param names string
+---@return table<string, integer> numbers from 0, as C's enumeration has them
+local function enumeration(names)
+  local numbers = {}
+  for index, name in ipairs(words(names)) do
+    numbers[name] = index - 1
+  end
+  return numbers
+end
+
+---Each raises `{ word, message }` for a mistake.
+local assemble = {}
+
+local purposes = enumeration "unknown plain sum constant set_extended branch test_result"
+local guards = enumeration "none variant in_result u32 s32 feature"
+local variants = enumeration "plain lea inc dec omitted xor clears cleared zero_upper"
+local kinds = enumeration "plain vex call label branch"
+local fields = enumeration "none reg opcode rm second last immediate condition cl rax"
+local sources = enumeration "none result scratch operand address sum place register number"
+local locations = enumeration "register memory fs gs symbol got fixed_got thread_got thread_index"
+local traits = enumeration [[
+  locked wide long indirect modrm trailer reversed adds_register adds_condition ends_in_register memory
+]]
+local register_numbers = enumeration(table.concat(registers.names, " "))
+
+local STEP = "<" .. ("B"):rep(34) .. "I2I2"
+local step_bytes = words [[
+  purpose tested_bits operand_count guard guarded length kind prefix map opcode extension trailer
+  byte accumulator once reversed reg_bytes rm_bytes second_bytes immediate_bytes
+  syntax1 syntax2 syntax3 syntax4 location spare
+  reg_source reg second_source second rm_source rm number_source number
+]]
+
+---@param word string
+---@param format string
+---@param ... any
+---@return any never
+local function fail(word, format, ...)
+  error({ word = word, message = format:format(...) }, 0)
+end
+
+---By the shape of a form's operand: its field, the part of a step that feeds it, and what fits.
+local shapes = {
+  r = { "reg", "reg", gpr = true },
+  o = { "opcode", "reg", gpr = true },
+  v = { "second", "second", gpr = true },
+  rm = { "rm", "rm", gpr = true, memory = true },
+  gpr = { "rm", "rm", gpr = true },
+  m = { "rm", "rm", memory = true },
+  rel = { "none", "rm", place = true },
+  imm = { "immediate", "number", number = true },
+  cc = { "condition", "number", number = true },
+  cl = { "cl", cl = true },
+  rax = { "rax", rax = true },
+}
+for name, bytes in pairs { xmm = 16, ymm = 32 } do
+  shapes[name] = { "reg", "reg", [name] = true, bytes = bytes }
+  shapes[name .. "/v"] = { "second", "second", [name] = true, bytes = bytes }
+  shapes[name .. "/i"] = { "last", "number", [name] = true }
+  shapes[name .. "/r"] = { "rm", "rm", [name] = true, bytes = bytes }
+  shapes[name .. "/m"] = { "rm", "rm", [name] = true, bytes = bytes, memory = true }
+end
 
 ---@param operand string of a form
----@return ldag.x86.Field
-local function parse_field(operand)
-  local shape, bits = operand:match "^%*?([%a/]+)(%d*)$"
-  local shapes = {
-    r = { "REG", gpr = true },
-    xmm = { "REG", xmm = true },
-    o = { "OPCODE", gpr = true },
-    rm = { "RM", gpr = true, memory = true },
-    gpr = { "RM", gpr = true },
-    ["xmm/m"] = { "RM", xmm = true, memory = true },
-    ["xmm/r"] = { "RM", xmm = true },
-    ["xmm/v"] = { "SECOND", xmm = true },
-    ["xmm/i"] = { "LAST", xmm = true },
-    v = { "SECOND", gpr = true },
-    m = { "RM", memory = true },
-    imm = { "IMMEDIATE", number = true },
-    cc = { "CONDITION", number = true },
-    cl = { "CL", cl = true },
-    rax = { "RAX" },
-  }
-  local takes = shapes[shape:gsub("ymm", "xmm")]
-  if shape:find "ymm" then
-    takes.xmm, takes.ymm = nil, true
-  end
-  return {
-    field = takes[1],
-    bits = tonumber(bits) or takes.xmm and 128 or takes.ymm and 256 or 0,
-    takes = takes,
-  }
+---@return table shape
+---@return integer? bytes
+local function shape_of(operand)
+  local name, bits = operand:match "^%*?([%a/]+)(%d*)$"
+  local shape = shapes[name]
+    or fail(operand, "unknown operand '%s'%s", operand, keys.suggest(name or "", shapes))
+  return shape, shape.bytes or bits ~= "" and tonumber(bits) // 8 or nil
 end
 
----@param form ldag.x86.Form
----@return string
-local function form_name(form)
-  local text = form.mnemonic:gsub("?", "cc") .. " " .. table.concat(form.operands, " ")
-  return "FORM_" .. text:gsub("[*/]", ""):gsub(" $", ""):gsub(" ", "_"):upper()
-end
+local maps = { ["0f"] = 1, ["0f38"] = 2, ["0f3a"] = 3 }
+local prefixes = { ["66"] = true, f2 = true, f3 = true, ["3e"] = true }
 
+---The part of a step that its form decides.
 ---@param form ldag.x86.Form
----@return string its initialiser in C
-local function form_row(form)
-  local row, syntax = {}, {}
-  ---@param name string
-  ---@param value any
-  local function set(name, value)
-    if value then row[#row + 1] = (".%s = %s"):format(name, value) end
+---@return table
+local function encoding(form)
+  local step = { mnemonic = form.listed or form.mnemonic, traits = { reversed = form.reversed } }
+  for _, option in ipairs { "byte", "accumulator", "once", "reversed" } do
+    step[option] = form[option]
   end
-  set("mnemonic", ('"%s%s"'):format(form.mnemonic, form.suffix or ""))
-  local opcode, escaped
-  for word in form.code:gmatch "%S+" do
+  for word, rest in form.code:gmatch "(%S+)%s*()" do
+    local byte = word:find "^%x%x$" and tonumber(word, 16)
     if word == "rex.w" then
-      set("wide", "true")
-    elseif word:find "^vex" then
-      set("vex", "true")
-      set("is_long", word == "vex.256")
-    elseif word:sub(1, 1) == "/" then
-      set("has_modrm", "true")
-      set("extension", tonumber(word:sub(2)))
-    elseif opcode then
-      set("has_trailer", "true")
-      set("trailer", "0x" .. word)
-    elseif not escaped and word:find "^0f" then
-      escaped = ({ ["0f"] = 1, ["0f38"] = 2, ["0f3a"] = 3 })[word]
-    elseif not escaped and (word == "66" or word == "f2" or word == "f3") then
-      set("prefix", "0x" .. word)
-    elseif not escaped and word == "f0" then
-      set("locked", "true")
+      step.traits.wide = true
+    elseif word == "vex" or word == "vex.256" then
+      step.kind, step.traits.long = kinds.vex, word == "vex.256"
+    elseif word:find "^/[r0-7]$" then
+      step.traits.modrm, step.extension = true, tonumber(word:sub(2))
+    elseif maps[word] and not step.map then
+      step.map = maps[word]
+    elseif not byte or step.trailer then
+      fail(form.code, "'%s' has no place in an encoding", word)
+    elseif step.opcode then
+      step.traits.trailer, step.trailer = true, byte
+    elseif prefixes[word] and not step.map and rest <= #form.code then
+      step.prefix = byte
+    elseif word == "f0" and not step.map then
+      step.traits.locked = true
     else
-      opcode = word
+      step.opcode = byte
     end
   end
-  set("opcode", "0x" .. opcode)
-  set("map", escaped)
+  if not step.opcode then fail(form.code, "the encoding of '%s' has no opcode", form.mnemonic) end
   for index, operand in ipairs(form.operands) do
-    local field = parse_field(operand)
-    syntax[index] = "FIELD_" .. field.field
-    local sizes = {
-      REG = "reg_bits",
-      OPCODE = "reg_bits",
-      RM = "rm_bits",
-      SECOND = "second_bits",
-      IMMEDIATE = "immediate_bits",
-    }
-    if sizes[field.field] then set(sizes[field.field], field.bits) end
-    set("adds_register", field.field == "OPCODE")
-    set("adds_condition", field.field == "CONDITION")
-    set("ends_in_register", field.field == "LAST")
-    set("takes_register", field.field == "RM" and operand ~= "m")
-    set("takes_memory", field.takes.memory)
-    set("indirect", operand:sub(1, 1) == "*")
+    local shape, bytes = shape_of(operand)
+    local field, own = shape[1], step.traits
+    step["syntax" .. index] = fields[field]
+    step[(field == "immediate" and field or shape[2] or "") .. "_bytes"] = bytes
+    own.adds_register = own.adds_register or field == "opcode"
+    own.adds_condition = own.adds_condition or field == "condition"
+    own.ends_in_register = own.ends_in_register or field == "last"
+    own.memory, own.indirect = own.memory or shape.memory, own.indirect or operand:find "^%*"
+    if shape.place then step.kind = kinds.call end
+    if field == "rm" and not own.modrm then
+      fail(form.code, "the encoding of '%s' lacks /r", form.mnemonic)
+    end
   end
-  set("syntax", #syntax > 0 and "{" .. table.concat(syntax, ", ") .. "}")
-  for _, option in ipairs { "byte", "accumulator", "once", "reversed" } do
-    set(option .. "_opcode", form[option])
-  end
-  set("has_reversed", form.reversed and "true")
-  return "{" .. table.concat(row, ", ") .. "}"
+  return step
 end
 
 ---@class ldag.x86.Argument
----@field source string in C
----@field sorts string[] what it may turn out to be
+---@field source? string
+---@field value? integer
+---@field location? integer
+---@field sorts string[] each must fit; `a|b` where either may
 
----@param class string
+---@param instruction ldag.x86.Instruction
+---@param class? string
 ---@return string
-local function register_sort(class)
-  return class == "gpr" and "gpr" or class == "wide" and "ymm" or "xmm"
+local function register_sort(instruction, class)
+  return class == "gpr" and "gpr" or class == "wide" and not instruction.copy and "ymm" or "xmm"
 end
 
 ---@param instruction ldag.x86.Instruction
 ---@param word string
 ---@return ldag.x86.Argument
 local function parse_argument(instruction, word)
-  local mark, name = word:match "^([$%%]?)(.*)$"
-  if word == "%cl" then return { source = "", sorts = { "cl" } } end
-  if mark == "$" then
-    local value = tonumber(name) or registers.conditions[name]
-    return { source = ("{SOURCE_NUMBER, %d}"):format(value), sorts = { "number" } }
-  elseif mark == "%" then
-    local source = ("{SOURCE_REGISTER, X86_64_REGISTER_%s}"):format(name:upper())
-    return { source = source, sorts = { "gpr" } }
-  elseif name == "result" then
-    return { source = "{SOURCE_RESULT, 0}", sorts = { register_sort(instruction.result) } }
-  elseif name == "scratch" then
-    return { source = "{SOURCE_SCRATCH, 0}", sorts = { register_sort(instruction.temporaries[1]) } }
+  local mark, name, joint, rest = word:match "^([$%%]?)([%w_]*)([@+]?)(.*)$"
+  local number = mark == "$" and (math.tointeger(tonumber(name)) or registers.conditions[name])
+  if word == "%cl" then return { sorts = { "cl" } } end
+  if number and number < 256 then
+    return { source = "number", value = number, sorts = { "number" } }
+  end
+  if mark == "%" and register_numbers[name] then
+    local sort = name == "rax" and "gpr|rax" or name:find "xmm" and "xmm" or "gpr"
+    return { source = "register", value = register_numbers[name], sorts = { sort } }
+  elseif word == "result" and instruction.result then
+    return { source = "result", sorts = { register_sort(instruction, instruction.result) } }
+  elseif word == "scratch" and instruction.temporaries then
+    return { source = "scratch", sorts = { register_sort(instruction, instruction.temporaries[1]) } }
   end
   for index, operand in ipairs(instruction.operands) do
-    if operand.name == name then
-      local kind, sorts = "OPERAND", { "number" }
-      if operand.kind == "register" then
-        sorts = { register_sort(operand.class), operand.memory and "memory" or nil }
-      elseif operand.role == "address" or operand.role == "symbol" then
-        kind, sorts = operand.role == "address" and "ADDRESS" or kind, { "memory" }
+    local following = instruction.operands[index + 1]
+    if operand.name == name and mark == "" then
+      local argument = { source = "operand", value = index - 1, sorts = { "memory" } }
+      if joint == "+" and following and following.name == rest then
+        argument.source = following.kind == "immediate" and "address" or "sum"
+      elseif joint == "+" or joint == "@" and not locations[rest] then
+        break
+      elseif operand.role == "place" then
+        argument.source, argument.sorts = "place", { joint == "" and "place|memory" or "memory" }
+      elseif operand.role == "address" then
+        argument.source = "address"
+      elseif operand.kind == "register" then
+        argument.sorts =
+          { register_sort(instruction, operand.class), operand.memory and "memory" or nil }
+      elseif operand.role ~= "symbol" then
+        argument.sorts = { "number" }
       end
-      return { source = ("{SOURCE_%s, %d}"):format(kind, index - 1), sorts = sorts }
+      argument.location = joint == "@" and locations[rest] or nil
+      return argument
     end
   end
-  error(("%s has no operand '%s'"):format(instruction.name, name))
+  return fail(word, "'%s' has no operand '%s'", instruction.name, word)
 end
-
-local step_fields = {
-  REG = "reg",
-  OPCODE = "reg",
-  RM = "rm",
-  SECOND = "second",
-  LAST = "number",
-  IMMEDIATE = "number",
-  CONDITION = "number",
-}
 
 ---@param form ldag.x86.Form
 ---@param arguments ldag.x86.Argument[]
----@return string|nil step its initialiser in C, if the arguments fit
-local function fit(form, arguments)
-  if #form.operands ~= #arguments then return nil end
-  local parts = { ".form = " .. form_name(form) }
+---@return boolean
+local function fits(form, arguments)
+  if #form.operands ~= #arguments then return false end
   for index, argument in ipairs(arguments) do
-    local field = parse_field(form.operands[index])
+    local shape = shape_of(form.operands[index])
     for _, sort in ipairs(argument.sorts) do
-      if not field.takes[sort] then return nil end
+      if not (shape[sort:match "^%a+"] or shape[sort:match "%a+$"]) then return false end
     end
-    local name = step_fields[field.field]
-    if name then parts[#parts + 1] = (".%s = %s"):format(name, argument.source) end
   end
-  return "{" .. table.concat(parts, ", ") .. "}"
+  return true
+end
+
+---@param step table
+---@param part? string
+---@param argument? ldag.x86.Argument
+local function feed(step, part, argument)
+  if not (part and argument) then return end
+  step[part .. "_source"], step[part] = sources[argument.source], argument.value
+  step.location = step.location or argument.location
+end
+
+---@param forms table<string, ldag.x86.Form[]>
+---@param instruction ldag.x86.Instruction
+---@param text string
+---@return table step
+local function parse_step(forms, instruction, text)
+  local prefix, rest = text:match "^(%a+ )(%a.*)$"
+  if prefix ~= "lock " and prefix ~= "notrack " then
+    prefix, rest = "", text
+  end
+  local mnemonic, list = rest:match "^(%S+)(.*)$"
+  local arguments = {}
+  for word in list:gmatch "[^%s,]+" do
+    arguments[#arguments + 1] = parse_argument(instruction, word)
+  end
+  if mnemonic == "label" or mnemonic == "j?" or mnemonic == "jmp" then
+    local step = { kind = mnemonic == "label" and kinds.label or kinds.branch, traits = {} }
+    feed(step, "number", mnemonic == "j?" and table.remove(arguments, 1) or nil)
+    feed(step, "rm", arguments[1])
+    return step
+  end
+  mnemonic = prefix .. mnemonic
+  local known = forms[mnemonic]
+    or fail(mnemonic, "unknown mnemonic '%s'%s", mnemonic, keys.suggest(mnemonic, forms))
+  for _, form in ipairs(known) do
+    if (not instruction.is_wide or form.code:find "vex.256") and fits(form, arguments) then
+      local step = encoding(form)
+      for index, operand in ipairs(form.operands) do
+        feed(step, shape_of(operand)[2], arguments[index])
+      end
+      return step
+    end
+  end
+  return fail(text, "no encoding of '%s' takes these operands", mnemonic)
 end
 
 ---@param instruction ldag.x86.Instruction
----@param text string
----@return string
-local function step_row(instruction, text)
-  local lock, rest = text:match "^(lock )(.*)$"
-  local mnemonic, words = (rest or text):match "^(%S+)(.*)$"
-  mnemonic = (lock or "") .. mnemonic
-  local arguments = {}
-  for word in words:gmatch "[^%s,]+" do
-    arguments[#arguments + 1] = parse_argument(instruction, word)
+---@param name string
+---@return integer guard
+---@return integer? guarded
+local function parse_guard(instruction, name)
+  for index, operand in ipairs(instruction.operands) do
+    if operand.name == name then return guards.in_result, index - 1 end
   end
-  if mnemonic == "label" then return "{.form = STEP_LABEL}" end
-  if mnemonic == "j?" then
-    return ("{.form = STEP_BRANCH, .number = %s}"):format(arguments[1].source)
+  for index, feature in ipairs(processors.features) do
+    if feature.name == name then return guards.feature, index - 1 end
   end
-  for _, form in ipairs(forms) do
-    local has_size = not instruction.is_wide or form.code:find "^vex.256"
-    local row = form.mnemonic == mnemonic and has_size and fit(form, arguments)
-    if row then return row end
-  end
-  error(("%s: no encoding takes '%s'"):format(instruction.name, text))
+  if variants[name] then return guards.variant, variants[name] end
+  return (name == "u32" or name == "s32") and guards[name] or fail(name, "unknown guard '%s'", name)
 end
 
----@param instructions ldag.x86.Instruction[]
----@return string declarations
----@return string definitions
-return function(instructions)
-  local header, tables, recipes, count = Output.new(), Output.new(), {}, 0
-  header:line '#include "targets/x86-64/form.h"\ntypedef enum FormId {'
-  tables:line "const Encoding x86_forms[] = {"
-  for _, form in ipairs(forms) do
-    header:line("  %s,", form_name(form))
-    tables:line("  %s,", form_row(form))
-  end
-  header:line "  FORM_COUNT,\n  STEP_LABEL,\n  STEP_BRANCH\n} FormId;"
-  tables:line "};\nconst Step x86_steps[] = {"
-  for index, instruction in ipairs(instructions) do
-    local first = count
-    for text in (instruction.template or ""):gmatch "%s*([^;]+)" do
-      tables:line("  %s,", step_row(instruction, text))
-      count = count + 1
+---@param steps table[]
+---@return string
+local function pack(steps)
+  local packed, mnemonics = {}, ""
+  for index, step in ipairs(steps) do
+    local values, bits = {}, 0
+    for position, key in ipairs(step_bytes) do
+      values[position] = step[key] or 0
     end
-    recipes[index] = ("  {%d, %d, %s, %d},"):format(
-      first,
-      count - first,
-      instruction.template ~= nil,
-      instruction.tests_result or 0
-    )
+    for name, holds in pairs(step.traits) do
+      bits = bits | (holds and 1 << traits[name] or 0)
+    end
+    values[#values + 1] = bits
+    values[#values + 1] = (#steps - index + 1) * STEP:packsize() + #mnemonics
+    packed[index], mnemonics =
+      STEP:pack(table.unpack(values)), mnemonics .. (step.mnemonic or "") .. "\0"
   end
-  tables:line("};\nconst Recipe x86_recipes[] = {\n%s\n};", table.concat(recipes, "\n"))
-  return header:text(), tables:text()
+  return table.concat(packed) .. mnemonics:sub(1, -2)
 end
+
+---@param forms table<string, ldag.x86.Form[]> by mnemonic
+---@param instruction ldag.x86.Instruction
+---@return string
+function assemble.instruction(forms, instruction)
+  local steps, is_open = {}, true
+  for alternative in instruction.assembly:gmatch "[^|]+" do
+    local first, guard, rest = #steps + 1, alternative:match "^%s*%[(.-)%](.*)"
+    for text in (rest or alternative):gmatch "[^;%s][^;]*" do
+      steps[#steps + 1] = parse_step(forms, instruction, text)
+    end
+    if not steps[first] then fail(instruction.assembly, "an alternative needs a step") end
+    steps[first].length, is_open = #steps - first + 1, guard ~= nil
+    if guard then
+      steps[first].guard, steps[first].guarded = parse_guard(instruction, guard)
+    end
+  end
+  if steps[1] and is_open then
+    fail(instruction.assembly, "the last alternative can have no guard")
+  end
+  steps[1] = steps[1] or { traits = {} }
+  steps[1].purpose, steps[1].tested_bits =
+    purposes[instruction.purpose or "plain"], instruction.tests_result
+  steps[1].operand_count = #instruction.operands
+  return pack(steps)
+end
+
+---One step with no sources.
+---@param form ldag.x86.Form
+---@return string
+function assemble.encoding(form)
+  return pack { encoding(form) }
+end
+
+return assemble

@@ -5,9 +5,9 @@ local rows = require "ldag.targets.x86-64.rows"
 local avx, avx2, fma = { needs = "avx" }, { needs = "avx2" }, { needs = "fma" }
 
 local copies = [[
-  vector_as_wide: wide(x: vector) =
+  vector_as_wide: wide(x: vector) = vmovaps x, result
     x
-  wide_as_vector: vector(x: wide) =
+  wide_as_vector: vector(x: wide) = vmovaps x, result
     x<2 x i64>
 ]]
 rows(declare, {}, copies, avx, { copy = true })
@@ -106,9 +106,4 @@ for _, words in ipairs {
   end
 end
 
----@param instructions ldag.x86.Instruction[] all the others
----@return ldag.x86.Instruction[] these, and those that are derived from the others
-return function(instructions)
-  local derived = require "ldag.targets.x86-64.vex_instructions"(instructions)
-  return table.move(list, 1, #list, #derived + 1, derived)
-end
+return list

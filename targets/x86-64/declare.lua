@@ -1,23 +1,25 @@
--- Builds entries of the instruction table from a signature and a template.
+-- Builds entries of the instruction table from a signature and its assembly.
 --
 --   declare("subl", "gpr(x: gpr tied, y: gpr memory)", "subl y, result", { clobbers_flags = true })
 --
 -- A signature is `RESULT(NAME: KIND OPTION..., ...)`. A kind is a register class, an immediate such
 -- as `s32`, `u8` or `1..31`, or `address`, `condition`, `symbol` or `flags`. An option is a fixed
 -- register such as `%rcx`, `tied`, or a field of `ldag.InstructionOperand`. An address comes last, since its
--- bundles differ in length. assemble.lua reads the templates; an entry without one is written by C.
+-- bundles differ in length. assemble.lua reads the assembly; an entry without any has a `template`.
 
 ---@class ldag.x86.Operand: ldag.InstructionOperand
 ---@field role string the kind as the signature has it
 
 ---@class ldag.x86.Instruction: ldag.Instruction
 ---@field operands ldag.x86.Operand[]
----@field template? string
+---@field assembly? string
+---@field purpose? string for the passes: see step.h
 ---@field clears_high? boolean the high half of its result is zero
 ---@field is_wide? boolean its encoding is one for 256 bits, whatever its operands
 ---@field tests_result? integer it sets ZF and SF from this many bits of its result
 
-local kinds = { address = "bundle", condition = "bundle", symbol = "symbol", flags = "flags" }
+local kinds =
+  { address = "bundle", condition = "bundle", symbol = "symbol", flags = "flags", place = "symbol" }
 
 ---@param name string
 ---@param role string
@@ -37,16 +39,19 @@ local function make_operand(name, role)
   return operand
 end
 
----@alias ldag.x86.Declare fun(name: string, signature: string, template?: string, ...: table)
+---@alias ldag.x86.Declare fun(name: string, signature: string, assembly?: string, ...: table)
 
 ---@return ldag.x86.Instruction[] list
 ---@return ldag.x86.Declare declare adds to the list, with the fields of its further arguments
 return function()
   local list = {}
   return list,
-    function(name, signature, template, ...)
+    function(name, signature, assembly, ...)
       local result, fixed, operands = signature:match "^(%a*) ?%%?(%w*)%((.*)%)$"
-      local instruction = { name = name, operands = {}, template = template }
+      if not result then
+        error({ word = signature, message = "a signature is RESULT(NAME: KIND, ...)" }, 0)
+      end
+      local instruction = { name = name, operands = {}, assembly = assembly }
       instruction.result = result ~= "" and result or nil
       instruction.result_fixed = fixed ~= "" and fixed or nil
       for operand_name, role, options in operands:gmatch "(%w+): ([%w.]+)([^,]*)" do

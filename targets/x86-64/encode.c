@@ -23,23 +23,27 @@ static const struct {
     [LOCATION_THREAD_INDEX] = {R_X86_64_TLSGD, "@TLSGD"},
 };
 
-static void print_register(Emitter *emitter, Register number, unsigned bits) {
+static inline bool form_is(const Step *form, unsigned trait) { return form->traits & trait; }
+
+static const char *mnemonic_of(const Step *form) { return (const char *)form + form->mnemonic; }
+
+static void print_register(Emitter *emitter, Register number, unsigned bytes) {
   static const char names[8][3] = {"ax", "cx", "dx", "bx", "sp", "bp", "si", "di"};
   if (number >= XMM0) {
-    emit_text(emitter, "%%%cmm%d", bits == 256 ? 'y' : 'x', number - XMM0);
+    emit_text(emitter, "%%%cmm%d", bytes == 32 ? 'y' : 'x', number - XMM0);
   } else if (number >= 8) {
-    const char *suffix = bits == 8 ? "b" : bits == 16 ? "w" : bits == 32 ? "d" : "";
+    const char *suffix = bytes == 1 ? "b" : bytes == 2 ? "w" : bytes == 4 ? "d" : "";
     emit_text(emitter, "%%r%d%s", number, suffix);
-  } else if (bits == 8) {
+  } else if (bytes == 1) {
     emit_text(emitter, "%%%.*sl", number < RSP ? 1 : 2, names[number]);
   } else {
-    emit_text(emitter, "%%%s%s", bits == 64 ? "r" : bits == 32 ? "e" : "", names[number]);
+    emit_text(emitter, "%%%s%s", bytes == 8 ? "r" : bytes == 4 ? "e" : "", names[number]);
   }
 }
 
-static void print_location(Emitter *emitter, const Location *rm, unsigned bits) {
+static void print_location(Emitter *emitter, const Location *rm, unsigned bytes) {
   if (rm->kind == LOCATION_REGISTER) {
-    print_register(emitter, rm->base, bits);
+    print_register(emitter, rm->base, bytes);
   } else if (rm->kind < LOCATION_SYMBOL) {
     if (rm->kind != LOCATION_MEMORY)
       emit_text(emitter, rm->kind == LOCATION_GS ? "%%gs:" : "%%fs:");
@@ -47,10 +51,10 @@ static void print_location(Emitter *emitter, const Location *rm, unsigned bits) 
     if (rm->offset || !has_register) emit_text(emitter, "%" PRId32, rm->offset);
     if (!has_register) return;
     emit_text(emitter, "(");
-    if (rm->base != NO_REGISTER) print_register(emitter, rm->base, 64);
+    if (rm->base != NO_REGISTER) print_register(emitter, rm->base, 8);
     if (rm->index != NO_REGISTER) {
       emit_text(emitter, ",");
-      print_register(emitter, rm->index, 64);
+      print_register(emitter, rm->index, 8);
       if (rm->shift) emit_text(emitter, ",%d", 1 << rm->shift);
     }
     emit_text(emitter, ")");
@@ -61,28 +65,28 @@ static void print_location(Emitter *emitter, const Location *rm, unsigned bits) 
   }
 }
 
-static void print_instruction(Emitter *emitter, const Encoding *form, Register reg, Register second,
+static void print_instruction(Emitter *emitter, const Step *form, Register reg, Register second,
                               const Location *rm, int64_t number) {
-  const char *gap = strchr(form->mnemonic, '?'), *separator = "\t";
+  const char *gap = strchr(mnemonic_of(form), '?'), *separator = "\t";
   if (gap) {
-    emit_text(emitter, "\t%.*s%s%s", (int)(gap - form->mnemonic), form->mnemonic,
+    emit_text(emitter, "\t%.*s%s%s", (int)(gap - mnemonic_of(form)), mnemonic_of(form),
               condition_names[number], gap + 1);
   } else {
-    emit_text(emitter, "\t%s", form->mnemonic);
+    emit_text(emitter, "\t%s", mnemonic_of(form));
   }
   for (unsigned index = 0; index < COUNT_OF(form->syntax) && form->syntax[index]; index++) {
     Field field = form->syntax[index];
     if (field == FIELD_CONDITION) continue;
-    emit_text(emitter, "%s%s", separator, form->indirect ? "*" : "");
+    emit_text(emitter, "%s%s", separator, form_is(form, IS_INDIRECT) ? "*" : "");
     separator = ", ";
     switch (field) {
-    case FIELD_RM: print_location(emitter, rm, form->rm_bits); break;
-    case FIELD_SECOND: print_register(emitter, second, form->second_bits); break;
-    case FIELD_LAST: print_register(emitter, (Register)number, form->reg_bits); break;
+    case FIELD_RM: print_location(emitter, rm, form->rm_bytes); break;
+    case FIELD_SECOND: print_register(emitter, second, form->second_bytes); break;
+    case FIELD_LAST: print_register(emitter, (Register)number, form->reg_bytes); break;
     case FIELD_IMMEDIATE: emit_text(emitter, "$%" PRId64, number); break;
     case FIELD_CL: emit_text(emitter, "%%cl"); break;
     case FIELD_RAX: emit_text(emitter, "%%rax"); break;
-    default: print_register(emitter, reg, form->reg_bits);
+    default: print_register(emitter, reg, form->reg_bytes);
     }
   }
   emit_text(emitter, "\n");
@@ -116,9 +120,9 @@ static ALWAYS_INLINE uint8_t *put_memory(uint8_t *code, unsigned reg_field, cons
 }
 
 /* Without a REX byte, the byte registers 4 to 7 are the high bytes of the first four. */
-static unsigned register_rex(Register number, unsigned bits, unsigned extension) {
+static unsigned register_rex(Register number, unsigned bytes, unsigned extension) {
   if (number == NO_REGISTER) return 0;
-  return number & 8 ? REX | extension : bits == 8 && number >= RSP ? REX : 0;
+  return number & 8 ? REX | extension : bytes == 1 && number >= RSP ? REX : 0;
 }
 
 /* Begins an instruction. */
@@ -129,20 +133,20 @@ static inline uint8_t *put_segment(Emitter *emitter, const Location *rm) {
   return code;
 }
 
-static ALWAYS_INLINE uint8_t *put_modrm(uint8_t *code, const Encoding *form, Register reg,
+static ALWAYS_INLINE uint8_t *put_modrm(uint8_t *code, const Step *form, Register reg,
                                         const Location *rm) {
-  unsigned reg_field = (form->reg_bits ? reg & 7 : form->extension) << 3;
+  unsigned reg_field = (form->reg_bytes ? reg & 7 : form->extension) << 3;
   if (rm->kind != LOCATION_REGISTER) return put_memory(code, reg_field, rm);
   *code++ = (uint8_t)(0xc0 | reg_field | (rm->base & 7));
   return code;
 }
 
 /* Ends the instruction with its immediate. */
-static ALWAYS_INLINE void finish(Emitter *emitter, const Encoding *form, uint8_t *code,
+static ALWAYS_INLINE void finish(Emitter *emitter, const Step *form, uint8_t *code,
                                  const Location *rm, int64_t number, unsigned immediate_size) {
   const uint8_t *bytes = (const uint8_t *)emitter->code.bytes;
   size_t field_end = (size_t)(code - bytes);
-  if (form->has_trailer) *code++ = form->trailer;
+  if (form_is(form, HAS_TRAILER)) *code++ = form->trailer;
   emitter->code.size = (size_t)(put_integer(code, number, immediate_size) - bytes);
   if (rm->kind < LOCATION_SYMBOL) return;
   int64_t to_next = (int64_t)(emitter->code.size - field_end) + 4;
@@ -150,14 +154,13 @@ static ALWAYS_INLINE void finish(Emitter *emitter, const Encoding *form, uint8_t
                   rm->offset - to_next);
 }
 
-void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t number) {
-  const Encoding *form = &x86_forms[id];
+void x86_encode(Emitter *emitter, const Step *form, Register reg, Location rm, int64_t number) {
   if (UNLIKELY(emitter->listing)) print_instruction(emitter, form, reg, 0, &rm, number);
 
-  bool direct = rm.kind == LOCATION_REGISTER, has_modrm = form->has_modrm;
-  unsigned opcode = form->opcode, immediate_size = form->immediate_bits / 8;
-  REQUIRE(emitter->context, direct || form->takes_memory);
-  if (form->has_reversed && direct) {
+  bool direct = rm.kind == LOCATION_REGISTER, has_modrm = form_is(form, HAS_MODRM);
+  unsigned opcode = form->opcode, immediate_size = form->immediate_bytes;
+  REQUIRE(emitter->context, direct || form_is(form, TAKES_MEMORY));
+  if (form_is(form, HAS_REVERSED) && direct) {
     Register other = rm.base;
     rm.base = reg;
     reg = other;
@@ -171,22 +174,23 @@ void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t 
   } else if (form->accumulator_opcode && direct && rm.base == RAX) {
     opcode = form->accumulator_opcode;
     has_modrm = false;
-  } else if (form->adds_register) {
+  } else if (form_is(form, ADDS_REGISTER)) {
     opcode += reg & 7;
-  } else if (form->adds_condition) {
+  } else if (form_is(form, ADDS_CONDITION)) {
     opcode += (unsigned)number;
   }
 
-  unsigned rex = form->wide ? REX | REX_W : 0;
-  if (form->reg_bits) rex |= register_rex(reg, form->reg_bits, form->adds_register ? REX_B : REX_R);
+  unsigned rex = form_is(form, IS_WIDE) ? REX | REX_W : 0;
+  if (form->reg_bytes)
+    rex |= register_rex(reg, form->reg_bytes, form_is(form, ADDS_REGISTER) ? REX_B : REX_R);
   if (has_modrm) {
-    rex |= register_rex(rm.base, direct ? form->rm_bits : 64, REX_B);
-    rex |= register_rex(rm.index, 64, REX_X);
+    rex |= register_rex(rm.base, direct ? form->rm_bytes : 8, REX_B);
+    rex |= register_rex(rm.index, 8, REX_X);
   }
 
   uint8_t *code = put_segment(emitter, &rm);
   if (form->prefix) *code++ = form->prefix;
-  if (form->locked) *code++ = 0xf0;
+  if (form_is(form, IS_LOCKED)) *code++ = 0xf0;
   if (rex) *code++ = (uint8_t)rex;
   if (form->map) *code++ = 0x0f;
   if (UNLIKELY(form->map > 1)) *code++ = form->map == 2 ? 0x38 : 0x3a;
@@ -195,68 +199,53 @@ void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t 
          immediate_size);
 }
 
-void x86_encode_vex(Emitter *emitter, FormId id, Register reg, Register second, Location rm,
+void x86_encode_vex(Emitter *emitter, const Step *form, Register reg, Register second, Location rm,
                     int64_t number) {
-  const Encoding *form = &x86_forms[id];
   if (UNLIKELY(emitter->listing)) print_instruction(emitter, form, reg, second, &rm, number);
   bool direct = rm.kind == LOCATION_REGISTER;
-  REQUIRE(emitter->context, direct || form->takes_memory);
+  REQUIRE(emitter->context, direct || form_is(form, TAKES_MEMORY));
   unsigned opcode = form->opcode;
-  if (form->has_reversed && direct && rm.base & 8 && !(reg & 8)) {
+  if (form_is(form, HAS_REVERSED) && direct && rm.base & 8 && !(reg & 8)) {
     Register other = rm.base;
     rm.base = reg;
     reg = other;
     opcode = form->reversed_opcode;
   }
-  unsigned rex = form->reg_bits ? register_rex(reg, 64, REX_R) : 0;
-  if (form->has_modrm) rex |= register_rex(rm.base, 64, REX_B) | register_rex(rm.index, 64, REX_X);
+  unsigned rex = form->reg_bytes ? register_rex(reg, 8, REX_R) : 0;
+  if (form_is(form, HAS_MODRM))
+    rex |= register_rex(rm.base, 8, REX_B) | register_rex(rm.index, 8, REX_X);
   rex &= ~(unsigned)REX;
   unsigned prefix = form->prefix == 0x66 ? 1 : form->prefix == 0xf3 ? 2 : form->prefix ? 3 : 0;
   /* The bits that extend registers are inverted, and so is the second register. */
-  unsigned last = (form->second_bits ? ~second & 15 : 15) << 3 | form->is_long << 2 | prefix;
+  unsigned last =
+      (form->second_bytes ? ~second & 15 : 15) << 3 | form_is(form, IS_LONG) << 2 | prefix;
 
   uint8_t *code = put_segment(emitter, &rm);
-  if (form->map == 1 && !form->wide && !(rex & (REX_X | REX_B))) {
+  if (form->map == 1 && !form_is(form, IS_WIDE) && !(rex & (REX_X | REX_B))) {
     *code++ = 0xc5;
     *code++ = (uint8_t)((rex ? 0 : 0x80) | last);
   } else {
     *code++ = 0xc4;
     *code++ = (uint8_t)(~rex << 5 | form->map);
-    *code++ = (uint8_t)(form->wide << 7 | last);
+    *code++ = (uint8_t)(form_is(form, IS_WIDE) << 7 | last);
   }
   *code++ = (uint8_t)opcode;
-  if (form->has_modrm) code = put_modrm(code, form, reg, &rm);
-  if (form->ends_in_register)
+  if (form_is(form, HAS_MODRM)) code = put_modrm(code, form, reg, &rm);
+  if (form_is(form, ENDS_IN_REGISTER))
     finish(emitter, form, code, &rm, (number & 15) << 4, 1);
   else
-    finish(emitter, form, code, &rm, number, form->immediate_bits / 8);
+    finish(emitter, form, code, &rm, number, form->immediate_bytes);
 }
 
-void x86_encode_call(Emitter *emitter, Reference callee, bool jump, bool local) {
+void x86_encode_call(Emitter *emitter, const Step *form, Reference callee) {
   if (emitter->listing) {
-    /* The assembler would shorten a jump to a function that is near. */
-    emit_text(emitter, "\t%s\t%s%s\n", jump ? "jmp.d32" : "callq", emit_name(emitter, callee),
-              local ? "" : "@PLT");
+    bool is_local = callee.kind != REFERENCE_SYMBOL ||
+                    symbol_is_local(emitter->module, symbol_at(emitter->module, callee.index));
+    emit_text(emitter, "\t%s\t%s%s\n", mnemonic_of(form), emit_name(emitter, callee),
+              is_local ? "" : "@PLT");
   }
-  buffer_integer(&emitter->code, jump ? 0xe9 : 0xe8, 5);
+  buffer_integer(&emitter->code, form->opcode, 5);
   emit_relocation(emitter, emitter->code.size - 4, R_X86_64_PLT32, callee, -4);
-}
-
-void x86_encode_landing(Emitter *emitter) {
-  if (!emitter->module->flags.protects_branches) return;
-  buffer_text(&emitter->code, "\xf3\x0f\x1e\xfa");
-  emit_text(emitter, "\tendbr64\n");
-}
-
-void x86_encode_untracked(Emitter *emitter) {
-  if (!emitter->module->flags.protects_branches) return;
-  buffer_byte(&emitter->code, 0x3e);
-  emit_text(emitter, "\tnotrack");
-}
-
-void x86_encode_padding(Emitter *emitter, const char *bytes) {
-  buffer_text(&emitter->code, bytes);
-  for (; emitter->listing && *bytes; bytes++) emit_text(emitter, "\t.byte\t%#x\n", *bytes);
 }
 
 unsigned x86_branch_size(unsigned condition, int64_t distance) {

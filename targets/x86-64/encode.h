@@ -3,21 +3,15 @@
 #define LDAG_X86_64_ENCODE_H
 
 #include "core/emit/emitter.h"
-#include "generated/x86-64/tables.h"
+#include "targets/x86-64/step.h"
 
-enum {
-  R11 = X86_64_REGISTER_R11, /* Free on entry, and at a call of a symbol. */
-  RAX = X86_64_REGISTER_RAX,
-  RBP = X86_64_REGISTER_RBP,
-  RSP = X86_64_REGISTER_RSP,
-  XMM0 = X86_64_REGISTER_XMM0
-};
+/* The order of registers.lua is that of the encodings. */
+enum { RAX = 0, RSP = 4, RBP = 5, XMM0 = 16 };
 
 /* The numbers of registers.lua. The lowest bit negates. */
 enum {
   CONDITION_EQUAL = 4,
   CONDITION_NOT_EQUAL = 5,
-  CONDITION_BELOW_OR_EQUAL = 6,
   CONDITION_PARITY = 10,
   CONDITION_EQUAL_AND_ORDERED = 16,
   CONDITION_UNEQUAL_OR_UNORDERED = 17
@@ -51,41 +45,19 @@ static inline Location in_register(Register number) {
 static inline Location at_offset(Register base, int32_t offset) {
   return (Location){.kind = LOCATION_MEMORY, .base = base, .index = NO_REGISTER, .offset = offset};
 }
-static inline Location at_index(Register base, Register index, unsigned shift) {
-  return (Location){.kind = LOCATION_MEMORY, .base = base, .index = index, .shift = (uint8_t)shift};
-}
-static inline Location at_thread(int32_t offset) {
-  return (Location){LOCATION_THREAD, NO_REGISTER, NO_REGISTER, 0, offset, {0}};
-}
-static inline Location at_symbol(LocationKind kind, Reference reference, int32_t offset) {
-  return (Location){(uint8_t)kind, NO_REGISTER, NO_REGISTER, 0, offset, reference};
+static inline Location at_symbol(Reference reference, int32_t offset) {
+  return (Location){LOCATION_SYMBOL, NO_REGISTER, NO_REGISTER, 0, offset, reference};
 }
 
 /* A field that the form lacks is ignored. `number` is the immediate or the condition. */
-void x86_encode(Emitter *emitter, FormId id, Register reg, Location rm, int64_t number);
+void x86_encode(Emitter *emitter, const Step *form, Register reg, Location rm, int64_t number);
 /* The same for a form with a VEX prefix, where `number` may also be the last register. */
-void x86_encode_vex(Emitter *emitter, FormId id, Register reg, Register second, Location rm,
+void x86_encode_vex(Emitter *emitter, const Step *form, Register reg, Register second, Location rm,
                     int64_t number);
-
-/* For forms without an r/m field. */
-static inline void x86_encode_plain(Emitter *emitter, FormId id, Register reg, int64_t number) {
-  x86_encode(emitter, id, reg, in_register(RAX), number);
-}
-/* For forms without a reg field. */
-static inline void x86_encode_on(Emitter *emitter, FormId id, Location rm, int64_t number) {
-  x86_encode(emitter, id, RAX, rm, number);
-}
-
 /* Calls a symbol, or jumps to it. The linker sends it through the PLT if it has to. */
-void x86_encode_call(Emitter *emitter, Reference callee, bool jump, bool local);
-/* `endbr64`, where an indirect call or jump may arrive, if the module asks for such marks. */
-void x86_encode_landing(Emitter *emitter);
-/* The prefix that lets the next indirect call or jump arrive where there is no such mark. */
-void x86_encode_untracked(Emitter *emitter);
-/* Bytes that the linker expects in a sequence that it may rewrite. */
-void x86_encode_padding(Emitter *emitter, const char *bytes);
+void x86_encode_call(Emitter *emitter, const Step *form, Reference callee);
 
-/* For `Encoder`. */
+/* For `NativeTarget`. */
 unsigned x86_branch_size(unsigned condition, int64_t distance);
 void x86_encode_branch(uint8_t *code, unsigned condition, int64_t distance, unsigned size);
 void x86_print_branch(Buffer *text, unsigned condition, const char *label, unsigned size);

@@ -10,17 +10,16 @@ static bool reads_register(const MachineInstruction *compare, Register number) {
          (compare->operand_count > 1 && x86_is_in_register(&compare->operands[1], number));
 }
 
-/* An instruction without a template may set flags that its entry does not admit to, and a zero may
-   become an `xor`. */
+/* A template may set flags that its entry does not admit to, and a zero may become an `xor`. */
 static bool can_look_past(const Target *target, const MachineInstruction *instruction,
                           const MachineInstruction *compare) {
   Opcode op = instruction->op;
-  if (op == OP_SPILL_REGISTER || op == X86_64_JCC) return true;
+  Purpose purpose = x86_purpose(target, op);
+  if (op == OP_SPILL_REGISTER || purpose == PURPOSE_BRANCH) return true;
   if (op == OP_MOVE_REGISTER || op == OP_RELOAD_REGISTER ||
-      (op == X86_64_CONSTANT && (instruction->operands[0].value || instruction->flags_live)))
+      (purpose == PURPOSE_CONSTANT && (instruction->operands[0].value || instruction->flags_live)))
     return !reads_register(compare, instruction->result);
-  if (!opcode_is_selected(op) || op >= X86_64_END || !x86_recipes[op - OP_COUNT].has_template)
-    return false;
+  if (purpose != PURPOSE_PLAIN) return false;
   const InstructionInfo *info = target_instruction(target, op);
   return !(info->properties & INSTRUCTION_CLOBBERS_FLAGS) && info->result != TYPE_FLAGS &&
          !info->clobbers && !info->temporary_count &&
@@ -28,10 +27,10 @@ static bool can_look_past(const Target *target, const MachineInstruction *instru
 }
 
 /* How many bits of its result an instruction sets ZF and SF from. */
-static unsigned tested_bits(const MachineInstruction *instruction) {
+static unsigned tested_bits(const Target *target, const MachineInstruction *instruction) {
   Opcode op = instruction->op;
-  return opcode_is_selected(op) && op < X86_64_END && instruction->variant != VARIANT_LEA
-             ? x86_recipes[op - OP_COUNT].tested_bits
+  return opcode_is_selected(op) && instruction->variant != VARIANT_LEA
+             ? x86_steps(target->encoder, op)->tested_bits
              : 0;
 }
 
@@ -52,13 +51,13 @@ static bool is_same_compare(const Target *target, const MachineInstruction *firs
 static bool answers(const Target *target, const MachineInstruction *earlier,
                     const MachineInstruction *compare) {
   if (is_same_compare(target, earlier, compare)) return true;
-  unsigned bits = compare->op == X86_64_TESTL_RESULT ? 32 : 64;
-  return (bits == 32 || compare->op == X86_64_TESTQ_RESULT) && tested_bits(earlier) == bits &&
+  return x86_purpose(target, compare->op) == PURPOSE_TEST_RESULT &&
+         tested_bits(target, earlier) == tested_bits(target, compare) &&
          x86_is_in_register(&compare->operands[0], earlier->result);
 }
 
 static void omit_if_answered(const PassRun *pass, MachineBlock *home, uint32_t index) {
-  const Target *target = pass->function->module->target;
+  const Target *target = pass->module->target;
   const MachineBlock *block = home;
   const MachineInstruction *compare = &home->instructions[index];
   MachineInstruction *earlier = x86_editable(home) + index;
@@ -72,7 +71,7 @@ static void omit_if_answered(const PassRun *pass, MachineBlock *home, uint32_t i
     }
   } while (can_look_past(target, --earlier, compare));
   if (!answers(target, earlier, compare) || !pass_fires(pass, 0)) return;
-  if (x86_is_sum(earlier->op)) earlier->flags_live = true;
+  if (x86_purpose(target, earlier->op) == PURPOSE_SUM) earlier->flags_live = true;
   /* A copy of this block has another predecessor. */
   if (block != home)
     home->instructions = arena_copy(pass->function->scratch, home->instructions,
@@ -81,8 +80,9 @@ static void omit_if_answered(const PassRun *pass, MachineBlock *home, uint32_t i
 }
 
 static void reuse_flags(const PassRun *pass) {
-  const Target *target = pass->function->module->target;
   const MachineFunction *machine = pass->function->machine;
+  const Target *target = x86_target(pass);
+  if (!target) return;
   const InstructionInfo *instructions = target->tables->instructions;
   machine_find_only_predecessors(machine);
   for (MachineBlock *block = machine->blocks, *last = block + machine->block_count; block < last;
@@ -90,7 +90,7 @@ static void reuse_flags(const PassRun *pass) {
     for (uint32_t index = 0; index < block->count; index++) {
       const MachineInstruction *at = &block->instructions[index];
       if (opcode_is_selected(at->op) && instructions[at->op - OP_COUNT].result == TYPE_FLAGS &&
-          !at->variant)
+          !at->variant && x86_purpose(target, at->op))
         omit_if_answered(pass, block, index);
     }
   }

@@ -4,6 +4,7 @@
 -- `m`, which is only memory, and `gpr64` and `xmm/r`, which are only registers.
 -- `o32` is added to the opcode; `cc` is a condition, added to the opcode and put in place of the `?`.
 -- With a VEX prefix, `v32` and `xmm/v` are in its own field, and `xmm/i` in the immediate.
+-- `rel32` is the distance to a symbol.
 -- Where an instruction has several encodings, the options name the one that GNU as picks.
 
 ---@class ldag.x86.Form
@@ -14,7 +15,7 @@
 ---@field accumulator? integer the opcode, without a ModRM byte, for rax
 ---@field once? integer the opcode, without an immediate, for a count of 1
 ---@field reversed? integer the opcode for two registers, with their fields exchanged
----@field suffix? string of the mnemonic in a listing
+---@field listed? string what a listing has for the mnemonic
 
 ---@type ldag.x86.Form[]
 local forms = {}
@@ -130,13 +131,22 @@ form("movzwl", "rm16, r32", "0f b7 /r")
 form("movslq", "rm32, r64", "rex.w 63 /r")
 form("movl", "imm32, o32", "b8")
 form("movabsq", "imm64, o64", "rex.w b8")
-form("xchgq", "r64, rm64", "rex.w 87 /r")
 form("xchgq", "o64, rax", "rex.w 90")
+form("xchgq", "r64, rm64", "rex.w 87 /r")
 form("set?", "cc, rm8", "0f 90 /0")
 form("cltd", "", "99")
 form("cqto", "", "rex.w 99")
 form("pushq", "o64", "50")
 form("popq", "o64", "58")
+form("callq", "rel32", "e8")
+-- The assembler would shorten a plain jump to a function that is near.
+form("jmp.d32", "rel32", "e9")
+form("notrack callq", "*rm64", "3e ff /2")
+form("notrack jmpq", "*rm64", "3e ff /4")
+form("endbr64", "", "f3 0f 1e fa")
+-- Padding that the linker expects in a sequence that it may rewrite.
+form("data16", "", "66", { listed = ".byte\t0x66" })
+form("rex64", "", "48", { listed = ".byte\t0x48" })
 form("callq", "*rm64", "ff /2")
 form("jmpq", "*rm64", "ff /4")
 form("retq", "", "c3")

@@ -2,24 +2,30 @@
 --
 -- An i1 is the lowest bit of a general register and an i32 its low half; the other bits may hold
 -- anything. The flags are never allocated: a compare and its user are selected as one unit.
+local abi = require "ldag.targets.x86-64.abi"
 local legal = require "ldag.targets.x86-64.legal"
 local links = require "ldag.targets.x86-64.links"
+local meaning_of = require "ldag.targets.x86-64.meanings"
 local processors = require "ldag.targets.x86-64.processors"
 local registers = require "ldag.targets.x86-64.registers"
 local words = require "ldag.words"
 
----@type ldag.x86.Instruction[]
-local instructions = {}
+local instructions = require("ldag.targets.x86-64.table").new()
+
+---@param list ldag.x86.Instruction[]
+local function add(list)
+  for _, instruction in ipairs(list) do
+    instruction.meaning = instruction.meaning or meaning_of(instruction)
+    instructions:add_assembled(instruction)
+  end
+end
+
 for _, family in ipairs { "integer", "control", "sse", "extension" } do
-  local list = require("ldag.targets.x86-64." .. family .. "_instructions")
-  table.move(list, 1, #list, #instructions + 1, instructions)
+  add(require("ldag.targets.x86-64." .. family .. "_instructions"))
 end
-local meaning_of = require "ldag.targets.x86-64.meanings"
-for _, instruction in ipairs(instructions) do
-  instruction.meaning = instruction.meaning or meaning_of(instruction)
-end
-local derived = require "ldag.targets.x86-64.avx_instructions"(instructions)
-table.move(derived, 1, #derived, #instructions + 1, instructions)
+add(require "ldag.targets.x86-64.vex_instructions"(instructions))
+add(require "ldag.targets.x86-64.avx_instructions")
+require "ldag.targets.x86-64.frame"(instructions)
 
 ---@type ldag.TargetDescription
 return {
@@ -48,8 +54,15 @@ return {
   processors = processors.processors,
   legal = legal.baseline,
   free_casts = legal.free_casts,
-  numbering = { rsp = { dwarf = 7 } },
-  frame = { stack_pointer = "rsp", return_address_column = 16, pushed_bytes = 8 },
+  numbering = registers.numbering,
+  constants = {
+    NOT_EQUAL = registers.conditions.ne,
+    BELOW_OR_EQUAL = registers.conditions.be,
+    NO_BASE = 255,
+    MOST_UNROLLED_PROBES = 4,
+  },
+  convention = abi.convention,
+  frame = abi.frame,
   object = {
     machine = 62,
     absolute64 = 1,
@@ -64,7 +77,4 @@ return {
   },
   relocations = links.relocations,
   jit = links.jit,
-  generate = function()
-    return require "ldag.targets.x86-64.assemble"(instructions)
-  end,
 }

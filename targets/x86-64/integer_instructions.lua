@@ -14,10 +14,19 @@ declare("indexed", "operand(base: gpr frame absent, offset: s31, index: gpr, shi
 declare("relative", "operand(symbol: symbol, offset: s24)")
 
 -- Zero is made by `xor`, unless the flags are live.
-declare("constant", "gpr(value: s64)", nil, remade)
-declare("slot_address", "gpr(slot: gpr frame, offset: s31)", nil, remade)
-declare("symbol_address", "gpr(symbol: symbol, offset: s24)", nil, remade)
-declare("got_address", "gpr(symbol: symbol)", nil, remade)
+local constant = [[
+  [xor] xorl result, result | [u32] movl value, result | [s32] movq value, result | movabsq value, result
+]]
+declare("constant", "gpr(value: s64)", constant, remade, { purpose = "constant" })
+declare("slot_address", "gpr(slot: gpr frame, offset: s31)", "leaq slot+offset, result", remade)
+declare("symbol_address", "gpr(symbol: symbol, offset: s24)", "leaq symbol+offset, result", remade)
+declare(
+  "got_address",
+  "gpr(symbol: symbol)",
+  nil,
+  remade,
+  { template = "load_from_got result, symbol" }
+)
 
 for _, name in ipairs { "movzbl", "movzwl", "movsbl", "movswl", "movl", "movsbq", "movswq", "movslq" } do
   local high = { clears_high = name:sub(-1) == "l" }
@@ -31,13 +40,13 @@ for _, width in ipairs { { "b", 8 }, { "w", 16 }, { "l", 32 }, { "q", 64 } } do
   local register_suffix = bits == 64 and "q" or "l"
   local words = { ["#"] = suffix, ["~"] = register_suffix }
 
-  ---In the name and the template, `#` is this width's suffix and `~` that of its register type. In
+  ---In the name and the assembly, `#` is this width's suffix and `~` that of its register type. In
   ---the signature, `imm` is an immediate of this width and `count` a shift count.
   ---@type ldag.x86.Declare
-  local function sized(name, signature, template, ...)
+  local function sized(name, signature, assembly, ...)
     local kinds = { imm = "s" .. math.min(bits, 32), count = "1.." .. bits - 1 }
     signature = signature:gsub("%a+", kinds)
-    declare(name:gsub("#", suffix), signature, template and template:gsub("[#~]", words), ...)
+    declare(name:gsub("#", suffix), signature, assembly and assembly:gsub("[#~]", words), ...)
   end
 
   sized("mov#_store", "(x: gpr, p: address)", "mov# x, p", writes)
@@ -105,8 +114,16 @@ for _, width in ipairs { { "b", 8 }, { "w", 16 }, { "l", 32 }, { "q", 64 } } do
     local tests = { clears_high = bits == 32, clobbers_flags = true, tests_result = bits }
 
     -- These have three addresses: a move comes first, unless a pass makes them a `lea`.
-    sized("add#", "gpr(x: gpr, y: gpr memory)", nil, tests, commutative)
-    sized("add#_immediate", "gpr(x: gpr, c: imm)", nil, tests)
+    local sum = { purpose = "sum" }
+    local of_two = [[
+      [y] add# x, result | [lea] lea# x+y, result | [x] add# y, result | mov# y, result; add# x, result
+    ]]
+    local with_constant = [[
+      [lea] lea# x+c, result | [inc] inc# result | [dec] dec# result | [x] add# c, result
+      | mov# x, result; add# c, result
+    ]]
+    sized("add#", "gpr(x: gpr, y: gpr memory)", of_two, tests, commutative, sum)
+    sized("add#_immediate", "gpr(x: gpr, c: imm)", with_constant, tests, sum)
     sized("add#_load", "gpr(x: gpr tied, p: address)", "add# p, result", tests, reads)
     sized("lea#", "gpr(p: address)", "lea# p, result", plain)
     for _, name in ipairs { "sub#", "and#", "or#", "xor#", "imul#" } do
@@ -170,7 +187,12 @@ for _, width in ipairs { { "b", 8 }, { "w", 16 }, { "l", 32 }, { "q", 64 } } do
     sized("imul#_high", "gpr %rdx" .. operands, "imul# y", changes, pair)
 
     -- For ZF and SF alone, which the instruction before may have set already.
-    sized("test#_result", "flags(x: gpr)")
+    sized(
+      "test#_result",
+      "flags(x: gpr)",
+      "test# x, x",
+      { purpose = "test_result", tests_result = bits }
+    )
     sized("bt#", "flags(x: gpr, n: gpr)", "bt# n, x")
     sized("bt#_immediate", "flags(x: gpr, n: count)", "bt# n, x")
     local scratch = { temporaries = { "gpr" } }
@@ -214,6 +236,8 @@ declare(
 declare("rolw_immediate", "gpr(x: gpr tied, n: 1..15)", "rolw n, result", flags)
 declare("set", "gpr(c: condition)", "set? c, result")
 -- 0 or 1 in the whole register, which is cleared before the compare where that is possible.
-declare("set_extended", "gpr(c: condition)", nil, clears_high)
+local set =
+  "[xor] xorl result, result | [cleared] set? c, result | set? c, result; movzbl result, result"
+declare("set_extended", "gpr(c: condition)", set, clears_high, { purpose = "set_extended" })
 
 return list

@@ -4,13 +4,15 @@
 #define LDAG_X86_64_PASSES_H
 
 #include "core/graph/builtin.h"
+#include "core/target/native.h"
 #include "targets/x86-64/encode.h"
 
-/* `MachineInstruction.variant`. */
+/* `MachineInstruction.variant`, which a guard of assemble.lua asks for. */
 typedef enum Variant {
   VARIANT_PLAIN,
-  VARIANT_LEA,       /* A sum that goes to a register of neither operand, with no move. */
-  VARIANT_STEP,      /* A sum with 1 or -1, as `inc` or `dec`. */
+  VARIANT_LEA, /* A sum that goes to a register of neither operand, with no move. */
+  VARIANT_INC, /* A sum with 1. */
+  VARIANT_DEC,
   VARIANT_OMITTED,   /* A compare whose answer is in the flags already. */
   VARIANT_XOR,       /* The constant 0. */
   VARIANT_CLEARS,    /* A compare that first clears the result of the `set_extended` after it. */
@@ -26,16 +28,20 @@ static inline MachineInstruction *x86_editable(const MachineBlock *block) {
   return (MachineInstruction *)block->instructions;
 }
 
-static inline bool x86_is_sum(Opcode op) {
-  return op == X86_64_ADDL || op == X86_64_ADDQ || op == X86_64_ADDL_IMMEDIATE ||
-         op == X86_64_ADDQ_IMMEDIATE;
+extern const NativeTarget x86_64_native;
+void x86_read_host(uint64_t *words);
+
+/* NULL in a function for another target. */
+static inline const Target *x86_target(const PassRun *pass) {
+  return pass->module->target->native == &x86_64_native ? pass->module->target : NULL;
+}
+
+static inline Purpose x86_purpose(const Target *target, Opcode op) {
+  return opcode_is_selected(op) ? x86_steps(target->encoder, op)->purpose : PURPOSE_UNKNOWN;
 }
 
 static inline bool x86_is_in_register(const MachineOperand *operand, Register number) {
   return operand->kind == MACHINE_REGISTER && operand->value == number;
 }
-
-/* `NativeTarget.read_host`. */
-void x86_read_host(uint64_t *words);
 
 #endif

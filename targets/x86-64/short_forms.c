@@ -7,7 +7,8 @@ static Variant best_sum(const PassRun *pass, const MachineInstruction *sum) {
   const MachineOperand *left = sum->operands, *right = left + 1;
   if (x86_is_in_register(left, sum->result)) {
     bool is_step = right->kind == MACHINE_IMMEDIATE && (right->value == 1 || right->value == -1);
-    return is_step && pass->settings[SETTING_INC] > 0 ? VARIANT_STEP : VARIANT_PLAIN;
+    if (!is_step || pass->settings[SETTING_INC] <= 0) return VARIANT_PLAIN;
+    return right->value > 0 ? VARIANT_INC : VARIANT_DEC;
   }
   /* `lea` sets no flags, and reads no memory. */
   bool can_be_lea =
@@ -16,12 +17,14 @@ static Variant best_sum(const PassRun *pass, const MachineInstruction *sum) {
 }
 
 static void shorten_sums(const PassRun *pass) {
+  const Target *target = x86_target(pass);
+  if (!target) return;
   const MachineFunction *machine = pass->function->machine;
   for (const MachineBlock *block = machine->blocks, *last = block + machine->block_count;
        block < last; block++) {
     for (MachineInstruction *sum = x86_editable(block), *end = sum + block->count; sum < end;
          sum++) {
-      if (!x86_is_sum(sum->op) || sum->variant) continue;
+      if (x86_purpose(target, sum->op) != PURPOSE_SUM || sum->variant) continue;
       Variant best = best_sum(pass, sum);
       if (best && pass_fires(pass, 0)) sum->variant = (uint8_t)best;
     }
@@ -36,7 +39,7 @@ const Builtin x86_builtin_shorten_sums = {"x86_shorten_sums", shorten_sums, FORM
    must happen before the compare, and so not to a register that the compare needs. */
 static bool can_clear_before(const Target *target, const MachineInstruction *compare,
                              Register number) {
-  if (!opcode_is_selected(compare->op) || compare->variant) return false;
+  if (!x86_purpose(target, compare->op) || compare->variant) return false;
   const InstructionInfo *info = target_instruction(target, compare->op);
   if (info->result != TYPE_FLAGS || info->temporary_count || info->clobbers) return false;
   for (unsigned index = 0; index < compare->operand_count; index++)
@@ -45,15 +48,17 @@ static bool can_clear_before(const Target *target, const MachineInstruction *com
 }
 
 static void clear_by_xor(const PassRun *pass) {
-  const Target *target = pass->function->module->target;
+  const Target *target = x86_target(pass);
+  if (!target) return;
   const MachineFunction *machine = pass->function->machine;
   for (const MachineBlock *block = machine->blocks, *last = block + machine->block_count;
        block < last; block++) {
     for (MachineInstruction *at = x86_editable(block), *end = at + block->count; at < end; at++) {
-      if (at->op == X86_64_CONSTANT) {
+      Purpose purpose = x86_purpose(target, at->op);
+      if (purpose == PURPOSE_CONSTANT) {
         if (!at->operands[0].value && !at->flags_live && !at->variant && pass_fires(pass, 0))
           at->variant = VARIANT_XOR;
-      } else if (at->op == X86_64_SET_EXTENDED && at > block->instructions &&
+      } else if (purpose == PURPOSE_SET_EXTENDED && at > block->instructions &&
                  can_clear_before(target, at - 1, at->result) && pass_fires(pass, 0)) {
         at[-1].variant = VARIANT_CLEARS;
         at->variant = VARIANT_CLEARED;

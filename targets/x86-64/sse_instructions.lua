@@ -129,8 +129,8 @@ for _, name in ipairs { "movd", "movq" } do
     clears_high = name == "movd",
   })
 end
-declare("float_as_vector", "vector(x: float)", nil, { copy = true })
-declare("vector_as_float", "float(x: vector)", nil, { copy = true })
+declare("float_as_vector", "vector(x: float)", "movaps x, result", { copy = true })
+declare("vector_as_float", "float(x: vector)", "movaps x, result", { copy = true })
 
 -- x if the condition holds, else y.
 for _, class in ipairs { "float", "vector" } do

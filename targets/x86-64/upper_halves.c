@@ -1,24 +1,26 @@
 /* Marks the calls and returns that `vzeroupper` must precede. While the upper half of any YMM
    register is in use, code that was compiled for SSE runs many times slower. No such register lives
    across a call, so only one that passes a value in them does without. */
-#include "targets/x86-64/frame.h"
+#include "core/target/convention.h"
 #include "targets/x86-64/passes.h"
+
+enum { CLASS_WIDE = 3 }; /* In registers.lua. */
 
 static bool uses_upper_half(const Target *target, const MachineInstruction *instruction) {
   if (!opcode_is_selected(instruction->op))
-    return opcode_is_site(instruction->op) ? instruction->attribute & SITE_PASSES_WIDE
-                                           : instruction->attribute == X86_64_CLASS_WIDE;
+    return opcode_is_site(instruction->op)
+               ? instruction->attribute >> (SITE_CLASSES + CLASS_WIDE) & 1
+               : instruction->attribute == CLASS_WIDE;
   const InstructionInfo *info = target_instruction(target, instruction->op);
   for (unsigned index = 0; index < info->operand_count; index++)
-    if (info->operands[index].register_class == X86_64_CLASS_WIDE) return true;
-  return type_kind(info->result) == KIND_REGISTER && type_bits(info->result) == X86_64_CLASS_WIDE;
+    if (info->operands[index].register_class == CLASS_WIDE) return true;
+  return type_kind(info->result) == KIND_REGISTER && type_bits(info->result) == CLASS_WIDE;
 }
 
 /* Whether the upper halves are in use at the end of the block. */
 static bool mark_block(const PassRun *pass, const MachineBlock *block, bool in_use) {
-  const Target *target = pass->function->module->target;
   for (MachineInstruction *at = x86_editable(block), *end = at + block->count; at < end; at++) {
-    if (uses_upper_half(target, at)) {
+    if (uses_upper_half(pass->module->target, at)) {
       in_use = true;
     } else if (in_use && opcode_is_site(at->op) && (at->variant || pass_fires(pass, 0))) {
       at->variant = VARIANT_ZERO_UPPER;
@@ -29,9 +31,10 @@ static bool mark_block(const PassRun *pass, const MachineBlock *block, bool in_u
 }
 
 static void zero_upper(const PassRun *pass) {
-  const Target *target = pass->function->module->target;
   Function *function = pass->function;
-  if (!function_has_features(function, target->tables->classes[X86_64_CLASS_WIDE].needs)) return;
+  const Target *target = x86_target(pass);
+  if (!target || !function_has_features(function, target->tables->classes[CLASS_WIDE].needs))
+    return;
   const MachineFunction *machine = function->machine;
   uint32_t *index_of = ARENA_ZEROED(function->scratch, uint32_t, machine->label_count);
   bool *entered_in_use = ARENA_ZEROED(function->scratch, bool, machine->block_count);

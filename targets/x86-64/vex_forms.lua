@@ -72,7 +72,7 @@ return function(form)
   }
   -- In memory, nothing else tells the width of such a source.
   if has_narrow_result(name) then
-    narrow.suffix, wide.suffix = "x", "y"
+    narrow.listed, wide.listed = narrow.mnemonic .. "x", wide.mnemonic .. "y"
   end
   return { narrow, wide }
 end

@@ -54,20 +54,20 @@ end
 ---@param instruction ldag.x86.Instruction
 ---@return ldag.x86.Instruction? twin nil if it uses no XMM register
 local function vex_twin(instruction)
-  local steps, template = {}, instruction.template
+  local steps, assembly = {}, instruction.assembly
   local uses_xmm = xmm_classes[instruction.result]
   for _, operand in ipairs(instruction.operands) do
     uses_xmm = uses_xmm or xmm_classes[operand.class]
   end
-  if not (template and uses_xmm) then return nil end
-  local tied = not template:find ";" and instruction.operands[instruction.tied]
+  if not (assembly and uses_xmm) then return nil end
+  local tied = not assembly:find ";" and instruction.operands[instruction.tied]
   local is_access = instruction.reads or instruction.writes or instruction.name:find "_constant$"
-  for step in template:gmatch "[^;]+" do
+  for step in assembly:gmatch "[^;]+" do
     table.insert(steps, vex_step(step, tied and tied.name or "result", is_access and true or false))
   end
   local twin = copy(instruction)
   twin.name, twin.replaces, twin.needs = "v" .. instruction.name, instruction.name, "avx"
-  twin.template, twin.tied = table.concat(steps, ";"), not tied and instruction.tied or nil
+  twin.assembly, twin.tied = table.concat(steps, ";"), not tied and instruction.tied or nil
   twin.meaning = instruction.meaning and instruction.meaning:gsub("{align = 16}", "")
   return twin
 end
@@ -75,7 +75,7 @@ end
 ---@param twin ldag.x86.Instruction
 ---@return ldag.x86.Instruction?
 local function widened(twin)
-  local mnemonic, rest = twin.template:match "^(%S+)([^;]*)$"
+  local mnemonic, rest = twin.assembly:match "^(%S+)([^;]*)$"
   local arguments, classes = {}, {}
   for argument in (rest or ""):gmatch "[^%s,]+" do
     table.insert(arguments, argument)

@@ -177,4 +177,3 @@
 ---@field object ldag.ObjectFormat
 ---@field relocations? table<string, ldag.Relocation>
 ---@field jit? ldag.JitRules
----@field generate? fun(): string, string more C, for `tables.h` and for `tables.c`

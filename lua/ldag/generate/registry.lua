@@ -48,7 +48,10 @@ return function(folder, names)
   for name in names:gmatch "%S+" do
     ---@type ldag.TargetDescription
     local target, image = require("ldag.targets." .. name), name:gsub("%W", "_") .. "_image"
-    output:line('#include "generated/%s/tables.h"\nextern const char %s[];', name, image)
+    output:line("extern const char %s[];", image)
+    if target.identifier then
+      output:line("extern const struct NativeTarget %s_native;", target.identifier)
+    end
     entries:line(
       '  {"%s", "%s", (const char *const[]){"%s", NULL}, (const void *)%s, %s,',
       name,

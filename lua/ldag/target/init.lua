@@ -37,7 +37,6 @@ local shape = {
   jit = "table?",
   native = "string?",
   identifier = "string?",
-  generate = "function?",
 }
 
 ---The files of the module and of those within it, its own first.

@@ -42,7 +42,7 @@ for name, list in
   saved(index) saved_offset(index) is_saved(register)
   cfi_def_cfa(register, offset) cfi_def_cfa_offset(offset) cfi_offset(register, offset)
   cfi_register(register, holder) cfi_restore(register)
-  in_memory() protects_branches() protects_returns() checks_entry()
+  in_memory() for_kernel() protects_branches() protects_returns() checks_entry()
   guard_offset(default) guard_is_at(text) guard_symbol() refuse_guard()
   fail(text) external(text) self() symbol_other(bits) directive(text, symbol)
 ]]):gmatch "(%S+)%((.-)%)"

@@ -1,3 +1,5 @@
+local assemble = require "ldag.targets.x86-64.assemble"
+local forms = require "ldag.targets.x86-64.forms"
 local toolchain = require "spec.support.toolchain"
 
 describe("the x86-64 encoder", function()
@@ -9,20 +11,27 @@ describe("the x86-64 encoder", function()
       { "gcc", "-I.", "-I" .. toolchain.build, "-o", program },
       { "spec/targets/x86-64/encode_every_form.c", "targets/x86-64/encode.c" },
       { "core/support/arena.c", "core/support/buffer.c", "core/support/context.c" },
-      toolchain.build .. "/generated/x86-64/tables.c",
     }
-    listing = toolchain.run { program, output }
+    local steps = {}
+    for index, form in ipairs(forms) do
+      steps[index] = string.pack(
+        "Bc63",
+        table.concat(form.operands, " "):find "%f[%w]m%f[^%w/]" and 1 or 0,
+        assemble.encoding(form)
+      )
+    end
+    listing = toolchain.run { program, output, toolchain.file(".bin", table.concat(steps)) }
     bytes, object = toolchain.read(output), toolchain.temporary ".o"
     toolchain.run { toolchain.tool("x86-64", "as"), toolchain.file(".s", listing), "-o", object }
   end)
 
   it("is tried on every mnemonic of the table", function()
-    local seen = {}
-    for mnemonic in listing:gmatch "\t(%l[%w ]*)" do
-      seen[mnemonic] = true
-    end
-    for _, form in ipairs(require "ldag.targets.x86-64.forms") do
-      assert.is_true(seen[form.mnemonic:gsub("?", "ge") .. (form.suffix or "")], form.mnemonic)
+    for _, form in ipairs(forms) do
+      local name = form.listed or form.mnemonic:gsub("?", "ge")
+      assert(
+        listing:find("\t" .. name .. "\t", 1, true) or listing:find("\t" .. name .. "\n", 1, true),
+        name
+      )
     end
   end)
 
