@@ -56,7 +56,20 @@ function corpus.compile(program, target, flavour)
   return results
 end
 
--- The same for x86-64 with `run_seconds` too. Times under an emulator would say little.
+-- For ldag and for llc: the time to compile with debug information, over that without.
+function corpus.cost_of_debugging(program)
+  local source = ("spec/programs/real/%s.c"):format(program)
+  local described = toolchain.clang_file("x86-64", source, { "-O2", "-g" })
+  local commands, object = {}, toolchain.temporary ".o"
+  for index, ir in ipairs { described, toolchain.run({ "opt-22", "-S", "--strip-debug" }, described) } do
+    local path = toolchain.file(".ll", ir)
+    commands[index], commands[index + 2] = corpus.ldag(path, object), llc("-O2", path, object)
+  end
+  local times = stopwatch.compare(commands, COMPILE_ROUNDS)
+  return times[1].seconds / times[2].seconds, times[3].seconds / times[4].seconds
+end
+
+-- The same as `compile` for x86-64, with `run_seconds` too. Times under an emulator would say little.
 function corpus.run(program)
   local results, commands, expected = corpus.compile(program, "x86-64", "scalar"), {}, nil
   if results[1].run_seconds then return results end

@@ -271,6 +271,18 @@ local function machine()
   return ("Measured on %s with %s cores, beside LLVM %s.\n"):format(processor, cores, llvm)
 end
 
+local function debugging()
+  local ours, theirs = {}, {}
+  for index, program in ipairs(corpus.programs) do
+    ours[index], theirs[index] = corpus.cost_of_debugging(program)
+  end
+  return markdown {
+    { "", "ldag", "`llc -O2`" },
+    { "Geometric mean", figure(geometric_mean(ours)), figure(geometric_mean(theirs)) },
+    { "Worst program", figure(worst(ours)), figure(worst(theirs)) },
+  }
+end
+
 return {
   { name = "machine", measure = machine },
   { name = "summary", measure = summary },
@@ -279,6 +291,7 @@ return {
   { name = "phases", measure = phases },
   { name = "shapes", measure = scale },
   { name = "rules", measure = rules },
+  { name = "debugging", measure = debugging },
   { name = "jit", measure = script "jit" },
   { name = "prove", measure = script "prove" },
 }

@@ -52,7 +52,7 @@ describe("the map for perf", function()
 end)
 
 describe("the unwinder", function()
-  it("carries an exception through compiled code", function()
+  it("carries an exception through compiled code #slow", function()
     local library = toolchain.temporary ".so"
     local source = [[
       extern "C" void boom() { throw 41; }
