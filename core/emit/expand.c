@@ -74,20 +74,11 @@ static Routine expansion_of(const Emitter *emitter, Opcode op) {
 
 void expand_begin(Emitter *emitter) {
   emitter->expansion = ARENA_ZEROED(emitter->function->scratch, Expansion, 1);
-  if (emitter->native->begin) {
-    emitter->native->begin(emitter);
-    return;
-  }
   frame_lay_out(emitter);
   play_role(emitter, ROLE_ENTER, 0);
 }
 
-void expand_landing(Emitter *emitter) {
-  if (emitter->native->landing)
-    emitter->native->landing(emitter);
-  else
-    play_role(emitter, ROLE_LANDING, 0);
-}
+void expand_landing(Emitter *emitter) { play_role(emitter, ROLE_LANDING, 0); }
 
 void expand_instruction(Emitter *emitter, const MachineBlock *block,
                         const MachineInstruction *instruction) {
@@ -97,7 +88,7 @@ void expand_instruction(Emitter *emitter, const MachineBlock *block,
   emitter->expansion->instruction = instruction;
   if (routine)
     expand_selected(emitter, routine, instruction);
-  else if (is_selected || !emitter->encoder->class_routines)
+  else if (is_selected)
     emitter->native->instruction(emitter, block, instruction);
   else
     expand_generic(emitter, instruction);

@@ -14,10 +14,6 @@ typedef struct NativeTarget {
   /* Changes the words that describe the host, which begin as `AT_HWCAP` and `AT_HWCAP2`. */
   void (*read_host)(uint64_t *words);
 
-  /* Lays out the frame and writes the prologue. */
-  void (*begin)(struct Emitter *emitter);
-  /* Begins a block whose address is taken. */
-  void (*landing)(struct Emitter *emitter);
   /* Writes a machine instruction that has `data` in place of a word. */
   void (*encode)(struct Emitter *emitter, const void *data, const int64_t *arguments);
   /* Writes an instruction that has no template, but not the branch that ends a block. */

@@ -145,6 +145,27 @@ describe("a script's instruction", function()
     end
   end)
 
+  it("may have a VEX prefix on x86-64, and a mistake in its assembly has a place", function()
+    local script = [[
+      target "x86-64"
+      instruction "clear" {
+        signature = "gpr(x: gpr, y: gpr memory)", assembly = "andn2 y, x, result", needs = "bmi",
+        encodings = { { "andn2", "rm64, v64, r64", "vex rex.w 0f38 f2 /r" } }, clobbers_flags = true,
+      }
+      phase "select"
+      rule "clear" "band<i64>(bnot(x), y) => $clear(x, y)"]]
+    local text =
+      "define i64 @f(i64 %x, i64 %y) {\n%n = xor i64 %x, -1\n%r = and i64 %n, %y\nret i64 %r }"
+    local function backend(source)
+      return ldag.new { target = "x86-64", cpu = "haswell", scripts = { { text = source } } }
+    end
+    local module = assert(assert(backend(script)):parse(text))
+    assert.matches("\tandn2\t%%rsi, %%rdi, %%rax", assert(module:assembly()))
+    assert.truthy(assert(module:object()):find("\xc4\xe2\xc0\xf2\xc6", 1, true))
+    local _, problem = backend((script:gsub("andn2 y, x", "andn2 y, z")))
+    assert.matches("^script:%d+:%d+: 'clear' has no operand 'z'", problem)
+  end)
+
   it("belongs to its back end alone", function()
     assert(ldag.new { scripts = { { text = scripts.riscv64 } } })
     local text = scripts.riscv64:gsub("instruction [^\n]*", "")

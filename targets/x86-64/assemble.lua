@@ -122,6 +122,7 @@ local function encoding(form)
     end
   end
   if not step.opcode then fail(form.code, "the encoding of '%s' has no opcode", form.mnemonic) end
+  if #form.operands > 4 then fail(form.mnemonic, "an encoding has at most 4 operands") end
   for index, operand in ipairs(form.operands) do
     local shape, bytes = shape_of(operand)
     local field, own = shape[1], step.traits

@@ -104,7 +104,6 @@ for _, width in ipairs { { "b", 8, "" }, { "w", 16, "66" }, { "l", 32, "" }, { "
     sized("shrd", "cl, r, rm", "0f %02x /r", 0xad)
     -- A processor without `tzcnt` runs it as `bsf`, which agrees but for zero.
     sized("tzcnt", "rm, r", "f3 0f %02x /r", 0xbc)
-    sized("bsf", "rm, r", "0f %02x /r", 0xbc)
     sized("bsr", "rm, r", "0f %02x /r", 0xbd)
     sized("lzcnt", "rm, r", "f3 0f %02x /r", 0xbd)
     sized("popcnt", "rm, r", "f3 0f %02x /r", 0xb8)

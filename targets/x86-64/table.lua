@@ -5,22 +5,23 @@ local assemble = require "ldag.targets.x86-64.assemble"
 local declare = require "ldag.targets.x86-64.declare"
 local forms = require "ldag.targets.x86-64.forms"
 local place = require "ldag.target.place"
+local words = require "ldag.words"
 
 ---@class ldag.x86.Table: ldag.InstructionTable
 ---@field encodings table<string, ldag.x86.Form[]> by mnemonic
 local X86 = setmetatable({}, Table)
 X86.__index = X86
 
----Gives the problems that `work` raises the place of the caller's declaration.
+---Gives the problems that `work` raises the place of the declaration.
 ---@generic T
 ---@param work fun(...): T
 ---@param ... any
 ---@return T
-local function located(work, ...)
+function X86:located(work, ...)
   local done, result = pcall(work, ...)
   if done then return result end
   if type(result) ~= "table" or not result.word then error(result, 0) end
-  return place.raise(place.of_caller(), result.word, 1, "%s", result.message)
+  return place.raise(self.place or place.of_caller(), result.word, 1, "%s", result.message)
 end
 
 ---@return ldag.x86.Table
@@ -39,35 +40,39 @@ function X86:add_form(form)
   self.encodings[form.mnemonic] = table.move(known, 1, #known, 1, { [#known + 1] = form })
 end
 
----An encoding, such as `("bsfl", "rm32, r32", "0f bc /r")`.
----@param mnemonic string
----@param operands string
----@param code string
-function X86:encoding(mnemonic, operands, code)
-  local form = { mnemonic = mnemonic, operands = {}, code = code }
-  for operand in operands:gmatch "[^%s,]+" do
-    table.insert(form.operands, operand)
+---@param row any such as `{ "bsfl", "rm32, r32", "0f bc /r" }`
+---@return ldag.x86.Form
+local function read_encoding(row)
+  if
+    #row ~= 3
+    or type(row[1]) ~= "string"
+    or type(row[2]) ~= "string"
+    or type(row[3]) ~= "string"
+  then
+    error({ word = "encodings", message = "an encoding is its mnemonic, operands and bytes" }, 0)
   end
-  located(assemble.encoding, form)
-  self:add_form(form)
+  local form = { mnemonic = row[1], operands = words((row[2]:gsub(",", " "))), code = row[3] }
+  assemble.encoding(form)
+  return form
 end
 
 ---@param instruction ldag.x86.Instruction
 function X86:add_assembled(instruction)
   if instruction.assembly then
-    instruction.data = located(assemble.instruction, self.encodings, instruction)
+    instruction.data = self:located(assemble.instruction, self.encodings, instruction)
   end
   self:add(instruction)
 end
 
----An instruction that rules select.
+---An instruction of a script.
 ---@param name string
----@param signature string
----@param assembly string
----@param properties? table
-function X86:declare(name, signature, assembly, properties)
+---@param body { signature: string, assembly: string, encodings?: table[] } and its properties
+function X86:declare(name, body)
+  for _, row in ipairs(body.encodings or {}) do
+    self:add_form(self:located(read_encoding, row))
+  end
   local list, add = declare()
-  located(add, name, signature, assembly, properties)
+  self:located(add, name, body.signature, body.assembly, body)
   self:add_assembled(list[1])
 end
 
@@ -78,8 +83,8 @@ end
 ---@param assembly string
 function X86:machine(name, signature, assembly)
   local list, add = declare()
-  located(add, name, signature, assembly)
-  local data = located(assemble.instruction, self.encodings, list[1])
+  self:located(add, name, signature, assembly)
+  local data = self:located(assemble.instruction, self.encodings, list[1])
   self:add_routine(self.forms, { name = name, fields = list[1].operands, data = data })
 end
 

@@ -23,6 +23,9 @@ local shape = {
   cost = "number?",
   legal = "string[]?",
   fields = "table?",
+  signature = "string?",
+  assembly = "string?",
+  encodings = "table[]?",
 }
 for name in
   ([[
@@ -47,8 +50,8 @@ end
 ---@return ldag.TargetDescription copy that can take more instructions
 function addition.fork(description)
   local fork, old = copy(description), description.instructions --[[@as ldag.InstructionTable]]
-  local instructions = setmetatable(copy(old), Table)
-  for key in ("fields by_name forms sequences routines"):gmatch "%S+" do
+  local instructions = setmetatable(copy(old), getmetatable(old) or Table)
+  for key in ("fields by_name forms sequences routines encodings"):gmatch "%S+" do
     instructions[key] = copy(old[key] or {})
   end
   for _, instruction in ipairs(instructions) do
@@ -78,8 +81,15 @@ end
 ---@param where ldag.target.Place
 function addition.declare(description, header, body, where)
   local problem, word = checks.shape(body, shape, ("the instruction '%s'"):format(header))
-  if not problem and not body.word and not (body.template and body.operands) then
+  local takes_assembly = description.instructions["declare"]
+  if
+    not problem
+    and not body.word
+    and not (body.template and body.operands)
+    and not (takes_assembly and body.assembly and body.signature)
+  then
     problem = "an instruction needs a 'word', or 'operands' and a 'template'"
+      .. (takes_assembly and ", or a 'signature' and its 'assembly'" or "")
   end
   if problem then place.raise(where, word or header, 1, "%s", problem) end
   local instructions, properties =
@@ -91,6 +101,8 @@ function addition.declare(description, header, body, where)
   end
   if body.word then
     instructions:real(header, body.word, body.meaning, properties)
+  elseif takes_assembly and body.assembly and body.signature then
+    takes_assembly(instructions, header, properties)
   else
     instructions:pseudo(header, body.result, body.operands, properties)
   end

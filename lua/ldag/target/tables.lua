@@ -290,6 +290,6 @@ return function(subject)
   tables.legal = type_pairs(subject, description.legal)
   tables.free_casts = type_pairs(subject, description.free_casts)
   local rules = convention.rules(subject)
-  tables.convention = rules and { rules }
+  tables.convention = { rules }
   return tables
 end
