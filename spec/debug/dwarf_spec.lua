@@ -59,7 +59,8 @@ for _, target in ipairs(toolchain.target_names) do
     end)
 
     it("says where in its frame each variable lies", function()
-      local program = toolchain.link(target, { object, toolchain.file(".c", observer) })
+      local program =
+        toolchain.link(target, { object, "-funwind-tables", toolchain.file(".c", observer) })
       local entries = toolchain.run { "llvm-dwarfdump-22", object }
       local stated = {}
       for name, rest in entries:gmatch 'DW_AT_name\t%("(%w+)"%)\n(.-)\n\n' do

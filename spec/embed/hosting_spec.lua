@@ -92,7 +92,11 @@ describe("the package", function()
       table.insert(inputs, flag)
     end
     local report = toolchain.run { toolchain.link("x86-64", inputs), "spec/embed/starved.lua" }
-    assert.equal(6, select(2, report:gsub(": [1-9]%d+ refusals\n", "")), report)
+    assert.equal(
+      4 + #require("ldag").targets,
+      select(2, report:gsub(": [1-9]%d+ refusals\n", "")),
+      report
+    )
   end)
 end)
 

@@ -418,6 +418,7 @@ local roots = {
   select = "root:(add | mul | store)(_, _) | root:(load | br)(_)",
   peephole = {
     ppc64le = "root:($add | $mullw | $addi)(_, _)",
+    riscv64 = "root:($add | $mulw | $addiw)(_, _)",
     ["x86-64"] = "root:($addl | $imull | $addl_immediate)(_, _)",
   },
 }

@@ -213,6 +213,10 @@ int fesetround(int);
 enum { UPWARD = 0x800 };
 #define FLOAT "+x"
 #define VECTOR "+x"
+#elif defined __riscv
+enum { UPWARD = 3 };
+#define FLOAT "+f"
+#define VECTOR(lanes) "+r"(*(int *)&lanes)
 #else
 enum { UPWARD = 2 };
 #define FLOAT "+f"

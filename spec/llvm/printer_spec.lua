@@ -15,7 +15,7 @@ end
 
 describe("the printer", function()
   for index, feature in ipairs(features) do
-    local target = toolchain.target_names[index % 2 + 1]
+    local target = index % 2 == 0 and "ppc64le" or "x86-64"
     it("keeps the meaning of " .. feature.name .. ", and its text reads back", function()
       local ir = toolchain.clang(target, feature.source, { "-O2", feature.flags })
       assert.equal(feature.output, run_with_llc(target, combine(combine(ir, target), target)))

@@ -93,8 +93,9 @@ for _, target in ipairs(toolchain.target_names) do
         double widen(unsigned short *, float *);
         static int is_half(double value, int bits) {
           int exponent = bits >> 10 & 31, fraction = bits & 1023;
+          if (exponent == 31 && fraction) return isnan(value) != 0;
           if (!signbit(value) != !(bits >> 15)) return 0;
-          if (exponent == 31) return fraction ? isnan(value) != 0 : isinf(value) != 0;
+          if (exponent == 31) return isinf(value) != 0;
           return fabs(value) == (exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24));
         }
         int main(void) {

@@ -170,7 +170,9 @@ for _, target in ipairs(toolchain.target_names) do
         int main(void) {
           printf("%ld %ld %d %lx", null_size(), unknown_size(), active(3), quiet(0x7ff0000000000001));
         }]]
-      assert.equal("0 -1 7 7ff8000000000001", toolchain.run_ir(target, corners, driver))
+      -- RISC-V keeps no payload, which LLVM allows.
+      local quieted = target == "riscv64" and "7ff8000000000000" or "7ff8000000000001"
+      assert.equal("0 -1 7 " .. quieted, toolchain.run_ir(target, corners, driver))
     end)
   end)
 end

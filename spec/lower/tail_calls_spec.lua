@@ -62,6 +62,9 @@ local shapes = {
   },
 }
 
+-- There clang itself has work to do after these calls: it owns a copy, or clears padding.
+local no_tail_call = { riscv64 = { by_value = true, three_floats = true } }
+
 -- Shapes that C does not give. The first two must be jumps; the others need their casts.
 local ir = [[
   define internal { i64, i64 } @both(i64 %n, ptr %p) {
@@ -115,11 +118,15 @@ for _, target in ipairs(toolchain.target_names) do
       it("are jumps for every kind of result with " .. protector, function()
         local source, calls = { header }, {}
         for index, shape in ipairs(shapes) do
-          source[index + 1], calls[index] = shape[2], "show_" .. shape[1] .. "();"
+          if not (no_tail_call[target] or {})[shape[1]] then
+            source[index + 1], calls[#calls + 1] = shape[2], "show_" .. shape[1] .. "();"
+          else
+            source[index + 1] = ""
+          end
         end
         table.insert(source, "int main(void) {" .. table.concat(calls) .. "}")
         local program = toolchain.clang(target, table.concat(source, "\n"), { "-O2", protector })
-        assert.equal(("7 "):rep(#shapes), toolchain.run_ir(target, program))
+        assert.equal(("7 "):rep(#calls), toolchain.run_ir(target, program))
       end)
     end
 

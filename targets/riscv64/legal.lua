@@ -4,7 +4,8 @@ local narrow = "i32 from i8, i32 from i16, i64 from i8, i64 from i16, i64 from i
 ---@type ldag.TypeTable
 return {
   "add sub mul udiv sdiv urem srem shl lshr ashr: i32, i64",
-  "umulh smulh ptradd: i64",
+  "umulh smulh: i32, i64",
+  "ptradd: i64",
   "band bor bxor: i1, i32, i64",
   "eq ne ult ule ugt uge slt sle sgt sge: i32, i64",
   "select: i1 from i1, i32 from i1, i64 from i1, float from i1, double from i1",
