@@ -133,7 +133,7 @@ describe("a script's instruction", function()
     )
     local options = { "-s", "doc/example/bsf.lua" }
     local listing = assert(assembly({ target = "x86-64", scripts = { options[2] } }, text))
-    assert.matches("\tbsfq %%rsi, %%r", listing)
+    assert.matches("\tbsfq\t%%rsi, %%r", listing)
     for _, input in ipairs {
       toolchain.compile("x86-64", text, options),
       toolchain.file(".s", listing),
