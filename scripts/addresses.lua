@@ -26,6 +26,14 @@ rule "offset-out-of-scaled-difference" [[
   => ptradd(ptradd(p, mul(sub(x, i), scale)), mul(sub(0, c), scale))
 ]]
 
+-- ((x / S + B) & M) * S  =  (x + B * S) & (M * S), where S divides x. A difference of pointers
+-- becomes an index again in this way.
+rule "scale-exact-quotient" [[
+  mul(band!(add!((lshr | ashr)!{exact}(x, #a), #b), #m), #scale)
+  when width(x) <= 64 and a < width(x) and scale == 1 << a
+  => band(add(x, shl(b, a)), shl(m, a))
+]]
+
 phase "late"
 
 -- ((x >> A) & M) << S  =  (x >> (A - S)) & (M << S), for a field that is scaled beyond what an

@@ -68,6 +68,23 @@ do
   ]]
 end
 
+-- The same merge where a select joins the compares. That ignores a y that is poison where x decides.
+for _ in
+  each [[
+  NAME  SAME  CLEAR  ARMS
+  and   eq    sgt    op(c)!(y, #k), false
+  or    ne    slt    true, op(c)!(y, #k)
+]]
+do
+  rule "logical-[NAME]-compares-merge-operands" [[
+    select(c:(SAME | slt | sgt)!(x, #k), ARMS)
+    when type(x) == type(y)
+    when op(c) == slt and k == 0 or op(c) == sgt and k == ones(x)
+      or op(c) == SAME and (k == 0 or k == ones(x))
+    => op(c)(((op(c) == CLEAR or op(c) == SAME and k == 0) and bor or band)(x, freeze(y)), k)
+  ]]
+end
+
 -- a == b and c == d  =  ((a ^ b) | (c ^ d)) == 0
 -- Under a branch two compares are as cheap, so this is only for a value.
 rule "and-compares-equalities" [[

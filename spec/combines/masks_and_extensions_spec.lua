@@ -34,6 +34,21 @@ describe("and", function()
   example("and-sext-to-zext", "band(sext<i32>(h<i16>), 0xffff)", "zext<i32>(h)")
   example("and-compares-merge-operands", "band(eq(x<i32>, 0), eq(y<i32>, 0))", "eq(bor(x, y), 0)")
   example(
+    "logical-and-compares-merge-operands",
+    "select(eq(x<i32>, 0), eq(y<i32>, 0), false)",
+    "eq(bor(x, freeze(y)), 0)"
+  )
+  example(
+    "logical-or-compares-merge-operands",
+    "select(sgt(x<i32>, -1), true, sgt(y<i32>, -1))",
+    "sgt(band(x, freeze(y)), -1)"
+  )
+  example(
+    "scale-exact-quotient",
+    "mul(band(add(lshr{exact}(x<i64>, 4), 0xffffffff), 0xffffffff), 16)",
+    "band(add(x, 0xffffffff0), 0xffffffff0)"
+  )
+  example(
     "and-compares-two-holes",
     "band(ne(x<i32>, 40), ne(x, 44))",
     "ne(band(add(x, -40), -5), 0)"

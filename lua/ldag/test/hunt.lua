@@ -140,7 +140,8 @@ end
 ---@return ldag.TestResult
 function Hunt:result(name)
   local trial, subject = self.trial, self.subjects[name]
-  local result = { name = name, status = "passed", firings = trial.firings[name] or 0 }
+  local result =
+    { name = name, status = "passed", firings = trial.hits[name] or trial.firings[name] or 0 }
   result.graphs, result.inputs = trial.graphs[name] or 0, trial.inputs[name] or 0
   local fault, unrun = trial.faults[name], trial.unrun[name]
   local detail

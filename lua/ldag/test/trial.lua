@@ -27,11 +27,12 @@ local outcomes = require "ldag.test.outcomes"
 
 ---@class ldag.test.Trial
 ---@field base ldag.Backend
----@field step string the last pass after which the graph can be interpreted
+---@field step string the pass after which the graph is interpreted
 ---@field has_passes? boolean a script has declared one
 ---@field faults table<any, ldag.test.Fault> the first of each case's `owner`
 ---@field graphs table<any, integer> by owner, how many were run
 ---@field inputs table<any, integer> likewise
+---@field hits table<any, integer> by owner, in how many its rule fired
 ---@field firings table<string, integer> in how many of the graphs each rule or pass fired
 ---@field unrun table<any, string> by owner, why some machine code was not run
 ---@field private backends table<any, table<string, ldag.Backend>>
@@ -46,12 +47,12 @@ local INPUTS_PER_CASE, BATCH_SIZE, MOST_STEPS = 8, 4000, 1000000
 ---@return ldag.test.Trial
 function Trial.new(base)
   local self = { base = base, faults = {}, graphs = {}, inputs = {}, firings = {}, unrun = {} }
-  self.backends, self.pending = {}, {}
-  for _, pass in ipairs(base.native:passes()) do
-    self.step = pass.leaves_generic and pass.name or self.step
-  end
+  self.backends, self.pending, self.hits = {}, {}, {}
+  -- The stock passes after "early" prepare for code, and may let one poison byte spoil a word.
   for _, pass in ipairs(base:passes()) do
-    self.has_passes = self.has_passes or not pass.stock
+    local is_watched = pass.name == "early" or not pass.stock and pass.form == "generic"
+    self.step, self.has_passes =
+      is_watched and pass.name or self.step, self.has_passes or not pass.stock
   end
   return setmetatable(self, Trial)
 end
@@ -223,6 +224,8 @@ function Trial:try(case, target, only, only_if_fired)
   for name in pairs(firings) do
     self.firings[name] = (self.firings[name] or 0) + 1
   end
+  self.hits[case.owner] = firings[rule.name] and (self.hits[case.owner] or 0) + 1
+    or self.hits[case.owner]
   -- Building the batch fires the rules again.
   self.fired = {}
   if case.is_graph_only or run.has_failed or not run.inputs[1] then return end
