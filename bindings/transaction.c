@@ -343,9 +343,8 @@ void transaction_end(Walk *walk) {
   if (walk->phase == PHASE_BUILD || walk->phase >= PHASE_SELECT)
     context_fail(function->context, "in the %s phase a walker can only make what a rule can",
                  phase_names[walk->phase]);
-  bool has_phis = false, has_terminator = false;
+  bool has_terminator = false;
   for (NodeId node = walk->first_made; node < function->nodes.count; node++) {
-    has_phis |= node_op(function, node) == OP_PHI;
     has_terminator |= (node_traits(function, node) & TRAIT_TERMINATOR) != 0;
   }
   if (walk->accesses.count || has_terminator)
@@ -356,7 +355,7 @@ void transaction_end(Walk *walk) {
   editor_begin(&walk->editor, function, form);
   walk->editor.block = node_at(function, walk->anchor)->block;
   walk->editor.cursor = walk->anchor;
-  walk->editor.needs_check = has_phis;
+  walk->editor.first_made = walk->first_made;
   walk->mode = WALK_EDITS;
   uint32_t count = walk->replacements.count;
   walk->replacements.count = 0;

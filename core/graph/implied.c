@@ -8,7 +8,8 @@
 #include "core/graph/known.h"
 #include "core/support/bits.h"
 
-enum { MAX_DOMINATORS = 64, MAX_ENTRIES = 8, MAX_FACTS = 48, MAX_DEPTH = 4, MAX_RANGES = 32 };
+enum { MAX_DOMINATORS = 64, MAX_ENTRIES = 8, MAX_FACTS = 48, MAX_DEPTH = 4, MAX_RANGES = 16 };
+enum { FACTS_PER_RANGE = 6 };
 
 /* The relations. Below and above are the unsigned order, less and greater the signed one. */
 enum {
@@ -311,12 +312,17 @@ static Range range_of(Question *question, NodeId value, unsigned depth) {
   if (depth && question->ranges_left && !node_is_floating(function, value)) {
     question->ranges_left--;
     confine_by_operand(question, &range, span, value, depth - 1);
+    const Fact *nearest[FACTS_PER_RANGE];
+    uint32_t count = 0;
+    for (uint32_t index = 0; index < question->fact_count && count < FACTS_PER_RANGE; index++) {
+      const Fact *fact = &question->facts[index];
+      if (fact->left &&
+          (is_about(function, fact->left, value) || is_about(function, fact->right, value)))
+        nearest[count++] = fact;
+    }
     /* The outermost first, since `x != 0` tells something only once 0 is a bound. */
-    for (uint32_t index = question->fact_count; index-- > 0;) {
-      Fact fact = question->facts[index];
-      if (!fact.left ||
-          !(is_about(function, fact.left, value) || is_about(function, fact.right, value)))
-        continue;
+    while (count) {
+      Fact fact = *nearest[--count];
       Fact mirror = {0, fact.right, fact.left, (uint8_t)mirrored(fact.relations), false};
       confine_by_fact(question, &range, span, value, fact, depth - 1);
       confine_by_fact(question, &range, span, value, mirror, depth - 1);

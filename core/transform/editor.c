@@ -16,6 +16,7 @@ void editor_begin(Editor *editor, Function *function, Form form) {
                      .block = ENTRY_BLOCK,
                      .cursor = block_at(function, ENTRY_BLOCK)->first,
                      .budget = LEAST_BUDGET + (int64_t)BUDGET_PER_NODE * function->nodes.count,
+                     .first_made = function->nodes.count,
                      .is_stale = function->edges_changed,
                      .copier.to = function};
   while (opcode_leads(node_op(function, editor->cursor)))
@@ -72,9 +73,26 @@ void editor_check(Function *function) {
     if (node_at(function, node)->block) check_operands(function, node);
 }
 
+/* While no edge has changed, only a new phi can be wrong. So a walker that makes one in each of
+   many loops does not have the whole function checked each time. */
+static bool are_new_phis_whole(const Editor *editor) {
+  const Function *function = editor->function;
+  for (NodeId phi = editor->first_made; phi < function->nodes.count; phi++) {
+    const Node *node = node_at(function, phi);
+    for (uint32_t index = 0; node->op == OP_PHI && index < node->count; index++) {
+      NodeId operand = node_operand(function, phi, index);
+      BlockId home = node_at(function, operand)->block;
+      BlockId from = block_at(function, node->block)->predecessors.items[index].block;
+      if (!operand || function->edges_changed || (home && !cfg_dominates(function, home, from)))
+        return false;
+    }
+  }
+  return true;
+}
+
 void editor_finish(Editor *editor) {
   Function *function = editor->function;
-  if (editor->needs_check) {
+  if (editor->needs_check || !are_new_phis_whole(editor)) {
     graph_remove_dead(function);
     editor_check(function);
   }

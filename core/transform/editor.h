@@ -22,8 +22,9 @@ typedef struct Editor {
   DebugId scope;
 
   uint64_t changes;
-  int64_t budget;     /* For finding dominators again; with none, they are checked at the end. */
-  bool is_stale;      /* The blocks' analyses are. */
+  int64_t budget; /* For finding dominators again; with none, they are checked at the end. */
+  bool is_stale;  /* The blocks' analyses are. */
+  NodeId first_made;
   bool needs_check;   /* See `editor_check`. */
   bool has_variables; /* Slots that stand for values, and are promoted at the end. */
   bool refused;       /* The latest failure was a refusal, and not one half way through an edit. */

@@ -152,7 +152,7 @@ NodeId editor_add_phi(Editor *editor, BlockId block, Type type, const NodeId *va
   if (values) check_values(editor, block, type, values);
   NodeId phi = graph_phi(function, block, type, block_at(function, block)->predecessors.count);
   if (values) set_values(editor, phi, values);
-  editor->needs_check |= !values;
+  editor->changes += !values;
   return phi;
 }
 

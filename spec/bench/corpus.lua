@@ -29,7 +29,7 @@ local function llc(level, path, object)
   return { "llc-22", level, "-filetype=obj", "-relocation-model=pic", path, "-o", object }
 end
 
-local function code_size(object)
+function corpus.code_size(object)
   local size = 0
   for bytes in toolchain.run({ "llvm-size-22", "-A", object }):gmatch "\n%.text%S* +(%d+)" do
     size = size + tonumber(bytes)
@@ -50,7 +50,7 @@ function corpus.compile(program, target, flavour)
     llc("-O0", path, objects[3]),
   }, COMPILE_ROUNDS)
   for index, result in ipairs(results) do
-    result.object, result.bytes = objects[index], code_size(objects[index])
+    result.object, result.bytes = objects[index], corpus.code_size(objects[index])
   end
   compiled[path] = results
   return results

@@ -292,6 +292,7 @@ return {
   { name = "shapes", measure = scale },
   { name = "rules", measure = rules },
   { name = "debugging", measure = debugging },
+  { name = "optimizer", measure = script "optimizer" },
   { name = "jit", measure = script "jit" },
   { name = "prove", measure = script "prove" },
 }
