@@ -66,6 +66,18 @@ static KnownEntry all_operands(Query *query, uint32_t first, uint32_t end) {
   return entry;
 }
 
+/* Whether each lane of the shuffle is one of its first operand. */
+static bool draws_on_first(const Function *function, NodeId shuffle) {
+  NodeId mask = node_operand(function, shuffle, 2);
+  uint32_t lanes = type_lanes(node_type(function, node_operand(function, shuffle, 0)));
+  if (node_op(function, mask) != OP_CONST_VECTOR) return false;
+  for (uint32_t lane = 0; lane < node_at(function, mask)->count; lane++) {
+    const Node *index = node_at(function, node_operand(function, mask, lane));
+    if (index->op != OP_CONST || index->bits >= lanes) return false;
+  }
+  return true;
+}
+
 /* A bit of a sum is known where both addends and the carry into it are. The carries are bounded by
    those of the largest and the smallest possible sum. */
 static KnownEntry sum(const Query *query, bool subtract, KnownEntry left, KnownEntry right) {
@@ -252,6 +264,8 @@ static KnownEntry compute(Query *query) {
 
   case OP_SPLAT:
   case OP_EXTRACTELEMENT: return cast(query, record);
+  case OP_SHUFFLEVECTOR:
+    return draws_on_first(function, query->node) ? all_operands(query, 0, 1) : unknown;
   case OP_INSERTELEMENT: return all_operands(query, 0, 2);
   case OP_CONST_VECTOR:
   case OP_BUILD_VECTOR:

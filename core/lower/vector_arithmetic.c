@@ -109,7 +109,28 @@ static Progress choose(Rewriter *rewriter, NodeId node) {
   return PROGRESS_DONE;
 }
 
+static bool is_uniform(Rewriter *rewriter, NodeId value) {
+  const Function *function = rewriter->function;
+  if (!vector_has_lanes(rewriter, value)) return false;
+  NodeId first = vector_lane(rewriter, value, 0);
+  for (uint32_t lane = 1; lane < type_lanes(node_type(function, value)); lane++)
+    if (vector_lane(rewriter, value, lane) != first) return false;
+  return true;
+}
+
 /* Casts. */
+
+/* Scalars are extended as they are, unless each takes one step into a register and all one more. */
+static bool resizes_as_lanes(Rewriter *rewriter, NodeId source, Type lane) {
+  const Function *function = rewriter->function;
+  Type from = node_type(function, source);
+  if (!vector_has_lanes(rewriter, source)) return false;
+  return type_is_mask(from) || type_lanes(from) < 4 || node_is_constant(function, source) ||
+         !target_is_legal(function, OP_SEXT, register_type(lane), register_type(type_lane(from))) ||
+         !target_is_legal(function, OP_INSERTELEMENT, register_type(type_lane(from)),
+                          type_lane(from)) ||
+         is_uniform(rewriter, source);
+}
 
 static Progress resize(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
@@ -126,7 +147,7 @@ static Progress resize(Rewriter *rewriter, NodeId node) {
     NodeId mask = graph_unary(function, OP_SEXT, old.type, source);
     return vector_restate(rewriter, node, graph_binary_constant(function, OP_BAND, mask, 1));
   }
-  if (vector_has_lanes(rewriter, source)) return PROGRESS_NONE;
+  if (resizes_as_lanes(rewriter, source, lane)) return PROGRESS_NONE;
   Registers result = type_is_mask(from)
                          ? vector_mask(rewriter, source, lane)
                          : registers_resize(rewriter, vector_registers(rewriter, source),
@@ -231,15 +252,6 @@ static Progress convert(Rewriter *rewriter, NodeId node) {
 }
 
 /* Operations whose operands have the result's type. */
-
-static bool is_uniform(Rewriter *rewriter, NodeId value) {
-  const Function *function = rewriter->function;
-  if (!vector_has_lanes(rewriter, value)) return false;
-  NodeId first = vector_lane(rewriter, value, 0);
-  for (uint32_t lane = 1; lane < type_lanes(node_type(function, value)); lane++)
-    if (vector_lane(rewriter, value, lane) != first) return false;
-  return true;
-}
 
 /* A target that lists a shift "from" its lane type only takes one amount for all lanes. */
 static bool takes_whole(Rewriter *rewriter, NodeId node, Opcode op, Type lane) {

@@ -79,7 +79,7 @@ local by_feature = {
     "smin smax: <16 x i8>",
     "zext sext: <8 x i16> from <16 x i8>, <4 x i32> from <16 x i8>, <2 x i64> from <16 x i8>, "
       .. "<4 x i32> from <8 x i16>, <2 x i64> from <8 x i16>, <2 x i64> from <4 x i32>",
-    "insertelement: <16 x i8> from i8",
+    "insertelement: <16 x i8> from i8, <8 x i16> from i16",
   },
   avx = {
     "bitcast: " .. each_from_each(wide_vectors),
