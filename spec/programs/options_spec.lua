@@ -17,6 +17,16 @@ local options = {
 }
 local all = { "javascript", table.unpack(real.small) }
 
+-- clang has a large code model for position-independent code on two targets only.
+local function allowed(flags, target)
+  local kept = {}
+  for _, flag in ipairs(flags) do
+    local lacks = flag == "-mcmodel=large" and target ~= "x86-64" and target ~= "ppc64le"
+    kept[#kept + 1] = not lacks and flag or nil
+  end
+  return kept
+end
+
 describe("#slow a real program", function()
   local turn = 0
   for _, flags in ipairs(options) do
@@ -25,11 +35,11 @@ describe("#slow a real program", function()
       local sample = flags.programs or real.small
       local names = real.thorough and (flags.programs or all) or { sample[turn % #sample + 1] }
       local targets = toolchain.target_names
-      for _, target in ipairs(real.thorough and targets or { targets[turn // 2 % 2 + 1] }) do
+      for _, target in ipairs(real.thorough and targets or { targets[turn // 2 % #targets + 1] }) do
         for _, name in ipairs(names) do
           local title = "runs right: %s on %s from %s %s"
           it(title:format(name, target, compiler, table.concat(flags, " ")), function()
-            local ir = real.ir(name, target, flags, compiler)
+            local ir = real.ir(name, target, allowed(flags, target), compiler)
             assert.equal(real.expected(name), toolchain.run_ir(target, ir))
           end)
         end

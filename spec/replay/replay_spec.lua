@@ -24,7 +24,7 @@ describe("#slow on invented inputs, each function does what llc's does:", functi
   end
   for index, name in ipairs { "javascript", table.unpack(real.small) } do
     local targets = toolchain.target_names
-    for _, target in ipairs(real.thorough and targets or { targets[index % 2 + 1] }) do
+    for _, target in ipairs(real.thorough and targets or { targets[index % #targets + 1] }) do
       it(("%s on %s"):format(name, target), function()
         assert.is_true(agrees(target, real.ir(name, target, "O2")) > 0)
       end)

@@ -109,7 +109,7 @@ for _, target in ipairs(toolchain.target_names) do
       it("a comdat takes its jump table and its constructor with it", function()
         local object = compile(target, inline_function)
         local main = toolchain.file(".c", "void pick(int); int main(void) { pick(1); pick(3); }")
-        for _, linker in ipairs { "bfd", "gold" } do
+        for _, linker in ipairs { "bfd", target ~= "riscv64" and "gold" or nil } do
           assert.equal("Sbc00", output(target, { object, object, main, "-fuse-ld=" .. linker }))
         end
       end)

@@ -164,7 +164,8 @@ for _, target in ipairs(toolchain.target_names) do
 
     it("the guard may be at any offset from the thread pointer", function()
       -- The only thread-local variable, by each ABI's layout.
-      local offset = target == "x86-64" and -8 * 9000 or 8 * 9000 - 0x7000
+      local offset = ({ ["x86-64"] = -8 * 18000, ppc64le = -0x7000, riscv64 = 0 })[target]
+        + 8 * 9000
       local ir = with_flags(protected, { '!"stack-protector-guard-offset", i32 ' .. offset })
       local driver = smashing("__thread long words[18000];", "", "words[9000]")
       assert.equal("caught in round 1", run(target, ir, driver))
@@ -202,7 +203,9 @@ for _, target in ipairs(toolchain.target_names) do
         int distant(int n) { return n + 8; }
         int main(void) { printf("%d", total(1)); }
       ]]
-      for _, position in ipairs { { "-fPIC", "-pie" }, { "-fno-pic", "-no-pie" } } do
+      -- clang has this model for position-independent code on two targets only.
+      local independent = (target == "x86-64" or target == "ppc64le") and { "-fPIC", "-pie" } or nil
+      for _, position in ipairs { { "-fno-pic", "-no-pie" }, independent } do
         local ir = toolchain.clang(target, source, { "-O1", "-mcmodel=large", position[1] })
         local inputs = { toolchain.file(".c", driver), toolchain.compile(target, ir), position[2] }
         local result = toolchain.execute(target, toolchain.link(target, inputs), nil, 8000000)
@@ -216,7 +219,11 @@ for _, target in ipairs(toolchain.target_names) do
         void greet(int n) { puts("first"), puts("second" + n), puts((char[]){ "third" }); }
       ]]
       for _, model in ipairs { "-mcmodel=medium", "-mcmodel=large" } do
-        local ir = toolchain.clang(target, source, { "-O0", model })
+        local ir = toolchain.clang(
+          target,
+          source,
+          { "-O0", model, target == "riscv64" and "-fno-pic" or nil }
+        )
         ir = ir:gsub('("Large Data Threshold", i64) %d+', "%1 1")
         assert.equal("first\ncond\nthird\n", run(target, ir, "int main(void) { greet(2); }"))
       end

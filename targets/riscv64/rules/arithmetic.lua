@@ -74,7 +74,7 @@ for _ in each { { T = "i32", W = "w", BITS = 32 }, { T = "i64", W = "", BITS = 6
   end
 end
 rule "riscv64-mulhw" [[ smulh<i32>(x, y) => $srai($mul(x, y), 32) ]]
-rule "riscv64-mulhuw" [[ umulh<i32>(x, y) => $srai($mulhu($slli(x, 32), $slli(y, 32)), 32) ]]
+rule "riscv64-mulhuw" [[ umulh<i32>(x, y) => $srai($mul(zext<i64>(x), zext<i64>(y)), 32) ]]
 rule "riscv64-mulh" [[ smulh<i64>(x, y) => $mulh(x, y) ]]
 rule "riscv64-mulhu" [[ umulh<i64>(x, y) => $mulhu(x, y) ]]
 
