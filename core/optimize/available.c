@@ -139,6 +139,11 @@ NodeId accesses_value(Function *function, NodeId source, const Location *locatio
     uint32_t offset = (uint32_t)(location->offset - location_of_access(function, source).offset);
     return bytes_extract(function, bytes_accessed(function, source), offset, type);
   }
-  default: return bytes_extract(function, bytes_accessed(function, source), 0, type);
+  default: {
+    /* It may have been moved to where memory has another type, and now stands for both loads. */
+    uint32_t *access = &node_at(function, source)->attribute;
+    if (access_tag(*access) != location->tag) *access ^= access_of_tag(access_tag(*access));
+    return bytes_extract(function, bytes_accessed(function, source), 0, type);
+  }
   }
 }

@@ -98,7 +98,8 @@ static bool forward_load(Numbering *numbering, NodeId load) {
   return true;
 }
 
-/* Whether memory already holds what the store writes, with the same type for aliasing. */
+/* Whether memory already holds what the store writes, with the same type for aliasing. A store
+   gives memory a type, so one of any other type may have been there in between. */
 static bool changes_nothing(Numbering *numbering, NodeId store) {
   Function *function = numbering->function;
   NodeId value = node_operand(function, store, 0);
@@ -107,8 +108,9 @@ static bool changes_nothing(Numbering *numbering, NodeId store) {
   Location location = location_of_access(function, store);
   if (node_op(function, value) != OP_LOAD) return false;
   Location loaded = location_of_access(function, value);
-  return location_covers(&loaded, &location) && loaded.tag == location.tag &&
-         accesses_find_source(&numbering->accesses, &location, type, store, NULL) == value;
+  if (!location_covers(&loaded, &location) || loaded.tag != location.tag) return false;
+  location.tag = 0;
+  return accesses_find_source(&numbering->accesses, &location, type, store, NULL) == value;
 }
 
 static void visit(Numbering *numbering, NodeId node) {

@@ -22,8 +22,20 @@ NodeId partial_meet(const Function *function, NodeId first, NodeId second) {
   return is_undefined(function, second) ? first : VARIES;
 }
 
+/* An address with an offset takes placed nodes, for which the callers' tables have no room. */
+static NodeId floating_value(Function *function, NodeId load, NodeId base, int64_t offset) {
+  NodeId first_new = function->nodes.count;
+  graph_insert_before(function, load);
+  NodeId value = bytes_of_constant(function, base, offset, bytes_accessed_type(function, load));
+  if (value) value = bytes_loaded(function, load, value);
+  if (!value || !node_is_floating(function, value)) value = VARIES;
+  for (NodeId node = function->nodes.count; node-- > first_new;)
+    if (node_at(function, node)->block) graph_remove(function, node);
+  return value;
+}
+
 static NodeId load_constant(Function *function, const NodeId *known, NodeId load) {
-  if (node_op(function, load) != OP_LOAD || !access_is_plain(node_at(function, load)))
+  if (!opcode_is_load(node_op(function, load)) || !access_is_plain(node_at(function, load)))
     return VARIES;
   NodeId address = node_operand(function, load, 0);
   uint64_t offset = 0;
@@ -35,11 +47,9 @@ static NodeId load_constant(Function *function, const NodeId *known, NodeId load
     address = node_operand(function, address, 0);
   }
   NodeId base = partial_of(function, known, address);
-  Type type = bytes_accessed_type(function, load);
-  if (base == VARIES || !type || !object_constant(function, base)) return VARIES;
-  graph_insert_before(function, load);
-  NodeId value = bytes_of_constant(function, base, (int64_t)offset, type);
-  return value && node_is_floating(function, value) ? value : VARIES;
+  if (base == VARIES || !bytes_accessed_type(function, load) || !object_constant(function, base))
+    return VARIES;
+  return floating_value(function, load, base, (int64_t)offset);
 }
 
 /* A weak symbol may be absent. */

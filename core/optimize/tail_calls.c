@@ -143,6 +143,17 @@ static bool returns_result(const Function *function, Recursion *recursion, NodeI
   return true;
 }
 
+/* Nothing may be done with the result of such a call, as a running total would need. */
+static bool has_forced_tail_call(const Function *function) {
+  for (NodeId id = 1; id < function->nodes.count; id++) {
+    const Node *node = node_at(function, id);
+    if (node->op == OP_CALL &&
+        signature_at(function->module, node->attribute)->flags & SIGNATURE_MUST_TAIL)
+      return true;
+  }
+  return false;
+}
+
 static Recursions find_recursions(Function *function, Opcode *step) {
   Recursions found = {0};
   for (uint32_t rank = 0; rank < function->order.count; rank++) {
@@ -223,7 +234,7 @@ static void remove_tail_recursion(const PassRun *pass) {
   Recursions found = find_recursions(function, &step);
   const Signature *signature = signature_at(function->module, function->signature);
   if (!found.count || has_by_value(signature) || is_frame_exposed(function) ||
-      !pass_fires(pass, found.items[0].call))
+      (step && has_forced_tail_call(function)) || !pass_fires(pass, found.items[0].call))
     return;
   BlockId header = 0;
   const NodeId *variables = open_loop(function, &header);

@@ -189,6 +189,34 @@ describe("unroll-loops", function()
     assert.not_matches("phi", assert(module:combine()))
   end)
 
+  it("writes out a loop over a table of addresses with offsets", function()
+    local entries = {}
+    for index = 1, 8 do
+      entries[index] = ("ptr getelementptr (i8, ptr @digits, i64 %d)"):format(9 - index)
+    end
+    local result = unroll(([[
+      @digits = global [9 x i8] c"012345678"
+      @table = constant [8 x ptr] [%s]
+      define i64 @f() {
+      entry:
+        br label %%loop
+      loop:
+        %%i = phi i64 [0, %%entry], [%%next, %%loop]
+        %%sum = phi i64 [0, %%entry], [%%total, %%loop]
+        %%place = getelementptr ptr, ptr @table, i64 %%i
+        %%address = load ptr, ptr %%place
+        %%digit = load i8, ptr %%address
+        %%wide = zext i8 %%digit to i64
+        %%total = add i64 %%sum, %%wide
+        %%next = add i64 %%i, 1
+        %%more = icmp ult i64 %%next, 8
+        br i1 %%more, label %%loop, label %%done
+      done:
+        ret i64 %%total
+      }]]):format(table.concat(entries, ", ")))
+    assert.same({ 0, 8 * 48 + 36 }, { result:count "br", result:call() })
+  end)
+
   it("leaves a long loop, and one that does not end", function()
     assert.equal(2, unroll(counted { limit = 400 }):count("br", 1))
     assert.equal(2, unroll(counted { limit = 4, step = 0 }):count("br", 1))
@@ -203,6 +231,8 @@ describe("tail calls", function()
       entry:
         %%slot = alloca i64
         %s
+        br label %%test
+      test:
         %%stop = icmp eq i64 %%n, 0
         br i1 %%stop, label %%done, label %%more
       more:
@@ -211,7 +241,7 @@ describe("tail calls", function()
         %%product = %s i64 %%n, %%rest
         br label %%done
       done:
-        %%result = phi i64 [1, %%entry], [%%product, %%more]
+        %%result = phi i64 [1, %%test], [%%product, %%more]
         ret i64 %%result
       }]]):format(
       options.linkage or "",
@@ -231,9 +261,19 @@ describe("tail calls", function()
     ["the operation is not associative"] = { op = "sub" },
     ["another definition may be the callee"] = { linkage = "weak" },
     ["the callee may find a local"] = { first = "store ptr %slot, ptr @kept" },
+    ["the product would follow a musttail call"] = {
+      first = [[
+        %large = icmp ugt i64 %n, 20
+        br i1 %large, label %leave, label %stay
+      leave:
+        %other = musttail call i64 inttoptr (i64 64 to ptr)(i64 %n)
+        ret i64 %other
+      stay:]],
+      calls = 2,
+    },
   } do
     it("stay where " .. name, function()
-      assert.equal(1, loop(factorial(options)):count "call")
+      assert.equal(options.calls or 1, loop(factorial(options)):count "call")
     end)
   end
 

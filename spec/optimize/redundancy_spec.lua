@@ -93,6 +93,54 @@ describe("number-values", function()
   end)
 end)
 
+describe("memory that changes its type", function()
+  local TYPES = [[
+    !0 = !{!"root"}
+    !1 = !{!"long", !0, i64 0}
+    !2 = !{!"double", !0, i64 0}
+    !3 = !{!1, !1, i64 0}
+    !4 = !{!2, !2, i64 0}
+    @cell = global i64 7
+    @pointer = global ptr @cell
+  ]]
+
+  it("gets back a value that a store of another type has overwritten", function()
+    local result = alone "number-values"(TYPES .. define [[
+      %same = load ptr, ptr @pointer
+      %old = load i64, ptr @cell, !tbaa !3
+      store double 1.0, ptr %same, !tbaa !4
+      store i64 %old, ptr @cell, !tbaa !3
+      %new = load volatile i64, ptr @cell, !tbaa !3
+      ret i64 %new]])
+    assert.equal(7, result:call(0, 0, BYTES, BYTES))
+  end)
+
+  it("is loaded anew, though a load of the old type has left its branch", function()
+    local passes = alone "make-selects number-values-after-loops hoist-invariants"
+    local result = passes(TYPES .. define [[
+      %same = load ptr, ptr @pointer
+      br label %loop
+    loop:
+      %i = phi i64 [0, %entry], [%next, %join]
+      %number = uitofp i64 %i to double
+      store double %number, ptr %same, !tbaa !4
+      br i1 %c, label %arm, label %join
+    arm:
+      %long = load i64, ptr @cell, !tbaa !3
+      br label %join
+    join:
+      %step = phi i64 [%long, %arm], [1, %loop]
+      %double = load double, ptr @cell, !tbaa !4
+      %next = add i64 %i, %step
+      %more = icmp ult i64 %next, %x
+      br i1 %more, label %loop, label %done
+    done:
+      %last = fptoui double %double to i64
+      ret i64 %last]])
+    assert.same({ 1, 4 }, { result:count "select", result:call(5, 0, BYTES, BYTES) })
+  end)
+end)
+
 describe("merge-loads", function()
   local merge = alone "merge-loads"
 
