@@ -170,6 +170,20 @@ static void push_frame(Interpreter *interpreter, const Layout *layout, const Sig
   LIST_PUSH(interpreter->arena, interpreter->activations, made);
 }
 
+/* The newest frame takes the place of its caller's. */
+static void replace_caller(Interpreter *interpreter) {
+  Activation made = interpreter->activations.items[--interpreter->activations.count];
+  Activation *caller = current_activation(interpreter);
+  uint64_t *values = interpreter->values.items;
+  memmove(values + caller->values, values + made.values, made.layout->words * sizeof *values);
+  interpreter->values.count -= (uint32_t)(made.values - caller->values);
+  memory_release_between(interpreter, caller->stack_depth, made.stack_depth);
+  made.first_slot -= made.stack_depth - caller->stack_depth;
+  made.stack_depth = caller->stack_depth;
+  made.values = caller->values;
+  *caller = made;
+}
+
 static bool same_types(const Part *left, const Part *right, uint32_t count) {
   for (uint32_t i = 0; i < count; i++)
     if (left[i].type != right[i].type) return false;
@@ -203,6 +217,7 @@ static void run_call(const Operation *operation) {
     if (!call_fits(signature, own_signature(layout->function)))
       undefined_behaviour(interpreter, "a call that does not fit its callee's signature");
     push_frame(interpreter, layout, signature);
+    if (signature->flags & SIGNATURE_MUST_TAIL) replace_caller(interpreter);
     return;
   }
   const InterpreterOptions *options = &interpreter->options;

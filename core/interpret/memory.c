@@ -132,6 +132,21 @@ void memory_release(Interpreter *interpreter, uint32_t count) {
   interpreter->allocations.count = count;
 }
 
+void memory_release_between(Interpreter *interpreter, uint32_t first, uint32_t end) {
+  if (first == end) return;
+  Allocation *items = interpreter->allocations.items;
+  uint32_t count = interpreter->allocations.count;
+  Buffer *stack = &interpreter->stack;
+  size_t to = items[first].start, from = end < count ? items[end].start : stack->size;
+  if (from < stack->size) memmove(stack->bytes + to, stack->bytes + from, stack->size - from);
+  stack->size -= from - to;
+  for (; end < count; first++, end++) {
+    items[first] = items[end];
+    items[first].start -= from - to;
+  }
+  interpreter->allocations.count = first;
+}
+
 _Noreturn static void refuse_address(Interpreter *interpreter, uint64_t address) {
   uint64_t number = address >> 32;
   if (number == 0) undefined_behaviour(interpreter, "an access through a null or made-up pointer");

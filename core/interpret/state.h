@@ -96,6 +96,8 @@ void run_pure(const Operation *operation);
 uint64_t memory_allocate(Interpreter *interpreter, uint64_t size, unsigned alignment_log2);
 /* Ends the life of all but the first `count` allocations. */
 void memory_release(Interpreter *interpreter, uint32_t count);
+/* Ends the life of those from `first` up to `end`. The later ones keep their addresses. */
+void memory_release_between(Interpreter *interpreter, uint32_t first, uint32_t end);
 /* Exactly these bytes, or undefined behaviour. */
 Region memory_access(Interpreter *interpreter, uint64_t address, uint64_t size,
                      unsigned alignment_log2, bool writes);
