@@ -163,8 +163,12 @@ void lines_keep_runs(const Emitter *emitter, Definition *definition, Arena *aren
   const EmitterState *state = emitter->state;
   LineRun *runs = ARENA_ARRAY(arena, LineRun, state->rows.count), *last = NULL;
   for (const Row *row = state->rows.items; row < state->rows.items + state->rows.count; row++) {
-    LineRun run = {location_file(emitter->function, row->location),
-                   location_record(emitter->function, row->location)->line, row->spot.offset,
+    LocationId location = row->location;
+    const SourceLocation *record = location_record(emitter->function, location);
+    for (; !record->line && record->inlined_at;
+         record = location_record(emitter->function, location))
+      location = record->inlined_at;
+    LineRun run = {location_file(emitter->function, location), record->line, row->spot.offset,
                    (uint32_t)definition->size - row->spot.offset};
     if (last && last->line == run.line && last->file == run.file) continue;
     if (last) last->size -= run.size;

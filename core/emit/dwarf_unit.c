@@ -279,6 +279,7 @@ void dwarf_write(Output *output) {
     SymbolId id = object->module->bodies.items[index];
     if (object->definitions.items[id].dwarf) LIST_PUSH(object->arena, unit.functions, id);
   }
+  if (!unit.functions.count && unit.info->stand_ins.count) return;
   for (size_t which = 0; which < COUNT_OF(section_names); which++) {
     unit.heads[which].bytes.arena = object->arena;
     unit.sections[which] = object_section(object, section_names[which], SHT_PROGBITS, 0);

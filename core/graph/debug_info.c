@@ -36,3 +36,43 @@ void debug_link(DebugInfo *info, DebugId entry) {
     parent->first_child = entry;
   parent->last_child = entry;
 }
+
+/* A fork shares its parent's, to which it must not add. */
+static DebugInfo *own_debug_info(Module *fork) {
+  if (!fork->debug_info) return debug_info_of(fork);
+  Arena *arena = &fork->arena;
+  DebugInfo *info = arena_copy(arena, fork->debug_info, sizeof *info);
+  info->entries.items =
+      arena_copy(arena, info->entries.items, info->entries.count * sizeof(DebugEntry));
+  info->files.items = (const char **)arena_copy(arena, (const void *)info->files.items,
+                                                info->files.count * sizeof(char *));
+  info->entries.capacity = info->entries.count;
+  info->files.capacity = info->files.count;
+  info->file_numbers = (NameTable){0};
+  return fork->debug_info = info;
+}
+
+void debug_add_stand_ins(Module *fork) {
+  if (fork->bodies.count < 2 || (fork->debug_info && fork->was_read)) return;
+  DebugInfo *info = NULL;
+  uint32_t file = 0, count = fork->symbols.count;
+  for (uint32_t index = 0; index < fork->bodies.count; index++) {
+    SymbolId id = fork->bodies.items[index];
+    const Symbol *symbol = symbol_at(fork, id);
+    if (!symbol->body || symbol->body->locations.function) continue;
+    if (!info) {
+      info = own_debug_info(fork);
+      info->stand_ins = (IndexList){ARENA_ZEROED(&fork->arena, DebugId, count), count, count};
+      file = debug_file(fork, "", 0);
+    }
+    DebugEntry entry = {.tag = TAG_FUNCTION, .name = symbol->name, .file = file};
+    entry.flags = symbol->linkage == LINKAGE_INTERNAL ? 0 : DEBUG_EXTERNAL;
+    info->stand_ins.items[id] = debug_add(fork, &entry);
+    debug_link(info, info->stand_ins.items[id]);
+  }
+}
+
+DebugId debug_stand_in(const Module *module, SymbolId function) {
+  const DebugInfo *info = module->debug_info;
+  return info && function < info->stand_ins.count ? info->stand_ins.items[function] : 0;
+}

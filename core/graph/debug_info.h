@@ -74,6 +74,7 @@ typedef struct DebugInfo {
   LIST(const char *) files; /* A relative path starts from `directory`. */
   NameTable file_numbers;
   const char *name, *directory, *producer; /* Each may be NULL. */
+  IndexList stand_ins;                     /* By symbol: see `debug_add_stand_ins`. */
   uint16_t language;
   bool is_for_messages; /* No DWARF is wanted. */
 } DebugInfo;
@@ -91,6 +92,13 @@ uint32_t debug_file(Module *module, const char *path, size_t length);
 DebugId debug_add(Module *module, const DebugEntry *entry);
 /* Makes it the last of them. */
 void debug_link(DebugInfo *info, DebugId entry);
+
+/* Gives each function of a fork that has no locations an entry with just its name, so that inlining
+   hides neither its frame nor the lines of its callees. Debug information from IR stays as it is,
+   since there a function has none in order not to be seen. */
+void debug_add_stand_ins(Module *fork);
+/* That entry, or 0. */
+DebugId debug_stand_in(const Module *module, SymbolId function);
 
 static inline uint32_t debug_opening_line(const DebugEntry *function) {
   return function->value ? (uint32_t)function->value : function->line;

@@ -1,6 +1,7 @@
 /* Passes work on a fork of the module, so the user's stays as it was. */
 #include "core/pipeline/backend.h"
 #include "core/emit/output.h"
+#include "core/graph/debug_info.h"
 #include "core/graph/describe.h"
 #include "core/llvm/llvm.h"
 #include "core/pipeline/crew.h"
@@ -123,6 +124,7 @@ static Object *compile(Backend *backend, const Module *module, bool in_memory, B
   working->in_memory = in_memory;
   if (in_memory && !*module->cpu && !module->was_read)
     processor_find(module->target, "native", &working->features);
+  if (in_memory || module->debug_info) debug_add_stand_ins(working);
   Output *output = output_begin(working, &backend->output, listing);
   driver_run(backend, working, &(Route){.last = pipeline_of(backend)->count - 1, .output = output});
   Object *object = output_end(output);

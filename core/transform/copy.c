@@ -2,6 +2,7 @@
 #include "core/graph/build.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
+#include "core/graph/debug_info.h"
 #include "core/graph/promote.h"
 
 static void extend_with_zeros(Arena *arena, IndexList *list, uint32_t count) {
@@ -79,7 +80,14 @@ static LocationId copier_location(Copier *copier, LocationId location) {
 void copier_inline_at(Copier *copier, LocationId call) {
   copier->call = call;
   copier->locations.count = 0;
-  if (!call || !function_has_locations(copier->from)) return;
+  if (!call) return;
+  if (!function_has_locations(copier->from)) {
+    SourceLocation inside = {.scope = debug_stand_in(copier->to->module, copier->from->symbol)};
+    if (!inside.scope) return;
+    inside.inlined_at = locations_add(copier->to, *location_record(copier->to, call));
+    copier->call = locations_add(copier->to, inside);
+    return;
+  }
   extend_with_zeros(copier->to->scratch, &copier->locations, copier->from->locations.table.count);
   copier->locations.items[0] = locations_add(copier->to, *location_record(copier->to, call));
   for (uint32_t index = 0; index < copier->from->locations.variables.count; index++) {

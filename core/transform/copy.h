@@ -21,7 +21,7 @@ typedef struct Copier {
 /* Forgets the last copy. */
 void copier_begin(Copier *copier, const Function *from);
 /* Due for a copy from another function, once its slots are there. Its locations and variables are
-   then those of an inlined frame; if it has none, all of it lies at the call. */
+   then those of an inlined frame; if it has none and no stand-in, all of it lies at the call. */
 void copier_inline_at(Copier *copier, LocationId call);
 /* Makes `value` the counterpart of a node, which is then not copied. */
 void copier_map(Copier *copier, NodeId node, NodeId value);

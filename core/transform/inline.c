@@ -6,6 +6,7 @@
 #include "core/graph/access.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
+#include "core/graph/debug_info.h"
 #include "core/target/processor.h"
 #include "core/transform/summary.h"
 
@@ -209,11 +210,23 @@ static void inherit_requests(Symbol *host, const Symbol *callee) {
     host->hints &= ~(uint32_t)HINT_MUST_PROGRESS;
 }
 
+/* A function without locations gets them only here, so that no other pays for them. */
+static void locate_in_stand_in(Function *function) {
+  DebugId entry = debug_stand_in(function->module, function->symbol);
+  if (!entry || function_has_locations(function)) return;
+  locations_begin(function, entry);
+  LocationId opening = locations_add(function, (SourceLocation){.scope = entry});
+  for (NodeId id = 1; id < function->nodes.count; id++)
+    if (node_at(function, id)->block) graph_set_location(function, id, opening);
+}
+
 BlockId inline_call(Copier *copier, NodeId call, const Function *body) {
   Function *caller = copier->to;
   Inlining inlining = {.copier = copier, .caller = caller, .body = body, .call = call};
   inherit_requests(symbol_at(caller->module, caller->symbol),
                    symbol_at(caller->module, body->symbol));
+  locate_in_stand_in(caller);
+  if (!node_location(caller, call)) graph_set_location(caller, call, LOCATION_OPENING);
   copier_begin(copier, body);
   graph_insert_before(caller, call);
   open_frame(&inlining);

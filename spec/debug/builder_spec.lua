@@ -97,6 +97,32 @@ describe("gdb on a front end's code #slow", function()
     end
   end)
 
+  it("shows each inlined frame where only some functions have locations, or none", function()
+    local source = [[
+      local module = require("ldag").new():module "m"
+      local callee
+      for index, name in ipairs { "inner", "middle", "outer" } do
+        local f, p = module:func(name, "i64", { "ptr" })
+        if name == ... then f:location("a.toy", index) end
+        if callee then
+          f:ret(f:add(f:call(callee, p), 1))
+        else
+          f:ret(f:load("i64", f:load("ptr", p)))
+        end
+        callee = f
+      end
+      assert(not module:combine():find "call ")
+      module:jit().outer(require("ldag").buffer(8))]]
+    for located, lines in pairs { none = {}, inner = { "inner:1" }, outer = { "outer:3" } } do
+      local text = support.gdb(
+        { "run", "bt" },
+        { "lua5.4", toolchain.file(".lua", source), located }
+      )
+      assert.matches("#0 [^\n]*inner %(.*#1 [^\n]*middle %(.*#2 [^\n]*outer %(.*lua_pcall", text)
+      assert.same(lines, support.frames(text, ".toy"), text)
+    end
+  end)
+
   it("shows the lines of a crash in optimised code", function()
     for _, program in ipairs(programs(2)) do
       local text = support.gdb({ "run", "bt" }, program)
