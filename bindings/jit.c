@@ -97,6 +97,7 @@ typedef struct Job {
   Supplied *supplied;
   uint32_t supplied_count;
   NameTable supplied_names;
+  Arena names_arena;
   const char **libraries;
   size_t library_count;
 } Job;
@@ -135,16 +136,21 @@ static bool accepts_callee(void *user, SignatureId signature) {
   return !has_struct;
 }
 
+static bool supplies(void *user, const char *name) {
+  const Job *job = user;
+  return name_table_get(&job->supplied_names, name, strlen(name)) != 0;
+}
+
 static void link_work(void *data) {
   Job *job = data;
+  for (uint32_t i = 0; i < job->supplied_count; i++) {
+    const char *name = job->supplied[i].name;
+    name_table_insert(&job->names_arena, &job->supplied_names, name, strlen(name))->value = i + 1;
+  }
   const Module *module = addition_begin(&job->addition);
   const Object *object = backend_compile(&job->module->backend->core, module, true);
   for (size_t i = 0; i < job->library_count; i++)
     libraries_add(&job->addition.program->libraries, job->libraries[i]);
-  for (uint32_t i = 0; i < job->supplied_count; i++) {
-    const char *name = job->supplied[i].name;
-    name_table_insert(object->arena, &job->supplied_names, name, strlen(name))->value = i + 1;
-  }
   addition_link(&job->addition, object);
 }
 
@@ -154,8 +160,10 @@ static void add_work(void *data) {
   Context *context = job->module->core.context;
   if (job->code->life.closed) context_fail(context, "the program is closed");
   job->code->is_growing = true;
+  arena_init(&job->names_arena, context);
   bool succeeded = context_protect(context, link_work, job);
   addition_end(&job->addition);
+  arena_free(&job->names_arena);
   job->code->is_growing = false;
   if (!succeeded) context_fail(context, "%s", context->message);
 }
@@ -258,6 +266,7 @@ static int module_jit(lua_State *state) {
   job.addition = (Addition){.program = &code->program,
                             .module = &job.module->core,
                             .supply = supply,
+                            .supplies = supplies,
                             .accepts_callee = accepts_callee,
                             .user = &job,
                             .perf_map = lua_type(state, PERF_MAP) == LUA_TSTRING ? PERF_LINES

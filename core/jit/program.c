@@ -84,18 +84,25 @@ bool program_exports(const Module *module, const Symbol *symbol) {
 
 static bool yields(Linkage linkage) { return linkage == LINKAGE_WEAK || linkage == LINKAGE_COMMON; }
 
+/* Such an external is not the C library's function, whatever its name. */
+static bool is_given_by_host(const Addition *addition, const Symbol *symbol) {
+  return !(symbol->flags & SYMBOL_DEFINED) &&
+         (find_export(addition->program, symbol->name, strlen(symbol->name)) ||
+          (addition->supplies && addition->supplies(addition->user, symbol->name)));
+}
+
 const Module *addition_begin(Addition *addition) {
   const Module *module = addition->module;
   addition->program->arena.context = module->context;
   addition->earlier_libraries = addition->program->libraries.handles.count;
   arena_init(&addition->scratch, module->context);
   image_check_target(module);
-  if (!addition->program->grows) return module;
   Module *opened = &addition->opened;
   module_fork(opened, module);
   for (SymbolId id = 1; id < opened->symbols.count; id++) {
     Symbol *symbol = symbol_at(opened, id);
-    if (!program_exports(opened, symbol)) continue;
+    if (is_given_by_host(addition, symbol)) symbol->flags |= SYMBOL_NO_BUILTIN;
+    if (!addition->program->grows || !program_exports(opened, symbol)) continue;
     if (meaning_of(opened, symbol)->kind == SYMBOL_FUNCTION) symbol->linkage = LINKAGE_WEAK;
     if (yields(symbol->linkage))
       symbol->flags &= ~(uint32_t)(SYMBOL_DSO_LOCAL | SYMBOL_ONE_DEFINITION | SYMBOL_LINK_ONCE);

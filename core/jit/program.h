@@ -53,6 +53,8 @@ typedef struct Addition {
       *module; /* Its context may differ from earlier ones, but must have their allocator. */
   /* Asked first, and once, about each symbol that is used and not defined. It may fail. */
   bool (*supply)(void *user, const Module *module, const Symbol *symbol, void **address);
+  /* Whether `supply` would give it. */
+  bool (*supplies)(void *user, const char *name);
   /* Asked about each signature that is to become a `CalledAs`. If NULL, none are sought. */
   bool (*accepts_callee)(void *user, SignatureId signature);
   void *user;

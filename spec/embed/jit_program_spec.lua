@@ -29,6 +29,21 @@ describe("a program that grows", function()
     program:close()
   end)
 
+  it("does not take its own functions, or those of `symbols`, for the C library's", function()
+    local function root(name, options)
+      local module = backend:module()
+      local f = module:func(name, "double", {})
+      f:ret(f:call(module:external("sqrt", "double", { "double" }), 16))
+      return assert(add(module, options))[name]()
+    end
+    assert.equal(4, root "plain")
+    assert.equal(16, root("given", { symbols = { sqrt = math.abs } }))
+    local module = backend:module()
+    module:func("sqrt", "double", { "double" }):ret(7)
+    assert(add(module))
+    assert.equal(7, root "own")
+  end)
+
   it("shows a module the functions, variables and thread-locals of those before it", function()
     assert.equal(
       program,
