@@ -110,7 +110,7 @@ bool print_call(LlvmPrinter *printer, NodeId node) {
                       : record->flags & FLAG_TAIL            ? "tail call "
                       : signature->flags & SIGNATURE_NO_TAIL ? "notail call "
                                                              : "call ");
-  if (result.count) print_part_attributes(printer, result.parts);
+  print_result_attributes(printer, &result);
   print_text(printer, "$G ", &result);
   if (signature->flags & SIGNATURE_VARIADIC) print_fixed_types(printer, signature);
   print_text(printer, "$v(", node_operand(printer->function, node, 0));

@@ -102,7 +102,7 @@ void print_function_header(LlvmPrinter *printer, SymbolId id) {
   PartGroup result = result_group(signature);
   print_text(printer, symbol->body ? "define " : "declare ");
   print_linkage(printer, symbol);
-  if (result.count) print_part_attributes(printer, result.parts);
+  print_result_attributes(printer, &result);
   print_text(printer, "$G $g(", &result, id);
   for (uint32_t first = 0; first < signature->fixed_count;) {
     PartGroup group = argument_group(signature, first);

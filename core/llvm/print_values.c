@@ -198,6 +198,14 @@ void print_part_path(LlvmPrinter *printer, const PartGroup *group, uint32_t part
   }
 }
 
+/* LLVM cannot say that one of several results is extended. */
+void print_result_attributes(LlvmPrinter *printer, const PartGroup *result) {
+  if (!result->count) return;
+  Part first = *result->parts;
+  if (result->count > 1) first.flags &= ~PART_ZERO_EXTEND;
+  print_part_attributes(printer, &first);
+}
+
 void print_part_attributes(LlvmPrinter *printer, const Part *part) {
   if (part->flags & PART_NO_UNDEF) print_text(printer, "noundef ");
   if (part->flags & PART_SIGN_EXTEND) print_text(printer, "signext ");

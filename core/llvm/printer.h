@@ -40,6 +40,7 @@ void print_bytes(LlvmPrinter *printer, const uint8_t *bytes, size_t count);
 void print_part_path(LlvmPrinter *printer, const PartGroup *group, uint32_t part);
 /* Each is followed by a space. */
 void print_part_attributes(LlvmPrinter *printer, const Part *part);
+void print_result_attributes(LlvmPrinter *printer, const PartGroup *result);
 /* The argument that begins at this part. */
 PartGroup argument_group(const Signature *signature, uint32_t first);
 static inline PartGroup result_group(const Signature *signature) {

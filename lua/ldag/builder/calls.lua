@@ -163,7 +163,7 @@ function calls.make_signature(module, outcome, arguments, fixed, unaliased)
     add_parts(module, parts, result, passages[0], "by_value")
   end
   for _, layout in ipairs(results or {}) do
-    parts[#parts + 1] = { type = layout.name }
+    parts[#parts + 1] = { type = layout.name, zero_extend = layout.unsigned and layout.bits < 64 }
   end
 
   local names, shape, returns = {}, spell "name"
