@@ -64,6 +64,26 @@ describe("ldag learn", function()
     assert.matches("^<stdin>: @tgt does not refine @src: x = i8 %d+ gives", result.errors)
   end)
 
+  it("does not call a pair wrong that may rely on what is not taken into account", function()
+    for word, parts in pairs {
+      range = { "range(i8 0, 10) %x", "ult" },
+      samesign = { "%x", "samesign ult" },
+    } do
+      local text = ([[
+        define i1 @src(i8 %s) {
+          %%c = icmp %s i8 %%x, 5
+          ret i1 %%c
+        }
+        define i1 @tgt(i8 %%x) {
+          %%c = icmp slt i8 %%x, 5
+          ret i1 %%c
+        }]]):format(table.unpack(parts))
+      local _, problem, counterexample = backend:learn(text)
+      assert.matches("cannot be judged, since " .. word, problem, 1, true)
+      assert.is_nil(counterexample)
+    end
+  end)
+
   it("prints a script that loads, under a name that is free", function()
     local text =
       toolchain.output(toolchain.ldag({ "learn", "-" }, pair("bor(band(x<i1>, y), x)", "x")))

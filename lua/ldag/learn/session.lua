@@ -295,6 +295,23 @@ function Session:result(draft, verdict)
   return learned
 end
 
+local promises = {
+  { "llvm.assume", "@llvm%.assume" },
+  { "range", "[%s!]range[%s(]" },
+  { "samesign", "%ssamesign%s" },
+  { "nonnull", "[%s!]nonnull%s" },
+}
+
+---Something that the graph does not keep, and that may rule a counterexample out.
+---@param source string
+---@return string?
+local function ignored_promise(source)
+  source = source:gsub(";[^\n]*", "")
+  for _, promise in ipairs(promises) do
+    if source:find(promise[2]) then return promise[1] end
+  end
+end
+
 ---The rule for just this pair, less the flags that it does not need.
 ---@return ldag.Learned? learned
 ---@return string? problem
@@ -302,10 +319,14 @@ end
 function Session:learn_concrete()
   local concrete, verdict = self:check_pair()
   if verdict.status == "refuted" then
-    local note = self.source:find "@llvm%.assume" and "\n  llvm.assume is not taken into account"
-      or ""
-    local message = "%s: @tgt does not refine @src: %s%s"
-    return nil, message:format(self.file, verdict.counterexample.text, note), verdict.counterexample
+    local ignored = ignored_promise(self.source)
+    if ignored then
+      local message =
+        "%s: the pair cannot be judged, since %s is not taken into account. Without it, %s"
+      return nil, message:format(self.file, ignored, verdict.counterexample.text)
+    end
+    local message = "%s: @tgt does not refine @src: %s"
+    return nil, message:format(self.file, verdict.counterexample.text), verdict.counterexample
   elseif verdict.status ~= "proved" then
     return nil,
       ("%s: the pair cannot be proved: %s"):format(self.file, verdict.reason or verdict.text)
