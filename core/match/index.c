@@ -25,9 +25,9 @@ static void add_group(Arena *arena, Index *index, uint32_t phases, uint32_t feat
   LIST_PUSH(arena, index->groups, group);
 }
 
-/* Later images come first, and each is in order already. A bucket lists its rules from the one that
-   was added last. */
-static void fill_groups(Matcher *matcher, Index *index, uint32_t first_group) {
+/* Fills one later group, or with 0 all the first. Later images come first, and each is in order
+   already. A bucket lists its rules from the one that was added last. */
+static void fill_groups(Matcher *matcher, Index *index, uint32_t later_group) {
   const char *last_target = NULL;
   bool applies = false;
   for (uint32_t load = 0; load < matcher->loads.count; load++) {
@@ -43,9 +43,12 @@ static void fill_groups(Matcher *matcher, Index *index, uint32_t first_group) {
         if (!applies) continue;
       }
       index->used_phases |= rule->record->phases;
-      for (uint32_t group = first_group; group < index->groups.count; group++)
-        if (index->groups.items[group].phases & rule->record->phases)
-          add_to_group(matcher, index, &index->groups.items[group], number);
+      /* The first groups are one for each phase. */
+      uint32_t phases = rule->record->phases;
+      for (uint32_t own = later_group ? 0 : phases & low_mask(PHASE_COUNT); own; own &= own - 1)
+        add_to_group(matcher, index, &index->groups.items[trailing_zeros(own)], number);
+      if (later_group && index->groups.items[later_group].phases & phases)
+        add_to_group(matcher, index, &index->groups.items[later_group], number);
     }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "core/support/bits.h"
 #include <elf.h>
+#include <endian.h>
 #include <inttypes.h>
 
 enum { LONGEST_INSTRUCTION = 15, REX = 0x40, REX_W = 8, REX_R = 4, REX_X = 2, REX_B = 1 };
@@ -92,9 +93,11 @@ static void print_instruction(Emitter *emitter, const Step *form, Register reg, 
   emit_text(emitter, "\n");
 }
 
-static uint8_t *put_integer(uint8_t *code, int64_t value, unsigned size) {
-  for (unsigned index = 0; index < size; index++) *code++ = (uint8_t)((uint64_t)value >> index * 8);
-  return code;
+/* It writes eight bytes, whatever the size. */
+static inline uint8_t *put_integer(uint8_t *code, int64_t value, unsigned size) {
+  uint64_t bytes = htole64((uint64_t)value);
+  memcpy(code, &bytes, sizeof bytes);
+  return code + size;
 }
 
 /* ModRM, SIB and displacement. */
@@ -120,14 +123,14 @@ static ALWAYS_INLINE uint8_t *put_memory(uint8_t *code, unsigned reg_field, cons
 }
 
 /* Without a REX byte, the byte registers 4 to 7 are the high bytes of the first four. */
-static unsigned register_rex(Register number, unsigned bytes, unsigned extension) {
+static inline unsigned register_rex(Register number, unsigned bytes, unsigned extension) {
   if (number == NO_REGISTER) return 0;
   return number & 8 ? REX | extension : bytes == 1 && number >= RSP ? REX : 0;
 }
 
 /* Begins an instruction. */
 static inline uint8_t *put_segment(Emitter *emitter, const Location *rm) {
-  uint8_t *code = (uint8_t *)buffer_reserve(&emitter->code, LONGEST_INSTRUCTION);
+  uint8_t *code = (uint8_t *)buffer_reserve(&emitter->code, LONGEST_INSTRUCTION + sizeof(uint64_t));
   if (UNLIKELY(rm->kind == LOCATION_THREAD || rm->kind == LOCATION_GS))
     *code++ = rm->kind == LOCATION_GS ? 0x65 : 0x64;
   return code;
@@ -260,7 +263,8 @@ void x86_encode_branch(uint8_t *code, unsigned condition, int64_t distance, unsi
     if (!near) *code++ = 0x0f;
     *code++ = (uint8_t)((near ? 0x70 : 0x80) + condition);
   }
-  put_integer(code, distance - size, near ? 1 : 4);
+  for (unsigned index = 0; index < (near ? 1 : 4); index++)
+    code[index] = (uint8_t)((uint64_t)(distance - size) >> 8 * index);
 }
 
 void x86_print_branch(Buffer *text, unsigned condition, const char *label, unsigned size) {

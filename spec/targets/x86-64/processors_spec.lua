@@ -295,3 +295,33 @@ describe("scalar operations of x86-64-v3", function()
     assert.equal(toolchain.run_ir(TARGET, ir), toolchain.run_ir(TARGET, ir, nil, nil, V3))
   end)
 end)
+
+describe("more vectors of 256 bits than there are registers", function()
+  for _, count in ipairs { 16, 21 } do
+    it(("keep their upper halves where %d change places, across calls"):format(count), function()
+      local starts, moves, sums = {}, {}, {}
+      for index = 0, count - 1 do
+        starts[#starts + 1] = ("V v%d = p[%d];"):format(index, index)
+        moves[#moves + 1] = index < count - 1 and ("v%d = v%d;"):format(index, index + 1) or nil
+        sums[#sums + 1] = ("p[%d] = v%d;"):format(index, index)
+      end
+      local source = ([[
+        typedef unsigned V __attribute__((vector_size(32), aligned(4)));
+        __attribute__((noinline)) void turn(V *p, int n, int calls) {
+          %s
+          #pragma nounroll
+          while (n--) { V t = v0; %s v%d = t; if (calls) putchar('.'); }
+          %s
+        }
+        int main(void) {
+          unsigned data[8 * 21];
+          for (int i = 0; i < 8 * 21; i++) data[i] = i * i;
+          for (volatile int i = 0; i < 2; i++) turn((V *)data, 5 + i, i);
+          for (int i = 0; i < 8 * 21; i++) printf("%%u ", data[i]);
+        }]]):format(table.concat(starts), table.concat(moves), count - 1, table.concat(sums))
+      local ir = toolchain.clang(TARGET, "#include <stdio.h>\n" .. source, "O2")
+      assert.matches("vmovups\t%%ymm%d+, %d*%(%%rsp%)", assert(listing(ir, { cpu = V3 })))
+      assert.equal(toolchain.run_ir(TARGET, ir), toolchain.run_ir(TARGET, ir, nil, nil, V3))
+    end)
+  end
+end)
