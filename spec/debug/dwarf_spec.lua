@@ -73,7 +73,8 @@ for _, target in ipairs(toolchain.target_names) do
       end
       local observed = toolchain.output(toolchain.execute(target, program))
       -- Where the convention passes a large struct by its address, the callee has no slot for it.
-      if not ir:find "byval" then observed = observed:gsub("^(.-\n.-\n.-\n)[-%d]+", "%1nil") end
+      local is_by_address = ir:find "@middle%(ptr" and not ir:find "byval"
+      if is_by_address then observed = observed:gsub("^(.-\n.-\n.-\n)[-%d]+", "%1nil") end
       assert.equal(expected, observed)
     end)
 
