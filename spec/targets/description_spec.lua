@@ -65,6 +65,25 @@ describe("a target in a folder", function()
     end)
   end
 
+  it("lengthens the branches that do not reach, alike in objects and listings", function()
+    local folder =
+      copy("fields.lua", '7=11", label = true', '7=11", label = true, minimum = -16, maximum = 16')
+    local text = toolchain.read(folder .. "/fields.lua")
+    local stream = assert(io.open(folder .. "/fields.lua", "wb"))
+    stream:write((text:gsub('=19:12", label = true', "%0, minimum = -128, maximum = 128"))):close()
+    local path = "spec/programs/faults/load-combine-order"
+    local module = assert(assert(ldag.new { target = folder }):read(path .. ".ll"))
+    local listing = assert(module:assembly())
+    assert.matches(", %.%+12\n\ttail %.L", listing)
+    for _, input in ipairs {
+      toolchain.file(".o", assert(module:object())),
+      toolchain.file(".s", listing),
+    } do
+      local result = toolchain.execute("riscv64", toolchain.link("riscv64", { input }))
+      assert.equal(toolchain.read(path .. ".out"), toolchain.output(result))
+    end
+  end)
+
   it("is refused if there is none", function()
     assert.matches("has no init.lua", select(2, ldag.new { target = "./no/such" }))
   end)

@@ -4,6 +4,9 @@
 -- the least significant end, as `lvx` loads it in little-endian mode.
 local word = require((...):match "(.*)%." .. ".notation").word
 
+---@class ldag.ppc64le.VectorInstruction: ldag.Instruction
+---@field lanewise? boolean each half of its result comes alike from that half of its operands
+
 local commutative = { commutative = true }
 
 ---@param extended integer
@@ -154,7 +157,7 @@ return function(instructions)
   logic(instructions)
   floats(instructions)
   for index = first, #instructions do
-    local entry = instructions[index]
+    local entry = instructions[index] --[[@as ldag.ppc64le.VectorInstruction]]
     entry.lanewise = not (entry.name:find "^vmrg" or entry.name:find "^vspltis")
   end
   permutations(instructions)

@@ -92,9 +92,8 @@ function addition.declare(description, header, body, where)
       .. (takes_assembly and ", or a 'signature' and its 'assembly'" or "")
   end
   if problem then place.raise(where, word or header, 1, "%s", problem) end
-  local instructions, properties =
-    description.instructions, --[[@as ldag.InstructionTable]]
-    copy(body)
+  local instructions = description.instructions --[[@as ldag.InstructionTable]]
+  local properties = copy(body)
   instructions.place, properties.operands, properties.fields = where, nil, nil
   for name, field in keys.sorted(body.fields or {}) do
     instructions:field(name, field)

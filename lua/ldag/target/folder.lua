@@ -111,7 +111,7 @@ function folder.read(path)
     return describe(path, problem)
   end, path)
   if done then return result end
-  return nil, result
+  return nil, result --[[@as string]]
 end
 
 return folder

@@ -105,14 +105,15 @@ function image.write(root)
   self.linked.pieces[index] = self:value(form, root, 0)
   reserve(self.linked, 0, ALIGNMENT)
   reserve(self.constant, 0, ALIGNMENT)
+  local places = {}
   for number, patch in ipairs(self.patches) do
-    self.patches[number] = string.pack("<I4", patch)
+    places[number] = string.pack("<I4", patch)
   end
   local header = string.pack("<I4I4I4I4", self.linked.size, self.constant.size, #self.patches, 0)
   return header
     .. table.concat(self.linked.pieces)
     .. table.concat(self.constant.pieces)
-    .. table.concat(self.patches --[[@as string[] ]])
+    .. table.concat(places)
 end
 
 return image

@@ -266,7 +266,8 @@ function Table:sequence(header, text)
   for parameter in list:gmatch "[^%s,]+" do
     parameters[#parameters + 1] = parameter
   end
-  self:add_routine(self.sequences, { name = name, parameters = parameters, text = text })
+  local sequence = { name = name, parameters = parameters, text = text }
+  self:add_routine(self.sequences, sequence)
 end
 
 return Table
