@@ -82,7 +82,9 @@ static void size_gaps(const Emitter *emitter, uint64_t start) {
     grown = 0;
     for (Gap *gap = first; gap < end; gap++) {
       if (gap->label == NO_LABEL) continue;
-      int64_t distance = round == SIZING_ROUNDS ? FARTHEST_BRANCH : branch_distance(state, gap);
+      /* One within an instruction stays short: a far form may need a register that it uses. */
+      bool gives_up = round == SIZING_ROUNDS && gap->label < emitter->machine->label_count;
+      int64_t distance = gives_up ? FARTHEST_BRANCH : branch_distance(state, gap);
       unsigned size = expand_branch_size(emitter, gap->condition, distance);
       if (size > gap->size) gap->size = grown = size;
     }
@@ -194,7 +196,7 @@ static void print_function(Emitter *emitter, const Definition *definition,
   buffer_format(listing, "\t.p2align %u\n", alignment_log2);
   const Symbol *record = symbol_at(emitter->module, symbol);
   if (record->has_type_signature)
-    buffer_format(listing, "\t.zero %u\n\t.4byte %u, %u\n",
+    buffer_format(listing, "\t.fill %u\n\t.4byte %u, %u\n",
                   -(unsigned)sizeof record->type_signature & ((1U << alignment_log2) - 1),
                   record->type_signature[0], record->type_signature[1]);
   listing_about(listing, emitter->module, symbol, "%s:\n\t.cfi_startproc\n");

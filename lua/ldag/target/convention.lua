@@ -60,7 +60,7 @@ end
 ---@param subject ldag.target.Subject
 ---@return table? rules a `ConventionRules`
 function convention.rules(subject)
-  local given = subject.description.convention
+  local given = subject.description.convention --[[@as ldag.Convention]]
   if not given and subject.description.native then return nil end
   subject:check(given, shape, "'convention'", "convention")
   local rules = setmetatable({

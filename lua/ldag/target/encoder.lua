@@ -168,7 +168,7 @@ end
 ---@return string[] names with these added
 function Encoder:add_operands(instruction, prefix, names)
   for index, operand in ipairs(instruction.operands) do
-    local name = prefix .. (operand.name or "operand" .. index)
+    local name = prefix .. (operand.name or ("operand" .. index))
     if operand.kind == "bundle" then
       local bundle = self.subject:find(self.table.by_name, operand.of or operand.name, "bundle")
       if bundle.result ~= "operand" or #prefix > 200 then

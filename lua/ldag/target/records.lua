@@ -99,7 +99,7 @@ for name, body in
     large_section_flag:u32 file_directives:u8* function_alignment_log2:u8 loop_alignment_log2:u8
     code_alignment:u8 stack_pointer_column:u8 return_address_column:u8 entry_frame_offset:u8
     stack_pointer:u8 register_numbers:u8* register_columns:u8* frame:FrameRules* jit:JitRules*
-    text:u8* code:u32* spellings:u32* fields:BitField* forms:MachineForm* sequences:Sequence*
+    text:u64* code:u32* spellings:u32* fields:BitField* forms:MachineForm* sequences:Sequence*
     relocations:RelocationForm* form_count:u32 sequence_count:u32 relocation_count:u32
     expansions:u16* instruction_data:u32* class_routines:ClassRoutines* roles:u16[ROLE_COUNT]
   }
