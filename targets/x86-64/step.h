@@ -70,8 +70,9 @@ enum {
   TAKES_MEMORY = 1 << 10
 };
 
-/* One machine instruction, and where its fields come from. forms.lua explains the opcodes. */
-typedef struct Step {
+/* One machine instruction, and where its fields come from. forms.lua explains the opcodes. It may
+   lie anywhere in the text of a description. */
+typedef struct __attribute__((packed)) Step {
   /* Of the whole, in its first step. */
   uint8_t purpose;
   uint8_t tested_bits; /* It sets ZF and SF from this many bits of its result, or of its operand. */
