@@ -95,6 +95,7 @@ local prefixes = { ["66"] = true, f2 = true, f3 = true, ["3e"] = true }
 ---@param form ldag.x86.Form
 ---@return table
 local function encoding(form)
+  ---@type table<string, any>
   local step = { mnemonic = form.listed or form.mnemonic, traits = { reversed = form.reversed } }
   for _, option in ipairs { "byte", "accumulator", "once", "reversed" } do
     step[option] = form[option]

@@ -85,7 +85,8 @@ function X86:machine(name, signature, assembly)
   local list, add = declare()
   self:located(add, name, signature, assembly)
   local data = self:located(assemble.instruction, self.encodings, list[1])
-  self:add_routine(self.forms, { name = name, fields = list[1].operands, data = data })
+  local form = { name = name, fields = list[1].operands, data = data } --[[@as any]]
+  self:add_routine(self.forms, form)
 end
 
 return X86
