@@ -2,6 +2,8 @@
    addresses that it holds. */
 #include "core/llvm/printer.h"
 #include "core/target/target.h"
+#include <stdio.h>
+#include <string.h>
 
 LlvmPrinter *llvm_print_begin(Module *module, Buffer *text) {
   LlvmPrinter *printer = ARENA_ARRAY(text->arena, LlvmPrinter, 1);
@@ -51,10 +53,63 @@ void print_group(LlvmPrinter *printer, uint32_t attributes) {
   while (printer->group_numbers.count <= attributes) LIST_PUSH(arena, printer->group_numbers, 0);
   uint32_t *number = &printer->group_numbers.items[attributes];
   if (!*number) {
-    LIST_PUSH(arena, printer->groups, attributes);
+    LIST_PUSH(arena, printer->groups, printer->module->attribute_texts.items[attributes]);
     *number = printer->groups.count;
   }
   print_text(printer, " #$u", *number - 1);
+}
+
+/* Where the attribute begins in the text, or NULL. */
+static char *find_attribute(char *text, const char *attribute) {
+  bool is_quoted = false;
+  for (char *at = text; *at; is_quoted ^= *at++ == '"')
+    if (!is_quoted && (at == text || at[-1] == ' ') && !strncmp(at, attribute, strlen(attribute)))
+      return at;
+  return NULL;
+}
+
+static void set_attribute(Arena *arena, char **text, const char *attribute, bool is_wanted) {
+  char *at = find_attribute(*text, attribute);
+  size_t length = strlen(attribute), old = strlen(*text);
+  if (at && !is_wanted) memmove(at, at + length, strlen(at + length) + 1);
+  if (at || !is_wanted) return;
+  char *longer = arena_allocate(arena, old + length + 1);
+  snprintf(longer, old + length + 1, "%s%s", *text, attribute);
+  *text = longer;
+}
+
+/* Of two strings with one key, the later counts. */
+static void set_number(Arena *arena, char **text, const char *key, uint32_t number) {
+  char attribute[64];
+  snprintf(attribute, sizeof attribute, "\"%s\"=\"%u\" ", key, number);
+  set_attribute(arena, text, attribute, true);
+}
+
+/* Inlining hands a callee's requests on to its caller, whose text is then out of date. */
+static void print_group_after_inlining(LlvmPrinter *printer, const Symbol *symbol) {
+  static const char *const protections[] = {
+      [PROTECT_BUFFERS] = "ssp ", [PROTECT_ADDRESSES] = "sspstrong ", [PROTECT_ALWAYS] = "sspreq "};
+  Arena *arena = printer->text->arena;
+  const char *old =
+      symbol->attributes ? printer->module->attribute_texts.items[symbol->attributes] : "";
+  char *text = arena_copy(arena, old, strlen(old) + 1);
+  if (!(symbol->hints & HINT_MUST_PROGRESS)) set_attribute(arena, &text, "mustprogress ", false);
+  set_attribute(arena, &text, "noredzone ", symbol->flags & SYMBOL_NO_RED_ZONE);
+  set_attribute(arena, &text, "null_pointer_is_valid ", symbol->flags & SYMBOL_NULL_IS_VALID);
+  for (unsigned level = PROTECT_BUFFERS; level <= PROTECT_ALWAYS; level++)
+    set_attribute(arena, &text, protections[level], level == symbol->protection);
+  if (symbol->protection)
+    set_number(arena, &text, "stack-protector-buffer-size", symbol->buffer_size);
+  if (symbol->probe_interval) {
+    set_attribute(arena, &text, "\"probe-stack\"=\"inline-asm\" ", true);
+    set_number(arena, &text, "stack-probe-size", symbol->probe_interval);
+  }
+  if (!strcmp(text, old)) {
+    print_group(printer, symbol->attributes);
+  } else if (*text) {
+    LIST_PUSH(arena, printer->groups, text);
+    print_text(printer, " #$u", printer->groups.count - 1);
+  }
 }
 
 static const char *unnamed_address(const Symbol *symbol) {
@@ -119,10 +174,11 @@ void print_function_header(LlvmPrinter *printer, SymbolId id) {
     print_text(printer, signature->fixed_count ? ", ..." : "...");
   print_text(printer, ")");
   if (unnamed_address(symbol)) print_text(printer, " $s", unnamed_address(symbol));
-  if (symbol->attributes)
-    print_group(printer, symbol->attributes);
+  if (!symbol->attributes) print_function_attributes(printer, symbol);
+  if (symbol->nesting)
+    print_group_after_inlining(printer, symbol);
   else
-    print_function_attributes(printer, symbol);
+    print_group(printer, symbol->attributes);
   print_placement(printer, symbol, " ");
   if (!symbol->body) return;
   if (symbol->personality) print_text(printer, " personality ptr $g", symbol->personality);
@@ -300,8 +356,7 @@ void llvm_print_end(LlvmPrinter *printer) {
   }
   buffer_append(printer->text, printer->declarations.bytes, printer->declarations.size);
   for (uint32_t index = 0; index < printer->groups.count; index++)
-    print_text(printer, "attributes #$u = { $s}\n", index,
-               module->attribute_texts.items[printer->groups.items[index]]);
+    print_text(printer, "attributes #$u = { $s}\n", index, printer->groups.items[index]);
   print_metadata(printer);
   print_debug_info(printer);
   if (printer->text->size == start + 1) printer->text->size = start;

@@ -10,10 +10,10 @@ struct LlvmPrinter {
   Module *module;
   Buffer *text;
   NameTable intrinsic_names;
-  Buffer declarations;     /* Of the intrinsics that were called. */
-  IndexList group_numbers; /* By attribute text: the number of its group plus 1, or 0. */
-  IndexList groups;        /* The text of each. */
-  Buffer locations;        /* The metadata of those so far. */
+  Buffer declarations;       /* Of the intrinsics that were called. */
+  IndexList group_numbers;   /* By attribute text: the number of its group plus 1, or 0. */
+  LIST(const char *) groups; /* The text of each. */
+  Buffer locations;          /* The metadata of those so far. */
   uint32_t location_count;
 
   Function *function;

@@ -68,6 +68,9 @@ const char *inline_check_call(const Function *caller, NodeId call) {
   if (passed->flags & SIGNATURE_MUST_TAIL) return "it must be a tail call";
   if (callee->flags & (SYMBOL_CALLS_RETURNS_TWICE | SYMBOL_RETURNS_TWICE))
     return "the callee may return twice";
+  /* The caller may be the one that sets the canary's value. */
+  if (callee->protection && !host->protection)
+    return "the callee has a stack protector, and the caller must not";
   unsigned constraints = SYMBOL_NO_BUILTIN | SYMBOL_NO_IMPLICIT_FLOAT | SYMBOL_NO_JUMP_TABLES;
   if (!processor_can_inline(module, host, callee) || callee->flags & ~host->flags & constraints)
     return "the callee asks for other code than the caller does";
@@ -198,7 +201,7 @@ static void replace_results(Function *caller, NodeId call, const NodeId *results
 /* The callee's slots keep the protection that they had. */
 static void inherit_requests(Symbol *host, const Symbol *callee) {
   if (callee->protection > host->protection) host->protection = callee->protection;
-  if (callee->protection && (!host->buffer_size || callee->buffer_size < host->buffer_size))
+  if (callee->protection && callee->buffer_size < host->buffer_size)
     host->buffer_size = callee->buffer_size;
   if (callee->probe_interval &&
       (!host->probe_interval || callee->probe_interval < host->probe_interval))

@@ -9,12 +9,18 @@ define "has_room(f, most)" [[ growth + size(f) <= most ]]
 -- What inlining adds to the code, if the callee stays too.
 define "price(c, f)" [[ size(f) - saving(c) ]]
 
+-- A function has no size if it is only declared, or if another definition may take its place.
+define "has_certain_body(f)" [[ size(f) >= 0 ]]
+
 -- A large frame would be held through all of the caller, and all its recursion.
 define "is_suited(f)" [[
-  not f.recursive and frame_size(f) <= 1024 and (size(f) <= 30 or nesting(f) < 8)
+  has_certain_body(f) and not f.recursive and frame_size(f) <= 1024
+  and (size(f) <= 30 or nesting(f) < 8)
 ]]
 
-rule "inline-always" [[ c:call(@f, ...) when c.always_inline and has_room(f, 20000) => inline(c) ]]
+rule "inline-always" [[
+  c:call(@f, ...) when c.always_inline and has_certain_body(f) and has_room(f, 20000) => inline(c)
+]]
 
 -- The code only shrinks.
 rule "inline-tiny" [[

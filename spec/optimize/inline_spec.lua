@@ -126,6 +126,44 @@ describe("inlining", function()
     assert.equal(100000, code.f(4000))
   end)
 
+  describe("of a callee with requests", function()
+    local function inlined(caller, callee)
+      return (
+        optimized(([[
+        define internal void @g(i1 %%c) %s {
+        entry:
+          br label %%loop
+        loop:
+          br i1 %%c, label %%loop, label %%done
+        done:
+          ret void
+        }
+        define void @f(i1 %%c) %s {
+          call void @g(i1 %%c)
+          ret void
+        }]]):format(callee, caller))
+      )
+    end
+
+    it("prints the caller with what it has gained and lost", function()
+      local text = inlined(
+        'mustprogress ssp "note"="a ssp b"',
+        'sspstrong noredzone null_pointer_is_valid "probe-stack"="inline-asm"'
+      )
+      assert.equal(
+        '"note"="a ssp b" noredzone null_pointer_is_valid sspstrong '
+          .. '"stack-protector-buffer-size"="8" "probe-stack"="inline-asm" "stack-probe-size"="4096"',
+        text:match "#0 = { (.-) }"
+      )
+      assert.matches("{ mustprogress }", inlined("mustprogress", "mustprogress"))
+      assert.not_matches("mustprogress", inlined("mustprogress", ""))
+    end)
+
+    it("gives no stack protector to a caller that has none", function()
+      assert.same({ 1, 0 }, { calls(inlined("", "ssp"), "g"), calls(inlined("ssp", "ssp"), "g") })
+    end)
+  end)
+
   it("is bounded, even where each function must have two copies of the last", function()
     local lines = { "define void @g0() alwaysinline { store volatile i8 0, ptr null ret void }" }
     for index = 1, 40 do
@@ -140,6 +178,14 @@ describe("inlining", function()
       assert.is_true(select(2, body:gsub("store", "")) <= 20000)
     end
     assert.is_true(calls(text, "g%d+") > 0)
+  end)
+
+  it("is declared at a line of its own, as each pass is", function()
+    local lines = {}
+    for _, pass in ipairs(assert(ldag.new()):passes()) do
+      lines[pass.name] = pass.line
+    end
+    assert.is_true(lines.inline < lines["inline-again"])
   end)
 
   it("is a rule, which a script can override or write at any level", function()

@@ -107,10 +107,10 @@ describe("memory that changes its type", function()
   it("gets back a value that a store of another type has overwritten", function()
     local result = alone "number-values"(TYPES .. define [[
       %same = load ptr, ptr @pointer
-      %old = load i64, ptr @cell, !tbaa !3
-      store double 1.0, ptr %same, !tbaa !4
-      store i64 %old, ptr @cell, !tbaa !3
-      %new = load volatile i64, ptr @cell, !tbaa !3
+      %old = load i64, ptr @cell, align 8, !tbaa !3
+      store double 1.0, ptr %same, align 8, !tbaa !4
+      store i64 %old, ptr @cell, align 8, !tbaa !3
+      %new = load volatile i64, ptr @cell, align 8, !tbaa !3
       ret i64 %new]])
     assert.equal(7, result:call(0, 0, BYTES, BYTES))
   end)
@@ -123,14 +123,14 @@ describe("memory that changes its type", function()
     loop:
       %i = phi i64 [0, %entry], [%next, %join]
       %number = uitofp i64 %i to double
-      store double %number, ptr %same, !tbaa !4
+      store double %number, ptr %same, align 8, !tbaa !4
       br i1 %c, label %arm, label %join
     arm:
-      %long = load i64, ptr @cell, !tbaa !3
+      %long = load i64, ptr @cell, align 8, !tbaa !3
       br label %join
     join:
       %step = phi i64 [%long, %arm], [1, %loop]
-      %double = load double, ptr @cell, !tbaa !4
+      %double = load double, ptr @cell, align 8, !tbaa !4
       %next = add i64 %i, %step
       %more = icmp ult i64 %next, %x
       br i1 %more, label %loop, label %done

@@ -224,6 +224,8 @@ function Script:declare_pass(name)
     mistake.raise(header, 1, message, name, other.file, other.line)
   end
   return self:await_body(header, function(body)
+    -- A helper may have given the name, but the body is where the pass is described.
+    header.line = self:current_line()
     require("ldag.rules.declare_pass").new(self, header, body)
   end)
 end
