@@ -66,7 +66,7 @@ local forms = [[
 for row in each(sizes, forms) do
   for _ in each(row.BITS >= row.LEAST and { NUMBER = inverse(lanes[row.NAME], row.BITS) } or {}) do
     rule "ppc-splat-[NAME]-i[BITS]" [[
-      $lvx_pool(pool_address(#k<i64>))
+      $lvx_pool(pool_address(#k<2 x i64>))
       local v = k % (1 << BITS) when k == v * (low(64) // low(BITS))
       local t = $vspltis[S](NUMBER)
       => RESULT

@@ -33,6 +33,17 @@ local function have_equal_operands(first, second)
   end
   local commutes = first.op:find "fp%.add" or first.op:find "fp%.mul"
   local exchanged = commutes and all(agree(1, 2), agree(2, 1)) or term.FALSE
+  if first.op:find "fp%.fma" then
+    -- The first factor carries the sign of the product.
+    local function signed(sign, size)
+      return term.concat(term.extract(sign, sign.bits - 1, 1), term.resize(size, size.bits - 1))
+    end
+    local are_swapped = all(
+      equal(first[1], signed(second[1], second[2])),
+      equal(first[2], signed(second[2], second[1]))
+    )
+    exchanged = all(are_swapped, agree(3, 3))
+  end
   return any(all(agree(1, 1), agree(2, 2), agree(3, 3)), exchanged)
 end
 

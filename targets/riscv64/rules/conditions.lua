@@ -42,16 +42,16 @@ rule "riscv64-select-and" [[ select<i1>(c, a, false) => $and(c, a) ]]
 rule "riscv64-select-or" [[ select<i1>(c, true, b) => $or(c, b) ]]
 
 readers [[
-  NAME          CONDITION   TEST  OPPOSITE  OPERANDS
-  nonnegative   sgt(x, -1)  ge    lt        x, undef
-  not-positive  slt(x, 1)   ge    lt        undef, x
+  NAME          CONDITION              TEST  OPPOSITE  OPERANDS
+  nonnegative   sgt(x<i32 | i64>, -1)  ge    lt        x, undef
+  not-positive  slt(x<i32 | i64>, 1)   ge    lt        undef, x
 ]]
 readers(
   tests,
   [[
-  NAME       CONDITION  RIGHT
-  [OP]-zero  OP(x, 0)   undef
-  [OP]       OP(x, y)   y
+  NAME       CONDITION            RIGHT
+  [OP]-zero  OP(x<i32 | i64>, 0)  undef
+  [OP]       OP(x<i32 | i64>, y)  y
 ]]
 )
 readers { { NAME = "bit", CONDITION = "c<i1>", TEST = "ne", OPPOSITE = "eq", OPERANDS = "c, undef" } }
@@ -66,14 +66,14 @@ for _ in
   register   y      $xor(x, y)
 ]]
 do
-  rule "riscv64-eq-[NAME]" [[ eq(x, RIGHT) => $sltiu(DIFFERENCE, 1) ]]
-  rule "riscv64-ne-[NAME]" [[ ne(x, RIGHT) => $sltu(undef, DIFFERENCE) ]]
+  rule "riscv64-eq-[NAME]" [[ eq(x<i32 | i64>, RIGHT) => $sltiu(DIFFERENCE, 1) ]]
+  rule "riscv64-ne-[NAME]" [[ ne(x<i32 | i64>, RIGHT) => $sltu(undef, DIFFERENCE) ]]
 end
-rule "riscv64-positive" [[ sgt(x, 0) => $slt(undef, x) ]]
+rule "riscv64-positive" [[ sgt(x<i32 | i64>, 0) => $slt(undef, x) ]]
 for _ in each { { S = "s", U = "" }, { S = "u", U = "u" } } do
-  rule "riscv64-[S]lt-immediate" [[ [S]lt(x, #c) => $slti[U](x, signed(c)) ]]
-  rule "riscv64-[S]lt" [[ [S]lt(x, y) | [S]gt(y, x) => $slt[U](x, y) ]]
-  rule "riscv64-[S]ge" [[ [S]ge(x, y) | [S]le(y, x) => $xori($slt[U](x, y), 1) ]]
+  rule "riscv64-[S]lt-immediate" [[ [S]lt(x<i32 | i64>, #c) => $slti[U](x, signed(c)) ]]
+  rule "riscv64-[S]lt" [[ [S]lt(x<i32 | i64>, y) | [S]gt(y, x<i32 | i64>) => $slt[U](x, y) ]]
+  rule "riscv64-[S]ge" [[ [S]ge(x<i32 | i64>, y) | [S]le(y, x<i32 | i64>) => $xori($slt[U](x, y), 1) ]]
 end
 
 rule "riscv64-jump-table" [[ jump_table(index) => $jump_table(index) ]]
