@@ -98,6 +98,38 @@ describe("a target in a folder", function()
   end)
 end)
 
+describe("a type that registers hold extended", function()
+  it("must stay so, for a rule to be proved", function()
+    for instruction, verdict in pairs { addw = "proved", add = "refuted" } do
+      local text = 'target "riscv64" phase "select" rule "mine" "add<i32>(x, y) => $%s(x, y)"'
+      local backend = assert(ldag.new { scripts = { { text = text:format(instruction) } } })
+      assert.equal(verdict, backend:prove("mine")[1].status)
+    end
+  end)
+
+  it("is extended even where it is undefined", function()
+    local ir = [[
+      define i64 @f(i64 %x, i1 %d) {
+      entry:
+        %c = icmp eq i64 %x, 0
+        br i1 %c, label %some, label %join
+      some:
+        store volatile i8 0, ptr null
+        %not = xor i1 %d, true
+        br label %join
+      join:
+        %bit = phi i1 [ undef, %entry ], [ %not, %some ]
+        %wide = zext i1 %bit to i64
+        ret i64 %wide
+      }]]
+    local driver = [[
+      #include <stdio.h>
+      long f(long, long);
+      int main(void) { printf("%d", (unsigned long)f(2, 2) < 2); }]]
+    assert.equal("1", toolchain.run_ir("riscv64", ir, driver, { "--disable", "*" }))
+  end)
+end)
+
 describe("a script's instruction", function()
   local ir = [[
     define i64 @f(i64 %x, i64 %y) {

@@ -352,9 +352,7 @@ function Script:declare_instruction(syntax)
     local addition = require "ldag.target.addition"
     local fork = addition.fork(self.descriptions[target] or require("ldag.targets." .. target))
     addition.declare(fork, header.text, body, header --[[@as ldag.target.Place]])
-    self.descriptions[
-      target --[[@as string]]
-    ] = fork
+    self.descriptions[assert(target)] = fork
   end)
 end
 
