@@ -31,12 +31,12 @@ mutate: all
 	@spec/support/require build test
 	@$(LUA) spec/mutate/run.lua $(BUILD) $(MUTATE_SEED) $(MUTANTS) $(MUTATE_AREAS)
 
-# The stock rules. None may be refuted or vacuous, and at most one in twenty unknown.
-prove-quick: PROVE_FLAGS := --widths 1,5,8 --timeout 2.5
+# The stock rules that spec/prove/proofs.txt does not have. None may be refuted or vacuous, and four in
+# five of all must be proved. `prove` updates that file; see spec/prove/stock.lua for the other modes.
+PROVE ?= record
+prove-quick: PROVE := changed
 prove prove-quick: all
-	@$(BUILD)/bin/ldag prove $(PROVE_FLAGS) | tee $(BUILD)/proofs.txt | grep -v ': proved '
-	@tail -n 1 $(BUILD)/proofs.txt | \
-	  awk '{ ok = $$2 == "proved," && $$1 >= 250 && $$3 + $$5 == 0 && 20 * $$7 <= $$1 + $$7 } END { exit !ok }'
+	@$(SEARCH) $(LUA) spec/prove/stock.lua $(JOBS) $(PROVE)
 
 ifneq ($(filter lint-files format,$(MAKECMDGOALS)),)
 FILES := $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(ONLY)))
