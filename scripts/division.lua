@@ -106,7 +106,9 @@ rule "divide-signed-by-negative" [[
   sdiv(dividend(x), #d) when signed(d) < 0 and d ~= 1 << (width(x) - 1) => sub(0, sdiv(x, -signed(d)))
 ]]
 
-rule "divide-signed-by-two" [[ sdiv(dividend(x), 2) => ashr(add(x, lshr(x, width(x) - 1)), 1) ]]
+rule "divide-signed-by-two" [[
+  sdiv(dividend(x), 2) when width(x) > 2 => ashr(add(x, lshr(x, width(x) - 1)), 1)
+]]
 rule "divide-signed-by-power-of-two" [[
   sdiv(dividend(x), #d) when signed(d) > 2 and is_pow2(d)
   => ashr(add(x, lshr(ashr(x, width(x) - 1), width(x) - log2(d))), log2(d))

@@ -17,7 +17,7 @@ local ldag = require "ldag"
 local RECORD, SAMPLE, LEAST_SHARE = "spec/prove/proofs.txt", 100, 0.8
 
 local jobs, mode = math.tointeger(arg[1]), arg[2]
-local seconds, NARROW = tonumber(os.getenv "PROVE_TIMEOUT") or 2.5, { 1, 5, 8 }
+local seconds, NARROW = tonumber(os.getenv "PROVE_TIMEOUT") or 2.5, { 1, 2, 5, 8 }
 
 -- FNV-1a, of which 48 bits are kept.
 local function hash(text)
@@ -57,13 +57,16 @@ for _, subject in ipairs(subjects()) do
     subject.kind == "rule" and content_of(backend.rule_set, subject.id)
       or subject.name .. assert(files.read(subject.file))
   )
-  if mode == "defer" and chosen[subject.name] then lines[key] = lines[key] or key .. " " .. subject.name end
+  if mode == "defer" and chosen[subject.name] then
+    lines[key] = lines[key] or key .. " " .. subject.name
+  end
   local has_held = lines[key] == key
   local is_due = mode == "all"
     or not lines[key]
     or mode == "unknown" and not has_held
     or mode == "changed" and has_held and tonumber(hash(key .. prover), 16) % SAMPLE == 0
-  keys[subject.name], names[#names + 1] = key, is_due and chosen[subject.name] and subject.name or nil
+  keys[subject.name], names[#names + 1] =
+    key, is_due and chosen[subject.name] and subject.name or nil
   local is_combine = subject.kind == "rule" and (subject.phases[1] == "early" or not subject.target)
   if mode == "changed" and is_combine and lines[key] and not has_held and chosen[subject.name] then
     table.insert(unproved, subject.name)
@@ -92,7 +95,9 @@ local function write_record()
 end
 
 io.stdout:setvbuf "line"
-if names[1] then assert(backend:prove(names, { jobs = jobs, timeout = seconds, report = report })) end
+if names[1] then
+  assert(backend:prove(names, { jobs = jobs, timeout = seconds, report = report }))
+end
 local narrow = { jobs = jobs, timeout = seconds / 10, widths = NARROW }
 for _, verdict in ipairs(unproved[1] and assert(backend:prove(unproved, narrow)) or {}) do
   if verdict.status == "refuted" or verdict.status == "vacuous" then report(verdict) end
