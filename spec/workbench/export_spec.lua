@@ -38,12 +38,23 @@ describe("export", function()
 
   it("takes stock rules on memory and vectors #slow", function()
     local backend = assert(ldag.new())
-    for _, name in ipairs { "narrow-and-lshr-load", "shl-of-shl", "narrow-trunc-load" } do
+    for _, name in ipairs {
+      "narrow-and-lshr-load",
+      "shl-of-shl",
+      "narrow-trunc-load",
+      "sext-logic-load",
+    } do
       assert.is_true(check(assert(backend:export(name)), 60) > 0, name)
     end
   end)
 
   it("says what LLVM IR cannot hold", function()
+    assert.matches(
+      "no fptrunc{exact}",
+      select(2, assert(ldag.new()):export "fpext-exact-fptrunc"),
+      1,
+      true
+    )
     assert.matches("unspecified bits", select(2, export "aext(x) => sext(x)"))
     local script = toolchain.file(
       ".lua",

@@ -168,6 +168,7 @@ function Function:term(x)
     return f:const("i" .. (x.bits or 1), x.value or x == term.TRUE and 1 or 0)
   end
   if not self.built[x] and owner then
+    self.owners[x] = nil
     local cast = types.is_pointer(owner.type) and "ptrtoint" or "bitcast"
     self.built[x] = self:cast(cast, self:node(owner), owner.type, types.integer(x.bits))
   end
@@ -329,7 +330,8 @@ local function build(module, side, parameters, refinement, values)
       and not node.constant
       and refinement.evaluator:value(node)[1]
     local bits = lane and self:fixed(lane.bits)
-    if bits then self.owners[bits] = self.owners[bits] or node end
+    local is_own = bits and side == "old" and not node.is_new and not bits.value
+    if is_own then self.owners[bits] = self.owners[bits] or node end
   end
   local amounts = {}
   for index, parameter in ipairs(parameters) do
@@ -357,9 +359,25 @@ local function build(module, side, parameters, refinement, values)
     end
     assume_each(self:fixed(refinement.matches))
   end
+  -- A constant of the result must not be taken from a node that happens to equal it.
+  self.owners = {}
   local value = self:node(store or case.pairs[1][side])
   f:ret(not store and value or nil)
   return self.operations
+end
+
+---@param module ldag.Module
+---@return table<string, true> flags such as `add{nuw}`
+local function flags_of_source(module)
+  local found = {}
+  assert(module:visit("read", function(graph)
+    for _, node in ipairs(graph.name == "src" and graph:nodes() or {}) do
+      for _, flag in ipairs(require("ldag.opcodes").by_name[node.op].flags) do
+        found[("%s{%s}"):format(node.op, flag)] = node[flag] or nil
+      end
+    end
+  end))
+  return found
 end
 
 ---@param refinement ldag.prove.Refinement
@@ -376,6 +394,10 @@ function Function.print_pair(refinement, values)
   if not finished then return nil, (tostring(operations):gsub("^[^ ]*:%d+: ", "")) end
   local text, problem = module:combine()
   if not text then return nil, problem end
+  local printed = flags_of_source(assert(backend:parse(text)))
+  for flag in require("ldag.keys").sorted(flags_of_source(module)) do
+    if not printed[flag] then return nil, "LLVM IR has no " .. flag end
+  end
   text = text:gsub(" signext", ""):gsub(" zeroext", "")
   -- With concrete constants, what is assumed has been folded.
   text = text:gsub("  call void @" .. ASSUME .. "%(i1 true%)\n", "")

@@ -106,7 +106,19 @@ local function pin(refinement, wants_flags, is_concrete)
   local function prefer(condition)
     if holds(case.process, all(formula, condition)) then formula = all(formula, condition) end
   end
+  local function leave_open(x)
+    if open[x] ~= nil then return end
+    open[x] = x.name ~= nil and x.bits ~= nil
+    for _, operand in ipairs(x) do
+      leave_open(operand)
+    end
+  end
   for _, node in ipairs(case.nodes) do
+    -- What is in memory, or is arbitrary, has no one value either.
+    local is_unknown = node.bits and node.op ~= "store" or node.op == "undef"
+    for _, lane in ipairs(is_unknown and not node.is_new and refinement.evaluator:value(node) or {}) do
+      leave_open(lane.bits)
+    end
     for _, lane in ipairs(node.op == "input" and refinement.evaluator:value(node) or {}) do
       open[lane.bits] = not Function.must_be_constant(case, node)
       prefer(no(lane.poison))
