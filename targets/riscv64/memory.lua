@@ -227,37 +227,38 @@ end
 
 -- What has no instruction is a loop. A byte or a half is changed within its word.
 local loop = [[
-  local word = rs1
+  local bits = BITS; local word = rs1
   if bits < 32 then word = scratch1; andi word, rs1, -4; slli scratch2, rs1, 3 end
   again:
   if bits == 64 then lr.d.aqrl result, word
   elseif bits == 32 then lr.w.aqrl result, word
-  else lr.w.aqrl t1, word; srlw result, t1, scratch2; extend result, result, SIGNED end
+  else lr.w.aqrl t1, word; srlw result, t1, scratch2; extend result, result, bits, SIGNED end
   UPDATE
   if bits < 32 then
     xor scratch3, scratch3, result
-    extend scratch3, scratch3, false
+    extend scratch3, scratch3, bits, false
     sllw scratch3, scratch3, scratch2
     xor scratch3, scratch3, t1
   end
   if bits == 64 then sc.d.rl t1, scratch3, word else sc.w.rl t1, scratch3, word end
   bne t1, zero, again
   done:
-  if SIGNED then extend result, result, false end
+  if SIGNED then extend result, result, bits, false end
 ]]
 
 ---@param instructions ldag.InstructionTable
 local function atomic_loops(instructions)
   instructions:sequence(
-    "extend(to, from, is_signed)",
+    "extend(to, from, bits, is_signed)",
     [[
     slli to, from, 64 - bits
     if is_signed then srai to, to, 64 - bits else srli to, to, 64 - bits end
   ]]
   )
   local choose =
-    "extend scratch3, rs2, %s; %s scratch3, result, chosen; mv scratch3, result; chosen:"
-  local compare = "extend scratch3, rs2, bits == 32; bne result, scratch3, done; mv scratch3, rd"
+    "extend scratch3, rs2, bits, %s; %s scratch3, result, chosen; mv scratch3, result; chosen:"
+  local compare =
+    "extend scratch3, rs2, bits, bits == 32; bne result, scratch3, done; mv scratch3, rd"
   for _, row in ipairs {
     { "atomic_xchg", "mv scratch3, rs2" },
     { "atomic_add", "add scratch3, result, rs2" },
@@ -277,13 +278,19 @@ local function atomic_loops(instructions)
         bits,
         row[3] and ", rd<T>" or ""
       )
-      instructions:pseudo(row[1] .. "_" .. bits, "integer", { "RS1", "RS2", row[3] }, {
-        writes = true,
-        early_clobber = true,
-        temporaries = { "integer", "integer", "integer" },
-        meaning = bits == 64 and meaning:gsub("T", "i64")
-          or ("sext<i64>(%s)"):format((meaning:gsub("T", "i32"))),
-      }, (loop:gsub("%u+", { UPDATE = row[2], SIGNED = tostring(row.signed or false) })))
+      instructions:pseudo(
+        row[1] .. "_" .. bits,
+        "integer",
+        { "RS1", "RS2", row[3] },
+        {
+          writes = true,
+          early_clobber = true,
+          temporaries = { "integer", "integer", "integer" },
+          meaning = bits == 64 and meaning:gsub("T", "i64")
+            or ("sext<i64>(%s)"):format((meaning:gsub("T", "i32"))),
+        },
+        (loop:gsub("%u+", { BITS = bits, UPDATE = row[2], SIGNED = tostring(row.signed or false) }))
+      )
     end
   end
 end
