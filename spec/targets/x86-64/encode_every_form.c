@@ -72,10 +72,11 @@ static void encode_in_memory(Emitter *emitter, const Step *form, Register reg) {
     place.shift = place.index == NO_REGISTER ? 0 : number % 4;
     encode(emitter, form, reg + 15 - number, place, 3);
   }
-  encode(emitter, form, reg + 1, (Location){LOCATION_MEMORY, NO_REGISTER, 12, 3}, 3);
+  encode(emitter, form, reg + 1, (Location){LOCATION_MEMORY, NO_REGISTER, 12, 3, 0, {0}}, 3);
   encode(emitter, form, reg + 1, at_offset(NO_REGISTER, 8), 3);
   if (!is_named(form, "lea") && !is_named(form, "notrack"))
-    encode(emitter, form, reg + 1, (Location){LOCATION_THREAD, NO_REGISTER, NO_REGISTER, 0, 40}, 3);
+    encode(emitter, form, reg + 1,
+           (Location){LOCATION_THREAD, NO_REGISTER, NO_REGISTER, 0, 40, {0}}, 3);
   Location symbol = at_symbol((Reference){0}, -12);
   encode_with_numbers(emitter, form, reg + 9, symbol);
   bool is_load = is_named(form, "movq") && form->opcode == 0x8b;
