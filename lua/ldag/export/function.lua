@@ -331,7 +331,7 @@ local function build(module, side, parameters, refinement, values)
       and refinement.evaluator:value(node)[1]
     local bits = lane and self:fixed(lane.bits)
     local is_own = bits and side == "old" and not node.is_new and not bits.value
-    if is_own then self.owners[bits] = self.owners[bits] or node end
+    if bits and is_own then self.owners[bits] = self.owners[bits] or node end
   end
   local amounts = {}
   for index, parameter in ipairs(parameters) do

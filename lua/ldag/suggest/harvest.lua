@@ -38,7 +38,7 @@ local function open(node, copies)
     arithmetic.knows(node.op) and node.op ~= "freeze" and copy_of(node, copies), {}
   for index = 1, copy and #node or 0 do
     operands[index] = copy_of(node[index], copies)
-    if not operands[index] or operands[index].is_pointer and copy.op ~= "ptradd" then return nil end
+    if not operands[index] or operands[index].is_pointer and node.op ~= "ptradd" then return nil end
   end
   if not copy then return nil end
   copy.uses, copy.flags, copy.depth = node:uses(), {}, node.block.loop_depth
