@@ -72,7 +72,7 @@ rule "logic-hoist-shuffle" [[
 rule "and-lanes-to-shuffle" [[
   n:band(v, c:const)
   when early and lanes(v) > 1 and lanes(v) * width(v) == 128 and legal(shufflevector, vector(2, i64))
-  local halves = fold(bitcast<2 x i64>(c))
+  when well_defined(c) local halves = fold(bitcast<2 x i64>(c))
   when lane(halves, 0) | lane(halves, 1) == low(64) and min(lane(halves, 0), lane(halves, 1)) == 0
   local keeps_first = lane(halves, 1) == 0
   local picks = build_vector<2 x i32>(keeps_first and 0 or 2, keeps_first and 3 or 1)
