@@ -38,6 +38,35 @@ describe("ldag prove, on a walker or a pass #slow", function()
     )
   end)
 
+  for need, script in pairs {
+    ["a capture's value deep in a chain, with a flag"] = [[
+      walker "tried" { on = "sub(chain:add!(_, _), a)", run = function(graph, m)
+        local function without(node)
+          if node.op ~= "add" then return nil end
+          if node[1] == m.a or node[2] == m.a then return node[node[1] == m.a and 2 or 1] end
+          local rest = without(node[1])
+          return rest and graph:add(rest, node[2], { nsw = node.nsw })
+        end
+        return without(m.chain)
+      end }]],
+    ["two stores before a load"] = [[
+      walker "tried" { on = "l:load{plain}(p)", run = function(_, m)
+        local store = m.l:previous_store()
+        while store and store.plain do
+          if store[2] == m.p and store[1].type == m.l.type and store.bits == m.l.bits then
+            return store[1]
+          end
+          store = store:previous_store()
+        end
+      end }]],
+  } do
+    it("finds a fault that needs " .. need .. ", as `test` does", function()
+      assert.equal("refuted", verdict_of(script).status)
+      local backend = assert(ldag.new { scripts = { { text = script } }, target = "x86-64" })
+      assert.equal("failed", backend:test("tried")[1].status)
+    end)
+  end
+
   it("runs a walker that changes blocks", function()
     local script = [[walker "tried" { on = "root:umin<i8>(x, y)", run = function(graph, m)
       local before = m.root.block

@@ -1,4 +1,6 @@
 -- Moves a random graph toward the edge of what a walker takes, where a mistake by one shows.
+local cases = require "ldag.test.cases"
+local opcodes = require "ldag.opcodes"
 local length_of = require("ldag.prove.term").length
 
 local edges = {}
@@ -33,6 +35,19 @@ function edges.add_facts(case, words)
       term[fact] = term[fact] or fact == "sign_bits" and width - place + 1 or mask
     end
   end
+end
+
+---Gives operations more of the flags that the function mentions.
+---@param case ldag.test.Case
+---@param words table<string, true>
+function edges.add_flags(case, words)
+  for _, term in ipairs(case.terms) do
+    local opcode = opcodes.by_name[term.op]
+    for _, flag in ipairs(opcode.attribute ~= "access" and opcode.flags or {}) do
+      if words[flag] and case.random:chance(40) then term.flags[flag] = true end
+    end
+  end
+  cases.find_traits(case)
 end
 
 ---@param value integer

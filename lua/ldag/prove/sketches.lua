@@ -7,7 +7,7 @@ local plant = require "ldag.prove.plant"
 local scopes = require "ldag.rules.scopes"
 local survey = require "ldag.prove.survey"
 
-local MOST_LEAVES, MOST_OBJECTS = 14, 2000
+local MOST_LEAVES, MOST_OBJECTS, SHARED_PERCENT = 14, 2000, 20
 
 ---@class ldag.prove.Sketches
 ---@field words table<string, true> the names and strings in its function, and in all that it refers to
@@ -148,10 +148,14 @@ function Sketches:resolve(pattern, is_graft)
 end
 
 ---@param pattern ldag.rules.Pattern
----@param places ldag.rules.Pattern[] gains the leaves, and as `grown` what has grown from one
+---@param places ldag.rules.Pattern[] gains the leaves, as `named` those with a name, and as `grown`
+---what has grown from one
 local function find_places(pattern, places)
   if pattern.is_grown then table.insert(places["grown"], pattern) end
   if pattern.kind == "any" then table.insert(places, pattern) end
+  if pattern.kind == "bind" and not pattern.repeated and pattern.pattern.kind == "any" then
+    table.insert(places["named"], pattern.pattern)
+  end
   if pattern.pattern and not pattern.repeated then find_places(pattern.pattern, places) end
   local opcode = pattern.kind == "operation" and pattern.opcodes[1]
   if not opcode or scopes.touches_memory(opcode) and opcode.name ~= "store" then return end
@@ -179,7 +183,7 @@ end
 ---@private
 ---@param sketch ldag.rules.Pattern
 function Sketches:change(sketch)
-  local random, places = self.random, { grown = {} }
+  local random, places = self.random, { grown = {}, named = {} }
   find_places(sketch, places)
   local function put(place, graft)
     local new = self:resolve(graft, true)
@@ -191,7 +195,14 @@ function Sketches:change(sketch)
     end
     place.is_grown = true
   end
-  if places.grown[1] and (random:chance(35) or not places[1] or #places > MOST_LEAVES) then
+  if places[2] and not self.target and random:chance(SHARED_PERCENT) then
+    -- Walkers look for a value that comes twice, and most often for a capture.
+    local variable, first = {}, places.named[1] and random:chance(70) and random:pick(places.named)
+    for _, place in ipairs { first or random:pick(places), random:pick(places) } do
+      place.kind, place.pattern, place.variable, place.repeated = "bind", leaf(), variable, true
+      place.is_grown = true
+    end
+  elseif places.grown[1] and (random:chance(35) or not places[1] or #places > MOST_LEAVES) then
     put(random:pick(places.grown), random:chance(25) and leaf() or self:graft())
   elseif places[1] then
     -- Walkers look for trees whose leaves are all alike.
@@ -212,7 +223,10 @@ function Sketches:next()
     self:change(sketch)
   end
   local pattern = self.target and plant.mark(sketch, self.target) or sketch
-  return sketch, setmetatable({ pattern = pattern }, { __index = self.tree })
+  local words, tree = self.words, { pattern = pattern }
+  tree.follows_stores = not self.target
+    and (words.previous_effect or words.previous_store or words.reaching_store)
+  return sketch, setmetatable(tree, { __index = self.tree })
 end
 
 ---@param sketch ldag.rules.Pattern

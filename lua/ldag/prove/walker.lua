@@ -175,7 +175,10 @@ return function(backend, name, run)
       sketch, tree = sketches:next()
     end
     local case = cases.new(random, subject, tree, hunt, not sketches or turn % 4 == 0)
-    if case and sketches then edges.add_facts(case, sketches.words) end
+    if case and sketches then
+      edges.add_facts(case, sketches.words)
+      edges.add_flags(case, sketches.words)
+    end
     local target = random:pick(targets)
     local has_fired = case and check:try(case, target) or false
     fired = fired + (has_fired and 1 or 0)

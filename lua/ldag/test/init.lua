@@ -7,8 +7,12 @@
 --   outcomes, native    the interpreter's results, and those of machine code
 --   shrink, report      a fault, made small and written as a spec
 local Hunt = require "ldag.test.hunt"
+local Sketches = require "ldag.prove.sketches"
+local cases = require "ldag.test.cases"
+local edges = require "ldag.prove.edges"
+local new_random = require "ldag.test.random"
 
-local DEFAULT_GRAPHS, PATIENCE = 100, 400
+local DEFAULT_GRAPHS, PATIENCE, SKETCHES_PER_GRAPH = 100, 400, 10
 
 ---@class ldag.TestOptions
 ---@field graphs? integer for each rule; by default 100
@@ -24,6 +28,35 @@ local DEFAULT_GRAPHS, PATIENCE = 100, 400
 ---@field text string what the command prints
 ---@field spec? string a busted spec that fails
 
+---A walker may want much that its pattern does not say. Until it has fired often enough, it gets
+---graphs that grow toward what it mentions, from those of each size on which it has fired.
+---@param hunt ldag.test.Hunt
+---@param backend ldag.Backend
+---@param subject ldag.test.Subject
+local function pursue_walker(hunt, backend, subject)
+  local trial, name, random = hunt.trial, subject.name, new_random(hunt.seed)
+  local run = backend.rule_set:walker(subject.id)
+  local sketches = Sketches.new(backend.rule_set, subject, run, random)
+  for _ = 1, sketches.target and 0 or SKETCHES_PER_GRAPH * hunt.graphs do
+    local before = trial.firings[name] or 0
+    if trial.faults[name] or before >= hunt.graphs * #trial:targets_of(subject) then break end
+    local sketch, tree = sketches:next()
+    local case = cases.new(random, subject, tree, hunt, false)
+    if case then
+      edges.add_facts(case, sketches.words)
+      edges.add_flags(case, sketches.words)
+      trial:try(
+        case,
+        random:pick(trial:targets_of(subject)),
+        not subject.is_selection and subject.id,
+        true
+      )
+      if (trial.firings[name] or 0) > before then sketches:keep(sketch, { #case.terms }, true) end
+    end
+  end
+  trial:forget(subject.id)
+end
+
 ---@param backend ldag.Backend
 ---@param names string[]
 ---@param options ldag.TestOptions
@@ -33,7 +66,9 @@ return function(backend, names, options)
   local hunt = Hunt.new(backend, options.seed or 1, options.graphs or DEFAULT_GRAPHS, patience)
   for index, name in ipairs(names) do
     if options.progress then options.progress(index - 1, #names) end
-    hunt:pursue(hunt.subjects[name])
+    local subject = hunt.subjects[name]
+    hunt:pursue(subject)
+    if subject.kind == "walker" then pursue_walker(hunt, backend, subject) end
   end
   hunt.trial:finish()
   local results = {}

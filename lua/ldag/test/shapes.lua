@@ -428,6 +428,19 @@ function Grower:add_sibling(case)
   case.statements[#case.statements].is_kept = true
 end
 
+---Stores before the root: to an address that the graph has, or to any.
+---@param case ldag.test.Case
+function Grower:add_stores(case)
+  local addresses = {}
+  for _, term in ipairs(shapes.terms_of(case)) do
+    addresses[#addresses + 1] = term[shapes.address_index(term)]
+  end
+  for _ = 1, addresses[1] and self.random:between(0, 3) or 0 do
+    local address = self.random:chance(60) and self.random:pick(addresses) or new_term()
+    table.insert(case.statements, new_term("store", new_term(), address))
+  end
+end
+
 ---`library` has the `combines`, for context, and knows the `producers_of` an instruction.
 ---@param random ldag.test.Random
 ---@param tree ldag.RuleTree
@@ -438,6 +451,7 @@ function shapes.new_case(random, tree, library, with_context)
   local grower = setmetatable({ random = random, library = library }, Grower)
   grower.statements, grower.guards = case.statements, case.guards
   case.root = grower:complete(grower:grow_rule(tree, new_term(), {}))
+  if tree["follows_stores"] then grower:add_stores(case) end
   for _ = 1, with_context and random:pick { 1, 1, 1, 2, 3 } or 0 do
     grower:add_context(case, library.combines)
   end
