@@ -243,6 +243,8 @@ static int build_symbol(lua_State *state) {
       (field(state, "defined") ? SYMBOL_DEFINED : 0) |
       (field(state, "constant") ? SYMBOL_CONSTANT : 0) | (field(state, "cold") ? SYMBOL_COLD : 0) |
       (field(state, "noreturn") ? SYMBOL_NO_RETURN : 0) | (is_local ? SYMBOL_DSO_LOCAL : 0);
+  /* What is in a section may be found by that alone. */
+  if (symbol->section) symbol->flags |= SYMBOL_USED;
   return apply(state, &change, symbol_work);
 }
 
