@@ -3,6 +3,7 @@
 #include "core/graph/build.h"
 #include "core/graph/constant.h"
 #include "core/graph/module.h"
+#include "core/graph/signature_fit.h"
 #include <string.h>
 
 enum { MAX_LIBRARY_ARGUMENTS = 8 };
@@ -61,6 +62,17 @@ static Part library_part(Type type) {
   return (Part){.type = type, .flags = narrow ? PART_SIGN_EXTEND : 0};
 }
 
+/* C reserves the library's names, but the language of a front end need not. */
+static void check_library_symbol(const Function *function, const Symbol *symbol, SignatureId call) {
+  const Module *module = function->module;
+  if (module->was_read || !(symbol->flags & SYMBOL_DEFINED)) return;
+  if (symbol->kind != SYMBOL_FUNCTION ||
+      !signature_fits(signature_at(module, call), signature_at(module, symbol->signature)))
+    function_fail(function,
+                  "it needs the C library's %s, so the module's own @%s needs another name",
+                  symbol->name, symbol->name);
+}
+
 NodeId graph_library_call(Function *function, const char *name, Type result, uint32_t count,
                           const NodeId *arguments) {
   Module *module = function->module;
@@ -73,7 +85,9 @@ NodeId graph_library_call(Function *function, const char *name, Type result, uin
   }
   SignatureId signature = module_signature(
       module, &(Signature){parts, &result_part, count, result != TYPE_VOID, count, 0, 0, 0});
-  operands[0] = graph_global_address(function, module_library_symbol(module, name, signature));
+  SymbolId callee = module_library_symbol(module, name, signature);
+  check_library_symbol(function, symbol_at(module, callee), signature);
+  operands[0] = graph_global_address(function, callee);
   return graph_make(function, &(Draft){OP_CALL, 0, result, signature, 1 + count, operands});
 }
 

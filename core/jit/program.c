@@ -1,6 +1,7 @@
 /* What a later module may replace, or an earlier one may have defined already, is compiled as a
    weak symbol that may be far away. So no pass looks into it, and every use has a relocation. */
 #include "core/jit/program.h"
+#include "core/graph/signature_fit.h"
 #include "core/jit/callees.h"
 
 extern char **environ;
@@ -137,6 +138,13 @@ static const char *clash(const Module *module, const Symbol *symbol, const Expor
   return agrees ? NULL : "with another signature";
 }
 
+/* Whether the calls of an external can be meant for this export. */
+static bool calls_fit(const Module *module, const Symbol *external, const Export *earlier) {
+  return !external->signature ||
+         (earlier->is_function &&
+          signature_fits(signature_at(module, external->signature), &earlier->signature));
+}
+
 static Binding bind(const Addition *addition, const Object *object, SymbolId id) {
   const Module *module = object->module;
   const Symbol *symbol = symbol_at(module, id), *meant = meaning_of(module, symbol);
@@ -150,11 +158,15 @@ static Binding bind(const Addition *addition, const Object *object, SymbolId id)
 
   const Program *program = addition->program;
   const Export *earlier = find_export(program, symbol->name, strlen(symbol->name));
-  if (!earlier)
+  bool is_misfit = earlier && !is_defined && !calls_fit(module, symbol, earlier);
+  if (!earlier || (is_misfit && symbol->flags & SYMBOL_SYNTHETIC))
     return (Binding){.is_replaceable =
                          program->grows && is_defined && meant->kind == SYMBOL_FUNCTION};
   const char *why =
       is_defined ? clash(module, symbol, earlier, stated_to_yield(addition, id)) : NULL;
+  /* C may declare a function without its parameters. */
+  if (is_misfit && !module->was_read)
+    why = earlier->is_function ? "with another signature" : "as a variable";
   if (!earlier->threads != !meant->thread_model)
     why = earlier->threads ? "as a thread-local" : "and not as a thread-local";
   if (why)

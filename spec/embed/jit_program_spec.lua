@@ -44,6 +44,32 @@ describe("a program that grows", function()
     assert.equal(7, root "own")
   end)
 
+  it("refuses a built module whose external cannot be what the program has", function()
+    assert(add "long count; long next(long step) { return count += step; }")
+    for name, why in pairs { count = "as a variable", next = "with another signature" } do
+      local module = backend:module "m"
+      local f = module:func("f", "double", {})
+      f:ret(f:call(module:external(name, "double", { "double" }), 1))
+      assert.same(
+        { nil, ("m: @%s is in the program already, %s"):format(name, why) },
+        { add(module) }
+      )
+    end
+  end)
+
+  it("takes a routine that compiling needs from the C library, if its own is unlike it", function()
+    local function with_remainder(module)
+      local f, x = module:func("rest", "double", { "double" })
+      f:ret(f:frem(x, 3))
+      return module
+    end
+    local _, problem = add(with_remainder(constant("fmod", 1)))
+    assert.matches("the module's own @fmod needs another name", problem, 1, true)
+    assert(add(constant("fmod", 1)))
+    assert(add(with_remainder(backend:module())))
+    assert.same({ 1, 2 }, { program.fmod(), program.rest(8) })
+  end)
+
   it("shows a module the functions, variables and thread-locals of those before it", function()
     assert.equal(
       program,
