@@ -92,6 +92,16 @@ static void add_anchors(Writer *writer, const Section *section) {
   }
 }
 
+/* The linker looks for the processor's errata only in what is marked as code. */
+static void mark_code(Writer *writer) {
+  const Object *object = writer->object;
+  const char *name = object->module->target->encoder->code_symbol;
+  if (!name) return;
+  Elf64_Sym entry = {.st_name = add_string(writer, "", name)};
+  for (uint32_t index = 1; index < object->sections.count; index++)
+    if (object->sections.items[index].flags & SHF_EXECINSTR) add_symbol(writer, entry, index);
+}
+
 /* Returns the number of local symbols. */
 static uint32_t collect_symbols(Writer *writer) {
   const Object *object = writer->object;
@@ -112,6 +122,7 @@ static uint32_t collect_symbols(Writer *writer) {
                            .st_shndx = SHN_ABS},
                0);
   for (SymbolId id = 1; id < object->definitions.count; id++) add_module_symbol(writer, id, true);
+  mark_code(writer);
   writer->next_anchor = (uint32_t)(writer->symbols.size / sizeof(Elf64_Sym));
   for (uint32_t index = 1; index < object->sections.count; index++)
     add_anchors(writer, &object->sections.items[index]);

@@ -49,9 +49,10 @@ enum { BRANCH_ALWAYS = 0xffff };
 /* expand.c and fields.c: the target's part, by its description or else by its `NativeTarget`. */
 
 void expand_begin(Emitter *emitter);
-void expand_landing(Emitter *emitter);
-void expand_instruction(Emitter *emitter, const MachineBlock *block,
-                        const MachineInstruction *instruction);
+void expand_landing(Emitter *emitter, bool is_from_table);
+/* Returns how many instructions it has written, from that one on. */
+unsigned expand_instruction(Emitter *emitter, const MachineBlock *block,
+                            const MachineInstruction *instruction);
 void expand_branch(Emitter *emitter, const MachineInstruction *instruction, bool when, Label label);
 unsigned expand_branch_size(const Emitter *emitter, unsigned condition, int64_t distance);
 void expand_encode_branch(Emitter *emitter, uint8_t *code, unsigned condition, int64_t distance,
@@ -94,6 +95,7 @@ typedef enum Unwind {
   UNWIND_SAVED,          /* `column` is saved at `offset` from that address. */
   UNWIND_IN_REGISTER,    /* `column` is held in the register `offset`. */
   UNWIND_RESTORED,       /* `column` is as on entry. */
+  UNWIND_NEGATE_SIGNED,  /* The return address becomes signed, or plain again. */
   UNWIND_REMEMBER_STATE, /* Before an epilogue. */
   UNWIND_RESTORE_STATE   /* After it. */
 } Unwind;

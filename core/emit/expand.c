@@ -4,7 +4,7 @@
 
 enum { FIRST_OPERAND = 1 + MAX_TEMPORARIES };
 
-static int64_t operand_value(Emitter *emitter, const MachineOperand *operand) {
+int64_t expand_operand(Emitter *emitter, const MachineOperand *operand) {
   switch ((MachineOperandKind)operand->kind) {
   case MACHINE_ABSENT: return VALUE_ABSENT;
   case MACHINE_FRAME:
@@ -34,7 +34,7 @@ static void transfer(Emitter *emitter, Routine routine, int64_t first, int64_t s
 
 static void expand_generic(Emitter *emitter, const MachineInstruction *instruction) {
   const MachineOperand *operands = instruction->operands;
-  int64_t first = instruction->operand_count ? operand_value(emitter, operands) : 0;
+  int64_t first = instruction->operand_count ? expand_operand(emitter, operands) : 0;
   const ClassRoutines *classes = emitter->encoder->class_routines;
   uint32_t class = instruction->attribute;
   switch (instruction->op) {
@@ -44,7 +44,7 @@ static void expand_generic(Emitter *emitter, const MachineInstruction *instructi
     break;
   case OP_SWAP_REGISTERS: transfer(emitter, classes[class].swap, first, operands[1].value); break;
   case OP_SPILL_REGISTER:
-    transfer(emitter, classes[class].spill, first, operand_value(emitter, &operands[1]));
+    transfer(emitter, classes[class].spill, first, expand_operand(emitter, &operands[1]));
     break;
   case OP_RELOAD_REGISTER:
     transfer(emitter, classes[class].reload, instruction->result, first);
@@ -64,7 +64,7 @@ static void expand_selected(Emitter *emitter, Routine routine,
   for (unsigned index = 0; index < MAX_TEMPORARIES; index++)
     values[1 + index] = instruction->temporaries[index];
   for (unsigned index = FIRST_OPERAND; index < count; index++)
-    values[index] = operand_value(emitter, &instruction->operands[index - FIRST_OPERAND]);
+    values[index] = expand_operand(emitter, &instruction->operands[index - FIRST_OPERAND]);
   template_run(emitter, routine, values, count);
 }
 
@@ -78,20 +78,35 @@ void expand_begin(Emitter *emitter) {
   play_role(emitter, ROLE_ENTER, 0);
 }
 
-void expand_landing(Emitter *emitter) { play_role(emitter, ROLE_LANDING, 0); }
+void expand_landing(Emitter *emitter, bool is_from_table) {
+  play_role(emitter, is_from_table ? ROLE_TABLE_LANDING : ROLE_LANDING, 0);
+}
 
-void expand_instruction(Emitter *emitter, const MachineBlock *block,
-                        const MachineInstruction *instruction) {
+/* Code that is not optimised keeps an instruction for each line of its source. */
+const MachineInstruction *expand_next(const Emitter *emitter) {
+  const Expansion *expansion = emitter->expansion;
+  const MachineBlock *block = expansion->block;
+  if (expansion->label || expansion->takes_next ||
+      symbol_at(emitter->module, emitter->function->symbol)->hints & HINT_OPTIMIZE_NONE)
+    return NULL;
+  const MachineInstruction *next = expansion->instruction + 1;
+  return next < block->instructions + block->count - (block->exit == EXIT_BRANCH) ? next : NULL;
+}
+
+unsigned expand_instruction(Emitter *emitter, const MachineBlock *block,
+                            const MachineInstruction *instruction) {
   bool is_selected = opcode_is_selected(instruction->op);
   Routine routine = is_selected ? expansion_of(emitter, instruction->op) : 0;
   emitter->expansion->block = block;
   emitter->expansion->instruction = instruction;
+  emitter->expansion->takes_next = false;
   if (routine)
     expand_selected(emitter, routine, instruction);
   else if (is_selected)
     emitter->native->instruction(emitter, block, instruction);
   else
     expand_generic(emitter, instruction);
+  return 1U + emitter->expansion->takes_next;
 }
 
 void expand_branch(Emitter *emitter, const MachineInstruction *instruction, bool when,

@@ -53,6 +53,7 @@ typedef struct Expansion {
   const MachineInstruction *instruction;
   int64_t label; /* Where its branch goes. */
   bool when, negates;
+  bool takes_next;                 /* Its template has done the work of the next instruction too. */
   bool is_leaving, has_remembered; /* An epilogue's changes to the unwind state are undone. */
 
   const Sequence *sequence; /* The innermost, for messages. */
@@ -60,6 +61,12 @@ typedef struct Expansion {
   const int64_t *linked; /* The argument that the linker fills in, or NULL. */
   const char *linked_text;
 } Expansion;
+
+/* expand.c */
+
+int64_t expand_operand(Emitter *emitter, const MachineOperand *operand);
+/* The instruction after the current one, if the two may become one; or NULL. */
+const MachineInstruction *expand_next(const Emitter *emitter);
 
 /* template.c */
 

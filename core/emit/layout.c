@@ -24,6 +24,20 @@ static void encode_exit(Emitter *emitter, const MachineBlock *block, Label next)
   emit_branch(emitter, BRANCH_ALWAYS, otherwise);
 }
 
+/* By label, whether a jump table leads there; or NULL if that does not matter. */
+static const bool *find_table_targets(const Emitter *emitter) {
+  const MachineFunction *machine = emitter->machine;
+  if (!emitter->module->flags.protects_branches || !emitter->encoder->roles[ROLE_TABLE_LANDING])
+    return NULL;
+  bool *is_target = ARENA_ZEROED(emitter->function->scratch, bool, machine->label_count);
+  for (uint32_t index = 0; index < machine->block_count; index++) {
+    const MachineBlock *block = &machine->blocks[index];
+    for (uint32_t edge = 0; block->has_table && edge < block->target_count; edge++)
+      is_target[block->targets[edge]] = true;
+  }
+  return is_target;
+}
+
 static void encode_blocks(Emitter *emitter) {
   const MachineFunction *machine = emitter->machine;
   const Encoder *encoder = emitter->state->output->encoder;
@@ -31,17 +45,20 @@ static void encode_blocks(Emitter *emitter) {
   LIST_RESERVE(function->scratch, emitter->state->labels, machine->label_count + 8);
   while (emitter->state->labels.count < machine->label_count) emit_new_label(emitter);
   if (function_has_locations(function)) lines_begin(emitter);
+  const bool *table_targets = find_table_targets(emitter);
   expand_begin(emitter);
   for (uint32_t i = 0; i < machine->block_count; i++) {
     const MachineBlock *block = &machine->blocks[i];
     if (block->hot_loop_head && encoder->loop_alignment_log2) emit_branch(emitter, 0, NO_LABEL);
     emit_label(emitter, block->label);
     if (block->label < function->blocks.count && block_at(function, block->label)->address_taken)
-      expand_landing(emitter);
+      expand_landing(emitter, false);
+    else if (table_targets && table_targets[block->label])
+      expand_landing(emitter, true);
     uint32_t count = block->count - (block->exit == EXIT_BRANCH);
-    for (uint32_t k = 0; k < count; k++) {
+    for (uint32_t k = 0; k < count;) {
       lines_mark_instruction(emitter, block, k);
-      expand_instruction(emitter, block, &block->instructions[k]);
+      k += expand_instruction(emitter, block, &block->instructions[k]);
     }
     encode_exit(emitter, block, i + 1 < machine->block_count ? block[1].label : NO_LABEL);
   }

@@ -6,7 +6,8 @@ enum {
   SECTION_LINKER_OPTIONS = 0x6fff4c01,
   SECTION_DEPENDENT_LIBRARIES = 0x6fff4c04,
   PROTECTS_BRANCHES = 1,
-  PROTECTS_RETURNS = 2
+  PROTECTS_RETURNS = 2,
+  SUITS_GUARDED_STACK = 4
 };
 
 static void append(Output *output, uint32_t index, const void *bytes, size_t size) {
@@ -39,7 +40,8 @@ static void write_property(Output *output) {
   const ModuleFlags *flags = &output->object.module->flags;
   uint32_t type = output->encoder->protection_property;
   uint32_t bits = (flags->protects_branches ? PROTECTS_BRANCHES : 0) |
-                  (flags->protects_returns ? PROTECTS_RETURNS : 0);
+                  (flags->protects_returns ? PROTECTS_RETURNS : 0) |
+                  (flags->suits_guarded_stack ? SUITS_GUARDED_STACK : 0);
   if (!type || !bits) return;
   const struct {
     Elf64_Nhdr header;

@@ -106,6 +106,7 @@ static int64_t about_module(Emitter *emitter, unsigned primitive, const int64_t 
   case PRIMITIVE_FOR_KERNEL: return flags->code_model == CODE_MODEL_KERNEL;
   case PRIMITIVE_PROTECTS_BRANCHES: return flags->protects_branches;
   case PRIMITIVE_PROTECTS_RETURNS: return flags->protects_returns;
+  case PRIMITIVE_PROTECTS_LEAVES: return flags->protects_leaves;
   case PRIMITIVE_CHECKS_ENTRY: return !(own->flags & SYMBOL_NO_BRANCH_CHECK);
   case PRIMITIVE_GUARD_OFFSET: return flags->guard.has_offset ? flags->guard.offset : arguments[0];
   case PRIMITIVE_GUARD_IS_AT: return guard_is_at(emitter, texts + arguments[0]);
@@ -152,6 +153,7 @@ static int64_t about_frame(Emitter *emitter, unsigned primitive, const int64_t *
   case PRIMITIVE_CFI_OFFSET: return unwind(emitter, UNWIND_SAVED, arguments[0], arguments[1]);
   case PRIMITIVE_CFI_REGISTER:
     return unwind(emitter, UNWIND_IN_REGISTER, arguments[0], arguments[1]);
+  case PRIMITIVE_CFI_NEGATE_RA_STATE: return unwind(emitter, UNWIND_NEGATE_SIGNED, 0, 0);
   case PRIMITIVE_CFI_RESTORE: return unwind(emitter, UNWIND_RESTORED, arguments[0], 0);
   default: return about_module(emitter, primitive, arguments);
   }
@@ -165,6 +167,22 @@ static int64_t about_symbol(Emitter *emitter, unsigned primitive, int64_t value)
   case PRIMITIVE_IS_OWN_FUNCTION: return symbol && symbol_is_own_function(symbol);
   default: return (int64_t)1 << (symbol ? symbol->alignment_log2 : 2);
   }
+}
+
+static int64_t about_next(Emitter *emitter, unsigned primitive, const int64_t *arguments) {
+  const MachineInstruction *own = current(emitter), *next = expand_next(emitter);
+  if (primitive == PRIMITIVE_REPEATS)
+    return next && next->op == own->op &&
+           (opcode_is_selected(own->op) || next->attribute == own->attribute);
+  if (primitive == PRIMITIVE_NEXT_IS)
+    return next && opcode_is_selected(next->op) &&
+           !strcmp(target_instruction(emitter->module->target, next->op)->name,
+                   emitter->encoder->text + arguments[0]);
+  if (!next) template_fail(emitter, "no instruction comes next");
+  if (primitive == PRIMITIVE_TAKE_NEXT) return emitter->expansion->takes_next = true;
+  if ((uint64_t)arguments[0] > next->operand_count)
+    template_fail(emitter, "the next instruction has no operand %" PRId64, arguments[0]);
+  return arguments[0] ? expand_operand(emitter, &next->operands[arguments[0] - 1]) : next->result;
 }
 
 static unsigned width_at(const Emitter *emitter, int64_t bits) {
@@ -202,6 +220,10 @@ int64_t template_primitive(Emitter *emitter, unsigned primitive, const int64_t *
   case PRIMITIVE_IS_UNTRACKED: return (current(emitter)->attribute & SITE_IS_UNTRACKED) != 0;
   case PRIMITIVE_RETURNS_TWICE: return (current(emitter)->attribute & SITE_RETURNS_TWICE) != 0;
   case PRIMITIVE_PASSES: return current(emitter)->attribute >> (SITE_CLASSES + arguments[0]) & 1;
+  case PRIMITIVE_REPEATS:
+  case PRIMITIVE_NEXT_IS:
+  case PRIMITIVE_NEXT:
+  case PRIMITIVE_TAKE_NEXT: return about_next(emitter, primitive, arguments);
   case PRIMITIVE_LABEL: return expansion->label;
   case PRIMITIVE_WHEN: return expansion->when;
   case PRIMITIVE_JUMP_TABLE: return jump_table(emitter);

@@ -15,6 +15,7 @@ enum {
   CFA_DEFINE = 0x0c,
   CFA_DEFINE_OFFSET = 0x0e,
   CFA_OFFSET_SIGNED = 0x11,
+  CFA_NEGATE_RA_STATE = 0x2d,
   /* These three hold their first operand in the low six bits. */
   CFA_ADVANCE = 0x40,
   CFA_OFFSET = 0x80,
@@ -49,6 +50,7 @@ static void put_step(Buffer *bytes, Unwind kind, unsigned column, int64_t offset
     buffer_byte(bytes, column < 64 ? CFA_RESTORE | column : CFA_RESTORE_EXTENDED);
     if (column >= 64) buffer_unsigned(bytes, column);
     break;
+  case UNWIND_NEGATE_SIGNED: buffer_byte(bytes, CFA_NEGATE_RA_STATE); break;
   case UNWIND_REMEMBER_STATE: buffer_byte(bytes, CFA_REMEMBER_STATE); break;
   case UNWIND_RESTORE_STATE: buffer_byte(bytes, CFA_RESTORE_STATE); break;
   }
@@ -130,6 +132,7 @@ void unwind_print(Buffer *text, const UnwindStep *step) {
     buffer_format(text, "\t.cfi_register %u, %" PRId64 "\n", step->column, step->offset);
     break;
   case UNWIND_RESTORED: buffer_format(text, "\t.cfi_restore %u\n", step->column); break;
+  case UNWIND_NEGATE_SIGNED: buffer_text(text, "\t.cfi_negate_ra_state\n"); break;
   case UNWIND_REMEMBER_STATE: buffer_text(text, "\t.cfi_remember_state\n"); break;
   case UNWIND_RESTORE_STATE: buffer_text(text, "\t.cfi_restore_state\n"); break;
   }

@@ -26,7 +26,11 @@ enum {
   PART_NO_CAPTURE = 1 << 9,
   PART_NO_READ = 1 << 10, /* The function does not read through it. */
   PART_NO_WRITE = 1 << 11,
-  PART_RETURNED = 1 << 12 /* Of any type: the function returns this argument. */
+  PART_RETURNED = 1 << 12, /* Of any type: the function returns this argument. */
+  /* On the stack. */
+  PART_ALIGNED_8 = 1 << 13,
+  PART_ALIGNED_16 = 1 << 14,
+  PART_SHORT_VECTOR = 1 << 15 /* Only the low half of its register is passed. */
 };
 
 typedef struct Part {
@@ -179,7 +183,8 @@ enum {
   SYMBOL_SET_FROM_OUTSIDE = 1 << 23, /* `externally_initialized`. */
   SYMBOL_NO_TAIL_CALLS = 1 << 24,
   SYMBOL_NO_MERGE = 1 << 25, /* It has, or is the callee of, a call that must keep its own code. */
-  SYMBOL_NULL_IS_VALID = 1 << 26 /* It may read and write through a null pointer. */
+  SYMBOL_NULL_IS_VALID = 1 << 26, /* It may read and write through a null pointer. */
+  SYMBOL_FRAME_POINTER_IF_CALLS = 1 << 27
 };
 
 /* An address inside a variable: `size` bytes at `offset` hold the address of `symbol`, or of its
@@ -268,7 +273,9 @@ typedef struct StackGuard {
 
 /* What LLVM's module flags ask of all the code. */
 typedef struct ModuleFlags {
-  bool protects_branches, protects_returns; /* `-fcf-protection`. */
+  /* `-fcf-protection`, or `-mbranch-protection`, which may leave out functions that call nothing.
+   */
+  bool protects_branches, protects_returns, protects_leaves, suits_guarded_stack;
   uint8_t code_model;
   bool has_large_data_threshold;
   uint64_t large_data_threshold; /* In the medium and large models, a bigger variable may be far. */

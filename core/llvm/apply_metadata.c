@@ -113,6 +113,9 @@ static void read_module_flag(Reader *reader) {
   switch (request->action) {
   case ACTION_PROTECT_BRANCHES: flags->protects_branches = read_number(reader); break;
   case ACTION_PROTECT_RETURNS: flags->protects_returns = read_number(reader); break;
+  case ACTION_ARM_PROTECTION:
+    if (read_number(reader)) reader_protect(reader, (ArmProtection)request->value, key.start);
+    break;
   case ACTION_CODE_MODEL: {
     uint64_t model = read_number(reader);
     if (model >= CODE_MODEL_LARGE) READER_FAIL(reader, key.start, "this code model is unknown");

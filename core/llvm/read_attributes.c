@@ -1,6 +1,8 @@
 /* Attributes and calling conventions. Groups come after the bodies that use them, so each use is
    noted, and all are applied at the end of the file. requests.c says what each attribute does. */
 #include "core/llvm/reader.h"
+#include "core/target/encoder.h"
+#include <elf.h>
 #include <stdlib.h>
 
 void reader_refuse_request(Reader *reader, const Request *request, const char *position) {
@@ -117,6 +119,14 @@ static bool read_part_word(Reader *reader, Part *part) {
   case ACTION_CAPTURES:
     if (starts_with(here(reader), "(none)")) part->flags |= PART_NO_CAPTURE;
     break;
+  case ACTION_PART_ALIGNMENT:
+    if (starts_with(here(reader), "(8)"))
+      part->flags |= PART_ALIGNED_8;
+    else if (starts_with(here(reader), "(16)"))
+      part->flags |= PART_ALIGNED_16;
+    else
+      READER_FAIL(reader, position, "an argument's alignstack must be 8 or 16");
+    break;
   case ACTION_NONE: break;
   default:
     READER_FAIL(reader, position, "the attribute %s is for functions", spelling(reader, position));
@@ -173,6 +183,33 @@ static uint32_t number_in(Reader *reader, const Token *string) {
   return number > INT32_MAX ? INT32_MAX : number ? (uint32_t)number : 1;
 }
 
+void reader_protect(Reader *reader, ArmProtection protection, const char *position) {
+  ModuleFlags *flags = &reader->module->flags;
+  const Target *target = reader->module->target;
+  if (target && target->encoder->protection_property != GNU_PROPERTY_AARCH64_FEATURE_1_AND)
+    READER_FAIL(reader, position, "%s is not supported on %s", spelling(reader, position),
+                target->tables->name);
+  flags->protects_branches |= protection == ARM_BRANCH_TARGETS;
+  flags->protects_returns |= protection == ARM_SIGNED_RETURNS || protection == ARM_SIGNED_LEAVES;
+  flags->protects_leaves |= protection == ARM_SIGNED_LEAVES;
+  flags->suits_guarded_stack |= protection == ARM_GUARDED_STACK;
+}
+
+static void read_protection(Reader *reader, ArmProtection protection, const Token *key,
+                            const Token *value) {
+  if (protection != ARM_SIGNING_KEY)
+    reader_protect(reader, token_spells(value, "all") ? ARM_SIGNED_LEAVES : protection, key->start);
+  else if (!token_spells(value, "a_key"))
+    READER_FAIL(reader, key->start, "signing with the key %s is not supported",
+                spelling(reader, value->start));
+}
+
+static uint32_t frame_pointer_flag(const Token *value) {
+  bool spares_leaves =
+      token_spells(value, "non-leaf") || token_spells(value, "non-leaf-no-reserve");
+  return spares_leaves ? SYMBOL_FRAME_POINTER_IF_CALLS : SYMBOL_FRAME_POINTER;
+}
+
 static void read_string_attribute(Reader *reader, FunctionAttributes *attributes) {
   Token key = *peek(reader), value = read_string_value(reader);
   const Request *request = reader_find_request(reader, REQUEST_STRING, &key);
@@ -186,7 +223,11 @@ static void read_string_attribute(Reader *reader, FunctionAttributes *attributes
         arena_string(&reader->module->arena, value.text, value.length);
   } else if (request->fate != FATE_HARMLESS && !is_switched_off(&value)) {
     if (request->fate == FATE_REFUSED) reader_refuse_request(reader, request, key.start);
-    attributes->flags |= request->value;
+    if (request->action == ACTION_ARM_PROTECTION)
+      read_protection(reader, (ArmProtection)request->value, &key, &value);
+    else
+      attributes->flags |=
+          request->action == ACTION_FRAME_POINTER ? frame_pointer_flag(&value) : request->value;
   }
 }
 
@@ -199,6 +240,10 @@ static void read_function_word(Reader *reader, FunctionAttributes *attributes) {
   case ACTION_PROTECTION: attributes->protection = (Protection)request->value; break;
   case ACTION_MEMORY: attributes->hints |= read_memory_effects(reader); break;
   case ACTION_NONE: skip_arguments(reader); break;
+  case ACTION_PART_ALIGNMENT:
+    READER_FAIL(
+        reader, position,
+        "the attribute alignstack is not supported: it asks for realigning the stack on entry");
   default:
     READER_FAIL(reader, position, "the attribute %s is for parameters", spelling(reader, position));
   }

@@ -457,6 +457,8 @@ Value read_read_modify_write(Reader *reader);
 /* NULL if it is unknown; that gets a warning where a later LLVM could act on it. */
 const Request *reader_find_request(Reader *reader, RequestKind kind, const Token *name);
 _Noreturn void reader_refuse_request(Reader *reader, const Request *request, const char *position);
+/* Turns it on for the module, or refuses it for the target. */
+void reader_protect(Reader *reader, ArmProtection protection, const char *position);
 /* Empties `Reader.attribute_text` into the module, and gives its number there. */
 uint32_t reader_finish_attribute_text(Reader *reader);
 /* Those of a parameter or a result, as a part without a type. */

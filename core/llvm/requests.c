@@ -26,6 +26,7 @@
 #define GUARD "Where the stack protector's guard is"
 #define PRAGMA "`#pragma clang section`"
 #define DONE_ALREADY "The passes that act on it run before code generation"
+#define BRANCH_PROTECTION "`-mbranch-protection`, for the whole module. Only aarch64 has it"
 #define OTHER_SYSTEM "Means nothing for ELF on these processors"
 #define DEBUGGING "Shapes debug information, which ldag writes [in one way](debugging.md)"
 
@@ -35,6 +36,9 @@ const Request requests[] = {
     HONOURED(WORD, "zeroext", EXTENDED, PART_FLAG, PART_ZERO_EXTEND),
     HONOURED(WORD, "byval", "The argument is a copy", PART_FLAG, PART_BY_VALUE),
     HONOURED(WORD, "sret", "The result is returned in memory", PART_FLAG, PART_STRUCT_RETURN),
+    HONOURED(WORD, "alignstack",
+             "Of an argument, its alignment on the stack: 8 or 16. Of a function, it is refused",
+             PART_ALIGNMENT, 0),
     HONOURED(WORD, "returns_twice", "Callers keep their locals in memory", SYMBOL_FLAG,
              SYMBOL_RETURNS_TWICE),
     HONOURED(WORD, "noredzone", "Nothing is kept below the stack pointer", SYMBOL_FLAG,
@@ -97,7 +101,6 @@ const Request requests[] = {
     REFUSED(WORD, "nest,inalloca,preallocated,byref,swiftself,swiftasync,swifterror",
             "another way to pass arguments"),
     REFUSED(WORD, "naked,prefix,prologue", "entry code of the program's own"),
-    REFUSED(WORD, "alignstack", "realigning the stack on entry"),
     REFUSED(WORD, "strictfp", "a float environment that is not the default"),
     REFUSED(WORD, "safestack,shadowcallstack", "a second stack"),
     REFUSED(WORD, "speculative_load_hardening,fn_ret_thunk_extern",
@@ -111,7 +114,13 @@ const Request requests[] = {
     HONOURED(STRING, "target-cpu", "Code uses no more than that processor has", TEXT, TEXT_CPU),
     HONOURED(STRING, "target-features", "See the table of target features", TEXT, TEXT_FEATURES),
     HONOURED(STRING, "frame-pointer,no-frame-pointer-elim,no-frame-pointer-elim-non-leaf",
-             "The function keeps a frame pointer", SYMBOL_FLAG, SYMBOL_FRAME_POINTER),
+             "The function keeps a frame pointer; with `non-leaf`, if it calls", FRAME_POINTER, 0),
+    HONOURED(STRING, "branch-target-enforcement", BRANCH_PROTECTION, ARM_PROTECTION,
+             ARM_BRANCH_TARGETS),
+    HONOURED(STRING, "sign-return-address", BRANCH_PROTECTION, ARM_PROTECTION, ARM_SIGNED_RETURNS),
+    HONOURED(STRING, "guarded-control-stack", BRANCH_PROTECTION, ARM_PROTECTION, ARM_GUARDED_STACK),
+    HONOURED(STRING, "sign-return-address-key", "Any key but `a_key` is refused", ARM_PROTECTION,
+             ARM_SIGNING_KEY),
     HONOURED(STRING, "no-jump-tables", "Switches become compares", SYMBOL_FLAG,
              SYMBOL_NO_JUMP_TABLES),
     HONOURED(STRING, "disable-tail-calls", "Only `musttail` calls become jumps", SYMBOL_FLAG,
@@ -154,7 +163,7 @@ const Request requests[] = {
              "no-stack-arg-probe,toc-data,loader-replaceable,guard_nocf,uniform-work-group-size,"
              "backchain,packed-stack",
              OTHER_SYSTEM),
-    HARMLESS(STRING, "xray-*,patchable-function-entry-section,sign-return-address-key",
+    HARMLESS(STRING, "xray-*,patchable-function-entry-section",
              "Only qualifies a request that is refused"),
     REFUSED(STRING, "interrupt,no_caller_saved_registers,no_callee_saved_registers",
             "another set of saved registers"),
@@ -170,8 +179,8 @@ const Request requests[] = {
     REFUSED(STRING, "trap-func-name", "a function in place of traps"),
     REFUSED(STRING, "zero-call-used-regs", "zeroing registers on return"),
     REFUSED(STRING, "indirect-tls-seg-refs", "thread-locals without segment offsets"),
-    REFUSED(STRING, "sign-return-address,branch-target-enforcement,ptrauth-*",
-            "pointer authentication and branch targets"),
+    REFUSED(STRING, "branch-protection-pauth-lr,ptrauth-*",
+            "other kinds of pointer authentication"),
 
     KEPT(ATTACHMENT, "prof", "Branch weights order the blocks", NONE, 0),
     HONOURED(ATTACHMENT, "associated", "The linker keeps the section only with that of the other",
@@ -214,6 +223,14 @@ const Request requests[] = {
              PROTECT_BRANCHES, 0),
     HONOURED(MODULE_FLAG, "cf-protection-return", "The object says that it suits a shadow stack",
              PROTECT_RETURNS, 0),
+    HONOURED(MODULE_FLAG, "branch-target-enforcement", BRANCH_PROTECTION, ARM_PROTECTION,
+             ARM_BRANCH_TARGETS),
+    HONOURED(MODULE_FLAG, "sign-return-address", BRANCH_PROTECTION, ARM_PROTECTION,
+             ARM_SIGNED_RETURNS),
+    HONOURED(MODULE_FLAG, "sign-return-address-all", BRANCH_PROTECTION, ARM_PROTECTION,
+             ARM_SIGNED_LEAVES),
+    HONOURED(MODULE_FLAG, "guarded-control-stack", BRANCH_PROTECTION, ARM_PROTECTION,
+             ARM_GUARDED_STACK),
     HONOURED(MODULE_FLAG, "Code Model", "How far code and data may lie apart", CODE_MODEL, 0),
     HONOURED(MODULE_FLAG, "Large Data Threshold", "How far code and data may lie apart", LARGE_DATA,
              0),
@@ -254,12 +271,12 @@ const Request requests[] = {
              "eh-asynch,NumRegisterParameters,MaxTLSAlign,cfguard,ehcontguard,ms-kernel,"
              "import-call-optimization,winx64-eh-unwindv2,cf-branch-label-scheme",
              OTHER_SYSTEM),
-    HARMLESS(MODULE_FLAG, "indirect_branch_cs_prefix,kcfi-*,sign-return-address-*",
+    HARMLESS(MODULE_FLAG, "indirect_branch_cs_prefix,kcfi-*",
              "Only qualifies a request that is refused"),
     REFUSED(MODULE_FLAG, "function_return_thunk_extern", "hardening against speculation"),
     REFUSED(MODULE_FLAG, "kcfi", "the kernel's checks of indirect calls"),
-    REFUSED(MODULE_FLAG, "sign-return-address,branch-target-enforcement,ptrauth-*",
-            "pointer authentication and branch targets"),
+    REFUSED(MODULE_FLAG, "sign-return-address-with-bkey,branch-protection-pauth-lr,ptrauth-*",
+            "other kinds of pointer authentication"),
     REFUSED(MODULE_FLAG, "Objective-C*", "Objective-C")};
 
 const uint32_t request_count = COUNT_OF(requests);

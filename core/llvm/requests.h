@@ -19,6 +19,14 @@ typedef enum Fate {
   FATE_REFUSED   /* Unless its value switches it off. */
 } Fate;
 
+typedef enum ArmProtection {
+  ARM_BRANCH_TARGETS,
+  ARM_SIGNED_RETURNS,
+  ARM_SIGNED_LEAVES,
+  ARM_SIGNING_KEY,
+  ARM_GUARDED_STACK
+} ArmProtection;
+
 /* What the reader makes of a request. */
 typedef enum Action {
   ACTION_NONE,
@@ -30,8 +38,11 @@ typedef enum Action {
   ACTION_PROTECTION,  /* The value is a `Protection`. */
   ACTION_CAPTURES,
   ACTION_MEMORY,
-  ACTION_NUMBER, /* The value is an `AttributeNumber`. */
-  ACTION_TEXT,   /* The value is an `AttributeText`. */
+  ACTION_PART_ALIGNMENT,
+  ACTION_FRAME_POINTER,
+  ACTION_ARM_PROTECTION, /* Of a module flag too. The value is an `ArmProtection`. */
+  ACTION_NUMBER,         /* The value is an `AttributeNumber`. */
+  ACTION_TEXT,           /* The value is an `AttributeText`. */
 
   /* Metadata. */
   ACTION_ASSOCIATE,

@@ -219,8 +219,8 @@ void lower_convention(Function *function, uint32_t copy_pieces) {
   const Convention *own = function->module->target->native->convention;
   Lowering lowering = {.function = function, .convention = own ? own : &declared_convention};
   function->frame = ARENA_ZEROED(function->scratch, Frame, 1);
-  function->frame->uses_frame_pointer =
-      symbol_at(function->module, function->symbol)->flags & SYMBOL_FRAME_POINTER;
+  uint32_t flags = symbol_at(function->module, function->symbol)->flags;
+  function->frame->uses_frame_pointer = flags & SYMBOL_FRAME_POINTER;
   receive_parameters(&lowering);
   /* Returns wait until every tail call has claimed its own. */
   IndexList returns = {0};
@@ -228,5 +228,7 @@ void lower_convention(Function *function, uint32_t copy_pieces) {
   for (uint32_t index = 0; index < returns.count; index++)
     if (node_op(function, returns.items[index]) == OP_RET)
       lower_return(&lowering, returns.items[index]);
+  if (flags & SYMBOL_FRAME_POINTER_IF_CALLS && function->frame->has_calls)
+    function->frame->uses_frame_pointer = true;
   graph_sweep(function);
 }

@@ -39,7 +39,9 @@ static uint64_t stack_alignment(const ConventionRules *rules, const Signature *s
   const Part *part = &signature->arguments[index];
   if (home->is_copied)
     return part->alignment_log2 > 3 ? (uint64_t)1 << part->alignment_log2 : WORD_BYTES;
-  if (type_is_vector(part->type)) return type_bytes(part->type);
+  if (part->flags & (PART_ALIGNED_8 | PART_ALIGNED_16) && !(part->flags & PART_CONTINUES))
+    return part->flags & PART_ALIGNED_16 ? PAIR_BYTES : WORD_BYTES;
+  if (type_is_vector(part->type)) return part->flags & PART_ALIGNED_8 ? WORD_BYTES : home->size;
   /* clang passes a small struct as an array, whose elements have the struct's alignment. */
   if (part->flags & PART_IN_ARRAY && rules->arrays != ARRAYS_APART) {
     if (!(part->flags & PART_CONTINUES)) return part->flags & PART_SPLIT ? PAIR_BYTES : WORD_BYTES;
@@ -87,6 +89,7 @@ static Home assign(Assignment *assignment, uint32_t index) {
   bool is_copied = part->flags & PART_BY_VALUE && !rules->by_reference;
   Home home = {NO_REGISTER, is_copied, homes->window, 0,
                is_copied ? part->size : type_bytes(part->type)};
+  if (part->flags & PART_SHORT_VECTOR) home.size = WORD_BYTES;
   if (part->flags & PART_STRUCT_RETURN && rules->struct_return != NO_REGISTER) {
     home.own = rules->struct_return;
     return home;

@@ -6,6 +6,7 @@
 #include "core/graph/constant.h"
 #include "core/graph/evaluate.h"
 #include "core/support/bits.h"
+#include "core/target/convention.h"
 #include "core/target/target.h"
 
 static bool is_scalar_integer(Type type) { return type >> 14 == TYPE_I1 >> 14; }
@@ -47,6 +48,9 @@ static const NodeId *pass_value(Rewriter *rewriter, NodeId value, const Part *pa
   Function *function = rewriter->function;
   Type type = node_type(function, value);
   Extension extension = part_extension(part);
+  if (type == TYPE_I1 && extension == EXTEND_ANY &&
+      function->module->target->tables->convention->extends_booleans)
+    extension = EXTEND_ZERO;
   if (!is_scalar_integer(type) || type == passing_type(function, type))
     return rewriter_single(rewriter, value);
   if (type_bits(type) > 64) return integer_words(rewriter, value, extension);

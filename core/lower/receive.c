@@ -47,6 +47,12 @@ static NodeId receive_copy(Receiver *receiver, const Part *part, Home home) {
 static NodeId receive_value(Receiver *receiver, Type type, Home home) {
   Function *function = receiver->function;
   if (home.own != NO_REGISTER) return convention_incoming(function, 0, home.own, type);
+  if (home.size < type_bytes(type)) {
+    NodeId word = receive_value(receiver, TYPE_DOUBLE, home);
+    return graph_unary(
+        function, OP_BITCAST, type,
+        graph_unary(function, OP_SCALAR_TO_VECTOR, type_vector(TYPE_DOUBLE, 2), word));
+  }
   if (home.place >= receiver->homes->window)
     return graph_load(function, type, homes_address(function, SLOT_INCOMING, (int64_t)home.offset),
                       trailing_zeros(home.offset | 1U << STACK_ALIGNMENT_LOG2));

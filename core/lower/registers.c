@@ -274,6 +274,10 @@ static Registers extend_directly(Rewriter *rewriter, Registers source, Opcode ex
 static Registers extend_sign(Rewriter *rewriter, Registers source, Type lane) {
   Type middle = type_bits(lane) > 32 ? TYPE_I32 : lane;
   int64_t spare = type_bits(middle) - type_bits(source.lane);
+  if (spare > 0 && target_is_legal(rewriter->function, OP_SEXT, register_type(middle),
+                                   register_type(source.lane)))
+    return registers_resize(rewriter, extend_directly(rewriter, source, OP_SEXT, middle), OP_SEXT,
+                            lane);
   if (spare > 0) {
     source = registers_resize(rewriter, source, OP_AEXT, middle);
     uint32_t count = register_count(middle, source.lanes);

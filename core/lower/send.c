@@ -48,11 +48,21 @@ static void send_copy(Sender *sender, NodeId address, unsigned alignment_log2, H
              alignment_log2);
 }
 
+static NodeId first_word(Function *function, NodeId vector) {
+  NodeId operands[] = {graph_unary(function, OP_BITCAST, type_vector(TYPE_DOUBLE, 2), vector),
+                       graph_constant(function, TYPE_I32, 0)};
+  return graph_make(function, &(Draft){.op = OP_EXTRACTELEMENT,
+                                       .type = TYPE_DOUBLE,
+                                       .count = COUNT_OF(operands),
+                                       .operands = operands});
+}
+
 /* Passes the value on the stack, or in the window. */
 static void send_value(Sender *sender, NodeId value, Home home) {
   Function *function = sender->function;
   Type type = node_type(function, value);
   if (home.place >= sender->homes.window || type_is_vector(type)) {
+    if (home.size < type_bytes(type)) value = first_word(function, value);
     NodeId address = homes_address(function, sender->area, (int64_t)home.offset);
     graph_store(function, value, address, trailing_zeros(home.offset | 1U << STACK_ALIGNMENT_LOG2));
     if (home.place < sender->homes.window) send_copy(sender, address, 3, home);

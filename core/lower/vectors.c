@@ -3,6 +3,7 @@
 #include "core/lower/vectors.h"
 
 #include "core/graph/constant.h"
+#include "core/target/convention.h"
 #include "core/target/processor.h"
 
 /* How a vector crosses a call or an edge: as `count` values of one type. */
@@ -45,10 +46,18 @@ static void define_as(Rewriter *rewriter, NodeId old, Layout layout, const NodeI
   rewriter_define(rewriter, old, layout.form, values);
 }
 
-/* One lane that fills a register is computed as a scalar, but crosses a call as a vector. */
-static bool is_one_wide_lane(const Function *function, Type type) {
-  return type == type_vector(type_integer(REGISTER_BITS), 1) &&
-         target_holds_type(function, register_type(TYPE_I64));
+static bool is_short_vector(const Function *function, Type type) {
+  return type_is_vector(type) && type_total_bits(lower_address_type(type)) == REGISTER_BITS / 2 &&
+         function->module->target->tables->convention->short_vectors;
+}
+
+/* One lane that fills a register, or a short vector, is computed as a scalar but crosses a call as
+   a vector of so many words. Any other type gives 0. */
+static uint32_t lone_lane_words(const Function *function, Type type) {
+  if (is_short_vector(function, type)) return type_lanes(type) == 1;
+  bool is_wide = type == type_vector(type_integer(REGISTER_BITS), 1) &&
+                 target_holds_type(function, register_type(TYPE_I64));
+  return is_wide ? 2 : 0;
 }
 
 static void split_part(const Function *function, const Part *part, PartList *parts) {
@@ -58,11 +67,13 @@ static void split_part(const Function *function, const Part *part, PartList *par
     function_fail(function, "passing '%s' is not supported on this processor",
                   type_name(part->type).text);
   Layout layout =
-      layout_of(function, is_one_wide_lane(function, part->type) ? register_type(TYPE_I64)
-                                                                 : lower_address_type(part->type));
+      layout_of(function, lone_lane_words(function, part->type) ? register_type(TYPE_I64)
+                                                                : lower_address_type(part->type));
   Part piece = *part;
   piece.type = layout.type;
   piece.shape = 0;
+  if (layout.form == FORM_REGISTERS && is_short_vector(function, part->type))
+    piece.flags |= PART_SHORT_VECTOR;
   for (uint32_t index = 0; index < layout.count; index++) {
     LIST_PUSH(function->scratch, *parts, piece);
     piece.flags |= PART_CONTINUES;
@@ -70,9 +81,11 @@ static void split_part(const Function *function, const Part *part, PartList *par
 }
 
 static const NodeId *pass_value(Rewriter *rewriter, NodeId value, const Part *part) {
-  if (is_one_wide_lane(rewriter->function, part->type)) {
-    const NodeId *halves = vector_regroup(rewriter, vector_lanes(rewriter, value), 1, TYPE_I64, 2);
-    return registers_pack(rewriter, halves, 2).items;
+  uint32_t count = lone_lane_words(rewriter->function, part->type);
+  if (count) {
+    const NodeId *words =
+        vector_regroup(rewriter, vector_lanes(rewriter, value), 1, TYPE_I64, count);
+    return registers_pack(rewriter, words, count).items;
   }
   Layout layout = layout_of(rewriter->function, lower_address_type(part->type));
   return layout.form == FORM_REGISTERS
@@ -84,11 +97,13 @@ static void receive_value(Rewriter *rewriter, NodeId old, const Part *part, cons
                           bool is_result) {
   (void)is_result;
   Function *function = rewriter->function;
-  if (is_one_wide_lane(function, part->type)) {
-    NodeId halves[] = {register_extract(function, values[0], 0),
-                       register_extract(function, values[0], 1)};
-    vector_define_lanes(rewriter, old,
-                        vector_regroup(rewriter, halves, 2, type_lane(part->type), 1));
+  uint32_t count = lone_lane_words(function, part->type);
+  if (count) {
+    NodeId words[2] = {0};
+    for (uint32_t index = 0; index < count; index++)
+      words[index] = register_extract(function, values[0], index);
+    Type lane = type_lane(lower_address_type(part->type));
+    vector_define_lanes(rewriter, old, vector_regroup(rewriter, words, count, lane, 1));
   } else if (vector_fits_registers(function, lower_address_type(part->type))) {
     define_as(rewriter, old, layout_of(function, lower_address_type(part->type)), values);
   } else {

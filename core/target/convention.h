@@ -79,7 +79,7 @@ typedef struct ConventionRules {
   uint8_t pairs, arrays;
   uint16_t header;
   bool has_homes, floats_in_integers, unnamed_in_integers, by_reference, jumps_within_module;
-  bool realigns;
+  bool realigns, extends_booleans, short_vectors;
   const ListField *list_fields;
   uint32_t list_field_count, list_bytes;
 } ConventionRules;

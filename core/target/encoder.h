@@ -124,6 +124,8 @@ typedef struct Encoder {
   uint32_t protection_property; /* The GNU property for `-fcf-protection`, or 0. */
   uint32_t large_section_flag;  /* For the sections of `symbol_is_large` variables, or 0. */
   const char *file_directives;  /* The first lines of a listing. */
+  const char
+      *code_symbol; /* If not NULL, a local symbol of this name starts each section of code. */
   uint8_t function_alignment_log2, loop_alignment_log2;
 
   /* For `.eh_frame`: the state on entry, in DWARF's register numbers. */

@@ -44,7 +44,10 @@ describe("ldag", function()
     refused({}, "a command is required")
     refused({ "compil" }, "Did you mean 'compile'?")
     refused({ "opt", input, "--fuel", "many" }, "'many' is not a whole number")
-    refused({ "opt", input, "--target", "vax" }, "unknown target 'vax'; the targets are ppc64le")
+    refused(
+      { "opt", input, "--target", "vax" },
+      "unknown target 'vax'; the targets are aarch64, ppc64le"
+    )
     refused({ "opt", input, "--disable", "no-such-rule" }, "unknown rule 'no-such-rule'")
   end)
 

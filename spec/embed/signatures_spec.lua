@@ -238,7 +238,7 @@ describe("the builder's calling conventions #slow", function()
   local signatures = random_signatures(world)
   local source = c_program(world, signatures)
 
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     it(
       ("agree with gcc on %d random signatures, both ways, on %s"):format(signature_count, target),
       function()

@@ -92,7 +92,7 @@ local function assert_runs(target, object, names)
   assert.are.equal(table.concat(expected), toolchain.output(toolchain.execute(target, program)))
 end
 
-for _, target in ipairs(toolchain.target_names) do
+for _, target in ipairs(toolchain.all_target_names) do
   describe("names on " .. target, function()
     it("stay text in a listing, which assembles to the object's symbols", function()
       for _, linkage in ipairs { "", "dso_local" } do

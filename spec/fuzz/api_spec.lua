@@ -417,6 +417,7 @@ local roots = {
   late = "root:(add | mul | store | slt)(_, _) | root:(load | br)(_)",
   select = "root:(add | mul | store)(_, _) | root:(load | br)(_)",
   peephole = {
+    aarch64 = "root:($addw | $mulw | $addw_immediate)(_, _)",
     ppc64le = "root:($add | $mullw | $addi)(_, _)",
     riscv64 = "root:($add | $mulw | $addiw)(_, _)",
     ["x86-64"] = "root:($addl | $imull | $addl_immediate)(_, _)",

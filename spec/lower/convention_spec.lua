@@ -1,6 +1,6 @@
 local toolchain = require "spec.support.toolchain"
 
-for _, target in ipairs(toolchain.target_names) do
+for _, target in ipairs(toolchain.all_target_names) do
   describe("calls on " .. target, function()
     it("exchange narrow, wide and vector values with gcc's code", function()
       local declarations = [[

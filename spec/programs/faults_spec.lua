@@ -8,7 +8,7 @@ for file in lfs.dir "spec/programs/faults" do
 end
 table.sort(names)
 
-for _, target in ipairs(toolchain.target_names) do
+for _, target in ipairs(toolchain.all_target_names) do
   for _, name in ipairs(names) do
     describe(name .. " on " .. target, function()
       local path = "spec/programs/faults/" .. name

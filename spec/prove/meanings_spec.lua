@@ -151,6 +151,7 @@ function Model:steer(sample)
     return term.substitute(self.touch.address, self:picks(sample)).value - self.buffer
   end
   local is_aligned = self.touch.size > 8
+    or self.use.subject.name:find "^ldar"
     or self.use.subject.writes and self.use.subject.meaning:find "bits"
     or self.use.subject.result and self.use.subject.writes
   local wanted = is_aligned and 32 or math.random(24, 40)

@@ -77,7 +77,7 @@ instructions that ldag does not use. A name without a sign is a processor.
 
 local function add_features(lines)
   table.insert(lines, features)
-  for _, name in ipairs(toolchain.target_names) do
+  for _, name in ipairs(toolchain.all_target_names) do
     local target = require("ldag.targets." .. name)
     local function add(list, fate)
       if list and list[1] then

@@ -6,8 +6,14 @@ local toolchain = {
   sanitizers = (os.getenv "LDAG_SANITIZERS" or ""):match "%S+",
   -- The oldest and the newest front end: `clang` is version 14 in Debian 12.
   compilers = { "clang", "clang-22" },
+  -- Most specs run on these. Those of encodings, conventions and known faults run on all.
   target_names = { "ppc64le", "riscv64", "x86-64" },
+  all_target_names = { "aarch64", "ppc64le", "riscv64", "x86-64" },
   targets = {
+    aarch64 = {
+      triple = "aarch64-linux-gnu",
+      emulator = { "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu" },
+    },
     ppc64le = {
       triple = "powerpc64le-linux-gnu",
       emulator = { "qemu-ppc64le", "-L", "/usr/powerpc64le-linux-gnu" },
@@ -27,6 +33,12 @@ local toolchain = {
     O3g = { "-O3", "-g", "-fstack-protector-strong" },
   },
 }
+
+-- LDAG_TARGET runs every spec on that target alone.
+if os.getenv "LDAG_TARGET" then
+  toolchain.target_names = { os.getenv "LDAG_TARGET" }
+  toolchain.all_target_names = toolchain.target_names
+end
 
 local folder, file_count = nil, 0
 

@@ -75,7 +75,7 @@ local function fresh_description(target)
   return description
 end
 
-for _, target in ipairs(toolchain.target_names) do
+for _, target in ipairs(toolchain.all_target_names) do
   local description = fresh_description(target)
   local instructions = description.instructions
   describe("the description of " .. target, function()

@@ -21,6 +21,7 @@ local types = require "ldag.builder.types"
 ---@field classify fun(result: ldag.Layout?, arguments: ldag.Layout[], fixed: integer): table<integer, ldag.Passage>
 ---@field list_bytes string a `va_list` whose arguments are all in memory
 ---@field words_are_signed? boolean an unsigned i32 too is extended by its sign
+---@field is_unextended? boolean the bits above a narrow integer may be anything
 ---@field list_area integer where it holds their address
 ---The address of what `va_arg` takes.
 ---@field next_argument fun(f: ldag.Graph, list: ldag.Node, layout: ldag.Layout): ldag.Node
@@ -95,7 +96,10 @@ end
 ---@param role "by_value"|"struct_return" of a pointer to a struct in memory
 local function add_parts(module, parts, layout, passage, role)
   if not passage then
-    local narrow = layout.kind == "integer" and not layout.lanes and layout.bits < 64
+    local narrow = layout.kind == "integer"
+      and not layout.lanes
+      and layout.bits < 64
+      and not calls.rules_of(module).is_unextended
     local unsigned = layout.unsigned or layout.bits == 1
     if unsigned and layout.bits == 32 then
       unsigned = not calls.rules_of(module).words_are_signed

@@ -121,6 +121,8 @@
 ---@field float_count? string
 ---@field jumps_within_module? boolean
 ---@field realigns? boolean
+---@field extends_booleans? boolean
+---@field short_vectors? boolean
 ---@field va_list? { from?: "stack"|"saved", offset?: integer, per_integer?: integer, per_float?: integer }[]
 
 ---@class ldag.Frame
@@ -138,6 +140,7 @@
 ---@field machine integer `e_machine`
 ---@field flags? integer `e_flags`
 ---@field directives? string the first lines of a listing
+---@field code_symbol? string a local symbol that marks the start of each section of code
 ---@field absolute64 integer the type of the relocation for an address in data; likewise the next three
 ---@field absolute32 integer
 ---@field relative64? integer

@@ -17,6 +17,8 @@ local shape = {
   by_reference = "boolean?",
   jumps_within_module = "boolean?",
   realigns = "boolean?",
+  extends_booleans = "boolean?",
+  short_vectors = "boolean?",
   va_list = "table[]?",
 }
 local banks_shape = { integer = "string[]", float = "string[]?", vector = "string[]?" }

@@ -272,6 +272,7 @@ local object_shape = {
   machine = "integer",
   flags = "integer?",
   directives = "string?",
+  code_symbol = "string?",
   absolute64 = "integer",
   absolute32 = "integer",
   relative64 = "integer?",
@@ -296,7 +297,7 @@ function Encoder:object()
   for _, kind in ipairs { "absolute64", "absolute32", "relative64", "relative32" } do
     record["relocation_" .. kind] = object[kind]
   end
-  record.protection_property = object.protection_property
+  record.protection_property, record.code_symbol = object.protection_property, object.code_symbol
   record.large_section_flag, record.file_directives = object.large_section_flag, object.directives
   record.function_alignment_log2 = subject:log2(object.function_alignment, "function_alignment")
   record.loop_alignment_log2 = subject:log2(object.loop_alignment, "loop_alignment")

@@ -22,6 +22,7 @@ local primitives = {
     { name = "call", parameters = 1 },
     { name = "tail_call", parameters = 1 },
     { name = "landing", parameters = 0, optional = true },
+    { name = "table_landing", parameters = 0, optional = true },
     { name = "jump", parameters = 1 },
     { name = "nop", parameters = 0 },
   },
@@ -36,13 +37,14 @@ for name, list in
   is_local(symbol) is_far(symbol) is_own_function(symbol) alignment(symbol)
   ordering() bits() variant() swapped() flags_live() label() when() jump_table()
   is_untracked() returns_twice() passes(class) new_label() place_label(label)
+  repeats() next_is(text) next(index) take_next()
   frame.size() frame.saved_bytes() frame.fixed_bytes() frame.base() frame.has_pointer()
   frame.pointer_offset() frame.moves() frame.alignment() frame.calls() frame.calls_indirectly()
   frame.uses_symbols() frame.probe_interval() frame.saved_count()
   saved(index) saved_offset(index) is_saved(register)
   cfi_def_cfa(register, offset) cfi_def_cfa_offset(offset) cfi_offset(register, offset)
-  cfi_register(register, holder) cfi_restore(register)
-  in_memory() for_kernel() protects_branches() protects_returns() checks_entry()
+  cfi_register(register, holder) cfi_restore(register) cfi_negate_ra_state()
+  in_memory() for_kernel() protects_branches() protects_returns() protects_leaves() checks_entry()
   guard_offset(default) guard_is_at(text) guard_symbol() refuse_guard()
   fail(text) external(text) self() symbol_other(bits) directive(text, symbol)
 ]]):gmatch "(%S+)%((.-)%)"

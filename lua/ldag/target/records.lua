@@ -60,6 +60,7 @@ for name, body in
     arguments:RegisterList[3] results:RegisterList[3] struct_return:u8 returned_address:u8
     float_count:u8 pairs:u8 arrays:u8 header:u16 has_homes:u8 floats_in_integers:u8
     unnamed_in_integers:u8 by_reference:u8 jumps_within_module:u8 realigns:u8
+    extends_booleans:u8 short_vectors:u8
     list_fields:ListField* list_field_count:u32 list_bytes:u32
   }
   TargetTables {
@@ -96,7 +97,8 @@ for name, body in
   Encoder {
     elf_machine:u16 elf_flags:u32 relocation_absolute64:u32 relocation_absolute32:u32
     relocation_relative64:u32 relocation_relative32:u32 protection_property:u32
-    large_section_flag:u32 file_directives:u8* function_alignment_log2:u8 loop_alignment_log2:u8
+    large_section_flag:u32 file_directives:u8* code_symbol:u8*
+    function_alignment_log2:u8 loop_alignment_log2:u8
     code_alignment:u8 stack_pointer_column:u8 return_address_column:u8 entry_frame_offset:u8
     stack_pointer:u8 register_numbers:u8* register_columns:u8* frame:FrameRules* jit:JitRules*
     text:u64* code:u32* spellings:u32* fields:BitField* forms:MachineForm* sequences:Sequence*
