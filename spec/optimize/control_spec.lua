@@ -191,12 +191,12 @@ describe("unroll-loops", function()
 
   it("writes out a loop over a table of addresses with offsets", function()
     local entries = {}
-    for index = 1, 8 do
-      entries[index] = ("ptr getelementptr (i8, ptr @digits, i64 %d)"):format(9 - index)
+    for index = 1, 16 do
+      entries[index] = ("ptr getelementptr (i8, ptr @digits, i64 %d)"):format(17 - index)
     end
     local result = unroll(([[
-      @digits = global [9 x i8] c"012345678"
-      @table = constant [8 x ptr] [%s]
+      @digits = global [17 x i8] c"01234567812345678"
+      @table = constant [16 x ptr] [%s]
       define i64 @f() {
       entry:
         br label %%loop
@@ -209,12 +209,12 @@ describe("unroll-loops", function()
         %%wide = zext i8 %%digit to i64
         %%total = add i64 %%sum, %%wide
         %%next = add i64 %%i, 1
-        %%more = icmp ult i64 %%next, 8
+        %%more = icmp ult i64 %%next, 16
         br i1 %%more, label %%loop, label %%done
       done:
         ret i64 %%total
       }]]):format(table.concat(entries, ", ")))
-    assert.same({ 0, 8 * 48 + 36 }, { result:count "br", result:call() })
+    assert.same({ 0, 16 * 48 + 72 }, { result:count "br", result:call() })
   end)
 
   it("leaves a long loop, and one that does not end", function()
