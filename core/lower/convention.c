@@ -9,11 +9,9 @@
 #include "core/lower/lower.h"
 #include "core/lower/steps.h"
 #include "core/support/bits.h"
-#include "core/target/native.h"
 
 typedef struct Lowering {
   Function *function;
-  const Convention *convention;
   NodeId result_address; /* Where the function's own results go, if not in registers. */
 } Lowering;
 
@@ -44,8 +42,7 @@ NodeId convention_incoming(Function *function, NodeId call, Register where, Type
 }
 
 static bool returns_in_memory(const Lowering *lowering, const Signature *signature) {
-  return signature->result_count > 1 &&
-         !lowering->convention->can_return(lowering->function, signature);
+  return signature->result_count > 1 && !homes_fit_results(lowering->function, signature);
 }
 
 static SignatureId with_result_address(Function *function, const Signature *signature) {
@@ -78,7 +75,7 @@ static void receive_parameters(Lowering *lowering) {
   NodeId *values = ARENA_ZEROED(function->scratch, NodeId, signature.argument_count);
   NodeId first = block_at(function, ENTRY_BLOCK)->first;
   graph_insert_before(function, first);
-  lowering->convention->receive(function, &signature, values);
+  receive_arguments(function, &signature, values);
   locations_place_arguments(function, values);
   if (hidden) lowering->result_address = values[0];
   for (NodeId node = first; node_op(function, node) == OP_PARAMETER;
@@ -154,7 +151,7 @@ static void lower_call(const Lowering *lowering, NodeId call) {
   graph_insert_before(function, call);
   if (returns_in_memory(lowering, &signature)) {
     call_through_memory(function, call, &signature, results);
-  } else if (lowering->convention->call(function, call, &signature, ret != 0, results)) {
+  } else if (send_call(function, call, &signature, ret != 0, results)) {
     remove_tail(function, call, ret);
     return;
   }
@@ -180,7 +177,7 @@ static void lower_return(const Lowering *lowering, NodeId ret) {
     ret = make_terminator(function, OP_RET, 0);
     graph_insert_before(function, ret);
   }
-  lowering->convention->leave(function, ret, &signature);
+  send_results(function, ret, &signature);
   graph_remove(function, ret);
 }
 
@@ -195,13 +192,13 @@ static void lower_operations(const Lowering *lowering, uint32_t copy_pieces, Ind
     case OP_MEMCPY: lower_block_operation(function, node, copy_pieces); break;
     case OP_VA_START:
       graph_insert_before(function, node);
-      lowering->convention->start_variadic(function, node_operand(function, node, 0));
+      receive_variadic(function, node_operand(function, node, 0));
       graph_remove(function, node);
       break;
     case OP_VA_COPY:
       graph_insert_before(function, node);
-      lowering->convention->copy_variadic(function, node_operand(function, node, 0),
-                                          node_operand(function, node, 1));
+      homes_copy(function, node_operand(function, node, 0), node_operand(function, node, 1),
+                 function->module->target->tables->convention->list_bytes, 3);
       graph_remove(function, node);
       break;
     case OP_DYNAMIC_ALLOCA:
@@ -216,8 +213,7 @@ static void lower_operations(const Lowering *lowering, uint32_t copy_pieces, Ind
 }
 
 void lower_convention(Function *function, uint32_t copy_pieces) {
-  const Convention *own = function->module->target->native->convention;
-  Lowering lowering = {.function = function, .convention = own ? own : &declared_convention};
+  Lowering lowering = {.function = function};
   function->frame = ARENA_ZEROED(function->scratch, Frame, 1);
   uint32_t flags = symbol_at(function->module, function->symbol)->flags;
   function->frame->uses_frame_pointer = flags & SYMBOL_FRAME_POINTER;

@@ -166,21 +166,10 @@ void homes_copy(Function *function, NodeId to, NodeId from, uint64_t size,
                                   .operands = operands});
 }
 
-static bool can_return(const Function *function, const Signature *signature) {
+bool homes_fit_results(const Function *function, const Signature *signature) {
   unsigned used[BANK_COUNT] = {0};
   for (uint32_t index = 0; index < signature->result_count; index++)
     if (homes_next_result(rules_of(function), used, signature->results[index].type) == NO_REGISTER)
       return false;
   return true;
 }
-
-static void copy_variadic(Function *function, NodeId to, NodeId from) {
-  homes_copy(function, to, from, rules_of(function)->list_bytes, 3);
-}
-
-const Convention declared_convention = {.receive = receive_arguments,
-                                        .call = send_call,
-                                        .leave = send_results,
-                                        .start_variadic = receive_variadic,
-                                        .copy_variadic = copy_variadic,
-                                        .can_return = can_return};

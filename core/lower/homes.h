@@ -45,14 +45,18 @@ NodeId homes_address(Function *function, SlotKind area, int64_t offset);
 bool homes_is_incoming(const Function *function, NodeId address, int64_t offset);
 void homes_copy(Function *function, NodeId to, NodeId from, uint64_t size, unsigned alignment_log2);
 
-/* receive.c and send.c: the parts of `declared_convention`. */
+/* If they do not fit in registers, the results go through memory. */
+bool homes_fit_results(const Function *function, const Signature *signature);
 
+/* receive.c and send.c. The cursor is at the node, which the caller removes afterwards. */
+
+/* The cursor is at the top of the entry block. Gives the value of each argument part. */
 void receive_arguments(Function *function, const Signature *signature, NodeId *values);
 void receive_variadic(Function *function, NodeId list);
+/* Gives the value of each result part. If `tail` is set, only a return of those follows: it may
+   then make an `abi_tail_call` instead, and return true. */
 bool send_call(Function *function, NodeId node, const Signature *signature, bool tail,
                NodeId *results);
 void send_results(Function *function, NodeId ret, const Signature *signature);
-
-extern const Convention declared_convention;
 
 #endif

@@ -1,6 +1,6 @@
-/* Calling conventions. After the lower phase, when all types are legal, the core hands the target
-   each parameter list, call, return and variadic operation to rewrite in terms of registers and
-   stack slots. The nodes that it makes must be legal, but for `memcpy`, which the core expands. */
+/* Calling conventions. After the lower phase, when all types are legal, core/lower/ rewrites each
+   parameter list, call, return and variadic operation in terms of registers and stack slots. The
+   nodes that it makes must be legal, but for `memcpy`, which is expanded afterwards. */
 #ifndef LDAG_TARGET_CONVENTION_H
 #define LDAG_TARGET_CONVENTION_H
 
@@ -91,23 +91,7 @@ static inline bool symbol_is_own_function(const Symbol *callee) {
          callee->linkage != LINKAGE_WEAK && !callee->comdat;
 }
 
-typedef struct Convention {
-  /* The cursor is at the top of the entry block. Gives the value of each argument part. */
-  void (*receive)(Function *function, const Signature *signature, NodeId *values);
-  /* The cursor is at the `call`, which the core removes afterwards. Gives the value of each result
-     part. If `tail` is set, only a return of those follows: the target may then make an
-     `abi_tail_call` instead, and return true. */
-  bool (*call)(Function *function, NodeId call, const Signature *signature, bool tail,
-               NodeId *results);
-  /* The cursor is at the `ret`, `va_start` or `va_copy`, which the core removes afterwards. */
-  void (*leave)(Function *function, NodeId ret, const Signature *signature);
-  void (*start_variadic)(Function *function, NodeId list);
-  void (*copy_variadic)(Function *function, NodeId to, NodeId from);
-  /* Whether the results fit in registers. If not, the core returns them through memory. */
-  bool (*can_return)(const Function *function, const Signature *signature);
-} Convention;
-
-/* For conventions. A call destroys every register that is not callee-saved. */
+/* A call destroys every register that is not callee-saved. */
 
 /* Makes an `abi_call`, `abi_tail_call` or `abi_return` at the cursor. */
 NodeId convention_site(Function *function, Opcode op, const Passed *operands, uint32_t count);

@@ -9,7 +9,6 @@
 struct Emitter;
 
 typedef struct NativeTarget {
-  const struct Convention *convention;   /* convention.h */
   const struct Builtin *const *builtins; /* Its own passes, up to a NULL. */
   /* Changes the words that describe the host, which begin as `AT_HWCAP` and `AT_HWCAP2`. */
   void (*read_host)(uint64_t *words);

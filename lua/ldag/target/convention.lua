@@ -60,10 +60,9 @@ local function add_list(subject, rules)
 end
 
 ---@param subject ldag.target.Subject
----@return table? rules a `ConventionRules`
+---@return table rules a `ConventionRules`
 function convention.rules(subject)
   local given = subject.description.convention --[[@as ldag.Convention]]
-  if not given and subject.description.native then return nil end
   subject:check(given, shape, "'convention'", "convention")
   local rules = setmetatable({
     arguments = banks(subject, "arguments"),
@@ -96,12 +95,11 @@ local frame_shape = {
 local MAX_FRAME_BYTES = 0x7e000000
 
 ---@param subject ldag.target.Subject
----@return table? rules a `FrameRules`
+---@return table rules a `FrameRules`
 function convention.frame(subject)
   local description = subject.description
   local given, saves, placed = description.frame, {}, {}
   subject:check(given, frame_shape, "'frame'", "frame")
-  if not given.saves and description.native then return nil end
   for index, group in ipairs(given.saves or {}) do
     subject:check(group, { registers = "string[]", bytes = "integer" }, "a group of saves", "saves")
     if group.bytes ~= 0 then subject:log2(subject:within(group.bytes, 1, 16, "bytes"), "bytes") end

@@ -224,7 +224,11 @@ function Encoder:roles()
   local subject, record = self.subject, self.record
   local native = subject.description.native ~= nil
   for index, role in ipairs(primitives.roles) do
-    record.roles[index] = self:role(role.name, role.parameters, role.optional or native) or 0
+    record.roles[index] = self:role(
+      role.name,
+      role.parameters,
+      role.optional or native and role.name == "nop"
+    ) or 0
   end
   if not native then
     local jump, nop = self.table.routines.jump, self.table.routines.nop
@@ -236,8 +240,8 @@ function Encoder:roles()
       subject:fail("jump", "'jump' and 'nop' must be machine instructions, the first with a label")
     end
   end
-  record.class_routines = record.frame and {}
-  for index, class in ipairs(record.frame and subject.description.classes or {}) do
+  record.class_routines = {}
+  for index, class in ipairs(subject.description.classes) do
     record.class_routines[index] = {}
     for _, job in ipairs { "move", "swap", "spill", "reload" } do
       record.class_routines[index][job] = self:role(job .. "_" .. class.name, 2)
@@ -327,7 +331,7 @@ return function(subject)
   end
   self:text ""
   local frame = convention.frame(subject)
-  record.frame = frame and { frame }
+  record.frame = { frame }
   self:object()
   self:registers()
   self:declare_names()
