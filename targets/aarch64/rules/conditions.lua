@@ -103,9 +103,13 @@ local operands = [[
   signed   e:sext_inreg!(y)                                 extended  log2(e.bits), 0
   word     e:(zext | sext)!(y<i32>)                         extended  op(e) == zext and 2 or 5, 0
 ]]
+local guards = {
+  narrow = "when m == 0xff or m == 0xffff",
+  signed = "when e.bits == 8 or e.bits == 16 or e.bits == 32",
+}
 for row in each(predicates, sizes) do
   for operand in each(operands) do
-    local guard = operand.KIND == "narrow" and "when m == 0xff or m == 0xffff" or ""
+    local guard = guards[operand.KIND] or ""
     if operand.KIND ~= "word" or row.BITS == 64 then
       for _ in each { GUARD = guard, NUMBER = codes[row.CODE], OTHER = codes[row.SWAPPED] } do
         rule "aarch64-if-[OP]-[KIND]-[T]" [[
