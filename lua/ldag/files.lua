@@ -92,13 +92,15 @@ function files.scratch(suffix)
     keeper:close()
     return nil, ("%s: cannot make a temporary folder"):format(os.getenv "TMPDIR" or "/tmp")
   end
-  return setmetatable({ path = folder .. "/ldag" .. suffix }, {
+  local scratch = { path = folder .. "/ldag" .. suffix }
+  setmetatable(scratch, {
     __close = function(self)
       os.remove(self.path)
       os.remove(folder)
       keeper:close()
     end,
   })
+  return scratch
 end
 
 return files

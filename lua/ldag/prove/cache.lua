@@ -58,7 +58,7 @@ local function hash_of(text, sources, other)
   local command = "{ echo %s; cat %s && cd %s && cat %s; } 2> /dev/null | sha256sum 2> /dev/null"
   command =
     command:format(files.quote(text), files.quote(other or "/dev/null"), files.quote(root), sources)
-  local output <close> = assert(io.popen(command))
+  local output <close> = assert(io.popen(files.confined(command)))
   return output:read("a"):match "^%x+"
 end
 

@@ -36,6 +36,7 @@
 ---@field variable? ldag.rules.Variable
 ---@field pattern? ldag.rules.Pattern
 ---@field value? ldag.Expression
+---@field phi? ldag.rules.Variable through which the value of a `let` is reached
 
 ---@alias ldag.PatternKind
 ---| "any"

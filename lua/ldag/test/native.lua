@@ -114,7 +114,7 @@ end
 
 ---@param words string[]
 local function run_tool(words)
-  local pipe = assert(io.popen(programs.command(words) .. " 2>&1"))
+  local pipe = assert(io.popen(files.confined(programs.command(words) .. " 2>&1")))
   local printed = pipe:read "a"
   if pipe:close() then return true end
   return nil, ("machine code was not run, since %s failed: %s"):format(words[1], printed)
@@ -180,7 +180,7 @@ local function execute(words, calls, path, report)
     end
     assert(files.write(path, table.concat(records)))
     local line = "ulimit -c 0; ulimit -v 4000000; exec %s 2>/dev/null"
-    local pipe <close> = assert(io.popen(line:format(programs.command(words))))
+    local pipe <close> = assert(io.popen(files.confined(line:format(programs.command(words)))))
     local answers, position = pipe:read "a", 2
     if answers == "" then
       return nil, ("machine code was not run: %s does not start"):format(words[1])
