@@ -148,6 +148,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(POINTER_TYPE) /* of the function */                                                            \
   X(IS_LATE)                                                                                       \
   X(BIG_ENDIAN_TARGET)                                                                             \
+  X(IS_JIT_ENTRY)                                                                                  \
   X(GROWTH)                                                                                        \
   X(OPTIMIZE_SIZE)                                                                                 \
   X(HAS_FEATURES) /* all of the set a */

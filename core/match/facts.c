@@ -204,6 +204,7 @@ static Int128 general_fact(const Function *function, Instruction instruction, In
   case DO_POINTER_TYPE: return graph_pointer_type(function);
   case DO_IS_LATE: return function->types_legal;
   case DO_BIG_ENDIAN_TARGET: return function->module->big_endian;
+  case DO_IS_JIT_ENTRY: return function->module->in_memory && !symbol->references;
   case DO_GROWTH: return function->growth;
   case DO_OPTIMIZE_SIZE: return (symbol->flags & SYMBOL_OPTIMIZE_SIZE) != 0;
   default: return function_has_features(function, (FeatureSet)first);

@@ -81,6 +81,8 @@ typedef struct Matcher {
   uint32_t named_count;
   const struct PassList *passes; /* Of the latest image that has one. */
   const char *stock_image;
+  void *mapping; /* Of the one image that came from a file, or NULL. */
+  size_t mapping_size;
   uint32_t version; /* Rises with each change to the rules. */
 
   bool borrows;    /* The rules are another matcher's, and it changes nothing in them. */

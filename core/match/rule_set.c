@@ -1,7 +1,10 @@
 /* The loaded rules. A rule keeps its number for good: an override only points it at other code. */
 #include "core/match/image.h"
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 void matcher_init(Matcher *matcher, Context *context) {
   *matcher = (Matcher){.context = context, .fuel = UINT64_MAX};
@@ -12,6 +15,8 @@ void matcher_init(Matcher *matcher, Context *context) {
 }
 
 void matcher_free(Matcher *matcher) {
+  if (matcher->mapping) (void)munmap(matcher->mapping, matcher->mapping_size);
+  matcher->mapping = NULL;
   arena_free(&matcher->arena);
   arena_free(&matcher->index_arena);
   arena_free(&matcher->automaton_arena);
@@ -54,7 +59,7 @@ static bool header_is_valid(const ImageHeader *header) {
          header->size >= sizeof *header + (uint64_t)header->rule_count * sizeof(RuleRecord);
 }
 
-/* The image already belongs to the matcher's arena. */
+/* The image lasts as long as the matcher. */
 static void add_image(Matcher *matcher, const ImageHeader *header) {
   const RuleRecord *records = (const RuleRecord *)(header + 1);
   const char *image = (const char *)header;
@@ -86,29 +91,22 @@ void matcher_load(Matcher *matcher, const void *image, size_t size) {
   add_image(matcher, arena_copy(&matcher->arena, image, header.size));
 }
 
-typedef struct ImageFile {
-  Matcher *matcher;
-  const char *path;
-  FILE *stream;
-} ImageFile;
-
-static void read_image(void *data) {
-  const ImageFile *file = data;
-  ImageHeader header, *image = NULL;
-  if (fread(&header, sizeof header, 1, file->stream) == 1 && header_is_valid(&header))
-    image = arena_allocate(&file->matcher->arena, header.size);
-  size_t rest = image ? header.size - sizeof header : 0;
-  if (!image || fread(image + 1, 1, rest, file->stream) != rest)
-    context_fail(file->matcher->context, "%s: not an image of rules for this build of ldag",
-                 file->path);
-  *image = header;
-  add_image(file->matcher, image);
-}
-
+/* It is mapped, since most of it is for other targets and is never looked at. */
 void matcher_load_file(Matcher *matcher, const char *path) {
-  ImageFile file = {matcher, path, fopen(path, "rb")};
-  if (!file.stream) context_fail(matcher->context, "%s: %s", path, strerror(errno));
-  bool loaded = context_protect(matcher->context, read_image, &file);
-  (void)fclose(file.stream);
-  if (!loaded) context_fail(matcher->context, "%s", matcher->context->message);
+  REQUIRE(matcher->context, !matcher->mapping);
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  struct stat status = {0};
+  if (file < 0) context_fail(matcher->context, "%s: %s", path, strerror(errno));
+  bool has_header = !fstat(file, &status) && status.st_size >= (off_t)sizeof(ImageHeader);
+  size_t size = (size_t)status.st_size;
+  void *mapping = has_header ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0) : NULL;
+  int problem = errno;
+  (void)close(file);
+  if (mapping == MAP_FAILED) context_fail(matcher->context, "%s: %s", path, strerror(problem));
+  matcher->mapping = mapping;
+  matcher->mapping_size = size;
+  const ImageHeader *header = mapping;
+  if (!header || !header_is_valid(header) || header->size > size)
+    context_fail(matcher->context, "%s: not an image of rules for this build of ldag", path);
+  add_image(matcher, header);
 }

@@ -12,6 +12,9 @@ define "price(c, f)" [[ size(f) - saving(c) ]]
 -- A function has no size if it is only declared, or if another definition may take its place.
 define "has_certain_body(f)" [[ size(f) >= 0 ]]
 
+-- Beside the host's call into the code, one more costs nothing, and it gives a debugger a true frame.
+define "may_matter(c, f)" [[ not jit_entry or f.internal or c.inline_hint or loop_depth(c) > 0 ]]
+
 -- A large frame would be held through all of the caller, and all its recursion.
 define "is_suited(f)" [[
   has_certain_body(f) and not f.recursive and frame_size(f) <= 1024
@@ -25,13 +28,14 @@ rule "inline-always" [[
 -- The code only shrinks.
 rule "inline-tiny" [[
   c:call(@f, ...) when is_suited(f) and size(f) <= 30 and price(c, f) <= 1 and has_room(f, 20000)
+  when may_matter(c, f)
   => inline(c)
 ]]
 
 rule "inline-small" [[
   c:call(@f, ...)
   when is_suited(f) and not c.cold and not optimize_size and size(f) <= 400 and has_room(f, 5000)
-  when price(c, f) <= (c.inline_hint and 40 or 20) + 45 * min(loop_depth(c), 2)
+  when price(c, f) <= (c.inline_hint and 40 or 20) + 45 * min(loop_depth(c), 2) and may_matter(c, f)
   => inline(c)
 ]]
 

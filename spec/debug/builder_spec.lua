@@ -97,12 +97,24 @@ describe("gdb on a front end's code #slow", function()
     end
   end)
 
+  it("shows an exported callee that faults at once, since the JIT leaves it a call", function()
+    local source = [[
+      local module = require("ldag").new():module "m"
+      local inner, p = module:func("inner", "i64", { "ptr" })
+      inner:ret(inner:load("i64", p))
+      local outer, q = module:func("outer", "i64", { "ptr" })
+      outer:ret(outer:add(outer:call(inner, q), 1))
+      module:jit().outer(nil)]]
+    local text = support.gdb({ "run", "bt" }, { "lua5.4", toolchain.file(".lua", source) })
+    assert.matches("#0 [^\n]*inner %(.*#1 [^\n]*outer %(.*lua_pcall", text)
+  end)
+
   it("shows each inlined frame where only some functions have locations, or none", function()
     local source = [[
       local module = require("ldag").new():module "m"
       local callee
       for index, name in ipairs { "inner", "middle", "outer" } do
-        local f, p = module:func(name, "i64", { "ptr" })
+        local f, p = module:func(name, "i64", { "ptr" }, { internal = name ~= "outer" })
         if name == ... then f:location("a.toy", index) end
         if callee then
           f:ret(f:add(f:call(callee, p), 1))

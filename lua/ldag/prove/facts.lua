@@ -298,7 +298,7 @@ end
 
 for name in
   ([[dso_local is_function is_defined is_weak is_legal optimize_size escapes is_discardable
-    is_recursive is_cold must_inline inline_hint]]):gmatch "%S+"
+    is_recursive is_cold must_inline inline_hint is_jit_entry]]):gmatch "%S+"
 do
   answers[name] = function(case, node)
     return case:unknown(node or case, name)

@@ -270,6 +270,7 @@ functions.constants = {
   late = call("is_late", "boolean"),
   early = { kind = "not", sort = "boolean", operand = call("is_late", "boolean") },
   optimize_size = call("optimize_size", "boolean"),
+  jit_entry = call("is_jit_entry", "boolean"),
   growth = call("growth", "number"),
 }
 

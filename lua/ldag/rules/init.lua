@@ -27,6 +27,7 @@ local rules = {
 ---@field private native ldag.core.Backend
 ---@field private definitions table<integer, ldag.Definition> by number; the stock ones once read
 ---@field private walkers table<integer, table<string, function>> by the place of a stock script
+---@field private stock_walkers table<integer, table> by number: just what it takes to run one
 ---@field private passes? ldag.Pipeline
 ---@field private defines? table<string, ldag.rules.Define>
 ---@field private serial? integer
@@ -63,7 +64,7 @@ end
 function rules.new(native)
   image.load_stock(native)
   return setmetatable(
-    { native = native, definitions = {}, walkers = {}, descriptions = {} },
+    { native = native, definitions = {}, walkers = {}, stock_walkers = {}, descriptions = {} },
     RuleSet
   )
 end
@@ -409,7 +410,14 @@ end
 ---@return function run
 ---@return string name
 function RuleSet:walker(id)
-  return self:function_of(self:definition(id))
+  if self.definitions[id] then return self:function_of(self.definitions[id]) end
+  -- A whole definition needs the pipeline, which takes as long to read as a small file to compile.
+  if not self.stock_walkers[id] then
+    local record = core.rules_record(self.native, id)
+    local offset = select(5, rules.RULE_FORMAT:unpack(image.read_appendix(record.source)))
+    self.stock_walkers[id] = { name = record.name, chunk_offset = offset }
+  end
+  return self:function_of(self.stock_walkers[id])
 end
 
 ---@param index integer

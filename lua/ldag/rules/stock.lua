@@ -132,6 +132,8 @@ function stock.build(output, ...)
       rules.RULE_FORMAT:pack(source.text, source.file, source.line, definition.serial, chunk_offset)
     )
   end
+  -- A running program may have the old file mapped.
+  os.remove(output)
   local file = assert(io.open(output, "wb"))
   assert(file:write(image.write(definitions, passes:encode()), table.concat(entries)))
   assert(file:close())
