@@ -65,6 +65,7 @@ local modes = [[
   plain          p                                    when a.plain                            -        0, p
 ]]
 
+define.pattern "arm_stored_whole(a, x)" [[ x when a.bits == width(x) ]]
 define "arm_moves(a, x, log)" [[
   a.ordering < 3 and (is_vector(x) and log == 4 or not is_vector(x) and a.bits == 8 << log)
 ]]
@@ -131,7 +132,7 @@ for row in
   strx       strx   3    x<i64>                                    x
   strs       strs   2    x<float>                                  x
   strd       strd   3    x<double>                                 x
-  strq       strq   4    x                                         x
+  strq       strq   4    arm_stored_whole(a, x)                    x
 ]],
     modes
   )
