@@ -229,6 +229,9 @@ bool alias_may_share_bytes(Function *function, NodeId first, NodeId second) {
   Location own = location_of_access(function, first);
   if (access_address(function, second)) {
     Location other = location_of_access(function, second);
+    /* A store may give memory a new type. */
+    if (node_op(function, first) == OP_STORE && node_op(function, second) == OP_STORE)
+      own.tag = other.tag = 0;
     return node_op(function, first) == OP_STORE || node_op(function, second) == OP_STORE
                ? locations_may_overlap(function, &own, &other)
                : reads_may_overlap(function, own, other);

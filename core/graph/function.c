@@ -44,7 +44,7 @@ void function_clear(Function *function) {
   function->nodes.count = function->uses.count = function->blocks.count = 0;
   function->words.count = function->slots.count = function->jump_tables.count = 0;
   function->symbol = function->signature = function->state_count = 0;
-  function->types_legal = false;
+  function->types_legal = function->is_protected = false;
   Locations *locations = &function->locations;
   locations->of_nodes.count = locations->table.count = locations->variables.count = 0;
   locations->function = locations->latest = 0;
@@ -100,6 +100,7 @@ static void copy_all_but_nodes(Function *to, const Function *from) {
   to->symbol = from->symbol;
   to->signature = from->signature;
   to->types_legal = from->types_legal;
+  to->is_protected = from->is_protected;
   to->state_count = from->state_count;
   forget_passes(to);
 

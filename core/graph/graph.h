@@ -127,6 +127,7 @@ struct Function {
   Arena *scratch;        /* For passes, and for edges; lasts as long as this body does. */
   uint32_t symbol;       /* Its entry in the module. */
   uint32_t signature;    /* The symbol's, until types are made legal. */
+  bool is_protected;     /* The stack protector has judged its slots, so no more may come. */
   bool types_legal;      /* From then on a pointer is an i64. */
   Pending pending;       /* While type legalization asks the lower rules. */
 

@@ -158,6 +158,7 @@ static NodeId start_of_exit(const Function *function, NodeId ret) {
 
 static void protect_stack(const PassRun *pass) {
   Function *function = pass->function;
+  function->is_protected = true;
   if (!lower_rate_exposure(function)) return;
   NodeId canary = graph_frame_slot(function, graph_add_slot(function, SLOT_CANARY, 8, 3, 0));
   uint32_t access = access_make(64, 3, ORDERING_NONE);

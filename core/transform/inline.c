@@ -65,6 +65,8 @@ const char *inline_check_call(const Function *caller, NodeId call) {
                         : "the callee has no body";
   const Signature *passed = signature_at(module, node_at(caller, call)->attribute);
   if (callee->call_error || callee->call_warning) return "a call of it must be reported";
+  if (caller->is_protected && callee->protection)
+    return "the callee wants a stack protector, and those have been placed";
   if (passed->flags & SIGNATURE_MUST_TAIL) return "it must be a tail call";
   if (callee->flags & (SYMBOL_CALLS_RETURNS_TWICE | SYMBOL_RETURNS_TWICE))
     return "the callee may return twice";

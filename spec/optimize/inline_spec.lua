@@ -197,6 +197,17 @@ describe("inlining", function()
     assert.equal(0, calls(optimized(pair {}, { optimize = 1, scripts = { { text = mine } } }), "g"))
   end)
 
+  it("leaves a callee that wants a stack protector, once those have been placed", function()
+    local script = [=[pass "later" { after = "protect-stack" }
+      phase "later" rule "mine" [[ c:call(@f, ...) => inline(c) ]]]=]
+    for attribute, count in pairs { nounwind = 1, sspreq = 0 } do
+      local backend = assert(ldag.new { scripts = { { text = script } } })
+      local text = pair { callee = attribute }:gsub("@f%b()", "%0 " .. attribute)
+      assert(assert(backend:parse(text)):object())
+      assert.equal(count, backend:statistics().firings.mine or 0)
+    end
+  end)
+
   for text, message in pairs {
     ['rule "r" [[ add(c:call(_), _) => inline(c) ]]'] = "takes the root",
     ['phase "late" rule "r" [[ c:call(_) => inline(c) ]]'] = "before types are made legal",

@@ -14,7 +14,7 @@ local content_of = require "ldag.prove.content"
 local files = require "ldag.files"
 local ldag = require "ldag"
 
-local RECORD, SAMPLE, LEAST_SHARE = "spec/prove/proofs.txt", 100, 0.6
+local RECORD, SAMPLE, LEAST_SHARE = "spec/prove/proofs.txt", 100, 0.8
 
 local jobs, mode = math.tointeger(arg[1]), arg[2]
 local seconds, NARROW = tonumber(os.getenv "PROVE_TIMEOUT") or 2.5, { 1, 2, 5, 8 }
