@@ -2,8 +2,10 @@
 local ldag = require "ldag"
 local toolchain = require "spec.support.toolchain"
 
+-- Under the sanitizers, the command finds its interpreter beside itself.
 local function without_programs(words, input)
-  return toolchain.try({ "env", "PATH=/nowhere", toolchain.build .. "/bin/ldag", words }, input)
+  local folder = toolchain.run({ "realpath", toolchain.build .. "/bin" }):sub(1, -2)
+  return toolchain.try({ "env", "PATH=" .. folder, folder .. "/ldag", words }, input)
 end
 
 describe("bitcode", function()
