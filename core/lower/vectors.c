@@ -83,8 +83,10 @@ static void split_part(const Function *function, const Part *part, PartList *par
 static const NodeId *pass_value(Rewriter *rewriter, NodeId value, const Part *part) {
   uint32_t count = lone_lane_words(rewriter->function, part->type);
   if (count) {
-    const NodeId *words =
-        vector_regroup(rewriter, vector_lanes(rewriter, value), 1, TYPE_I64, count);
+    NodeId lane = vector_lanes(rewriter, value)[0];
+    if (type_is_float(part->type))
+      lane = graph_unary(rewriter->function, OP_BITCAST, TYPE_I64, lane);
+    const NodeId *words = vector_regroup(rewriter, &lane, 1, TYPE_I64, count);
     return registers_pack(rewriter, words, count).items;
   }
   Layout layout = layout_of(rewriter->function, lower_address_type(part->type));
@@ -103,6 +105,7 @@ static void receive_value(Rewriter *rewriter, NodeId old, const Part *part, cons
     for (uint32_t index = 0; index < count; index++)
       words[index] = register_extract(function, values[0], index);
     Type lane = type_lane(lower_address_type(part->type));
+    if (type_is_float(lane)) words[0] = graph_unary(function, OP_BITCAST, lane, words[0]);
     vector_define_lanes(rewriter, old, vector_regroup(rewriter, words, count, lane, 1));
   } else if (vector_fits_registers(function, lower_address_type(part->type))) {
     define_as(rewriter, old, layout_of(function, lower_address_type(part->type)), values);
