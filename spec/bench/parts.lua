@@ -226,9 +226,12 @@ local function by_target(heading, titles, second_heading, cells)
 end
 
 local function phases()
-  local names = statistics(targets[1])
+  local names, first = {}, statistics(targets[1])
+  for _, name in ipairs(first) do
+    if first[name] >= first.total / 100 or name == "in Lua" then names[#names + 1] = name end
+  end
   return by_target("Step", names, "Share", function(target, index)
-    local seconds = statistics(target)[names[index]]
+    local seconds = statistics(target)[names[index]] or 0
     return seconds, percent(seconds / statistics(target).total)
   end)
 end

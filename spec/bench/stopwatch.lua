@@ -42,7 +42,7 @@ function stopwatch.statistics(commands, rounds)
       local run = toolchain.ldag { "compile", words, "--stats", "-o", "/dev/null" }
       toolchain.output(run)
       local result = results[index] or {}
-      for name, milliseconds in run.errors:gmatch "(%a[%a ]-) +([%d.]+) ms" do
+      for name, milliseconds in run.errors:gmatch "(%a[%w %-]-) +([%d.]+) ms" do
         if not result[name] then table.insert(result, name) end
         result[name] = math.min(result[name] or math.huge, milliseconds / 1e3)
       end
