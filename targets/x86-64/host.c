@@ -1,11 +1,9 @@
 /* What the processor that ldag runs on can do, in the words that processors.lua speaks of. */
 #include "targets/x86-64/passes.h"
 
-#include <stdatomic.h>
-#include <stdbool.h>
-
 #ifdef __x86_64__
 #include <cpuid.h>
+#include <stdbool.h>
 
 /* Whether the kernel saves the XMM registers and their upper halves. */
 static bool keeps_wide_registers(void) {
@@ -15,7 +13,7 @@ static bool keeps_wide_registers(void) {
 }
 #endif
 
-static void ask_processor(uint64_t *words) {
+void x86_read_host(uint64_t *words) {
   words[0] = words[1] = words[2] = 0;
 #ifdef __x86_64__
   unsigned eax, ebx, ecx, edx;
@@ -24,17 +22,4 @@ static void ask_processor(uint64_t *words) {
   if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx)) words[1] = ebx;
   if (__get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx)) words[2] = ecx;
 #endif
-}
-
-/* In a virtual machine `cpuid` takes as long as compiling a small function, so the answer is kept.
-   Threads that ask at once store the same words. */
-void x86_read_host(uint64_t *words) {
-  static _Atomic uint64_t kept[3];
-  static atomic_bool is_kept;
-  if (!is_kept) {
-    ask_processor(words);
-    for (unsigned index = 0; index < 3; index++) kept[index] = words[index];
-    is_kept = true;
-  }
-  for (unsigned index = 0; index < 3; index++) words[index] = kept[index];
 }
