@@ -1,6 +1,5 @@
 #include "core/target/load.h"
 #include "core/target/native.h"
-#include "core/target/processor.h"
 #include <string.h>
 
 static bool stands_for(const StockTarget *stock, const char *name) {
@@ -45,8 +44,8 @@ static const Target *load(TargetSet *set, const TargetImage *image) {
                  root->native);
   Target *target = ARENA_ARRAY(set->arena, Target, 1);
   *target = (Target){&root->tables, &root->encoder, lender ? lender->native : &no_code,
-                     host && stands_for(host, root->tables.triple), 0};
-  if (target->is_host) target->host_features = processor_ask_host(target);
+                     host && stands_for(host, root->tables.triple),
+                     ARENA_ZEROED(set->arena, _Atomic FeatureSet, 1)};
   LIST_PUSH(set->arena, set->loaded, target);
   return target;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-FeatureSet processor_ask_host(const Target *target) {
+static FeatureSet ask_host(const Target *target) {
   uint64_t words[HOST_WORD_COUNT] = {getauxval(AT_HWCAP), getauxval(AT_HWCAP2)};
   if (target->native->read_host) target->native->read_host(words);
   FeatureSet set = 0;
@@ -19,7 +19,8 @@ FeatureSet processor_ask_host(const Target *target) {
 
 bool processor_find(const Target *target, const char *name, FeatureSet *features) {
   if (!strcmp(name, "native") && target->is_host) {
-    *features = target->host_features;
+    if (!*target->host_features) *target->host_features = ask_host(target);
+    *features = *target->host_features;
     return true;
   }
   for (uint32_t index = 0; index < target->tables->processor_count; index++) {

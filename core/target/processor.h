@@ -5,8 +5,6 @@
 #include "core/graph/module.h"
 #include "core/target/target.h"
 
-/* For a target that is the host. */
-FeatureSet processor_ask_host(const Target *target);
 /* The features of a processor of that name, or of the host for "native". False if there is none. */
 bool processor_find(const Target *target, const char *name, FeatureSet *features);
 /* The feature of that name with all that it implies, or 0. */

@@ -175,8 +175,8 @@ typedef struct Target {
   const struct Encoder *encoder;     /* encoder.h */
   const struct NativeTarget *native; /* native.h */
   bool is_host;                      /* Its code can run in this process. */
-  /* If so, those of this processor. In a virtual machine, asking is too slow to do per module. */
-  FeatureSet host_features;
+  /* Those of this processor, or 0 until they are wanted. In a virtual machine, asking is slow. */
+  _Atomic FeatureSet *host_features;
 } Target;
 
 /* The first of `names` that is in the list that commas part, unless a later entry has the other

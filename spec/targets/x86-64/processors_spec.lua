@@ -75,6 +75,17 @@ describe("a function's processor", function()
     assert.same({ true, false }, seen)
   end)
 
+  it("is asked of the host only when that is wanted #slow", function()
+    local file = toolchain.file(".ll", "define void @f() { ret void }")
+    local function asks(cpu)
+      local command = { toolchain.build .. "/bin/ldag", "compile", file, "-S", "-o", "-" }
+      local program = { os.getenv "LUA" or "lua5.4", command, "--cpu", cpu }
+      local output = require("spec.debug.support").gdb({ "break x86_read_host", "run" }, program)
+      return output:find "Breakpoint 1, " ~= nil
+    end
+    assert.same({ false, true }, { asks(V3), asks "native" })
+  end)
+
   it("must be known if the option names it", function()
     assert.same(
       { nil, "x86-64 has no processor 'pwr9'" },
