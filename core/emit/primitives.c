@@ -164,6 +164,8 @@ static int64_t about_symbol(Emitter *emitter, unsigned primitive, int64_t value)
   switch (primitive) {
   case PRIMITIVE_IS_LOCAL: return !symbol || symbol_is_local(emitter->module, symbol);
   case PRIMITIVE_IS_FAR: return symbol && symbol_is_far(emitter->module, symbol);
+  case PRIMITIVE_IS_INTERNAL:
+    return !symbol || symbol->linkage == LINKAGE_INTERNAL || symbol->linkage == LINKAGE_PRIVATE;
   case PRIMITIVE_IS_OWN_FUNCTION: return symbol && symbol_is_own_function(symbol);
   default: return (int64_t)1 << (symbol ? symbol->alignment_log2 : 2);
   }
@@ -210,6 +212,7 @@ int64_t template_primitive(Emitter *emitter, unsigned primitive, const int64_t *
     return (bool)(classes[arguments[1]].members >> register_at(emitter, arguments[0]) & 1);
   case PRIMITIVE_IS_LOCAL:
   case PRIMITIVE_IS_FAR:
+  case PRIMITIVE_IS_INTERNAL:
   case PRIMITIVE_IS_OWN_FUNCTION:
   case PRIMITIVE_ALIGNMENT: return about_symbol(emitter, primitive, arguments[0]);
   case PRIMITIVE_ORDERING: return access_ordering(current(emitter)->attribute);

@@ -159,12 +159,21 @@ Part read_part_attributes(Reader *reader) {
   return part;
 }
 
+static bool ends_in(const Token *token, const char *end) {
+  size_t length = strlen(end);
+  return token->length >= length && !memcmp(token->text + token->length - length, end, length);
+}
+
+static bool names_convention(const Token *token) {
+  return ends_in(token, "cc") || ends_in(token, "_pcs") ||
+         (token->length >= 2 && !memcmp(token->text, "cc", 2));
+}
+
 bool read_calling_convention(Reader *reader) {
   const Token *token = peek(reader);
   if (token->kind != TOKEN_WORD || take_word(reader, "ccc")) return false;
   if (take_word(reader, "fastcc") || take_word(reader, "coldcc")) return true;
-  if (token->length >= 2 &&
-      (memcmp(token->text + token->length - 2, "cc", 2) == 0 || memcmp(token->text, "cc", 2) == 0))
+  if (names_convention(token))
     READER_FAIL(reader, token->start, "the calling convention %s is not supported",
                 spelling(reader, token->start));
   return false;

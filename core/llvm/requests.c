@@ -179,6 +179,10 @@ const Request requests[] = {
     REFUSED(STRING, "trap-func-name", "a function in place of traps"),
     REFUSED(STRING, "zero-call-used-regs", "zeroing registers on return"),
     REFUSED(STRING, "indirect-tls-seg-refs", "thread-locals without segment offsets"),
+    REFUSED(STRING,
+            "aarch64_pstate_*,aarch64_new_*,aarch64_in_*,aarch64_out_*,aarch64_inout_*,"
+            "aarch64_preserves_*,aarch64_za_state_agnostic",
+            "the modes and the storage of Arm's matrix extension"),
     REFUSED(STRING, "branch-protection-pauth-lr,ptrauth-*",
             "other kinds of pointer authentication"),
 

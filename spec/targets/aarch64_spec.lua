@@ -70,6 +70,57 @@ describe("a constant on aarch64", function()
   end)
 end)
 
+describe("a vector on aarch64", function()
+  it("is extended rightly from each width of lane to each wider one", function()
+    local functions, checks = {}, {}
+    for _, shape in ipairs { "8 16", "8 32", "8 64", "16 32", "16 64", "32 64" } do
+      for _, lanes in ipairs { 2, 4, 8, 16 } do
+        for operation, kind in pairs { sext = "int", zext = "uint" } do
+          local from, to = shape:match "(%d+) (%d+)"
+          local words = { OP = operation, KIND = kind, N = lanes, FROM = from, TO = to }
+          functions[#functions + 1] = ([[
+            define void @OP_N_FROM_TO(ptr %p, ptr %q) {
+              %x = load <N x iFROM>, ptr %p, align 1
+              %y = OP <N x iFROM> %x to <N x iTO>
+              store <N x iTO> %y, ptr %q, align 1
+              ret void
+            }
+          ]]):gsub("%u+", words)
+          checks[#checks + 1] = ([[{
+            void OP_N_FROM_TO(void *, void *);
+            KINDFROM_t x[N]; KINDTO_t y[N];
+            for (int i = 0; i < N; i++) x[i] = 0x9e3779b9 * (i + 1);
+            OP_N_FROM_TO(x, y);
+            for (int i = 0; i < N; i++) if (x[i] != y[i]) printf("OP_N_FROM_TO ");
+          }]]):gsub("KIND", kind):gsub("%u+", words)
+        end
+      end
+    end
+    local driver = '#include <stdint.h>\n#include <stdio.h>\nint main() { %s printf("done"); }'
+    assert.equal("done", run(table.concat(functions), driver:format(table.concat(checks))))
+  end)
+end)
+
+describe("a processor of aarch64", function()
+  it("may be named, and gets the same code", function()
+    local ir = "define i64 @f(ptr %p) {\n%x = atomicrmw add ptr %p, i64 1 seq_cst\nret i64 %x }"
+    local backend = assert(ldag.new { target = "aarch64", cpu = "neoverse-n1" })
+    assert.equal(listing(ir), assert(backend:parse(ir)):assembly())
+  end)
+
+  it("is not asked for what ldag cannot give", function()
+    for _, case in ipairs {
+      { "void g(void) __arm_streaming; void f(void) { g(); }", "Arm's matrix extension" },
+      { '__arm_new("za") void f(void) {}', "Arm's matrix extension" },
+      { "__attribute__((aarch64_vector_pcs)) void f(void) {}", "convention aarch64_vector_pcs" },
+      { "void f(void) {}", "+execute-only is not supported", "-mexecute-only" },
+    } do
+      local ir = toolchain.clang("aarch64", case[1], { "-O1", "-march=armv9-a+sme", case[3] })
+      assert.matches(case[2], select(2, assert(ldag.new()):parse(ir)), 1, true)
+    end
+  end)
+end)
+
 describe("a branch on aarch64", function()
   it("reaches past the 32 KB of a bit test", function()
     local ir = [[

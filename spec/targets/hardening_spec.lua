@@ -128,7 +128,7 @@ local function smashing(declarations, setup, guard)
   ]]):format(declarations, guard, setup)
 end
 
-for _, target in ipairs(toolchain.target_names) do
+for _, target in ipairs(toolchain.all_target_names) do
   describe("on " .. target, function()
     for _, pointer in ipairs { "-fomit-frame-pointer", "-fno-omit-frame-pointer" } do
       it("a probed stack never steps over the guard page with " .. pointer, function()
@@ -162,14 +162,20 @@ for _, target in ipairs(toolchain.target_names) do
       assert.equal("caught in round 1", run(target, named, smashing("long mine;", "", "mine")))
     end)
 
-    it("the guard may be at any offset from the thread pointer", function()
-      -- The only thread-local variable, by each ABI's layout.
-      local offset = ({ ["x86-64"] = -8 * 18000, ppc64le = -0x7000, riscv64 = 0 })[target]
-        + 8 * 9000
-      local ir = with_flags(protected, { '!"stack-protector-guard-offset", i32 ' .. offset })
-      local driver = smashing("__thread long words[18000];", "", "words[9000]")
-      assert.equal("caught in round 1", run(target, ir, driver))
-    end)
+    -- The only thread-local variable, by each ABI's layout.
+    local start = ({ ["x86-64"] = -8 * 18000, ppc64le = -0x7000, riscv64 = 0 })[target]
+    if start then
+      it("the guard may be at any offset from the thread pointer", function()
+        local flag = '!"stack-protector-guard-offset", i32 ' .. start + 8 * 9000
+        local driver = smashing("__thread long words[18000];", "", "words[9000]")
+        assert.equal("caught in round 1", run(target, with_flags(protected, { flag }), driver))
+      end)
+    else
+      it("a guard at an offset from the thread pointer is refused", function()
+        local ir = with_flags(protected, { '!"stack-protector-guard-offset", i32 8' })
+        assert.matches("guard at 'the thread pointer' is not", listing_of(target, ir).errors)
+      end)
+    end
 
     it("a place for the guard that does not exist is refused", function()
       for _, flag in ipairs { 'guard", !"sysreg"', 'guard-reg", !"sp_el0"' } do
@@ -213,17 +219,43 @@ for _, target in ipairs(toolchain.target_names) do
       end
     end)
 
+    it("far static variables and functions are told apart, also from a shared library", function()
+      local ir = with_flags(
+        [[
+        @first = internal global i32 1
+        @second = internal global i32 2
+        @third = internal constant i32 3
+        define internal i32 @four() { ret i32 4 }
+        define internal i32 @five() { ret i32 5 }
+        declare void @show(ptr, ptr, ptr, ptr, ptr)
+        define void @f() {
+          call void @show(ptr @first, ptr @second, ptr @third, ptr @four, ptr @five)
+          ret void
+        }]],
+        { '!"Code Model", i32 4' }
+      )
+      local driver = [[
+        #include <stdio.h>
+        void f(void);
+        void show(int *a, int *b, int *c, int d(void), int e(void)) {
+          printf("%d%d%d%d%d", *a, *b, *c, d(), e());
+        }
+        int main(void) { f(); }]]
+      assert.equal("12345", run(target, ir, driver))
+      local library = toolchain.link(target, { "-shared", toolchain.compile(target, ir) })
+      local program = toolchain.link(target, { toolchain.file(".c", driver), library })
+      assert.equal("12345", toolchain.output(toolchain.execute(target, program)))
+    end)
+
     it("far strings and other private constants are told apart", function()
       local source = [[
         int puts(const char *);
         void greet(int n) { puts("first"), puts("second" + n), puts((char[]){ "third" }); }
       ]]
-      for _, model in ipairs { "-mcmodel=medium", "-mcmodel=large" } do
-        local ir = toolchain.clang(
-          target,
-          source,
-          { "-O0", model, target == "riscv64" and "-fno-pic" or nil }
-        )
+      local medium = target ~= "aarch64" and "-mcmodel=medium" or nil
+      local position = (target == "riscv64" or target == "aarch64") and "-fno-pic" or nil
+      for _, model in ipairs { "-mcmodel=large", medium } do
+        local ir = toolchain.clang(target, source, { "-O0", model, position })
         ir = ir:gsub('("Large Data Threshold", i64) %d+', "%1 1")
         assert.equal("first\ncond\nthird\n", run(target, ir, "int main(void) { greet(2); }"))
       end

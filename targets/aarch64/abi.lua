@@ -52,6 +52,11 @@ local relocations = {
 for index, type in ipairs { 278, 284, 285, 286, 299 } do
   relocations["in_page" .. index - 1] = in_page(type, ":lo12:%s", "symbol", index - 1)
 end
+-- The quarters of a distance of 64 bits. They are marks, as the assembler takes no shift beside them.
+for index, row in ipairs { { 288, "G0_NC" }, { 290, "G1_NC" }, { 292, "G2_NC" }, { 293, "G3" } } do
+  local text = (".reloc ., R_AARCH64_MOVW_PREL_%s, %%s"):format(row[2])
+  relocations["distance" .. index - 1] = { type = row[1], text = text }
+end
 
 ---An `adrp` and an `ldr` of a register.
 ---@param register integer

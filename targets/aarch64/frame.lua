@@ -2,11 +2,7 @@
 --
 -- The saved registers lie in rows of two, with the frame record of x29 and x30 in the top one.
 local notation = require((...):match "(.*)%." .. ".notation")
-
--- A pair of registers is loaded from at most this far above the stack pointer.
-local MOST_FIRST_STEP = 496
--- A callee may count on the stack having been touched this near to the stack pointer.
-local MOST_UNPROBED = 1024
+local stack_steps = require "ldag.target.stack_steps"
 
 ---@param instructions ldag.InstructionTable
 local function saves(instructions)
@@ -51,22 +47,17 @@ end
 
 ---@param instructions ldag.InstructionTable
 local function prologue(instructions)
-  instructions:sequence(
-    "needs_probes()",
-    ([[
-    return frame.probe_interval and (frame.size > %d or 2 * frame.size > frame.probe_interval)
-  ]]):format(MOST_UNPROBED)
-  )
-  instructions:sequence(
-    "first_step()",
-    ([[
-    if frame.size <= %d and not needs_probes() then return frame.size end
-    return frame.saved_bytes + 15 & -16
-  ]]):format(MOST_FIRST_STEP)
-  )
+  stack_steps(instructions, {
+    stack_pointer = "sp",
+    frame_pointer = "x29",
+    goal = "x17",
+    -- A pair of registers is loaded from at most this far above the stack pointer.
+    most_first_step = 496,
+    most_unprobed = 1024,
+  })
   instructions:hidden("cmp XNSP,XM,uxtx", 0xeb20601f, "compare_stack")
   instructions:sequence(
-    "descend_to_x17()",
+    "descend()",
     [[
     again: add_immediate sp, sp, -pick(frame.probe_interval < 16, frame.probe_interval & -16, 16)
     compare_stack sp, x17
@@ -96,19 +87,7 @@ local function prologue(instructions)
     if first then cfi_def_cfa_offset first end
     transfer_rows count, first, $strx, $strd, $strx_pair, $strd_pair
     for i = 0, frame.saved_count - 1 do cfi_offset saved(i), saved_offset(i) end
-    if frame.has_pointer then
-      addx_immediate x29, sp, first + frame.pointer_offset
-      cfi_def_cfa x29, -frame.pointer_offset
-    end
-    if first == frame.size then return end
-    if needs_probes() then
-      add_immediate x17, sp, first - frame.size
-      if not frame.has_pointer then cfi_def_cfa x17, frame.size end
-      descend_to_x17
-    else
-      add_immediate sp, sp, first - frame.size
-    end
-    if not frame.has_pointer then cfi_def_cfa sp, frame.size end
+    finish_entry first
   ]]
   )
 
@@ -116,12 +95,7 @@ local function prologue(instructions)
     "pop_frame()",
     [[
     local first = first_step()
-    if frame.moves then
-      subx_immediate sp, x29, first + frame.pointer_offset
-    elseif first ~= frame.size then
-      add_immediate sp, sp, frame.size - first
-    end
-    if frame.has_pointer or first ~= frame.size then cfi_def_cfa sp, first end
+    begin_leaving first
     if pushes(first) then
       transfer_rows frame.saved_count - 1 & -2, first, $ldrx, $ldrd, $ldrx_pair, $ldrd_pair
       transfer_last_row $popx, $popd, first
@@ -208,7 +182,7 @@ local function stack(instructions)
     [[
     sub_from_stack x17, sp, rn
     andx_mask pick(frame.probe_interval ~= 0, sp, x17), x17, code_of_mask(-16)
-    if frame.probe_interval then descend_to_x17 end
+    if frame.probe_interval then descend end
     add_immediate result, sp, frame.fixed_bytes
   ]]
   )

@@ -11,13 +11,22 @@ for _, part in ipairs { "integer", "conditions", "float", "neon", "memory", "fra
 end
 
 local refused = words [[
-  -fp-armv8 -neon +strict-align +tagged-globals +fix-cortex-a53-835769
+  -fp-armv8 -neon +strict-align +tagged-globals +fix-cortex-a53-835769 +execute-only
   +harden-sls-retbr +harden-sls-blr +tpidr-el1 +tpidr-el2 +tpidr-el3 +tpidrro-el0 +reserve-lr-for-ra
 ]]
 for number = 1, 30 do
   if number ~= 18 then table.insert(refused, "+reserve-x" .. number) end
   if number >= 8 and number <= 15 then table.insert(refused, "+call-saved-x" .. number) end
 end
+
+-- All get the same code.
+local processors = words [[
+  generic cortex-a34 cortex-a35 cortex-a53 cortex-a55 cortex-a57 cortex-a65 cortex-a72 cortex-a73
+  cortex-a75 cortex-a76 cortex-a77 cortex-a78 cortex-a510 cortex-a520 cortex-a710 cortex-a715
+  cortex-a720 cortex-a725 cortex-x1 cortex-x2 cortex-x3 cortex-x4 cortex-x925 neoverse-e1 neoverse-n1
+  neoverse-n2 neoverse-n3 neoverse-v1 neoverse-v2 neoverse-v3 a64fx ampere1 ampere1a ampere1b apple-m1
+  apple-m2 apple-m3 apple-m4 grace oryon-1 thunderx thunderx2t99 tsv110
+]]
 
 ---@type ldag.TargetDescription
 return {
@@ -29,7 +38,7 @@ return {
   abi = "aapcs",
   argument_bits = 32,
   features = {},
-  processors = { { names = words "generic", features = {} } },
+  processors = { { names = processors, features = {} } },
   refused_features = refused,
 
   registers = registers.names,

@@ -249,13 +249,7 @@ local function constants(instructions)
   ]]
   )
   local value = { name = "value", kind = "immediate" }
-  instructions:pseudo(
-    "constant",
-    "integer",
-    { value },
-    { rematerializable = true, meaning = "value" },
-    "load_immediate result, value"
-  )
+  instructions:cheap("constant", "integer", { value }, "value", "load_immediate result, value")
 
   -- Either register may be the stack pointer, which then changes in one step.
   instructions:hidden("add XDSP,XNSP,XM,uxtx", 0x8b206000, "add_to_stack")

@@ -192,21 +192,6 @@ end
 
 ---@param instructions ldag.InstructionTable
 local function addresses(instructions)
-  ---An instruction that is cheap enough to repeat where its value would be spilled.
-  ---@param name string
-  ---@param result string
-  ---@param operands ldag.InstructionOperand[]
-  ---@param meaning? string
-  ---@param template string
-  local function cheap(name, result, operands, meaning, template)
-    instructions:pseudo(
-      name,
-      result,
-      operands,
-      { rematerializable = true, meaning = meaning },
-      template
-    )
-  end
   instructions:hidden("adrp XD,PAGE", 0x90000000)
   instructions:sequence(
     "address_of(to, symbol, offset)",
@@ -222,21 +207,38 @@ local function addresses(instructions)
     ldrx to, to, got_in_page(symbol)
   ]]
   )
-  cheap(
+  instructions:cheap(
     "frame_address",
     "integer",
     { offset, base },
     "add(base, offset)",
     "add_immediate result, base(base), offset + displacement(base)"
   )
-  cheap(
+  instructions:cheap(
     "symbol_address",
     "integer",
     { offset, symbol },
     "add(symbol, offset)",
     "address_of result, symbol, offset"
   )
-  cheap("got_address", "integer", { symbol }, "symbol", "address_from_got result, symbol")
+  -- GNU as turns an internal symbol into an offset into its section, and GNU ld then makes one entry
+  -- of the global offset table for all of the section. So a far one is reached by its distance.
+  instructions:hidden("adr XD,.", 0x10000000, "own_address")
+  instructions:cheap(
+    "got_address",
+    "integer",
+    { symbol },
+    "symbol",
+    [[
+    if in_memory or not is_internal(symbol) then address_from_got result, symbol; return end
+    own_address x16
+    distance3 symbol, 4; movzx result, 0, 48
+    distance2 symbol, 8; movkx result, 0, 32
+    distance1 symbol, 12; movkx result, 0, 16
+    distance0 symbol, 16; movkx result, 0, 0
+    addx result, x16, result
+  ]]
+  )
   -- These read the constant pool, which never changes.
   for _, row in ipairs {
     { "ldrs", "float", "float", 2 },
@@ -247,7 +249,13 @@ local function addresses(instructions)
       row[1],
       row[4]
     )
-    cheap(row[1] .. "_pool", row[2], { symbol }, ("symbol<%s>"):format(row[3]), template)
+    instructions:cheap(
+      row[1] .. "_pool",
+      row[2],
+      { symbol },
+      ("symbol<%s>"):format(row[3]),
+      template
+    )
   end
 end
 

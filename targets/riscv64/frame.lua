@@ -1,22 +1,15 @@
 -- The code that enters and leaves a frame, and what the register allocator adds.
+local stack_steps = require "ldag.target.stack_steps"
 
 ---@param instructions ldag.InstructionTable
 local function prologue(instructions)
   -- The stack pointer moves in two steps if the saved registers would be out of reach after one.
-  instructions:sequence(
-    "first_step()",
-    [[
-    if frame.size < 2048 and not needs_probes() then return frame.size end
-    return frame.saved_bytes + 15 & -16
-  ]]
-  )
-  -- Two frames in a row may go untouched.
-  instructions:sequence(
-    "needs_probes()",
-    "return frame.probe_interval and 2 * frame.size > frame.probe_interval"
+  stack_steps(
+    instructions,
+    { stack_pointer = "sp", frame_pointer = "s0", goal = "t1", most_first_step = 2032 }
   )
   instructions:sequence(
-    "descend_to_t1()",
+    "descend()",
     [[
     again: addi sp, sp, -pick(frame.probe_interval > 2048, frame.probe_interval, 2048)
     bgeu t1, sp, done
@@ -38,19 +31,7 @@ local function prologue(instructions)
       store saved(i), first + saved_offset(i), sp
       cfi_offset saved(i), saved_offset(i)
     end
-    if frame.has_pointer then
-      addi s0, sp, first + frame.pointer_offset
-      cfi_def_cfa s0, -frame.pointer_offset
-    end
-    if first == frame.size then return end
-    if needs_probes() then
-      add_immediate t1, sp, first - frame.size
-      if not frame.has_pointer then cfi_def_cfa t1, frame.size end
-      descend_to_t1
-    else
-      add_immediate sp, sp, first - frame.size
-    end
-    if not frame.has_pointer then cfi_def_cfa sp, frame.size end
+    finish_entry first
   ]]
   )
 
@@ -58,12 +39,7 @@ local function prologue(instructions)
     "leave()",
     [[
     local first = first_step()
-    if frame.moves then
-      addi sp, s0, -first - frame.pointer_offset
-    elseif first ~= frame.size then
-      add_immediate sp, sp, frame.size - first
-    end
-    if frame.has_pointer or first ~= frame.size then cfi_def_cfa sp, first end
+    begin_leaving first
     for i = 0, frame.saved_count - 1 do
       local load = pick(in_class(saved(i), "float"), $ld, $fld)
       load saved(i), first + saved_offset(i), sp
@@ -85,7 +61,7 @@ local function stack(instructions)
     effect,
     [[
     sub t1, sp, rs1
-    if frame.probe_interval then andi t1, t1, -16; descend_to_t1 else andi sp, t1, -16 end
+    if frame.probe_interval then andi t1, t1, -16; descend else andi sp, t1, -16 end
     add_immediate result, sp, frame.fixed_bytes
   ]]
   )

@@ -16,6 +16,12 @@ for number = 5, 31 do
   table.insert(refused, "+reserve-x" .. number)
 end
 
+-- All get the same code.
+local processors = words [[
+  generic-rv64 generic sifive-s76 sifive-u54 sifive-u74 sifive-x280 sifive-p450 sifive-p550
+  sifive-p670 spacemit-x60 veyron-v1 xiangshan-nanhu
+]]
+
 ---@type ldag.TargetDescription
 return {
   name = "riscv64",
@@ -26,7 +32,7 @@ return {
   abi = "lp64d",
   argument_bits = 64,
   features = {},
-  processors = { { names = words "generic-rv64 generic", features = {} } },
+  processors = { { names = processors, features = {} } },
   refused_features = refused,
 
   registers = registers.names,

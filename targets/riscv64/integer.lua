@@ -85,8 +85,13 @@ local function constants(instructions)
   ]]
   )
   local value = { name = "value", kind = "immediate", minimum = -1 << 31, maximum = (1 << 31) - 1 }
-  local properties = { rematerializable = true, meaning = "add<i64>(0, value)" }
-  instructions:pseudo("li", "integer", { value }, properties, "load_immediate result, value")
+  instructions:cheap(
+    "li",
+    "integer",
+    { value },
+    "add<i64>(0, value)",
+    "load_immediate result, value"
+  )
 end
 
 ---@param instructions ldag.InstructionTable

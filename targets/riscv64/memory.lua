@@ -100,21 +100,6 @@ end
 
 ---@param instructions ldag.InstructionTable
 local function addresses(instructions)
-  ---An instruction that is cheap enough to repeat where its value would be spilled.
-  ---@param name string
-  ---@param result string
-  ---@param operands (string|ldag.InstructionOperand)[]
-  ---@param meaning? string
-  ---@param template string
-  local function cheap(name, result, operands, meaning, template)
-    instructions:pseudo(
-      name,
-      result,
-      operands,
-      { rematerializable = true, meaning = meaning },
-      template
-    )
-  end
   instructions:sequence(
     "address_of(to, symbol, offset)",
     [[
@@ -129,21 +114,27 @@ local function addresses(instructions)
     ld to, pcrel_lo(here), to
   ]]
   )
-  cheap(
+  instructions:cheap(
     "frame_address",
     "integer",
     { offset, "BASE" },
     "add(base, offset)",
     "add_immediate result, base(base), offset + displacement(base)"
   )
-  cheap(
+  instructions:cheap(
     "symbol_address",
     "integer",
     { offset, symbol },
     "add(symbol, offset)",
     "address_of result, symbol, offset"
   )
-  cheap("got_address", "integer", { symbol }, "symbol", "address_from_got result, symbol")
+  instructions:cheap(
+    "got_address",
+    "integer",
+    { symbol },
+    "symbol",
+    "address_from_got result, symbol"
+  )
   -- These read the constant pool, which never changes.
   for _, row in ipairs {
     { "ld", "integer", "i64" },
@@ -151,7 +142,7 @@ local function addresses(instructions)
     { "fld", "float", "double" },
   } do
     local template = "here: auipc t1, pcrel_hi(symbol); %s result, pcrel_lo(here), t1"
-    cheap(
+    instructions:cheap(
       row[1] .. "_pool",
       row[2],
       { symbol },
@@ -160,7 +151,7 @@ local function addresses(instructions)
     )
   end
 
-  cheap(
+  instructions:cheap(
     "tls_local_exec",
     "integer",
     { symbol },

@@ -254,6 +254,16 @@ function Table:pseudo(name, result, operands, properties, template)
   self:add(entry, properties)
 end
 
+---A pseudo-instruction that is cheap enough to repeat where its value would be spilled.
+---@param name string
+---@param result string
+---@param operands (string|ldag.InstructionOperand)[]
+---@param meaning? string
+---@param template string
+function Table:cheap(name, result, operands, meaning, template)
+  self:pseudo(name, result, operands, { rematerializable = true, meaning = meaning }, template)
+end
+
 ---A template with a name, which others can use.
 ---@param header string such as "add_immediate(to, from, value)"
 ---@param text string

@@ -34,7 +34,7 @@ for name, list in
   fits(number, bits) signed(number, bits) trailing_zeros(number) popcount(number)
   base(address) displacement(address) at(register, offset) is_symbol(value) is_absent(value)
   number(register) in_class(register, class)
-  is_local(symbol) is_far(symbol) is_own_function(symbol) alignment(symbol)
+  is_local(symbol) is_far(symbol) is_internal(symbol) is_own_function(symbol) alignment(symbol)
   ordering() bits() variant() swapped() flags_live() label() when() jump_table()
   is_untracked() returns_twice() passes(class) new_label() place_label(label)
   repeats() next_is(text) next(index) take_next()
