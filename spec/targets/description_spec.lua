@@ -41,10 +41,49 @@ describe("a target in a folder", function()
     assert.matches("mulh ", assembly({ target = "riscv64" }, ir))
   end)
 
+  it("takes the scripts that are for its own name", function()
+    local text = [==[
+      target "riscv64"
+      instruction "cpop RD,RS1" { word = 0x60201013, legal = { "ctpop: i64" } }
+      phase "select"
+      rule "mine" [[ ctpop<i64>(x) => $cpop(x) ]]
+    ]==]
+    local ir = [[
+      declare i64 @llvm.ctpop.i64(i64)
+      define i64 @f(i64 %x) {
+        %n = call i64 @llvm.ctpop.i64(i64 %x)
+        ret i64 %n
+      }]]
+    assert.matches("cpop a0", assembly({ target = copy(), scripts = { { text = text } } }, ir))
+  end)
+
+  it("may have another name, if its rules say the same", function()
+    local folder = copy("init.lua", 'name = "riscv64"', 'name = "mine"')
+    local _, problem = ldag.new { target = folder }
+    assert.matches(
+      "arithmetic.lua:%d+:%d+: init.lua names this target 'mine', not 'riscv64'",
+      problem
+    )
+    toolchain.run {
+      "find",
+      folder .. "/rules",
+      "-type",
+      "f",
+      "-exec",
+      "sed",
+      "-i",
+      "s/riscv64/mine/",
+      "{}",
+      "+",
+    }
+    local ir = toolchain.read "spec/programs/faults/load-combine-order.ll"
+    assert.equal(assert(assembly({ target = "riscv64" }, ir)), assembly({ target = folder }, ir))
+  end)
+
   for _, case in ipairs {
     { "frame.lua", "mv t1, a;", "move t1, a;", "unknown instruction or function 'move'" },
     { "frame.lua", "mv t1, a;", "mv t1, a, b;", "'mv' takes 2 operands, not 3" },
-    { "frame.lua", "addi s0, sp,", "addi s0, spp,", "unknown name 'spp'" },
+    { "frame.lua", "mv sp, t1", "mv spp, t1", "unknown name 'spp'" },
     { "integer.lua", "slt RD,RS1,RS2", "slt RD,RS1,RS9", "unknown field 'RS9'" },
     { "integer.lua", '"nop", OP_IMMEDIATE', '"nop RD", 1 << 7', "the field RD overlaps" },
     { "fields.lua", '"31:20", signed', '"31:20=3:0", signed', "is no piece of a field" },
@@ -53,6 +92,17 @@ describe("a target in a folder", function()
     { "legal.lua", "umulh smulh", "umulh smulhi", "unknown opcode 'smulhi'" },
     { "float.lua", "local OP = 0x53", "local OP = = 0x53", "unexpected symbol" },
     { "float.lua", "local OP = 0x53", "local OP = nothing.here", "attempt to index" },
+    { "registers.lua", "spill_bytes = 8", "spill_bytes = 4", "i64 does not fit" },
+    { "registers.lua", ".. saved_integer)", '.. "sp")', "must not have the stack pointer" },
+    { "registers.lua", ".. saved_integer)", '.. "a0")', "lists the register 'a0' twice" },
+    { "abi.lua", ', float = words "fa0 fa1" }', " }", "no register for the class 'float'" },
+    { "abi.lua", '"a0 a1",', '"a0 s1",', "'s1' must be of the class 'integer', and not callee" },
+    { "abi.lua", '"fa0 fa1" }', '"fa0 a1" }', "'a1' must be of the class 'float'" },
+    { "memory.lua", 'fixed = "a0"', 'fixed = "fa0"', "'fa0' is not of the class 'integer'" },
+    { "control.lua", "address_of scratch1", "address_of scratch2", "unknown name 'scratch2'" },
+    { "integer.lua", "add(rs1, imm)", "add(rs1, imn)", "meaning of $addi: unknown name 'imn'" },
+    { "structs.lua", "local REGISTERS,", "local REGISTERS,,", "expected near" },
+    { "rules/float.lua", 'target "riscv64"', 'target "aarch64"', "names this target 'riscv64'" },
     { "rules/float.lua", "$fcvt.d.s(x)", "$fcvt.d.q(x)", "unknown instruction '$fcvt.d.q'" },
   } do
     local file, old, new, message = table.unpack(case)
@@ -213,8 +263,14 @@ describe("a script's instruction", function()
     local module = assert(assert(backend(script)):parse(text))
     assert.matches("\tandn2\t%%rsi, %%rdi, %%rax", assert(module:assembly()))
     assert.truthy(assert(module:object()):find("\xc4\xe2\xc0\xf2\xc6", 1, true))
-    local _, problem = backend((script:gsub("andn2 y, x", "andn2 y, z")))
-    assert.matches("^script:%d+:%d+: 'clear' has no operand 'z'", problem)
+    for _, case in ipairs {
+      { "andn2 y, x", "andn2 y, z", "3:%d+: 'clear' has no operand 'z'" },
+      { "memory", "memry", "3:%d+: unknown option 'memry'; did you mean 'memory'" },
+      { "rm64", "rm65", "4:%d+: 'rm65' must have 8, 16, 32 or 64 bits" },
+      { "needs", "word = 1, needs", "3:%d+: this target takes a 'signature'" },
+    } do
+      assert.matches("^script:" .. case[3], select(2, backend((script:gsub(case[1], case[2])))))
+    end
   end)
 
   it("belongs to its back end alone", function()
@@ -240,6 +296,8 @@ describe("a script's instruction", function()
     for wrong, message in pairs {
       ['"cpop RD,RS7" { word = 0 }'] = "^script:2:%d+: unknown field 'RS7'",
       ['"add RD,RS1" { word = 0 }'] = "^script:2:%d+: 'add' is declared already",
+      ['"x RD" { word = 0, needs = "zbb" }'] = "^script:2:%d+: unknown feature 'zbb'",
+      ['"x RD,RS1" { word = 0, meaning = "ctpop(rs2)" }'] = "^script:2:53: in the meaning of %$x: unknown name 'rs2'",
       ['"x RD" { wrod = 0 }'] = "^script:2:%d+: .*unknown key 'wrod'",
       ['"x" { operands = {}, template = "nope" }'] = "^script:2:%d+: unknown instruction or function 'nope'",
     } do

@@ -78,6 +78,8 @@ for name, bytes in pairs { xmm = 16, ymm = 32 } do
   shapes[name .. "/m"] = { "rm", "rm", [name] = true, bytes = bytes, memory = true }
 end
 
+local widths = { [""] = true, ["8"] = true, ["16"] = true, ["32"] = true, ["64"] = true }
+
 ---@param operand string of a form
 ---@return table shape
 ---@return integer? bytes
@@ -85,6 +87,7 @@ local function shape_of(operand)
   local name, bits = operand:match "^%*?([%a/]+)(%d*)$"
   local shape = shapes[name]
     or fail(operand, "unknown operand '%s'%s", operand, keys.suggest(name or "", shapes))
+  if not widths[bits] then fail(operand, "'%s' must have 8, 16, 32 or 64 bits", operand) end
   return shape, shape.bytes or bits ~= "" and tonumber(bits) // 8 or nil
 end
 

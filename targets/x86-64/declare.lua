@@ -6,6 +6,7 @@
 -- as `s32`, `u8` or `1..31`, or `address`, `condition`, `symbol` or `flags`. An option is a fixed
 -- register such as `%rcx`, `tied`, or a field of `ldag.InstructionOperand`. An address comes last, since its
 -- bundles differ in length. assemble.lua reads the assembly; an entry without any has a `template`.
+local keys = require "ldag.keys"
 
 ---@class ldag.x86.Operand: ldag.InstructionOperand
 ---@field role string the kind as the signature has it
@@ -20,6 +21,7 @@
 
 local kinds =
   { address = "bundle", condition = "bundle", symbol = "symbol", flags = "flags", place = "symbol" }
+local operand_options = { tied = true, frame = true, symbol = true, absent = true, memory = true }
 
 ---@param name string
 ---@param role string
@@ -62,8 +64,11 @@ return function()
             operand.fixed = option
           elseif option == "tied" then
             instruction.tied = #instruction.operands
-          else
+          elseif operand_options[option] then
             operand[option] = true
+          else
+            local hint = keys.suggest(option, operand_options)
+            error({ word = option, message = ("unknown option '%s'%s"):format(option, hint) }, 0)
           end
         end
       end

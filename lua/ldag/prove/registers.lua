@@ -17,12 +17,14 @@ local registers = {}
 ---@field extensions table<integer, string> the opcode that gives the whole register, by a type
 ---@field singles table<integer, string> by the type of a register
 
----@type table<string, ldag.prove.Classes>
-local by_target = setmetatable({}, {
-  __index = function(known, target)
+-- By description, since a folder may be read again after a change.
+---@type table<ldag.TargetDescription, ldag.prove.Classes>
+local by_description = setmetatable({}, {
+  __mode = "k",
+  __index = function(known, description)
     local by_name = { operand = types.OPERAND, bundle = types.OPERAND, flags = types.FLAGS }
     local classes = { by_name = by_name, holding = {}, singles = {}, extensions = {} }
-    for index, class in ipairs(require("ldag.targets." .. target).classes) do
+    for index, class in ipairs(description.classes) do
       local first = types.parse(class.types[1] or "i64") --[[@as integer]]
       local word = types.register(index - 1)
       if types.total_bits(first) > 64 then
@@ -35,16 +37,22 @@ local by_target = setmetatable({}, {
         classes.extensions[types.parse(name)] = extension and extension:sub(1, 1) .. "ext"
       end
     end
-    known[target] = classes
+    known[description] = classes
     return classes
   end,
 })
 
 ---@param target string
+---@return ldag.prove.Classes
+local function classes_of(target)
+  return by_description[require("ldag.targets." .. target)]
+end
+
+---@param target string
 ---@param name string? of a register class, or "operand" or "flags"
 ---@return integer type
 function registers.named(target, name)
-  return by_target[target].by_name[name] or types.VOID
+  return classes_of(target).by_name[name] or types.VOID
 end
 
 ---@param target string
@@ -52,7 +60,7 @@ end
 ---@return integer? type of the register that holds such a value
 function registers.holding(target, word)
   return not types.holds_data(word) and word ~= types.VOID and word
-    or by_target[target].holding[word]
+    or classes_of(target).holding[word]
 end
 
 ---@param op string
@@ -120,12 +128,12 @@ function registers.view(case, node, word, register)
   value.shown = node.result and node or value.shown
   if value.type == word then return value end
   case:is_big_endian()
-  local form = singles[by_target[case.universe.target].singles[register]]
+  local form = singles[classes_of(case.universe.target).singles[register]]
   local whole = case:unknown(value, register, function()
     local held = form and value.type == SINGLE and form.put(value) or value
     local bits = recast(held, types.integer(types.total_bits(held.type)))
     local size = math.max(types.total_bits(register), types.bits(bits.type))
-    local extension = not node.result and by_target[case.universe.target].extensions[value.type]
+    local extension = not node.result and classes_of(case.universe.target).extensions[value.type]
     return size == types.bits(bits.type) and bits
       or wrap(extension or "aext", types.integer(size), bits)
   end)
@@ -153,7 +161,7 @@ function registers.as_operand(case, operand, opcode, word)
   local target = case.universe.target --[[@as string]]
   local is_address = opcode.typing == "load" or opcode.name == "ptradd"
   if not is_address and registers.holding(target, word) == register then
-    if by_target[target].extensions[word] then
+    if classes_of(target).extensions[word] then
       Case.give_up("other selection rules", "an instruction's result is taken to be extended")
     end
     return registers.view(case, operand, word, register)
@@ -188,7 +196,7 @@ function registers.replace(case, old, new)
   local read = old.meaning and resolve(old.meaning).type
   local extension = case:selects()
     and case.universe.target
-    and by_target[case.universe.target].extensions[old.type]
+    and classes_of(case.universe.target).extensions[old.type]
   if extension then
     table.insert(
       case.pairs,

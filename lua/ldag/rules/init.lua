@@ -32,6 +32,7 @@ local rules = {
 ---@field private defines? table<string, ldag.rules.Define>
 ---@field private serial? integer
 ---@field private descriptions table<string, ldag.TargetDescription> of targets that are not as they were built
+---@field private folder? ldag.target.Folder that is the back end's target
 local RuleSet = {}
 RuleSet.__index = RuleSet
 
@@ -194,11 +195,12 @@ end
 ---Runs a script. If it has a mistake, nothing of it takes effect.
 ---@param text string
 ---@param name string for messages
----@param folder? ldag.target.Folder that it is part of
+---@param is_of_folder? boolean it is part of the target in a folder
 ---@return true?
 ---@return string? problem
-function RuleSet:load(text, name, folder)
-  local library = { select = rules.select, descriptions = self.descriptions, folder = folder }
+function RuleSet:load(text, name, is_of_folder)
+  local library = { select = rules.select, descriptions = self.descriptions }
+  library.folder, library.is_of_folder = self.folder, is_of_folder or false
   library.defines, library.serial = self:all_defines()
   function library.find(rule_name)
     local id = core.rules_find(self.native, rule_name)
@@ -227,15 +229,15 @@ function RuleSet:load(text, name, folder)
 end
 
 ---@param path string
----@param folder? ldag.target.Folder
+---@param is_of_folder? boolean
 ---@return true?
 ---@return string? problem
-function RuleSet:load_file(path, folder)
+function RuleSet:load_file(path, is_of_folder)
   local file <close>, problem = io.open(path, "rb")
   if not file then return nil, problem end
   local text, reason = file:read "a"
   if not text then return nil, ("%s: %s"):format(path, reason) end
-  return self:load(text, path, folder)
+  return self:load(text, path, is_of_folder)
 end
 
 ---Adds the target in a folder, and its rules.
@@ -246,9 +248,9 @@ function RuleSet:load_folder(path)
   local folder, problem = require("ldag.target.folder").read(path)
   if not folder then return nil, problem end
   self.native:add_target(folder.image)
-  self.descriptions[folder.path] = folder.description
+  self.folder, self.descriptions[folder.path] = folder, folder.description
   for _, script in ipairs(folder.scripts) do
-    local loaded, mistake = self:load_file(script, folder)
+    local loaded, mistake = self:load_file(script, true)
     if not loaded then return nil, mistake end
   end
   return folder.path

@@ -21,7 +21,8 @@ local pipeline = require "ldag.rules.pipeline"
 ---@field select fun(glob: string, names: table<string, any>, passes: ldag.Pipeline): string[]?, string?
 ---@field pipeline fun(): ldag.Pipeline
 ---@field descriptions? table<string, ldag.TargetDescription> of targets that are not as they were built
----@field folder? ldag.target.Folder whose own rules these are
+---@field folder? ldag.target.Folder that is the back end's target
+---@field is_of_folder boolean these are that folder's own rules
 
 ---@class ldag.rules.Script
 ---@field file string
@@ -244,7 +245,7 @@ end
 function Script:declare(kind, name)
   local header, folder = self:new_name(name, "a rule's name"), self.library.folder
   -- A copy of a stock target has the names of that one's rules.
-  if folder and core.rules_targets()[folder.own_name] then
+  if folder and self.library.is_of_folder and core.rules_targets()[folder.own_name] then
     header.text = folder.path:match "([^/]*)/*$" .. "/" .. header.text
   end
   name = header.text
@@ -339,6 +340,9 @@ function Script:set_target(name)
   if not known[name] and not self.descriptions[name] then
     mistake.raise(source, 1, "unknown target '%s'%s", name, mistake.suggest(name, known))
   end
+  if folder and self.library.is_of_folder and name ~= folder.path then
+    mistake.raise(source, 1, "init.lua names this target '%s', not '%s'", folder.own_name, name)
+  end
   self.target = name
 end
 
@@ -352,6 +356,8 @@ function Script:declare_instruction(syntax)
     local addition = require "ldag.target.addition"
     local fork = addition.fork(self.descriptions[target] or require("ldag.targets." .. target))
     addition.declare(fork, header.text, body, header --[[@as ldag.target.Place]])
+    local added = fork.instructions[#fork.instructions]
+    if added.meaning then require "ldag.prove.meaning"(assert(target), added) end
     self.descriptions[assert(target)] = fork
   end)
 end

@@ -2,6 +2,7 @@
 -- script's back end alone gets a new image.
 local Table = require "ldag.target.instructions"
 local checks = require "ldag.target.checks"
+local features = require "ldag.generate.features"
 local keys = require "ldag.keys"
 local place = require "ldag.target.place"
 
@@ -91,7 +92,15 @@ function addition.declare(description, header, body, where)
     problem = "an instruction needs a 'word', or 'operands' and a 'template'"
       .. (takes_assembly and ", or a 'signature' and its 'assembly'" or "")
   end
+  if not problem and body.word and takes_assembly then
+    problem, word = "this target takes a 'signature' and its 'assembly', not a 'word'", "word"
+  end
   if problem then place.raise(where, word or header, 1, "%s", problem) end
+  local known = features.of(description).bits
+  if body.needs and not known[body.needs] then
+    local hint = keys.suggest(body.needs, known)
+    place.raise(where, body.needs, 1, "unknown feature '%s'%s", body.needs, hint)
+  end
   local instructions = description.instructions --[[@as ldag.InstructionTable]]
   local properties = copy(body)
   instructions.place, properties.operands, properties.fields = where, nil, nil

@@ -30,15 +30,40 @@ local pair_rules = { apart = 0, whole = 1, even = 2, even_if_unnamed = 3 }
 local array_rules = { apart = 0, packed = 1, whole = 2 }
 local origins = { zero = 0, stack = 1, saved = 2 }
 
+---@param given table<string, string[]> registers by bank
+---@param type_name string
+---@return string[]
+local function registers_for(given, type_name)
+  if type_name:find "^i" then return given.integer end
+  return type_name:find "^<" and given.vector or given.float or {}
+end
+
 ---@param subject ldag.target.Subject
 ---@param key "arguments"|"results"
 ---@return table[]
 local function banks(subject, key)
   local given, lists = subject.description.convention[key], {}
   subject:check(given, banks_shape, ("'%s'"):format(key), key)
+  local kept = {}
+  for _, name in ipairs(subject.description.callee_saved) do
+    kept[name] = true
+  end
   for index, bank in ipairs { "integer", "float", "vector" } do
-    local registers = subject:register_list(given[bank])
+    local registers = subject:register_list(given[bank], key)
     lists[index] = { registers = registers, count = #registers }
+  end
+  for _, class in ipairs(subject.description.classes) do
+    -- A lone i1 is passed as a wider integer.
+    local last = class.types[#class.types]
+    local names = last and last ~= "i1" and registers_for(given, last) or nil
+    if names and key == "results" and not names[1] then
+      subject:fail(key, "'results' has no register for the class '%s'", class.name)
+    end
+    for _, name in ipairs(names or {}) do
+      if kept[name] or not subject:allocates(class.name, name) then
+        subject:fail(key, "'%s' must be of the class '%s', and not callee-saved", name, class.name)
+      end
+    end
   end
   return lists
 end
@@ -103,7 +128,7 @@ function convention.frame(subject)
   for index, group in ipairs(given.saves or {}) do
     subject:check(group, { registers = "string[]", bytes = "integer" }, "a group of saves", "saves")
     if group.bytes ~= 0 then subject:log2(subject:within(group.bytes, 1, 16, "bytes"), "bytes") end
-    local registers = subject:register_list(group.registers)
+    local registers = subject:register_list(group.registers, "saves")
     saves[index] = { registers = registers, count = #registers, bytes = group.bytes }
     for _, name in ipairs(group.registers) do
       placed[name] = true
@@ -115,6 +140,11 @@ function convention.frame(subject)
   } do
     for _, name in ipairs(list) do
       if not placed[name] then subject:fail("saves", "'saves' has no place for '%s'", name) end
+    end
+  end
+  for _, class in ipairs(description.classes) do
+    if subject:allocates(class.name, given.stack_pointer) then
+      subject:fail("order", "the class '%s' must not have the stack pointer", class.name)
     end
   end
   return {

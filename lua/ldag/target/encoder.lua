@@ -188,13 +188,14 @@ function Encoder:expansions()
     subject.place, record.expansions[index] = instruction.place, 0
     record.instruction_data[index] = instruction.data and self:text(instruction.data) or 0
     if instruction.template and instruction.place then
+      -- What the instruction lacks keeps its place, under no name.
+      local own = { instruction.result and "result" or "" }
+      for number = 1, 3 do
+        own[number + 1] = (instruction.temporaries or {})[number] and "scratch" .. number or ""
+      end
       record.expansions[index] = self:sequence {
         name = instruction.name,
-        parameters = self:add_operands(
-          instruction,
-          "",
-          { "result", "scratch1", "scratch2", "scratch3" }
-        ),
+        parameters = self:add_operands(instruction, "", own),
         text = instruction.template,
         place = instruction.place,
       }
@@ -259,8 +260,8 @@ function Encoder:registers()
   for index, name in ipairs(subject.description.registers) do
     local restart = numbering[name] or {}
     number, column = restart.number or number, restart.dwarf or column
-    record.register_numbers[index] = subject:within(number, 0, 255, "number")
-    record.register_columns[index] = subject:within(column, 0, 255, "dwarf")
+    record.register_numbers[index] = subject:within(number, 0, 255, "numbering")
+    record.register_columns[index] = subject:within(column, 0, 255, "numbering")
     number, column = number + 1, column + 1
   end
   local frame = subject.description.frame

@@ -3,6 +3,7 @@
 local lfs = require "lfs"
 local mistake = require "ldag.rules.mistake"
 local place = require "ldag.target.place"
+local read_meaning = require "ldag.prove.meaning"
 local target = require "ldag.target"
 
 local folder = {}
@@ -85,7 +86,8 @@ end
 ---@return ldag.target.Folder
 local function read(path)
   offer_modules(path)
-  local description = require("ldag.targets." .. path)
+  local module = "ldag.targets." .. path
+  local description = require(module)
   if type(description) ~= "table" or type(description.name) ~= "string" then
     error("a description is a table with a 'name'", 0)
   end
@@ -93,6 +95,11 @@ local function read(path)
     { path = path, own_name = description.name, description = description, scripts = {} }
   description.name = path
   loaded.image = target.compile(description, files_of(path))
+  for _, instruction in ipairs(description.instructions) do
+    if instruction.meaning then read_meaning(path, instruction) end
+  end
+  -- The builder would run it only when it first makes a signature.
+  if package.preload[module .. ".structs"] then require(module .. ".structs") end
   local rules = path .. "/rules"
   for index, name in ipairs(lfs.attributes(rules, "mode") == "directory" and lua_files(rules) or {}) do
     loaded.scripts[index] = rules .. "/" .. name

@@ -81,14 +81,26 @@ function Subject:class(name)
 end
 
 ---@param names? string[]
+---@param key string that leads to the list
 ---@return integer[]
-function Subject:register_list(names)
+function Subject:register_list(names, key)
   local numbers, seen = {}, {}
   for index, name in ipairs(names or {}) do
-    if seen[name] then self:fail(name, "the register '%s' is listed twice", name) end
+    if seen[name] then self:fail(key, "'%s' lists the register '%s' twice", key, name) end
     numbers[index], seen[name] = self:register(name), true
   end
   return numbers
+end
+
+---Whether the allocator may give the register to a value of the class.
+---@param class string
+---@param register string
+---@return boolean
+function Subject:allocates(class, register)
+  for _, name in ipairs(self.description.classes[self:class(class) + 1].order) do
+    if name == register then return true end
+  end
+  return false
 end
 
 ---@param names? string[]

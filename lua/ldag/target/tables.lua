@@ -48,6 +48,18 @@ local operand_shape = {
 }
 
 ---@param subject ldag.target.Subject
+---@param name? string
+---@param class? string
+---@return integer
+local function fixed_register(subject, name, class)
+  local number = subject:register(name)
+  if name and not subject:allocates(tostring(class), name) then
+    subject:fail(name, "the register '%s' is not of the class '%s'", name, class)
+  end
+  return number
+end
+
+---@param subject ldag.target.Subject
 ---@param operand ldag.InstructionOperand
 ---@return table
 local function operand_record(subject, operand)
@@ -55,7 +67,7 @@ local function operand_record(subject, operand)
     kind = subject:find(operand_kinds, operand.kind, "kind of operand"),
     accepts = bits_of({ "frame", "symbol", "absent" }, operand),
     register_class = operand.kind == "register" and subject:class(operand.class) or 0,
-    fixed = subject:register(operand.fixed),
+    fixed = fixed_register(subject, operand.fixed, operand.class),
     multiple = subject:within(operand.multiple or 1, 1, 255, "multiple"),
     minimum = operand.minimum or math.mininteger,
     maximum = operand.maximum or math.maxinteger,
@@ -114,7 +126,7 @@ local function instruction_record(subject, instruction)
   )
   record.properties = bits_of(properties, instruction) | (branches(instruction) and BRANCHES or 0)
   record.result = result and (other_results[result] or KIND_REGISTER << 28 | subject:class(result))
-  record.result_fixed = subject:register(instruction.result_fixed)
+  record.result_fixed = fixed_register(subject, instruction.result_fixed, result)
   record.tied = instruction.tied and instruction.tied - 1 or NONE
   record.needs = located(subject, features.needed_by, subject.description, instruction)
   record.clobbers = subject:register_set(instruction.clobbers)
@@ -148,6 +160,14 @@ local function add_instructions(subject, tables)
   tables.instructions, tables.instruction_count = list, #list
 end
 
+---@param name string such as "i32" or "<4 x float>"
+---@return integer
+local function bits_of_type(name)
+  local lanes, lane = name:match "^<(%d+) x (%w+)>$"
+  if lanes then return tonumber(lanes) * bits_of_type(lane) end
+  return ({ half = 16, float = 32, double = 64 })[name] or tonumber(name:match "%d+")
+end
+
 local class_shape =
   { name = "string", order = "string[]", spill_bytes = "integer", types = "string[]" }
 
@@ -168,10 +188,10 @@ local function add_registers(subject, tables)
   for index, class in ipairs(description.classes) do
     subject:check(class, class_shape, "a register class", "classes", true)
     subject.classes[class.name] = index - 1
-    local order = subject:register_list(class.order)
+    local order = subject:register_list(class.order, "order")
     if not order[2] or math.max(table.unpack(order)) - math.min(table.unpack(order)) >= 32 then
       subject:fail(
-        class.name,
+        "order",
         "the class '%s' needs two registers or more, among 32 in a row",
         class.name
       )
@@ -186,7 +206,13 @@ local function add_registers(subject, tables)
       needs = located(subject, features.needed_by, description, class),
     }
     for _, name in ipairs(class.types) do
-      tables.class_of_type[subject:find(simple, name, "type")] = index - 1
+      local number = subject:find(simple, name, "type")
+      if tables.class_of_type[number] ~= NONE then
+        subject:fail("types", "two classes hold the type %s", name)
+      elseif bits_of_type(name) > 8 * class.spill_bytes then
+        subject:fail("spill_bytes", "%s does not fit the 'spill_bytes' of '%s'", name, class.name)
+      end
+      tables.class_of_type[number] = index - 1
     end
     for name, extension in pairs(class.extended or {}) do
       subject:find({ zero = true, sign = true }, extension, "extension")
@@ -195,7 +221,7 @@ local function add_registers(subject, tables)
   end
   for _, name in ipairs { "i32", "i64" } do
     if tables.class_of_type[simple[name]] == NONE then
-      subject:fail("classes", "some class must hold the type %s", name)
+      subject:fail("types", "some class must hold the type %s", name)
     end
   end
   tables.register_names = description.registers
