@@ -9,7 +9,7 @@ describe("the allocation checker #slow", function()
     program = link_with_core "spec/allocate/corrupt.c"
   end)
 
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     it("accepts sound allocations and rejects damaged ones on " .. target, function()
       local ir = toolchain.file(".ll", toolchain.clang(target, tangle(5, 3)))
       local image = toolchain.build .. "/share/lua/5.4/ldag/stock.image"

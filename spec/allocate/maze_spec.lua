@@ -31,7 +31,7 @@ describe("a maze of small blocks", function()
           table.insert(expected, assert(run:call("maze_" .. number, input)) .. "\n")
         end
       end
-      for _, target in ipairs(toolchain.target_names) do
+      for _, target in ipairs(toolchain.all_target_names) do
         assert.are.equal(table.concat(expected), toolchain.run_ir(target, ir, driver), target)
       end
     end)

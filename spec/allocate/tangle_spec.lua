@@ -10,7 +10,7 @@ describe("a tangle of phis, calls and register pressure", function()
       local source = toolchain.file(".c", tangle(seed, 12))
       local reference = toolchain.link("x86-64", { "-ffp-contract=off", source })
       local expected = toolchain.output(toolchain.execute("x86-64", reference))
-      for _, target in ipairs(toolchain.target_names) do
+      for _, target in ipairs(toolchain.all_target_names) do
         local ir = toolchain.clang_file(target, source, seed % 2 == 1 and "scalar" or "O2")
         assert.are.equal(expected, toolchain.run_ir(target, ir), target)
       end

@@ -24,7 +24,7 @@ local driver = toolchain.file(
 -- The stock rules are off in the scripts that start with this, so that only the user's can fire.
 local alone = 'disable "*"\n'
 
-for _, target in ipairs(toolchain.target_names) do
+for _, target in ipairs(toolchain.all_target_names) do
   describe("on " .. target, function()
     local function compile(script)
       local scripts = { script and { text = script, name = "mine.lua" } }
@@ -33,7 +33,7 @@ for _, target in ipairs(toolchain.target_names) do
     end
 
     local function divisions(module)
-      return select(2, assert(module:assembly()):gsub("\tdiv", ""))
+      return select(2, assert(module:assembly()):gsub("\tu?div", ""))
     end
 
     local function output(module)

@@ -33,7 +33,7 @@ local observer = [[
     if (++calls == 7) exit(0);
   }]]
 
-for _, target in ipairs(toolchain.target_names) do
+for _, target in ipairs(toolchain.all_target_names) do
   describe("debug information on " .. target, function()
     local ir = toolchain.clang_file(target, support.sample, { "-O2", "-g" })
     local object = toolchain.compile(target, ir)

@@ -123,7 +123,7 @@ describe("the interpreter", function()
     end
   end)
 
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     it("runs C with calls, globals, structs and variadics, for " .. target, function()
       local source = [[
         #include <stdarg.h>

@@ -47,7 +47,7 @@ local driver = [[
 ]]
 
 describe("unwinding", function()
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     it("finds every frame and restores the saved registers on " .. target, function()
       local host = toolchain.temporary ".o"
       local gcc = toolchain.tool(target, "gcc")

@@ -213,6 +213,10 @@ int fesetround(int);
 enum { UPWARD = 0x800 };
 #define FLOAT "+x"
 #define VECTOR "+x"
+#elif defined __aarch64__
+enum { UPWARD = 0x400000 };
+#define FLOAT "+w"
+#define VECTOR "+w"
 #elif defined __riscv
 enum { UPWARD = 3 };
 #define FLOAT "+f"

@@ -79,7 +79,7 @@ end
 ir, driver = table.concat(ir, "\n"), ("int main(void) { %s }"):format(table.concat(driver))
 
 describe("a branch on two conditions", function()
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     it("reads and writes memory in the order of the source on " .. target, function()
       local run = assert(ldag.new():parse(ir, "branches.ll")):interpreter()
       local next_line = toolchain.run_ir(target, ir, driver):gmatch "[^\n]+"

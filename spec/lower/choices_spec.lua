@@ -104,7 +104,7 @@ describe("before types are made legal", function()
     assert.same({ 77, 20 }, { code.choose(7, 0), code.choose(2, 1) })
   end)
 
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     it("nothing but lowering and selection fires at -O0 on " .. target, function()
       local backend = assert(ldag.new { target = target, optimize = 0 })
       assert(assert(backend:parse(ir)):object())

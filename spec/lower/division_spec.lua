@@ -95,7 +95,7 @@ describe("division by a constant", function()
   local ir = table.concat(functions)
   local driver = driver_text:format(table.concat(names, ", "), table.concat(rows, ",\n"))
 
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     it("gives what the divide instruction gives on " .. target, function()
       assert.are.equal("done", toolchain.run_ir(target, ir, driver))
     end)

@@ -57,7 +57,7 @@ describe("the C library", function()
     assert.is_not.fires("inline-*", own)
   end)
 
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     it("gives its own results, and sets errno, on " .. target, function()
       local object = toolchain.compile(target, toolchain.clang(target, program))
       local result = toolchain.execute(target, toolchain.link(target, { object }))

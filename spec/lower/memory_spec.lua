@@ -7,7 +7,7 @@ local function refusal(target, ir)
   return result.errors
 end
 
-for _, target in ipairs(toolchain.target_names) do
+for _, target in ipairs(toolchain.all_target_names) do
   describe("memory on " .. target, function()
     it("keeps what a local was given between setjmp and longjmp", function()
       local source = [[

@@ -20,7 +20,7 @@ local expressions = {
   "sload{bits = 8}<i16>(p)",
 }
 
--- These never fire at any type, since both targets have the operation or an earlier rule takes it.
+-- These never fire at any type, since these targets have the operation or an earlier rule takes it.
 local unneeded = words [[
   lower-aext-of-i1 lower-cttz-to-ctlz lower-fload lower-fptosi-32
   lower-rotl-to-rotr lower-select-double lower-select-float lower-select-of-i1 lower-sext-of-i1
@@ -34,7 +34,7 @@ local function fired_at_illegal_types(script)
     if case.count == 3 and case.user == "store" then table.insert(cases, case) end
   end
   local ir = sweep.module(cases, 1)
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(words "ppc64le riscv64 x86-64") do
     local options = { target = target, scripts = { { text = script } }, verify = true }
     local backend = assert(ldag.new(options))
     assert(assert(backend:parse(ir, "sweep.ll")):object())
@@ -90,12 +90,13 @@ describe("an override of a lower rule", function()
         run = function(graph, m) return graph:mul(m.x, m.y) end,
       }]],
   }
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     for _, kind in ipairs { "text", "walker" } do
       it(("decides the code on %s, given as %s"):format(target, kind), function()
         local texts, calls = {}, {}
-        local suffixes = words "i8 i16 i24 i32 i128 i200 v2i64 v3i24 v1i8"
-        -- POWER has an instruction for this one.
+        local suffixes = words "i8 i16 i24 i32 i128 i200 v3i24 v1i8"
+        -- Arm has instructions for these, and POWER for the second.
+        if target ~= "aarch64" then table.insert(suffixes, "v2i64") end
         if target == "x86-64" then table.insert(suffixes, "v4i32") end
         for _, suffix in ipairs(suffixes) do
           local lanes, lane = suffix:match "^v(%d)(.*)"

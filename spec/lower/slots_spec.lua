@@ -98,7 +98,7 @@ local function random_function(random, name)
   )
 end
 
-for _, target in ipairs(toolchain.target_names) do
+for _, target in ipairs(toolchain.all_target_names) do
   describe("locals on " .. target, function()
     local function run_c(source, flags, compiler)
       return run(target, toolchain.clang(target, c_header .. source, flags, compiler))

@@ -44,7 +44,7 @@ local function check(cases, seed, machines)
 end
 
 local machines = {}
-for index, target in ipairs(toolchain.target_names) do
+for index, target in ipairs(toolchain.all_target_names) do
   machines[index] = { target }
 end
 local processors =

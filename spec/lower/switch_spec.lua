@@ -108,7 +108,7 @@ describe("a switch", function()
     }
   ]]):format(table.concat(calls, ", "), table.concat(probes, ",\n"), #probes)
 
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     it("reaches the right block for values in and beside its cases on " .. target, function()
       assert.are.equal(
         table.concat(expected),

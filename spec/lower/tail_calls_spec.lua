@@ -63,7 +63,8 @@ local shapes = {
 }
 
 -- There clang itself has work to do after these calls: it owns a copy, or clears padding.
-local no_tail_call = { riscv64 = { by_value = true, three_floats = true } }
+local with_work_left = { by_value = true, three_floats = true }
+local no_tail_call = { aarch64 = with_work_left, riscv64 = with_work_left }
 
 -- Shapes that C does not give. The first two must be jumps; the others need their casts.
 local ir = [[
@@ -112,7 +113,7 @@ local ir = [[
   }
 ]]
 
-for _, target in ipairs(toolchain.target_names) do
+for _, target in ipairs(toolchain.all_target_names) do
   describe("tail calls on " .. target, function()
     for _, protector in ipairs { "-fno-stack-protector", "-fstack-protector-all" } do
       it("are jumps for every kind of result with " .. protector, function()

@@ -4,8 +4,8 @@ local toolchain = require "spec.support.toolchain"
 
 describe("at -O2, the naive IR of", function()
   for index, name in ipairs(real.small) do
-    for turn, target in ipairs(toolchain.target_names) do
-      if real.thorough or (index + turn) % #toolchain.target_names == 0 then
+    for turn, target in ipairs(toolchain.all_target_names) do
+      if real.thorough or (index + turn) % #toolchain.all_target_names == 0 then
         it(("%s runs right on %s"):format(name, target), function()
           local ir = real.ir(name, target, "naive")
           assert.equal(

@@ -9,7 +9,7 @@ describe("the checker of block order, merging and duplication #slow", function()
     program = link_with_core "spec/placement/corrupt.c"
   end)
 
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     it("accepts what those passes do and rejects every damage to it on " .. target, function()
       local ir = ('target triple = "%s"\n%s'):format(toolchain.targets[target].triple, maze(3, 30))
       local arguments =

@@ -58,7 +58,7 @@ describe("control flow of a few blocks", function()
   end
   table.insert(parts, '!0 = !{!"branch_weights", i32 1, i32 5000}')
 
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     it("keeps its paths through ordering, merging and duplication on " .. target, function()
       local backend = assert(ldag.new { target = target, verify = true })
       local _, problem = assert(backend:parse(table.concat(parts, "\n"), "shapes.ll")):object()

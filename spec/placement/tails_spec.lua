@@ -2,7 +2,7 @@
 local toolchain = require "spec.support.toolchain"
 
 local function prints(expected, ir, driver)
-  for _, target in ipairs(toolchain.target_names) do
+  for _, target in ipairs(toolchain.all_target_names) do
     assert.equal(expected, toolchain.run_ir(target, ir, driver), target)
   end
 end

@@ -6,7 +6,7 @@ local toolchain = {
   sanitizers = (os.getenv "LDAG_SANITIZERS" or ""):match "%S+",
   -- The oldest and the newest front end: `clang` is version 14 in Debian 12.
   compilers = { "clang", "clang-22" },
-  -- Most specs run on these. Those of encodings, conventions and known faults run on all.
+  -- The costlier specs run on these, and the others on all.
   target_names = { "ppc64le", "riscv64", "x86-64" },
   all_target_names = { "aarch64", "ppc64le", "riscv64", "x86-64" },
   targets = {
