@@ -56,7 +56,7 @@ return function(target, instruction)
   if meanings[instruction] then return meanings[instruction] end
   local text, readings, kinds, names = assert(instruction.meaning), {}, {}, {}
   for index, operand in ipairs(instruction.operands) do
-    local is_number, own_name = operand.kind == "immediate", operand.name or "operand" .. index
+    local is_number, own_name = operand.kind == "immediate", operand.name or ("operand" .. index)
     ---@param annotation? string
     ---@return string? name
     local function read(annotation)
