@@ -138,7 +138,7 @@ static int module_target(lua_State *state) {
 
 static int module_assembly_place(lua_State *state) {
   const Module *module = &bindings_check_module(state, 1)->core;
-  if (!module->assembly.count) return 0;
+  if (!module->assembly_line) return 0;
   lua_pushfstring(state, "%s:%I:1", module->name, (lua_Integer)module->assembly_line);
   return 1;
 }

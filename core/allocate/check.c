@@ -6,6 +6,7 @@
    followed once per block, so the work is the size of the live ranges. */
 #include "core/allocate/check.h"
 #include "core/support/name_table.h"
+#include "core/target/assembly.h"
 #include "core/target/convention.h"
 
 /* Registers come first, then slots. */
@@ -268,6 +269,12 @@ static void check_instruction(Checker *checker, const MachineInstruction *instru
   }
   if (instruction->op == OP_ABI_CALL)
     destroy(checker, ~checker->target->tables->callee_saved, origin.node);
+  if (instruction->op == OP_ABI_ASSEMBLY) {
+    RegisterSet destroyed =
+        checker->function->assembly_uses[instruction->operands[0].value].destroyed;
+    if (destroyed & ~checker->written) reject(checker, "clobbers in secret", origin.node);
+    destroy(checker, destroyed, origin.node);
+  }
   if (info) {
     RegisterSet destroyed = info->clobbers;
     for (unsigned i = 0; i < info->temporary_count; i++)

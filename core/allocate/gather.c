@@ -1,6 +1,7 @@
 /* Turns the graph into steps, in one pass in block order. Bundles dissolve into their users, and
    each constraint on an operand becomes a copy or a reservation: see allocation.h. */
 #include "core/allocate/allocation.h"
+#include "core/target/assembly.h"
 #include "core/target/convention.h"
 
 enum { MAX_STEP_OPERANDS = 32, OPERAND_CHUNK = 512, RARE_EDGE = 5 };
@@ -344,6 +345,30 @@ static void gather_site(Gatherer *gatherer, NodeId id) {
   function->frame->has_calls = true;
 }
 
+static NEVER_INLINE void gather_assembly(Gatherer *gatherer, NodeId id) {
+  Allocation *allocation = gatherer->allocation;
+  const Function *function = gatherer->function;
+  uint64_t number = node_at(function, node_operand(function, id, 0))->bits;
+  const AssemblyUse *use = &function->assembly_uses[number];
+  uint32_t count = node_at(function, id)->count;
+  gatherer->operands = ARENA_ARRAY(allocation->arena, MachineOperand, count + MAX_STEP_OPERANDS);
+  gatherer->operands_end = gatherer->operands + count + MAX_STEP_OPERANDS;
+  FlowStep *step = begin_step(gatherer, id);
+  add_operand(gatherer, MACHINE_IMMEDIATE, (int64_t)number);
+  for (uint32_t i = 1; i < count; i++) {
+    NodeId operand = node_operand(function, id, i);
+    if (use->operands[i] != NO_REGISTER) {
+      pass_fixed(gatherer, operand, use->operands[i]);
+      continue;
+    }
+    REQUIRE(function->context, node_is_floating(function, operand));
+    gather_floating(gatherer, operand, &(OperandInfo){0});
+  }
+  end_step(gatherer, step);
+  reserve(gatherer, 2 * gatherer->step + 1, use->destroyed);
+  allocation->written |= use->destroyed;
+}
+
 static void gather_incoming(Gatherer *gatherer, NodeId id) {
   const Node *node = node_at(gatherer->function, id);
   NodeId before = gatherer->allocation->steps.items[gatherer->step].node;
@@ -408,6 +433,7 @@ static void gather_block(Gatherer *gatherer, const FlowBlock *block) {
     case OP_JUMP: gather_jump(gatherer, block); break;
     case OP_UNREACHABLE: begin_step(gatherer, 0); break;
     case OP_ABI_INCOMING: gather_incoming(gatherer, node); break;
+    case OP_ABI_ASSEMBLY: gather_assembly(gatherer, node); break;
     case OP_SPILL_REGISTER:
     case OP_RELOAD_REGISTER: gather_slot_access(gatherer, node); break;
     default: REQUIRE(function->context, opcode_is_site(op)); gather_site(gatherer, node);

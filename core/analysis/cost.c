@@ -1,5 +1,6 @@
 #include "core/analysis/cost.h"
 #include "core/analysis/object.h"
+#include "core/graph/assembly.h"
 #include <math.h>
 
 enum { MULTIPLY_COST = 3, DIVIDE_COST = 20 };
@@ -65,6 +66,8 @@ double size_to_copy(const Function *function, BlockId block) {
     Opcode op = node_op(function, node);
     if (op == OP_INDIRECTBR || (op == OP_CALL && call_hints(function, node) & HINT_NO_DUPLICATE))
       return INFINITY;
+    /* Its text may be long, and may define a label. */
+    if (op == OP_CALL && node_is_assembly(function, node)) return INFINITY;
     size += size_of_node(function, node);
   }
   return size;

@@ -256,9 +256,9 @@ static void count_sections(Writer *writer, Elf64_Ehdr *header) {
 
 void object_write_elf(Object *object, Buffer *file) {
   const Encoder *encoder = object->module->target->encoder;
-  if (object->module->assembly.count)
+  if (object->module->assembly_line)
     context_fail(object->module->context,
-                 "%s:%u:1: an object with module asm needs an assembler; ask for assembly",
+                 "%s:%u:1: an object with asm needs an assembler; ask for assembly",
                  object->module->name, object->module->assembly_line);
   Buffer empty = {.arena = object->arena};
   Writer writer = {.object = object,

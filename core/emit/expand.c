@@ -50,6 +50,7 @@ static void expand_generic(Emitter *emitter, const MachineInstruction *instructi
     transfer(emitter, classes[class].reload, instruction->result, first);
     break;
   case OP_ABI_CALL: play_role(emitter, ROLE_CALL, first); break;
+  case OP_ABI_ASSEMBLY: expand_assembly(emitter, instruction); break;
   case OP_ABI_TAIL_CALL: leave(emitter, ROLE_TAIL_CALL, first); break;
   default: REQUIRE(emitter->context, instruction->op == OP_ABI_RETURN); leave(emitter, ROLE_RET, 0);
   }

@@ -68,6 +68,10 @@ int64_t expand_operand(Emitter *emitter, const MachineOperand *operand);
 /* The instruction after the current one, if the two may become one; or NULL. */
 const MachineInstruction *expand_next(const Emitter *emitter);
 
+/* assembly.c */
+
+void expand_assembly(Emitter *emitter, const MachineInstruction *instruction);
+
 /* template.c */
 
 /* Writes a machine instruction, or runs a sequence and gives its value. */

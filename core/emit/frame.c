@@ -17,6 +17,7 @@
 static void survey_instruction(FrameLayout *layout, const MachineInstruction *instruction) {
   if (instruction->op == OP_ABI_CALL && instruction->operands[0].kind != MACHINE_SYMBOL)
     layout->calls_indirectly = true;
+  if (instruction->op == OP_ABI_ASSEMBLY) layout->uses_symbols = true;
   for (unsigned index = 0; index < instruction->operand_count; index++)
     if (instruction->operands[index].kind == MACHINE_SYMBOL) layout->uses_symbols = true;
 }
@@ -64,7 +65,9 @@ static void place_saves(const Emitter *emitter, FrameLayout *layout) {
 static void use_red_zone(const Emitter *emitter, FrameLayout *layout) {
   const FrameRules *rules = emitter->encoder->frame;
   const Function *function = emitter->function;
-  bool is_forbidden = symbol_at(emitter->module, function->symbol)->flags & SYMBOL_NO_RED_ZONE;
+  /* Inline assembly may push. */
+  bool is_forbidden = function->frame->has_assembly ||
+                      symbol_at(emitter->module, function->symbol)->flags & SYMBOL_NO_RED_ZONE;
   int32_t room = is_forbidden ? 0 : rules->red_zone, needed = layout->size;
   if (rules->shares_red_zone) {
     int32_t interval = emit_probe_interval(emitter);

@@ -16,8 +16,9 @@ struct Output {
   Buffer *listing;
   Buffer tables; /* The listing of pool entries, which comes after the code. */
   LIST(PoolEntry) pool;
-  NameTable pool_index; /* From an entry's bytes to its index plus 1. */
-  uint32_t unwind;      /* Its section, or 0 until it is needed. */
+  NameTable pool_index;    /* From an entry's bytes to its index plus 1. */
+  uint32_t unwind;         /* Its section, or 0 until it is needed. */
+  uint32_t assembly_count; /* The statements so far, for `${:uid}`. */
 };
 
 /* A place in a function's code: so many bytes in, and after so many gaps. */
@@ -70,8 +71,9 @@ typedef struct EmitterState {
   LIST(Fixup) fixups;
   LIST(UnwindStep) unwind;
   LIST(TableUse) tables;
-  LIST(Row) rows;      /* None if the function gets no debug information. */
-  LocationId location; /* Of the last. */
+  IndexList assembly_offsets; /* In the code, of each statement of inline assembly. */
+  LIST(Row) rows;             /* None if the function gets no debug information. */
+  LocationId location;        /* Of the last. */
   uint8_t other;
 } EmitterState;
 
@@ -102,6 +104,10 @@ uint32_t section_of_variable(Object *object, SymbolId id);
 /* For its jump tables, which must go if the linker drops its code. */
 uint32_t section_of_tables(Object *object, SymbolId function);
 uint32_t section_of_constructor(Object *object, const Constructor *constructor);
+
+/* assembly.c */
+
+bool gap_crosses_assembly(const EmitterState *state, const Gap *gap);
 
 /* data.c, notes.c */
 

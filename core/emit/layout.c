@@ -6,6 +6,7 @@
  */
 #include "core/emit/internal.h"
 #include "core/support/bits.h"
+#include "core/target/assembly.h"
 #include <elf.h>
 
 enum { SIZING_ROUNDS = 12, FARTHEST_BRANCH = 1 << 24 };
@@ -101,6 +102,7 @@ static void size_gaps(const Emitter *emitter, uint64_t start) {
       if (gap->label == NO_LABEL) continue;
       /* One within an instruction stays short: a far form may need a register that it uses. */
       bool gives_up = round == SIZING_ROUNDS && gap->label < emitter->machine->label_count;
+      gives_up |= UNLIKELY(state->assembly_offsets.count) && gap_crosses_assembly(state, gap);
       int64_t distance = gives_up ? FARTHEST_BRANCH : branch_distance(state, gap);
       unsigned size = expand_branch_size(emitter, gap->condition, distance);
       if (size > gap->size) gap->size = grown = size;
@@ -327,6 +329,9 @@ Output *output_begin(Module *module, Arena *arena, Buffer *listing) {
   if (module->assembly.count && module->in_memory)
     context_fail(module->context, "%s:%u:1: the JIT does not support module asm", module->name,
                  module->assembly_line);
+  const AssemblyRules *rules = module->target->tables->assembly;
+  if (listing && module->assembly_line && rules)
+    buffer_text(listing, rules->text + rules->preamble);
   for (uint32_t index = 0; listing && index < module->assembly.count; index++)
     buffer_format(listing, "%s\n", module->assembly.items[index]);
   return output;

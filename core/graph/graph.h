@@ -173,6 +173,8 @@ struct Function {
   void *build_user;
   const bool *build_wanted; /* By opcode: whether the hook has a rule for it. */
 
+  struct AssemblyUse *assembly_uses; /* From 1, once types are legal. */
+  uint32_t assembly_use_count;
   struct Frame *frame;             /* From the calling convention on. */
   struct MachineFunction *machine; /* Once registers are allocated. */
 };

@@ -45,6 +45,7 @@ typedef struct Part {
 enum {
   SIGNATURE_VARIADIC = 1,
   /* Of a call only. */
+  SIGNATURE_ASSEMBLY = 128, /* See assembly.h. */
   SIGNATURE_MUST_TAIL = 2,
   SIGNATURE_NO_BRANCH_CHECK = 4, /* `nocf_check`: the callee need not be marked as a target. */
   SIGNATURE_RETURNS_TWICE = 8,
@@ -314,8 +315,9 @@ typedef struct Module {
   struct DebugInfo *debug_info; /* Or NULL. Compiling only reads it. */
   LIST(Constructor) constructors;
   LIST(Note) notes;
-  LIST(const char *) assembly; /* The lines of `module asm`. */
-  uint32_t assembly_line;      /* Where the first is. */
+  LIST(const char *) assembly;              /* The lines of `module asm`. */
+  LIST(const struct Assembly *) statements; /* Of inline assembly. */
+  uint32_t assembly_line; /* Of some of either; or 0, and then no assembler is needed. */
   /* These two are kept only to be printed again. */
   LIST(NamedMetadata) metadata;
   LIST(const char *) attribute_texts; /* Each attribute ends in a space. Text 0 is empty. */

@@ -205,6 +205,8 @@ static void advance(Interpreter *interpreter) {
 static void run_call(const Operation *operation) {
   Interpreter *interpreter = operation->interpreter;
   const Signature *signature = signature_at(interpreter->module, operation->node->attribute);
+  if (signature->flags & SIGNATURE_ASSEMBLY)
+    interpreter_fail(interpreter, "inline assembly cannot be interpreted");
   SymbolId callee = memory_function(interpreter, operand_word(operation, 0));
   if (!callee) undefined_behaviour(interpreter, "a call of something that is not a function");
   interpreter->passing.count = 0;

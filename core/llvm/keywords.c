@@ -77,6 +77,7 @@ static const Words language[] = {
     {"tail", WORD_TAIL, TAIL_ALLOWED},
     {"musttail", WORD_TAIL, TAIL_REQUIRED},
     {"switch", WORD_SWITCH, 0},
+    {"callbr", WORD_CALL_BRANCH, 0},
     {"indirectbr", WORD_INDIRECT_BRANCH, 0},
     {"ret", WORD_RETURN, 0},
     {"unreachable", WORD_UNREACHABLE, 0},

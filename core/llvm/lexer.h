@@ -61,6 +61,7 @@ enum {
   WORD_TAIL, /* The value is a `TailKind`. */
   WORD_PHI,
   WORD_BRANCH,
+  WORD_CALL_BRANCH,
   WORD_SWITCH,
   WORD_INDIRECT_BRANCH,
   WORD_RETURN,

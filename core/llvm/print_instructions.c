@@ -1,6 +1,7 @@
 /* A function's blocks, and every instruction but those with a signature. Values are `%vN`,
    arguments
    `%aN`, blocks `%bN`, and `%tN` is a step towards a value. */
+#include "core/graph/assembly.h"
 #include "core/graph/cfg.h"
 #include "core/llvm/printer.h"
 #include "core/support/bits.h"
@@ -85,9 +86,11 @@ static void print_phi(LlvmPrinter *printer, NodeId node) {
   const Function *function = printer->function;
   const EdgeList *edges = &block_at(function, node_at(function, node)->block)->predecessors;
   print_text(printer, "  $v = phi $t", node, node_type(function, node));
-  for (uint32_t index = 0; index < edges->count; index++)
-    print_text(printer, "$s [ $v, %b$u ]", index ? "," : "", node_operand(function, node, index),
-               edges->items[index].block);
+  for (uint32_t index = 0; index < edges->count; index++) {
+    print_text(printer, "$s [ $v, ", index ? "," : "", node_operand(function, node, index));
+    print_block_end(printer, edges->items[index].block);
+    print_text(printer, " ]");
+  }
 }
 
 static void print_terminator(LlvmPrinter *printer, NodeId node) {
@@ -230,7 +233,10 @@ static void print_block(LlvmPrinter *printer, BlockId block) {
   if (!block_at(function, block)->first) print_text(printer, "  unreachable\n");
   FOR_EACH_NODE(function, block, node) {
     size_t start = printer->text->size;
-    if (node_op(function, node) == OP_CALL) {
+    bool is_result = node_op(function, node) == OP_CALL_RESULT;
+    if (node_is_assembly(function, is_result ? node_operand(function, node, 0) : node)) {
+      if (!is_result) print_assembly(printer, node);
+    } else if (node_op(function, node) == OP_CALL) {
       bool has_ended = print_call(printer, node);
       print_location(printer, node, start);
       if (has_ended) return;
@@ -248,6 +254,7 @@ void llvm_print_function(LlvmPrinter *printer, Function *function) {
   cfg_analyze(function);
   rewrite_for_llvm(function);
   number_values(printer);
+  find_assembly_splits(printer);
   print_text(printer, "\n");
   print_function_header(printer, function->symbol);
   print_function_scope(printer);

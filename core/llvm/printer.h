@@ -19,6 +19,7 @@ struct LlvmPrinter {
   Function *function;
   uint32_t *numbers; /* By node: the number in its name, or 0 if it is printed within its users. */
   uint32_t temporary_count;
+  NodeId *splits; /* By block: its last inline assembly that has labels, or 0. May be NULL. */
 };
 
 /* The parts of a signature that were one value in LLVM. */
@@ -66,6 +67,14 @@ bool print_call(LlvmPrinter *printer, NodeId node);
 void print_call_result(LlvmPrinter *printer, NodeId node);
 void print_parameter(LlvmPrinter *printer, NodeId node);
 void print_return(LlvmPrinter *printer, NodeId node);
+
+/* print_assembly.c */
+
+void find_assembly_splits(LlvmPrinter *printer);
+/* The name that the block has at its end. */
+void print_block_end(LlvmPrinter *printer, BlockId block);
+/* With its results and its location. */
+void print_assembly(LlvmPrinter *printer, NodeId call);
 
 /* print_locations.c */
 

@@ -119,6 +119,12 @@ static bool read_part_word(Reader *reader, Part *part) {
   case ACTION_CAPTURES:
     if (starts_with(here(reader), "(none)")) part->flags |= PART_NO_CAPTURE;
     break;
+  case ACTION_ELEMENT_TYPE:
+    /* read_assembly.c takes it from there. */
+    expect(reader, '(', "'(' and a type");
+    part->size = read_type(reader)->leaf;
+    expect(reader, ')', "')'");
+    return false;
   case ACTION_PART_ALIGNMENT:
     if (starts_with(here(reader), "(8)"))
       part->flags |= PART_ALIGNED_8;

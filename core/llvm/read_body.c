@@ -137,8 +137,6 @@ static _Noreturn void refuse_instruction(Reader *reader, const Token *token) {
   if (token->kind == TOKEN_LABEL || token->kind == '}')
     READER_FAIL(reader, token->start, "the block before this has no terminator, such as ret or br");
   if (token->kind < TOKEN_WORD) reader_expected(reader, "an instruction");
-  if (token_spells(token, "callbr"))
-    READER_FAIL(reader, token->start, "inline assembly that jumps (callbr) is not supported");
   if (token_spells(token, "va_arg") || token_spells(token, "addrspacecast"))
     READER_FAIL(reader, token->start, "the instruction %s is not supported", word);
   READER_FAIL(reader, token->start, "unknown instruction '%s'", word);
@@ -162,6 +160,7 @@ static Value read_instruction(Reader *reader) {
   case WORD_PHI: return read_phi(reader);
   case WORD_TAIL: expect(reader, WORD_CALL, "'call'"); return read_call(reader, tail);
   case WORD_CALL: return read_call(reader, TAIL_NONE);
+  case WORD_CALL_BRANCH: return read_call_branch(reader);
   case WORD_STORE: read_store(reader); break;
   case WORD_FENCE: read_fence(reader); break;
   case WORD_BRANCH: read_branch(reader); break;

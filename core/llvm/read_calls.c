@@ -155,7 +155,9 @@ Value read_call(Reader *reader, TailKind tail) {
   position = here(reader);
   bool is_intrinsic = token_names_intrinsic(peek(reader));
   uint32_t earlier_calls = reader->calls.count;
-  Value result = is_intrinsic               ? read_intrinsic(reader, type, flags)
+  Value result = is_intrinsic && token_names_register_access(peek(reader))
+                     ? read_register_access(reader, type, position)
+                 : is_intrinsic             ? read_intrinsic(reader, type, flags)
                  : take_word(reader, "asm") ? read_assembly(reader, type, position)
                                             : read_ordinary_call(reader, stated, type, tail);
   GroupUse use = {.function = reader->body.symbol, .at_call = true};

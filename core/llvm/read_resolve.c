@@ -188,6 +188,7 @@ void reader_resolve(Reader *reader) {
   reader_check_named_types(reader);
   reader_apply_attributes(reader);
   reader_apply_weights(reader);
+  reader_name_registers(reader);
   reader_apply_alias_tags(reader);
   reader_apply_debug_info(reader);
   for (SymbolId id = 1; id < module->symbols.count; id++)

@@ -10,6 +10,7 @@
 #define LDAG_LLVM_READER_H
 
 #include "core/graph/access.h"
+#include "core/graph/assembly.h"
 #include "core/graph/constant.h"
 #include "core/graph/module.h"
 #include "core/llvm/lexer.h"
@@ -125,7 +126,8 @@ typedef struct Body {
   SymbolId symbol;
   IrType *result;
   bool is_variadic, in_entry;
-  uint32_t label; /* The local that names the block being read. */
+  bool wants_labels; /* The instruction is a `callbr`, whose labels are still to come. */
+  uint32_t label;    /* The local that names the block being read. */
   uint64_t next_number, frame_bytes;
   const char *instruction; /* Where the one being read begins. */
   NodeId first_node;       /* Of that instruction. */
@@ -207,6 +209,12 @@ typedef struct MetadataNote {
   LocationId location;
 } MetadataNote;
 
+typedef struct RegisterNote {
+  AssemblyOperand *operand;
+  uint64_t metadata;
+  const char *position;
+} RegisterNote;
+
 /* A `blockaddress` in an initialiser. */
 typedef struct BlockNote {
   SymbolId function;
@@ -260,6 +268,7 @@ typedef struct Reader {
   bool is_metadata_unsorted, has_debug_info;
   LIST(const char *) named_metadata;
   LIST(BlockNote) block_notes;
+  LIST(RegisterNote) registers;
 } Reader;
 
 /* Tokens. */
@@ -479,8 +488,17 @@ SignatureId reader_end_signature(Reader *reader, uint32_t fixed_count, uint32_t 
 void read_arguments(Reader *reader);
 Value read_call(Reader *reader, TailKind tail);
 
-/* read_assembly.c */
+/* read_assembly.c, read_empty_assembly.c */
+
 Value read_assembly(Reader *reader, IrType *type, const char *position);
+Value read_call_branch(Reader *reader);
+/* `llvm.read_register` and its kin. Their registers are named at the end of the file. */
+bool token_names_register_access(const Token *token);
+Value read_register_access(Reader *reader, IrType *type, const char *position);
+void reader_name_registers(Reader *reader);
+bool assembly_needs_no_assembler(const Assembly *statement);
+Value reader_emit_empty_assembly(Reader *reader, const Assembly *statement, IrType *type,
+                                 bool is_barrier, const char *position);
 
 /* read_intrinsics.c */
 

@@ -37,6 +37,7 @@ typedef enum Action {
   ACTION_HINT,        /* The value is its `HINT_` bits. */
   ACTION_PROTECTION,  /* The value is a `Protection`. */
   ACTION_CAPTURES,
+  ACTION_ELEMENT_TYPE,
   ACTION_MEMORY,
   ACTION_PART_ALIGNMENT,
   ACTION_FRAME_POINTER,

@@ -29,3 +29,13 @@ NodeId lower_make_call(Function *function, unsigned flags, SignatureId signature
   }
   return call;
 }
+
+void lower_replace_call(Function *function, NodeId call, const NodeId *results, uint32_t count) {
+  if (count == 1) graph_replace(function, call, results[0]);
+  while (node_at(function, call)->first_use) {
+    NodeId result = function->uses.items[node_at(function, call)->first_use].user;
+    graph_replace(function, result, results[node_at(function, result)->attribute]);
+    graph_remove(function, result);
+  }
+  graph_remove(function, call);
+}

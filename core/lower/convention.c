@@ -85,16 +85,6 @@ static void receive_parameters(Lowering *lowering) {
   }
 }
 
-static void replace_call(Function *function, NodeId call, const NodeId *results, uint32_t count) {
-  if (count == 1) graph_replace(function, call, results[0]);
-  while (node_at(function, call)->first_use) {
-    NodeId result = function->uses.items[node_at(function, call)->first_use].user;
-    graph_replace(function, result, results[node_at(function, result)->attribute]);
-    graph_remove(function, result);
-  }
-  graph_remove(function, call);
-}
-
 static void call_through_memory(Function *function, NodeId call, const Signature *signature,
                                 NodeId *results) {
   uint64_t size = 0;
@@ -141,6 +131,10 @@ static void report_unwanted_call(const Function *function, NodeId call) {
 static void lower_call(const Lowering *lowering, NodeId call) {
   Function *function = lowering->function;
   Signature signature = *signature_at(function->module, node_at(function, call)->attribute);
+  if (UNLIKELY(signature.flags & SIGNATURE_ASSEMBLY)) {
+    lower_assembly_site(function, call);
+    return;
+  }
   NodeId *results = ARENA_ZEROED(function->scratch, NodeId, signature.result_count);
   uint32_t flags = symbol_at(function->module, function->symbol)->flags;
   bool must_tail = signature.flags & SIGNATURE_MUST_TAIL;
@@ -156,7 +150,7 @@ static void lower_call(const Lowering *lowering, NodeId call) {
     return;
   }
   if (must_tail) function_fail(function, "a 'musttail' call cannot be made as a tail call");
-  replace_call(function, call, results, signature.result_count);
+  lower_replace_call(function, call, results, signature.result_count);
 }
 
 static void lower_return(const Lowering *lowering, NodeId ret) {
@@ -226,5 +220,6 @@ void lower_convention(Function *function, uint32_t copy_pieces) {
       lower_return(&lowering, returns.items[index]);
   if (flags & SYMBOL_FRAME_POINTER_IF_CALLS && function->frame->has_calls)
     function->frame->uses_frame_pointer = true;
+  if (function->frame->has_assembly) lower_check_assembly(function);
   graph_sweep(function);
 }

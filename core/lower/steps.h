@@ -5,6 +5,7 @@
 #include "core/graph/build.h"
 #include "core/graph/module.h"
 #include "core/lower/lower.h"
+#include "core/target/assembly.h"
 
 /* The integer that holds a pointer, or the type itself. */
 static inline Type lower_address_type(Type type) {
@@ -50,6 +51,19 @@ bool lower_passes_vectors(const Signature *signature);
 /* Makes a call at the cursor, and gives the value of each result part. */
 NodeId lower_make_call(Function *function, unsigned flags, SignatureId signature,
                        const NodeId *operands, NodeId *results);
+
+/* Gives the users of its results these values, and removes it. */
+void lower_replace_call(Function *function, NodeId call, const NodeId *results, uint32_t count);
+
+/* assembly.c, constraints.c */
+
+/* Before any type changes. */
+void lower_assembly_operands(Function *function);
+/* Fills in the places and the sets of a use that has its statement. */
+void lower_meet_constraints(Function *function, NodeId call, AssemblyUse *use);
+void lower_assembly_site(Function *function, NodeId call);
+/* Once it is known whether the function keeps a frame pointer. */
+void lower_check_assembly(const Function *function);
 
 /* tail_calls.c */
 

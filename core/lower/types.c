@@ -179,6 +179,7 @@ void lower_types(Function *function, LowerRules rules) {
   function->pending = PENDING_NONE;
 
   cfg_analyze(function);
+  if (UNLIKELY(function->module->statements.count)) lower_assembly_operands(function);
   Survey survey = retype_pointers(function);
   if (survey.has_pointer_constants) merge_constants(function);
   if (survey.has_halves || survey.has_vectors || survey.for_rules.count)

@@ -145,7 +145,8 @@ static NEVER_INLINE void finish_site(Selection *selection, NodeId site) {
       function->frame->sites.items[node_at(function, site)->attribute].registers;
   for (uint32_t i = 0; i < node_at(function, site)->count; i++) {
     Opcode op = node_op(function, node_operand(function, site, i));
-    if (opcode_is_floating(op) && !(op == OP_GLOBAL_ADDRESS && registers[i] == NO_REGISTER))
+    bool may_stay = op == OP_GLOBAL_ADDRESS || node_op(function, site) == OP_ABI_ASSEMBLY;
+    if (opcode_is_floating(op) && !(may_stay && registers[i] == NO_REGISTER))
       materialize(selection, site, i, site, 0);
   }
   selection->run++;

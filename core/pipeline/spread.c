@@ -146,7 +146,7 @@ static void compile_source(void *data) {
   module_fork(module, batch->model);
   module->name = source->path;
   backend_read_stream(worker, module, source->stream);
-  if (module->assembly.count) context_fail(&worker->context, "it needs the assembler");
+  if (module->assembly_line) context_fail(&worker->context, "it needs the assembler");
   source->product = batch->produce(worker, module);
 }
 

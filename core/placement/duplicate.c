@@ -17,10 +17,18 @@ static bool has_epilogue(const MachineFunction *machine) {
          machine->written & function->module->target->tables->callee_saved;
 }
 
+/* Its text may be long, and may define a label. */
+static bool has_assembly(const MachineBlock *block) {
+  for (uint32_t index = 0; index < block->count; index++)
+    if (block->instructions[index].op == OP_ABI_ASSEMBLY) return true;
+  return false;
+}
+
 /* `next` follows the jump. A copy that only moves the jump further on gains nothing. */
 static bool is_worth_a_copy(const MachineFunction *machine, const MachineBlock *model,
                             BlockId next) {
   const Function *function = machine->function;
+  if (function->frame->has_assembly && has_assembly(model)) return false;
   /* A jump table would be repeated with its jump. */
   if (model->exit == EXIT_INDIRECT) return !model->has_table;
   if (symbol_at(function->module, function->symbol)->flags & SYMBOL_OPTIMIZE_SIZE) return false;

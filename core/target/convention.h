@@ -9,7 +9,9 @@
 
 /* The attribute of `abi_call`, `abi_tail_call` and `abi_return` is an index into `Frame.sites`.
    A call's operand 0 is its callee: with `NO_REGISTER`, a `global_address` stays as it is and any
-   other value takes any register (for a tail call, any that is not callee-saved). */
+   other value takes any register (for a tail call, any that is not callee-saved).
+   `abi_assembly` is a site too. Its operands with `NO_REGISTER` all stay as they are, and the first
+   is its number in `Function.assembly_uses`. */
 typedef struct Site {
   const Register *registers; /* Where each operand must be. */
   uint32_t notes;            /* The convention's own, for the encoder. */
@@ -33,7 +35,7 @@ typedef struct Frame {
   uint64_t home_bytes;     /* Right below those, for the registers that `va_arg` walks over. */
   uint8_t alignment_log2;  /* Of the stack pointer at any call. */
   bool has_calls;          /* Tail calls aside. */
-  bool has_dynamic_alloca;
+  bool has_dynamic_alloca, has_assembly;
   /* Asked for, or needed for dynamic or over-aligned slots, or for `frameaddress`. */
   bool uses_frame_pointer;
   void *target_data;

@@ -33,6 +33,7 @@ typedef struct MachineOperand {
 
    Or one of these, where it is the site's notes:
      abi_call, abi_tail_call    operand 0, the only one, is the callee
+     abi_assembly               its operands that take no register
      abi_return                 no operands */
 typedef struct MachineInstruction {
   const MachineOperand *operands;

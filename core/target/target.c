@@ -71,6 +71,7 @@ static bool needs_only_a_type(Opcode op) {
   case OP_UNREACHABLE:
   case OP_RET:
   case OP_ABI_CALL:
+  case OP_ABI_ASSEMBLY:
   case OP_ABI_TAIL_CALL:
   case OP_ABI_RETURN:
   case OP_ABI_INCOMING: return true;

@@ -168,6 +168,7 @@ typedef struct TargetTables {
   /* A bit for each `SimpleType` whose register repeats its sign, or is filled up with zeros. */
   uint32_t extended_types;
   const struct ConventionRules *convention; /* convention.h */
+  const struct AssemblyRules *assembly;     /* assembly.h; or NULL. */
 } TargetTables;
 
 typedef struct Target {

@@ -55,7 +55,7 @@ function Module:combine(...)
   return native_of(self, ...):combine()
 end
 
----The bytes of a position-independent ELF object. With `module asm`, the assembler makes it.
+---The bytes of a position-independent ELF object. With `asm`, the assembler makes it.
 ---@return string?, string?
 function Module:object(...)
   local native = native_of(self, ...)

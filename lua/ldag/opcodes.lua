@@ -310,7 +310,7 @@ declare("indirectbr", 1, "ptr -> void", nil, terminator)
 declare("ret", -1, "other", nil, terminator)
 
 -- Made by a calling convention: see core/target/convention.h.
-declare("abi_call", -1, "other", nil, effect)
+declare("abi_call abi_assembly", -1, "other", nil, effect)
 declare("abi_tail_call abi_return", -1, "other", nil, terminator)
 declare("abi_incoming", -1, "other", nil, pinned)
 
@@ -347,13 +347,13 @@ mark(
   "extractelement insertelement shufflevector splat scalar_to_vector build_vector concat"
 )
 -- Its operands are in the places that the calling convention gives.
-mark("site", "abi_call abi_tail_call abi_return")
+mark("site", "abi_call abi_assembly abi_tail_call abi_return")
 -- A script makes it through a method of its own, or not at all.
 mark(
   "internal",
   [[parameter call_result phi call ret jump switch jump_table indirectbr va_start lane_signs abi_call
     abi_tail_call abi_return abi_incoming move_register swap_registers spill_register
-    reload_register]]
+    reload_register abi_assembly]]
 )
 mark("marker", "lifetime_start lifetime_end")
 mark("signed_order", "slt sle sgt sge")

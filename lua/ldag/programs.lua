@@ -1,4 +1,4 @@
--- The other programs that some input needs: llvm-dis for bitcode, and the assembler for `module asm`.
+-- The other programs that some input needs: llvm-dis for bitcode, and the assembler for `asm`.
 
 local files = require "ldag.files"
 local lfs = require "lfs"
@@ -79,8 +79,7 @@ function programs.assemble(listing, target, place)
   local program = programs.find(wanted)[1]
     or target == require("ldag.core").host and programs.find("as")[1]
   if not program then
-    return nil,
-      ("%s: module asm needs the assembler %s, which is not installed"):format(place, wanted)
+    return nil, ("%s: asm needs the assembler %s, which is not installed"):format(place, wanted)
   end
   local object, problem = filter({ program }, listing)
   if object then return object end

@@ -126,8 +126,6 @@ end)
 
 describe("the reader names what is not supported:", function()
   local x86 = 'target triple = "x86_64-linux-gnu"\n'
-  refuses("inline assembly", body 'call void ^asm "nop", ""()', "inline assembly")
-  refuses("a register variable", body 'call i64 ^asm "", "={rsp}"()', "inline assembly")
   refuses(
     "an ifunc without its resolver",
     "^@f = ifunc void (), ptr @g declare ptr @g()",
@@ -171,8 +169,6 @@ end)
 describe("what clang makes of unsupported source is refused by name:", function()
   for words, case in pairs {
     ["long double"] = { "long double f(long double x) { return x * x; }" },
-    ["inline assembly"] = { 'void f(void) { __asm__ volatile("nop"); }' },
-    ["callbr"] = { 'int f(void) { __asm__ goto("" :::: out); return 1; out: return 0; }' },
     ["exception"] = {
       "void g(); int f() { try { g(); } catch (...) { return 1; } return 0; }",
       "-xc++",

@@ -72,4 +72,5 @@ return {
   object = abi.object,
   relocations = abi.relocations,
   jit = abi.jit,
+  inline_assembly = require(folder .. ".inline_assembly"),
 }

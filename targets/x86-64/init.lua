@@ -77,4 +77,5 @@ return {
   },
   relocations = links.relocations,
   jit = links.jit,
+  inline_assembly = require "ldag.targets.x86-64.inline_assembly",
 }

@@ -22,7 +22,8 @@ static bool mark_block(const PassRun *pass, const MachineBlock *block, bool in_u
   for (MachineInstruction *at = x86_editable(block), *end = at + block->count; at < end; at++) {
     if (uses_upper_half(pass->module->target, at)) {
       in_use = true;
-    } else if (in_use && opcode_is_site(at->op) && (at->variant || pass_fires(pass, 0))) {
+    } else if (in_use && opcode_is_site(at->op) && at->op != OP_ABI_ASSEMBLY &&
+               (at->variant || pass_fires(pass, 0))) {
       at->variant = VARIANT_ZERO_UPPER;
       in_use = false;
     }

@@ -151,6 +151,51 @@
 ---@field loop_alignment integer
 ---@field instruction_alignment integer
 
+---@class ldag.ConstraintWay
+---@field held "register"|"memory"|"number"|"symbol"|"nowhere"
+---@field classes? string[]
+---@field registers? string[]
+---@field minimum? integer
+---@field maximum? integer
+---@field multiple? integer
+---@field unchecked? boolean
+---@field frame? boolean
+---@field symbol? boolean
+---@field named? string
+---@field before? string
+---@field after? string
+---@field depth? integer
+---@field bytes? integer
+---@field discard? string
+---@field spelling? string
+
+---@class ldag.AssemblyModifier
+---@field register? string|false|fun(register: string, bytes: integer): string?
+---@field second? boolean
+---@field number? string
+---@field zero? string
+---@field symbol? string
+---@field memory? string|false
+---@field at_symbol? string
+
+---@class ldag.AssemblyDialect
+---@field modifiers table<string, ldag.AssemblyModifier>
+---@field variant? integer
+---@field before? string
+---@field after? string
+---@field dollar? string
+
+---@alias ldag.AssemblyMove { registers: string[], text: string }
+
+---@class ldag.InlineAssembly
+---@field constraints table<string, ldag.ConstraintWay[]>
+---@field names table<string, string|false>
+---@field moves? table<string, ldag.AssemblyMove>
+---@field dialects ldag.AssemblyDialect[]
+---@field comment string
+---@field load_number string
+---@field preamble? string
+
 ---@class ldag.TargetDescription
 ---@field name string also its folder
 ---@field native? string the stock target whose C it uses
@@ -180,3 +225,4 @@
 ---@field object ldag.ObjectFormat
 ---@field relocations? table<string, ldag.Relocation>
 ---@field jit? ldag.JitRules
+---@field inline_assembly? ldag.InlineAssembly

@@ -43,6 +43,7 @@ end
 ---@param names string the targets' names, between spaces
 return function(folder, names)
   local output, entries = Output.new(), Output.new()
+  output:line '#include "core/target/assembly.h"'
   output:line '#include "core/target/convention.h"\n#include "core/target/load.h"'
   assert_layouts(output)
   for name in names:gmatch "%S+" do

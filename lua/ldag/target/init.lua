@@ -35,6 +35,7 @@ local shape = {
   object = "table",
   relocations = "table?",
   jit = "table?",
+  inline_assembly = "table?",
   native = "string?",
   identifier = "string?",
 }

@@ -63,6 +63,19 @@ for name, body in
     extends_booleans:u8 short_vectors:u8
     list_fields:ListField* list_field_count:u32 list_bytes:u32
   }
+  Constraint {
+    registers:set minimum:i64 maximum:i64 multiple:u32 name:u32 before:u32 after:u32 discard:u32
+    spelling:u32 holding:u8 classes:u8 bytes:u8 depth:u8 named:u8 takes_frame:u8 takes_symbol:u8
+    is_unchecked:u8
+  }
+  AssemblySpelling { text:u32 modifier:u8 holding:u8 sizes:u8 is_second:u8 }
+  AssemblyDialect {
+    spellings:AssemblySpelling* spelling_count:u32 before:u32 after:u32 dollar:u32 variant:u8
+  }
+  AssemblyRules {
+    text:u8* constraints:Constraint* constraint_count:u32 preamble:u32 comment:u32 load_number:u32
+    dialects:AssemblyDialect[2]
+  }
   TargetTables {
     name:u8* triple:u8* data_layout:u8* abi:u8* architectures:u8** big_endian:u8
     instructions:InstructionInfo* instruction_count:u32 traits:u8* register_names:u8**
@@ -70,7 +83,7 @@ for name, body in
     callee_saved:set frame_pointer:u8 features:Feature* feature_count:u32 processors:Processor*
     processor_count:u32 legal:u32* optional:OptionalPairs* optional_starts:u16* free_casts:u32*
     argument_bits:u8 refused_features:u8** wide_vector_features:u32 extended_types:u32
-    convention:ConventionRules*
+    convention:ConventionRules* assembly:AssemblyRules*
   }
 
   FieldPiece { from:u8 to:u8 width:u8 }

@@ -2,6 +2,7 @@
 -- register allocator know of a target.
 local convention = require "ldag.target.convention"
 local features = require "ldag.generate.features"
+local inline_assembly = require "ldag.target.inline_assembly"
 local legality = require "ldag.generate.legality"
 local opcodes = require "ldag.opcodes"
 
@@ -317,5 +318,6 @@ return function(subject)
   tables.free_casts = type_pairs(subject, description.free_casts)
   local rules = convention.rules(subject)
   tables.convention = { rules }
+  tables.assembly = inline_assembly(subject)
   return tables
 end

@@ -97,7 +97,7 @@ function Module:set_big_endian(big_endian) end
 ---@return string
 function Module:target() end
 
----@return string? place `NAME:LINE:COLUMN` of its `module asm`, if it has any
+---@return string? place `NAME:LINE:COLUMN` of some `asm` that needs the assembler, if it has any
 function Module:assembly_place() end
 
 ---@return string?, string?
