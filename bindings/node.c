@@ -237,7 +237,7 @@ static int node_unsigned(lua_State *state) { return push_integer(state, false); 
 static int node_float(lua_State *state) {
   Subject subject = check_subject(state);
   const Node *node = node_at(subject.function, subject.node);
-  if (node->op != OP_CONST || !type_is_float(node->type))
+  if (node->op != OP_CONST || !type_is_float(node->type) || type_is_long_float(node->type))
     lua_pushnil(state);
   else
     lua_pushnumber(state, float_from_bits(node->bits, type_bits(node->type)));

@@ -3,6 +3,7 @@
    it. */
 #include "bindings/values.h"
 #include "core/graph/evaluate.h"
+#include "core/graph/long_float.h"
 #include "core/graph/wide.h"
 #include "core/support/bits.h"
 #include <ctype.h>
@@ -53,6 +54,13 @@ const char *values_to_lane(lua_State *state, int index, Type type, uint64_t *wor
   if (type_bits(type) <= 64) return values_to_word(state, index, type, words);
   if (lua_type(state, index) == LUA_TSTRING)
     return from_hexadecimal(state, lua_tostring(state, index), type, words);
+  if (type_is_float(type)) {
+    if (lua_type(state, index) != LUA_TNUMBER) return mismatch(state, index, type);
+    Unsigned128 bits = long_float_of_double(type, lua_tonumber(state, index));
+    words[0] = (uint64_t)bits;
+    words[1] = (uint64_t)(bits >> 64);
+    return NULL;
+  }
   const char *fault = values_to_word(state, index, TYPE_I64, words);
   Wide extended;
   wide_set(&extended, type_bits(type), (int64_t)*words);

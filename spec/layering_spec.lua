@@ -67,7 +67,7 @@ describe("the layers:", function()
 
   it("the core names no target", function()
     -- LLVM's own names for the types of long double are part of the syntax that is read.
-    local is_llvm_type = starting_with "x86_fp80 x86_mmx x86_amx ppc_fp128"
+    local is_llvm_type = starting_with "x86_fp80 x86_mmx x86_amx ppc_fp128 ppcf128"
     for _, word in ipairs { "[Xx]86", "[Aa][Mm][Dd]64", "[Pp][Pp][Cc]", "[Pp]ower[Pp][Cc]" } do
       local pattern = "%f[%w]" .. word .. "[%w_]*"
       assert.same({}, trespasses(files_in("core", "*.[ch]"), pattern, is_llvm_type))

@@ -313,7 +313,10 @@ static void gather_instruction(Gatherer *gatherer, NodeId node) {
     allocation->written |= destroyed;
   }
   end_step(gatherer, step);
-  if (info->properties & INSTRUCTION_CALLS) function->frame->has_calls = true;
+  if (UNLIKELY(info->properties & (INSTRUCTION_CALLS | INSTRUCTION_USES_SCRATCH))) {
+    if (info->properties & INSTRUCTION_CALLS) function->frame->has_calls = true;
+    if (info->properties & INSTRUCTION_USES_SCRATCH) frame_reserve_scratch(function);
+  }
   if (info->result == TYPE_FLAGS) gatherer->value_of[node] = gatherer->step;
   if (fixed != NO_REGISTER)
     define_fixed(gatherer, node, gatherer->step, fixed);

@@ -65,6 +65,12 @@ static SavedRegister saved_at(const Emitter *emitter, int64_t index) {
   return frame->saved.items[index];
 }
 
+static int64_t scratch_address(Emitter *emitter) {
+  uint32_t slot = emitter->function->frame->scratch_slot;
+  if (!slot) template_fail(emitter, "the instruction lacks the property 'uses_scratch'");
+  return frame_slot_address(emitter, slot - 1);
+}
+
 static int64_t jump_table(Emitter *emitter) {
   const MachineInstruction *instruction = current(emitter);
   const MachineBlock *block = emitter->expansion->block;
@@ -144,6 +150,7 @@ static int64_t about_frame(Emitter *emitter, unsigned primitive, const int64_t *
   case PRIMITIVE_FRAME_USES_SYMBOLS: return frame_surveyed(emitter)->uses_symbols;
   case PRIMITIVE_FRAME_PROBE_INTERVAL: return emit_probe_interval(emitter);
   case PRIMITIVE_FRAME_SAVED_COUNT: return frame->saved.count;
+  case PRIMITIVE_FRAME_SCRATCH: return scratch_address(emitter);
   case PRIMITIVE_SAVED: return saved_at(emitter, arguments[0]).which;
   case PRIMITIVE_SAVED_OFFSET: return saved_at(emitter, arguments[0]).offset;
   case PRIMITIVE_IS_SAVED:
@@ -222,6 +229,7 @@ int64_t template_primitive(Emitter *emitter, unsigned primitive, const int64_t *
   case PRIMITIVE_FLAGS_LIVE: return current(emitter)->flags_live;
   case PRIMITIVE_IS_UNTRACKED: return (current(emitter)->attribute & SITE_IS_UNTRACKED) != 0;
   case PRIMITIVE_RETURNS_TWICE: return (current(emitter)->attribute & SITE_RETURNS_TWICE) != 0;
+  case PRIMITIVE_EXTENDED_RESULTS: return current(emitter)->attribute >> SITE_EXTENDED_RESULTS & 3;
   case PRIMITIVE_PASSES: return current(emitter)->attribute >> (SITE_CLASSES + arguments[0]) & 1;
   case PRIMITIVE_REPEATS:
   case PRIMITIVE_NEXT_IS:

@@ -1,6 +1,7 @@
 /* Floating nodes are interned in an open-addressed table that is at most half full. */
 #include "core/graph/constant.h"
 #include "core/graph/evaluate.h"
+#include "core/graph/long_float.h"
 #include "core/graph/module.h"
 #include "core/support/bits.h"
 #include <string.h>
@@ -132,7 +133,14 @@ NodeId graph_constant(Function *function, Type type, int64_t value) {
   return intern(function, &(Key){OP_CONST, type, &word, NULL, 0});
 }
 
+NodeId graph_constant_128(Function *function, Type type, Unsigned128 bits) {
+  REQUIRE(function->context, type_bits(type) <= 128);
+  return graph_wide_constant(function, type, (uint64_t[]){(uint64_t)bits, (uint64_t)(bits >> 64)});
+}
+
 NodeId graph_float_constant(Function *function, Type type, double value) {
+  if (type_is_long_float(type))
+    return graph_constant_128(function, type, long_float_of_double(type, value));
   return graph_constant(function, type, (int64_t)float_to_bits(value, type_bits(type)));
 }
 

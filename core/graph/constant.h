@@ -8,6 +8,8 @@
 NodeId graph_constant(Function *function, Type type, int64_t value);
 /* The same from as many words as a lane needs, least significant first. */
 NodeId graph_wide_constant(Function *function, Type type, const uint64_t *words);
+/* The same for lanes of at most 128 bits. */
+NodeId graph_constant_128(Function *function, Type type, Unsigned128 bits);
 /* Rounds to the lane type. */
 NodeId graph_float_constant(Function *function, Type type, double value);
 /* From a `const`, `undef` or `poison` per lane. Equal lanes give a splat. */

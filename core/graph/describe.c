@@ -29,7 +29,7 @@ static void describe_constant(const Function *function, NodeId node, Buffer *tex
   Type type = node_type(function, node);
   unsigned bits = type_bits(type);
   const uint64_t *words = constant_words(function, node);
-  if (type_is_float(type)) {
+  if (type_is_float(type) && bits <= 64) {
     size_t start = text->size;
     buffer_format(text, bits == 64 ? "%.17g" : "%.9g", float_from_bits(words[0], bits));
     if (!strpbrk(buffer_string(text) + start, ".en")) buffer_text(text, ".0");

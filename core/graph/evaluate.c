@@ -283,13 +283,11 @@ Outcome evaluate_lane(const Draft *draft, Type operand_type, const uint64_t *con
   if (opcode_is_selected(draft->op)) return OUTCOME_UNKNOWN;
   const OpcodeInfo *info = &opcode_info[draft->op];
   unsigned bits = type_bits(operand_type);
+  if (opcode_computes_float(draft->op))
+    return type_is_long_float(operand_type) || type_is_long_float(draft->type)
+               ? OUTCOME_UNKNOWN
+               : evaluate_float_lane(draft, operand_type, operands, result);
   switch (info->typing) {
-  case TYPING_FLOAT:
-  case TYPING_FLOAT_COMPARE:
-  case TYPING_FLOAT_EXTEND:
-  case TYPING_FLOAT_TRUNCATE:
-  case TYPING_TO_FLOAT:
-  case TYPING_FROM_FLOAT: return evaluate_float_lane(draft, operand_type, operands, result);
   case TYPING_BITCAST:
     if (bits != type_bits(draft->type)) return OUTCOME_UNKNOWN;
     break;

@@ -10,7 +10,7 @@ typedef enum Outcome {
   OUTCOME_VALUE,
   OUTCOME_POISON,
   OUTCOME_UNDEFINED, /* Undefined behaviour. */
-  OUTCOME_UNKNOWN    /* Not a lane-wise operation. */
+  OUTCOME_UNKNOWN    /* Not a lane-wise operation, or arithmetic on a long float. */
 } Outcome;
 
 /* Computes one lane of the draft, whose `operands` are not read. `operand_type` is that of the

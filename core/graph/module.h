@@ -37,7 +37,7 @@ typedef struct Part {
   Type type;
   uint16_t flags;
   uint16_t alignment_log2; /* Of what is passed by value, or of the integer that was split. */
-  uint32_t size;
+  uint32_t size;       /* Of what is passed by value, or of the `half` that a `float` carries. */
   uint32_t shape;      /* On an aggregate's first part: its entry in `Module.shapes`. */
   uint32_t attributes; /* In `Module.attribute_texts`: those that the ABI does not need. */
 } Part;

@@ -50,4 +50,17 @@ static inline uint16_t opcode_reduction_step(Opcode op) {
   }
 }
 
+/* Whether it depends on what a float's bits mean, and does not just move them. */
+static inline bool opcode_computes_float(Opcode op) {
+  switch (opcode_info[op].typing) {
+  case TYPING_FLOAT:
+  case TYPING_FLOAT_COMPARE:
+  case TYPING_FLOAT_EXTEND:
+  case TYPING_FLOAT_TRUNCATE:
+  case TYPING_TO_FLOAT:
+  case TYPING_FROM_FLOAT: return true;
+  default: return false;
+  }
+}
+
 #endif

@@ -4,14 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-const FloatFormat float_formats[FORMAT_COUNT] = {
-    [FORMAT_HALF] = {"half", TYPE_HALF, NULL},
-    [FORMAT_FLOAT] = {"float", TYPE_FLOAT, NULL},
-    [FORMAT_DOUBLE] = {"double", TYPE_DOUBLE, NULL},
-    {"bfloat", TYPE_BRAIN_FLOAT, "the type bfloat"},
-    {"x86_fp80", TYPE_EXTENDED, "long double (x86_fp80)"},
-    {"fp128", TYPE_QUAD, "long double or __float128 (fp128)"},
-    {"ppc_fp128", TYPE_DOUBLE_DOUBLE, "long double (ppc_fp128)"}};
+const FloatFormat float_formats[FORMAT_COUNT] = {[FORMAT_HALF] = {"half", TYPE_HALF, NULL},
+                                                 [FORMAT_FLOAT] = {"float", TYPE_FLOAT, NULL},
+                                                 [FORMAT_DOUBLE] = {"double", TYPE_DOUBLE, NULL},
+                                                 {"bfloat", TYPE_BRAIN_FLOAT, "the type bfloat"},
+                                                 {"x86_fp80", TYPE_EXTENDED, NULL},
+                                                 {"fp128", TYPE_QUAD, NULL},
+                                                 {"ppc_fp128", TYPE_DOUBLE_DOUBLE, NULL}};
 
 static const struct {
   const char *name;

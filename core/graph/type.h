@@ -53,11 +53,19 @@ static inline unsigned type_lanes(Type type) {
 }
 static inline Type type_lane(Type type) { return type & ~((Type)0x3fff << 14); }
 
-/* These three ask about the lanes of a vector. */
+/* These ask about the lanes of a vector. */
 static inline bool type_is_integer(Type type) { return type_kind(type) == KIND_INTEGER; }
 static inline bool type_is_float(Type type) { return type_kind(type) == KIND_FLOAT; }
 static inline bool type_is_half(Type type) { return type_lane(type) == TYPE_HALF; }
 static inline bool type_is_pointer(Type type) { return type_kind(type) == KIND_POINTER; }
+/* Wider than a double: see long_float.h. */
+static inline bool type_is_long_float(Type type) {
+  return type_is_float(type) && type_bits(type) > 64;
+}
+/* Neither a `float` nor a `double`. */
+static inline bool type_is_unusual_float(Type type) {
+  return type_is_float(type) && type_bits(type) != 32 && type_bits(type) != 64;
+}
 
 static inline Type type_integer(unsigned bits) { return (Type)KIND_INTEGER << 28 | bits; }
 /* The variant 0 of that width. */

@@ -1,7 +1,9 @@
 /* Floating-point intrinsics that have no opcode: calls of the C library, and tests of bits. */
 #include "core/graph/build.h"
 #include "core/graph/evaluate.h"
+#include "core/graph/long_float.h"
 #include "core/llvm/intrinsics.h"
+#include "core/target/convention.h"
 #include <stdio.h>
 
 typedef struct RoutineName {
@@ -16,16 +18,32 @@ static bool is_named(const IntrinsicCall *call, const char *name) {
 static Type working_type(const IntrinsicCall *call) {
   intrinsic_require(call, call->count > 0 && type_is_float(call->types[0]) &&
                               type_lanes(call->types[0]) == type_lanes(call->type));
-  return type_bits(call->types[0]) == 64 ? TYPE_DOUBLE : TYPE_FLOAT;
+  return type_is_half(call->types[0]) ? TYPE_FLOAT : type_lane(call->types[0]);
 }
 
+/* The C library has `l` for the target's `long double`, and the runtime library `tf` for whichever
+   128 bits that is. */
 static RoutineName routine_name(const IntrinsicCall *call, Type type) {
+  const Target *target = call->reader->module->target;
+  Type long_double = target ? target->tables->convention->long_double : type;
+  const char *suffix = "l";
+  char mode = type == TYPE_EXTENDED ? 'x' : 't';
+  if (!type_is_long_float(type)) {
+    suffix = type == TYPE_DOUBLE ? "" : "f";
+    mode = type == TYPE_DOUBLE ? 'd' : 's';
+  } else if (type == TYPE_QUAD && long_double != TYPE_QUAD) {
+    suffix = "f128";
+    if (long_double == TYPE_DOUBLE_DOUBLE) mode = 'k';
+  } else if (type != long_double) {
+    READER_FAIL(call->reader, call->position, "the target's C library has nothing for the type %s",
+                type_name(type).text);
+  }
   RoutineName name;
   if (is_named(call, "powi")) {
-    (void)snprintf(name.text, sizeof name.text, "__powi%cf2", type == TYPE_DOUBLE ? 'd' : 's');
+    (void)snprintf(name.text, sizeof name.text, "__powi%cf2", mode);
   } else {
     (void)snprintf(name.text, sizeof name.text, "%.*s%s", (int)call->name_length, call->name,
-                   type == TYPE_DOUBLE ? "" : "f");
+                   suffix);
   }
   return name;
 }
@@ -74,7 +92,10 @@ NodeId expand_two_results(IntrinsicCall *call) {
                               type_lanes(call->second_type) == lanes);
   bool stores_both = is_named(call, "sincos");
   RoutineName name = routine_name(call, type);
-  NodeId arguments[3] = {0, reader_slot(reader, 8, 3), stores_both ? reader_slot(reader, 8, 3) : 0};
+  unsigned size_log2 = type_is_long_float(type) ? 4 : 3;
+  NodeId arguments[3] = {0};
+  for (unsigned index = 1; index < 2U + stores_both; index++)
+    arguments[index] = reader_slot(reader, 1U << size_log2, size_log2);
   NodeId *seconds = ARENA_ARRAY(reader->function->scratch, NodeId, lanes);
   for (uint32_t lane = 0; lane < lanes; lane++) {
     arguments[0] = convert(reader, reader_lane(reader, call->arguments[0], lane), type);
@@ -94,25 +115,33 @@ NodeId expand_two_results(IntrinsicCall *call) {
 /* Taken as integers, the magnitudes of floats rise through these classes in order. */
 enum { ZERO, SUBNORMAL, NORMAL, INFINITE, SIGNALING_NAN, QUIET_NAN, CLASS_COUNT };
 
+static NodeId with_bits(Reader *reader, Opcode op, NodeId value, Unsigned128 bits) {
+  Function *function = reader->function;
+  return reader_binary(reader, op, value,
+                       graph_constant_128(function, node_type(function, value), bits));
+}
+
 /* Or-s onto `test` whether `bits` less `sign` lies in one of the classes, a run of them at a time.
  */
-static NodeId test_classes(Reader *reader, NodeId test, NodeId bits, uint64_t sign,
-                           unsigned classes) {
-  unsigned width = type_bits(node_type(reader->function, bits));
-  uint64_t least_normal = (uint64_t)1 << (width == 64 ? 52 : width == 32 ? 23 : 10);
-  uint64_t end = (uint64_t)1 << (width - 1), infinity = end - least_normal;
-  const uint64_t starts[CLASS_COUNT + 1] = {
-      0, 1, least_normal, infinity, infinity + 1, infinity + least_normal / 2, end};
+static NodeId test_classes(Reader *reader, NodeId test, NodeId bits, FloatLandmarks marks,
+                           Unsigned128 sign, unsigned classes) {
+  const Unsigned128 starts[CLASS_COUNT + 1] = {0,
+                                               1,
+                                               marks.least_normal,
+                                               marks.infinity,
+                                               marks.infinity + 1,
+                                               marks.infinity + marks.quiet,
+                                               marks.sign};
   while (classes) {
     unsigned first = trailing_zeros(classes), after = first + trailing_zeros(~(classes >> first));
-    uint64_t start = sign + starts[first], length = starts[after] - starts[first];
+    Unsigned128 start = sign + starts[first], length = starts[after] - starts[first];
     classes &= ~0U << after;
     NodeId inside;
     if (length == 1) {
-      inside = reader_binary_constant(reader, OP_EQ, bits, (int64_t)start);
+      inside = with_bits(reader, OP_EQ, bits, start);
     } else {
-      NodeId offset = start ? reader_binary_constant(reader, OP_ADD, bits, (int64_t)-start) : bits;
-      inside = reader_binary_constant(reader, OP_ULT, offset, (int64_t)length);
+      NodeId offset = start ? with_bits(reader, OP_ADD, bits, -start) : bits;
+      inside = with_bits(reader, OP_ULT, offset, length);
     }
     test = test ? reader_binary(reader, OP_BOR, test, inside) : inside;
   }
@@ -126,20 +155,24 @@ NodeId expand_float_class(IntrinsicCall *call) {
   Reader *reader = call->reader;
   uint64_t mask = intrinsic_immediate(call, 1);
   intrinsic_require(call, type_is_float(call->types[0]));
-  unsigned positive = 0, negative = 0, width = type_bits(call->types[0]);
+  unsigned positive = 0, negative = 0;
   for (unsigned index = 0; index < CLASS_COUNT; index++) {
     positive |= (unsigned)(mask >> positive_bits[index] & 1) << index;
     negative |= (unsigned)(mask >> negative_bits[index] & 1) << index;
   }
-  Type type = type_with_lane(call->types[0], type_integer(width));
+  Type type = type_with_lane(call->types[0], type_integer(type_bits(call->types[0])));
   NodeId bits = reader_unary(reader, OP_BITCAST, type, call->arguments[0]), test = 0;
-  uint64_t sign = (uint64_t)1 << (width - 1);
+  if (type_lane(call->types[0]) == TYPE_DOUBLE_DOUBLE) {
+    if (reader->module->big_endian) bits = with_bits(reader, OP_LSHR, bits, 64);
+    bits = reader_unary(reader, OP_TRUNC, type_with_lane(type, TYPE_I64), bits);
+  }
+  FloatLandmarks marks = float_landmarks(call->types[0]);
   unsigned both = positive & negative;
   if (both)
-    test = test_classes(
-        reader, test, reader_binary_constant(reader, OP_BAND, bits, (int64_t)(sign - 1)), 0, both);
-  test = test_classes(reader, test, bits, 0, positive & ~both);
-  test = test_classes(reader, test, bits, sign, negative & ~both);
+    test = test_classes(reader, test, with_bits(reader, OP_BAND, bits, marks.sign - 1), marks, 0,
+                        both);
+  test = test_classes(reader, test, bits, marks, 0, positive & ~both);
+  test = test_classes(reader, test, bits, marks, marks.sign, negative & ~both);
   return test ? test : graph_constant(reader->function, type_with_lane(type, TYPE_I1), 0);
 }
 

@@ -172,9 +172,10 @@ static void print_intrinsic_name(LlvmPrinter *printer, NodeId node, const Intrin
   for (size_t index = 0; index < 3 && (type = intrinsic->overloads[index]); index++) {
     print_text(printer, type_is_vector(type) ? ".v$u" : ".", type_lanes(type));
     print_text(printer,
-               type_is_pointer(type) ? "p0"
-               : type_is_float(type) ? "f$u"
-                                     : "i$u",
+               type_is_pointer(type)                   ? "p0"
+               : type_lane(type) == TYPE_DOUBLE_DOUBLE ? "ppcf128"
+               : type_is_float(type)                   ? "f$u"
+                                                       : "i$u",
                type_bits(type));
   }
 }

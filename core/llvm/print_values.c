@@ -79,10 +79,24 @@ static void print_float(Buffer *text, uint64_t bits, unsigned width) {
   }
 }
 
+/* Of 128 bits, the low word is written first, or the larger of two doubles. */
+static void print_long_float(LlvmPrinter *printer, Type type, const uint64_t *words) {
+  bool is_pair = type == TYPE_DOUBLE_DOUBLE, is_extended = type == TYPE_EXTENDED;
+  bool high_first = is_extended || (is_pair && printer->module->big_endian);
+  buffer_format(printer->text, "0x%c%0*llX%016llX",
+                is_extended ? 'K'
+                : is_pair   ? 'M'
+                            : 'L',
+                is_extended ? 4 : 16, (unsigned long long)words[high_first],
+                (unsigned long long)words[!high_first]);
+}
+
 static void print_lane(LlvmPrinter *printer, NodeId constant) {
   Type type = type_lane(node_type(printer->function, constant));
   const uint64_t *words = constant_words(printer->function, constant);
-  if (type_is_float(type)) {
+  if (type_is_long_float(type)) {
+    print_long_float(printer, type, words);
+  } else if (type_is_float(type)) {
     print_float(printer->text, *words, type_bits(type));
   } else if (type == TYPE_POINTER) {
     print_text(printer, *words ? "inttoptr (i64 $d to ptr)" : "null", (int64_t)*words);

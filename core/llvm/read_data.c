@@ -192,7 +192,7 @@ static void read_splat(Reader *reader, IrType *type, uint64_t offset) {
   expect(reader, ')', "')'");
 }
 
-/* A zero needs no knowledge of its format, and clang writes one for an unused `long double`. */
+/* A zero needs no knowledge of its format, and clang writes one for an unused `__bf16`. */
 static void read_foreign_zero(Reader *reader, const IrType *type) {
   const Token *token = peek(reader);
   if (token->kind != TOKEN_REAL || token->length < 4 || token->text[1] != 'x' ||

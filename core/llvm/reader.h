@@ -351,14 +351,17 @@ static inline Leaf ir_leaf(const IrType *type, uint32_t index) {
   return type->leaf ? (Leaf){type->leaf, 0} : type->leaves[index];
 }
 
-/* read_literals.c and read_reals.c */
+/* read_literals.c, read_reals.c and read_decimal.c */
 
 /* Enough for any integer within the limit, and for the exact decimal form of any double. */
 enum { MAX_DIGITS = 1500 };
 
 _Noreturn void reader_refuse_constant(Reader *reader, const IrType *type);
 /* Fills `bits` if the next tokens are a constant of this float type. */
-bool read_real(Reader *reader, const IrType *type, uint64_t *bits);
+bool read_real(Reader *reader, const IrType *type, uint64_t *words);
+uint64_t decimal_to_float(const Token *token, unsigned width);
+/* False if the number is too large. */
+bool decimal_to_long_float(const Token *token, Type type, Unsigned128 *bits);
 /* Fills as many words as a lane needs, if the token is a number, a boolean or `null`. */
 bool read_literal(Reader *reader, const IrType *type, uint64_t *words);
 /* The bracket that opens a vector, array or struct of this type; gives its number of members. */

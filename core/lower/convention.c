@@ -59,7 +59,7 @@ static SignatureId with_result_address(Function *function, const Signature *sign
 
 /* Returns the part's offset, and moves `*end` past it. */
 static int64_t place_result(const Part *part, uint64_t *end) {
-  uint64_t offset = align_up(*end, type_bytes(part->type));
+  uint64_t offset = align_up(*end, (uint64_t)1 << bit_length(type_bytes(part->type) - 1));
   *end = offset + type_bytes(part->type);
   return (int64_t)offset;
 }

@@ -15,6 +15,7 @@ static const ConventionRules *rules_of(const Function *function) {
 
 static ArgumentBank bank_of(const ConventionRules *rules, Type type) {
   if (type_is_vector(type)) return rules->arguments[BANK_VECTOR].count ? BANK_VECTOR : BANK_FLOAT;
+  if (type == TYPE_EXTENDED) return BANK_EXTENDED;
   return type_is_float(type) ? BANK_FLOAT : BANK_INTEGER;
 }
 
@@ -42,10 +43,11 @@ static uint64_t stack_alignment(const ConventionRules *rules, const Signature *s
   if (part->flags & (PART_ALIGNED_8 | PART_ALIGNED_16) && !(part->flags & PART_CONTINUES))
     return part->flags & PART_ALIGNED_16 ? PAIR_BYTES : WORD_BYTES;
   if (type_is_vector(part->type)) return part->flags & PART_ALIGNED_8 ? WORD_BYTES : home->size;
+  if (part->type == TYPE_EXTENDED) return PAIR_BYTES;
   /* clang passes a small struct as an array, whose elements have the struct's alignment. */
   if (part->flags & PART_IN_ARRAY && rules->arrays != ARRAYS_APART) {
     if (!(part->flags & PART_CONTINUES)) return part->flags & PART_SPLIT ? PAIR_BYTES : WORD_BYTES;
-    return type_is_float(part->type) ? type_bytes(part->type) : WORD_BYTES;
+    return type_is_float(part->type) ? home->size : WORD_BYTES;
   }
   bool is_pair = rules->pairs != PAIRS_APART && run_length(signature, index, PART_SPLIT) == 2;
   return is_pair ? PAIR_BYTES : WORD_BYTES;
@@ -90,6 +92,7 @@ static Home assign(Assignment *assignment, uint32_t index) {
   Home home = {NO_REGISTER, is_copied, homes->window, 0,
                is_copied ? part->size : type_bytes(part->type)};
   if (part->flags & PART_SHORT_VECTOR) home.size = WORD_BYTES;
+  if (part->type == TYPE_FLOAT && part->size) home.size = part->size;
   if (part->flags & PART_STRUCT_RETURN && rules->struct_return != NO_REGISTER) {
     home.own = rules->struct_return;
     return home;

@@ -1,6 +1,7 @@
 /* Operations that treat every word alike: casts, bitwise logic, `select` and `freeze`. */
 #include "core/lower/integers.h"
 
+#include "core/graph/access.h"
 #include "core/graph/constant.h"
 
 static void truncate(Rewriter *rewriter, NodeId node, NodeId source) {
@@ -106,6 +107,27 @@ static void freeze(Rewriter *rewriter, NodeId node) {
   integer_define(rewriter, node, words, 0);
 }
 
+/* Between a long float in a register and its two words. */
+static void cast_through_memory(Rewriter *rewriter, NodeId node, NodeId source) {
+  Function *function = rewriter->function;
+  Type type = node_type(function, node);
+  NodeId slot = graph_frame_slot(function, graph_add_slot(function, SLOT_LOCAL, 16, 4, 0));
+  NodeId high = graph_offset(function, slot, 8);
+  uint32_t rest = access_make(type_bits(type) - 64, 3, ORDERING_NONE);
+  if (type_is_float(type)) {
+    const NodeId *words = integer_words(rewriter, source, EXTEND_ANY);
+    graph_store(function, words[0], slot, 4);
+    make_store(function, words[1], high, rest, 0);
+    rewriter_replace(rewriter, node, graph_load(function, type, slot, 4));
+  } else {
+    NodeId *words = rewriter_array(rewriter, 2);
+    graph_store(function, source, slot, 4);
+    words[0] = graph_load(function, TYPE_I64, slot, 4);
+    words[1] = make_load(function, OP_ZLOAD, TYPE_I64, high, rest, 0);
+    integer_define(rewriter, node, words, IS_ZERO_EXTENDED);
+  }
+}
+
 bool integer_move(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
   NodeId source = node_operand(function, node, 0);
@@ -124,6 +146,9 @@ bool integer_move(Rewriter *rewriter, NodeId node) {
   case OP_VSCALE:
     if (node_type(function, node) == node_type(function, source))
       rewriter_replace(rewriter, node, source);
+    else if (type_is_long_float(node_type(function, node)) ||
+             type_is_long_float(node_type(function, source)))
+      cast_through_memory(rewriter, node, source);
     else if (node_bits(function, node) < node_bits(function, source))
       truncate(rewriter, node, source);
     else

@@ -177,7 +177,7 @@ static bool needs_work(Function *function, NodeId id) {
   if (illegal || (awkward && !takes_booleans(function, id))) return true;
   if (opcode_is_load(op) || op == OP_STORE) {
     unsigned bits = access_bits(node_at(function, id)->attribute);
-    return bits < 8 || !is_power_of_two(bits);
+    return (bits < 8 || !is_power_of_two(bits)) && !type_is_float(op == OP_STORE ? first : type);
   }
   if (opcode_is_cast(op)) return type == first || op == OP_INTTOPTR || op == OP_PTRTOINT;
   return op == OP_VSCALE;

@@ -3,9 +3,11 @@
    `va_arg` finds those that came in registers in one of two places. Where a `va_list` knows of a
    save area, that is a local with the integer registers and then the float ones. Otherwise the
    integer registers go right below the stack arguments, and one pointer walks over both. */
+#include "core/graph/access.h"
 #include "core/graph/build.h"
 #include "core/graph/constant.h"
 #include "core/lower/homes.h"
+#include "core/lower/steps.h"
 #include "core/support/bits.h"
 
 enum { SAVED_FLOAT_BYTES = 16 };
@@ -47,15 +49,20 @@ static NodeId receive_copy(Receiver *receiver, const Part *part, Home home) {
 static NodeId receive_value(Receiver *receiver, Type type, Home home) {
   Function *function = receiver->function;
   if (home.own != NO_REGISTER) return convention_incoming(function, 0, home.own, type);
-  if (home.size < type_bytes(type)) {
+  if (home.size < type_bytes(type) && type_is_vector(type)) {
     NodeId word = receive_value(receiver, TYPE_DOUBLE, home);
     return graph_unary(
         function, OP_BITCAST, type,
         graph_unary(function, OP_SCALAR_TO_VECTOR, type_vector(TYPE_DOUBLE, 2), word));
   }
-  if (home.place >= receiver->homes->window)
-    return graph_load(function, type, homes_address(function, SLOT_INCOMING, (int64_t)home.offset),
-                      trailing_zeros(home.offset | 1U << STACK_ALIGNMENT_LOG2));
+  if (home.place >= receiver->homes->window) {
+    NodeId address = homes_address(function, SLOT_INCOMING, (int64_t)home.offset);
+    unsigned alignment_log2 = trailing_zeros(home.offset | 1U << STACK_ALIGNMENT_LOG2);
+    if (home.size >= type_bytes(type)) return graph_load(function, type, address, alignment_log2);
+    uint32_t access = access_make(8 * (unsigned)home.size, alignment_log2, ORDERING_NONE);
+    return graph_unary(function, OP_BITCAST, type,
+                       make_load(function, OP_ZLOAD, TYPE_I32, address, access, 0));
+  }
   if (!type_is_float(type)) return incoming_word(receiver, home.place, type);
   NodeId word = incoming_word(receiver, home.place, TYPE_I64);
   if (home.place % WORD_BYTES) word = graph_binary_constant(function, OP_LSHR, word, 32);

@@ -11,13 +11,15 @@ static inline bool needs_rule(const Function *function, NodeId node) {
   if (!node_at(function, node)->block) return false;
   if (integer_needs_rule(function, node)) return true;
   return function->pending == PENDING_ALL &&
-         (lower_vector_needs_rule(function, node) || lower_half_needs_rule(function, node));
+         (lower_vector_needs_rule(function, node) || lower_float_needs_rule(function, node));
 }
 
 static void expand(Function *function, LowerRules rules, NodeId node, uint64_t *budget) {
   const Node *record = node_at(function, node);
   if (record->block && opcode_info[record->op].typing == TYPING_REDUCE)
     lower_reduction_steps(function, node);
+  else
+    lower_long_lanes(function, node);
   /* A node that changed in place gets another turn. */
   while (needs_rule(function, node)) {
     if (!(*budget)--) rules.report_cycle(rules.user, function);

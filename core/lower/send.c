@@ -1,4 +1,5 @@
 /* The caller's side of a declared convention, and returns. */
+#include "core/graph/access.h"
 #include "core/graph/build.h"
 #include "core/graph/constant.h"
 #include "core/lower/homes.h"
@@ -62,9 +63,15 @@ static void send_value(Sender *sender, NodeId value, Home home) {
   Function *function = sender->function;
   Type type = node_type(function, value);
   if (home.place >= sender->homes.window || type_is_vector(type)) {
-    if (home.size < type_bytes(type)) value = first_word(function, value);
     NodeId address = homes_address(function, sender->area, (int64_t)home.offset);
-    graph_store(function, value, address, trailing_zeros(home.offset | 1U << STACK_ALIGNMENT_LOG2));
+    unsigned alignment_log2 = trailing_zeros(home.offset | 1U << STACK_ALIGNMENT_LOG2);
+    if (home.size >= type_bytes(type))
+      graph_store(function, value, address, alignment_log2);
+    else if (type_is_vector(type))
+      graph_store(function, first_word(function, value), address, alignment_log2);
+    else
+      make_store(function, graph_unary(function, OP_BITCAST, TYPE_I32, value), address,
+                 access_make(8 * (unsigned)home.size, alignment_log2, ORDERING_NONE), 0);
     if (home.place < sender->homes.window) send_copy(sender, address, 3, home);
     return;
   }
@@ -113,6 +120,19 @@ static bool returns_same_address(const Sender *sender) {
   return false;
 }
 
+static unsigned extended_results(const Signature *signature) {
+  unsigned count = 0;
+  for (uint32_t index = 0; index < signature->result_count; index++)
+    count += signature->results[index].type == TYPE_EXTENDED;
+  return count;
+}
+
+/* The templates of a call and of a return move such results, by way of the scratch bytes. */
+static uint32_t note_extended_results(Function *function, unsigned count) {
+  if (count) frame_reserve_scratch(function);
+  return count << SITE_EXTENDED_RESULTS;
+}
+
 /* The callee must make do with the room of this function's own stack arguments. */
 static bool can_jump(const Sender *sender, NodeId callee) {
   const Function *function = sender->function;
@@ -127,6 +147,10 @@ static bool can_jump(const Sender *sender, NodeId callee) {
        !symbol_is_own_function(symbol_at(function->module, address->attribute))))
     return false;
   if (homes->stack_bytes > own->stack_bytes) return false;
+  /* These results lie on a stack, from which the caller takes as many as it expects. */
+  if (extended_results(sender->signature) !=
+      extended_results(signature_at(function->module, function->signature)))
+    return false;
   if (homes->rules->has_homes && sender->signature->flags & SIGNATURE_VARIADIC) return false;
   if (homes->rules->realigns && homes->alignment_log2 > STACK_ALIGNMENT_LOG2 &&
       homes->alignment_log2 > own->alignment_log2)
@@ -224,8 +248,9 @@ bool send_call(Function *function, NodeId node, const Signature *signature, bool
   Passed passed[MAX_REGISTERS + 1];
   passed[0] = (Passed){callee, NO_REGISTER};
   uint32_t count = send_arguments(&sender, passed);
-  NodeId site = make_site(function, tail ? OP_ABI_TAIL_CALL : OP_ABI_CALL, passed, count,
-                          call_notes(function, callee, signature));
+  uint32_t notes = call_notes(function, callee, signature);
+  if (!tail) notes |= note_extended_results(function, extended_results(signature));
+  NodeId site = make_site(function, tail ? OP_ABI_TAIL_CALL : OP_ABI_CALL, passed, count, notes);
   unsigned used[BANK_COUNT] = {0};
   for (uint32_t index = 0; !tail && index < signature->result_count; index++) {
     Type type = signature->results[index].type;
@@ -246,5 +271,6 @@ void send_results(Function *function, NodeId ret, const Signature *signature) {
                              homes_next_result(rules, used, signature->results[count].type)};
   if (state->struct_return && rules->returned_address != NO_REGISTER && !used[BANK_INTEGER])
     passed[count++] = (Passed){state->struct_return, rules->returned_address};
-  make_site(function, OP_ABI_RETURN, passed, count, 0);
+  make_site(function, OP_ABI_RETURN, passed, count,
+            note_extended_results(function, used[BANK_EXTENDED]));
 }

@@ -16,15 +16,17 @@ static inline Type lower_address_type(Type type) {
 
 /* Where the target lacks the step of a reduction, makes each step a node that a rule can see. */
 void lower_reduction_steps(Function *function, NodeId reduction);
-/* Whether the node computes with `half`, and whether it would be done lane by lane though its
-   vectors fit in registers. */
-bool lower_half_needs_rule(const Function *function, NodeId node);
+/* Likewise each lane of an operation on vectors of long floats. It leaves any other node alone. */
+void lower_long_lanes(Function *function, NodeId node);
+/* Whether the node computes with an unusual float as the target cannot, and whether it would be
+   done lane by lane though its vectors fit in registers. */
+bool lower_float_needs_rule(const Function *function, NodeId node);
 bool lower_vector_needs_rule(const Function *function, NodeId node);
 /* Asks the rules about the listed nodes and all from `first` on, those that they make included. */
 void lower_by_rules(Function *function, LowerRules rules, Pending pending, IndexList nodes,
                     NodeId first);
-/* Leaves no `half`. */
-void lower_halves(Function *function);
+/* Leaves only the floats that the target has registers for. */
+void lower_floats(Function *function);
 /* Leaves only the vectors that the target has registers and instructions for. */
 void lower_vectors(Function *function);
 void lower_aligned_slots(Function *function);

@@ -75,6 +75,7 @@ static bool is_result(const Function *function, NodeId value, NodeId call, uint3
 }
 
 static bool go_in_like_registers(Type first, Type second) {
+  if (type_is_unusual_float(first) || type_is_unusual_float(second)) return first == second;
   return type_is_vector(first) == type_is_vector(second) &&
          (type_is_vector(first) || type_is_float(first) == type_is_float(second));
 }

@@ -11,15 +11,14 @@
 #include "core/target/target.h"
 
 typedef struct Survey {
-  bool has_vectors, has_halves, has_pointer_constants;
+  bool has_vectors, has_unusual_floats, has_pointer_constants;
   int64_t moved_vector_uses; /* Of those that `survey_vector` lets pass, less their stores. */
-  IndexList for_rules;       /* The nodes that need a rule, but for those on halves. */
+  IndexList for_rules;       /* The nodes that need a rule, but for those on unusual floats. */
 } Survey;
 
-static void survey_parts(Function *function, const Part *parts, uint32_t count, Survey *survey) {
+static void survey_parts(const Part *parts, uint32_t count, Survey *survey) {
   for (uint32_t index = 0; index < count; index++) {
-    if (type_is_half(parts[index].type))
-      function_fail(function, "arguments and results of type 'half' are not supported");
+    survey->has_unusual_floats |= type_is_unusual_float(parts[index].type);
     survey->has_vectors |= type_is_vector(parts[index].type);
   }
 }
@@ -28,8 +27,8 @@ static void survey_signature(Function *function, SignatureId id, Survey *survey)
   const Signature *signature = signature_at(function->module, id);
   /* Only signatures without vectors are remembered. */
   if (signature->lowered) return;
-  survey_parts(function, signature->arguments, signature->argument_count, survey);
-  survey_parts(function, signature->results, signature->result_count, survey);
+  survey_parts(signature->arguments, signature->argument_count, survey);
+  survey_parts(signature->results, signature->result_count, survey);
 }
 
 /* Whether it is a register of two words that lies in memory as it is. */
@@ -50,7 +49,7 @@ static void survey_vector(const Function *function, const Node *node, Survey *su
 static inline void survey_node(Function *function, NodeId id, Survey *survey) {
   const Node *node = node_at(function, id);
   Opcode op = node->op;
-  if (UNLIKELY(type_is_half(node->type))) survey->has_halves = true;
+  if (UNLIKELY(type_is_unusual_float(node->type))) survey->has_unusual_floats = true;
   if (UNLIKELY(type_is_vector(node->type))) survey_vector(function, node, survey);
   if (op == OP_STORE)
     survey->moved_vector_uses -=
@@ -58,7 +57,7 @@ static inline void survey_node(Function *function, NodeId id, Survey *survey) {
   if (op == OP_CALL) {
     survey_signature(function, node->attribute, survey);
   } else if (op == OP_FLOAD) {
-    survey->has_halves |= access_bits(node->attribute) == 16;
+    survey->has_unusual_floats |= access_bits(node->attribute) == 16;
   } else if (UNLIKELY((type_is_vector(node->type) && lower_vector_needs_rule(function, id)) ||
                       opcode_info[op].typing == TYPING_REDUCE ||
                       integer_needs_rule(function, id))) {
@@ -88,7 +87,7 @@ static Survey retype_pointers(Function *function) {
 
 NodeId lower_retyped_constant(Function *function, NodeId constant, Type type) {
   switch (node_op(function, constant)) {
-  case OP_CONST: return graph_constant(function, type, (int64_t)node_at(function, constant)->bits);
+  case OP_CONST: return graph_wide_constant(function, type, constant_words(function, constant));
   case OP_UNDEF: return graph_undef(function, type);
   case OP_POISON: return graph_poison(function, type);
   default: break;
@@ -119,15 +118,20 @@ static void merge_constants(Function *function) {
 }
 
 /* The rules are asked again about the lanes of the vectors that were taken apart. */
-static void lower_halves_and_vectors(Function *function, LowerRules rules, Survey *survey) {
+static void lower_floats_and_vectors(Function *function, LowerRules rules, Survey *survey) {
   NodeId first_new = function->nodes.count;
   lower_by_rules(function, rules, PENDING_ALL, survey->for_rules,
-                 survey->has_halves ? 1 : first_new);
+                 survey->has_unusual_floats ? 1 : first_new);
   for (NodeId id = first_new; id < function->nodes.count; id++) {
     survey->has_vectors |= type_is_vector(node_type(function, id));
-    survey->has_halves |= type_is_half(node_type(function, id));
+    survey->has_unusual_floats |= type_is_unusual_float(node_type(function, id));
   }
-  if (survey->has_halves) lower_halves(function);
+  if (survey->has_unusual_floats) {
+    first_new = function->nodes.count;
+    lower_floats(function);
+    for (NodeId id = first_new; id < function->nodes.count; id++)
+      survey->has_vectors |= type_is_vector(node_type(function, id));
+  }
   if (!survey->has_vectors) return;
   first_new = function->nodes.count;
   lower_vectors(function);
@@ -182,8 +186,8 @@ void lower_types(Function *function, LowerRules rules) {
   if (UNLIKELY(function->module->statements.count)) lower_assembly_operands(function);
   Survey survey = retype_pointers(function);
   if (survey.has_pointer_constants) merge_constants(function);
-  if (survey.has_halves || survey.has_vectors || survey.for_rules.count)
-    lower_halves_and_vectors(function, rules, &survey);
+  if (survey.has_unusual_floats || survey.has_vectors || survey.for_rules.count)
+    lower_floats_and_vectors(function, rules, &survey);
   lower_aligned_slots(function);
   expand_operations(function);
   lower_integers(function);

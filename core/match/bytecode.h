@@ -139,6 +139,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(WIDTH) /* of a type */                                                                         \
   X(LANES)                                                                                         \
   X(KIND)                                                                                          \
+  X(IS_LONG_FLOAT)                                                                                 \
   X(IS_VECTOR)                                                                                     \
   X(LANE_TYPE)                                                                                     \
   X(WITH_LANE)    /* a's lane count, b's lanes */                                                  \

@@ -118,11 +118,12 @@ static Int128 node_fact(Function *function, Phase phase, Instruction instruction
   const Node *node = node_at(function, id);
   switch (instruction) {
   case DO_FLOAT_BITS:
-    return node->op == OP_CONST && type_is_float(node->type) ? (Int128)node->bits : NO_ANSWER;
   case DO_FLOAT_VALUE:
-    return node->op == OP_CONST && type_is_float(node->type) && type_bits(node->type) <= 64
-               ? (Int128)float_to_bits(float_from_bits(node->bits, type_bits(node->type)), 64)
-               : NO_ANSWER;
+    if (node->op != OP_CONST || !type_is_float(node->type) || type_is_long_float(node->type))
+      return NO_ANSWER;
+    return instruction == DO_FLOAT_BITS
+               ? node->bits
+               : float_to_bits(float_from_bits(node->bits, type_bits(node->type)), 64);
   case DO_OPCODE: return node->op;
   case DO_SIGN_BITS: return known_sign_bits(function, id);
   case DO_USES: return node->use_count;
@@ -183,6 +184,7 @@ static Int128 type_fact(Instruction instruction, Type type, Type other) {
   case DO_LANES: return type_lanes(type);
   case DO_KIND: return type_kind(type);
   case DO_IS_VECTOR: return type_is_vector(type);
+  case DO_IS_LONG_FLOAT: return type_is_long_float(type);
   case DO_LANE_TYPE: return type_lane(type);
   case DO_WITH_LANE: return type_holds_data(other) ? type_with_lane(type, type_lane(other)) : other;
   default: {

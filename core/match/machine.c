@@ -3,6 +3,7 @@
 #include "core/match/machine.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
+#include "core/graph/evaluate.h"
 #include "core/graph/module.h"
 #include "core/match/facts.h"
 #include "core/match/numbers.h"
@@ -68,8 +69,12 @@ static bool is_above(const Function *function, NodeId value, NodeId below) {
   return !block || !below || (block != other && cfg_dominates(function, block, other));
 }
 
-static bool is_float(const Node *node, Int128 double_bits) {
+static bool is_float(Function *function, NodeId id, Int128 double_bits) {
+  const Node *node = node_at(function, id);
   uint64_t bits;
+  if (node->op == OP_CONST && type_is_long_float(node->type))
+    return id ==
+           graph_float_constant(function, node->type, float_from_bits((uint64_t)double_bits, 64));
   return node->op == OP_CONST && type_is_float(node->type) &&
          float_narrow_exactly((uint64_t)double_bits, type_bits(node->type), &bits) &&
          bits == node->bits;
@@ -100,7 +105,9 @@ static Value make_constant(Plan *plan, Instruction instruction, Int128 number, T
       made = graph_constant(function, type, number ? -1 : 0);
     break;
   case DO_FLOAT:
-    if (type_is_float(type) && float_narrow_exactly((uint64_t)number, type_bits(type), &bits))
+    if (type_is_long_float(type))
+      made = graph_float_constant(function, type, float_from_bits((uint64_t)number, 64));
+    else if (type_is_float(type) && float_narrow_exactly((uint64_t)number, type_bits(type), &bits))
       made = graph_constant(function, type, (int64_t)bits);
     break;
   case DO_FLOAT_OF_BITS:
@@ -242,7 +249,7 @@ static NEVER_INLINE const Word *execute_rare(Machine *machine, Function *functio
         at + 3);
   }
   case DO_IS_FLOAT:
-    return next_if(is_float(read_node(machine, function, at[1]), read_number(machine, at[2])),
+    return next_if(is_float(function, (NodeId)registers[at[1]], read_number(machine, at[2])),
                    at + 3);
   case DO_SAME_NUMBER:
     return next_if(same_number(function, (NodeId)registers[at[1]], (NodeId)registers[at[2]]),

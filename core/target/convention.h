@@ -20,6 +20,8 @@ typedef struct Site {
 /* `Site.notes`. From bit `SITE_CLASSES` on, there is one for each class that a vector is passed in.
  */
 enum { SITE_IS_UNTRACKED = 1, SITE_RETURNS_TWICE = 2, SITE_CLASSES = 8 };
+/* The two bits from this one on count the results in `BANK_EXTENDED`. */
+enum { SITE_EXTENDED_RESULTS = 6 };
 
 /* A value in a register, at a site. */
 typedef struct Passed {
@@ -38,13 +40,25 @@ typedef struct Frame {
   bool has_dynamic_alloca, has_assembly;
   /* Asked for, or needed for dynamic or over-aligned slots, or for `frameaddress`. */
   bool uses_frame_pointer;
+  uint32_t scratch_slot; /* Plus 1; or 0 if no template needs one. */
   void *target_data;
 } Frame;
+
+static inline void frame_reserve_scratch(Function *function) {
+  if (!function->frame->scratch_slot)
+    function->frame->scratch_slot = 1 + graph_add_slot(function, SLOT_LOCAL, 16, 4, 0);
+}
 
 enum { STACK_ALIGNMENT_LOG2 = 4 };
 
 /* Vectors take the float registers where they have none of their own. */
-typedef enum ArgumentBank { BANK_INTEGER, BANK_FLOAT, BANK_VECTOR, BANK_COUNT } ArgumentBank;
+typedef enum ArgumentBank {
+  BANK_INTEGER,
+  BANK_FLOAT,
+  BANK_VECTOR,
+  BANK_EXTENDED,
+  BANK_COUNT
+} ArgumentBank;
 
 typedef struct RegisterList {
   const Register *registers;
@@ -81,7 +95,8 @@ typedef struct ConventionRules {
   uint8_t pairs, arrays;
   uint16_t header;
   bool has_homes, floats_in_integers, unnamed_in_integers, by_reference, jumps_within_module;
-  bool realigns, extends_booleans, short_vectors;
+  bool realigns, extends_booleans, short_vectors, halves_in_integers;
+  Type long_double;
   const ListField *list_fields;
   uint32_t list_field_count, list_bytes;
 } ConventionRules;

@@ -30,6 +30,7 @@ SimpleType simple_type_of_other(Type type) {
   case TYPE_POINTER: return SIMPLE_I64;
   case TYPE_FLOAT: return SIMPLE_FLOAT;
   case TYPE_DOUBLE: return SIMPLE_DOUBLE;
+  case TYPE_EXTENDED: return SIMPLE_EXTENDED;
   case TYPE_I8 + 16 * LANE: return SIMPLE_V16I8;
   case TYPE_I16 + 8 * LANE: return SIMPLE_V8I16;
   case TYPE_I32 + 4 * LANE: return SIMPLE_V4I32;

@@ -56,8 +56,10 @@ enum {
   INSTRUCTION_CALLS = 16,
   /* The allocator may exchange its first two operands, which the encoder then makes up for. */
   INSTRUCTION_REVERSIBLE = 32,
+  /* Its template keeps something in `frame.scratch`. */
+  INSTRUCTION_USES_SCRATCH = 64,
   /* It ends a block, and goes to the first of its two successors if a condition holds. */
-  INSTRUCTION_BRANCHES = 64
+  INSTRUCTION_BRANCHES = 128
 };
 
 typedef struct InstructionInfo {
@@ -107,6 +109,7 @@ typedef enum SimpleType {
   SIMPLE_V4I64,
   SIMPLE_V8FLOAT,
   SIMPLE_V4DOUBLE,
+  SIMPLE_EXTENDED,
   SIMPLE_OTHER,
   SIMPLE_COUNT
 } SimpleType;

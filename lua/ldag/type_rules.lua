@@ -19,7 +19,14 @@ local opcodes = require "ldag.opcodes"
 ---@field [integer] ldag.TypeForm equal forms are one table
 ---@field relation? string its name in `opcodes.relations`
 
-local type_rules = {}
+local type_rules = {
+  ---The words of the floats that are wider than a double: see core/graph/type.h.
+  long_floats = {
+    x86_fp80 = 2 << 28 | 80,
+    fp128 = 2 << 28 | 128,
+    ppc_fp128 = 2 << 28 | 1 << 13 | 128,
+  },
+}
 
 local kinds = {
   Int = { integer = true },

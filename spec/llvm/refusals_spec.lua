@@ -131,9 +131,8 @@ describe("the reader names what is not supported:", function()
     "^@f = ifunc void (), ptr @g declare ptr @g()",
     "resolver"
   )
-  refuses("long double", body "load ^x86_fp80, ptr %p", "long double")
-  refuses("long double in a signature", "declare ^ppc_fp128 @f()", "long double")
-  refuses("a vector of quads", body "load ^<2 x fp128>, ptr %p", "__float128")
+  refuses("bfloat in a signature", "declare ^bfloat @f()", "bfloat")
+  refuses("a vector of bfloat", body "load ^<2 x bfloat>, ptr %p", "bfloat")
   refuses("bfloat", body "load ^bfloat, ptr %p", "bfloat")
   refuses("exceptions", body "^resume i32 %x", "exception")
   refuses("scalable vectors", body "load ^<vscale x 2 x i8>, ptr %p", "scalable")
@@ -168,7 +167,6 @@ end)
 
 describe("what clang makes of unsupported source is refused by name:", function()
   for words, case in pairs {
-    ["long double"] = { "long double f(long double x) { return x * x; }" },
     ["exception"] = {
       "void g(); int f() { try { g(); } catch (...) { return 1; } return 0; }",
       "-xc++",

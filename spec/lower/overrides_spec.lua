@@ -76,7 +76,9 @@ describe("an override of a lower rule", function()
     end
     local fired = fired_at_illegal_types(table.concat(texts, "\n"))
     for _, rule in ipairs(stock:rules "lower-*") do
-      if not fired[rule.name] then table.insert(silent, rule.name) end
+      -- long_floats_spec.lua has the types for the others.
+      local is_due = not rule.name:find "^lower%-long%-"
+      if is_due and not fired[rule.name] then table.insert(silent, rule.name) end
     end
     table.sort(silent)
     assert.equal(table.concat(unneeded, " "), table.concat(silent, " "))

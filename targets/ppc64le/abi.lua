@@ -75,6 +75,9 @@ return {
     },
     results = { integer = range("r", 3, 10), float = range("f", 1, 8), vector = range("v", 2, 9) },
     has_homes = true,
+    long_double = "ppc_fp128",
+    -- The ABI has no `half`. This is what LLVM does.
+    halves_in_integers = true,
     -- The back chain, and room for the condition register, the link register and the TOC pointer.
     header = 32,
     arrays = "packed",

@@ -10,7 +10,13 @@ return {
       float = words "xmm0 xmm1 xmm2 xmm3 xmm4 xmm5 xmm6 xmm7",
     },
     -- The ABI has two of each. The others are LLVM's, for results that C cannot express.
-    results = { integer = words "rax rdx rcx", float = words "xmm0 xmm1 xmm2 xmm3" },
+    results = {
+      integer = words "rax rdx rcx",
+      float = words "xmm0 xmm1 xmm2 xmm3",
+      -- These stand for the top two of the x87 stack: see frame.lua.
+      extended = words "xmm4 xmm5",
+    },
+    long_double = "x86_fp80",
     returned_address = "rax",
     float_count = "rax",
     pairs = "whole",

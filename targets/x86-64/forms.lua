@@ -256,6 +256,22 @@ for index = 1, #forms do
   end
 end
 
+for name, code in
+  ([[
+  flds d9 /0, fldl dd /0, fldt db /5, fildll df /5, fldcw d9 /5,
+  fstps d9 /3, fstpl dd /3, fstpt db /7, fistpll df /7, fnstcw d9 /7
+]]):gmatch "(%a+) (%x+ /%d)"
+do
+  form(name, "m", code)
+end
+for name, code in
+  ("faddp de c1, fsubp de e1, fmulp de c9, fdivp de f1, fsqrt d9 fa"):gmatch "(%a+) (%x+ %x+)"
+do
+  form(name, "", code)
+end
+form("fucomip", "", "df e9", { listed = "fucomip\t%st(1), %st" })
+form("fpop", "", "dd d8", { listed = "fstp\t%st(0)" })
+
 form("vzeroupper", "", "vex 0f 77")
 form("vextractf128", "imm8, ymm, xmm/m", "vex.256 66 0f3a 19 /r")
 form("vinsertf128", "imm8, xmm/m, ymm/v, ymm", "vex.256 66 0f3a 18 /r")

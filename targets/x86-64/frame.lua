@@ -22,6 +22,12 @@ local machine_instructions = [[
   reload_wide(x: wide, p: place)          vmovups p, x
   flip_wide(x: wide, y: wide)             vxorps y, x, x
 
+  load_exponent(x: extended, p: place)    [avx] vpinsrw $4, p, x, x | pinsrw $4, p, x
+  store_exponent(x: extended, p: place, t: gpr)  [avx] vpextrw $4, x, t; movw t, p | pextrw $4, x, t; movw t, p
+  save_control(to: gpr, p: place)         fnstcw p; movzwl p, to
+  load_control(x: gpr, c: s32, p: place)  orl c, x; movw x, p; fldcw p
+  x87_compare(to: gpr, c: u8)             fucomip; fpop; set? c, to
+
   push(x: gpr)                            pushq x
   pop(x: gpr)                             popq x
   address(to: gpr, p: place)              leaq p, to
@@ -138,6 +144,8 @@ local function stack(instructions)
   instructions:sequence(
     "leave()",
     [[
+    if extended_results > 1 then x87_push xmm5 end
+    if extended_results then x87_push xmm4 end
     if variant then vzeroupper end
     local follows = not frame.has_pointer
     if frame.moves then
@@ -192,8 +200,29 @@ local function calls(instructions)
     "call(callee)",
     "if variant then vzeroupper end\n"
       .. transfer:gsub("GO", "call")
-      .. "if returns_twice then landing end"
+      .. "if returns_twice then landing end\n"
+      .. "for i = 0, extended_results - 1 do x87_pop xmm4 + i end"
   )
+end
+
+---What x87_instructions.lua is made of.
+---@param instructions ldag.x86.Table
+local function x87(instructions)
+  for name in ("flds fldl fldt fildll fldcw fstps fstpl fstpt fistpll"):gmatch "%a+" do
+    instructions:machine(name, "(p: place)", name .. " p")
+  end
+  for name in ("faddp fsubp fmulp fdivp fsqrt"):gmatch "%a+" do
+    instructions:machine(name, "()", name)
+  end
+  for name in ("move swap spill reload"):gmatch "%a+" do
+    instructions:sequence(name .. "_extended(a, b)", name .. "_vector a, b")
+  end
+  instructions:sequence(
+    "load_extended(to, p)",
+    "reload_float to, p; load_exponent to, at(base(p), displacement(p) + 8)"
+  )
+  instructions:sequence("x87_push(x)", "spill_vector x, frame.scratch; fldt frame.scratch")
+  instructions:sequence("x87_pop(to)", "fstpt frame.scratch; load_extended to, frame.scratch")
 end
 
 ---@param instructions ldag.x86.Table
@@ -203,6 +232,7 @@ return function(instructions)
   end
   stack(instructions)
   calls(instructions)
+  x87(instructions)
   instructions:sequence(
     "swap_gpr(a, b)",
     [[

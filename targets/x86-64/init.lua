@@ -20,7 +20,7 @@ local function add(list)
   end
 end
 
-for _, family in ipairs { "integer", "control", "sse", "extension" } do
+for _, family in ipairs { "integer", "control", "sse", "extension", "x87" } do
   add(require("ldag.targets.x86-64." .. family .. "_instructions"))
 end
 add(require "ldag.targets.x86-64.vex_instructions"(instructions))

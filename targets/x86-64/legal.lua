@@ -45,6 +45,12 @@ local baseline = {
   "fptosi: i32 from float, i32 from double, i64 from float, i64 from double",
   "bitcast: i32 from float, float from i32, i64 from double, double from i64",
 
+  "fadd fsub fmul fdiv sqrt folt fole funo select load store: x86_fp80",
+  "fpext: x86_fp80 from float, x86_fp80 from double",
+  "fptrunc: float from x86_fp80, double from x86_fp80",
+  "sitofp: x86_fp80 from i64",
+  "fptosi: i64 from x86_fp80",
+
   "br jump_table indirectbr unreachable trap debugtrap fence barrier prefetch stackrestore: void",
   "dynamic_alloca stacksave frameaddress returnaddress stack_guard asm_operand: i64",
 

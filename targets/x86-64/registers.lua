@@ -36,6 +36,7 @@ return {
       spill_bytes = 32,
       types = { "<32 x i8>", "<16 x i16>", "<8 x i32>", "<4 x i64>", "<8 x float>", "<4 x double>" },
     },
+    { name = "extended", order = words(xmm), spill_bytes = 16, types = { "x86_fp80" } },
   },
   numbering = {
     rcx = { dwarf = 2 },

@@ -133,7 +133,7 @@ declare("float_as_vector", "vector(x: float)", "movaps x, result", { copy = true
 declare("vector_as_float", "float(x: vector)", "movaps x, result", { copy = true })
 
 -- x if the condition holds, else y.
-for _, class in ipairs { "float", "vector" } do
+for _, class in ipairs { "float", "vector", "extended" } do
   local signature = ("%s(x: %s tied, y: %s, c: condition)"):format(class, class, class)
   declare("choose_" .. class, signature, "j? c; movaps y, result; label", { reversible = true })
 end

@@ -38,6 +38,7 @@
 ---@field clobbers_flags? boolean
 ---@field copy? boolean
 ---@field calls? boolean
+---@field uses_scratch? boolean its template keeps something in `frame.scratch`
 ---@field commutative? boolean in its first two operands
 ---@field reversible? boolean the allocator may exchange those two, and tells the encoder
 ---@field reads? boolean memory: a rule must give it `from`
@@ -104,7 +105,7 @@
 ---@field load_argument ldag.Thunk[]
 ---@field direct_registers? [integer, integer]
 
----@alias ldag.Banks { integer: string[], float?: string[], vector?: string[] }
+---@alias ldag.Banks { integer: string[], float?: string[], vector?: string[], extended?: string[] }
 
 ---@class ldag.Convention
 ---@field arguments ldag.Banks
@@ -123,6 +124,8 @@
 ---@field realigns? boolean
 ---@field extends_booleans? boolean
 ---@field short_vectors? boolean
+---@field halves_in_integers? boolean
+---@field long_double? "fp128"|"x86_fp80"|"ppc_fp128"
 ---@field va_list? { from?: "stack"|"saved", offset?: integer, per_integer?: integer, per_float?: integer }[]
 
 ---@class ldag.Frame

@@ -8,6 +8,7 @@ local legality = {
     "void", "i1", "i8", "i16", "i32", "i64", "float", "double",
     "<16 x i8>", "<8 x i16>", "<4 x i32>", "<2 x i64>", "<4 x float>", "<2 x double>",
     "<32 x i8>", "<16 x i16>", "<8 x i32>", "<4 x i64>", "<8 x float>", "<4 x double>",
+    "x86_fp80",
   },
 }
 

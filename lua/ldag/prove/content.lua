@@ -3,6 +3,7 @@
 local check = require "ldag.rules.check"
 local schedule = require "ldag.prove.schedule"
 local survey = require "ldag.prove.survey"
+local types = require "ldag.prove.types"
 
 local INSTRUCTION_FIELDS = { "name", "meaning", "result", "reads", "writes", "commutative" }
 local OPERAND_FIELDS = { "name", "kind", "class", "minimum", "maximum", "multiple", "absent" }
@@ -63,7 +64,8 @@ return function(rule_set, id)
   if definition.target then
     local description = require("ldag.targets." .. definition.target)
     add(description.big_endian)
-    for _, class in ipairs(legal and description.classes or {}) do
+    for _, class in types.each_class(description) do
+      if not legal then break end
       add_fields(class, { "name", "singles" })
       add(table.concat(class.types, " "))
       if class.extended then add_fields(class.extended, { "i1", "i32" }) end

@@ -24,7 +24,7 @@ local by_description = setmetatable({}, {
   __index = function(known, description)
     local by_name = { operand = types.OPERAND, bundle = types.OPERAND, flags = types.FLAGS }
     local classes = { by_name = by_name, holding = {}, singles = {}, extensions = {} }
-    for index, class in ipairs(description.classes) do
+    for index, class in types.each_class(description) do
       local first = types.parse(class.types[1] or "i64") --[[@as integer]]
       local word = types.register(index - 1)
       if types.total_bits(first) > 64 then

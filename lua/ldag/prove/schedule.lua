@@ -81,7 +81,7 @@ function schedule.legal_universe(definition, found)
   lanes_matter = lanes_matter or phases.select or phases.peephole
   local has_floats = found.has_floats or found.asks_kind or phases.select or phases.peephole
   for _, target in ipairs(definition.target and { definition.target } or require("ldag").targets) do
-    for _, class in ipairs(require("ldag.targets." .. target).classes) do
+    for _, class in types.each_class(require("ldag.targets." .. target)) do
       for _, name in ipairs(class.types) do
         local word = assert(types.parse(name))
         local is_plain = types.is_vector(word) and not lanes_matter

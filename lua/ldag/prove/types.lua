@@ -142,6 +142,17 @@ function types.parse(text)
   return bits and types.integer(bits) or ({ ptr = types.POINTER, void = types.VOID })[text]
 end
 
+---The register classes of a target, by index, but for those of long floats.
+---@param description ldag.TargetDescription
+---@return fun(): integer?, ldag.RegisterClass
+function types.each_class(description)
+  return coroutine.wrap(function()
+    for index, class in ipairs(description.classes) do
+      if types.parse(class.types[1] or "i64") then coroutine.yield(index, class) end
+    end
+  end)
+end
+
 ---@param word integer
 ---@return string
 function types.name(word)

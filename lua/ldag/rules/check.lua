@@ -191,6 +191,7 @@ function check.rule(definition, defines, spans)
   elseif tree.planned[1] then
     scopes.fail(scope, tree.planned[1].variable.at, "a pattern cannot make a node")
   end
+  tree.names_long_float = rule.names_long_float
   return tree
 end
 

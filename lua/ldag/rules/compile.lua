@@ -193,6 +193,13 @@ local function compile_head(code, pattern, node)
   compile_clauses(code, pattern.clauses)
 end
 
+---@param code ldag.Assembler
+---@param node integer
+local function exclude_long_float(code, node)
+  code:emit("has_fact", node, code.codes.is_long_float, 0, 0)
+  code:word(0)
+end
+
 function compilers.operation(code, pattern, node)
   compile_head(code, pattern, node)
   local operands, commutes, is_variadic = pattern.operands, false, false
@@ -200,6 +207,8 @@ function compilers.operation(code, pattern, node)
     commutes, is_variadic = commutes or opcode.commutative, is_variadic or opcode.operands < 0
   end
   if is_variadic and not pattern.open then code:emit("has_operands", node, #operands) end
+  local in_result, in_operand = compile_expression.floats_to_check(code, pattern.opcodes)
+  if in_result then exclude_long_float(code, node) end
   local first = 1
   if
     commutes
@@ -209,14 +218,17 @@ function compilers.operation(code, pattern, node)
     local left, right = code:temporary(), code:temporary()
     count_choice(code, not is_constant(operands[1]) and not is_constant(operands[2] or operands[1]))
     code:emit("pair", left, node)
+    if in_operand then exclude_long_float(code, left) end
     compile_pattern(code, operands[1], left)
     if operands[2] then compile_pattern(code, operands[2], right) end
     first = 3
   end
   for index = first, #operands do
-    if operands[index].kind ~= "any" or is_variadic then
+    local is_checked = in_operand and index == 1
+    if operands[index].kind ~= "any" or is_variadic or is_checked then
       local register = code:temporary()
       code:emit("operand", register, node, index - 1)
+      if is_checked then exclude_long_float(code, register) end
       compile_pattern(code, operands[index], register)
     end
   end
@@ -337,7 +349,7 @@ end
 ---@return ldag.Site[]? sites
 return function(tree, spans)
   local code = Assembler.new(tree.source)
-  code.registers[tree.root] = 0
+  code.registers[tree.root], code.names_long_float = 0, tree.names_long_float
   for _, input in ipairs(tree.inputs) do
     code.registers[input] = code:temporary()
   end

@@ -210,6 +210,34 @@ function compilers.copy(code, node)
   return finish(code, top, "copy", old, compile_flags(code, node.flags, old, 0xffff))
 end
 
+-- Where each kind of operation has its widest float.
+local in_result = { float = true, float_extend = true, to_float = true }
+local in_operand = { float_compare = true, float_truncate = true, from_float = true }
+
+---The prover has no model of the long floats, and what holds for the other formats need not hold for
+---them. So a rule that names none of them must not compute with one.
+---@param code ldag.Assembler
+---@param opcodes ldag.Opcode[]
+---@return boolean? result whether its type must be checked
+---@return boolean? operand whether that of the first must
+local function floats_to_check(code, opcodes)
+  local result, first
+  for _, opcode in ipairs(code.names_long_float and {} or opcodes) do
+    result, first = result or in_result[opcode.typing], first or in_operand[opcode.typing]
+  end
+  return result, first
+end
+
+---@param code ldag.Assembler
+---@param value integer
+local function exclude_long_float(code, value)
+  local answer = code:temporary()
+  code:emit("type", answer, value)
+  code:emit("is_long_float", answer, answer, 0)
+  code:emit("unless_equal", answer, code:number(0), 0)
+  code.top = answer
+end
+
 function compilers.make(code, node)
   code.steps = code.steps + 1
   if code.steps > MAX_STEPS then
@@ -219,6 +247,8 @@ function compilers.make(code, node)
   for index, value in ipairs(node.operands) do
     operands[index] = used(code, value)
   end
+  local checks_result, checks_operand = floats_to_check(code, node.opcodes)
+  if checks_operand then exclude_long_float(code, operands[1]) end
   local opcode = operand(code, node.opcode)
   local type_ = node.type and operand(code, node.type) or code:number(0)
   local inherited = node.inherit and operand(code, node.inherit)
@@ -248,7 +278,14 @@ function compilers.make(code, node)
   for _, word in ipairs(operands) do
     code:word(word)
   end
+  if checks_result then exclude_long_float(code, register) end
   return register
 end
 
-return { operand = operand, used = used, matched = matched, require_condition = require_condition }
+return {
+  operand = operand,
+  used = used,
+  matched = matched,
+  require_condition = require_condition,
+  floats_to_check = floats_to_check,
+}

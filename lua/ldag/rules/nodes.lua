@@ -1,4 +1,5 @@
 -- Constructors of typed expressions (see tree.lua), literals, and conversions between sorts.
+local long_floats = require("ldag.type_rules").long_floats
 local scopes = require "ldag.rules.scopes"
 local terms = require "ldag.rules.terms"
 
@@ -76,6 +77,9 @@ nodes.named_types = {
   operand = nodes.OPERAND,
   flags = lane_type(FLAGS, 0),
 }
+for name, word in pairs(long_floats) do
+  nodes.named_types[name] = { kind = "literal", sort = "type", value = word, lane = true }
+end
 
 ---@param name string
 ---@return ldag.Expression?
@@ -91,6 +95,7 @@ end
 ---@return ldag.Expression?
 function nodes.find_type(scope, name)
   local named = nodes.named_type(name)
+  scope.rule.names_long_float = scope.rule.names_long_float or long_floats[name] ~= nil
   if named then return named end
   for index, class in ipairs(scope.rule.target and scopes.target(scope).classes or {}) do
     if class.name == name then return lane_type(REGISTER, index - 1) end

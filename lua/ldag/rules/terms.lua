@@ -11,7 +11,7 @@ local type_rules = require "ldag.type_rules"
 local terms = {}
 
 local INTEGER, FLOAT, POINTER, VOID, ANY = 1, 2, 4, 8, 31
-local KIND_SHIFT, BITS_MASK = 28, 0x3fff
+local KIND_SHIFT, BITS_MASK, WIDTH_MASK = 28, 0x3fff, 0x1fff
 
 terms.INTEGER, terms.FLOAT, terms.POINTER = INTEGER, FLOAT, POINTER
 
@@ -34,7 +34,7 @@ end
 ---@return integer? bits of one lane, if known
 function terms.width(term)
   local lane = find(term).lane
-  return lane and lane & BITS_MASK
+  return lane and lane & WIDTH_MASK
 end
 
 ---@param term? ldag.Term
@@ -44,6 +44,9 @@ function terms.is_float(term)
 end
 
 local float_names = { [16] = "half", [32] = "float", [64] = "double" }
+for name, word in pairs(type_rules.long_floats) do
+  float_names[word & BITS_MASK] = name
+end
 local kind_names = {
   [INTEGER] = "an integer",
   [FLOAT] = "a float",

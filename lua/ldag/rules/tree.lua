@@ -28,6 +28,7 @@
 ---@field inlines? boolean the root is a call, and the result is its callee's body
 ---@field replacements { old: ldag.rules.Variable, value?: ldag.Expression }[] the root's is first; no value removes it
 ---@field captures ldag.rules.Variable[] what a walker is given
+---@field names_long_float? boolean otherwise it neither matches nor makes arithmetic on one
 ---@field source ldag.Source
 
 ---@class ldag.Clause

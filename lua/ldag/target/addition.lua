@@ -31,6 +31,7 @@ local shape = {
 for name in
   ([[
   commutative early_clobber rematerializable clobbers_flags reads_flags calls reads writes effect pinned
+  uses_scratch
 ]]):gmatch "%S+"
 do
   shape[name] = "boolean?"

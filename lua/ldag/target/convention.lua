@@ -1,4 +1,5 @@
 -- Compiles a description's calling convention and frame.
+local long_floats = require("ldag.type_rules").long_floats
 
 local convention = {}
 
@@ -19,9 +20,12 @@ local shape = {
   realigns = "boolean?",
   extends_booleans = "boolean?",
   short_vectors = "boolean?",
+  halves_in_integers = "boolean?",
+  long_double = "string?",
   va_list = "table[]?",
 }
-local banks_shape = { integer = "string[]", float = "string[]?", vector = "string[]?" }
+local banks_shape =
+  { integer = "string[]", float = "string[]?", vector = "string[]?", extended = "string[]?" }
 local list_field_shape =
   { from = "string?", offset = "integer?", per_integer = "integer?", per_float = "integer?" }
 
@@ -35,6 +39,7 @@ local origins = { zero = 0, stack = 1, saved = 2 }
 ---@return string[]
 local function registers_for(given, type_name)
   if type_name:find "^i" then return given.integer end
+  if type_name == "x86_fp80" then return given.extended or {} end
   return type_name:find "^<" and given.vector or given.float or {}
 end
 
@@ -48,7 +53,7 @@ local function banks(subject, key)
   for _, name in ipairs(subject.description.callee_saved) do
     kept[name] = true
   end
-  for index, bank in ipairs { "integer", "float", "vector" } do
+  for index, bank in ipairs { "integer", "float", "vector", "extended" } do
     local registers = subject:register_list(given[bank], key)
     lists[index] = { registers = registers, count = #registers }
   end
@@ -97,9 +102,13 @@ function convention.rules(subject)
     float_count = subject:register(given.float_count),
     pairs = subject:find(pair_rules, given.pairs or "apart", "rule for pairs"),
     arrays = subject:find(array_rules, given.arrays or "apart", "rule for arrays"),
+    long_double = subject:find(long_floats, given.long_double or "fp128", "long float"),
     header = subject:within(given.header or 0, 0, 4096, "header"),
   }, { __index = given })
   if rules.header % 16 ~= 0 then subject:fail("header", "'header' must be a multiple of 16") end
+  if rules.results[4].count > 3 then
+    subject:fail("results", "at most 3 results can be 'extended'")
+  end
   add_list(subject, rules)
   return rules
 end

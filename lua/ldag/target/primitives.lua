@@ -40,7 +40,7 @@ for name, list in
   repeats() next_is(text) next(index) take_next()
   frame.size() frame.saved_bytes() frame.fixed_bytes() frame.base() frame.has_pointer()
   frame.pointer_offset() frame.moves() frame.alignment() frame.calls() frame.calls_indirectly()
-  frame.uses_symbols() frame.probe_interval() frame.saved_count()
+  frame.uses_symbols() frame.probe_interval() frame.saved_count() frame.scratch() extended_results()
   saved(index) saved_offset(index) is_saved(register)
   cfi_def_cfa(register, offset) cfi_def_cfa_offset(offset) cfi_offset(register, offset)
   cfi_register(register, holder) cfi_restore(register) cfi_negate_ra_state()

@@ -57,10 +57,10 @@ for name, body in
   RegisterList { registers:u8* count:u32 }
   ListField { origin:u8 offset:i16 per_integer:i16 per_float:i16 }
   ConventionRules {
-    arguments:RegisterList[3] results:RegisterList[3] struct_return:u8 returned_address:u8
+    arguments:RegisterList[4] results:RegisterList[4] struct_return:u8 returned_address:u8
     float_count:u8 pairs:u8 arrays:u8 header:u16 has_homes:u8 floats_in_integers:u8
     unnamed_in_integers:u8 by_reference:u8 jumps_within_module:u8 realigns:u8
-    extends_booleans:u8 short_vectors:u8
+    extends_booleans:u8 short_vectors:u8 halves_in_integers:u8 long_double:u32
     list_fields:ListField* list_field_count:u32 list_bytes:u32
   }
   Constraint {

@@ -8,10 +8,17 @@ local opcodes = require "ldag.opcodes"
 
 local traits =
   { "commutative", "floating", "reads", "effect", "terminator", "pinned", "access", "bits" }
-local properties =
-  { "early_clobber", "rematerializable", "clobbers_flags", "copy", "calls", "reversible" }
+local properties = {
+  "early_clobber",
+  "rematerializable",
+  "clobbers_flags",
+  "copy",
+  "calls",
+  "reversible",
+  "uses_scratch",
+}
 local operand_kinds = { register = 0, immediate = 1, symbol = 2, bundle = 3, flags = 4 }
-local KIND_REGISTER, BRANCHES, NONE = 4, 64, 255
+local KIND_REGISTER, BRANCHES, NONE = 4, 128, 255
 local other_results = { operand = 5 << 28, flags = 6 << 28 }
 
 ---@param names string[] in the order of their bits
