@@ -2,6 +2,7 @@
    lone pattern. Rules are known by their numbers. */
 #include "bindings/bindings.h"
 #include "core/match/image.h"
+#include "core/match/index.h"
 #include "core/match/numbers.h"
 #include "core/target/target.h"
 #include <fnmatch.h>
@@ -124,6 +125,39 @@ static int rules_targets(lua_State *state) {
   return 1;
 }
 
+typedef struct Splitting {
+  Backend *backend;
+  Buffer store;
+} Splitting;
+
+static void split_rules(void *data) {
+  Splitting *splitting = data;
+  Backend *backend = splitting->backend;
+  Matcher *matcher = &backend->matcher;
+  StoreWriter writer = {.variants.arena = &backend->output};
+  for (const StockTarget *stock = stock_targets; stock->name; stock++) {
+    const Target *target = target_find(&backend->context, stock->name);
+    index_prepare(matcher, target);
+    for (uint32_t i = 0; i < matcher->passes->count; i++)
+      if (matcher->passes->records[i].phases)
+        matcher_enter_phase(matcher, PHASE_EARLY, matcher->passes->records[i].phases);
+    for (uint32_t i = 0; i < target->tables->processor_count; i++)
+      index_enter_selection(matcher, target->tables->processors[i].features);
+    index_store_groups(matcher, &writer);
+  }
+  splitting->store = store_finish(&writer);
+}
+
+/* The variants of the loaded rules for every stock target, pass and processor. */
+static int rules_split(lua_State *state) {
+  LuaBackend *backend = bindings_check_backend(state, 1);
+  luaL_argcheck(state, backend->core.matcher.passes, 1, "no passes are loaded");
+  Splitting splitting = {.backend = &backend->core};
+  bindings_run(state, backend, split_rules, &splitting);
+  lua_pushlstring(state, splitting.store.bytes, splitting.store.size);
+  return 1;
+}
+
 static int rules_instructions(lua_State *state) {
 #define INSTRUCTION_NAME(name) #name,
   static const char *const names[] = {ALL_INSTRUCTIONS(INSTRUCTION_NAME)};
@@ -209,6 +243,7 @@ void bindings_open_rules(lua_State *state) {
                                        {"rules_order", rules_order},
                                        {"rules_record", rules_record},
                                        {"rules_passes", rules_passes},
+                                       {"rules_split", rules_split},
                                        {"rules_glob", rules_glob},
                                        {"rules_targets", rules_targets},
                                        {"rules_instructions", rules_instructions},

@@ -3,6 +3,7 @@
 	.macro bundle path
 	.section .rodata
 1:	.asciz "\path"
+	.balign 8
 2:	.incbin "\path"
 3:	.section .data.rel.ro, "aw"
 	.quad 1b, 2b, 3b - 2b

@@ -38,7 +38,7 @@ static int close_stream(lua_State *state) {
 
 static void load_image(void *backend) {
   const BundledFile *file = find_file("ldag/stock", ".image");
-  matcher_load(&((Backend *)backend)->matcher, file->bytes, file->size);
+  matcher_load_lasting(&((Backend *)backend)->matcher, file->bytes, file->size);
 }
 
 static int load_bundled_image(lua_State *state) {

@@ -10,11 +10,12 @@ static void renew_budget(Allocation *allocation) {
   allocation->budget = LEAST_BUDGET + (int64_t)BUDGET_PER_STEP * allocation->steps.count;
 }
 
-void allocation_run(Allocation *allocation, Function *function, bool keeps_origins) {
+void allocation_run(Allocation *allocation, Function *function, Arena *temporary,
+                    bool keeps_origins) {
   uint32_t flags = symbol_at(function->module, function->symbol)->flags;
   *allocation = (Allocation){.function = function,
                              .tables = function->module->target->tables,
-                             .arena = function->scratch,
+                             .arena = temporary,
                              .returns_twice = flags & SYMBOL_CALLS_RETURNS_TWICE,
                              .keeps_frame_pointer = function->frame->uses_frame_pointer,
                              .keeps_origins = keeps_origins};
@@ -58,9 +59,9 @@ static MachineBlock *make_blocks(const Flow *flow, const MachineInstruction *cod
   return blocks;
 }
 
-MachineFunction *allocate_function(Function *function, bool check) {
+MachineFunction *allocate_function(Function *function, Arena *temporary, bool check) {
   Allocation allocation;
-  allocation_run(&allocation, function, check);
+  allocation_run(&allocation, function, temporary, check);
   if (check)
     check_allocation(&allocation.flow, allocation.code.items, allocation.origins.items,
                      allocation.written);

@@ -13,6 +13,6 @@
    takes that, as a callee, or as `undef`, which any register will do for. A selected terminator
    with two successors and a bundle or flags operand is a branch; with a register operand, an
    indirect one. */
-MachineFunction *allocate_function(Function *function, bool check);
+MachineFunction *allocate_function(Function *function, Arena *temporary, bool check);
 
 #endif

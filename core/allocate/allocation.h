@@ -146,7 +146,7 @@ enum { QUEUE_COUNT = 96 };
 typedef struct Allocation {
   Function *function;
   const TargetTables *tables;
-  Arena *arena;
+  Arena *arena; /* For all but the code and its operands, which outlive the allocation. */
   Flow flow;
   bool returns_twice, keeps_frame_pointer;
   /* The work that may still go into improvements whose cost is not linear. Once it is spent, the
@@ -195,7 +195,8 @@ void allocation_resolve(Allocation *allocation);
 /* rewrite.c: the machine instructions of each block. */
 void allocation_rewrite(Allocation *allocation);
 /* allocate.c: all of those. */
-void allocation_run(Allocation *allocation, Function *function, bool keeps_origins);
+void allocation_run(Allocation *allocation, Function *function, Arena *temporary,
+                    bool keeps_origins);
 
 static inline Value *value_at(const Allocation *allocation, ValueId value) {
   return &allocation->values.items[value];

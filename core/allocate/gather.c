@@ -130,7 +130,7 @@ static inline FlowStep *begin_step(Gatherer *gatherer, NodeId node) {
   FlowStep *step = &allocation->steps.items[gatherer->step];
   if (!node) return step;
   if (gatherer->operands_end - gatherer->operands < MAX_STEP_OPERANDS) {
-    gatherer->operands = ARENA_ARRAY(allocation->arena, MachineOperand, OPERAND_CHUNK);
+    gatherer->operands = ARENA_ARRAY(gatherer->function->scratch, MachineOperand, OPERAND_CHUNK);
     gatherer->operands_end = gatherer->operands + OPERAND_CHUNK;
   }
   step->operands = gatherer->operands;
@@ -354,7 +354,8 @@ static NEVER_INLINE void gather_assembly(Gatherer *gatherer, NodeId id) {
   uint64_t number = node_at(function, node_operand(function, id, 0))->bits;
   const AssemblyUse *use = &function->assembly_uses[number];
   uint32_t count = node_at(function, id)->count;
-  gatherer->operands = ARENA_ARRAY(allocation->arena, MachineOperand, count + MAX_STEP_OPERANDS);
+  gatherer->operands =
+      ARENA_ARRAY(gatherer->function->scratch, MachineOperand, count + MAX_STEP_OPERANDS);
   gatherer->operands_end = gatherer->operands + count + MAX_STEP_OPERANDS;
   FlowStep *step = begin_step(gatherer, id);
   add_operand(gatherer, MACHINE_IMMEDIATE, (int64_t)number);

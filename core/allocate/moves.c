@@ -23,7 +23,7 @@ static MachineInstruction *append(Mover *mover, Opcode op, unsigned register_cla
                                   Location second) {
   Allocation *allocation = mover->allocation;
   unsigned count = second == NOWHERE ? 1 : 2;
-  MachineOperand *operands = ARENA_ARRAY(allocation->arena, MachineOperand, count);
+  MachineOperand *operands = ARENA_ARRAY(allocation->function->scratch, MachineOperand, count);
   operands[0] = operand_for(first);
   if (count == 2) operands[1] = operand_for(second);
   MachineInstruction *instruction = code_append(allocation, (Origin){0}, op, operands, count);

@@ -29,7 +29,7 @@ void mover_flush(Mover *mover, uint32_t step);
 static inline MachineInstruction *code_append(Allocation *allocation, Origin origin, Opcode op,
                                               const MachineOperand *operands, unsigned count) {
   if (allocation->keeps_origins) LIST_PUSH(allocation->arena, allocation->origins, origin);
-  LIST_PUSH(allocation->arena, allocation->code,
+  LIST_PUSH(allocation->function->scratch, allocation->code,
             (MachineInstruction){.operands = operands,
                                  .op = op,
                                  .operand_count = count,

@@ -84,7 +84,7 @@ void allocation_rewrite(Allocation *allocation) {
   LIST_PUSH(allocation->arena, allocation->transfers, (Transfer){.step = UINT32_MAX});
   const Copy *copy = allocation->copies.items;
   const Transfer *transfer = allocation->transfers.items;
-  LIST_RESERVE(allocation->arena, allocation->code,
+  LIST_RESERVE(allocation->function->scratch, allocation->code,
                allocation->steps.count + allocation->transfers.count);
   for (uint32_t index = 0; index < allocation->flow.count; index++) {
     FlowBlock *block = &allocation->flow.blocks[index];

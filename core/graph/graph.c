@@ -54,9 +54,9 @@ static inline void link_in(Node *nodes, Use *uses, UseId use, NodeId user, NodeI
   UseId next = node->first_use;
   uses[use] = (Use){value, user, next, 0};
   node->use_count++;
-  if (!opcode_lists_uses(node->op)) return;
+  /* A branch would be mispredicted at every other constant. Use 0 takes the stray write. */
   uses[next].previous = use;
-  node->first_use = use;
+  node->first_use = opcode_lists_uses(node->op) ? use : 0;
 }
 
 static inline void link_use(Function *function, UseId use, NodeId user, NodeId value) {
@@ -237,14 +237,22 @@ void graph_set_flags(Function *function, NodeId node, unsigned flags) {
 }
 
 void graph_recast(Function *function, NodeId node, const Draft *draft) {
-  UseId first = add_uses(function, node, draft);
   Node *record = node_at(function, node);
-  for (UseId use = record->first, end = use + record->count; use < end; use++)
-    unlink_use(function, use);
+  UseId old = record->first;
+  uint32_t old_count = record->count, kept = 0;
+  if (draft->count > old_count) {
+    record->first = add_uses(function, node, draft);
+  } else {
+    for (; kept < draft->count; kept++) {
+      if (function->uses.items[old + kept].value == draft->operands[kept]) continue;
+      unlink_use(function, old + kept);
+      link_in(function->nodes.items, function->uses.items, old + kept, node, draft->operands[kept]);
+    }
+  }
+  for (; kept < old_count; kept++) unlink_use(function, old + kept);
   record->op = draft->op;
   record->flags = draft->flags;
   record->type = draft->type;
-  record->first = first;
   record->attribute = draft->attribute;
   record->count = draft->count;
 }
@@ -302,23 +310,31 @@ void graph_sweep(Function *function) {
   }
 }
 
-void graph_remove_dead(Function *function) {
+/* Users mostly come after their operands, so a walk down the array seldom needs its stack. */
+static const bool *find_live_nodes(Function *function) {
   bool *live = ARENA_ZEROED(function->scratch, bool, function->nodes.count);
-  IndexList *stack = &function->stack;
-  LIST_RESERVE(function->arena, *stack, function->nodes.count);
-  uint32_t depth = 0;
-  for (NodeId root = 1; root < function->nodes.count; root++) {
-    if (live[root] || !(node_traits(function, root) & TRAIT_EFFECT)) continue;
-    live[root] = true;
-    for (stack->items[depth++] = root; depth;) {
-      const Node *record = node_at(function, stack->items[--depth]);
-      for (uint32_t i = 0; i < record->count; i++) {
-        NodeId operand = function->uses.items[record->first + i].value;
-        if (!live[operand]) stack->items[depth++] = operand;
+  LIST_RESERVE(function->arena, function->stack, function->nodes.count);
+  NodeId *stack = function->stack.items;
+  const Node *nodes = function->nodes.items;
+  const Use *uses = function->uses.items;
+  for (NodeId root = function->nodes.count; --root;) {
+    live[root] |= (node_traits(function, root) & TRAIT_EFFECT) != 0;
+    if (!live[root]) continue;
+    uint32_t depth = 0;
+    for (NodeId node = root;; node = stack[--depth]) {
+      for (UseId use = nodes[node].first, end = use + nodes[node].count; use < end; use++) {
+        NodeId operand = uses[use].value;
+        if (UNLIKELY(operand > root) && !live[operand]) stack[depth++] = operand;
         live[operand] = true;
       }
+      if (!depth) break;
     }
   }
+  return live;
+}
+
+void graph_remove_dead(Function *function) {
+  const bool *live = find_live_nodes(function);
   function->orphans.count = 0;
   for (NodeId node = 1; node < function->nodes.count; node++) {
     Node *record = node_at(function, node);

@@ -37,7 +37,12 @@ typedef struct Node {
     };
     uint64_t bits; /* Of a `const`; above 64 bits, its index in `Function.words`. */
   };
-  uint32_t count : 24, marks : 8;
+  union {
+    struct {
+      uint32_t count : 24, marks : 8;
+    };
+    uint32_t count_and_marks;
+  };
   uint32_t use_count;
   UseId first_use;
   BlockId block;
@@ -221,6 +226,11 @@ static inline NodeId node_previous(const Function *function, NodeId node) {
 }
 static inline Block *block_at(const Function *function, BlockId block) {
   return &function->blocks.items[block];
+}
+
+/* A store to the marks alone would stall the next load of the count. */
+static inline void node_set_marks(Node *node, unsigned marks) {
+  node->count_and_marks = (Node){.count = node->count, .marks = marks}.count_and_marks;
 }
 
 static inline bool function_has_locations(const Function *function) {

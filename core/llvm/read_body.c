@@ -172,9 +172,9 @@ static Value read_instruction(Reader *reader) {
   return (Value){reader->void_type, 0};
 }
 
-static void check_order(Reader *reader, unsigned kind, bool takes_phis) {
+static void check_order(Reader *reader, unsigned kind) {
   Body *body = &reader->body;
-  if (kind == WORD_PHI && !takes_phis)
+  if (kind == WORD_PHI && !body->takes_phis)
     READER_FAIL(reader, body->instruction,
                 body->in_entry ? "the entry block cannot have a phi"
                                : "a phi must come before the other instructions of its block");
@@ -186,26 +186,29 @@ static void check_order(Reader *reader, unsigned kind, bool takes_phis) {
                 MAX_NODES_LOG2);
 }
 
+void reader_begin_block(Reader *reader, BlockId block, const Token *name) {
+  Body *body = &reader->body;
+  body->in_entry = block == ENTRY_BLOCK;
+  body->takes_phis = !body->in_entry;
+  body->instruction = name ? name->start : here(reader);
+  body->label = reader_new_local(reader, name);
+  place_label(reader, body->label, block);
+  LabelNote note = {body->instruction, body->locals.items[body->label].number, block};
+  LIST_PUSH(reader->arena, reader->labels, note);
+}
+
+/* And those after it that begin with plain lines. */
 static void read_block(Reader *reader, BlockId block) {
   Body *body = &reader->body;
   const Token *token = peek(reader);
-  bool has_label = token->kind == TOKEN_LABEL, takes_phis = block != ENTRY_BLOCK;
-  body->in_entry = block == ENTRY_BLOCK;
-  body->instruction = token->start;
-  body->label = reader_new_local(reader, has_label ? token : NULL);
-  place_label(reader, body->label, block);
-  LabelNote note = {token->start, body->locals.items[body->label].number, block};
-  LIST_PUSH(reader->arena, reader->labels, note);
-  if (has_label) advance(reader);
+  reader_begin_block(reader, block, token->kind == TOKEN_LABEL ? token : NULL);
+  take(reader, TOKEN_LABEL);
 
   unsigned kind;
   do {
-    PlainRun run;
     do {
       while (token->kind == TOKEN_RECORD) read_debug_record(reader);
-      run = body->required_tail_call ? PLAIN_NOTHING : read_plain_lines(reader);
-      if (run == PLAIN_BLOCK_END) return;
-      takes_phis &= run == PLAIN_NOTHING;
+      if (!body->required_tail_call && read_plain_lines(reader)) return;
     } while (token->kind == TOKEN_RECORD);
     body->instruction = token->start;
     body->first_node = reader->function->nodes.count;
@@ -213,8 +216,8 @@ static void read_block(Reader *reader, BlockId block) {
     Token name = *token;
     if (take(reader, TOKEN_LOCAL)) expect(reader, '=', "'='");
     kind = token->kind;
-    check_order(reader, kind, takes_phis);
-    takes_phis = kind == WORD_PHI;
+    check_order(reader, kind);
+    body->takes_phis = kind == WORD_PHI;
     Value value = read_instruction(reader);
     if (token->kind == ',' && read_comma(reader)) reader_expected(reader, "metadata");
     if (value.type->kind != IR_VOID) {

@@ -78,11 +78,14 @@ void read_arguments(Reader *reader) {
   expect(reader, '(', "'('");
   if (take(reader, ')')) return;
   do {
+    if (read_plain_arguments(reader)) continue;
     const char *position = here(reader);
     if (peek(reader)->kind == TOKEN_ELLIPSIS)
       READER_FAIL(reader, position, "forwarding variable arguments is not supported");
     IrType *type = read_value_type(reader);
+    const char *start = here(reader);
     Part attributes = read_part_attributes(reader);
+    reader_remember_attributes(reader, start, attributes);
     reader_add_argument(reader, read_value(reader, type), attributes, position);
   } while (take(reader, ','));
   expect(reader, ')', "',' or ')'");

@@ -16,7 +16,7 @@ SymbolNotes *reader_notes(Reader *reader, SymbolId symbol) {
   return &reader->notes.items[symbol];
 }
 
-static SymbolId symbol_named(Reader *reader, const Token *name) {
+SymbolId reader_symbol(Reader *reader, const Token *name) {
   char unnamed[48];
   const char *text = name->text;
   size_t length = name->length;
@@ -38,7 +38,7 @@ static SymbolId symbol_named(Reader *reader, const Token *name) {
 
 SymbolId read_symbol(Reader *reader) {
   if (peek(reader)->kind != TOKEN_GLOBAL) reader_expected(reader, "the name of a global");
-  SymbolId symbol = symbol_named(reader, peek(reader));
+  SymbolId symbol = reader_symbol(reader, peek(reader));
   advance(reader);
   return symbol;
 }
@@ -112,7 +112,7 @@ static Prefix read_prefix(Reader *reader) {
 static SymbolId declare(Reader *reader, const LexerState *place, const Prefix *prefix,
                         SymbolKind kind) {
   const char *position = place->token.start;
-  SymbolId id = symbol_named(reader, &place->token);
+  SymbolId id = reader_symbol(reader, &place->token);
   SymbolNotes *notes = reader_notes(reader, id);
   if (notes->is_declared)
     READER_FAIL(reader, position, "'%s' is defined twice", spelling(reader, position));

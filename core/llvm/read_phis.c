@@ -40,27 +40,28 @@ static Incoming read_incoming(Reader *reader, IrType *type) {
 }
 
 Value read_phi(Reader *reader) {
-  Function *function = reader->function;
   Body *body = &reader->body;
   read_flags(reader);
   IrType *type = read_value_type(reader);
-  PendingPhi phi = {reader_new_value(reader, type), function->cursor_block, body->incoming.count, 0,
-                    body->instruction};
+  uint32_t first = body->incoming.count;
   for (bool has_more = peek(reader)->kind == '['; has_more; has_more = read_comma(reader)) {
     Incoming incoming = read_incoming(reader, type);
     LIST_PUSH(reader->arena, body->incoming, incoming);
-    phi.count++;
   }
+  return reader_add_phi(reader, type, first);
+}
+
+Value reader_add_phi(Reader *reader, IrType *type, uint32_t first) {
+  Function *function = reader->function;
+  Body *body = &reader->body;
+  PendingPhi phi = {reader_new_value(reader, type), function->cursor_block, first,
+                    body->incoming.count - first, body->instruction};
   if ((uint64_t)phi.count * type->leaf_count >> MAX_NODES_LOG2)
     READER_FAIL(reader, phi.position, "this phi is past the limit of 2^%d values", MAX_NODES_LOG2);
-  uint32_t base = reader->stack.count;
-  for (uint32_t index = 0; index < phi.count; index++) reader_push(reader, 0);
   for (uint32_t part = 0; part < type->leaf_count; part++) {
     Draft draft = {.op = OP_PHI, .type = ir_leaf(type, part).type, .count = phi.count};
-    draft.operands = phi.count ? reader->stack.items + base : NULL;
     value_set_part(reader, &phi.value, part, graph_append(function, &draft));
   }
-  reader->stack.count = base;
   LIST_PUSH(reader->arena, body->phis, phi);
   return phi.value;
 }

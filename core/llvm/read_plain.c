@@ -1,8 +1,10 @@
-/* Three lines in four are a scalar load, store, address, operation or branch, spaced as LLVM prints
-   it. Those are read straight from their bytes, which is three times as fast as through tokens.
+/* Most lines are a label, or a scalar load, store, address, operation, phi or branch, spaced as
+   LLVM prints it. Those and the arguments of calls are read straight from their bytes, which is
+   three times as fast as through tokens.
 
    This file accepts only what is well typed, and reports nothing. At the first surprise it leaves
    the whole line to the general reader, which would have made the same nodes. */
+#include "core/graph/cfg.h"
 #include "core/llvm/reader.h"
 #include "core/llvm/scan.h"
 
@@ -12,8 +14,13 @@ enum { LOOKAHEAD = 256, LONGEST_NAME = 40, MOST_DIGITS = 20 };
 typedef struct Line {
   Reader *reader;
   const char *at;
-  bool is_terminator;
+  bool is_terminator, has_profile;
+  uint64_t profile; /* The number of its `!prof`. */
 } Line;
+
+static inline bool has_room(const Line *line) {
+  return line->reader->lexer.end - line->at > LOOKAHEAD;
+}
 
 #define TAKE(line, text) take_bytes(line, text, sizeof(text) - 1)
 
@@ -37,15 +44,18 @@ static ALWAYS_INLINE const Keyword *take_keyword(Line *line, unsigned kind) {
   return keyword;
 }
 
-static ALWAYS_INLINE bool take_name(Line *line, Token *name) {
-  name->start = line->at;
-  if (!TAKE(line, "%")) return false;
+static ALWAYS_INLINE bool take_bare_name(Line *line, Token *name) {
   name->numbered = is_digit((unsigned char)*line->at);
   if (LIKELY(name->numbered)) return take_few_digits(line, &name->value);
   name->text = line->at;
   line->at = skip_name(line->at);
   name->length = (size_t)(line->at - name->text);
   return name->length - 1 < LONGEST_NAME;
+}
+
+static ALWAYS_INLINE bool take_name(Line *line, Token *name) {
+  name->start = line->at;
+  return TAKE(line, "%") && take_bare_name(line, name);
 }
 
 /* An integer of at most 64 bits that the file has named before, `ptr` or `double`. */
@@ -58,9 +68,20 @@ static ALWAYS_INLINE IrType *take_type(Line *line) {
   return TAKE(line, "double") ? reader->floats[FORMAT_DOUBLE] : NULL;
 }
 
+static NodeId take_global(Line *line) {
+  Token name = {.start = line->at, .text = line->at + 1};
+  if (!TAKE(line, "@") || is_digit((unsigned char)*line->at)) return 0;
+  line->at = skip_name(line->at);
+  name.length = (size_t)(line->at - name.text);
+  if (!name.length || !has_room(line)) return 0;
+  return graph_global_address(line->reader->function, reader_symbol(line->reader, &name));
+}
+
 static ALWAYS_INLINE NodeId take_constant(Line *line, Type type) {
   if (type == TYPE_POINTER)
     return TAKE(line, "null") ? graph_constant(line->reader->function, type, 0) : 0;
+  if (type == TYPE_I1 && (TAKE(line, "true") || TAKE(line, "false")))
+    return graph_constant(line->reader->function, type, line->at[-2] == 'u');
   bool is_negative = TAKE(line, "-");
   const char *start = line->at;
   uint64_t value = 0;
@@ -73,6 +94,7 @@ static ALWAYS_INLINE NodeId take_constant(Line *line, Type type) {
 
 /* A constant, or a value that is defined already. */
 static NodeId take_other_value(Line *line, const IrType *type) {
+  if (*line->at == '@') return type->leaf == TYPE_POINTER ? take_global(line) : 0;
   if (*line->at != '%') return take_constant(line, type->leaf);
   Reader *reader = line->reader;
   Token name;
@@ -87,7 +109,7 @@ static NodeId take_other_value(Line *line, const IrType *type) {
 
 /* On a copy, so that the line itself can stay in registers. */
 static ALWAYS_INLINE NodeId take_value(Line *line, const IrType *type) {
-  Line copy = *line;
+  Line copy = {.reader = line->reader, .at = line->at};
   NodeId value = take_other_value(&copy, type);
   line->at = copy.at;
   return value;
@@ -109,6 +131,12 @@ static ALWAYS_INLINE bool take_end(Line *line) {
     const char *after = scan_location(line->at, &number);
     if (after != line->at) line->reader->function->locations.latest = handle_of_number(number);
     line->at = skip_attachments(after);
+    if (*line->at == ',' && TAKE(line, ", !prof !")) {
+      line->has_profile = has_room(line) && take_few_digits(line, &number);
+      if (!line->has_profile) return false;
+      line->profile = number;
+      line->at = skip_attachments(line->at);
+    }
   }
   const char *at = line->at;
   if (at[0] != '\n') return false;
@@ -230,15 +258,63 @@ static ALWAYS_INLINE Value plain_branch(Line *line) {
     Jump jump = {reader->function->cursor_block, reader_local(reader, &labels[i])};
     LIST_PUSH(reader->arena, reader->body.jumps, jump);
   }
+  if (line->has_profile) {
+    WeightNote note = {reader->body.symbol, reader->function->cursor_block, line->profile};
+    LIST_PUSH(reader->arena, reader->weights, note);
+  }
   return make(line, reader->void_type, (Draft){last ? OP_BR : OP_JUMP, 0, 0, 0, last, &condition});
 }
 
+static ALWAYS_INLINE Value plain_select(Line *line) {
+  IrType *types[3];
+  NodeId operands[3];
+  for (unsigned i = 0; i < 3; i++) {
+    operands[i] = !i || TAKE(line, ", ") ? take_operand(line, &types[i]) : 0;
+    if (!operands[i]) return (Value){0};
+  }
+  if (types[0]->leaf != TYPE_I1 || types[1] != types[2] || !take_end(line)) return (Value){0};
+  return make(line, types[1], (Draft){OP_SELECT, 0, 0, 0, 3, operands});
+}
+
+static ALWAYS_INLINE bool take_incoming(Line *line, const IrType *type) {
+  Reader *reader = line->reader;
+  if (!has_room(line) || !TAKE(line, " [ ")) return false;
+  Incoming incoming = {.position = line->at};
+  Token value, label;
+  bool is_local = *line->at == '%';
+  if (!is_local) incoming.constant = take_constant(line, type->leaf);
+  if (!(is_local ? take_name(line, &value) : incoming.constant) || !TAKE(line, ", ") ||
+      !take_name(line, &label) || !TAKE(line, " ]"))
+    return false;
+  if (is_local) incoming.local = reader_local(reader, &value);
+  incoming.label = reader_local(reader, &label);
+  LIST_PUSH(reader->arena, reader->body.incoming, incoming);
+  return true;
+}
+
+static ALWAYS_INLINE Value plain_phi(Line *line, const char *start) {
+  Body *body = &line->reader->body;
+  uint32_t first = body->incoming.count;
+  IrType *type = body->takes_phis ? take_type(line) : NULL;
+  bool is_plain = type && take_incoming(line, type);
+  while (is_plain && line->at[2] == '[' && TAKE(line, ",")) is_plain = take_incoming(line, type);
+  if (is_plain && take_end(line)) {
+    body->instruction = start;
+    return reader_add_phi(line->reader, type, first);
+  }
+  body->incoming.count = first;
+  return (Value){0};
+}
+
 static ALWAYS_INLINE bool read_line(Line *line) {
-  if (*line->at != '%')
-    return (TAKE(line, "br ")      ? plain_branch(line)
-            : TAKE(line, "store ") ? plain_store(line)
-                                   : (Value){0})
-        .type;
+  Body *body = &line->reader->body;
+  if (*line->at != '%') {
+    Value value = TAKE(line, "br ")      ? plain_branch(line)
+                  : TAKE(line, "store ") ? plain_store(line)
+                                         : (Value){0};
+    if (value.type) body->takes_phis = false;
+    return value.type;
+  }
   Token name;
   const Keyword *word = take_name(line, &name) && TAKE(line, " = ") ? take_keyword(line, 0) : NULL;
   Value value = {0};
@@ -250,10 +326,14 @@ static ALWAYS_INLINE bool read_line(Line *line) {
   case WORD_COMPARE:
     if (!word->value) value = plain_compare(line);
     break;
+  case WORD_SELECT: value = plain_select(line); break;
+  case WORD_PHI: value = plain_phi(line, name.start); break;
   default: break;
   }
-  if (value.type) reader_define(line->reader, &name, value);
-  return value.type;
+  if (!value.type) return false;
+  body->takes_phis = word->kind == WORD_PHI;
+  reader_define(line->reader, &name, value);
+  return true;
 }
 
 /* Optimised code has about as many of these as instructions, and nothing is made of them. */
@@ -263,20 +343,89 @@ static bool skip_value_record(Line *line) {
   return line->at && line->at[-1] == ')' && take_end(line);
 }
 
-PlainRun read_plain_lines(Reader *reader) {
+/* From the end of a terminator's line to that of the next block's label. */
+static bool take_label(Line *line) {
+  Reader *reader = line->reader;
+  Token name = {.start = line->at + 2};
+  if (!has_room(line) || !TAKE(line, "\n\n") || !take_bare_name(line, &name) || !TAKE(line, ":"))
+    return false;
+  while (has_room(line) && TAKE(line, "        ")) continue;
+  while (*line->at == ' ') line->at++;
+  if (*line->at == ';') line->at = strchr(line->at, '\n');
+  if (!line->at || *line->at != '\n' || !take_end(line)) return false;
+  reader_begin_block(reader, cfg_add_block(reader->function), &name);
+  return true;
+}
+
+bool read_plain_lines(Reader *reader) {
   Lexer *lexer = &reader->lexer;
   const char *start = here(reader), *end = NULL;
-  PlainRun run = PLAIN_NOTHING;
+  bool has_ended = false;
   while (lexer->end - start > LOOKAHEAD && !(reader->function->nodes.count >> MAX_NODES_LOG2)) {
-    Line line = {reader, start, false};
+    Line line = {.reader = reader, .at = start};
     reader->function->locations.latest = 0;
     if (!(*start == ' ' ? skip_value_record(&line) : read_line(&line))) break;
     lexer->at.line += end != NULL;
     end = line.at;
-    run = line.is_terminator ? PLAIN_BLOCK_END : PLAIN_SOME;
-    if (line.is_terminator) break;
+    if (line.is_terminator) {
+      Line label = {.reader = reader, .at = end};
+      has_ended = !take_label(&label);
+      if (has_ended) break;
+      lexer->at.line += 2;
+      end = label.at;
+    }
     start = end + 3;
   }
   if (end) lexer_jump(lexer, end);
-  return run;
+  return has_ended;
+}
+
+void reader_remember_attributes(Reader *reader, const char *start, Part part) {
+  size_t length = (size_t)(here(reader) - start);
+  if (length < sizeof(uint64_t) || length > LOOKAHEAD / 2 || start[length - 1] != ' ' ||
+      memchr(start, '\n', length))
+    return;
+  const KnownAttributes *end = reader->known_attributes + COUNT_OF(reader->known_attributes);
+  for (const KnownAttributes *known = reader->known_attributes; known < end; known++)
+    if (known->length == length && !memcmp(known->text, start, length)) return;
+  uint32_t oldest = reader->known_attribute_count++ % COUNT_OF(reader->known_attributes);
+  reader->known_attributes[oldest] = (KnownAttributes){start, length, part};
+}
+
+static inline bool begins_plain_value(const char *at) {
+  return *at == '%' || *at == '@' || *at == '-' || is_digit((unsigned char)*at) ||
+         !memcmp(at, "null", 4);
+}
+
+static ALWAYS_INLINE bool take_attributes(Line *line, Part *part) {
+  const KnownAttributes *known = line->reader->known_attributes;
+  *part = (Part){0};
+  if (begins_plain_value(line->at)) return true;
+  for (unsigned i = 0; i < COUNT_OF(line->reader->known_attributes) && known[i].length; i++) {
+    if (load_eight(known[i].text) != load_eight(line->at) ||
+        !begins_plain_value(line->at + known[i].length) ||
+        memcmp(known[i].text, line->at, known[i].length) != 0)
+      continue;
+    *part = known[i].part;
+    line->at += known[i].length;
+    return true;
+  }
+  return false;
+}
+
+bool read_plain_arguments(Reader *reader) {
+  Line line = {.reader = reader, .at = here(reader)};
+  const char *end = NULL;
+  do {
+    const char *position = line.at;
+    IrType *type = has_room(&line) ? take_type(&line) : NULL;
+    Part part;
+    NodeId node =
+        type && TAKE(&line, " ") && take_attributes(&line, &part) ? take_value(&line, type) : 0;
+    if (!node || (*line.at != ',' && *line.at != ')')) break;
+    reader_add_argument(reader, (Value){type, node}, part, position);
+    end = line.at;
+  } while (TAKE(&line, ", "));
+  if (end) lexer_jump(&reader->lexer, end);
+  return end;
 }

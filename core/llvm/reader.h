@@ -125,7 +125,7 @@ typedef struct PendingAddress {
 typedef struct Body {
   SymbolId symbol;
   IrType *result;
-  bool is_variadic, in_entry;
+  bool is_variadic, in_entry, takes_phis;
   bool wants_labels; /* The instruction is a `callbr`, whose labels are still to come. */
   uint32_t label;    /* The local that names the block being read. */
   uint64_t next_number, frame_bytes;
@@ -225,6 +225,13 @@ typedef struct BlockNote {
    in `Reader.block_notes`. */
 typedef DataAddress Relocatable;
 
+/* The attributes of an argument, as some call has spelt them. */
+typedef struct KnownAttributes {
+  const char *text;
+  size_t length;
+  Part part;
+} KnownAttributes;
+
 typedef struct Reader {
   Lexer lexer;
   Module *module;
@@ -243,6 +250,8 @@ typedef struct Reader {
   LIST(Value) arguments;
   LIST(Part) argument_parts, result_parts;
   uint8_t argument_alignments[2]; /* Stated for the first arguments; intrinsics need them. */
+  KnownAttributes known_attributes[8];
+  uint32_t known_attribute_count; /* Of all that there have been. */
   NameTable intrinsics;
 
   Buffer data;
@@ -516,19 +525,26 @@ Value read_intrinsic(Reader *reader, IrType *result, unsigned flags);
 /* From the opening brace on, once the parameters are defined. */
 void read_body(Reader *reader);
 void reader_begin_body(Reader *reader, SymbolId symbol, IrType *result);
+/* Without a name, its label is the next number. */
+void reader_begin_block(Reader *reader, BlockId block, const Token *name);
 /* Ends the block with a branch to labels. Without a condition, only the first counts. */
 void reader_branch(Reader *reader, NodeId condition, uint32_t if_true, uint32_t if_false);
 /* Goes on with the same source block in a new one, which a hidden local names. */
 void reader_continue_at(Reader *reader, uint32_t label);
 Value read_phi(Reader *reader);
+/* Of the entries of `Body.incoming` from `first` on. */
+Value reader_add_phi(Reader *reader, IrType *type, uint32_t first);
 void reader_settle_phis(Reader *reader);
 
 /* read_plain.c */
 
-typedef enum PlainRun { PLAIN_NOTHING, PLAIN_SOME, PLAIN_BLOCK_END } PlainRun;
-
-/* Reads instructions for as long as they are of the commonest forms, and never a phi. */
-PlainRun read_plain_lines(Reader *reader);
+/* Reads instructions and labels for as long as they are of the commonest forms. Returns whether the
+   last was a terminator. */
+bool read_plain_lines(Reader *reader);
+/* The same for arguments. Returns whether there was any, and then a comma or a bracket is next. */
+bool read_plain_arguments(Reader *reader);
+/* The attributes from `start` up to the current token mean `part`. */
+void reader_remember_attributes(Reader *reader, const char *start, Part part);
 
 /* read_alias_tags.c */
 
@@ -587,6 +603,7 @@ Relocatable read_relocatable(Reader *reader, IrType *type);
 
 /* read_globals.c, read_resolve.c */
 
+SymbolId reader_symbol(Reader *reader, const Token *name);
 SymbolId read_symbol(Reader *reader);
 SymbolNotes *reader_notes(Reader *reader, SymbolId symbol);
 void read_comdat_definition(Reader *reader);

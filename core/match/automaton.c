@@ -18,11 +18,13 @@ enum { HAS_OUTCOME = UINT8_MAX, CACHE_LINE = 64, STATES_AT_ONCE = 63, FIRST_TABL
 
 typedef struct Automaton {
   Automata *all;
-  Variants variants;
+  const Variants *variants;
+  const Question *questions;
+  const Word **entries; /* By variant; NULL until it is first tried. */
   uint32_t variant_words, set_words;
   uint64_t *sets; /* Of the state that is being made. */
-  NameTable state_numbers;
-  LIST(State *) states;
+  State **table;  /* A hash table of its states, by their sets. It is at most half full. */
+  uint32_t state_count, table_size;
 } Automaton;
 
 typedef struct Transition {
@@ -60,9 +62,10 @@ static inline bool has_bit(const uint64_t *words, uint32_t bit) {
   return words[bit / 64] >> bit % 64 & 1;
 }
 
-static inline bool meets(const VariantSet *set, const uint64_t *alive) {
-  for (uint32_t i = set->first; i < set->end; i++)
-    if (set->words[i - set->first] & alive[i]) return true;
+static inline bool meets(const Variants *variants, VariantSet set, const uint64_t *alive) {
+  const uint64_t *words = variants_part(variants, set.words);
+  for (uint32_t i = set.first; i < set.end; i++)
+    if (*words++ & alive[i]) return true;
   return false;
 }
 
@@ -70,41 +73,51 @@ static inline uint32_t literal_bit(uint32_t value) {
   return value * 0x9e3779b1u >> (32 - LITERAL_BITS_LOG2);
 }
 
-static void ask(State *state, uint32_t question) {
-  const Variants *variants = &state->details->automaton->variants;
-  state->details->question = question;
-  state->probe = variants->questions.items[question].probe;
-  if (state->probe.kind > PROBE_ACCESS) return;
-  for (uint32_t number = variants->questions.items[question].last_key; number;) {
-    const Key *key = &variants->keys.items[number];
-    if (meets(&key->askers, state->details->sets)) state->mask |= shape_test_mask(key->test);
-    number = key->previous;
+static void ask(State *state, uint32_t number) {
+  Automaton *automaton = state->details->automaton;
+  const Variants *variants = automaton->variants;
+  const Question *question = &automaton->questions[number];
+  state->details->question = number;
+  state->probe = question->probe;
+  const Key *key = variants_part(variants, question->keys);
+  for (const Key *end = key + question->key_count; key < end; key++) {
+    if (!meets(variants, key->askers, state->details->sets)) continue;
+    if (probe_has_tests(question->probe)) {
+      state->mask |= shape_test_mask(variants_part(variants, key->value));
+    } else {
+      uint32_t bit = literal_bit(key->value);
+      automaton->all->literals[bit / 8] |= (uint8_t)(1 << bit % 8);
+    }
   }
 }
 
 static void choose_probe(const Search *search, State *state) {
   Details *details = state->details;
   Automaton *automaton = details->automaton;
-  Variants *variants = &automaton->variants;
+  const Variants *variants = automaton->variants;
   uint32_t word = 0;
   while (word < automaton->variant_words && !details->sets[word]) word++;
   if (word == automaton->variant_words) return;
 
   details->variant = 64 * word + trailing_zeros(details->sets[word]);
-  Variant *first = &variants->list.items[details->variant];
+  const Variant *first =
+      (const Variant *)variants_part(variants, variants->list) + details->variant;
+  const Stretch *stretches = variants_part(variants, variants->stretches);
   uint32_t earliest = 0;
-  for (uint32_t at = first->stretch; at; at = variants->stretches.items[at].outer) {
-    uint32_t question = variants->keys.items[variants->stretches.items[at].key].question;
-    if (!has_bit(details->sets + automaton->variant_words, question)) earliest = question;
-  }
+  for (uint32_t at = first->stretch; at; at = stretches[at].outer)
+    if (!has_bit(details->sets + automaton->variant_words, stretches[at].question))
+      earliest = stretches[at].question;
   if (earliest) {
     ask(state, earliest);
     return;
   }
   const Rule *rule = &search->matcher->rules.items[first->rule];
   const Word *code = rule_words(rule, rule->record->code);
-  if (!first->entry) variants_make_entry(variants, search->function, first, code);
-  state->outcome = (Candidate){first->entry, code, first->rule, rule->record->flags, rule->stock};
+  const Word **entry = &automaton->entries[details->variant];
+  if (!*entry)
+    *entry = variants_make_entry(search->function->traits, variants->root, first, code,
+                                 automaton->all->arena);
+  state->outcome = (Candidate){*entry, code, first->rule, rule->record->flags, rule->stock};
 }
 
 static State *allocate_state(Automata *all) {
@@ -122,9 +135,29 @@ static void forget_idle_questions(Automaton *automaton) {
   for (uint32_t word = 0; word < automaton->set_words - automaton->variant_words; word++)
     for (uint64_t left = settled[word]; left; left &= left - 1) {
       uint32_t question = 64 * word + trailing_zeros(left);
-      if (!meets(&automaton->variants.questions.items[question].askers, automaton->sets))
+      if (!meets(automaton->variants, automaton->questions[question].askers, automaton->sets))
         settled[word] ^= left & -left;
     }
+}
+
+static State **find_entry(const Automaton *automaton, const uint64_t *sets) {
+  uint64_t hash = 0;
+  for (uint32_t i = 0; i < automaton->set_words; i++)
+    hash = ((hash << 27 | hash >> 37) ^ sets[i]) * 0x9e3779b97f4a7c15u;
+  for (hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15u >> 32;; hash++) {
+    State **entry = &automaton->table[hash & (automaton->table_size - 1)];
+    if (!*entry || !memcmp((*entry)->details->sets, sets, automaton->set_words * sizeof *sets))
+      return entry;
+  }
+}
+
+static void grow_state_table(Automaton *automaton) {
+  State **old = automaton->table;
+  uint32_t old_size = automaton->table_size;
+  automaton->table_size = old_size ? 4 * old_size : 16;
+  automaton->table = ARENA_ZEROED(automaton->all->arena, State *, automaton->table_size);
+  for (uint32_t i = 0; i < old_size; i++)
+    if (old[i]) *find_entry(automaton, old[i]->details->sets) = old[i];
 }
 
 /* The state with `automaton->sets`. */
@@ -132,8 +165,9 @@ static State *find_state(const Search *search, Automaton *automaton) {
   Arena *arena = automaton->all->arena;
   size_t size = automaton->set_words * sizeof(uint64_t);
   forget_idle_questions(automaton);
-  uint32_t known = name_table_get(&automaton->state_numbers, (const char *)automaton->sets, size);
-  if (known) return automaton->states.items[known - 1];
+  if (2 * automaton->state_count >= automaton->table_size) grow_state_table(automaton);
+  State **entry = find_entry(automaton, automaton->sets);
+  if (*entry) return *entry;
 
   Details *details = arena_allocate(arena, sizeof *details + size);
   details->automaton = automaton;
@@ -143,23 +177,21 @@ static State *find_state(const Search *search, Automaton *automaton) {
   state->details = details;
   automaton->all->bytes += sizeof *state + sizeof *details + size;
   choose_probe(search, state);
-  LIST_PUSH(arena, automaton->states, state);
-  name_table_insert(arena, &automaton->state_numbers, (const char *)details->sets, size)->value =
-      automaton->states.count;
-  return state;
+  automaton->state_count++;
+  return *entry = state;
 }
 
 State *automaton_new(Automata *automata, const Search *search, const Variants *variants) {
   Automaton *automaton = ARENA_ARRAY(automata->arena, Automaton, 1);
-  uint32_t count = variants->list.count, words = (count + 63) / 64;
-  *automaton = (Automaton){.all = automata, .variants = *variants, .variant_words = words};
-  automaton->set_words = words + (variants->questions.count + 63) / 64;
+  uint32_t count = variants->count, words = (count + 63) / 64;
+  *automaton = (Automaton){.all = automata,
+                           .variants = variants,
+                           .questions = variants_part(variants, variants->questions),
+                           .entries = ARENA_ZEROED(automata->arena, const Word *, count),
+                           .variant_words = words,
+                           .set_words = words + (variants->question_count + 63) / 64};
   automaton->sets = ARENA_ZEROED(automata->arena, uint64_t, automaton->set_words);
   for (uint32_t i = 0; i < words; i++) automaton->sets[i] = low_mask(count - 64 * i);
-  for (uint32_t i = 1; i < variants->keys.count; i++) {
-    uint32_t bit = literal_bit(variants->keys.items[i].value);
-    automata->literals[bit / 8] |= (uint8_t)(1 << bit % 8);
-  }
   return find_state(search, automaton);
 }
 
@@ -203,19 +235,20 @@ static void remember(State *state, Transition transition) {
 static NEVER_INLINE State *add_transition(const Search *search, State *from, uint64_t answer) {
   const Details *details = from->details;
   Automaton *automaton = details->automaton;
-  const Variants *variants = &automaton->variants;
+  const Variants *variants = automaton->variants;
+  const Question *question = &automaton->questions[details->question];
   uint64_t *alive = memcpy(automaton->sets, details->sets, automaton->set_words * sizeof(uint64_t));
   alive[automaton->variant_words + details->question / 64] |= (uint64_t)1 << details->question % 64;
   NodeId node = search->nodes[from->probe.path];
-  for (uint32_t number = variants->questions.items[details->question].last_key; number;) {
-    const Key *key = &variants->keys.items[number];
-    const VariantSet *askers = &key->askers;
-    number = key->previous;
-    if (!meets(askers, alive) ||
-        (key->test ? shape_holds(search->function, key->test, node) : key->value == answer))
+  const Key *key = variants_part(variants, question->keys);
+  for (const Key *end = key + question->key_count; key < end; key++) {
+    if (!meets(variants, key->askers, alive) ||
+        (probe_has_tests(question->probe)
+             ? shape_holds(search->function, variants_part(variants, key->value), node)
+             : key->value == answer))
       continue;
-    for (uint32_t i = askers->first; i < askers->end; i++)
-      alive[i] &= ~askers->words[i - askers->first];
+    const uint64_t *words = variants_part(variants, key->askers.words);
+    for (uint32_t i = key->askers.first; i < key->askers.end; i++) alive[i] &= ~*words++;
   }
   State *to = find_state(search, automaton);
   remember(from, (Transition){answer, to});

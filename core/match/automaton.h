@@ -22,7 +22,7 @@ typedef struct Automata {
   Arena *arena;
   State *spare, *spare_end; /* States lie together, apart from what a search does not read. */
   size_t bytes;             /* That their states and transitions take. */
-  /* A bit for the hash of each number that a key asks for. All others lead the same way. */
+  /* A bit for the hash of each number that a state asks for. All others lead the same way. */
   uint8_t literals[1 << LITERAL_BITS_LOG2 >> 3];
 } Automata;
 
@@ -34,7 +34,7 @@ typedef struct Search {
   NodeId nodes[PATH_COUNT]; /* By path. */
 } Search;
 
-/* The first state of an automaton for finished variants. */
+/* The first state of an automaton. The variants must last as long. */
 State *automaton_new(Automata *automata, const Search *search, const Variants *variants);
 
 /* Goes on from `search->state` to the first variant whose keys hold; NULL if there is none. */

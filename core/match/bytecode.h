@@ -6,6 +6,7 @@
      d        the register that is written
      n, m     a register that holds a node; `v` may hold a planned one
      a, b, c  a register or, from `REGISTER_COUNT` on, the number `word - SMALL_NUMBER_BIAS`
+     t        a register that holds a type or, from `REGISTER_COUNT` on, a scalar's kind and width
      k        a plain word
      label    a word's index in the rule's code; 0 means to fail
      text     how many words follow, and in them bytes up to a zero
@@ -18,7 +19,7 @@
 
 typedef uint16_t Word;
 
-enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
+enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, WIDTH_BITS = 13, MAX_CHOICES = 64 };
 
 #define CONTROL_INSTRUCTIONS(X)                                                                    \
   X(CHOICE)       /* label: on a later failure, go there */                                        \
@@ -162,7 +163,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
 
 /* They add to the plan, and change the graph only by making constants. See plan.h. */
 #define RESULT_INSTRUCTIONS(X)                                                                     \
-  X(CONSTANT) /* d a b: the number a at the type b */                                              \
+  X(CONSTANT) /* d a t: the number a at the type t */                                              \
   X(TRUTH)                                                                                         \
   X(FLOAT)         /* the value of the double with the bits a */                                   \
   X(FLOAT_OF_BITS) /* the float whose own bits are a */                                            \
@@ -176,7 +177,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, MAX_CHOICES = 64 };
   X(COPY)          /* d n a: the node with these flags */                                          \
   X(OPTION)        /* k a: an `Option` of the next node */                                         \
   X(LIBRARY)       /* text: the next node calls this function */                                   \
-  X(MAKE)          /* d a b c: opcode, type and flags; then how many operands, v... */             \
+  X(MAKE)          /* d a t c: opcode, type and flags; then how many operands, v... */             \
   X(REPLACE)       /* n v */                                                                       \
   X(INLINE)        /* in place of a commit: the root is a call, and is to be inlined */            \
   X(COMMIT)        /* v: replaces the root */

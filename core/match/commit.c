@@ -12,7 +12,7 @@
 #include "core/match/plan.h"
 #include "core/target/target.h"
 
-bool types_are_compatible(const Function *function, Phase phase, Type old, Type value) {
+inline bool types_are_compatible(const Function *function, Phase phase, Type old, Type value) {
   if (old == value) return true;
   if (phase < PHASE_SELECT) return false;
   unsigned old_class = target_class_of(function->module->target, old);
@@ -29,7 +29,7 @@ static inline bool is_effect(const Function *function, const Draft *draft) {
   return flagged_traits(function, draft->op, draft->flags) & TRAIT_EFFECT;
 }
 
-bool plan_is_selectable(Plan *plan, const PlanStep *step) {
+inline bool plan_is_selectable(Plan *plan, const PlanStep *step) {
   const Function *function = plan->function;
   const Draft *draft = &step->draft;
   if (!function->types_legal || opcode_is_selected(draft->op)) return true;
@@ -48,24 +48,33 @@ static inline bool mark_used(Plan *plan, Value value) {
 }
 
 /* Finds the steps that are needed, and checks each. */
-static bool check_steps(Plan *plan) {
+static ALWAYS_INLINE bool check_steps(Plan *plan, Value result) {
+  const Function *function = plan->function;
   for (uint32_t i = plan->step_count; i-- > 0;) {
     PlanStep *step = &plan->steps[i];
-    if (is_effect(plan->function, &step->draft)) step->live = true;
+    const Draft *draft = &step->draft;
+    unsigned traits = flagged_traits(function, draft->op, draft->flags);
+    if (step->from_count && (step->from_count > 1 || step->from[0] != plan->root || step->place))
+      plan->moves_access = true;
+    step->live |= (traits & TRAIT_EFFECT) != 0;
     if (!step->live) continue;
-    if (!opcode_is_selected(step->draft.op) && !plan_is_selectable(plan, step))
+    if (!opcode_is_selected(draft->op) && !plan_is_selectable(plan, step))
       return plan_refuse(plan, "the result is not selectable");
-    for (uint32_t j = 0; j < step->draft.count; j++)
-      if (!mark_used(plan, step->draft.operands[j])) return false;
+    for (uint32_t j = 0; j < draft->count; j++)
+      if (!mark_used(plan, draft->operands[j])) return false;
+    if (traits & TRAIT_TERMINATOR && (result != (PLANNED | i) || i + 1 != plan->step_count))
+      return plan_refuse(plan, "a terminator must come last");
   }
   return true;
 }
 
 /* Nothing may come between phis, parameters or a call and its results. */
+static inline bool must_lead(Opcode op) {
+  return op == OP_PHI || op == OP_PARAMETER || op == OP_CALL_RESULT || op == OP_ABI_INCOMING;
+}
+
 static inline NodeId place_of(Function *function, NodeId node) {
-  Opcode op = node_op(function, node);
-  if (op != OP_PHI && op != OP_PARAMETER && op != OP_CALL_RESULT && op != OP_ABI_INCOMING)
-    return node;
+  if (!must_lead(node_op(function, node))) return node;
   BlockId block = function->cursor_block;
   NodeId cursor = function->cursor;
   graph_insert_after(function, node);
@@ -144,18 +153,12 @@ static inline bool changes_flags_only(Plan *plan, const Replacement *replacement
            (TRAIT_READS | TRAIT_EFFECT));
 }
 
-static bool check_replacement(Plan *plan, const Replacement *replacement) {
+static ALWAYS_INLINE bool can_stand_for(Plan *plan, Value value, NodeId old) {
   const Function *function = plan->function;
-  NodeId old = replacement->old;
-  Value value = replacement->value;
   const Node *node = node_at(function, old);
-  unsigned old_traits = opcode_traits(function, node->op);
-  if (old != plan->root && (old_traits & (TRAIT_FLOATING | TRAIT_EFFECT)))
-    return plan_refuse(plan, "such a node can only be replaced as the root");
-  unsigned traits = value && value_is_planned(value)
-                        ? opcode_traits(function, plan_step(plan, value)->draft.op)
-                        : 0;
-  if ((traits ^ old_traits) & TRAIT_TERMINATOR)
+  unsigned traits =
+      value_is_planned(value) ? opcode_traits(function, plan_step(plan, value)->draft.op) : 0;
+  if ((traits ^ opcode_traits(function, node->op)) & TRAIT_TERMINATOR)
     return plan_refuse(plan, "a terminator must be replaced by one");
   if (node->type == TYPE_VOID) {
     if (node->use_count || (value && !(traits & TRAIT_EFFECT)))
@@ -169,13 +172,21 @@ static bool check_replacement(Plan *plan, const Replacement *replacement) {
     if (plan->phase == PHASE_PEEPHOLE && !node_at(function, value)->block)
       return plan_refuse(plan, "the result is not selectable");
   }
-  return changes_flags_only(plan, replacement) || !value || mark_used(plan, value);
+  return true;
 }
 
-bool plan_check(Plan *plan, Value value) {
-  plan->replacements[plan->replacement_count++] = (Replacement){plan->root, value};
+static bool check_replacement(Plan *plan, const Replacement *replacement) {
+  NodeId old = replacement->old;
+  Value value = replacement->value;
+  if (old != plan->root &&
+      opcode_traits(plan->function, node_op(plan->function, old)) & (TRAIT_FLOATING | TRAIT_EFFECT))
+    return plan_refuse(plan, "such a node can only be replaced as the root");
+  return can_stand_for(plan, value, old) &&
+         (changes_flags_only(plan, replacement) || !value || mark_used(plan, value));
+}
+
+static NEVER_INLINE bool check_replacements(Plan *plan) {
   bool changes = false;
-  plan->moves_access = !access_is_plain(node_at(plan->function, plan->root));
   for (uint32_t i = 0; i < plan->replacement_count; i++) {
     Replacement *replacement = &plan->replacements[i];
     for (uint32_t j = 0; j < i; j++)
@@ -189,16 +200,30 @@ bool plan_check(Plan *plan, Value value) {
     if (!check_replacement(plan, replacement)) return false;
     changes = true;
   }
-  if (!changes) return plan_refuse(plan, "the result is the root itself");
-  if (!check_steps(plan)) return false;
-  for (uint32_t i = 0; i < plan->step_count; i++) {
-    const PlanStep *step = &plan->steps[i];
-    if (step->from_count && (step->from_count > 1 || step->from[0] != plan->root || step->place))
-      plan->moves_access = true;
-    if (step->live && (opcode_traits(plan->function, step->draft.op) & TRAIT_TERMINATOR) &&
-        (value != (PLANNED | i) || i + 1 != plan->step_count))
-      return plan_refuse(plan, "a terminator must come last");
+  return changes || plan_refuse(plan, "the result is the root itself");
+}
+
+/* Nearly every selection ends in one instruction for the root, which can then keep its node, its
+   place and its users. Selection shares nothing while it runs, so no other step can be the root. */
+bool plan_check(Plan *plan, Value value) {
+  const Function *function = plan->function;
+  const Node *root = node_at(function, plan->root);
+  PlanStep *last = plan_step(plan, value_is_planned(value) ? value : 0);
+  bool selects_root = plan->phase == PHASE_SELECT && !plan->replacement_count &&
+                      value == (PLANNED | (plan->step_count - 1)) &&
+                      opcode_is_selected(last->draft.op) && !opcode_is_selected(root->op);
+  plan->replacements[plan->replacement_count++] = (Replacement){plan->root, value};
+  plan->moves_access = !access_is_plain(root);
+  plan->is_in_root =
+      selects_root && function->cursor == plan->root && !must_lead(root->op) &&
+      is_effect(function, &last->draft) == !!(node_traits(function, plan->root) & TRAIT_EFFECT);
+  if (selects_root) {
+    if (!can_stand_for(plan, value, plan->root)) return false;
+    last->live = true;
+  } else if (!check_replacements(plan)) {
+    return false;
   }
+  if (!check_steps(plan, value)) return false;
   if (!plan->moves_access && plan->replacement_count == 1) return true;
   return place_steps(plan) && plan_keeps_accesses(plan);
 }
@@ -248,23 +273,11 @@ static bool is_same_operation(const Function *function, NodeId first, NodeId sec
   return true;
 }
 
-/* Nearly every selection ends in one instruction for the root, which can then keep its node, its
-   place and its users. Selection shares nothing while it runs, so no other step can be the root. */
-static inline bool fits_in_root(Plan *plan, Value value) {
-  const Function *function = plan->function;
-  if (plan->phase != PHASE_SELECT || plan->replacement_count > 1 ||
-      value != (PLANNED | (plan->step_count - 1)))
-    return false;
-  const Draft *draft = &plan_step(plan, value)->draft;
-  return opcode_is_selected(draft->op) && function->cursor == plan->root &&
-         is_effect(function, draft) == !!(node_traits(function, plan->root) & TRAIT_EFFECT);
-}
-
-static inline NodeId commit_in_root(Plan *plan, Value value) {
+static NodeId commit_in_root(Plan *plan) {
   Function *function = plan->function;
-  const PlanStep *step = plan_step(plan, value);
+  const PlanStep *step = &plan->steps[plan->step_count - 1];
   NodeId operands[MAX_STEP_OPERANDS + 1];
-  if (plan->step_count > 1) build_steps(plan, plan->step_count - 1, value);
+  if (plan->step_count > 1) build_steps(plan, plan->step_count - 1, 0);
   Draft draft = built_draft(plan, step, operands);
   graph_recast(function, plan->root, &draft);
   if (step->swap) cfg_swap_successors(function, function->cursor_block);
@@ -272,13 +285,12 @@ static inline NodeId commit_in_root(Plan *plan, Value value) {
   return plan->root;
 }
 
-NodeId plan_commit(Plan *plan, bool is_watched) {
+static NEVER_INLINE NodeId commit_anew(Plan *plan) {
   Function *function = plan->function;
   NodeId root = plan->root;
   bool floating = !node_at(function, root)->block;
   Value value = plan->replacements[plan->replacement_count - 1].value;
   if (!floating) graph_insert_before(function, place_of(function, root));
-  if (!floating && !is_watched && fits_in_root(plan, value)) return commit_in_root(plan, value);
   if (!build_steps(plan, plan->step_count, value)) return 0;
   if (floating) return built_value(plan, value);
 
@@ -304,4 +316,8 @@ NodeId plan_commit(Plan *plan, bool is_watched) {
   if (result != root) graph_remove(function, root);
   if (plan->moves_access) plan_remove_accesses(plan);
   return !changed ? 0 : result ? result : root;
+}
+
+NodeId plan_commit(Plan *plan, bool is_watched) {
+  return plan->is_in_root && !is_watched ? commit_in_root(plan) : commit_anew(plan);
 }

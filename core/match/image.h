@@ -16,6 +16,7 @@ enum {
 typedef struct ImageHeader {
   uint32_t magic, fingerprint, size, rule_count;
   uint32_t passes; /* The offset of a list that takes the place of any earlier one, or 0. */
+  uint32_t store;  /* In the stock image, the offset of what store.h describes; else 0. */
 } ImageHeader;
 
 enum {

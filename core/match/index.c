@@ -110,15 +110,29 @@ void index_trim(Matcher *matcher) {
   arena_reset(&matcher->automaton_arena);
 }
 
+static RuleList list_rules(const Matcher *matcher, const Bucket *bucket, Opcode op, Arena *arena) {
+  const Index *index = matcher->index;
+  RuleList rules = {
+      matcher, index->target ? index->target->tables->traits : untargeted_traits, op, {0}};
+  for (uint32_t member = bucket->last; member; member = index->members.items[member].previous)
+    LIST_PUSH(arena, rules.numbers, index->members.items[member].rule);
+  return rules;
+}
+
 State *index_make_automaton(Matcher *matcher, const Search *search, Bucket *bucket, Opcode op) {
-  Index *index = matcher->index;
-  Variants variants;
-  variants_init(&variants, &matcher->automaton_arena, search->function->scratch, op);
-  for (uint32_t member = bucket->last; member; member = index->members.items[member].previous) {
-    uint32_t number = index->members.items[member].rule;
-    const Rule *rule = &matcher->rules.items[number];
-    variants_add_rule(&variants, search->function, number, rule_words(rule, rule->record->code));
-  }
-  variants_finish(&variants);
-  return bucket->start = automaton_new(&index->automata, search, &variants);
+  Arena *scratch = search->function->scratch;
+  RuleList rules = list_rules(matcher, bucket, op, scratch);
+  const Variants *variants = store_find(&rules);
+  if (!variants) variants = variants_split(&rules, &matcher->automaton_arena, scratch);
+  return bucket->start = automaton_new(&matcher->index->automata, search, variants);
+}
+
+void index_store_groups(const Matcher *matcher, StoreWriter *writer) {
+  const Index *index = matcher->index;
+  for (uint32_t group = 0; group < index->groups.count; group++)
+    for (Opcode op = 0; op < index->opcode_count; op++) {
+      RuleList rules =
+          list_rules(matcher, &index->groups.items[group].buckets[op], op, writer->variants.arena);
+      if (rules.numbers.count) store_add(writer, &rules);
+    }
 }

@@ -3,6 +3,7 @@
 #define LDAG_MATCH_INDEX_H
 
 #include "core/match/automaton.h"
+#include "core/match/store.h"
 
 typedef struct Bucket {
   State *start;  /* NULL until a node asks, which keeps start-up short. */
@@ -38,6 +39,8 @@ void index_enter_selection(Matcher *matcher, uint32_t features);
 /* Forgets the automata if they have grown too large. No search may be under way. */
 void index_trim(Matcher *matcher);
 State *index_make_automaton(Matcher *matcher, const Search *search, Bucket *bucket, Opcode op);
+/* Adds the rules of every group that has been entered. */
+void index_store_groups(const Matcher *matcher, StoreWriter *writer);
 
 static inline void index_begin_search(Matcher *matcher, Function *function, Phase phase,
                                       NodeId root, Search *search) {

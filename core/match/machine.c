@@ -27,6 +27,12 @@ static inline uint32_t read_small(const Machine *machine, Word word) {
                                : (uint32_t)word - SMALL_NUMBER_BIAS;
 }
 
+static inline Type read_type(const Machine *machine, Word word) {
+  if (word < REGISTER_COUNT) return (Type)machine->registers[word];
+  unsigned scalar = word - REGISTER_COUNT;
+  return scalar >> WIDTH_BITS << 28 | type_bits(scalar);
+}
+
 static inline Node *read_node(const Machine *machine, const Function *function, Word word) {
   return node_at(function, (NodeId)machine->registers[word]);
 }
@@ -85,6 +91,8 @@ static inline Value made_constant(Plan *plan, NodeId made) {
 }
 
 static inline Value make_integer(Plan *plan, Int128 number, Type type) {
+  if (type == TYPE_I64 && number == (int64_t)number)
+    return graph_constant(plan->function, TYPE_I64, (int64_t)number);
   bool is_whole = type_is_integer(type) || type_is_pointer(type);
   return made_constant(plan, is_whole ? number_to_constant(plan->function, number, type) : 0);
 }
@@ -137,13 +145,14 @@ static inline void clear_options(Machine *machine) {
 
 static inline Value make_node(Machine *machine, const Word *words) {
   Value operands[MAX_STEP_OPERANDS + 1];
-  PlanStep step = {.draft = {.op = (uint16_t)read_small(machine, words[0]),
-                             .type = read_small(machine, words[1]),
-                             .flags = (uint16_t)read_small(machine, words[2]),
-                             .count = words[3],
-                             .operands = operands}};
-  for (uint32_t i = 0; i < words[3]; i++) operands[i] = (Value)machine->registers[words[4 + i]];
-  Value value = plan_add_step(&machine->plan, &step, operands, &machine->options);
+  Opcode op = read_small(machine, words[0]);
+  unsigned flags = read_small(machine, words[2]), count = words[3];
+  for (uint32_t i = 0; i < count; i++) operands[i] = (Value)machine->registers[words[4 + i]];
+  Value value =
+      opcode_is_selected(op)
+          ? plan_add_instruction(&machine->plan, op, flags, operands, count, &machine->options)
+          : plan_add_operation(&machine->plan, op, flags, operands, count, &machine->options,
+                               read_type(machine, words[1]));
   clear_options(machine);
   return value;
 }
@@ -199,7 +208,7 @@ static const Word *plan_instruction(Machine *machine, const Word *at) {
     return at + 3;
   default:
     value = make_constant(plan, (Instruction)at[0], read_number(machine, at[2]),
-                          read_small(machine, at[3]));
+                          read_type(machine, at[3]));
   }
   machine->registers[at[1]] = value;
   return value ? next : NULL;
@@ -367,9 +376,9 @@ Verdict machine_run(Machine *machine, Function *function, Phase phase, const Wor
       NUMBER_INSTRUCTIONS(NUMBER_CASE)
       FACT_INSTRUCTIONS(FACT_CASE)
     case DO_CONSTANT:
-      at = give_value(machine, at,
-                      make_integer(plan, read_number(machine, at[2]), read_small(machine, at[3])),
-                      4);
+      at =
+          give_value(machine, at,
+                     make_integer(plan, read_number(machine, at[2]), read_type(machine, at[3])), 4);
       break;
     case DO_OPTION:
       at = next_if(set_option(machine, (Option)at[1], read_number(machine, at[2])), at + 3);

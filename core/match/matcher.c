@@ -24,7 +24,6 @@ typedef struct Firing {
   NodeId root;
   uint32_t rule;
   bool counted;
-  bool has_begun; /* If nothing comes of it then, the rule has had its turn. */
   uint64_t number;
   uint32_t line;       /* One more than its index in `trace_lines`, or 0. */
   uint32_t node_count; /* When it began. */
@@ -98,7 +97,6 @@ static void flush_trace(Matcher *matcher) {
 static void begin_firing(Firing *firing) {
   Matcher *matcher = firing->matcher;
   if (firing->counted) firing->number = ++matcher->firings;
-  firing->has_begun = true;
   firing->node_count = firing->function->nodes.count;
   matcher->depth++;
   matcher->recent[matcher->recent_count++ % RECENT_FIRINGS] = firing->rule;
@@ -148,6 +146,7 @@ static NEVER_INLINE NodeId run_walker(const Firing *firing, const Machine *machi
   Capture captures[MAX_CAPTURES];
   uint32_t count = machine_captures(machine, captures);
   NodeId root = firing->root;
+  matcher->walks++;
   NodeId result = matcher->host.walk(matcher->host.user, function, firing->rule, firing->phase,
                                      root, captures, count);
   if (!result || result == root || node_op(function, root) == OP_DEAD) return result;
@@ -175,20 +174,8 @@ static NEVER_INLINE Verdict run_explained(const Firing *firing, Machine *machine
   return verdict;
 }
 
-static NodeId try_candidate(Firing *firing, Machine *machine, const Candidate *candidate) {
-  firing->rule = candidate->rule;
-  firing->has_begun = false;
+static NodeId fire(Firing *firing, Machine *machine, Verdict verdict) {
   Matcher *matcher = firing->matcher;
-  unsigned flags = candidate->flags;
-  firing->counted = !candidate->stock || !phase_is_required(firing->phase);
-  if (firing->counted && (matcher->combines_off || !matcher_has_fuel(matcher))) return 0;
-  if ((flags & RECORD_WALKER) && !matcher->host.walk) return 0;
-  const Word *code = candidate->code;
-  Verdict verdict = UNLIKELY(flags & RECORD_EXPLAINED)
-                        ? run_explained(firing, machine, code)
-                        : machine_run(machine, firing->function, firing->phase, code,
-                                      candidate->entry, firing->root);
-  if (verdict == VERDICT_FAILED) return 0;
   if (matcher->depth == MAX_NESTED_FIRINGS) {
     matcher_report_cycle(matcher, firing->function, firing->phase);
     return 0;
@@ -219,10 +206,20 @@ static NEVER_INLINE NodeId try_candidates(Matcher *matcher, Phase phase, Search 
   machine.progress = NULL;
   uint32_t declined = UINT32_MAX;
   do {
-    if (candidate->rule == declined) continue;
-    NodeId result = try_candidate(&firing, &machine, candidate);
+    firing.rule = candidate->rule;
+    firing.counted = !candidate->stock || !phase_is_required(phase);
+    if (firing.rule == declined ||
+        (firing.counted && (matcher->combines_off || !matcher_has_fuel(matcher))) ||
+        (candidate->flags & RECORD_WALKER && !matcher->host.walk))
+      continue;
+    Verdict verdict = UNLIKELY(candidate->flags & RECORD_EXPLAINED)
+                          ? run_explained(&firing, &machine, candidate->code)
+                          : machine_run(&machine, firing.function, phase, candidate->code,
+                                        candidate->entry, firing.root);
+    if (verdict == VERDICT_FAILED) continue;
+    NodeId result = fire(&firing, &machine, verdict);
     if (result) return result;
-    if (firing.has_begun) declined = candidate->rule;
+    declined = firing.rule; /* It has had its turn. */
   } while ((candidate = automaton_resume(search)));
   return 0;
 }

@@ -70,6 +70,7 @@ typedef struct Matcher {
   MatcherHost host;
   uint64_t fuel;     /* How many combines may fire in one run; `UINT64_MAX` for no limit. */
   uint64_t firings;  /* Of combines, in this run. Stock lower and select rules are not counted. */
+  uint32_t walks;    /* Rises each time a walker runs. */
   bool combines_off; /* For the rest of this phase of this function, after a cycle. */
   bool has_cycled;   /* In this run. */
   bool trace_all;    /* Trace the firings that are not counted too. */
@@ -107,6 +108,8 @@ void matcher_borrow(Matcher *matcher, const Matcher *owner);
 /* Adds a copy of compiled rules, which are tried before all others. The first image is the stock
    one. An image is trusted, like any code. */
 void matcher_load(Matcher *matcher, const void *image, size_t size);
+/* The same without a copy, for one that is aligned and outlives the matcher. */
+void matcher_load_lasting(Matcher *matcher, const void *image, size_t size);
 void matcher_load_file(Matcher *matcher, const char *path);
 /* Except in the lower and select phases. */
 void matcher_disable_rule(Matcher *matcher, uint32_t rule);

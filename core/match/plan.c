@@ -17,7 +17,7 @@ static const Value *store_values(Plan *plan, const Value *values, uint32_t count
   return stored;
 }
 
-static ALWAYS_INLINE Value store_step(Plan *plan, const PlanStep *step) {
+static Value push_step(Plan *plan, const PlanStep *step) {
   if (plan->step_count == MAX_STEPS ||
       plan->pool_size + step->draft.count + step->from_count > PLAN_POOL_SIZE)
     return plan_refuse(plan, "the result is too large");
@@ -28,7 +28,19 @@ static ALWAYS_INLINE Value store_step(Plan *plan, const PlanStep *step) {
   return PLANNED | plan->step_count++;
 }
 
-static Value push_step(Plan *plan, const PlanStep *step) { return store_step(plan, step); }
+/* The commonest steps have nothing but a draft. */
+static ALWAYS_INLINE Value push_draft(Plan *plan, Draft draft) {
+  uint32_t index = plan->step_count, used = plan->pool_size;
+  if (UNLIKELY(index == MAX_STEPS || used + draft.count > PLAN_POOL_SIZE))
+    return plan_refuse(plan, "the result is too large");
+  Value *stored = &plan->pool[used];
+  for (uint32_t i = 0; i < draft.count; i++) stored[i] = draft.operands[i];
+  draft.operands = stored;
+  plan->steps[index] = (PlanStep){.draft = draft};
+  plan->pool_size = used + draft.count;
+  plan->step_count = index + 1;
+  return PLANNED | index;
+}
 
 void plan_cut(Plan *plan, uint32_t step_count) {
   if (step_count < plan->step_count)
@@ -91,51 +103,30 @@ static inline unsigned acceptance_of(Opcode op) {
 }
 
 /* Why the value cannot be this operand of an instruction, or NULL. */
-static const char *check_operand(Plan *plan, const Target *target, const OperandInfo *info,
-                                 Value value) {
+static inline const char *check_operand(Plan *plan, const Target *target, const OperandInfo *info,
+                                        Value value) {
   const Node *node = value_is_planned(value) ? NULL : node_at(plan->function, value);
   Opcode op = node ? node->op : plan_step(plan, value)->draft.op;
-  Type type = plan_type(plan, value);
-  switch (info->kind) {
-  case OPERAND_REGISTER:
-    if (opcode_is_floating(op) && info->accepts & acceptance_of(op)) return NULL;
+  Type type = node ? node->type : plan_step(plan, value)->draft.type;
+  if (info->kind == OPERAND_REGISTER) {
+    if (info->accepts && opcode_is_floating(op) && info->accepts & acceptance_of(op)) return NULL;
     if (target_class_of(target, type) != info->register_class)
       return "an operand is in the wrong register class";
     if (plan->phase == PHASE_PEEPHOLE && (opcode_traits(plan->function, op) & TRAIT_FLOATING))
       return "an operand would have to be selected";
     return NULL;
-  case OPERAND_IMMEDIATE: {
+  }
+  if (info->kind == OPERAND_IMMEDIATE) {
     if (!node || op != OP_CONST || type != TYPE_I64) return "an immediate is not a number";
     int64_t number = (int64_t)node->bits;
     bool fits = number >= info->minimum && number <= info->maximum &&
                 (info->multiple <= 1 || number % info->multiple == 0);
     return fits ? NULL : "an immediate does not fit its field";
   }
-  case OPERAND_SYMBOL: return is_symbol(op) ? NULL : "an operand is not a symbol";
-  case OPERAND_BUNDLE: return type == TYPE_OPERAND ? NULL : "an operand is not a bundle";
-  default: return type == TYPE_FLAGS ? NULL : "an operand is not of type flags";
-  }
-}
-
-static bool check_instruction(Plan *plan, Draft *draft, Value *operands) {
-  const Target *target = plan->function->module->target;
-  const InstructionInfo *info = target_instruction(target, draft->op);
-  if (plan->phase < PHASE_SELECT) return plan_refuse(plan, "instructions are not selected yet");
-  if (info->needs && !function_has_features(plan->function, info->needs))
-    return plan_refuse(plan, "the processor lacks the instruction");
-  if (draft->count != info->operand_count)
-    return plan_refuse(plan, "the instruction has another number of operands");
-  draft->type = info->result;
-  for (uint32_t i = 0; i < draft->count; i++) {
-    const char *problem = check_operand(plan, target, &info->operands[i], operands[i]);
-    if (problem) return plan_refuse(plan, problem);
-    if (info->operands[i].kind < OPERAND_BUNDLE ||
-        (value_is_planned(operands[i]) && !plan_uses(plan, operands[i])))
-      continue;
-    operands[i] = unshared(plan, operands[i]);
-    if (!operands[i]) return false;
-  }
-  return true;
+  if (info->kind == OPERAND_BUNDLE)
+    return type == TYPE_OPERAND ? NULL : "an operand is not a bundle";
+  if (info->kind == OPERAND_SYMBOL) return is_symbol(op) ? NULL : "an operand is not a symbol";
+  return type == TYPE_FLAGS ? NULL : "an operand is not of type flags";
 }
 
 /* A selected value has lost its type. It passes for the node's own, or else an address, if the
@@ -202,39 +193,73 @@ static Value add_pool_address(Plan *plan, const Draft *draft) {
   return graph_pool_address(plan->function, draft->operands[0]);
 }
 
-Value plan_add_step(Plan *plan, PlanStep *step, Value *operands, const Options *options) {
-  Draft *draft = &step->draft;
-  if (options->library) return add_library_call(plan, step, options->library);
-  if (draft->op == OP_POOL_ADDRESS) return add_pool_address(plan, draft);
+enum { TRAITS_OF_STATE = TRAIT_ACCESS | TRAIT_READS | TRAIT_EFFECT | TRAIT_TERMINATOR };
 
-  bool selected = opcode_is_selected(draft->op);
+/* A step whose attribute or place comes from the options. */
+static Value add_with_options(Plan *plan, PlanStep *step, Value *operands, const Options *options) {
+  Draft *draft = &step->draft;
   unsigned traits = opcode_traits(plan->function, draft->op);
-  if (selected && !check_instruction(plan, draft, operands)) return 0;
-  if (traits & TRAIT_BITS) {
-    int64_t bits = option_is_given(options, OPTION_BITS) ? options->values[OPTION_BITS] : 0;
-    if (bits < 1 || bits > MAX_INTEGER_BITS) return plan_refuse(plan, "`bits` is out of range");
-    draft->attribute = (uint32_t)bits;
-  } else if ((traits & (TRAIT_ACCESS | TRAIT_READS | TRAIT_EFFECT)) &&
-             opcode_has_access(plan->function, draft->op) &&
-             !plan_access(plan, step, operands, options)) {
+  if (opcode_has_access(plan->function, draft->op) && !plan_access(plan, step, operands, options))
     return 0;
+  if (!opcode_is_selected(draft->op) && !check_operation(plan, draft)) return 0;
+  return traits & TRAIT_TERMINATOR ? add_terminator(plan, step, options) : push_step(plan, step);
+}
+
+static bool take_bits(Plan *plan, Draft *draft, const Options *options) {
+  int64_t bits = option_is_given(options, OPTION_BITS) ? options->values[OPTION_BITS] : 0;
+  draft->attribute = (uint32_t)bits;
+  return (bits >= 1 && bits <= MAX_INTEGER_BITS) || plan_refuse(plan, "`bits` is out of range");
+}
+
+Value plan_add_instruction(Plan *plan, Opcode op, unsigned flags, Value *operands, uint32_t count,
+                           const Options *options) {
+  const Target *target = plan->function->module->target;
+  const InstructionInfo *info = target_instruction(target, op);
+  if (plan->phase < PHASE_SELECT) return plan_refuse(plan, "instructions are not selected yet");
+  if (info->needs && !function_has_features(plan->function, info->needs))
+    return plan_refuse(plan, "the processor lacks the instruction");
+  if (count != info->operand_count)
+    return plan_refuse(plan, "the instruction has another number of operands");
+  for (uint32_t i = 0; i < count; i++) {
+    const char *problem = check_operand(plan, target, &info->operands[i], operands[i]);
+    if (UNLIKELY(problem != NULL)) return plan_refuse(plan, problem);
+    if (info->operands[i].kind < OPERAND_BUNDLE ||
+        (value_is_planned(operands[i]) && !plan_uses(plan, operands[i])))
+      continue;
+    operands[i] = unshared(plan, operands[i]);
+    if (!operands[i]) return 0;
   }
-  if (!selected && !check_operation(plan, draft)) return 0;
-  if (traits & TRAIT_TERMINATOR) return add_terminator(plan, step, options);
-  if (!selected && !(traits & (TRAIT_READS | TRAIT_EFFECT | TRAIT_PINNED)) &&
-      has_constant_operands(plan, draft)) {
-    NodeId folded = graph_fold(plan->function, draft);
+  Draft draft = {(uint16_t)op, (uint16_t)flags, info->result, 0, count, operands};
+  if (!(opcode_traits(plan->function, op) & TRAITS_OF_STATE)) return push_draft(plan, draft);
+  return add_with_options(plan, &(PlanStep){.draft = draft}, operands, options);
+}
+
+Value plan_add_operation(Plan *plan, Opcode op, unsigned flags, Value *operands, uint32_t count,
+                         const Options *options, Type type) {
+  Draft draft = {(uint16_t)op, (uint16_t)flags, type, 0, count, operands};
+  if (options->library)
+    return add_library_call(plan, &(PlanStep){.draft = draft}, options->library);
+  if (op == OP_POOL_ADDRESS) return add_pool_address(plan, &draft);
+  unsigned traits = opcode_traits(plan->function, op);
+  if (traits & TRAIT_BITS && !take_bits(plan, &draft, options)) return 0;
+  if (traits & TRAITS_OF_STATE)
+    return add_with_options(plan, &(PlanStep){.draft = draft}, operands, options);
+  if (!check_operation(plan, &draft)) return 0;
+  if (!(traits & TRAIT_PINNED) && has_constant_operands(plan, &draft)) {
+    NodeId folded = graph_fold(plan->function, &draft);
     if (folded) return folded;
   }
-  return store_step(plan, step);
+  return push_draft(plan, draft);
 }
 
 Value plan_add(Plan *plan, const Draft *draft, const Options *options) {
   if (draft->count > MAX_STEP_OPERANDS) return plan_refuse(plan, "the result is too large");
   Value operands[MAX_STEP_OPERANDS + 1];
   for (uint32_t i = 0; i < draft->count; i++) operands[i] = draft->operands[i];
-  PlanStep step = {.draft = {draft->op, draft->flags, draft->type, 0, draft->count, operands}};
-  return plan_add_step(plan, &step, operands, options);
+  return opcode_is_selected(draft->op)
+             ? plan_add_instruction(plan, draft->op, draft->flags, operands, draft->count, options)
+             : plan_add_operation(plan, draft->op, draft->flags, operands, draft->count, options,
+                                  draft->type);
 }
 
 Value plan_copy(Plan *plan, NodeId node, unsigned flags) {

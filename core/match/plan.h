@@ -52,6 +52,7 @@ typedef struct Plan {
   Phase phase;
   NodeId root;
   const char *refusal; /* The reason for the latest one. */
+  bool is_in_root;     /* Set by `plan_check`: the last step can take over the root's node. */
   bool moves_access;   /* Set by `plan_check`: more than a plain root is in some `from`. */
   uint32_t step_count, pool_size, replacement_count;
   Replacement replacements[MAX_REPLACEMENTS + 1]; /* The root's is added last. */
@@ -95,9 +96,11 @@ static inline bool opcode_has_access(const Function *function, Opcode op) {
 /* The draft's attribute comes from the options, and a selected instruction's type from its table.
  */
 Value plan_add(Plan *plan, const Draft *draft, const Options *options);
-/* The same where the caller's step is all zeros but for its draft, and may be changed. So may its
-   operands, which have room for one more. */
-Value plan_add_step(Plan *plan, PlanStep *step, Value *operands, const Options *options);
+/* The same for each kind of node. The operands may be changed, and have room for one more. */
+Value plan_add_instruction(Plan *plan, Opcode op, unsigned flags, Value *operands, uint32_t count,
+                           const Options *options);
+Value plan_add_operation(Plan *plan, Opcode op, unsigned flags, Value *operands, uint32_t count,
+                         const Options *options, Type type);
 /* The node again, with other flags. */
 Value plan_copy(Plan *plan, NodeId node, unsigned flags);
 Value plan_resize(Plan *plan, Opcode extension, Type type, Value value);

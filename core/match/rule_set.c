@@ -83,12 +83,21 @@ static void add_image(Matcher *matcher, const ImageHeader *header) {
   }
 }
 
-void matcher_load(Matcher *matcher, const void *image, size_t size) {
+static size_t checked_size(const Matcher *matcher, const void *image, size_t size) {
   ImageHeader header = {0};
   if (size >= sizeof header) memcpy(&header, image, sizeof header);
   if (!header_is_valid(&header) || header.size > size)
     context_fail(matcher->context, "not an image of rules for this build of ldag");
-  add_image(matcher, arena_copy(&matcher->arena, image, header.size));
+  return header.size;
+}
+
+void matcher_load(Matcher *matcher, const void *image, size_t size) {
+  add_image(matcher, arena_copy(&matcher->arena, image, checked_size(matcher, image, size)));
+}
+
+void matcher_load_lasting(Matcher *matcher, const void *image, size_t size) {
+  checked_size(matcher, image, size);
+  add_image(matcher, image);
 }
 
 /* It is mapped, since most of it is for other targets and is never looked at. */
@@ -103,6 +112,7 @@ void matcher_load_file(Matcher *matcher, const char *path) {
   int problem = errno;
   (void)close(file);
   if (mapping == MAP_FAILED) context_fail(matcher->context, "%s: %s", path, strerror(problem));
+  if (mapping) (void)madvise(mapping, size, MADV_NOHUGEPAGE);
   matcher->mapping = mapping;
   matcher->mapping_size = size;
   const ImageHeader *header = mapping;

@@ -21,7 +21,7 @@ static bool has_fact(Function *function, const Word *test, NodeId node) {
          answer >= test[4] && answer <= test[5];
 }
 
-bool shape_allows_opcode(const Function *function, const Word *test, Opcode op) {
+bool shape_allows_opcode(const uint8_t *traits, const Word *test, Opcode op) {
   switch ((Instruction)test[0]) {
   case DO_IS_OPCODE: return op == test[2];
   case DO_IS_ANY_OPCODE:
@@ -32,7 +32,7 @@ bool shape_allows_opcode(const Function *function, const Word *test, Opcode op) 
   case DO_HAS_FACT:
     return test[2] != DO_IS_CONSTANT ||
            (opcode_is_constant(op) >= test[4] && opcode_is_constant(op) <= test[5]);
-  case DO_PAIR: return opcode_traits(function, op) & TRAIT_COMMUTATIVE;
+  case DO_PAIR: return traits[op] & TRAIT_COMMUTATIVE;
   default: return true;
   }
 }
@@ -46,7 +46,7 @@ bool shape_holds(Function *function, const Word *test, NodeId node) {
   case DO_HAS_FIXED_TYPE: return has_fixed_type(record->type, test + 2);
   case DO_HAS_FACT: return has_fact(function, test, node);
   case DO_IS_INTEGER: return record->op == OP_CONST && type_is_integer(record->type);
-  default: return shape_allows_opcode(function, test, record->op);
+  default: return shape_allows_opcode(function->traits, test, record->op);
   }
 }
 

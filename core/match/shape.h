@@ -19,7 +19,7 @@ static inline uint64_t shape_of_access(const Node *node) {
 /* `test` is one of `SHAPE_INSTRUCTIONS`, or a `PAIR`, which asks whether the node commutes. */
 bool shape_holds(Function *function, const Word *test, NodeId node);
 /* False only if the test fails for every node with this opcode. */
-bool shape_allows_opcode(const Function *function, const Word *test, Opcode op);
+bool shape_allows_opcode(const uint8_t *traits, const Word *test, Opcode op);
 /* In words. */
 static inline unsigned shape_test_length(const Word *test) {
   switch ((Instruction)test[0]) {

@@ -7,13 +7,14 @@
    one takes the way of a single variant and writes its code. */
 #include "core/match/variants.h"
 
+#include "core/match/image.h"
+#include "core/match/keys.h"
 #include "core/match/shape.h"
-#include "core/support/bits.h"
 
 #include <string.h>
 
 /* Each choice that is followed may double the number of variants. */
-enum { MOST_CHOICES = 8, MOST_STEPS = 96, LONGEST_KEPT = 10, DIGESTED_WORDS = 6 };
+enum { MOST_CHOICES = 8, MOST_STEPS = 96, LONGEST_KEPT = 10 };
 
 typedef enum Holding { HOLDS_UNKNOWN, HOLDS_PATH, HOLDS_NUMBER, HOLDS_NEGATIVE } Holding;
 
@@ -25,11 +26,12 @@ typedef struct Content {
 
 /* As in the machine, a register is never overwritten while a choice needs it. */
 typedef struct Splitter {
-  Variants *variants;
-  const Function *function;
-  const Word *code;
+  Keys *keys;            /* In the first run. */
+  const Variant *chosen; /* In the second. */
+  const uint8_t *traits;
+  Opcode root;
   uint32_t rule;
-  Variant *chosen; /* In the second run. */
+  const Word *code, *rest; /* Where the chosen variant goes on in that. */
   unsigned kept_count;
   Word kept[MOST_STEPS * LONGEST_KEPT + 2];
   Content registers[REGISTER_COUNT];
@@ -45,75 +47,10 @@ typedef struct Way {
 
 static void follow(Splitter *splitter, Way way);
 
-static inline bool is_same_probe(Probe first, Probe second) {
-  return first.path == second.path && first.kind == second.kind && first.other == second.other;
-}
-
-static uint32_t find_question(Variants *variants, Probe probe) {
-  for (uint32_t i = 1; i < variants->questions.count; i++)
-    if (is_same_probe(variants->questions.items[i].probe, probe)) return i;
-  LIST_PUSH(variants->temporary, variants->questions, (Question){.probe = probe});
-  return variants->questions.count - 1;
-}
-
-/* A test's register plays no part. */
-static ALWAYS_INLINE Key make_key(Probe probe, const Word *test, uint32_t value) {
-  Key key = {.test = test, .value = value};
-  key.digest[0] = (uint64_t)value << 32 | probe.kind << 16 | probe.other << 8 | probe.path;
-  if (!test) return key;
-  key.digest[0] |= (uint64_t)test[0] << 24;
-  for (unsigned i = 2; i < value && i < DIGESTED_WORDS; i++)
-    key.digest[1] = key.digest[1] << 16 | test[i];
-  return key;
-}
-
-static ALWAYS_INLINE uint32_t *find_entry(const Variants *variants, const Key *key) {
-  uint64_t hash = (key->digest[0] + key->digest[1] * 0xd6e8feb86659fd93u) * 0x9e3779b97f4a7c15u;
-  for (uint32_t slot = (uint32_t)(hash >> 40);; slot++) {
-    uint32_t *entry = &variants->key_table.items[slot & (variants->key_table.capacity - 1)];
-    const Key *other = &variants->keys.items[*entry];
-    if (!*entry) return entry;
-    if (other->digest[0] == key->digest[0] && other->digest[1] == key->digest[1] &&
-        (!key->test || key->value <= DIGESTED_WORDS ||
-         memcmp(other->test + 2, key->test + 2, (key->value - 2) * sizeof(Word)) == 0))
-      return entry;
-  }
-}
-
-static void grow_key_table(Variants *variants) {
-  uint32_t capacity = variants->key_table.capacity ? 4 * variants->key_table.capacity : 32;
-  variants->key_table =
-      (IndexList){ARENA_ZEROED(variants->temporary, uint32_t, capacity), 0, capacity};
-  for (uint32_t i = 1; i < variants->keys.count; i++)
-    *find_entry(variants, &variants->keys.items[i]) = i;
-}
-
-static NEVER_INLINE uint32_t add_new_key(Variants *variants, uint32_t *entry, Probe probe,
-                                         const Word *test, uint32_t value) {
-  Key key = make_key(probe, test, value);
-  key.question = find_question(variants, probe);
-  key.previous = variants->questions.items[key.question].last_key;
-  LIST_PUSH(variants->temporary, variants->keys, key);
-  uint32_t number = *entry = variants->questions.items[key.question].last_key =
-      variants->keys.count - 1;
-  if (2 * variants->keys.count > variants->key_table.capacity) grow_key_table(variants);
-  return number;
-}
-
-static ALWAYS_INLINE uint32_t find_key(Variants *variants, Probe probe, const Word *test,
-                                       uint32_t value) {
-  Key key = make_key(probe, test, value);
-  uint32_t *entry = find_entry(variants, &key);
-  return *entry ? *entry : add_new_key(variants, entry, probe, test, value);
-}
-
-static ALWAYS_INLINE void add_key(Splitter *splitter, Way *way, Probe probe, const Word *test,
-                                  uint32_t value) {
-  if (splitter->chosen) return;
-  Variants *variants = splitter->variants;
-  Stretch stretch = {find_key(variants, probe, test, value), way->stretch, variants->list.count, 0};
-  LIST_PUSH(variants->temporary, variants->stretches, stretch);
-  way->stretch = variants->stretches.count - 1;
+static inline void add_key(Splitter *splitter, Way *way, Probe probe, const Word *test,
+                           uint32_t value) {
+  if (splitter->keys)
+    way->stretch = keys_add_stretch(splitter->keys, way->stretch, probe, test, value);
 }
 
 static inline void keep_words(Splitter *splitter, const Word *words, unsigned length) {
@@ -123,18 +60,9 @@ static inline void keep_words(Splitter *splitter, const Word *words, unsigned le
 }
 
 static void end_way(Splitter *splitter, Way way) {
-  Variants *variants = splitter->variants;
-  if (!splitter->chosen) {
-    LIST_PUSH(variants->temporary, variants->list,
-              (Variant){NULL, splitter->rule, way.stretch, way.turns});
-    variants->stretches.items[way.stretch].end = variants->list.count;
-  } else if (splitter->kept_count) {
-    keep_words(splitter, (Word[]){DO_JUMP, (Word)(way.at - splitter->code)}, 2);
-    splitter->chosen->entry =
-        arena_copy(variants->arena, splitter->kept, splitter->kept_count * sizeof(Word));
-  } else {
-    splitter->chosen->entry = way.at;
-  }
+  if (splitter->keys)
+    keys_add_variant(splitter->keys, (Variant){splitter->rule, way.stretch, way.turns});
+  splitter->rest = way.at;
 }
 
 static void keep(Splitter *splitter, Way *way, unsigned length) {
@@ -157,7 +85,7 @@ static Content content_of(const Splitter *splitter, Word word) {
 static ALWAYS_INLINE bool add_shape_key(Splitter *splitter, Way *way, Path path, unsigned length) {
   const Word *test = way->at;
   if (!path) {
-    if (!shape_allows_opcode(splitter->function, test, splitter->variants->root)) return false;
+    if (!shape_allows_opcode(splitter->traits, test, splitter->root)) return false;
     if (shape_test_mask(test) == UINT16_MAX) return true;
   }
   ProbeKind kind = shape_test_is_of_access(test) ? PROBE_ACCESS : PROBE_SHAPE;
@@ -299,80 +227,34 @@ static void follow(Splitter *splitter, Way way) {
   end_way(splitter, way);
 }
 
-static void split(Variants *variants, const Function *function, uint32_t rule, const Word *code,
-                  Variant *chosen) {
-  Splitter splitter;
-  splitter.variants = variants;
-  splitter.function = function;
-  splitter.code = code;
-  splitter.rule = rule;
-  splitter.chosen = chosen;
-  splitter.kept_count = 0;
-  splitter.registers[0] = (Content){HOLDS_PATH, true, 0};
-  follow(&splitter, (Way){.at = code});
+static void split(Splitter *splitter, uint32_t rule, const Word *code) {
+  splitter->rule = rule;
+  splitter->code = splitter->rest = code;
+  splitter->kept_count = 0;
+  splitter->registers[0] = (Content){HOLDS_PATH, true, 0};
+  follow(splitter, (Way){.at = code});
 }
 
-void variants_init(Variants *variants, Arena *arena, Arena *temporary, Opcode root) {
-  *variants = (Variants){.arena = arena, .temporary = temporary, .root = root};
-  LIST_PUSH(temporary, variants->questions, (Question){0});
-  LIST_PUSH(temporary, variants->keys, (Key){0});
-  LIST_PUSH(temporary, variants->stretches, (Stretch){0});
-  grow_key_table(variants);
-}
-
-void variants_add_rule(Variants *variants, const Function *function, uint32_t rule,
-                       const Word *code) {
-  split(variants, function, rule, code, NULL);
-}
-
-void variants_make_entry(Variants *variants, const Function *function, Variant *variant,
-                         const Word *code) {
-  split(variants, function, variant->rule, code, variant);
-}
-
-static inline void widen(VariantSet *set, uint32_t first, uint32_t end) {
-  if (!set->end || first < set->first) set->first = first;
-  if (end > set->end) set->end = end;
-}
-
-static inline void make_room(Arena *arena, VariantSet *set) {
-  if (!set->words) set->words = ARENA_ZEROED(arena, uint64_t, set->end - set->first);
-}
-
-/* A stretch comes after the one around it, and has no end if all its ways have failed. */
-static void fill_keys(Variants *variants) {
-  Stretch *stretches = variants->stretches.items, *last = &stretches[variants->stretches.count - 1];
-  for (const Stretch *stretch = last; stretch > stretches; stretch--) {
-    if (!stretch->end) continue;
-    if (stretch->end > stretches[stretch->outer].end) stretches[stretch->outer].end = stretch->end;
-    widen(&variants->keys.items[stretch->key].askers, stretch->first / 64,
-          (stretch->end + 63) / 64);
+const Variants *variants_split(const RuleList *rules, Arena *arena, Arena *temporary) {
+  Keys keys;
+  keys_init(&keys, temporary);
+  Splitter splitter = {.keys = &keys, .traits = rules->traits, .root = rules->root};
+  for (uint32_t i = 0; i < rules->numbers.count; i++) {
+    const Rule *rule = &rules->matcher->rules.items[rules->numbers.items[i]];
+    split(&splitter, rules->numbers.items[i], rule_words(rule, rule->record->code));
   }
-  for (const Stretch *stretch = last; stretch > stretches; stretch--) {
-    VariantSet *set = &variants->keys.items[stretch->key].askers;
-    make_room(variants->arena, set);
-    for (uint32_t from = stretch->first; from < stretch->end; from = (from | 63) + 1)
-      set->words[from / 64 - set->first] |= low_mask(stretch->end - from) << from % 64;
-  }
+  return keys_pack(&keys, rules, arena);
 }
 
-#define MOVE_LIST(arena, list)                                                                     \
-  ((list).items = arena_copy(arena, (list).items, (list).count * sizeof *(list).items))
-
-void variants_finish(Variants *variants) {
-  MOVE_LIST(variants->arena, variants->questions);
-  MOVE_LIST(variants->arena, variants->keys);
-  MOVE_LIST(variants->arena, variants->stretches);
-  MOVE_LIST(variants->arena, variants->list);
-  fill_keys(variants);
-  const Key *first = variants->keys.items + 1, *end = variants->keys.items + variants->keys.count;
-  for (const Key *key = first; key < end; key++)
-    if (key->askers.end)
-      widen(&variants->questions.items[key->question].askers, key->askers.first, key->askers.end);
-  for (const Key *key = first; key < end; key++) {
-    VariantSet *set = &variants->questions.items[key->question].askers;
-    make_room(variants->arena, set);
-    for (uint32_t i = key->askers.first; i < key->askers.end; i++)
-      set->words[i - set->first] |= key->askers.words[i - key->askers.first];
-  }
+const Word *variants_make_entry(const uint8_t *traits, Opcode root, const Variant *variant,
+                                const Word *code, Arena *arena) {
+  Splitter splitter; /* Clearing it would take longer than the rest. */
+  splitter.keys = NULL;
+  splitter.chosen = variant;
+  splitter.traits = traits;
+  splitter.root = root;
+  split(&splitter, variant->rule, code);
+  if (!splitter.kept_count) return splitter.rest;
+  keep_words(&splitter, (Word[]){DO_JUMP, (Word)(splitter.rest - code)}, 2);
+  return arena_copy(arena, splitter.kept, splitter.kept_count * sizeof(Word));
 }

@@ -4,8 +4,8 @@
 #ifndef LDAG_MATCH_VARIANTS_H
 #define LDAG_MATCH_VARIANTS_H
 
-#include "core/graph/graph.h"
 #include "core/match/bytecode.h"
+#include "core/match/matcher.h"
 
 /* The way from the root to a node. Its digits in base 4 are operand numbers from 1. */
 typedef uint8_t Path;
@@ -29,57 +29,66 @@ typedef struct Probe {
   Path path, other;
 } Probe;
 
+static inline bool probe_has_tests(Probe probe) { return probe.kind <= PROBE_ACCESS; }
+
+/* Where a part of a `Variants` lies, in bytes from its start. */
+typedef uint32_t Offset;
+
 /* A bit per variant. Only the words from `first` up to `end` have any, and only they are stored. */
 typedef struct VariantSet {
-  uint64_t *words;
+  Offset words;
   uint32_t first, end;
 } VariantSet;
+
+typedef struct Key {
+  uint32_t value; /* What the probe must give, or the offset of a test: see shape.h. */
+  VariantSet askers;
+} Key;
 
 /* A probe, and the keys that it settles. */
 typedef struct Question {
   Probe probe;
-  uint32_t last_key;
+  Offset keys;
+  uint32_t key_count;
   VariantSet askers;
 } Question;
 
-typedef struct Key {
-  uint64_t digest[2]; /* The probe, the value and the start of the test, to find equal keys by. */
-  const Word *test;   /* Of a shape or an access: see shape.h. */
-  uint32_t value;     /* The length of that, or else what the probe must give. */
-  uint32_t question, previous; /* The key before it with the same question. */
-  VariantSet askers;
-} Key;
-
 /* A run of variants that have a key, because they have come the same way so far. */
 typedef struct Stretch {
-  uint32_t key, outer; /* The stretch of their key before this one. */
-  uint32_t first, end;
+  uint32_t question;
+  uint32_t outer; /* The stretch of their key before this one. */
 } Stretch;
 
 typedef struct Variant {
-  const Word *entry; /* NULL before `variants_make_entry`. It goes on in the rule's own code. */
   uint32_t rule;
   uint32_t stretch; /* Of its last key. A node's keys come after one about its parent. */
   uint32_t turns;   /* A bit per choice: whether it takes the second way. */
 } Variant;
 
-/* Those with one root opcode. Entry 0 of the first three lists stands for none. */
+/* Those of some rules at one root opcode, in one block without pointers, which an image can hold.
+   Question 0 and stretch 0 stand for none. */
 typedef struct Variants {
-  LIST(Question) questions;
-  LIST(Key) keys;
-  LIST(Stretch) stretches;
-  LIST(Variant) list;
-  IndexList key_table;      /* A hash table. */
-  Arena *arena, *temporary; /* The lists grow in the second until they are finished. */
-  Opcode root;
+  uint32_t size, root;
+  uint32_t count, question_count, rule_count;
+  Offset list, questions, stretches;
+  uint32_t rules[];
 } Variants;
 
-void variants_init(Variants *variants, Arena *arena, Arena *temporary, Opcode root);
-void variants_add_rule(Variants *variants, const Function *function, uint32_t rule,
-                       const Word *code);
-/* After the last rule: fills the sets. */
-void variants_finish(Variants *variants);
-void variants_make_entry(Variants *variants, const Function *function, Variant *variant,
-                         const Word *code);
+static inline const void *variants_part(const Variants *variants, Offset offset) {
+  return (const char *)variants + offset;
+}
+
+/* The rules with one root opcode, in the order in which they are tried. */
+typedef struct RuleList {
+  const Matcher *matcher;
+  const uint8_t *traits; /* By opcode. */
+  Opcode root;
+  IndexList numbers;
+} RuleList;
+
+const Variants *variants_split(const RuleList *rules, Arena *arena, Arena *temporary);
+/* The code that is left of the variant. It goes on in `code`, which is its rule's. */
+const Word *variants_make_entry(const uint8_t *traits, Opcode root, const Variant *variant,
+                                const Word *code, Arena *arena);
 
 #endif

@@ -19,6 +19,7 @@ void backend_init(Backend *backend, Allocator allocator, void *user) {
   backend->targets.arena = &backend->arena;
   backend->context.targets = &backend->targets;
   arena_init(&backend->scratch, &backend->context);
+  arena_init(&backend->temporary, &backend->context);
   arena_init(&backend->output, &backend->context);
   backend->work = (Function){
       .context = &backend->context, .arena = &backend->arena, .scratch = &backend->scratch};
@@ -29,6 +30,7 @@ void backend_free(Backend *backend) {
   matcher_free(&backend->matcher);
   arena_free(&backend->arena);
   arena_free(&backend->scratch);
+  arena_free(&backend->temporary);
   arena_free(&backend->output);
   module_free(&backend->working);
 }

@@ -27,11 +27,12 @@ struct Backend {
   Backend *acting;       /* For whom the host runs a walker or a pass: itself, or a worker. */
   bool is_on_own_thread; /* Of a worker. */
 
-  Arena arena;    /* As long as the back end. */
-  Arena scratch;  /* For one function. */
-  Arena output;   /* For one result; reset when the next is begun. */
-  Module working; /* The fork from which that result was made. */
-  Function work;  /* The copy that is being compiled. */
+  Arena arena;     /* As long as the back end. */
+  Arena scratch;   /* For one function. */
+  Arena temporary; /* For one pass. */
+  Arena output;    /* For one result; reset when the next is begun. */
+  Module working;  /* The fork from which that result was made. */
+  Function work;   /* The copy that is being compiled. */
 };
 
 /* Cannot fail. A back end must not move afterwards, and must outlive its modules. */

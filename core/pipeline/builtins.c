@@ -42,11 +42,13 @@ static void apply_convention(const PassRun *pass) {
 }
 
 static void select_instructions(const PassRun *pass) {
-  select_function(matcher_of(pass), pass->function);
+  select_function(matcher_of(pass), pass->function, NULL);
 }
 
 static void allocate_registers(const PassRun *pass) {
-  pass->function->machine = allocate_function(pass->function, pass->verify);
+  Arena *temporary = &((const Turn *)pass)->backend->temporary;
+  pass->function->machine = allocate_function(pass->function, temporary, pass->verify);
+  arena_reset(temporary);
 }
 
 static void emit_code(const PassRun *pass) {

@@ -29,7 +29,8 @@ typedef struct Combiner {
   bool simplifies; /* It folds and shares too. */
   bool sees_all;   /* It does so to every node, and not only around what its rules change. */
   bool fired;
-  IndexList decided; /* Blocks that may branch on a constant. */
+  IndexList revisited; /* Blocks, in the peephole phase. */
+  IndexList decided;   /* Blocks that may branch on a constant. */
 } Combiner;
 
 static NodeId try_rules(Combiner *combiner, Phase phase, NodeId node) {
@@ -72,7 +73,7 @@ static inline bool is_wanted(const Combiner *combiner, NodeId node) {
 static ALWAYS_INLINE void visit(Combiner *combiner, NodeId node) {
   Function *function = combiner->function;
   Node *record = node_at(function, node);
-  record->marks = (record->marks & (MARK_KNOWN | MARK_TO_INLINE)) | MARK_VISITED;
+  node_set_marks(record, (record->marks & (MARK_KNOWN | MARK_TO_INLINE)) | MARK_VISITED);
   if (combiner->simplifies) {
     graph_insert_before(function, node);
     if (graph_simplify(function, node) != node) return;
@@ -92,7 +93,9 @@ static NEVER_INLINE void settle(Combiner *combiner) {
   if (function->orphans.count) graph_sweep(function);
   for (uint32_t next = 0; next < function->queue.count; next++) {
     NodeId node = function->queue.items[next];
-    if (!node_at(function, node)->block) continue;
+    BlockId block = node_at(function, node)->block;
+    if (!block) continue;
+    if (combiner->phase == PHASE_PEEPHOLE) LIST_PUSH(function->scratch, combiner->revisited, block);
     visit(combiner, node);
     graph_sweep(function);
   }
@@ -131,7 +134,7 @@ static void fold_branches(Combiner *combiner) {
 
 /* Marks as visited what the pass has no need to see, and says for each block if anything is left.
  */
-static const bool *find_work(const Combiner *combiner) {
+static bool *find_work(const Combiner *combiner) {
   Function *function = combiner->function;
   bool *has_work = ARENA_ARRAY(function->scratch, bool, function->blocks.count);
   memset(has_work, combiner->sees_all, function->blocks.count);
@@ -163,7 +166,18 @@ static bool visit_blocks(Combiner *combiner, const bool *has_work) {
   return true;
 }
 
-bool combine_function(Matcher *matcher, Function *function, Phase phase) {
+/* A rule changes only the blocks of its root and of the nodes that it queues. */
+static const bool *find_changes(const Combiner *combiner, bool *had_work, bool could_be_any) {
+  Function *function = combiner->function;
+  if (could_be_any || combiner->phase != PHASE_PEEPHOLE)
+    return memset(ARENA_ARRAY(function->scratch, bool, function->blocks.count), true,
+                  function->blocks.count);
+  for (uint32_t i = 0; i < combiner->revisited.count; i++)
+    had_work[combiner->revisited.items[i]] = true;
+  return had_work;
+}
+
+const bool *combine_function(Matcher *matcher, Function *function, Phase phase) {
   Combiner combiner = {.matcher = matcher,
                        .function = function,
                        .phase = phase,
@@ -176,7 +190,8 @@ bool combine_function(Matcher *matcher, Function *function, Phase phase) {
   if (phase == PHASE_LOWER) combiner.budget *= LOWERING_FACTOR;
   cfg_analyze(function);
   graph_sweep(function);
-  const bool *has_work = find_work(&combiner);
+  bool *has_work = find_work(&combiner);
+  uint32_t walks = matcher->walks;
 
   matcher->combines_off = false;
   function->build_hook = phase == PHASE_PEEPHOLE ? NULL : try_build_rules;
@@ -192,5 +207,5 @@ bool combine_function(Matcher *matcher, Function *function, Phase phase) {
   function->build_hook = NULL;
   function->build_user = NULL;
   if (function->to_inline.count) inline_requested(function);
-  return combiner.fired;
+  return combiner.fired ? find_changes(&combiner, has_work, matcher->walks != walks) : NULL;
 }

@@ -27,8 +27,8 @@ static void run_phase(const Turn *turn) {
   Matcher *matcher = &turn->backend->matcher;
   Phase phase = form_phase((Form)turn->pass->record->form);
   matcher_enter_phase(matcher, phase, turn->pass->record->phases);
-  if (combine_function(matcher, turn->run.function, phase) && phase == PHASE_PEEPHOLE)
-    select_function(matcher, turn->run.function);
+  const bool *changed = combine_function(matcher, turn->run.function, phase);
+  if (changed && phase == PHASE_PEEPHOLE) select_function(matcher, turn->run.function, changed);
 }
 
 static IndexList find_matches(Function *function, const void *pattern) {

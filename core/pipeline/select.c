@@ -219,7 +219,14 @@ static void finish_edges(Selection *selection, BlockId block) {
   }
 }
 
-void select_function(Matcher *matcher, Function *function) {
+static bool leads_to_change(const Function *function, BlockId block, const bool *changed) {
+  const EdgeList *edges = &block_at(function, block)->successors;
+  for (uint32_t i = 0; i < edges->count; i++)
+    if (changed[edges->items[i].block]) return true;
+  return changed[block];
+}
+
+void select_function(Matcher *matcher, Function *function, const bool *changed) {
   Selection selection = {
       .matcher = matcher, .function = function, .target = function->module->target};
   selection.instructions = selection.target->tables->instructions;
@@ -230,7 +237,8 @@ void select_function(Matcher *matcher, Function *function) {
   graph_sweep(function);
   function->share_from = SHARE_NOTHING;
   for (uint32_t rank = function->order.count; rank--;)
-    select_range(&selection, function->order.items[rank], 0, 0);
+    if (!changed || changed[function->order.items[rank]])
+      select_range(&selection, function->order.items[rank], 0, 0);
 
   selection.made_count = function->nodes.count;
   selection.made = ARENA_ZEROED(function->scratch, Made, selection.made_count);
@@ -238,8 +246,8 @@ void select_function(Matcher *matcher, Function *function) {
     BlockId block = function->order.items[rank];
     selection.run++;
     function->share_from = 0;
-    finish_range(&selection, block, 0, 0, 0);
-    finish_edges(&selection, block);
+    if (!changed || changed[block]) finish_range(&selection, block, 0, 0, 0);
+    if (!changed || leads_to_change(function, block, changed)) finish_edges(&selection, block);
   }
   graph_sweep(function);
 }

@@ -74,7 +74,7 @@ static void exchange(Allocation *allocation, uint32_t at) {
 static void damage_function(void *user, Function *function) {
   Trial *trial = user;
   Allocation *allocation = &trial->allocation;
-  allocation_run(allocation, function, true);
+  allocation_run(allocation, function, function->scratch, true);
   judge(trial, NONE);
   for (uint32_t at = 0; at < allocation->code.count; at++) {
     damage_instruction(trial, at);

@@ -3,7 +3,7 @@
 local core = require "ldag.core"
 local mistake = require "ldag.rules.mistake"
 
-local REGISTER_COUNT, SMALL_NUMBER_BIAS, MAX_WORD = 256, 1024, 0xffff
+local REGISTER_COUNT, SMALL_NUMBER_BIAS, WIDTH_BITS, MAX_WORD = 256, 1024, 13, 0xffff
 
 ---@class ldag.Assembler
 ---@field source ldag.Source
@@ -146,6 +146,20 @@ function Assembler:number(low, high)
     end
   end
   return register
+end
+
+---@param operand integer
+---@return boolean
+function Assembler.is_register(operand)
+  return operand < REGISTER_COUNT
+end
+
+---An operand for a type, where that is a scalar.
+---@param type_ integer
+---@return integer?
+function Assembler.scalar_type(type_)
+  local kind, width = type_ >> 28, type_ & (1 << WIDTH_BITS) - 1
+  return type_ == kind << 28 | width and REGISTER_COUNT + (kind << WIDTH_BITS | width) or nil
 end
 
 ---@return string

@@ -1,5 +1,6 @@
 -- Code for typed expressions. Each leaves its value in an operand word: a small number, a variable's
 -- register, or the first temporary that was free when it began.
+local folded = require "ldag.rules.folded"
 local scopes = require "ldag.rules.scopes"
 local shape_guards = require "ldag.rules.shape_guards"
 
@@ -18,7 +19,22 @@ local OPTION_FROM = #options
 ---@param expression ldag.Expression
 ---@return integer
 local function operand(code, expression)
+  expression = folded(expression)
   return compilers[expression.kind](code, expression)
+end
+
+---@param code ldag.Assembler
+---@param type_? ldag.Expression void if there is none
+---@return integer
+local function type_operand(code, type_)
+  local word = (not type_ or type_.kind == "literal")
+    and code.scalar_type(type_ and type_.value or 0)
+  if word then return word end
+  word = operand(code, assert(type_))
+  if code.is_register(word) then return word end
+  local register = code:temporary()
+  code:emit("move", register, word)
+  return register
 end
 
 -- The instruction that jumps unless the test holds, and whether its operands are exchanged.
@@ -169,7 +185,13 @@ function compilers.fold(code, node)
 end
 
 function compilers.constant(code, node)
-  return finish(code, code.top, node.name, operand(code, node.operand), operand(code, node.type))
+  return finish(
+    code,
+    code.top,
+    node.name,
+    operand(code, node.operand),
+    type_operand(code, node.type)
+  )
 end
 
 function compilers.resize(code, node)
@@ -250,7 +272,7 @@ function compilers.make(code, node)
   local checks_result, checks_operand = floats_to_check(code, node.opcodes)
   if checks_operand then exclude_long_float(code, operands[1]) end
   local opcode = operand(code, node.opcode)
-  local type_ = node.type and operand(code, node.type) or code:number(0)
+  local type_ = type_operand(code, node.type)
   local inherited = node.inherit and operand(code, node.inherit)
   local unordered = 0xffff & ~(flag_masks.volatile | flag_masks.atomic)
   local flags = compile_flags(code, node.flags, inherited, unordered)

@@ -3,7 +3,7 @@ local core = require "ldag.core"
 
 local image = {}
 
-local MAGIC, HEADER, RECORD = 0x6761646c, "=I4I4I4I4I4", "=I4I4I4I4I4I4I4I4"
+local MAGIC, HEADER, RECORD = 0x6761646c, "=I4I4I4I4I4I4", "=I4I4I4I4I4I4I4I4"
 local WALKER, DISABLED, OVERRIDE, EXPLAINED = 1, 2, 4, 8
 
 ---In the order of `Phase` in core/match/matcher.h.
@@ -56,9 +56,15 @@ end
 
 ---@param definitions ldag.Definition[] with their `code` and `roots`, in the order of trying them
 ---@param passes? string an encoded list of them
+---@param store? string their variants, from `core.rules_split`
 ---@return string
-function image.write(definitions, passes)
+function image.write(definitions, passes, store)
   local records, pool = {}, image.pool(HEADER:packsize() + #definitions * RECORD:packsize())
+  -- Indexing reads all of these, so they lie together.
+  for _, definition in ipairs(definitions) do
+    pool:name(definition.target)
+    pool:store(definition.roots, 2)
+  end
   for index, definition in ipairs(definitions) do
     local flags = (definition.kind == "walker" and WALKER or 0)
       | (definition.disabled and DISABLED or 0)
@@ -76,7 +82,8 @@ function image.write(definitions, passes)
     )
   end
   local list = passes and pool:store(passes, 8) or 0
-  local header = HEADER:pack(MAGIC, core.rules_fingerprint, pool.size, #definitions, list)
+  local variants = store and pool:store(store, 8) or 0
+  local header = HEADER:pack(MAGIC, core.rules_fingerprint, pool.size, #definitions, list, variants)
   return header .. table.concat(records) .. table.concat(pool.parts)
 end
 

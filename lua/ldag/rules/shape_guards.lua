@@ -1,5 +1,6 @@
 -- Guards such as `l.bits == 32` and `is_integer(x)` ask only about the shape of one matched node.
 -- As one instruction each, they can be settled by the index (see core/match/variants.h).
+local folded = require "ldag.rules.folded"
 
 local MAX_WORD = 0xffff
 
@@ -102,7 +103,7 @@ return function(code, condition, wanted)
   if condition.kind ~= "compare" then
     return emit_fact(code, condition, wanted and 1 or 0, wanted and 1 or 0)
   end
-  local operator, left, right = condition.operator, condition.left, condition.right
+  local operator, left, right = condition.operator, condition.left, folded(condition.right)
   if not wanted or right.kind ~= "literal" or right.sort ~= "number" then return false end
   if operator == "==" and emit_number(code, left, right) then return true end
   return not right.high and emit_fact(code, left, ranges[operator](right.value))

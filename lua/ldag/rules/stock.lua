@@ -1,6 +1,7 @@
 -- Builds the stock image. After the part that the core reads comes an appendix of entries that the
 -- Lua package reads one at a time, and only when asked: the defines, the text of each rule, and the
 -- precompiled scripts that have functions.
+local core = require "ldag.core"
 local define_calls = require "ldag.rules.define_calls"
 local image = require "ldag.rules.image"
 local pipeline = require "ldag.rules.pipeline"
@@ -132,10 +133,13 @@ function stock.build(output, ...)
       rules.RULE_FORMAT:pack(source.text, source.file, source.line, definition.serial, chunk_offset)
     )
   end
+  local native, list = core.new_backend(), passes:encode()
+  core.rules_load(native, image.write(definitions, list))
+  local bytes = image.write(definitions, list, core.rules_split(native))
   -- A running program may have the old file mapped.
   os.remove(output)
   local file = assert(io.open(output, "wb"))
-  assert(file:write(image.write(definitions, passes:encode()), table.concat(entries)))
+  assert(file:write(bytes, table.concat(entries)))
   assert(file:close())
 end
 
