@@ -5,20 +5,21 @@
 #include "core/match/automaton.h"
 #include "core/match/store.h"
 
-typedef struct Bucket {
-  State *start;  /* NULL until a node asks, which keeps start-up short. */
-  uint32_t last; /* In `Index.members`: the rule that is tried first. */
-} Bucket;
-
 typedef struct Member {
   uint32_t rule, previous;
 } Member;
+
+/* The rules of all phases whose root may have one opcode. */
+typedef struct Bucket {
+  uint32_t last;   /* In `Index.members`: the rule that is tried first. */
+  uint32_t phases; /* In which any of them is on. */
+} Bucket;
 
 /* The rules of some phases that need no more than some features. Both arrays are by opcode. */
 typedef struct RuleGroup {
   uint32_t phases, features;
   bool *wanted;
-  Bucket *buckets;
+  State **starts; /* NULL until a node asks, which keeps start-up short. */
 } RuleGroup;
 
 typedef struct Index {
@@ -27,6 +28,7 @@ typedef struct Index {
   uint32_t used_phases; /* Passes whose own phase has no rules can share a group. */
   RuleGroup current[PHASE_COUNT];
   LIST(RuleGroup) groups; /* One for each `Phase`, and then those that passes have asked for. */
+  Bucket *buckets;        /* By opcode. */
   LIST(Member) members;   /* Entry 0 stands for none. */
   Automata automata;
 } Index;
@@ -38,20 +40,21 @@ void index_enter(Matcher *matcher, Phase phase, uint32_t phases);
 void index_enter_selection(Matcher *matcher, uint32_t features);
 /* Forgets the automata if they have grown too large. No search may be under way. */
 void index_trim(Matcher *matcher);
-State *index_make_automaton(Matcher *matcher, const Search *search, Bucket *bucket, Opcode op);
+State *index_make_automaton(Matcher *matcher, const Search *search, const RuleGroup *group,
+                            Opcode op);
 /* Adds the rules of every group that has been entered. */
 void index_store_groups(const Matcher *matcher, StoreWriter *writer);
 
 static inline void index_begin_search(Matcher *matcher, Function *function, Phase phase,
                                       NodeId root, Search *search) {
   Opcode op = node_op(function, root);
-  Bucket *bucket = &matcher->index->current[phase].buckets[op];
+  const RuleGroup *group = &matcher->index->current[phase];
   search->matcher = matcher;
   search->function = function;
   search->literals = matcher->index->automata.literals;
   search->nodes[0] = root;
-  search->state =
-      LIKELY(bucket->start) ? bucket->start : index_make_automaton(matcher, search, bucket, op);
+  search->state = LIKELY(group->starts[op]) ? group->starts[op]
+                                            : index_make_automaton(matcher, search, group, op);
 }
 
 #endif
