@@ -3,6 +3,7 @@
 #include "bindings/walk.h"
 #include "core/graph/access.h"
 #include "core/graph/constant.h"
+#include "core/graph/invoke.h"
 #include "core/support/bits.h"
 #include "core/transform/inline.h"
 
@@ -37,7 +38,7 @@ static int move_cursor(lua_State *state, Walk *walk, BlockId block, NodeId node)
     if (!anchor) misuse_raise(state, "there is no place for new nodes there");
     walk->anchor = anchor;
   } else {
-    while (opcode_leads(node_op(walk->function, node))) node = node_next(walk->function, node);
+    while (opcode_is_leading(node_op(walk->function, node))) node = node_next(walk->function, node);
     walk->editor.block = block;
     walk->editor.cursor = node;
   }
@@ -58,6 +59,8 @@ static int graph_at(lua_State *state) {
   if (walk_test(state, 2, &block_kind)) {
     BlockId block = walk_check_block(state, walk, 2);
     NodeId last = block_at(function, block)->last;
+    if (function->frame && block_invokes(function, block))
+      return move_cursor(state, walk, block, node_previous(function, last));
     return move_cursor(state, walk, block,
                        node_traits(function, last) & TRAIT_TERMINATOR ? last : 0);
   }
@@ -75,8 +78,12 @@ static int graph_after(lua_State *state) {
   NodeId node = check_placed(state, walk);
   if (node_traits(walk->function, node) & TRAIT_TERMINATOR)
     misuse_raise(state, "there is no place for new nodes there");
-  return move_cursor(state, walk, node_at(walk->function, node)->block,
-                     node_next(walk->function, node));
+  const Function *function = walk->function;
+  BlockId block = node_at(function, node)->block;
+  if (!function->frame || !call_is_invoked(function, node))
+    return move_cursor(state, walk, block, node_next(function, node));
+  block = invoke_successor(function, block, INVOKE_RETURNS);
+  return move_cursor(state, walk, block, block_at(function, block)->first);
 }
 
 static void replace(void *data) {

@@ -202,6 +202,7 @@ void walk_open_graph(lua_State *state) {
   walk_add_constructors(state);
   walk_add_edits(state);
   walk_add_flow(state);
+  walk_add_unwinding(state);
   walk_add_source(state);
   walk_set_index(state, &graph_kind, graph_index);
 }

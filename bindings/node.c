@@ -7,6 +7,7 @@
 #include "core/graph/describe.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/implied.h"
+#include "core/graph/invoke.h"
 #include "core/graph/known.h"
 #include "core/graph/module.h"
 #include "core/support/bits.h"
@@ -28,15 +29,16 @@ typedef enum Field {
   FIELD_SYMBOL,
   FIELD_CALLEE,
   FIELD_MUST_TAIL,
+  FIELD_PAD,
   FIELD_FLAGS
 } Field;
 
 static const char *const field_names[FIELD_FLAGS] = {
-    [FIELD_OP] = "op",         [FIELD_TYPE] = "type",          [FIELD_BLOCK] = "block",
-    [FIELD_ID] = "id",         [FIELD_BITS] = "bits",          [FIELD_INDEX] = "index",
-    [FIELD_ALIGN] = "align",   [FIELD_ORDERING] = "ordering",  [FIELD_PLAIN] = "plain",
-    [FIELD_EFFECT] = "effect", [FIELD_READS] = "reads",        [FIELD_SYMBOL] = "symbol",
-    [FIELD_CALLEE] = "callee", [FIELD_MUST_TAIL] = "must_tail"};
+    [FIELD_OP] = "op",         [FIELD_TYPE] = "type",           [FIELD_BLOCK] = "block",
+    [FIELD_ID] = "id",         [FIELD_BITS] = "bits",           [FIELD_INDEX] = "index",
+    [FIELD_ALIGN] = "align",   [FIELD_ORDERING] = "ordering",   [FIELD_PLAIN] = "plain",
+    [FIELD_EFFECT] = "effect", [FIELD_READS] = "reads",         [FIELD_SYMBOL] = "symbol",
+    [FIELD_CALLEE] = "callee", [FIELD_MUST_TAIL] = "must_tail", [FIELD_PAD] = "pad"};
 
 /* The node that a method was called on, with room for the answers of core work. */
 typedef struct Subject {
@@ -107,6 +109,12 @@ static void push_attribute(lua_State *state, const Subject *subject, Field field
   case FIELD_CALLEE:
     push_symbol_name(state, subject->function,
                      node->op == OP_CALL ? node_operand(subject->function, subject->node, 0) : 0);
+    break;
+  case FIELD_PAD:
+    walk_push_block(state, subject->walk,
+                    call_is_invoked(subject->function, subject->node)
+                        ? invoke_successor(subject->function, node->block, INVOKE_UNWINDS)
+                        : 0);
     break;
   case FIELD_MUST_TAIL:
     lua_pushboolean(state, node->op == OP_CALL &&

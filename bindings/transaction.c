@@ -13,6 +13,7 @@
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/graph/describe.h"
+#include "core/graph/invoke.h"
 #include "core/graph/module.h"
 #include "core/target/target.h"
 
@@ -36,7 +37,7 @@ static bool is_new_and_placed(const Walk *walk, NodeId node) {
 
 NodeId transaction_anchor_at(const Walk *walk, NodeId node) {
   const Function *function = walk->function;
-  while (node && (walk_made(walk, node) || opcode_leads(node_op(function, node))))
+  while (node && (walk_made(walk, node) || opcode_is_leading(node_op(function, node))))
     node = node_next(function, node);
   return node;
 }
@@ -59,7 +60,9 @@ static bool is_available(Walk *walk, NodeId value, NodeId place) {
 
 static NodeId end_of_predecessor(const Function *function, NodeId phi, uint32_t index) {
   const Block *block = block_at(function, node_at(function, phi)->block);
-  return block_at(function, block->predecessors.items[index].block)->last;
+  Edge edge = block->predecessors.items[index];
+  NodeId call = edge.index == INVOKE_UNWINDS ? invoke_call(function, edge.block) : 0;
+  return call ? call : block_at(function, edge.block)->last;
 }
 
 static bool reaches_use(Walk *walk, NodeId value, UseId use) {
@@ -105,10 +108,27 @@ static void check_sources(const Walk *walk, const Draft *draft, const Options *o
   }
 }
 
+/* What an invoked call has no bearing on goes before it, where it serves both successors. */
+static NodeId anchor_for(Walk *walk, Plan *plan, const PlanStep *step, NodeId anchor) {
+  const Function *function = walk->function;
+  NodeId call = node_op(function, anchor) == OP_INVOKE
+                    ? invoke_call(function, node_at(function, anchor)->block)
+                    : 0;
+  if (!call || !(function->frame || opcode_can_precede_call(function, step->draft.op)))
+    return anchor;
+  for (uint32_t index = 0; !function->frame && index < step->draft.count; index++) {
+    Value value = step->draft.operands[index];
+    if (!is_available(walk, value_is_planned(value) ? plan_step(plan, value)->built : value, call))
+      return anchor;
+  }
+  return call;
+}
+
 static NodeId add_step(Walk *walk, Plan *plan, const PlanStep *step, NodeId anchor) {
   Function *function = walk->function;
   NodeId operands[MAX_STEP_OPERANDS + 1];
   Draft draft = step->draft;
+  anchor = anchor_for(walk, plan, step, anchor);
   for (uint32_t index = 0; index < draft.count; index++) {
     Value value = draft.operands[index];
     operands[index] = value_is_planned(value) ? plan_step(plan, value)->built : value;

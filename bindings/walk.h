@@ -183,10 +183,12 @@ NodeId walk_check_value(lua_State *state, Walk *walk, int index, Type type);
 /* Takes "undef", "poison" and wide integers in hexadecimal too. */
 NodeId walk_check_constant(lua_State *state, Walk *walk, int index, Type type);
 
-/* construct.c, edit.c and flow.c each add their methods to the table on top of the stack. */
+/* construct.c, edit.c, flow.c and unwind.c each add their methods to the table on top of the stack.
+ */
 void walk_add_constructors(lua_State *state);
 void walk_add_edits(lua_State *state);
 void walk_add_flow(lua_State *state);
+void walk_add_unwinding(lua_State *state);
 /* Adds what lua/ldag/builder builds on to the table of `ldag.core`. */
 void walk_add_primitives(lua_State *state);
 /* Pushes the method that makes this operation or instruction, unless it has none. */

@@ -263,7 +263,7 @@ static void call_for_match(lua_State *state, Call *call, NodeId root) {
   if (match.count < 0) return;
   walk->editor.block = node_at(walk->function, root)->block;
   walk->editor.cursor = root;
-  while (opcode_leads(node_op(walk->function, walk->editor.cursor)))
+  while (opcode_is_leading(node_op(walk->function, walk->editor.cursor)))
     walk->editor.cursor = node_next(walk->function, walk->editor.cursor);
   uint64_t changes = walk->editor.changes;
   lua_pushvalue(state, CALLED);

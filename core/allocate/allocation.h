@@ -14,7 +14,10 @@
    live together, form a web and share a spill slot. A web's live range is split into pieces, each
    of which may get a register; where none does, the value is in its slot or is made again
    (rematerialised). A junction, which LLVM calls an edge bundle, is a set of block ends that edges
-   join. A web has one location per junction, so no edge ever needs a move. */
+   join. A web has one location per junction, so no edge ever needs a move.
+
+   An invoked call is the last step of its block. So nothing moves after it, and what lives on is
+   where the unwinder leaves it: in a callee-saved register, or in its slot. */
 #ifndef LDAG_ALLOCATE_ALLOCATION_H
 #define LDAG_ALLOCATE_ALLOCATION_H
 

@@ -297,7 +297,9 @@ static void check_instruction(Checker *checker, const MachineInstruction *instru
 static bool is_anchored(const Checker *checker, NodeId node) {
   const InstructionInfo *info = info_of(checker, node);
   Opcode op = node_op(checker->function, node);
-  if (!info) return op != OP_PHI && op != OP_JUMP && op != OP_UNREACHABLE && op != OP_ABI_INCOMING;
+  if (!info)
+    return op != OP_PHI && op != OP_JUMP && op != OP_UNREACHABLE && op != OP_ABI_INCOMING &&
+           op != OP_INVOKE;
   return info->result != TYPE_OPERAND &&
          !(info->properties & (INSTRUCTION_COPY | INSTRUCTION_REMATERIALIZABLE));
 }
@@ -314,6 +316,9 @@ static void check_order(const Checker *checker, const FlowBlock *block) {
     expected = node_next(checker->function, expected);
   }
   if (expected) reject(checker, "is missing", expected);
+  if (block->exit == EXIT_INVOKE && checker->code[block->end - 1].op != OP_ABI_CALL)
+    reject(checker, "does not come right after its call",
+           block_at(checker->function, block->source)->last);
 }
 
 static void claim_at_end(Checker *checker, uint32_t block, Claim made) {
@@ -329,8 +334,10 @@ static void claim_at_end(Checker *checker, uint32_t block, Claim made) {
 
 static void leave_block(Checker *checker, const FlowBlock *block, Claim made) {
   const Function *function = checker->function;
-  if (!checker->block && !arrives_in(checker, made, 0))
-    reject(checker, "is read where it was never put", made.node);
+  if (arrives_in(checker, made, 0) && node_at(function, made.node)->block == block->source &&
+      !block->is_edge)
+    return;
+  if (!checker->block) reject(checker, "is read where it was never put", made.node);
   bool is_phi = !block->is_edge && node_op(function, made.node) == OP_PHI &&
                 node_at(function, made.node)->block == block->source;
   for (uint32_t i = 0; i < block->predecessor_count; i++) {

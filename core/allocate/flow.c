@@ -15,6 +15,7 @@ static BlockExit exit_of(const Function *function, const Block *block) {
   if (!block->successors.count) return EXIT_NONE;
   const Node *last = node_at(function, block->last);
   if (last->op == OP_JUMP) return EXIT_JUMP;
+  if (last->op == OP_INVOKE) return EXIT_INVOKE;
   bool branches =
       opcode_is_selected(last->op) &&
       target_instruction(function->module->target, last->op)->properties & INSTRUCTION_BRANCHES;

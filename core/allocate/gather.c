@@ -340,6 +340,11 @@ static void gather_site(Gatherer *gatherer, NodeId id) {
     if (node->op == OP_ABI_TAIL_CALL && gatherer->first_read != NO_OCCURRENCE)
       occurrence_at(allocation, gatherer->first_read)->constraint += MAX_CLASSES;
   }
+  const Site *site = &function->frame->sites.items[node->attribute];
+  if (UNLIKELY(site->notes & SITE_IS_INVOKED)) {
+    REQUIRE(function->context, node_op(function, node_next(function, id)) == OP_INVOKE);
+    add_operand(gatherer, MACHINE_IMMEDIATE, site->action);
+  }
   for (uint32_t i = is_call; i < node->count; i++)
     pass_fixed(gatherer, node_operand(function, id, i), registers[i]);
   end_step(gatherer, step);
@@ -377,7 +382,8 @@ static void gather_incoming(Gatherer *gatherer, NodeId id) {
   const Node *node = node_at(gatherer->function, id);
   NodeId before = gatherer->allocation->steps.items[gatherer->step].node;
   REQUIRE(gatherer->function->context,
-          node->count ? before == node_operand(gatherer->function, id, 0) : !gatherer->step);
+          2 * gatherer->step == gatherer->block_start ||
+              (node->count && before == node_operand(gatherer->function, id, 0)));
   reserve(gatherer, 2 * gatherer->step + 1, REGISTER_BIT(node->attribute));
   define_fixed(gatherer, id, gatherer->step, node->attribute);
 }
@@ -435,6 +441,7 @@ static void gather_block(Gatherer *gatherer, const FlowBlock *block) {
         define(gatherer, value_for(gatherer, node), OCCURRENCE_PHI, gatherer->block_start);
       break;
     case OP_JUMP: gather_jump(gatherer, block); break;
+    case OP_INVOKE: break;
     case OP_UNREACHABLE: begin_step(gatherer, 0); break;
     case OP_ABI_INCOMING: gather_incoming(gatherer, node); break;
     case OP_ABI_ASSEMBLY: gather_assembly(gatherer, node); break;

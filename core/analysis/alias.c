@@ -190,12 +190,14 @@ static bool may_touch(Function *function, NodeId id, const Location *location, T
   }
   case OP_CALL: return call_may_touch(function, id, location, touch);
   case OP_RET:
+  case OP_RESUME:
     return touch == TOUCH_READ && object_kind(function, location->object) != OBJECT_LOCAL;
   case OP_JUMP:
   case OP_BR:
   case OP_SWITCH:
   case OP_JUMP_TABLE:
   case OP_INDIRECTBR:
+  case OP_INVOKE:
   case OP_UNREACHABLE:
   case OP_PREFETCH: return false;
   default: return stranger_may_touch(function, id, location);

@@ -45,12 +45,14 @@ unsigned size_of_node(const Function *function, NodeId id) {
   case OP_BR: return 2;
   case OP_JUMP:
   case OP_RET:
+  case OP_INVOKE:
   case OP_UNREACHABLE: return 0;
   case OP_MUL:
     if (node->use_count == 1 && cost_of_node(function, id) == 1 &&
         node_op(function, function->uses.items[node->first_use].user) == OP_PTRADD)
       return 0;
     return 1;
+  case OP_EXCEPTION_TYPE_ID: return 0;
   default:
     if (opcode_is_marker(node->op) || node_traits(function, id) & TRAIT_PINNED) return 0;
     return cost_of_node(function, id) > 0;

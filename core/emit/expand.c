@@ -91,7 +91,7 @@ const MachineInstruction *expand_next(const Emitter *emitter) {
       symbol_at(emitter->module, emitter->function->symbol)->hints & HINT_OPTIMIZE_NONE)
     return NULL;
   const MachineInstruction *next = expansion->instruction + 1;
-  return next < block->instructions + block->count - (block->exit == EXIT_BRANCH) ? next : NULL;
+  return next < block->instructions + machine_body_count(block) ? next : NULL;
 }
 
 unsigned expand_instruction(Emitter *emitter, const MachineBlock *block,

@@ -10,6 +10,16 @@ typedef struct PoolEntry {
   uint64_t offset;
 } PoolEntry;
 
+/* How `.eh_frame` and exception tables hold an address: as a distance in 32 bits, either to the
+   thing itself or to a slot that has its address. */
+enum { POINTER_RELATIVE_32 = 0x1b, POINTER_IN_SLOT = 0x9b };
+
+/* What functions with one personality share in `.eh_frame`. */
+typedef struct CommonEntry {
+  SymbolId personality; /* Its slot, or 0. */
+  size_t offset;
+} CommonEntry;
+
 struct Output {
   Object object;
   const Encoder *encoder;
@@ -19,6 +29,7 @@ struct Output {
   NameTable pool_index;    /* From an entry's bytes to its index plus 1. */
   uint32_t unwind;         /* Its section, or 0 until it is needed. */
   uint32_t assembly_count; /* The statements so far, for `${:uid}`. */
+  LIST(CommonEntry) common_entries;
 };
 
 /* A place in a function's code: so many bytes in, and after so many gaps. */
@@ -63,14 +74,29 @@ typedef struct TableUse {
   uint64_t offset;
 } TableUse;
 
+typedef struct CallSite {
+  Label start, end, pad; /* The last may be `NO_LABEL`. */
+  uint32_t action;
+} CallSite;
+
+typedef struct ExceptionTable {
+  SymbolId personality; /* Its slot; 0 if the function has no table. */
+  LIST(CallSite) sites;
+  Label start, covered; /* Of the function, and the end of the last site. */
+  bool has_other_calls; /* Since that. */
+  uint32_t section;     /* With `offset`, where it is once it is written. */
+  uint64_t offset;
+} ExceptionTable;
+
 typedef struct EmitterState {
   Output *output;
-  Buffer text, table_text; /* The listings of its code and of its jump tables. */
+  Buffer text, table_text; /* The listings of its code and of its tables. */
   LIST(Spot) labels;       /* An offset of `UINT32_MAX` until placed. */
   LIST(Gap) gaps;
   LIST(Fixup) fixups;
   LIST(UnwindStep) unwind;
   LIST(TableUse) tables;
+  ExceptionTable exceptions;
   IndexList assembly_offsets; /* In the code, of each statement of inline assembly. */
   LIST(Row) rows;             /* None if the function gets no debug information. */
   LocationId location;        /* Of the last. */
@@ -101,8 +127,8 @@ void object_relocate(Object *object, uint32_t section, Relocation relocation);
 
 uint32_t section_of_function(Object *object, SymbolId id);
 uint32_t section_of_variable(Object *object, SymbolId id);
-/* For its jump tables, which must go if the linker drops its code. */
-uint32_t section_of_tables(Object *object, SymbolId function);
+/* For its jump or exception tables, which must go if the linker drops its code. */
+uint32_t section_of_tables(Object *object, SymbolId function, const char *family);
 uint32_t section_of_constructor(Object *object, const Constructor *constructor);
 
 /* assembly.c */
@@ -113,6 +139,16 @@ bool gap_crosses_assembly(const EmitterState *state, const Gap *gap);
 
 void emit_data(Output *output);
 void emit_notes(Output *output);
+
+/* exceptions.c, for a function that has `Frame.handlers`. */
+
+/* Before the prologue. */
+void exceptions_begin(Emitter *emitter);
+/* After the block's body. It writes the call that ends the block, if one does. */
+void exceptions_end_block(Emitter *emitter, const MachineBlock *block);
+void exceptions_end(Emitter *emitter);
+/* Once its gaps have their sizes. */
+void exceptions_write(Emitter *emitter);
 
 /* unwind.c */
 

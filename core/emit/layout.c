@@ -7,12 +7,13 @@
 #include "core/emit/internal.h"
 #include "core/support/bits.h"
 #include "core/target/assembly.h"
+#include "core/target/convention.h"
 #include <elf.h>
 
 enum { SIZING_ROUNDS = 12, FARTHEST_BRANCH = 1 << 24 };
 
 static void encode_exit(Emitter *emitter, const MachineBlock *block, Label next) {
-  if (block->exit != EXIT_JUMP && block->exit != EXIT_BRANCH) return;
+  if (block->exit == EXIT_NONE || block->exit == EXIT_INDIRECT) return;
   Label otherwise = block->targets[0];
   if (block->exit == EXIT_BRANCH && block->targets[0] != block->targets[1]) {
     bool when = block->targets[1] == next || (block->targets[0] != next && !block->second_likelier);
@@ -25,18 +26,21 @@ static void encode_exit(Emitter *emitter, const MachineBlock *block, Label next)
   emit_branch(emitter, BRANCH_ALWAYS, otherwise);
 }
 
-/* By label, whether a jump table leads there; or NULL if that does not matter. */
-static const bool *find_table_targets(const Emitter *emitter) {
+/* What leads to a block that branch protection may have to mark. */
+enum { ENTERED_BY_TABLE = 1, ENTERED_BY_UNWINDER = 2 };
+
+/* By label; or NULL if that does not matter. */
+static const uint8_t *find_entries(const Emitter *emitter) {
   const MachineFunction *machine = emitter->machine;
-  if (!emitter->module->flags.protects_branches || !emitter->encoder->roles[ROLE_TABLE_LANDING])
-    return NULL;
-  bool *is_target = ARENA_ZEROED(emitter->function->scratch, bool, machine->label_count);
+  if (!emitter->module->flags.protects_branches) return NULL;
+  uint8_t *entries = ARENA_ZEROED(emitter->function->scratch, uint8_t, machine->label_count);
   for (uint32_t index = 0; index < machine->block_count; index++) {
     const MachineBlock *block = &machine->blocks[index];
     for (uint32_t edge = 0; block->has_table && edge < block->target_count; edge++)
-      is_target[block->targets[edge]] = true;
+      entries[block->targets[edge]] |= ENTERED_BY_TABLE;
+    if (block->exit == EXIT_INVOKE) entries[block->targets[1]] |= ENTERED_BY_UNWINDER;
   }
-  return is_target;
+  return entries;
 }
 
 static void encode_blocks(Emitter *emitter) {
@@ -46,7 +50,9 @@ static void encode_blocks(Emitter *emitter) {
   LIST_RESERVE(function->scratch, emitter->state->labels, machine->label_count + 8);
   while (emitter->state->labels.count < machine->label_count) emit_new_label(emitter);
   if (function_has_locations(function)) lines_begin(emitter);
-  const bool *table_targets = find_table_targets(emitter);
+  const uint8_t *entries = find_entries(emitter);
+  bool has_handlers = function->frame->handlers;
+  if (has_handlers) exceptions_begin(emitter);
   expand_begin(emitter);
   for (uint32_t i = 0; i < machine->block_count; i++) {
     const MachineBlock *block = &machine->blocks[i];
@@ -54,15 +60,17 @@ static void encode_blocks(Emitter *emitter) {
     emit_label(emitter, block->label);
     if (block->label < function->blocks.count && block_at(function, block->label)->address_taken)
       expand_landing(emitter, false);
-    else if (table_targets && table_targets[block->label])
-      expand_landing(emitter, true);
-    uint32_t count = block->count - (block->exit == EXIT_BRANCH);
+    else if (entries && entries[block->label])
+      expand_landing(emitter, entries[block->label] == ENTERED_BY_TABLE);
+    uint32_t count = machine_body_count(block);
     for (uint32_t k = 0; k < count;) {
       lines_mark_instruction(emitter, block, k);
       k += expand_instruction(emitter, block, &block->instructions[k]);
     }
+    if (has_handlers) exceptions_end_block(emitter, block);
     encode_exit(emitter, block, i + 1 < machine->block_count ? block[1].label : NO_LABEL);
   }
+  if (has_handlers) exceptions_end(emitter);
   /* A block that cannot be reached has no code, but its address may still be asked for. */
   for (BlockId block = ENTRY_BLOCK; block < function->blocks.count; block++)
     if (block_at(function, block)->address_taken &&
@@ -137,7 +145,8 @@ static void write_jump_tables(Emitter *emitter, const Definition *definition) {
   Object *object = &output->object;
   for (uint32_t i = 0; i < state->tables.count; i++) {
     TableUse *use = &state->tables.items[i];
-    uint32_t section = use->section = section_of_tables(object, emitter->function->symbol);
+    uint32_t section = use->section =
+        section_of_tables(object, emitter->function->symbol, ".rodata");
     use->offset = object_align(object, section, 2);
     buffer_fill(&object->sections.items[section].bytes, 0, 4 * (size_t)use->table.count);
     const char *name = emit_name(emitter, (Reference){REFERENCE_JUMP_TABLE, i});
@@ -305,6 +314,7 @@ void output_function(Output *output, const MachineFunction *machine) {
   definition.block_offsets = block_offsets(&emitter);
   write_jump_tables(&emitter, &definition);
   write_relocations(&emitter, &definition);
+  if (function->frame->handlers) exceptions_write(&emitter);
   unwind_write(&emitter, &definition);
   definition.dwarf =
       dwarf_describe_function(&emitter, (uint32_t)definition.size, output->object.arena);
@@ -313,6 +323,7 @@ void output_function(Output *output, const MachineFunction *machine) {
   if (output->listing) print_function(&emitter, &definition, alignment_log2);
   Definition *entry = object_definition(&output->object, function->symbol);
   definition.referenced = entry->referenced;
+  definition.slot = entry->slot;
   *entry = definition;
 }
 

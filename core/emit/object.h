@@ -50,6 +50,7 @@ typedef struct Definition {
   const struct FunctionDwarf *dwarf; /* Or NULL. */
   const LineRun *lines;              /* Of code in memory that has locations. */
   uint32_t line_count;
+  SymbolId slot; /* The variable through which exception tables reach it, or 0. */
   uint8_t other;
   bool referenced;
 } Definition;

@@ -92,13 +92,12 @@ uint32_t section_of_variable(Object *object, SymbolId id) {
   return section;
 }
 
-uint32_t section_of_tables(Object *object, SymbolId function) {
+uint32_t section_of_tables(Object *object, SymbolId function, const char *family) {
   const Symbol *symbol = symbol_at(object->module, function);
   SectionKey key = {.group = group_of(object, symbol)};
   if (object->module->flags.splits_code && !object->module->in_memory) key.owner = function;
-  if (!key.group && !key.owner) return object_read_only(object);
-  return object_keyed_section(object, name_after(object, ".rodata", symbol), key, SHT_PROGBITS,
-                              SHF_ALLOC);
+  const char *name = key.group || key.owner ? name_after(object, family, symbol) : family;
+  return object_keyed_section(object, name, key, SHT_PROGBITS, SHF_ALLOC);
 }
 
 /* The linker sorts these sections by the number in their names. */

@@ -1,5 +1,6 @@
-/* `.eh_frame`, as the Linux Standard Base describes it: one common entry, then one for each
-   function, whose program is in the call frame instructions of DWARF (version 5, section 6.4.2). */
+/* `.eh_frame`, as the Linux Standard Base describes it: a common entry for each personality, and
+   one for each function, whose program is in the call frame instructions of DWARF (version 5,
+   section 6.4.2). */
 #include "core/emit/internal.h"
 #include <elf.h>
 #include <inttypes.h>
@@ -20,7 +21,6 @@ enum {
   CFA_ADVANCE = 0x40,
   CFA_OFFSET = 0x80,
   CFA_RESTORE = 0xc0,
-  POINTER_RELATIVE_32 = 0x1b,
   DATA_ALIGNMENT = -4
 };
 
@@ -73,39 +73,64 @@ static void close_entry(Buffer *bytes, size_t start) {
   for (unsigned i = 0; i < 4; i++) bytes->bytes[start + i] = (char)(length >> 8 * i);
 }
 
-static void put_common_entry(Buffer *bytes, const Encoder *encoder) {
+static void put_pointer(Output *output, Relocation target) {
+  Buffer *bytes = &output->object.sections.items[output->unwind].bytes;
+  target.offset = bytes->size;
+  target.type = output->encoder->relocation_relative32;
+  object_relocate(&output->object, output->unwind, target);
+  buffer_integer(bytes, 0, 4);
+}
+
+/* Returns its offset. */
+static size_t common_entry(Output *output, SymbolId personality) {
+  enum { RECENT_ENTRIES = 8 };
+  uint32_t count = output->common_entries.count;
+  for (uint32_t back = 1; back <= count && back <= RECENT_ENTRIES; back++)
+    if (output->common_entries.items[count - back].personality == personality)
+      return output->common_entries.items[count - back].offset;
+  const Encoder *encoder = output->encoder;
+  Buffer *bytes = &output->object.sections.items[output->unwind].bytes;
+  size_t start = bytes->size;
+  LIST_PUSH(output->object.arena, output->common_entries, (CommonEntry){personality, start});
   buffer_fill(bytes, 0, 8);
-  buffer_append(bytes, "\1zR", 4);
+  buffer_text(bytes, personality ? "\1zPLR" : "\1zR");
+  buffer_byte(bytes, 0);
   buffer_unsigned(bytes, encoder->code_alignment);
   buffer_signed(bytes, DATA_ALIGNMENT);
   buffer_byte(bytes, encoder->return_address_column);
-  buffer_unsigned(bytes, 1);
+  buffer_unsigned(bytes, personality ? 7 : 1);
+  if (personality) {
+    buffer_byte(bytes, POINTER_IN_SLOT);
+    put_pointer(output, (Relocation){.symbol = personality});
+    buffer_byte(bytes, POINTER_RELATIVE_32);
+  }
   buffer_byte(bytes, POINTER_RELATIVE_32);
   put_step(bytes, UNWIND_FRAME, encoder->stack_pointer_column, encoder->entry_frame_offset);
   if (encoder->entry_frame_offset)
     put_step(bytes, UNWIND_SAVED, encoder->return_address_column, -8);
-  close_entry(bytes, 0);
+  close_entry(bytes, start);
+  return start;
 }
 
 void unwind_write(const Emitter *emitter, const Definition *definition) {
   const EmitterState *state = emitter->state;
+  const ExceptionTable *table = &state->exceptions;
   Output *output = state->output;
   Object *object = &output->object;
   if (!output->unwind) {
     output->unwind = object_section(object, ".eh_frame", SHT_PROGBITS, SHF_ALLOC);
     object_align(object, output->unwind, 3);
-    put_common_entry(&object->sections.items[output->unwind].bytes, output->encoder);
   }
   Buffer *bytes = &object->sections.items[output->unwind].bytes;
-  size_t start = bytes->size;
+  size_t common = common_entry(output, table->personality), start = bytes->size;
   buffer_integer(bytes, 0, 4);
-  buffer_integer(bytes, start + 4, 4);
-  object_relocate(object, output->unwind,
-                  (Relocation){bytes->size, (int64_t)definition->offset,
-                               output->encoder->relocation_relative32, 0, definition->section});
-  buffer_integer(bytes, 0, 4);
+  buffer_integer(bytes, start + 4 - common, 4);
+  put_pointer(output,
+              (Relocation){.addend = (int64_t)definition->offset, .section = definition->section});
   buffer_integer(bytes, definition->size, 4);
-  buffer_unsigned(bytes, 0);
+  buffer_unsigned(bytes, table->personality ? 4 : 0);
+  if (table->personality)
+    put_pointer(output, (Relocation){.addend = (int64_t)table->offset, .section = table->section});
   uint32_t reached = 0;
   for (uint32_t i = 0; i < state->unwind.count; i++) {
     const UnwindStep *step = &state->unwind.items[i];

@@ -1,6 +1,7 @@
 /* Edits of blocks and edges. An edge knows its index at its other end, so each takes constant time
    apart from the phis that it touches. */
 #include "core/graph/cfg.h"
+#include "core/graph/invoke.h"
 
 BlockId cfg_add_block(Function *function) {
   LIST_PUSH(function->arena, function->blocks, (Block){.state = ++function->state_count});
@@ -109,6 +110,8 @@ BlockId cfg_preheader(Function *function, BlockId header) {
     const Block *from = block_at(function, edges->items[index].block);
     if (cfg_loop_contains(function, header, edges->items[index].block)) continue;
     if (from->computes_jump || node_op(function, from->last) == OP_INDIRECTBR) return 0;
+    if (node_op(function, from->last) == OP_INVOKE && edges->items[index].index == INVOKE_UNWINDS)
+      return 0;
     LIST_PUSH(function->scratch, entries, index);
   }
   BlockId first = edges->items[entries.items[0]].block;
@@ -207,6 +210,7 @@ void cfg_merge_successor(Function *function, BlockId block) {
   upper->state = end.state;
   upper->cold |= lower->cold && block != ENTRY_BLOCK;
   upper->odds = lower->odds;
+  upper->computes_jump = lower->computes_jump;
   lower->first = lower->last = lower->predecessors.count = 0;
   move_successors(function, next, block);
   function->edges_changed = true;
@@ -250,6 +254,11 @@ void cfg_compact(Function *function) {
 bool cfg_available(const Function *function, NodeId value, NodeId place) {
   BlockId home = node_at(function, value)->block, block = node_at(function, place)->block;
   if (!home) return node_is_floating(function, value);
+  if (home != block && UNLIKELY(block_invokes(function, home))) {
+    NodeId call = invoke_call(function, home);
+    if (call && !node_comes_before(function, value, call))
+      return invoke_returns_before(function, home, block);
+  }
   if (home != block) return cfg_dominates(function, home, block);
   uint32_t position = function->places[value].position;
   if (position != function->places[place].position)

@@ -19,7 +19,7 @@ void cfg_add_jump(Function *function, BlockId from, BlockId to);
 /* Puts a new block on the edge. */
 BlockId cfg_split_edge(Function *function, BlockId from, uint32_t successor);
 /* The one block that enters a loop, and does nothing else at its end. It is made if need be; the
-   analyses of the other blocks stay usable. 0 if a computed jump enters the loop. */
+   analyses of the other blocks stay usable. 0 if a computed jump or unwinding enters the loop. */
 BlockId cfg_preheader(Function *function, BlockId header);
 void cfg_swap_successors(Function *function, BlockId block);
 /* Moves `node`, all after it and the successors to a new block. The old one is left unfinished. */

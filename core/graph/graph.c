@@ -21,11 +21,8 @@ bool node_comes_before(const Function *function, NodeId first, NodeId second) {
 
 void graph_insert_after(Function *function, NodeId node) {
   function->cursor_block = node_at(function, node)->block;
-  Opcode op;
-  do {
-    node = node_next(function, node);
-    op = node_op(function, node);
-  } while (op == OP_PHI || op == OP_PARAMETER || op == OP_CALL_RESULT || op == OP_ABI_INCOMING);
+  do node = node_next(function, node);
+  while (opcode_is_leading(node_op(function, node)));
   function->cursor = node;
 }
 

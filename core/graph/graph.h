@@ -25,7 +25,13 @@ enum { ENTRY_BLOCK = 1, MAX_OPERANDS = (1 << 24) - 1 };
 
 #define SHARE_NOTHING UINT32_MAX
 
-enum { MARK_VISITED = 1, MARK_QUEUED = 2, MARK_KNOWN = 4, MARK_TO_INLINE = 8 };
+enum {
+  MARK_VISITED = 1,
+  MARK_QUEUED = 2,
+  MARK_KNOWN = 4,
+  MARK_TO_INLINE = 8,
+  MARK_AFTER_CALL = 16
+};
 
 typedef struct Node {
   uint16_t op, flags;
@@ -275,7 +281,7 @@ static inline void graph_insert_before(Function *function, NodeId node) {
   function->cursor_block = node_at(function, node)->block;
   function->cursor = node;
 }
-/* After the node, and after the phis, parameters or call results that follow it. */
+/* After the node, and after the phis and other leading nodes that follow it. */
 void graph_insert_after(Function *function, NodeId node);
 /* Before the terminator, if the block has one. */
 void graph_insert_at_end(Function *function, BlockId block);

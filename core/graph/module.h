@@ -49,6 +49,7 @@ enum {
   SIGNATURE_MUST_TAIL = 2,
   SIGNATURE_NO_BRANCH_CHECK = 4, /* `nocf_check`: the callee need not be marked as a target. */
   SIGNATURE_RETURNS_TWICE = 8,
+  SIGNATURE_INVOKED = 64, /* It has a landing pad: see invoke.h. */
   SIGNATURE_NO_TAIL = 16
 };
 

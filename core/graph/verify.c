@@ -2,6 +2,7 @@
 #include "core/graph/cfg.h"
 #include "core/graph/check.h"
 #include "core/graph/describe.h"
+#include "core/graph/invoke.h"
 #include "core/graph/module.h"
 #include "core/target/target.h"
 
@@ -25,9 +26,11 @@ static void expect(const Verifier *verifier, bool holds, NodeId node, const char
 static int64_t successor_count(const Node *terminator) {
   switch (terminator->op) {
   case OP_JUMP: return 1;
-  case OP_BR: return 2;
+  case OP_BR:
+  case OP_INVOKE: return 2;
   case OP_SWITCH: return terminator->count;
   case OP_RET:
+  case OP_RESUME:
   case OP_UNREACHABLE:
   case OP_ABI_RETURN:
   case OP_ABI_TAIL_CALL: return 0;
@@ -51,6 +54,21 @@ static void verify_edges(const Verifier *verifier, BlockId block) {
                back->items[edge.index].block == block && back->items[edge.index].index == i,
            last, "the two ends of an edge disagree");
   }
+}
+
+static void verify_unwinding(const Verifier *verifier, NodeId node) {
+  const Function *function = verifier->function;
+  BlockId block = node_at(function, node)->block;
+  Opcode op = node_op(function, node);
+  if (call_is_invoked(function, node))
+    expect(verifier, invoke_call(function, block) == node, node, "no invoke follows it");
+  if (op == OP_LANDING_PAD)
+    expect(verifier, invoke_pad(function, block) == node, node, "it does not begin its block");
+  if (op == OP_EXCEPTION_SELECTOR)
+    expect(verifier, node_op(function, node_previous(function, node)) == OP_LANDING_PAD, node,
+           "it does not follow a landing pad");
+  if (op == OP_INVOKE || op == OP_RESUME)
+    expect(verifier, function_has_personality(function), node, "the function has no personality");
 }
 
 static void verify_list(const Verifier *verifier, BlockId block) {
@@ -77,6 +95,7 @@ static void verify_list(const Verifier *verifier, BlockId block) {
       expect(verifier, record->count == block_at(function, block)->predecessors.count, node,
              "it needs an operand for each predecessor");
     }
+    verify_unwinding(verifier, node);
     verifier->rank[node] = verifier->rank[previous] + 1;
     previous = node;
   }
@@ -148,4 +167,5 @@ void graph_verify(Function *function, const char *step) {
   }
   for (NodeId node = 1; node < function->nodes.count; node++)
     if (verifier.rank[node]) verify_users(&verifier, node);
+  if (function_has_personality(function)) invoke_check(function);
 }

@@ -324,7 +324,13 @@ static void step(Interpreter *interpreter) {
   switch (node->op) {
   case OP_CALL: run_call(&operation); return;
   case OP_RET: run_return(&operation); return;
-  case OP_JUMP: take_edge(&operation, 0); return;
+  case OP_JUMP:
+  case OP_INVOKE: take_edge(&operation, 0); return;
+  case OP_RESUME: interpreter_fail(interpreter, "the interpreter does not unwind");
+  case OP_EXCEPTION_TYPE_ID:
+    lane_set(operation.result, node->type,
+             1 + node_at(function, node_operand(function, operation.id, 0))->attribute);
+    break;
   case OP_BR:
   case OP_SWITCH:
   case OP_JUMP_TABLE:

@@ -81,8 +81,10 @@ static const Words language[] = {
     {"indirectbr", WORD_INDIRECT_BRANCH, 0},
     {"ret", WORD_RETURN, 0},
     {"unreachable", WORD_UNREACHABLE, 0},
-    {"personality invoke landingpad resume catchswitch catchpad catchret cleanuppad cleanupret",
-     WORD_EXCEPTION, 0}};
+    {"invoke", WORD_INVOKE, 0},
+    {"landingpad", WORD_LANDING_PAD, 0},
+    {"resume", WORD_RESUME, 0},
+    {"personality catchswitch catchpad catchret cleanuppad cleanupret", WORD_EXCEPTION, 0}};
 
 /* These are spelled as their opcodes are. */
 static const Opcode binary[] = {OP_ADD,  OP_SUB,  OP_MUL,  OP_SHL,  OP_LSHR,

@@ -1,5 +1,6 @@
 /* Calls, returns and intrinsics. The parts of an aggregate are put together again just before they
    are passed, and taken apart just after they arrive. */
+#include "core/graph/invoke.h"
 #include "core/llvm/printer.h"
 
 /* Returns the temporary that holds the aggregate of the node's operands from `first` on. */
@@ -38,17 +39,12 @@ void print_parameter(LlvmPrinter *printer, NodeId node) {
   print_part_path(printer, &group, index - first);
 }
 
-static void print_extraction(LlvmPrinter *printer, NodeId node, NodeId call, uint32_t part) {
-  PartGroup group =
-      result_group(signature_at(printer->module, node_at(printer->function, call)->attribute));
-  print_text(printer, "  $v = extractvalue $G $v.all", node, &group, call);
-  print_part_path(printer, &group, part);
-}
-
 void print_call_result(LlvmPrinter *printer, NodeId node) {
   const Function *function = printer->function;
-  print_extraction(printer, node, node_operand(function, node, 0),
-                   node_at(function, node)->attribute);
+  NodeId call = node_op(function, node) == OP_CALL ? node : node_operand(function, node, 0);
+  PartGroup group = result_group(signature_at(printer->module, node_at(function, call)->attribute));
+  print_text(printer, "  $v = extractvalue $G $v.all", node, &group, call);
+  print_part_path(printer, &group, call == node ? 0 : node_at(function, node)->attribute);
 }
 
 static void print_fixed_types(LlvmPrinter *printer, const Signature *signature) {
@@ -106,7 +102,8 @@ bool print_call(LlvmPrinter *printer, NodeId node) {
   bool must_return =
       signature->flags & SIGNATURE_MUST_TAIL && has_own_prototype(printer->function, signature);
   print_text(printer, result.count ? "  $v$s = " : "  ", node, suffix);
-  print_text(printer, must_return                            ? "musttail call "
+  print_text(printer, signature->flags & SIGNATURE_INVOKED   ? "invoke "
+                      : must_return                          ? "musttail call "
                       : record->flags & FLAG_TAIL            ? "tail call "
                       : signature->flags & SIGNATURE_NO_TAIL ? "notail call "
                                                              : "call ");
@@ -117,12 +114,18 @@ bool print_call(LlvmPrinter *printer, NodeId node) {
   print_arguments(printer, node, signature, temporary);
   print_text(printer, ")");
   print_group(printer, signature->attributes);
+  if (signature->flags & SIGNATURE_INVOKED) {
+    print_text(printer, " to label %b$u unwind label %b$u\n",
+               invoke_successor(printer->function, record->block, INVOKE_RETURNS),
+               invoke_successor(printer->function, record->block, INVOKE_UNWINDS));
+    return true;
+  }
   print_text(printer, "\n");
 
   if (must_return) {
     print_text(printer, result.count ? "  ret $G $v$s\n" : "  ret $G\n", &result, node, suffix);
   } else if (result.count == 1 && *suffix) {
-    print_extraction(printer, node, node, 0);
+    print_call_result(printer, node);
     print_text(printer, "\n");
   }
   return must_return;

@@ -3,6 +3,7 @@
    `%aN`, blocks `%bN`, and `%tN` is a step towards a value. */
 #include "core/graph/assembly.h"
 #include "core/graph/cfg.h"
+#include "core/graph/invoke.h"
 #include "core/llvm/printer.h"
 #include "core/support/bits.h"
 
@@ -135,6 +136,9 @@ static void print_instruction(LlvmPrinter *printer, NodeId node) {
   case OP_PHI: print_phi(printer, node); break;
   case OP_PARAMETER: print_parameter(printer, node); break;
   case OP_CALL_RESULT: print_call_result(printer, node); break;
+  case OP_LANDING_PAD: print_landing_pad(printer, node); break;
+  case OP_EXCEPTION_SELECTOR: print_selector(printer, node); break;
+  case OP_RESUME: print_resume(printer, node); break;
   case OP_RET: print_return(printer, node); break;
   case OP_PTRADD: print_element_pointer(printer, node); break;
   case OP_BARRIER: print_text(printer, "  call void asm sideeffect \"\", \"~{memory}\"()"); break;
@@ -231,6 +235,7 @@ static void print_slots(LlvmPrinter *printer) {
 static void print_block(LlvmPrinter *printer, BlockId block) {
   const Function *function = printer->function;
   if (!block_at(function, block)->first) print_text(printer, "  unreachable\n");
+  print_invoke_results(printer, block);
   FOR_EACH_NODE(function, block, node) {
     size_t start = printer->text->size;
     bool is_result = node_op(function, node) == OP_CALL_RESULT;
@@ -251,6 +256,7 @@ static void print_block(LlvmPrinter *printer, BlockId block) {
 void llvm_print_function(LlvmPrinter *printer, Function *function) {
   REQUIRE(function->context, !function->types_legal);
   printer->function = function;
+  if (function_has_personality(function)) prepare_invokes(function);
   cfg_analyze(function);
   rewrite_for_llvm(function);
   number_values(printer);

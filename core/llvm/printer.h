@@ -62,8 +62,9 @@ void rewrite_for_llvm(Function *function);
 void print_start(LlvmPrinter *printer, NodeId node);
 void print_flags(LlvmPrinter *printer, NodeId node);
 void print_intrinsic(LlvmPrinter *printer, NodeId node);
-/* Returns true if it has also ended the block, as a call that must be a tail call does. */
+/* Returns true if it has also ended the block, as an invoked or a required tail call does. */
 bool print_call(LlvmPrinter *printer, NodeId node);
+/* Of a `call_result`, or of a call whose result is an aggregate of one part. */
 void print_call_result(LlvmPrinter *printer, NodeId node);
 void print_parameter(LlvmPrinter *printer, NodeId node);
 void print_return(LlvmPrinter *printer, NodeId node);
@@ -75,6 +76,16 @@ void find_assembly_splits(LlvmPrinter *printer);
 void print_block_end(LlvmPrinter *printer, BlockId block);
 /* With its results and its location. */
 void print_assembly(LlvmPrinter *printer, NodeId call);
+
+/* print_exceptions.c */
+
+/* Before a function that has a personality is printed. */
+void prepare_invokes(Function *function);
+/* At the top of any block. */
+void print_invoke_results(LlvmPrinter *printer, BlockId block);
+void print_landing_pad(LlvmPrinter *printer, NodeId pad);
+void print_selector(LlvmPrinter *printer, NodeId selector);
+void print_resume(LlvmPrinter *printer, NodeId resume);
 
 /* print_locations.c */
 

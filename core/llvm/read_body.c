@@ -2,6 +2,7 @@
    the end, when every label is known. Dominance is checked then too, for the few uses that reach
    from one block into another. */
 #include "core/graph/cfg.h"
+#include "core/graph/invoke.h"
 #include "core/llvm/reader.h"
 
 void reader_begin_body(Reader *reader, SymbolId symbol, IrType *result) {
@@ -32,6 +33,8 @@ static uint32_t read_target_label(Reader *reader) {
   expect(reader, WORD_LABEL, "'label'");
   return read_label_name(reader);
 }
+
+void read_successor(Reader *reader) { add_jump(reader, read_target_label(reader)); }
 
 void reader_branch(Reader *reader, NodeId condition, uint32_t if_true, uint32_t if_false) {
   add_jump(reader, if_true);
@@ -78,7 +81,7 @@ static void read_switch(Reader *reader) {
   uint32_t base = reader->stack.count;
   reader_push(reader, value.node);
   expect_comma(reader);
-  add_jump(reader, read_target_label(reader));
+  read_successor(reader);
   expect(reader, '[', "'['");
   while (!take(reader, ']')) {
     read_this_type(reader, value.type);
@@ -92,7 +95,7 @@ static void read_switch(Reader *reader) {
     node_at(function, constant)->marks |= MARK_VISITED;
     reader_push(reader, constant);
     expect_comma(reader);
-    add_jump(reader, read_target_label(reader));
+    read_successor(reader);
   }
   for (uint32_t index = base + 1; index < reader->stack.count; index++)
     node_at(function, reader->stack.items[index])->marks &= ~MARK_VISITED & 0xff;
@@ -107,7 +110,7 @@ static void read_indirect_branch(Reader *reader) {
     reader_emit(reader, (Draft){.op = OP_UNREACHABLE});
     return;
   }
-  do add_jump(reader, read_target_label(reader));
+  do read_successor(reader);
   while (take(reader, ','));
   expect(reader, ']', "',' or ']'");
   reader_unary(reader, OP_INDIRECTBR, TYPE_VOID, address);
@@ -132,8 +135,7 @@ static void read_return(Reader *reader) {
 static _Noreturn void refuse_instruction(Reader *reader, const Token *token) {
   const char *word = spelling(reader, token->start);
   if (token->kind == WORD_EXCEPTION)
-    READER_FAIL(reader, token->start,
-                "exception handling (%s) is not supported; compile with -fno-exceptions", word);
+    READER_FAIL(reader, token->start, "Windows exception handling (%s) is not supported", word);
   if (token->kind == TOKEN_LABEL || token->kind == '}')
     READER_FAIL(reader, token->start, "the block before this has no terminator, such as ret or br");
   if (token->kind < TOKEN_WORD) reader_expected(reader, "an instruction");
@@ -161,6 +163,9 @@ static Value read_instruction(Reader *reader) {
   case WORD_TAIL: expect(reader, WORD_CALL, "'call'"); return read_call(reader, tail);
   case WORD_CALL: return read_call(reader, TAIL_NONE);
   case WORD_CALL_BRANCH: return read_call_branch(reader);
+  case WORD_INVOKE: return read_invoke(reader);
+  case WORD_LANDING_PAD: return read_landing_pad(reader);
+  case WORD_RESUME: read_resume(reader); break;
   case WORD_STORE: read_store(reader); break;
   case WORD_FENCE: read_fence(reader); break;
   case WORD_BRANCH: read_branch(reader); break;
@@ -178,6 +183,9 @@ static void check_order(Reader *reader, unsigned kind) {
     READER_FAIL(reader, body->instruction,
                 body->in_entry ? "the entry block cannot have a phi"
                                : "a phi must come before the other instructions of its block");
+  if (kind == WORD_LANDING_PAD && !body->takes_phis)
+    READER_FAIL(reader, body->instruction,
+                "a landingpad must come first in its block but for phis, and not in the entry");
   if (body->required_tail_call && kind != WORD_RETURN && kind != WORD_CAST)
     READER_FAIL(reader, body->required_tail_call, "a musttail call must come just before a ret");
   if (kind == WORD_RETURN) body->required_tail_call = NULL;
@@ -284,6 +292,7 @@ static void finish_body(Reader *reader) {
   reader_settle_placeholders(reader);
   cfg_analyze(function);
   check_dominance(reader);
+  if (function_has_personality(function)) invoke_check(function);
   for (uint32_t index = 0; index < body->placeholders.count; index++)
     graph_remove(function, body->placeholders.items[index]);
 }

@@ -1,6 +1,7 @@
 /* Calls of `llvm.*`. Most are one opcode (see names.c); the rest are expanded here and in the
    `expand_` files, or dropped if they only pass hints. An intrinsic never becomes a symbol. */
 #include "core/graph/build.h"
+#include "core/graph/invoke.h"
 #include "core/llvm/intrinsics.h"
 
 static _Noreturn void refuse(const IntrinsicCall *call, const char *what) {
@@ -93,6 +94,13 @@ static NodeId expand_scale(IntrinsicCall *call) {
 static NodeId expand_frame_query(IntrinsicCall *call) {
   if (intrinsic_immediate(call, 0)) refuse(call, "is supported only for the running function");
   return emit(call, 0, 0);
+}
+
+static NodeId expand_type_id(IntrinsicCall *call) {
+  const Function *function = call->reader->function;
+  intrinsic_require(call, call->count == 1 && clause_is_type(function, call->arguments[0]));
+  if (!function_has_personality(function)) refuse(call, "needs a function with a personality");
+  return emit(call, 0, 1);
 }
 
 static NodeId expand_nothing(IntrinsicCall *call) {
@@ -237,6 +245,7 @@ static Expansion *expansion_of_opcode(Opcode op) {
   case OP_LIFETIME_START:
   case OP_LIFETIME_END: return expand_marker;
   case OP_PREFETCH: return expand_prefetch;
+  case OP_EXCEPTION_TYPE_ID: return expand_type_id;
   case OP_VSCALE: return expand_scale;
   default: return opcode_info[op].typing == TYPING_OVERFLOW ? expand_overflow : expand_plain;
   }

@@ -19,27 +19,6 @@ static void check_symbols(Reader *reader) {
   }
 }
 
-/* With no landing pad, these do nothing. The unwinder would have to call any other. */
-static bool is_idle_personality(const Symbol *routine) {
-  static const char *const names[] = {"__gcc_personality_v0",  "__gxx_personality_v0",
-                                      "__gnat_personality_v0", "__objc_personality_v0",
-                                      "__gnat_eh_personality", "rust_eh_personality"};
-  for (size_t index = 0; index < COUNT_OF(names); index++)
-    if (!strcmp(routine->name, names[index])) return true;
-  return false;
-}
-
-static void check_personality(Reader *reader, const CallNote *note) {
-  const Module *module = reader->module;
-  const Symbol *caller = symbol_at(module, note->caller);
-  uint32_t hints = caller->hints | note->flags | symbol_at(module, note->callee)->hints;
-  if (!caller->personality || hints & HINT_NO_UNWIND) return;
-  const Symbol *routine = symbol_at(module, caller->personality);
-  if (!is_idle_personality(routine))
-    READER_FAIL(reader, reader_notes(reader, note->caller)->mention,
-                "exception handling through the personality @%s is not supported", routine->name);
-}
-
 static void resolve_alias(Reader *reader, SymbolId id) {
   Module *module = reader->module;
   Symbol *alias = symbol_at(module, id);
@@ -157,7 +136,6 @@ void reader_store_body(Reader *reader, SymbolId id) {
 
 static void resolve_call(Reader *reader, const CallNote *note) {
   Module *module = reader->module;
-  check_personality(reader, note);
   Symbol *caller = symbol_at(module, note->caller);
   const Symbol *callee = symbol_at(module, note->callee);
   if (callee->flags & SYMBOL_RETURNS_TWICE) caller->flags |= SYMBOL_CALLS_RETURNS_TWICE;

@@ -500,6 +500,12 @@ SignatureId reader_end_signature(Reader *reader, uint32_t fixed_count, uint32_t 
 void read_arguments(Reader *reader);
 Value read_call(Reader *reader, TailKind tail);
 
+/* read_exceptions.c */
+
+Value read_invoke(Reader *reader);
+Value read_landing_pad(Reader *reader);
+void read_resume(Reader *reader);
+
 /* read_assembly.c, read_empty_assembly.c */
 
 Value read_assembly(Reader *reader, IrType *type, const char *position);
@@ -527,6 +533,8 @@ void read_body(Reader *reader);
 void reader_begin_body(Reader *reader, SymbolId symbol, IrType *result);
 /* Without a name, its label is the next number. */
 void reader_begin_block(Reader *reader, BlockId block, const Token *name);
+/* `label %name`, as the next successor of the block. */
+void read_successor(Reader *reader);
 /* Ends the block with a branch to labels. Without a condition, only the first counts. */
 void reader_branch(Reader *reader, NodeId condition, uint32_t if_true, uint32_t if_false);
 /* Goes on with the same source block in a new one, which a hidden local names. */

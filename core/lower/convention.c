@@ -3,6 +3,7 @@
    Results that it has no registers for go through memory: the caller passes a slot as a hidden
    first argument, and the parts lie in it in order, each at its natural alignment. */
 #include "core/target/convention.h"
+#include "core/graph/invoke.h"
 
 #include "core/graph/constant.h"
 #include "core/lower/homes.h"
@@ -211,6 +212,8 @@ void lower_convention(Function *function, uint32_t copy_pieces) {
   function->frame = ARENA_ZEROED(function->scratch, Frame, 1);
   uint32_t flags = symbol_at(function->module, function->symbol)->flags;
   function->frame->uses_frame_pointer = flags & SYMBOL_FRAME_POINTER;
+  bool unwinds = function_has_personality(function);
+  bool needs_handlers = unwinds && lower_needs_handlers(function);
   receive_parameters(&lowering);
   /* Returns wait until every tail call has claimed its own. */
   IndexList returns = {0};
@@ -221,5 +224,6 @@ void lower_convention(Function *function, uint32_t copy_pieces) {
   if (flags & SYMBOL_FRAME_POINTER_IF_CALLS && function->frame->has_calls)
     function->frame->uses_frame_pointer = true;
   if (function->frame->has_assembly) lower_check_assembly(function);
+  if (unwinds) lower_unwinding(function, needs_handlers);
   graph_sweep(function);
 }

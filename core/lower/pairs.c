@@ -2,6 +2,7 @@
 
    What is computed on a pair is taken apart at once, and the next operation on pairs joins the
    halves again. The two steps cancel, and halves that nothing else uses are swept. */
+#include "core/graph/invoke.h"
 #include "core/lower/vectors.h"
 
 #include "core/graph/cfg.h"
@@ -77,7 +78,8 @@ NodeId pair_join(Function *function, NodeId low, NodeId high) {
   BlockId here = function->cursor_block, home = node_at(function, low)->block;
   BlockId other = node_at(function, high)->block;
   if (!home || (other && cfg_dominates(function, home, other))) home = other;
-  if (home && block_at(function, home)->loop_depth < block_at(function, here)->loop_depth)
+  if (home && block_at(function, home)->loop_depth < block_at(function, here)->loop_depth &&
+      !block_invokes(function, home))
     graph_insert_at_end(function, home);
   Type type = pair_type(type_lane(node_type(function, low)));
   pair = is_one_splat(function, low, high)

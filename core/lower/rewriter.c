@@ -1,5 +1,6 @@
 /* Entries, retired nodes and phis: see rewriter.h. */
 #include "core/lower/rewriter.h"
+#include "core/graph/invoke.h"
 
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
@@ -71,7 +72,9 @@ NodeId rewriter_begin_form(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
   NodeId cursor = function->cursor;
   BlockId home = node_at(function, node)->block;
-  if (block_at(function, home)->loop_depth < block_at(function, function->cursor_block)->loop_depth)
+  if (block_at(function, home)->loop_depth <
+          block_at(function, function->cursor_block)->loop_depth &&
+      !block_invokes(function, home))
     graph_insert_at_end(function, home);
   return cursor;
 }

@@ -187,7 +187,8 @@ static uint32_t call_notes(const Function *function, NodeId callee, const Signat
   bool is_untracked =
       signature->flags & SIGNATURE_NO_BRANCH_CHECK || flags & SYMBOL_NO_BRANCH_CHECK;
   bool returns_twice = signature->flags & SIGNATURE_RETURNS_TWICE || flags & SYMBOL_RETURNS_TWICE;
-  return (is_untracked ? SITE_IS_UNTRACKED : 0) | (returns_twice ? SITE_RETURNS_TWICE : 0);
+  return (is_untracked ? SITE_IS_UNTRACKED : 0) | (returns_twice ? SITE_RETURNS_TWICE : 0) |
+         (signature->flags & SIGNATURE_INVOKED ? SITE_IS_INVOKED : 0);
 }
 
 static NodeId make_site(Function *function, Opcode op, const Passed *passed, uint32_t count,

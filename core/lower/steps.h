@@ -114,4 +114,13 @@ static inline bool node_is_undefined(const Function *function, NodeId node) {
   return node_op(function, node) == OP_UNDEF || node_op(function, node) == OP_POISON;
 }
 
+/* exceptions.c, for a function that has a personality. */
+
+/* Before types are made legal, so that no conversion for a phi lands after an invoked call. */
+void lower_prepare_unwinding(Function *function);
+/* Before the convention: whether the personality must be called even if there is no pad. */
+bool lower_needs_handlers(const Function *function);
+/* After it. */
+void lower_unwinding(Function *function, bool needs_handlers);
+
 #endif

@@ -1,6 +1,7 @@
 /* The order of the steps in `lower_types`. One pass over the node array drops lifetime markers,
    retypes pointers in place and notes what else the function needs, so that a step costs nothing
    where it has no work. */
+#include "core/graph/invoke.h"
 #include "core/lower/lower.h"
 
 #include "core/graph/access.h"
@@ -182,6 +183,7 @@ void lower_types(Function *function, LowerRules rules) {
   function->build_hook = NULL;
   function->pending = PENDING_NONE;
 
+  if (function_has_personality(function)) lower_prepare_unwinding(function);
   cfg_analyze(function);
   if (UNLIKELY(function->module->statements.count)) lower_assembly_operands(function);
   Survey survey = retype_pointers(function);

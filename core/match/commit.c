@@ -8,6 +8,7 @@
 #include "core/graph/build.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
+#include "core/graph/invoke.h"
 #include "core/graph/module.h"
 #include "core/match/plan.h"
 #include "core/target/target.h"
@@ -69,12 +70,8 @@ static ALWAYS_INLINE bool check_steps(Plan *plan, Value result) {
 }
 
 /* Nothing may come between phis, parameters or a call and its results. */
-static inline bool must_lead(Opcode op) {
-  return op == OP_PHI || op == OP_PARAMETER || op == OP_CALL_RESULT || op == OP_ABI_INCOMING;
-}
-
 static inline NodeId place_of(Function *function, NodeId node) {
-  if (!must_lead(node_op(function, node))) return node;
+  if (!opcode_is_leading(node_op(function, node))) return node;
   BlockId block = function->cursor_block;
   NodeId cursor = function->cursor;
   graph_insert_after(function, node);
@@ -153,6 +150,14 @@ static inline bool changes_flags_only(Plan *plan, const Replacement *replacement
            (TRAIT_READS | TRAIT_EFFECT));
 }
 
+static bool loses_unwinding(const Plan *plan, NodeId old) {
+  Opcode op = node_op(plan->function, old);
+  if (op == OP_INVOKE || op == OP_LANDING_PAD) return true;
+  for (uint32_t i = 0; call_is_invoked(plan->function, old) && i < plan->step_count; i++)
+    if (plan->steps[i].library) return true;
+  return false;
+}
+
 static ALWAYS_INLINE bool can_stand_for(Plan *plan, Value value, NodeId old) {
   const Function *function = plan->function;
   const Node *node = node_at(function, old);
@@ -181,6 +186,8 @@ static bool check_replacement(Plan *plan, const Replacement *replacement) {
   if (old != plan->root &&
       opcode_traits(plan->function, node_op(plan->function, old)) & (TRAIT_FLOATING | TRAIT_EFFECT))
     return plan_refuse(plan, "such a node can only be replaced as the root");
+  if (function_has_personality(plan->function) && loses_unwinding(plan, old))
+    return plan_refuse(plan, "an exception would miss its landing pad");
   return can_stand_for(plan, value, old) &&
          (changes_flags_only(plan, replacement) || !value || mark_used(plan, value));
 }
@@ -215,7 +222,7 @@ bool plan_check(Plan *plan, Value value) {
   plan->replacements[plan->replacement_count++] = (Replacement){plan->root, value};
   plan->moves_access = !access_is_plain(root);
   plan->is_in_root =
-      selects_root && function->cursor == plan->root && !must_lead(root->op) &&
+      selects_root && function->cursor == plan->root && !opcode_is_leading(root->op) &&
       is_effect(function, &last->draft) == !!(node_traits(function, plan->root) & TRAIT_EFFECT);
   if (selects_root) {
     if (!can_stand_for(plan, value, plan->root)) return false;

@@ -3,6 +3,7 @@
 #include "core/graph/build.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
+#include "core/graph/invoke.h"
 #include "core/optimize/optimize.h"
 
 /* By block: that it has an edge into `target`, which is this successor. */
@@ -53,6 +54,11 @@ static void simplify_branch(const Merging *merging, BlockId id) {
   const Block *block = block_at(function, id);
   Opcode op = node_op(function, block->last);
   if (op == OP_SWITCH) simplify_switch(merging, id);
+  if (op == OP_INVOKE) {
+    NodeId call = invoke_call(function, id);
+    if (!(call && call_may_unwind(function, call)) && pass_fires(merging->pass, block->last))
+      invoke_drop(function, id);
+  }
   if (op == OP_BR && block->successors.items[0].block == block->successors.items[1].block &&
       pass_fires(merging->pass, block->last))
     cfg_keep_successor(function, id, 0);

@@ -37,7 +37,7 @@ static void finish_range(Selection *selection, BlockId block, NodeId start, Node
 
 static inline bool needs_selection(Opcode op) {
   return !opcode_is_selected(op) && op != OP_PHI && op != OP_JUMP && op != OP_UNREACHABLE &&
-         !opcode_is_site(op) && op != OP_ABI_INCOMING;
+         !opcode_is_site(op) && op != OP_ABI_INCOMING && op != OP_INVOKE;
 }
 
 static inline NodeId select_node(Selection *selection, NodeId node) {

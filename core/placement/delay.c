@@ -31,7 +31,9 @@ static void delay_update(const PassRun *pass, NodeId phi, NodeId update) {
     }
     node = next;
   }
-  if (!place || node_op(function, place) == OP_ABI_INCOMING || !pass_fires(pass, update)) return;
+  if (!place || node_op(function, place) == OP_ABI_INCOMING ||
+      node_op(function, place) == OP_INVOKE || !pass_fires(pass, update))
+    return;
   graph_insert_before(function, place);
   graph_move(function, update);
 }

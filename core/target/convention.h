@@ -5,6 +5,7 @@
 #define LDAG_TARGET_CONVENTION_H
 
 #include "core/graph/module.h"
+#include "core/support/buffer.h"
 #include "core/target/target.h"
 
 /* The attribute of `abi_call`, `abi_tail_call` and `abi_return` is an index into `Frame.sites`.
@@ -15,11 +16,12 @@
 typedef struct Site {
   const Register *registers; /* Where each operand must be. */
   uint32_t notes;            /* The convention's own, for the encoder. */
+  uint32_t action;           /* Of an invoked call: see `Handlers`. */
 } Site;
 
 /* `Site.notes`. From bit `SITE_CLASSES` on, there is one for each class that a vector is passed in.
  */
-enum { SITE_IS_UNTRACKED = 1, SITE_RETURNS_TWICE = 2, SITE_CLASSES = 8 };
+enum { SITE_IS_UNTRACKED = 1, SITE_RETURNS_TWICE = 2, SITE_IS_INVOKED = 4, SITE_CLASSES = 8 };
 /* The two bits from this one on count the results in `BANK_EXTENDED`. */
 enum { SITE_EXTENDED_RESULTS = 6 };
 
@@ -28,6 +30,13 @@ typedef struct Passed {
   NodeId value;
   Register where;
 } Passed;
+
+/* What the personality needs to know of a function's landing pads, in the form that it reads. An
+   action is one more than a place in `actions`, or 0 for a pad that only cleans up. */
+typedef struct Handlers {
+  IndexList types; /* Symbols, or 0 for any. The selector of the first is 1. */
+  Buffer actions, filters;
+} Handlers;
 
 /* What the convention and the allocator learn about a function's frame. */
 typedef struct Frame {
@@ -40,7 +49,8 @@ typedef struct Frame {
   bool has_dynamic_alloca, has_assembly;
   /* Asked for, or needed for dynamic or over-aligned slots, or for `frameaddress`. */
   bool uses_frame_pointer;
-  uint32_t scratch_slot; /* Plus 1; or 0 if no template needs one. */
+  uint32_t scratch_slot;    /* Plus 1; or 0 if no template needs one. */
+  const Handlers *handlers; /* NULL if the unwinder has no need to call a personality. */
   void *target_data;
 } Frame;
 

@@ -32,7 +32,7 @@ typedef struct MachineOperand {
    None of the four may change the flags or a register that can be allocated.
 
    Or one of these, where it is the site's notes:
-     abi_call, abi_tail_call    operand 0, the only one, is the callee
+     abi_call, abi_tail_call    operand 0 is the callee; an invoked call has its action as operand 1
      abi_assembly               its operands that take no register
      abi_return                 no operands */
 typedef struct MachineInstruction {
@@ -69,6 +69,8 @@ typedef enum BlockExit {
   EXIT_NONE,    /* The last instruction leaves, or the end is unreachable. */
   EXIT_JUMP,    /* To `targets[0]`; no instruction stands for it. */
   EXIT_BRANCH,  /* The last instruction goes to `targets[0]` if it holds, else to `targets[1]`. */
+  EXIT_INVOKE,  /* The last instruction is a call, which returns to `targets[0]` or unwinds to
+                   `targets[1]`. */
   EXIT_INDIRECT /* The last instruction is a selected `jump_table` or `indirectbr`. */
 } BlockExit;
 
@@ -111,6 +113,11 @@ static inline bool machine_label_is_pinned(const Function *function, BlockId lab
          (label < function->blocks.count && block_at(function, label)->address_taken);
 }
 
+/* The instructions but for one that is written with the block's exit. */
+static inline uint32_t machine_body_count(const MachineBlock *block) {
+  return block->count - (block->exit == EXIT_BRANCH || block->exit == EXIT_INVOKE);
+}
+
 static inline bool machine_only_jumps(const MachineBlock *block) {
   return !block->count && block->exit == EXIT_JUMP;
 }
@@ -119,8 +126,10 @@ static inline bool machine_computes_jump(const MachineBlock *block) {
   return block->exit == EXIT_INDIRECT && !block->has_table;
 }
 
-/* Before allocation: the first of the bundles and flags that lead up to the node, or the node. */
+/* Before allocation: the first of the bundles and flags that lead up to the node, or the node. An
+   `invoke` is one with its call. */
 static inline NodeId machine_group_start(const Function *function, NodeId node) {
+  if (node_op(function, node) == OP_INVOKE) return node_previous(function, node);
   for (NodeId before; (before = node_previous(function, node)); node = before)
     if (type_kind(node_type(function, before)) < KIND_OPERAND) break;
   return node;

@@ -69,6 +69,10 @@ static bool needs_only_a_type(Opcode op) {
   case OP_VA_START:
   case OP_VA_COPY:
   case OP_JUMP:
+  case OP_INVOKE:
+  case OP_LANDING_PAD:
+  case OP_EXCEPTION_SELECTOR:
+  case OP_EXCEPTION_TYPE_ID:
   case OP_UNREACHABLE:
   case OP_RET:
   case OP_ABI_CALL:

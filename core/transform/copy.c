@@ -3,6 +3,7 @@
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/graph/debug_info.h"
+#include "core/graph/invoke.h"
 #include "core/graph/promote.h"
 
 static void extend_with_zeros(Arena *arena, IndexList *list, uint32_t count) {
@@ -191,10 +192,11 @@ static BlockId block_of_use(const Function *function, UseId use) {
 /* Two edges between the same blocks must bring a phi the same value, so they share the load. */
 static NodeId load_for_phi(Function *function, UseId use, NodeId slot, Type type) {
   BlockId block = block_of_use(function, use);
-  NodeId last = node_previous(function, block_at(function, block)->last);
+  NodeId call = invoke_call(function, block), place = call ? call : block_at(function, block)->last;
+  NodeId last = node_previous(function, place);
   for (; node_op(function, last) == OP_LOAD; last = node_previous(function, last))
     if (node_operand(function, last, 0) == slot) return last;
-  graph_insert_at_end(function, block);
+  graph_insert_before(function, place);
   return graph_load(function, type, slot, 0);
 }
 

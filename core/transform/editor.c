@@ -4,6 +4,7 @@
 #include "core/graph/check.h"
 #include "core/graph/constant.h"
 #include "core/graph/describe.h"
+#include "core/graph/invoke.h"
 #include "core/graph/module.h"
 #include "core/graph/promote.h"
 #include "core/target/target.h"
@@ -19,7 +20,7 @@ void editor_begin(Editor *editor, Function *function, Form form) {
                      .first_made = function->nodes.count,
                      .is_stale = function->edges_changed,
                      .copier.to = function};
-  while (opcode_leads(node_op(function, editor->cursor)))
+  while (opcode_is_leading(node_op(function, editor->cursor)))
     editor->cursor = node_next(function, editor->cursor);
 }
 
@@ -71,6 +72,7 @@ void editor_check(Function *function) {
   cfg_survey(function);
   for (NodeId node = 1; node < function->nodes.count; node++)
     if (node_at(function, node)->block) check_operands(function, node);
+  if (function_has_personality(function)) invoke_check(function);
 }
 
 /* While no edge has changed, only a new phi can be wrong. So a walker that makes one in each of
@@ -96,6 +98,9 @@ void editor_finish(Editor *editor) {
     graph_remove_dead(function);
     editor_check(function);
   }
+  if ((editor->is_near_invoke || editor->needs_check) && function_has_personality(function) &&
+      !function->frame)
+    invoke_settle(function);
   cfg_analyze(function);
   if ((editor->has_variables || editor->copier.has_variables) && editor->form == FORM_GENERIC)
     graph_promote_slots(function);
@@ -106,7 +111,7 @@ void editor_survey(Editor *editor) {
   editor->is_stale = false;
 }
 
-static bool comes_before(Function *function, NodeId first, NodeId second) {
+bool editor_comes_before(Function *function, NodeId first, NodeId second) {
   if (first == second || node_comes_before(function, second, first)) return false;
   if (node_comes_before(function, first, second)) return true;
   graph_renumber(function, node_at(function, first)->block);
@@ -126,8 +131,9 @@ static bool dominates(Editor *editor, BlockId above, BlockId below) {
 static bool is_available(Editor *editor, NodeId value, BlockId block, NodeId before) {
   BlockId home = node_at(editor->function, value)->block;
   if (!home) return true;
+  editor->is_near_invoke |= block_invokes(editor->function, home);
   if (home != block) return dominates(editor, home, block);
-  return !before || comes_before(editor->function, value, before);
+  return !before || editor_comes_before(editor->function, value, before);
 }
 
 void editor_require_available(Editor *editor, NodeId value, BlockId block, NodeId before) {
@@ -190,6 +196,9 @@ static void require_room(Editor *editor, const char *name) {
       node_traits(function, block_at(function, editor->block)->last) & TRAIT_TERMINATOR)
     editor_refuse(editor, "%s: the block has already ended with its terminator; enter another one",
                   name);
+  if (function->frame && node_op(function, editor->cursor) == OP_INVOKE)
+    editor_refuse(editor, "%s: nothing can come between a call and its invoke any more", name);
+  editor->is_near_invoke |= block_invokes(function, editor->block);
 }
 
 void editor_check_draft(Editor *editor, const Draft *draft) {
@@ -238,6 +247,10 @@ NodeId editor_call(Editor *editor, uint32_t signature, const NodeId *operands, u
                    unsigned flags, NodeId *results) {
   const Signature *parts = signature_at(editor->function->module, signature);
   Type type = parts->result_count == 1 ? parts->results[0].type : TYPE_VOID;
+  if (editor->pad && flags & FLAG_TAIL)
+    editor_refuse(editor, "a tail call cannot unwind to a landing pad");
+  if (editor->pad && !invoke_pad(editor->function, editor->pad))
+    editor_refuse(editor, "block %u is no landing pad any more", editor->pad);
   NodeId call =
       editor_add(editor, &(Draft){OP_CALL, (uint16_t)flags, type, signature, count, operands});
   for (uint32_t index = 0; index < parts->result_count; index++) {
@@ -245,6 +258,10 @@ NodeId editor_call(Editor *editor, uint32_t signature, const NodeId *operands, u
     results[index] = parts->result_count == 1 ? call : append(editor, &part);
   }
   note_callee(editor->function, operands[0]);
+  if (editor->pad)
+    editor_invoke(editor, call);
+  else if (parts->flags & SIGNATURE_INVOKED)
+    call_set_invoked(editor->function, call, false);
   return call;
 }
 
@@ -347,7 +364,7 @@ void editor_move(Editor *editor, NodeId node) {
     bool reaches =
         block != editor->block
             ? dominates(editor, editor->block, block)
-            : !before || (editor->cursor && !comes_before(function, before, editor->cursor));
+            : !before || (editor->cursor && !editor_comes_before(function, before, editor->cursor));
     if (!reaches)
       editor_refuse(editor, "%s would not dominate its user %s", text_of(function, node),
                     text_of(function, function->uses.items[use].user));
@@ -377,6 +394,7 @@ void editor_remove(Editor *editor, NodeId node) {
   if (opcode_is_site(node_op(function, node)) || node_op(function, node) == OP_ABI_INCOMING)
     editor_refuse(editor, "%s belongs to the calling convention", text_of(function, node));
   require_unused(editor, node);
+  if (function_has_personality(function)) editor_release_pad(editor, node);
   while (node_op(function, node) == OP_CALL && node_at(function, node)->first_use)
     graph_remove(function, function->uses.items[node_at(function, node)->first_use].user);
   if (node_traits(function, node) & TRAIT_TERMINATOR) {

@@ -20,14 +20,16 @@ typedef struct Editor {
   /* What the builder has stated. Without that, new nodes inherit their locations. */
   LocationId location;
   DebugId scope;
+  BlockId pad; /* Where new calls unwind to, or 0. */
 
   uint64_t changes;
   int64_t budget; /* For finding dominators again; with none, they are checked at the end. */
   bool is_stale;  /* The blocks' analyses are. */
   NodeId first_made;
-  bool needs_check;   /* See `editor_check`. */
-  bool has_variables; /* Slots that stand for values, and are promoted at the end. */
-  bool refused;       /* The latest failure was a refusal, and not one half way through an edit. */
+  bool needs_check;    /* See `editor_check`. */
+  bool has_variables;  /* Slots that stand for values, and are promoted at the end. */
+  bool is_near_invoke; /* An edit may have left a tail: see core/graph/invoke.h. */
+  bool refused;        /* The latest failure was a refusal, and not one half way through an edit. */
   Copier copier;
   IndexList origins; /* By node: the phi that a clone descends from, or 0. */
 } Editor;
@@ -44,6 +46,8 @@ _Noreturn void editor_refuse(Editor *editor, const char *format, ...) PRINTF_LIK
 
 /* Nodes: editor.c. */
 
+/* Of two nodes of one block. */
+bool editor_comes_before(Function *function, NodeId first, NodeId second);
 /* Fails unless the value is ready before that node, or at the block's end if it is 0. */
 void editor_require_available(Editor *editor, NodeId value, BlockId block, NodeId before);
 /* Fails unless such a node could be added at the cursor. */
@@ -86,9 +90,24 @@ void editor_clone(Editor *editor, const BlockId *blocks, uint32_t count);
 /* `body` is the callee's if it is being edited too; else NULL. */
 void editor_inline(Editor *editor, NodeId call, Function *body);
 
-/* Whether nothing but nodes of its own kind can go before it. */
-static inline bool opcode_leads(Opcode op) {
-  return op == OP_PHI || op == OP_PARAMETER || op == OP_CALL_RESULT || op == OP_ABI_INCOMING;
-}
+/* Exceptions: editor_unwind.c. */
+
+typedef struct Clauses {
+  NodeId personality; /* Or 0, for the one that the function has. */
+  bool cleans_up, has_filter;
+  const NodeId *caught, *allowed;
+  uint32_t caught_count, allowed_count;
+} Clauses;
+
+/* Gives the `landing_pad` of a new block. */
+NodeId editor_add_pad(Editor *editor, const Clauses *clauses);
+void editor_unwind_to(Editor *editor, BlockId pad);
+/* Makes a new call unwind to `Editor.pad`. The cursor goes on where it returns. */
+void editor_invoke(Editor *editor, NodeId call);
+NodeId editor_type_id(Editor *editor, NodeId type);
+/* The operands are the exception and the selector. */
+void editor_resume(Editor *editor, const NodeId *operands);
+/* Before a node of a function with a personality is removed. */
+void editor_release_pad(Editor *editor, NodeId node);
 
 #endif

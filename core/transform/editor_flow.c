@@ -1,6 +1,7 @@
 /* The editor's edits of blocks, edges and phis. An operand of a phi is 0 until it is given. */
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
+#include "core/graph/invoke.h"
 #include "core/target/target.h"
 #include "core/transform/editor.h"
 #include "core/transform/inline.h"
@@ -55,13 +56,26 @@ static NodeId incoming(const Function *function, NodeId phi, BlockId from) {
 
 static void require_target(Editor *editor, BlockId block) {
   if (block == ENTRY_BLOCK) editor_refuse(editor, "nothing may branch to a function's first block");
+  if (node_op(editor->function, block_at(editor->function, block)->first) == OP_ABI_INCOMING)
+    editor_refuse(editor, "block %u begins with what a call leaves in registers", block);
+}
+
+static void require_pad(Editor *editor, BlockId block, bool unwinds) {
+  if (unwinds == !!invoke_pad(editor->function, block)) return;
+  editor_refuse(editor,
+                unwinds ? "block %u is no landing pad"
+                        : "block %u is a landing pad, so only unwinding may enter it",
+                block);
 }
 
 void editor_end_block(Editor *editor, const Draft *draft, const BlockId *successors,
                       uint32_t count) {
   Function *function = editor->function;
   BlockId block = editor->block;
-  for (uint32_t index = 0; index < count; index++) require_target(editor, successors[index]);
+  for (uint32_t index = 0; index < count; index++) {
+    require_target(editor, successors[index]);
+    require_pad(editor, successors[index], false);
+  }
   editor_check_draft(editor, draft);
   if (editor->cursor && !(node_traits(function, editor->cursor) & TRAIT_TERMINATOR))
     editor_refuse(editor, "%s: a terminator goes at the end of its block; split the block first",
@@ -101,6 +115,8 @@ static void require_movable_edges(Editor *editor, BlockId from) {
   const Block *block = block_at(editor->function, from);
   if (block->computes_jump || node_op(editor->function, block->last) == OP_INDIRECTBR)
     editor_refuse(editor, "block %u jumps to an address, so its edges cannot move", from);
+  if (editor->function->frame && block_invokes(editor->function, from))
+    editor_refuse(editor, "the edges of block %u belong to the calling convention", from);
 }
 
 void editor_redirect(Editor *editor, BlockId from, BlockId old, BlockId to) {
@@ -108,6 +124,7 @@ void editor_redirect(Editor *editor, BlockId from, BlockId old, BlockId to) {
   require_edge(editor, from, old);
   require_target(editor, to);
   require_movable_edges(editor, from);
+  require_pad(editor, to, invoke_pad(function, old));
   if (old == to) return;
   IndexList values = {0};
   FOR_EACH_PHI(function, to, phi)
@@ -147,6 +164,10 @@ static void set_values(Editor *editor, NodeId phi, const NodeId *values) {
 NodeId editor_add_phi(Editor *editor, BlockId block, Type type, const NodeId *values) {
   Function *function = editor->function;
   if (block == ENTRY_BLOCK) editor_refuse(editor, "a phi needs a block with predecessors");
+  const EdgeList *edges = &block_at(function, block)->predecessors;
+  for (uint32_t index = 0; function->frame && index < edges->count; index++)
+    if (block_invokes(function, edges->items[index].block))
+      editor_refuse(editor, "block %u follows an invoke, so it is too late for a phi", block);
   if (type == TYPE_VOID || (function->types_legal && !target_holds_type(function, type)))
     editor_refuse(editor, "a phi cannot have the type %s here", type_name(type).text);
   if (values) check_values(editor, block, type, values);
@@ -183,10 +204,15 @@ void editor_set_incoming(Editor *editor, NodeId phi, BlockId from, NodeId value)
 BlockId editor_split(Editor *editor, NodeId node) {
   Function *function = editor->function;
   BlockId head = node_at(function, node)->block;
-  if (!head || opcode_leads(node_op(function, node)))
+  if (!head || opcode_is_leading(node_op(function, node)))
     editor_refuse(editor, "a block cannot be split at a constant, a phi, a parameter or a result");
-  BlockId tail = cfg_split_block(function, node);
-  cfg_add_jump(function, head, tail);
+  NodeId call = invoke_call(function, head);
+  bool is_after_call = call && editor_comes_before(function, call, node);
+  if (is_after_call) require_movable_edges(editor, head);
+  bool is_at_invoke = is_after_call && editor->cursor == block_at(function, head)->last;
+  BlockId tail = is_after_call ? invoke_split(function, node) : cfg_split_block(function, node);
+  if (!is_after_call) cfg_add_jump(function, head, tail);
+  if (is_at_invoke) editor->cursor = block_at(function, tail)->last;
   if (!editor->cursor && editor->block == head) editor->block = tail;
   follow_cursor(editor);
   note_reshaping(editor);
@@ -197,6 +223,7 @@ BlockId editor_split_edge(Editor *editor, BlockId from, BlockId to) {
   Function *function = editor->function;
   uint32_t first = require_edge(editor, from, to);
   require_movable_edges(editor, from);
+  require_pad(editor, to, false);
   BlockId middle = cfg_split_edge(function, from, first);
   for (uint32_t index = first; index < block_at(function, from)->successors.count; index++)
     if (block_at(function, from)->successors.items[index].block == to)
@@ -210,7 +237,7 @@ BlockId editor_preheader(Editor *editor, BlockId header) {
   uint32_t count = function->blocks.count;
   editor_survey(editor);
   BlockId preheader = cfg_preheader(function, header);
-  if (!preheader) editor_refuse(editor, "a jump to an address enters the loop");
+  if (!preheader) editor_refuse(editor, "a jump to an address, or unwinding, enters the loop");
   if (preheader >= count) note_reshaping(editor);
   return preheader;
 }
@@ -258,6 +285,10 @@ void editor_inline(Editor *editor, NodeId call, Function *body) {
   require_generic(editor, "calls can be inlined");
   const char *obstacle = inline_check_call(function, call);
   if (obstacle) editor_refuse(editor, "cannot inline: %s", obstacle);
+  BlockId head = node_at(function, call)->block;
+  bool is_invoked = call_is_invoked(function, call);
+  if (is_invoked && !has_ended(function, invoke_successor(function, head, INVOKE_UNWINDS)))
+    editor_refuse(editor, "cannot inline: the call's landing pad is unfinished");
   Function copy = {
       .module = function->module, .arena = function->scratch, .scratch = function->scratch};
   Unpacking job = {&copy,
@@ -265,13 +296,15 @@ void editor_inline(Editor *editor, NodeId call, Function *body) {
   obstacle = context_protect(function->context, unpack, &job) ? inline_check_body(&copy)
                                                               : function->context->message;
   if (obstacle) editor_refuse(editor, "cannot inline: %s", obstacle);
-  bool was_at_end = !editor->cursor && editor->block == node_at(function, call)->block;
+  bool was_at_end = !editor->cursor && editor->block == head;
   if (editor->cursor == call) {
     graph_insert_after(function, call);
     was_at_end = !function->cursor;
     editor->cursor = function->cursor;
   }
+  bool was_at_invoke = is_invoked && editor->cursor == block_at(function, head)->last;
   BlockId tail = inline_call(&editor->copier, call, &copy);
+  if (was_at_invoke) editor->cursor = block_at(function, tail)->last;
   if (was_at_end) editor->block = tail;
   follow_cursor(editor);
   note_reshaping(editor);

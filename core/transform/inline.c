@@ -7,6 +7,7 @@
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/graph/debug_info.h"
+#include "core/graph/invoke.h"
 #include "core/target/processor.h"
 #include "core/transform/summary.h"
 
@@ -73,6 +74,8 @@ const char *inline_check_call(const Function *caller, NodeId call) {
   /* The caller may be the one that sets the canary's value. */
   if (callee->protection && !host->protection)
     return "the callee has a stack protector, and the caller must not";
+  if (callee->personality && host->personality && callee->personality != host->personality)
+    return "the callee has another personality";
   unsigned constraints = SYMBOL_NO_BUILTIN | SYMBOL_NO_IMPLICIT_FLOAT | SYMBOL_NO_JUMP_TABLES;
   if (!processor_can_inline(module, host, callee) || callee->flags & ~host->flags & constraints)
     return "the callee asks for other code than the caller does";
@@ -208,6 +211,7 @@ static void inherit_requests(Symbol *host, const Symbol *callee) {
   if (callee->probe_interval &&
       (!host->probe_interval || callee->probe_interval < host->probe_interval))
     host->probe_interval = callee->probe_interval;
+  if (callee->personality) host->personality = callee->personality;
   if (callee->nesting >= host->nesting) host->nesting = callee->nesting + 1;
   host->flags |= callee->flags & (SYMBOL_NO_MERGE | SYMBOL_NO_RED_ZONE | SYMBOL_NULL_IS_VALID);
   /* A loop that need not end may not be taken for one that must. */
@@ -223,6 +227,17 @@ static void locate_in_stand_in(Function *function) {
   LocationId opening = locations_add(function, (SourceLocation){.scope = entry});
   for (NodeId id = 1; id < function->nodes.count; id++)
     if (node_at(function, id)->block) graph_set_location(function, id, opening);
+}
+
+static void unwind_to_pad(const Inlining *inlining) {
+  Function *caller = inlining->caller;
+  const IndexList *order = &inlining->body->order;
+  IndexList blocks = {0};
+  for (uint32_t rank = 0; rank < order->count; rank++)
+    LIST_PUSH(caller->scratch, blocks, copier_block(inlining->copier, order->items[rank]));
+  BlockId site = node_at(caller, inlining->call)->block;
+  inline_unwinding(caller, site, &blocks, inlining->saved_stack);
+  invoke_drop(caller, site);
 }
 
 BlockId inline_call(Copier *copier, NodeId call, const Function *body) {
@@ -248,6 +263,7 @@ BlockId inline_call(Copier *copier, NodeId call, const Function *body) {
     results[index] = graph_phi(caller, tail, signature->results[index].type, 0);
   for (uint32_t rank = 0; rank < body->order.count; rank++)
     finish_block(&inlining, copier_block(copier, body->order.items[rank]), tail, results);
+  if (call_is_invoked(caller, call)) unwind_to_pad(&inlining);
 
   graph_insert_before(caller, call);
   for (uint32_t index = 0; index < inlining.scoped.count; index++)

@@ -30,4 +30,9 @@ const char *inline_check_request(Function *caller, NodeId call);
 void inline_request(Function *caller, NodeId call);
 void inline_requested(Function *caller);
 
+/* inline_unwind.c. `blocks` are the callee's, and `site` ends in the `invoke` of its call.
+   `saved_stack` is the stack to go back to, or 0. */
+void inline_unwinding(Function *function, BlockId site, const IndexList *blocks,
+                      NodeId saved_stack);
+
 #endif

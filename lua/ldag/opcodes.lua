@@ -309,6 +309,16 @@ declare("indirectbr", 1, "ptr -> void", nil, terminator)
 -- A value per result part.
 declare("ret", -1, "other", nil, terminator)
 
+-- Exceptions: see core/graph/invoke.h. `invoke` follows a call, and goes to its second successor if that
+-- unwinds. `landing_pad` has clauses as operands, and gives the exception. `exception_selector` follows
+-- it, and equals the `exception_type_id` of the type that is caught.
+declare("invoke", 0, "-> void", nil, terminator)
+declare("landing_pad", -1, "other", nil, effect)
+declare("exception_selector", 0, "-> i32", nil, pinned)
+declare("exception_type_id", 1, "ptr -> i32")
+-- (exception, selector): unwinding goes on in the caller.
+declare("resume", 2, "ptr, i32 -> void", nil, terminator)
+
 -- Made by a calling convention: see core/target/convention.h.
 declare("abi_call abi_assembly", -1, "other", nil, effect)
 declare("abi_tail_call abi_return", -1, "other", nil, terminator)
@@ -353,8 +363,10 @@ mark(
   "internal",
   [[parameter call_result phi call ret jump switch jump_table indirectbr va_start lane_signs abi_call
     abi_tail_call abi_return abi_incoming move_register swap_registers spill_register
-    reload_register abi_assembly]]
+    reload_register abi_assembly invoke landing_pad exception_selector exception_type_id resume]]
 )
+-- Only nodes of these kinds may come between it and the top of its block, or its call.
+mark("leading", "phi parameter call_result abi_incoming landing_pad exception_selector")
 mark("marker", "lifetime_start lifetime_end")
 mark("signed_order", "slt sle sgt sge")
 mark("unsigned_order", "ult ule ugt uge")

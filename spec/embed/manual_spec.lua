@@ -11,7 +11,14 @@ local function blocks_of(page, language)
 end
 
 describe("the manual", function()
-  for _, page in ipairs { "lua-api.md", "embedding.md", "debugging.md", "passes.md", "proving.md" } do
+  for _, page in ipairs {
+    "lua-api.md",
+    "embedding.md",
+    "debugging.md",
+    "exceptions.md",
+    "passes.md",
+    "proving.md",
+  } do
     for index, text in ipairs(blocks_of(page, "lua")) do
       it(("prints what example %d of %s says after each arrow"):format(index, page), function()
         local expected = {}

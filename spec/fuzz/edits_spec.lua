@@ -56,6 +56,24 @@ done:
   ret i32 %r
 }]]
 
+-- The same with a call that may unwind, to a pad that either goes on or gives up.
+local unwinding_ir = "declare i32 @__gcc_personality_v0(...)\n"
+  .. ir:gsub("%%y%) {", "%%y) personality ptr @__gcc_personality_v0 {")
+    :gsub("call ({[^\n]*)", "invoke %1 to label %%returned unwind label %%pad\nreturned:")
+    :gsub("%[ %%m, %%one %]", "[ %%m, %%returned ], [ %%held, %%pad ]")
+    :gsub("\nlatch:", function(label)
+      return [[
+
+pad:
+  %held = phi i32 [ %t, %one ]
+  %all = landingpad { ptr, i32 } cleanup catch ptr @cell
+  %selector = extractvalue { ptr, i32 } %all, 1
+  %caught = icmp eq i32 %selector, 1
+  br i1 %caught, label %join, label %leave
+leave:
+  resume { ptr, i32 } %all]] .. label
+    end)
+
 local function sample(list)
   local chosen = {}
   for _, item in ipairs(list) do
@@ -94,6 +112,9 @@ local function any_edit(graph, kept)
     function() graph:at(block()):indirectbr(graph:block_address(kept.block), { kept.block }) end,
     function() graph:ret(value()) end,
     function() graph:unreachable() end,
+    function() graph:unwind_to(math.random(2) == 1 and block() or node().pad) end,
+    function() kept.block, kept.node = graph:landing_pad { catch = { 0 } } graph:unwind_to(kept.block) end,
+    function() graph:resume(value(), graph:exception_type_id(0)) end,
     function() kept.node = graph:phi(block(), "i32") end,
     function() kept.node = graph:phi(block(), "i32", { value(), value() }) end,
     function() graph:incoming(node(), block(), value()) end,
@@ -166,7 +187,9 @@ describe("random edits", function()
     local modules = {}
     for _, declaration in ipairs(declarations) do
       for _, target in ipairs(ldag.targets) do
-        modules[#modules + 1] = assert(backend_for(declaration, target):parse(ir))
+        local backend = backend_for(declaration, target)
+        modules[#modules + 1] = assert(backend:parse(ir))
+        modules[#modules + 1] = assert(backend:parse(unwinding_ir))
       end
     end
     edit = any_edit
@@ -184,7 +207,9 @@ describe("random edits", function()
   it("that keep the meaning keep the results", function()
     local plain, modules = assert(ldag.new():parse(ir)), {}
     for index = 1, 4 do
-      modules[index] = assert(backend_for(declarations[index]):parse(ir))
+      local backend = backend_for(declarations[index])
+      modules[#modules + 1] = assert(backend:parse(ir))
+      modules[#modules + 1] = assert(backend:parse(unwinding_ir))
     end
     edit = equal_edit
     mutate.rounds(400, 1, function()

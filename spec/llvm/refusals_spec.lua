@@ -134,7 +134,6 @@ describe("the reader names what is not supported:", function()
   refuses("bfloat in a signature", "declare ^bfloat @f()", "bfloat")
   refuses("a vector of bfloat", body "load ^<2 x bfloat>, ptr %p", "bfloat")
   refuses("bfloat", body "load ^bfloat, ptr %p", "bfloat")
-  refuses("exceptions", body "^resume i32 %x", "exception")
   refuses("scalable vectors", body "load ^<vscale x 2 x i8>, ptr %p", "scalable")
   refuses("another processor", 'target triple = ^"s390x-linux-gnu"', "s390x")
   refuses("another system", 'target triple = ^"x86_64-pc-windows-msvc"', "windows")
@@ -167,10 +166,6 @@ end)
 
 describe("what clang makes of unsupported source is refused by name:", function()
   for words, case in pairs {
-    ["exception"] = {
-      "void g(); int f() { try { g(); } catch (...) { return 1; } return 0; }",
-      "-xc++",
-    },
     ["constrained"] = { "double f(double x) { return x / 3; }", "-frounding-math" },
   } do
     for _, target in ipairs(toolchain.target_names) do

@@ -286,7 +286,6 @@ for _, target in ipairs(toolchain.target_names) do
       end
       assert.equal("A", toolchain.run_ir(target, with("__gxx_personality_v0", "")))
       assert.equal("A", toolchain.run_ir(target, with("own", "nounwind")))
-      assert.matches("^in%.ll:3:%d+: .*@own", select(2, ldag.new():parse(with("own", ""), "in.ll")))
     end)
   end)
 end

@@ -45,7 +45,7 @@ describe("the type rules", function()
       local rule = type_rules.of(opcode)
       local is_plain = not (opcode.attribute or opcode.floating or opcode.effect or opcode.pinned)
       local is_new = opcode.operands ~= 0 and rule and not seen[rule] and opcode.typing ~= "shuffle"
-      for _ = 1, is_plain and is_new and 400 or 0 do
+      for _ = 1, is_plain and is_new and not opcode.internal and 400 or 0 do
         local pool, operands, operand_words = { random:pick(types), random:pick(types) }, {}, {}
         for index = 1, opcode.operands < 0 and 2 or opcode.operands do
           operands[index] = random:pick(pool)
@@ -55,7 +55,7 @@ describe("the type rules", function()
         local fits = not complaint(opcode.name, result, operands)
         local text = ("%s<%s>(%s)"):format(opcode.name, result, table.concat(operands, ", "))
         local proves = prover_typing.is_right(early, opcode, words.parse(result), operand_words)
-        assert.equal(fits, proves and opcode.name ~= "lane_signs" or false, text)
+        assert.equal(fits, proves or false, text)
         accepted, seen[rule] = accepted + (fits and 1 or 0), true
       end
     end

@@ -43,6 +43,7 @@
 ---@field reassoc boolean
 ---@field tail boolean
 ---@field must_tail boolean a call that has to become a jump
+---@field pad? ldag.GraphBlock where a call unwinds to
 ---@operator len: integer
 local Node = {}
 
@@ -333,6 +334,31 @@ function Graph:block_address(block) end
 ---@param address ldag.Operand
 ---@param blocks ldag.GraphBlock[] every block that the address may be of
 function Graph:indirectbr(address, blocks) end
+
+---@class ldag.PadOptions
+---@field personality? ldag.Operand
+---@field cleanup? boolean
+---@field catch? ldag.Operand[] symbols of types, or 0 for any
+---@field filter? ldag.Operand[]
+
+---@param options ldag.PadOptions
+---@return ldag.GraphBlock pad
+---@return ldag.Node exception
+---@return ldag.Node selector
+function Graph:landing_pad(options) end
+
+---Later calls unwind to the pad, or without one out of the function.
+---@param pad? ldag.GraphBlock
+---@return ldag.GraphBlock? before
+function Graph:unwind_to(pad) end
+
+---@param type ldag.Operand
+---@return ldag.Node
+function Graph:exception_type_id(type) end
+
+---@param exception ldag.Operand
+---@param selector ldag.Operand
+function Graph:resume(exception, selector) end
 
 ---@param block ldag.GraphBlock
 ---@param old ldag.GraphBlock one of its successors
