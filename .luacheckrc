@@ -12,6 +12,7 @@ files["scripts"] = script
 files["targets/*/rules"] = script
 files["doc/demo"] = script
 files["doc/example/bsf.lua"] = script
+files["doc/example/intrinsic.lua"] = script
 files["doc/example/sprig/combines.lua"] = script
 files["spec"] = { std = "+busted" }
 -- Definitions for editors have empty bodies.

@@ -96,7 +96,10 @@ static void push_attribute(lua_State *state, const Subject *subject, Field field
     push_number_if(state, access || traits & TRAIT_BITS, access_bits(attribute));
     break;
   case FIELD_INDEX:
-    push_number_if(state, node->op == OP_PARAMETER || node->op == OP_CALL_RESULT, attribute);
+    push_number_if(state,
+                   node->op == OP_PARAMETER || node->op == OP_CALL_RESULT ||
+                       opcode_is_intrinsic(node->op),
+                   attribute);
     break;
   case FIELD_ALIGN:
     push_number_if(state, access, (uint64_t)1 << access_alignment_log2(attribute));

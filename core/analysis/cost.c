@@ -14,6 +14,7 @@ unsigned cost_of_node(const Function *function, NodeId id) {
   case OP_ASSERT_ZEXT:
   case OP_ASSERT_SEXT: return 0;
   case OP_PTRADD: return node_op(function, node_operand(function, id, 1)) != OP_CONST;
+  case OP_INTRINSIC: return MULTIPLY_COST;
   case OP_TRUNC: return type_is_vector(node->type);
   case OP_MUL: {
     const Node *factor = node_at(function, node_operand(function, id, 1));

@@ -31,6 +31,7 @@ static bool makes_poison(const Function *function, NodeId node) {
   case OP_FPTOSI:
   case OP_FPTOUI:
   case OP_SCALAR_TO_VECTOR:
+  case OP_INTRINSIC:
   case OP_SHUFFLEVECTOR: return true;
   default: return opcode_info[record->op].traits & (TRAIT_READS | TRAIT_EFFECT | TRAIT_PINNED);
   }

@@ -338,6 +338,12 @@ static void step(Interpreter *interpreter) {
   case OP_UNREACHABLE: undefined_behaviour(interpreter, "unreachable code is reached");
   case OP_TRAP:
   case OP_DEBUGTRAP: interpreter_fail(interpreter, "the program traps");
+  case OP_INTRINSIC:
+  case OP_INTRINSIC_EFFECT: {
+    SymbolId symbol = node_at(function, node_operand(function, operation.id, 0))->attribute;
+    interpreter_fail(interpreter, "the intrinsic @%s cannot be interpreted",
+                     symbol_at(function->module, symbol)->name);
+  }
   case OP_PARAMETER:
     copy_result(&operation, interpreter->values.items + activation->values +
                                 activation->layout->argument_offsets[node->attribute]);

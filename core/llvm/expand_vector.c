@@ -46,6 +46,29 @@ NodeId expand_masked_store(IntrinsicCall *call) {
   return 0;
 }
 
+/* The chosen lanes lie side by side in memory. The others go to, or come from, a slot. */
+NodeId expand_packed_access(IntrinsicCall *call) {
+  Reader *reader = call->reader;
+  uint32_t at = call->op == OP_STORE, base = reader->stack.count;
+  Type type = call->types[at ? 0 : 2];
+  intrinsic_require(call, call->count == 3 && call->types[at] == TYPE_POINTER &&
+                              is_mask_for(call->types[at + 1], type) && type_bits(type) % 8 == 0);
+  unsigned bytes = type_bits(type) / 8;
+  NodeId spare = reader_slot(reader, bytes, 0), next = call->arguments[at];
+  for (uint32_t lane = 0; lane < type_lanes(type); lane++) {
+    NodeId is_chosen = reader_lane(reader, call->arguments[at + 1], lane);
+    NodeId value = reader_lane(reader, call->arguments[at ? 0 : 2], lane);
+    NodeId address = reader_select(reader, is_chosen, next, spare);
+    if (at)
+      reader_store(reader, value, address, 0);
+    else
+      reader_push(reader, reader_select(reader, is_chosen,
+                                        reader_load(reader, type_lane(type), address, 0), value));
+    next = reader_select(reader, is_chosen, reader_offset(reader, next, bytes), next);
+  }
+  return at ? 0 : reader_gather_lanes(reader, type, base);
+}
+
 NodeId expand_ordered_reduction(IntrinsicCall *call) {
   Reader *reader = call->reader;
   uint32_t last = call->op == OP_FADD || call->op == OP_FMUL;

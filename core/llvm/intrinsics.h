@@ -34,7 +34,7 @@ Expansion expand_library_call, expand_two_results, expand_float_class, expand_ca
     expand_extreme_number, expand_half_conversion, expand_rounding_mode;
 
 /* expand_vector.c */
-Expansion expand_masked_load, expand_masked_store, expand_ordered_reduction, expand_reverse,
-    expand_step_vector, expand_lane_mask, expand_first_set_lane, expand_last_active;
+Expansion expand_masked_load, expand_masked_store, expand_packed_access, expand_ordered_reduction,
+    expand_reverse, expand_step_vector, expand_lane_mask, expand_first_set_lane, expand_last_active;
 
 #endif

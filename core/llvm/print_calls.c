@@ -131,6 +131,25 @@ bool print_call(LlvmPrinter *printer, NodeId node) {
   return must_return;
 }
 
+void print_opaque_intrinsic(LlvmPrinter *printer, NodeId node) {
+  const Function *function = printer->function;
+  const Node *record = node_at(function, node);
+  SymbolId symbol = node_at(function, node_operand(function, node, 0))->attribute;
+  PartGroup result =
+      result_group(signature_at(printer->module, symbol_at(printer->module, symbol)->signature));
+  if (group_is_aggregate(&result))
+    print_text(printer, "  $v.all = ", node);
+  else
+    print_start(printer, node);
+  print_text(printer, "call $G $g(", &result, symbol);
+  for (uint32_t index = 1; index < record->count; index++)
+    print_text(printer, "$s$V", index > 1 ? ", " : "", node_operand(function, node, index));
+  print_text(printer, ")");
+  if (!group_is_aggregate(&result) || !record->type) return;
+  print_text(printer, "\n  $v = extractvalue $G $v.all", node, &result, node);
+  print_part_path(printer, &result, record->attribute);
+}
+
 /* A call of an intrinsic: the node's operands, and perhaps one constant more. */
 typedef struct Intrinsic {
   Type overloads[3]; /* The types in its name, up to a void one. */

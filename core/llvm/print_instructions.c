@@ -139,6 +139,8 @@ static void print_instruction(LlvmPrinter *printer, NodeId node) {
   case OP_LANDING_PAD: print_landing_pad(printer, node); break;
   case OP_EXCEPTION_SELECTOR: print_selector(printer, node); break;
   case OP_RESUME: print_resume(printer, node); break;
+  case OP_INTRINSIC:
+  case OP_INTRINSIC_EFFECT: print_opaque_intrinsic(printer, node); break;
   case OP_RET: print_return(printer, node); break;
   case OP_PTRADD: print_element_pointer(printer, node); break;
   case OP_BARRIER: print_text(printer, "  call void asm sideeffect \"\", \"~{memory}\"()"); break;

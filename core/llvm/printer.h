@@ -62,6 +62,7 @@ void rewrite_for_llvm(Function *function);
 void print_start(LlvmPrinter *printer, NodeId node);
 void print_flags(LlvmPrinter *printer, NodeId node);
 void print_intrinsic(LlvmPrinter *printer, NodeId node);
+void print_opaque_intrinsic(LlvmPrinter *printer, NodeId node);
 /* Returns true if it has also ended the block, as an invoked or a required tail call does. */
 bool print_call(LlvmPrinter *printer, NodeId node);
 /* Of a `call_result`, or of a call whose result is an aggregate of one part. */

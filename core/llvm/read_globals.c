@@ -393,8 +393,10 @@ void read_function(Reader *reader, bool has_body) {
   IrType *result = read_type(reader);
   LexerState place = reader->lexer.at;
   expect(reader, TOKEN_GLOBAL, "the name of a function");
-  if (token_names_intrinsic(&place.token)) {
-    if (has_body) READER_FAIL(reader, place.token.start, "an intrinsic cannot be defined");
+  bool is_intrinsic = token_names_intrinsic(&place.token);
+  if (is_intrinsic && has_body)
+    READER_FAIL(reader, place.token.start, "an intrinsic cannot be defined");
+  if (is_intrinsic && !intrinsic_is_opaque(reader, &place.token)) {
     if (peek(reader)->kind != '(') reader_expected(reader, "'('");
     lexer_skip_brackets(&reader->lexer);
     read_unnamed_address(reader);

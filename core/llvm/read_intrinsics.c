@@ -1,8 +1,10 @@
 /* Calls of `llvm.*`. Most are one opcode (see names.c); the rest are expanded here and in the
-   `expand_` files, or dropped if they only pass hints. An intrinsic never becomes a symbol. */
+   `expand_` files, or dropped if they only pass hints. Those never become symbols; the others are
+   in read_opaque.c. */
 #include "core/graph/build.h"
 #include "core/graph/invoke.h"
 #include "core/llvm/intrinsics.h"
+#include "core/target/encoder.h"
 
 static _Noreturn void refuse(const IntrinsicCall *call, const char *what) {
   READER_FAIL(call->reader, call->position, "the intrinsic %s %s",
@@ -91,9 +93,24 @@ static NodeId expand_scale(IntrinsicCall *call) {
   return emit(call, 0, 1);
 }
 
+static NodeId load_link(Reader *reader, NodeId frame, int64_t offset) {
+  return reader_load(reader, TYPE_POINTER, reader_offset(reader, frame, offset), 3);
+}
+
+/* As with other compilers, the callers must keep frame pointers for the answer to be right. */
 static NodeId expand_frame_query(IntrinsicCall *call) {
-  if (intrinsic_immediate(call, 0)) refuse(call, "is supported only for the running function");
-  return emit(call, 0, 0);
+  enum { HIGHEST_LEVEL = 1024 };
+  uint64_t level = intrinsic_immediate(call, 0);
+  if (!level) return emit(call, 0, 0);
+  const Target *target = reader_target(call->reader);
+  const FrameRules *rules = target ? target->encoder->frame : NULL;
+  if (!rules || !rules->has_chain) refuse(call, "is supported only for the running function");
+  if (level > HIGHEST_LEVEL) refuse(call, "is past the limit of 1024 levels");
+  bool wants_return = call->op == OP_RETURNADDRESS;
+  NodeId frame = reader_emit(call->reader, (Draft){.op = OP_FRAMEADDRESS, .type = TYPE_POINTER});
+  for (level += wants_return && rules->returns_in_caller; level; level--)
+    frame = load_link(call->reader, frame, rules->caller_offset);
+  return wants_return ? load_link(call->reader, frame, rules->return_offset) : frame;
 }
 
 static NodeId expand_type_id(IntrinsicCall *call) {
@@ -218,6 +235,8 @@ static const Intrinsic expanded[] = {
     {"convert.to", expand_half_conversion, OP_FPTRUNC},
     {"get.rounding flt.rounds", expand_rounding_mode, 0},
     {"masked.store masked.scatter", expand_masked_store, 0},
+    {"masked.expandload", expand_packed_access, OP_LOAD},
+    {"masked.compressstore", expand_packed_access, OP_STORE},
     {"vector.reduce.fadd", expand_ordered_reduction, OP_FADD},
     {"vector.reduce.fmul", expand_ordered_reduction, OP_FMUL},
     {"vector.reduce.fmin", expand_ordered_reduction, OP_MINNUM},
@@ -287,6 +306,7 @@ static Intrinsic read_name(Reader *reader, IntrinsicCall *call) {
 }
 
 Value read_intrinsic(Reader *reader, IrType *result, unsigned flags) {
+  if (intrinsic_is_opaque(reader, peek(reader))) return read_opaque_intrinsic(reader, result);
   IntrinsicCall call = {.reader = reader, .position = here(reader), .flags = flags};
   Intrinsic intrinsic = read_name(reader, &call);
   if (!intrinsic.expand) {

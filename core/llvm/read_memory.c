@@ -152,10 +152,10 @@ static void read_access_alignment(Reader *reader, const IrType *type, Access *ac
   }
   if (LIKELY(!is_atomic)) return;
   unsigned bits = type_total_bits(type->leaf);
-  if (bits < 8 || bits > 64 || !is_power_of_two(bits) || type_is_vector(type->leaf) ||
+  if (bits < 8 || bits > 128 || !is_power_of_two(bits) || type_is_vector(type->leaf) ||
       (uint64_t)8 << access->alignment_log2 < bits)
     READER_FAIL(reader, reader->body.instruction,
-                "this atomic access to %s is not supported: only scalars of 8, 16, 32 or 64 bits "
+                "this atomic access to %s is not supported: only scalars of 1, 2, 4, 8 or 16 bytes "
                 "at their natural alignment are",
                 reader_type_name(reader, type));
 }

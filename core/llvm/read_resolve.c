@@ -141,6 +141,10 @@ static void resolve_call(Reader *reader, const CallNote *note) {
   if (callee->flags & SYMBOL_RETURNS_TWICE) caller->flags |= SYMBOL_CALLS_RETURNS_TWICE;
   caller->flags |= callee->flags & SYMBOL_NO_MERGE;
   PackedNode *call = &(caller->body ? caller->body : caller->copy)->packed->nodes[note->call];
+  if (UNLIKELY(call->op == OP_INTRINSIC_EFFECT)) {
+    resolve_opaque_intrinsic(reader, note, call);
+    return;
+  }
   const Signature *stated = signature_at(module, call->attribute);
   const Signature *declared = signature_at(module, callee->signature);
   Signature merged = *stated;

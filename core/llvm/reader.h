@@ -526,6 +526,16 @@ static inline bool token_names_intrinsic(const Token *token) {
 /* From the callee on. `flags` are those of the call. */
 Value read_intrinsic(Reader *reader, IrType *result, unsigned flags);
 
+/* read_opaque.c */
+
+/* The one that the module has, or will be given; or NULL. */
+const struct Target *reader_target(const Reader *reader);
+/* Of a token that names an intrinsic. */
+bool intrinsic_is_opaque(const Reader *reader, const Token *name);
+Value read_opaque_intrinsic(Reader *reader, IrType *type);
+struct PackedNode;
+void resolve_opaque_intrinsic(Reader *reader, const CallNote *note, struct PackedNode *node);
+
 /* read_body.c, read_phis.c */
 
 /* From the opening brace on, once the parameters are defined. */

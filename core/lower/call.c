@@ -17,6 +17,12 @@ bool lower_returns_twice(const Function *function, NodeId call) {
           symbol_at(function->module, callee->attribute)->flags & SYMBOL_RETURNS_TWICE);
 }
 
+void lower_refuse_intrinsic(const Function *function, NodeId node, Type type) {
+  SymbolId symbol = node_at(function, node_operand(function, node, 0))->attribute;
+  function_fail(function, "the intrinsic @%s has the type '%s', which no register holds here",
+                symbol_at(function->module, symbol)->name, type_name(type).text);
+}
+
 NodeId lower_make_call(Function *function, unsigned flags, SignatureId signature,
                        const NodeId *operands, NodeId *results) {
   const Signature *parts = signature_at(function->module, signature);

@@ -183,6 +183,27 @@ static bool needs_work(Function *function, NodeId id) {
   return op == OP_VSCALE;
 }
 
+/* A narrow operand is zero-extended. Only the low bits of a narrow result count. */
+static void rewrite_intrinsic(Rewriter *rewriter, NodeId node) {
+  Function *function = rewriter->function;
+  Node old = *node_at(function, node);
+  NodeId *operands = rewriter_array(rewriter, old.count);
+  for (uint32_t index = 0; index <= old.count; index++) {
+    NodeId value = index < old.count ? node_operand(function, node, index) : node;
+    Type type = node_type(function, value);
+    if (is_awkward(type) && type_bits(type) > 64) lower_refuse_intrinsic(function, node, type);
+    if (index < old.count)
+      operands[index] = is_awkward(type) ? integer_words(rewriter, value, EXTEND_ZERO)[0] : value;
+  }
+  Type type = is_awkward(old.type) ? word_type(type_bits(old.type)) : old.type;
+  NodeId made =
+      graph_append(function, &(Draft){old.op, 0, type, old.attribute, old.count, operands});
+  if (type == old.type)
+    rewriter_replace(rewriter, node, made);
+  else
+    integer_define_word(rewriter, node, made, 0);
+}
+
 static void rewrite_node(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
   Opcode op = node_op(function, node);
@@ -194,6 +215,8 @@ static void rewrite_node(Rewriter *rewriter, NodeId node) {
     integer_store(rewriter, node);
   } else if (typing == TYPING_ATOMIC) {
     integer_atomic(rewriter, node);
+  } else if (opcode_is_intrinsic(op)) {
+    rewrite_intrinsic(rewriter, node);
   } else if (!integer_move(rewriter, node)) {
     unsigned bits = integer_operation_bits(function, node);
     if (!(bits > 64 ? integer_expand(rewriter, node, bits) : integer_promote(rewriter, node, bits)))

@@ -41,6 +41,11 @@ static void replace_node(Function *function, NodeId node, NodeId value) {
   graph_remove(function, node);
 }
 
+/* It is too late for an operation that only a rule could split into words. */
+static NodeId keep_if(Function *function, Opcode compare, NodeId old, NodeId operand) {
+  return graph_select(function, graph_binary(function, compare, old, operand), old, operand);
+}
+
 static NodeId updated_value(Function *function, Opcode op, NodeId old, NodeId operand) {
   switch (op) {
   case OP_ATOMIC_ADD: return graph_binary(function, OP_ADD, old, operand);
@@ -51,10 +56,10 @@ static NodeId updated_value(Function *function, Opcode op, NodeId old, NodeId op
                                  -1);
   case OP_ATOMIC_OR: return graph_binary(function, OP_BOR, old, operand);
   case OP_ATOMIC_XOR: return graph_binary(function, OP_BXOR, old, operand);
-  case OP_ATOMIC_SMIN: return graph_binary(function, OP_SMIN, old, operand);
-  case OP_ATOMIC_SMAX: return graph_binary(function, OP_SMAX, old, operand);
-  case OP_ATOMIC_UMIN: return graph_binary(function, OP_UMIN, old, operand);
-  case OP_ATOMIC_UMAX: return graph_binary(function, OP_UMAX, old, operand);
+  case OP_ATOMIC_SMIN: return keep_if(function, OP_SLT, old, operand);
+  case OP_ATOMIC_SMAX: return keep_if(function, OP_SGT, old, operand);
+  case OP_ATOMIC_UMIN: return keep_if(function, OP_ULT, old, operand);
+  case OP_ATOMIC_UMAX: return keep_if(function, OP_UGT, old, operand);
   default: return operand;
   }
 }
@@ -62,11 +67,14 @@ static NodeId updated_value(Function *function, Opcode op, NodeId old, NodeId op
 static void update_by_exchange(Function *function, NodeId node) {
   Node old = *node_at(function, node);
   Type type = type_integer(access_bits(old.attribute));
-  NodeId address = node_operand(function, node, 0);
-  NodeId operand = graph_resize(function, OP_ZEXT, type, node_operand(function, node, 1));
-  uint32_t access =
-      access_make(type_bits(type), access_alignment_log2(old.attribute), ORDERING_MONOTONIC);
-  NodeId guess = make_load(function, OP_LOAD, type, address, access, old.flags | FLAG_ATOMIC);
+  bool stores = old.op == OP_STORE, is_wide = type == TYPE_I128;
+  NodeId address = node_operand(function, node, stores);
+  NodeId operand = graph_resize(function, OP_ZEXT, type, node_operand(function, node, !stores));
+  /* A torn guess only costs a round. */
+  uint32_t access = access_make(type_bits(type), access_alignment_log2(old.attribute),
+                                is_wide ? ORDERING_NONE : ORDERING_MONOTONIC);
+  NodeId guess = make_load(function, OP_LOAD, type, address, access,
+                           is_wide ? FLAG_VOLATILE : old.flags | FLAG_ATOMIC);
 
   Loop loop = open_loop(function, node);
   NodeId expected = loop_variable(function, loop, guess);
@@ -76,7 +84,8 @@ static void update_by_exchange(Function *function, NodeId node) {
   graph_set_operand(function, expected, 1, found);
   close_loop(function, loop, graph_binary(function, OP_NE, found, expected));
   graph_insert_before(function, node);
-  replace_node(function, node, graph_resize(function, OP_ZEXT, old.type, found));
+  replace_node(function, node, stores ? found : graph_resize(function, OP_ZEXT, old.type, found));
+  if (is_wide) lower_wide_atomic(function, found);
 }
 
 /* Returns the same access on the float's bits. */
@@ -101,8 +110,9 @@ void lower_atomic(Function *function, NodeId node) {
   Node old = *node_at(function, node);
   Type type = old.op == OP_STORE ? node_type(function, node_operand(function, node, 0)) : old.type;
   unsigned bits = access_bits(old.attribute);
-  if (bits < 8 || type_bits(type) > 64 || !is_power_of_two(bits) ||
-      (type_is_float(type) && bits != type_bits(type)))
+  bool is_wide = type_bits(type) > 64;
+  if (bits < 8 || bits > 128 || !is_power_of_two(bits) ||
+      ((type_is_float(type) || is_wide) && bits != type_bits(type)))
     function_fail(function, "an atomic access of type '%s' is not supported", type_name(type).text);
   if (access_alignment_log2(old.attribute) < trailing_zeros(bits / 8))
     function_fail(function, "a misaligned atomic access is not supported");
@@ -111,9 +121,12 @@ void lower_atomic(Function *function, NodeId node) {
     node = access_as_integer(function, node, type_integer(bits));
     graph_insert_before(function, node);
   }
-  if (opcode_info[old.op].typing == TYPING_ATOMIC && old.op != OP_CMPXCHG &&
-      !target_is_legal(function, old.op, type_bits(type) > 32 ? TYPE_I64 : TYPE_I32,
-                       type_integer(bits)))
+  if (is_wide && (opcode_is_load(old.op) || old.op == OP_CMPXCHG))
+    lower_wide_atomic(function, node);
+  else if (is_wide ||
+           (opcode_info[old.op].typing == TYPING_ATOMIC && old.op != OP_CMPXCHG &&
+            !target_is_legal(function, old.op, type_bits(type) > 32 ? TYPE_I64 : TYPE_I32,
+                             type_integer(bits))))
     update_by_exchange(function, node);
 }
 

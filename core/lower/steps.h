@@ -33,6 +33,8 @@ void lower_aligned_slots(Function *function);
 /* These replace one node, and may split its block. */
 void lower_switch_to_compares(Function *function, NodeId node);
 void lower_atomic(Function *function, NodeId node);
+/* wide_atomics.c: an atomic load or a `cmpxchg` of an i128. */
+void lower_wide_atomic(Function *function, NodeId node);
 void lower_wide_division(Function *function, NodeId node);
 void lower_block_operation(Function *function, NodeId node, uint32_t most_pieces);
 void lower_aligned_alloca(Function *function, NodeId node);
@@ -49,6 +51,7 @@ bool lower_rate_exposure(Function *function);
 /* call.c */
 
 bool lower_returns_twice(const Function *function, NodeId call);
+_Noreturn void lower_refuse_intrinsic(const Function *function, NodeId node, Type type);
 bool lower_passes_vectors(const Signature *signature);
 /* Makes a call at the cursor, and gives the value of each result part. */
 NodeId lower_make_call(Function *function, unsigned flags, SignatureId signature,

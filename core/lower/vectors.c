@@ -164,6 +164,35 @@ static void check_callee(const Function *function, NodeId call) {
   }
 }
 
+/* It cannot be split, so each of its vectors must be in one register. */
+static Layout intrinsic_layout(const Function *function, NodeId node, Type type) {
+  Layout layout = layout_of(function, type);
+  if (layout.form != FORM_REGISTERS || layout.count > 1 || type_is_mask(type))
+    lower_refuse_intrinsic(function, node, type);
+  return layout;
+}
+
+static void rewrite_intrinsic(Rewriter *rewriter, NodeId node) {
+  Function *function = rewriter->function;
+  Node old = *node_at(function, node);
+  NodeId *operands = rewriter_array(rewriter, old.count);
+  for (uint32_t index = 0; index < old.count; index++) {
+    operands[index] = node_operand(function, node, index);
+    Type type = node_type(function, operands[index]);
+    if (!type_is_vector(type)) continue;
+    type = intrinsic_layout(function, node, type).type;
+    operands[index] = gather_as(rewriter, vector_registers(rewriter, operands[index]), type)[0];
+  }
+  Layout layout = {.type = old.type};
+  if (type_is_vector(old.type)) layout = intrinsic_layout(function, node, old.type);
+  NodeId made =
+      graph_append(function, &(Draft){old.op, 0, layout.type, old.attribute, old.count, operands});
+  if (layout.count)
+    define_as(rewriter, node, layout, rewriter_single(rewriter, made));
+  else
+    rewriter_replace(rewriter, node, made);
+}
+
 static Progress rewrite_node(Rewriter *rewriter, NodeId node) {
   Function *function = rewriter->function;
   Node old = *node_at(function, node);
@@ -179,6 +208,8 @@ static Progress rewrite_node(Rewriter *rewriter, NodeId node) {
   unsigned typing = opcode_info[old.op].typing;
   if (old.op == OP_RET) {
     rewriter_return(rewriter, node);
+  } else if (opcode_is_intrinsic(old.op)) {
+    rewrite_intrinsic(rewriter, node);
   } else if (typing == TYPING_LOAD) {
     vector_load(rewriter, node);
   } else if (typing == TYPING_STORE) {

@@ -8,6 +8,7 @@
    All possible states would be far too many. Each is made when a node first leads to it. */
 #include "core/match/automaton.h"
 
+#include "core/graph/module.h"
 #include "core/match/image.h"
 #include "core/match/shape.h"
 #include "core/support/bits.h"
@@ -264,8 +265,16 @@ static inline NodeId find_node(Search *search, const Node *nodes, const Use *use
              LIKELY(operand < parent->count) ? uses[parent->first + operand].value : 0;
 }
 
+static NEVER_INLINE uint64_t find_name(const Search *search, const Node *node) {
+  if (node->op != OP_GLOBAL_ADDRESS) return NO_LITERAL;
+  const char *name = symbol_at(search->function->module, node->attribute)->name;
+  uint32_t hash = name_hash(name, strlen(name)), bit = literal_bit(hash);
+  return search->literals[bit / 8] >> bit % 8 & 1 ? hash : NO_LITERAL;
+}
+
 static inline uint64_t find_literal(const Search *search, const State *state, const Node *node) {
-  if (node->op != OP_CONST) return NO_LITERAL;
+  if (node->op != OP_CONST)
+    return state->probe.kind == PROBE_NAME ? find_name(search, node) : NO_LITERAL;
   unsigned bits = type_bits(node->type);
   uint64_t low = bits <= 64 ? node->bits : search->function->words.items[node->bits];
   if (state->probe.kind == PROBE_SIGNED) low = (uint64_t)sign_extend(low, bits);

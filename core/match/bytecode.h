@@ -48,6 +48,7 @@ enum { REGISTER_COUNT = 256, SMALL_NUMBER_BIAS = 1024, WIDTH_BITS = 13, MAX_CHOI
 /* Each fails unless it holds. */
 #define PATTERN_INSTRUCTIONS(X)                                                                    \
   X(HAS_OPERANDS) /* n k */                                                                        \
+  X(HAS_NAME)     /* n text: of a symbol */                                                        \
   X(HAS_TYPE)     /* n a */                                                                        \
   X(IS_NUMBER)    /* n a */                                                                        \
   X(IS_FLOAT)     /* n a: the value of the double with these bits */                               \

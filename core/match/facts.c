@@ -134,8 +134,9 @@ static Int128 node_fact(Function *function, Phase phase, Instruction instruction
   case DO_ALIGNMENT:
   case DO_ORDERING: return attribute_fact(function, instruction, id);
   case DO_INDEX:
-    return node->op == OP_PARAMETER || node->op == OP_CALL_RESULT ? (Int128)node->attribute
-                                                                  : NO_ANSWER;
+    return node->op == OP_PARAMETER || node->op == OP_CALL_RESULT || opcode_is_intrinsic(node->op)
+               ? (Int128)node->attribute
+               : NO_ANSWER;
   case DO_LIBRARY_NAME: return packed_name(graph_library_name(function, id));
   case DO_MUST_INLINE: return node->op == OP_CALL && call_hints(function, id) & HINT_ALWAYS_INLINE;
   case DO_INLINE_HINT: return node->op == OP_CALL && call_hints(function, id) & HINT_INLINE;

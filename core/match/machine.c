@@ -246,6 +246,11 @@ static NEVER_INLINE const Word *execute_rare(Machine *machine, Function *functio
     SHAPE_INSTRUCTIONS(INSTRUCTION_CASE)
     return next_if(shape_holds(function, at, (NodeId)registers[at[1]]), at + shape_test_length(at));
   case DO_HAS_OPERANDS: return next_if(read_node(machine, function, at[1])->count == at[2], at + 3);
+  case DO_HAS_NAME: {
+    const Symbol *symbol =
+        symbol_at(function->module, read_node(machine, function, at[1])->attribute);
+    return next_if(!strcmp(symbol->name, (const char *)&at[3]), at + 3 + at[2]);
+  }
   case DO_HAS_TYPE: {
     Type type = read_node(machine, function, at[1])->type, wanted = read_small(machine, at[2]);
     return next_if(type == wanted || type_lane(type) == wanted, at + 3);

@@ -10,6 +10,7 @@
 #include "core/match/image.h"
 #include "core/match/keys.h"
 #include "core/match/shape.h"
+#include "core/support/name_table.h"
 
 #include <string.h>
 
@@ -177,6 +178,14 @@ static bool take_straight(Splitter *splitter, Way *way) {
     return true;
   }
   case DO_IS_NUMBER: keep_number_test(splitter, way); return true;
+  case DO_HAS_NAME: {
+    const char *name = (const char *)&at[3];
+    Content node = splitter->registers[at[1]];
+    if (node.holding == HOLDS_PATH)
+      add_key(splitter, way, (Probe){PROBE_NAME, (Path)node.value, 0}, NULL,
+              name_hash(name, strlen(name)));
+    return false;
+  }
   case DO_HAS_OPERANDS:
   case DO_HAS_TYPE:
   case DO_IS_FLOAT:

@@ -20,7 +20,8 @@ typedef enum ProbeKind {
   PROBE_ACCESS,
   PROBE_UNSIGNED, /* The low 32 bits of a constant. */
   PROBE_SIGNED,
-  PROBE_SAME /* Whether two paths lead to one node. */
+  PROBE_NAME, /* The hash of a symbol's. */
+  PROBE_SAME  /* Whether two paths lead to one node. */
 } ProbeKind;
 
 /* One look at the graph. */

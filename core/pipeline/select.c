@@ -40,10 +40,20 @@ static inline bool needs_selection(Opcode op) {
          !opcode_is_site(op) && op != OP_ABI_INCOMING && op != OP_INVOKE;
 }
 
+static _Noreturn void refuse_intrinsic(const Function *function, NodeId node) {
+  SymbolId symbol = node_at(function, node_operand(function, node, 0))->attribute;
+  Buffer place = {.arena = function->scratch};
+  describe_location(function, node, &place);
+  function_fail(function,
+                "the intrinsic @%s%s is not supported: no rule selects it for this processor",
+                symbol_at(function->module, symbol)->name, buffer_string(&place));
+}
+
 static inline NodeId select_node(Selection *selection, NodeId node) {
   Function *function = selection->function;
   NodeId result = matcher_rewrite(selection->matcher, function, PHASE_SELECT, node);
   if (UNLIKELY(!result)) {
+    if (opcode_is_intrinsic(node_op(function, node))) refuse_intrinsic(function, node);
     Buffer text = {.arena = function->scratch};
     describe_node(function, node, 2, &text);
     function_fail(function, "no %s instruction is selected for %s of type %s",

@@ -17,7 +17,7 @@ static uint32_t hash_bytes(const char *name, size_t length) {
 
 /* Names that count upward get neighbouring entries, which spares a large table most cache misses.
  */
-static uint32_t hash_name(const char *name, size_t length) {
+uint32_t name_hash(const char *name, size_t length) {
   return length ? hash_bytes(name, length - 1) + (uint8_t)name[length - 1] : 0;
 }
 
@@ -31,7 +31,7 @@ static NameEntry *probe(const NameTable *table, const char *name, size_t length,
 }
 
 uint32_t name_table_get(const NameTable *table, const char *name, size_t length) {
-  return table->count ? probe(table, name, length, hash_name(name, length))->value : 0;
+  return table->count ? probe(table, name, length, name_hash(name, length))->value : 0;
 }
 
 static void grow(Arena *arena, NameTable *table) {
@@ -46,7 +46,7 @@ static void grow(Arena *arena, NameTable *table) {
 
 NameEntry *name_table_insert(Arena *arena, NameTable *table, const char *name, size_t length) {
   if (2 * table->count >= table->capacity) grow(arena, table);
-  uint32_t hash = hash_name(name, length);
+  uint32_t hash = name_hash(name, length);
   NameEntry *entry = probe(table, name, length, hash);
   if (!entry->name) {
     *entry = (NameEntry){name, (uint32_t)length, hash, 0};

@@ -21,4 +21,6 @@ uint32_t name_table_get(const NameTable *table, const char *name, size_t length)
    point `name` at an equal copy that lives longer. */
 NameEntry *name_table_insert(Arena *arena, NameTable *table, const char *name, size_t length);
 
+uint32_t name_hash(const char *name, size_t length);
+
 #endif

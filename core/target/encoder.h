@@ -114,6 +114,10 @@ typedef struct FrameRules {
   bool shares_red_zone;   /* Locals that do not all fit there may lie there in part. */
   uint8_t leaf_alignment_log2;
   Register link_register; /* Or `NO_REGISTER`. */
+  /* From a frame's address: where its caller's is kept, and its return address. */
+  int16_t caller_offset, return_offset;
+  bool has_chain;
+  bool returns_in_caller; /* That is kept in the caller's frame. */
 } FrameRules;
 
 typedef struct Encoder {

@@ -172,6 +172,7 @@ typedef struct TargetTables {
   uint32_t extended_types;
   const struct ConventionRules *convention; /* convention.h */
   const struct AssemblyRules *assembly;     /* assembly.h; or NULL. */
+  const char *intrinsic_prefix;             /* Such as `llvm.NAME.`, or empty. */
 } TargetTables;
 
 typedef struct Target {

@@ -247,6 +247,8 @@ declare("atomic_xchg atomic_add atomic_sub atomic_and atomic_nand", 2, "atomic",
 declare("atomic_or atomic_xor atomic_smin atomic_smax", 2, "atomic", ordered, atomic)
 declare("atomic_umin atomic_umax", 2, "atomic", ordered, atomic)
 declare("cmpxchg", 3, "atomic", ordered, atomic)
+-- An atomic access of 16 bytes reaches selection as this or a `cmpxchg`, of a vector of two words.
+declare("atomic_load", 1, "ptr -> v x Value", ordered, atomic)
 -- Only the ordering of its access counts. `barrier` orders memory for the compiler alone.
 declare("fence", 0, "-> void", "atomic", atomic)
 declare("barrier", 0, "-> void", nil, effect)
@@ -280,6 +282,10 @@ declare("vscale", 1, "integer")
 
 -- (callee, a value per argument part); the attribute is the signature.
 declare("call", -1, "other", "tail", effect)
+-- (symbol, argument...): an intrinsic of which only rules know the meaning. The first kind depends on
+-- its operands alone, and has a node for each of its results.
+declare("intrinsic", -1, "other", nil, { attribute = "index" })
+declare("intrinsic_effect", -1, "other", nil, { effect = true, attribute = "index" })
 -- (address of a `va_list`), and (destination, source).
 declare("va_start", 1, "ptr -> void", nil, effect)
 declare("va_copy", 2, "ptr, ptr -> void", nil, effect)
@@ -363,10 +369,12 @@ mark(
   "internal",
   [[parameter call_result phi call ret jump switch jump_table indirectbr va_start lane_signs abi_call
     abi_tail_call abi_return abi_incoming move_register swap_registers spill_register
-    reload_register abi_assembly invoke landing_pad exception_selector exception_type_id resume]]
+    reload_register abi_assembly invoke landing_pad exception_selector exception_type_id resume
+    atomic_load intrinsic intrinsic_effect]]
 )
 -- Only nodes of these kinds may come between it and the top of its block, or its call.
 mark("leading", "phi parameter call_result abi_incoming landing_pad exception_selector")
+mark("intrinsic", "intrinsic intrinsic_effect")
 mark("marker", "lifetime_start lifetime_end")
 mark("signed_order", "slt sle sgt sge")
 mark("unsigned_order", "ult ule ugt uge")

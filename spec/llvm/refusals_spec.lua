@@ -151,8 +151,8 @@ describe("the reader names what is not supported:", function()
     x86 .. 'define void ^@f() "target-features"="-sse4a,-sse2" { ret void }',
     "-sse2"
   )
-  refuses("an intrinsic", body "call i64 ^@llvm.readcyclecounter()", "llvm.readcyclecounter")
-  refuses("a wide atomic", body "^load atomic i128, ptr %p seq_cst, align 16", "atomic")
+  refuses("an intrinsic", body "call i64 ^@llvm.readsteadycounter()", "llvm.readsteadycounter")
+  refuses("a wide atomic", body "^load atomic i256, ptr %p seq_cst, align 32", "atomic")
   refuses("an address cut short", "@a = global i32 ^ptrtoint (ptr @a to i32)", "linker")
   refuses("C source", "^#include <stdio.h>\nint main() {}", "clang -S -emit-llvm")
   refuses("C source after a comment", "/* A program. */\n^# define X", "clang -S -emit-llvm")

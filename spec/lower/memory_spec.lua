@@ -221,8 +221,8 @@ for _, target in ipairs(toolchain.all_target_names) do
       local load =
         "define %s @f(ptr %%p) {\n%%v = load atomic %s, ptr %%p acquire, align %d\nret %s %%v\n}"
       assert.matches(
-        ":2:1: .*atomic.*i128",
-        refusal(target, load:format("i128", "i128", 16, "i128"))
+        ":2:1: .*atomic.*i256",
+        refusal(target, load:format("i256", "i256", 32, "i256"))
       )
       assert.matches(
         ":2:1: .*natural alignment",

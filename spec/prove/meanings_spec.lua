@@ -255,7 +255,7 @@ for _, target in ipairs(ldag.targets) do
       for _, instruction in ipairs(require("ldag.targets." .. target).instructions) do
         local is_effect = instruction.effect or instruction.terminator or instruction.pinned
         local is_thread_local = instruction.name:find "^tls_" or instruction.name:find "^thread_"
-        if not (instruction.meaning or is_effect or is_thread_local) then
+        if not (instruction.meaning or instruction.opaque or is_effect or is_thread_local) then
           table.insert(lacking, instruction.name)
         end
       end

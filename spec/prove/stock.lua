@@ -36,8 +36,13 @@ end
 collectgarbage("incremental", 400)
 local backend = assert(ldag.new())
 
+-- The rule for an intrinsic says what that means, so it has nothing to be proved against.
 local function subjects(glob)
-  local list = backend:rules(glob)
+  local list = {}
+  for _, rule in ipairs(backend:rules(glob)) do
+    local is_definition = backend.rule_set:definition(rule.id).source.text:find "^%s*llvm%."
+    list[#list + 1] = not is_definition and rule or nil
+  end
   for _, pass in ipairs(backend:passes(glob)) do
     list[#list + 1] = pass.kind == "script" and pass or nil
   end

@@ -282,6 +282,7 @@ describe("the manual's examples", function()
     end
     table.sort(names)
     assert.same({
+      "average-bytes",
       "cancel-in-xor-chain",
       "divide-by-multiplying",
       "divide-checked",
@@ -316,6 +317,14 @@ describe("the manual's examples", function()
       out:
         ret i32 0
       }]]
+    local average = [[
+      target triple = "x86_64-unknown-linux-gnu"
+      declare <16 x i8> @llvm.x86.sse2.pavg.b(<16 x i8>, <16 x i8>)
+      define <16 x i8> @f(<16 x i8> %x, <16 x i8> %y) {
+        %z = call <16 x i8> @llvm.x86.sse2.pavg.b(<16 x i8> %x, <16 x i8> %y)
+        ret <16 x i8> %z
+      }]]
+    assert.fires("average-bytes", average, { scripts = scripts, target = "x86-64" })
     assert.fires("known-by-branch", checked, options)
     assert.fires("divide-checked", checked, options)
     assert.fires("load-top-byte", "lshr(load<i32>(p<ptr>), 24)", options)

@@ -93,7 +93,12 @@ describe("a target in a folder", function()
     { "float.lua", "local OP = 0x53", "local OP = = 0x53", "unexpected symbol" },
     { "float.lua", "local OP = 0x53", "local OP = nothing.here", "attempt to index" },
     { "registers.lua", "spill_bytes = 8", "spill_bytes = 4", "i64 does not fit" },
-    { "registers.lua", ".. saved_integer)", '.. "sp")', "must not have the stack pointer" },
+    {
+      "registers.lua",
+      ".. saved_integer)",
+      '.. saved_integer .. "sp")',
+      "must not have the stack pointer",
+    },
     { "registers.lua", ".. saved_integer)", '.. "a0")', "lists the register 'a0' twice" },
     { "abi.lua", ', float = words "fa0 fa1" }', " }", "no register for the class 'float'" },
     { "abi.lua", '"a0 a1",', '"a0 s1",', "'s1' must be of the class 'integer', and not callee" },

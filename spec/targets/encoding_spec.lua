@@ -111,7 +111,7 @@ for _, target in ipairs(toolchain.all_target_names) do
           needs = needs
             and (operand.kind == "immediate" or operand.class == integer and not operand.frame)
         end
-        if needs and not entry.meaning and not description.native then
+        if needs and not (entry.meaning or entry.opaque or description.native) then
           table.insert(missing, entry.name)
         end
       end

@@ -95,6 +95,7 @@ return {
     stack_pointer = "sp",
     link_register = "x30",
     pointer_offset = -16,
+    chain = { caller = 0, return_address = 8 },
     saves = {
       { registers = { "x30", "x29" }, bytes = 8 },
       { registers = registers.range("x", 19, 28), bytes = 8 },
@@ -104,6 +105,7 @@ return {
   ---@type ldag.ObjectFormat
   object = {
     machine = 183,
+    directives = "\t.arch_extension crc\n",
     code_symbol = "$x",
     absolute64 = 257,
     absolute32 = 258,

@@ -38,6 +38,8 @@ local fields = {
   PAGE = { bits = "" },
 
   UNSCALED = { bits = "20:12", signed = true },
+  HINT = { bits = "11:5" },
+  OPTION = { bits = "11:8" },
   PREFETCH = { bits = "4:0" },
 
   BYTE = { bits = "18:16=7:5 9:5", name = "imm" },

@@ -6,7 +6,7 @@ local abi = require(folder .. ".abi")
 local registers = require(folder .. ".registers")
 
 local instructions = Table.new(require(folder .. ".fields"))
-for _, part in ipairs { "integer", "conditions", "float", "neon", "memory", "frame" } do
+for _, part in ipairs { "integer", "conditions", "float", "neon", "memory", "frame", "intrinsics" } do
   require(folder .. "." .. part)(instructions)
 end
 
@@ -19,9 +19,9 @@ for number = 1, 30 do
   if number >= 8 and number <= 15 then table.insert(refused, "+call-saved-x" .. number) end
 end
 
--- All get the same code.
+-- All get the same code, and have the checksums.
 local processors = words [[
-  generic cortex-a34 cortex-a35 cortex-a53 cortex-a55 cortex-a57 cortex-a65 cortex-a72 cortex-a73
+  cortex-a34 cortex-a35 cortex-a53 cortex-a55 cortex-a57 cortex-a65 cortex-a72 cortex-a73
   cortex-a75 cortex-a76 cortex-a77 cortex-a78 cortex-a510 cortex-a520 cortex-a710 cortex-a715
   cortex-a720 cortex-a725 cortex-x1 cortex-x2 cortex-x3 cortex-x4 cortex-x925 neoverse-e1 neoverse-n1
   neoverse-n2 neoverse-n3 neoverse-v1 neoverse-v2 neoverse-v3 a64fx ampere1 ampere1a ampere1b apple-m1
@@ -37,8 +37,12 @@ return {
   architectures = { "aarch64", "arm64" },
   abi = "aapcs",
   argument_bits = 32,
-  features = {},
-  processors = { { names = processors, features = {} } },
+  features = { { name = "crc", host = { 0, 7 } } },
+  processors = {
+    { names = { "generic" }, features = {} },
+    { names = processors, features = { "crc" } },
+  },
+  intrinsics = "aarch64",
   refused_features = refused,
 
   registers = registers.names,

@@ -24,6 +24,7 @@ return {
   "trunc: i1 from i32, i1 from i64, i32 from i64",
   "sext_inreg zload sload xload store: " .. narrow,
   "load store: i32 from i32, i64 from i64, float from float, double from double",
+  "cmpxchg atomic_load: <2 x i64>",
   "cmpxchg atomic_xchg atomic_add atomic_sub atomic_and atomic_nand atomic_or atomic_xor "
     .. "atomic_smin atomic_smax atomic_umin atomic_umax: i32 from i32, i64 from i64, "
     .. narrow,

@@ -89,6 +89,7 @@ return {
     stack_pointer = "r1",
     link_register = "lr",
     red_zone = 288,
+    chain = { caller = 0, return_address = 16, in_caller = true },
     saves = {
       { registers = range("f", 31, 14), bytes = 8 },
       { registers = range("r", 31, 14), bytes = 8 },

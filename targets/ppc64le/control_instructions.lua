@@ -1,11 +1,56 @@
 -- Jumps, traps and the stack. Calls and returns are the calling convention's.
 local word = require((...):match "(.*)%." .. ".notation").word
+local registers = require((...):match "(.*)%." .. ".registers")
 
 local link_register, count_register = 8 << 16, 9 << 16
 local always = 20 << 21
 
+-- The front end fills words 0 and 2 of the buffer with the frame and the stack pointer.
+---@param instructions ldag.InstructionTable
+local function builtins(instructions)
+  local all = table.move(registers.volatile, 1, #registers.volatile, #registers.callee_saved + 1, {
+    table.unpack(registers.callee_saved),
+  })
+  instructions:pseudo(
+    "setjmp",
+    "integer",
+    { "RA" },
+    { effect = true, calls = true, clobbers = all, result_fixed = "r3" },
+    [[
+    std r2, 24, ra
+    bl first
+    -- A later block on the stack may have overwritten the back chain.
+    if frame.moves then add_immediate r12, frame.base, frame.size; std r12, 0, r1 end
+    li result, 1
+    jump done
+    first: mflr r0
+    std r0, 8, ra
+    li result, 0
+    done:
+  ]]
+  )
+  instructions:pseudo(
+    "longjmp",
+    nil,
+    { "RA" },
+    { effect = true },
+    "mr r12, ra; ld r31, 0, r12; ld r0, 8, r12; ld r1, 16, r12; ld r2, 24, r12; mtctr r0; bctr"
+  )
+  instructions:pseudo(
+    "save_registers",
+    nil,
+    {},
+    { effect = true, clobbers = registers.callee_saved },
+    ""
+  )
+  instructions:pseudo("thread_pointer", "integer", {}, { opaque = true }, "mr result, r13")
+  local time_base = word(31, 339) | 12 << 16 | 8 << 11
+  instructions:real("mfspr RT,268", time_base, nil, { name = "read_counter", effect = true })
+end
+
 ---@param instructions ldag.InstructionTable
 return function(instructions)
+  builtins(instructions)
   local effect = { effect = true }
   -- It takes the entry's offset in bytes.
   instructions:pseudo(

@@ -24,6 +24,7 @@ return {
   architectures = { "powerpc64le", "ppc64le" },
   argument_bits = 64,
   abi = "elfv2",
+  intrinsics = "ppc",
   refused_features = words [[
     -hard-float -fpu -altivec -vsx -power8-altivec -power8-vector -direct-move
     -64bit -64bit-support -64bitregs -isa-v206-instructions -isa-v207-instructions

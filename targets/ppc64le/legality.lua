@@ -31,6 +31,7 @@ return {
   "sload: i32 from i16, i64 from i16, i64 from i32",
   "load store: i32 from i32, i64 from i64, float from float, double from double",
   "fload: double from float",
+  "cmpxchg atomic_load: <2 x i64>",
   atomics .. ": i32 from i32, i64 from i64, " .. narrow,
 
   "fadd fsub fmul fdiv sqrt fma fneg fabs copysign minnum maxnum: float, double",

@@ -183,6 +183,32 @@ local function accesses(instructions)
   end
 end
 
+-- These need an even register and the next, of which the first holds the high word.
+---@param instructions ldag.InstructionTable
+local function wide_atomics(instructions)
+  instructions:hidden("lq 8,0(12)", word(56) | 8 << 21 | 12 << 16)
+  instructions:hidden("lqarx 8,0,12", word(31, 276) | 8 << 21 | 12 << 11)
+  instructions:hidden("stqcx. 10,0,12", word(31, 182) | 10 << 21 | 12 << 11 | 1)
+  local exchange = [[
+    again: lqarx
+    cmpld cr0, r9, old_low; bne cr0, done
+    cmpld cr0, r8, old_high; bne cr0, done
+    stqcx.
+    bne cr0, again
+    done:
+  ]]
+  local operands = { "RA" }
+  for name, fixed in ("old_low r7, old_high r6, low r11, high r10"):gmatch "([%a_]+) (r%d+)" do
+    table.insert(operands, { name = name, kind = "register", class = "integer", fixed = fixed })
+  end
+  local properties =
+    { writes = true, opaque = true, clobbers = { "r8", "r9", "cr0" }, temporaries = { "vector" } }
+  local join = "mtvsrd result, r8; mtvsrd scratch1, r9; xxpermdi result, result, scratch1, 0"
+  local whole = "mr r12, ra\n" .. fence_before .. "%s\n" .. fence_after .. "\n" .. join
+  instructions:pseudo("cmpxchg_pair", "vector", operands, properties, whole:format(exchange))
+  instructions:pseudo("atomic_load_pair", "vector", { "RA" }, properties, whole:format "lq")
+end
+
 -- Each takes its width and its ordering from its access.
 ---@param instructions ldag.InstructionTable
 local function atomics(instructions)
@@ -350,5 +376,6 @@ return function(instructions)
   sequences(instructions)
   accesses(instructions)
   atomics(instructions)
+  wide_atomics(instructions)
   addresses(instructions)
 end

@@ -47,6 +47,7 @@ return {
     stack_pointer = "sp",
     link_register = "ra",
     pointer_offset = 0,
+    chain = { caller = -16, return_address = -8 },
     saves = {
       { registers = { "ra" }, bytes = 8 },
       { registers = registers.callee_saved, bytes = 8 },

@@ -1,4 +1,5 @@
--- Branches, jumps and traps.
+-- Branches, jumps and traps, and what the builtins of the compiler become.
+local registers = require((...):match "(.*)%." .. ".registers")
 
 ---@param instructions ldag.InstructionTable
 local function branches(instructions)
@@ -76,6 +77,15 @@ end
 return function(instructions)
   branches(instructions)
   jumps(instructions)
+  instructions:real("rdcycle RD", 0xc0002073, nil, { effect = true })
+  instructions:pseudo("thread_pointer", "integer", {}, { opaque = true }, "mv result, tp")
+  instructions:pseudo(
+    "save_registers",
+    nil,
+    {},
+    { effect = true, clobbers = registers.callee_saved },
+    ""
+  )
   instructions:real("unimp", 0xc0001073, nil, { effect = true })
   instructions:real("ebreak", 0x00100073, nil, { effect = true })
 end

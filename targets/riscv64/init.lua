@@ -33,6 +33,7 @@ return {
   argument_bits = 64,
   features = {},
   processors = { { names = processors, features = {} } },
+  intrinsics = "riscv",
   refused_features = refused,
 
   registers = registers.names,

@@ -33,6 +33,7 @@ return {
     stack_pointer = "rsp",
     pushed_bytes = 8,
     return_address_column = 16,
+    chain = { caller = 0, return_address = 8 },
     saves = { { registers = words "rbp rbx r12 r13 r14 r15", bytes = 8 } },
     pointer_offset = -8,
     red_zone = 128,

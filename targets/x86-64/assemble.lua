@@ -76,6 +76,7 @@ for name, bytes in pairs { xmm = 16, ymm = 32 } do
   shapes[name .. "/i"] = { "last", "number", [name] = true }
   shapes[name .. "/r"] = { "rm", "rm", [name] = true, bytes = bytes }
   shapes[name .. "/m"] = { "rm", "rm", [name] = true, bytes = bytes, memory = true }
+  shapes[name .. "/x"] = { "rm", "rm", bytes = bytes, memory = true }
 end
 
 local widths = { [""] = true, ["8"] = true, ["16"] = true, ["32"] = true, ["64"] = true }
@@ -246,8 +247,10 @@ local function parse_step(forms, instruction, text)
   mnemonic = prefix .. mnemonic
   local known = forms[mnemonic]
     or fail(mnemonic, "unknown mnemonic '%s'%s", mnemonic, keys.suggest(mnemonic, forms))
+  -- Of several steps, only the last is the wide one.
+  local is_wide = instruction.is_wide and instruction.assembly:sub(-#text) == text
   for _, form in ipairs(known) do
-    if (not instruction.is_wide or form.code:find "vex.256") and fits(form, arguments) then
+    if (not is_wide or form.code:find "vex.256") and fits(form, arguments) then
       local step = encoding(form)
       for index, operand in ipairs(form.operands) do
         feed(step, shape_of(operand)[2], arguments[index])

@@ -55,7 +55,7 @@ static void print_location(Emitter *emitter, const Location *rm, unsigned bytes)
     if (rm->base != NO_REGISTER) print_register(emitter, rm->base, 8);
     if (rm->index != NO_REGISTER) {
       emit_text(emitter, ",");
-      print_register(emitter, rm->index, 8);
+      print_register(emitter, rm->index, rm->index >= XMM0 ? bytes : 8);
       if (rm->shift) emit_text(emitter, ",%d", 1 << rm->shift);
     }
     emit_text(emitter, ")");

@@ -4,7 +4,7 @@
 -- `m`, which is only memory, and `gpr64` and `xmm/r`, which are only registers.
 -- `o32` is added to the opcode; `cc` is a condition, added to the opcode and put in place of the `?`.
 -- With a VEX prefix, `v32` and `xmm/v` are in its own field, and `xmm/i` in the immediate.
--- `rel32` is the distance to a symbol.
+-- `xmm/x` is an address whose index is such a register. `rel32` is the distance to a symbol.
 -- Where an instruction has several encodings, the options name the one that GNU as picks.
 
 ---@class ldag.x86.Form
@@ -114,6 +114,10 @@ for _, width in ipairs { { "b", 8, "" }, { "w", 16, "66" }, { "l", 32, "" }, { "
       sized(name, "rm, v", "vex 0f38 %02x /" .. digit, 0xf3)
     end
     sized("bzhi", "v, rm, r", "vex 0f38 %02x /r", 0xf5)
+    sized("bextr", "v, rm, r", "vex 0f38 %02x /r", 0xf7)
+    sized("pdep", "rm, v, r", "vex f2 0f38 %02x /r", 0xf5)
+    sized("pext", "rm, v, r", "vex f3 0f38 %02x /r", 0xf5)
+    sized("crc32", "rm, r", "f2 0f38 %02x /r", 0xf1)
     sized("mulx", "rm, v, r", "vex f2 0f38 %02x /r", 0xf6)
     sized("shlx", "v, rm, r", "vex 66 0f38 %02x /r", 0xf7)
     sized("shrx", "v, rm, r", "vex f2 0f38 %02x /r", 0xf7)
@@ -155,6 +159,18 @@ for digit, level in ipairs { "nta", "t0", "t1", "t2" } do
   form("prefetch" .. level, "m", "0f 18 /" .. digit - 1)
 end
 form("mfence", "", "0f ae f0")
+form("lfence", "", "0f ae e8")
+form("sfence", "", "0f ae f8")
+form("clflush", "m", "0f ae /7")
+form("ldmxcsr", "m", "0f ae /2")
+form("stmxcsr", "m", "0f ae /3")
+form("pause", "", "f3 90")
+form("rdtsc", "", "0f 31")
+form("xgetbv", "", "0f 01 d0")
+form("rdsspq", "gpr64", "f3 rex.w 0f 1e /1")
+form("incsspq", "gpr64", "f3 rex.w 0f ae /5")
+form("crc32b", "rm8, r32", "f2 0f38 f0 /r")
+form("lock cmpxchg16b", "m", "rex.w f0 0f c7 /1")
 
 for _, row in ipairs { { "ss", "f3" }, { "sd", "f2" }, { "ps", "" }, { "pd", "66" } } do
   local suffix, prefix = table.unpack(row)
@@ -165,7 +181,10 @@ for _, row in ipairs { { "ss", "f3" }, { "sd", "f2" }, { "ps", "" }, { "pd", "66
   for index, predicate in ipairs { "eq", "lt", "le", "unord", "neq", "nlt", "nle", "ord" } do
     form("cmp" .. predicate .. suffix, "xmm/m, xmm", ("%s 0f c2 /r %02x"):format(prefix, index - 1))
   end
+  form("cmp" .. suffix, "imm8, xmm/m, xmm", prefix .. " 0f c2 /r")
   if suffix:sub(1, 1) == "s" then
+    form("cvt" .. suffix .. "2si", "xmm/m, r32", prefix .. " 0f 2d /r")
+    form("cvt" .. suffix .. "2siq", "xmm/m, r64", prefix .. " rex.w 0f 2d /r")
     form("mov" .. suffix, "m, xmm", prefix .. " 0f 10 /r")
     form("mov" .. suffix, "xmm/r, xmm", prefix .. " 0f 10 /r")
     form("mov" .. suffix, "xmm, m", prefix .. " 0f 11 /r")
@@ -179,9 +198,10 @@ end
 for prefix, operations in
   ([[
   [] movups 10, unpcklps 14, unpckhps 15, movaps 28, ucomiss 2e, andps 54, andnps 55, orps 56,
-     xorps 57, cvtps2pd 5a, cvtdq2ps 5b;
-  [f2] cvtsd2ss 5a;
-  [f3] cvtss2sd 5a, cvttps2dq 5b, movq 7e, cvtdq2pd e6;
+     xorps 57, cvtps2pd 5a, cvtdq2ps 5b, rsqrtps 52, rcpps 53;
+  [f2] cvtsd2ss 5a, haddps 7c, hsubps 7d, addsubps d0, cvtpd2dq e6;
+  [f3] rsqrtss 52, rcpss 53, cvtss2sd 5a, cvttps2dq 5b, movq 7e, cvtdq2pd e6;
+  [66] cvtps2dq 5b, haddpd 7c, hsubpd 7d, addsubpd d0;
   [66] unpckhpd 15, ucomisd 2e, cvtpd2ps 5a, punpcklbw 60, punpcklwd 61, punpckldq 62, packsswb 63,
      pcmpgtb 64, pcmpgtw 65, pcmpgtd 66, packuswb 67, punpckhbw 68, punpckhwd 69, punpckhdq 6a,
      packssdw 6b, punpcklqdq 6c, punpckhqdq 6d, pcmpeqb 74, pcmpeqw 75, pcmpeqd 76, psrlw d1,
@@ -224,20 +244,26 @@ form("pextrw", "imm8, xmm/r, r32", "66 0f c5 /r")
 form("movmskps", "xmm/r, r32", "0f 50 /r")
 form("movmskpd", "xmm/r, r32", "66 0f 50 /r")
 form("pmovmskb", "xmm/r, r32", "66 0f d7 /r")
+form("maskmovdqu", "xmm/r, xmm", "66 0f f7 /r")
 
 for name, opcode in
   ([[
   pshufb 00, pabsb 1c, pabsw 1d, pabsd 1e, pmovsxbw 20, pmovsxbd 21, pmovsxbq 22, pmovsxwd 23,
   pmovsxwq 24, pmovsxdq 25, pmuldq 28, pcmpeqq 29, packusdw 2b, pmovzxbw 30, pmovzxbd 31,
   pmovzxbq 32, pmovzxwd 33, pmovzxwq 34, pmovzxdq 35, pcmpgtq 37, pminsb 38, pminsd 39, pminuw 3a,
-  pminud 3b, pmaxsb 3c, pmaxsd 3d, pmaxuw 3e, pmaxud 3f, pmulld 40
+  pminud 3b, pmaxsb 3c, pmaxsd 3d, pmaxuw 3e, pmaxud 3f, pmulld 40,
+  phaddw 01, phaddd 02, phaddsw 03, pmaddubsw 04, phsubw 05, phsubd 06, phsubsw 07, psignb 08,
+  psignw 09, psignd 0a, pmulhrsw 0b, ptest 17, phminposuw 41, aesimc db, aesenc dc, aesenclast dd,
+  aesdec de, aesdeclast df
 ]]):gmatch "(%w+) (%x+)"
 do
   form(name, "xmm/m, xmm", ("66 0f38 %s /r"):format(opcode))
 end
 for name, opcode in
   ([[
-  roundps 08, roundpd 09, roundss 0a, roundsd 0b, blendps 0c, pblendw 0e, palignr 0f, insertps 21
+  roundps 08, roundpd 09, roundss 0a, roundsd 0b, blendps 0c, pblendw 0e, palignr 0f, insertps 21,
+  dpps 40, dppd 41, mpsadbw 42, pclmulqdq 44, pcmpestrm 60, pcmpestri 61, pcmpistrm 62,
+  pcmpistri 63, aeskeygenassist df
 ]]):gmatch "(%w+) (%x+)"
 do
   form(name, "imm8, xmm/m, xmm", ("66 0f3a %s /r"):format(opcode))
@@ -272,7 +298,13 @@ end
 form("fucomip", "", "df e9", { listed = "fucomip\t%st(1), %st" })
 form("fpop", "", "dd d8", { listed = "fstp\t%st(0)" })
 
+-- These take their mask in xmm0, and their twins have other opcodes.
+for name, opcode in ("pblendvb 10, blendvps 14, blendvpd 15"):gmatch "(%w+) (%x+)" do
+  form(name, "xmm/m, xmm", ("66 0f38 %s /r"):format(opcode))
+end
+
 form("vzeroupper", "", "vex 0f 77")
+form("vzeroall", "", "vex.256 0f 77")
 form("vextractf128", "imm8, ymm, xmm/m", "vex.256 66 0f3a 19 /r")
 form("vinsertf128", "imm8, xmm/m, ymm/v, ymm", "vex.256 66 0f3a 18 /r")
 form("vperm2f128", "imm8, ymm/m, ymm/v, ymm", "vex.256 66 0f3a 06 /r")
@@ -292,6 +324,27 @@ for _, size in ipairs { { "xmm", "vex 66 " }, { "ymm", "vex.256 66 " } } do
   end
   for suffix, opcode in ("b 78, w 79, d 58, q 59"):gmatch "(%a) (%x+)" do
     form("vpbroadcast" .. suffix, "xmm/m, " .. register, prefix .. "0f38 " .. opcode .. " /r")
+  end
+  for name, opcode in ("vpermilps 0c, vpermilpd 0d"):gmatch "(%w+) (%x+)" do
+    form(name, sources, prefix .. "0f38 " .. opcode .. " /r")
+  end
+  for name, opcode in ("vtestps 0e, vtestpd 0f"):gmatch "(%w+) (%x+)" do
+    form(name, (("V/m, V"):gsub("V", register)), prefix .. "0f38 " .. opcode .. " /r")
+  end
+  for name, load, store in
+    ("vmaskmovps 2c 2e, vmaskmovpd 2d 2f, vpmaskmovd 8c 8e, vpmaskmovq 8c 8e"):gmatch "(%w+) (%x+) (%x+)"
+  do
+    local code = prefix .. (name:find "q" and "rex.w 0f38 %s /r" or "0f38 %s /r")
+    form(name, (("m, V/v, V"):gsub("V", register)), code:format(load))
+    form(name, (("V, V/v, m"):gsub("V", register)), code:format(store))
+  end
+  -- The width of the encoding is that of the indexes or of the values, whichever is more.
+  for index, value in ("dd dq qd qq"):gmatch "(%a)(%a)" do
+    local data = index .. value == "qd" and "xmm" or register
+    local address = (index .. value == "dq" or register == "xmm") and "xmm/x" or "ymm/x"
+    local code = (value == "q" and "rex.w 0f38 " or "0f38 ") .. (index == "d" and "90" or "91")
+    local operands = ("%s/v, %s, %s"):format(data, address, data)
+    form("vpgather" .. index .. value, operands, prefix .. code .. " /r")
   end
   for index, name in ipairs { "vfmadd", "vfmsub", "vfnmadd", "vfnmsub" } do
     for order, base in ("213 a8, 231 b8"):gmatch "(%d+) (%x+)" do

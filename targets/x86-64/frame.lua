@@ -43,6 +43,9 @@ local machine_instructions = [[
   endbr64()                               endbr64
   vzeroupper()                            vzeroupper
   ret()                                   retq
+  load_number(to: gpr, c: u8)             movl c, to
+  read_shadow_stack(x: gpr)               xorl x, x; rdsspq x
+  pop_shadow_stack(count: gpr)            incsspq count
 
   call_symbol(s: place)                   callq s
   jump_symbol(s: place)                   jmp.d32 s

@@ -23,8 +23,10 @@ end
 for _, family in ipairs { "integer", "control", "sse", "extension", "x87" } do
   add(require("ldag.targets.x86-64." .. family .. "_instructions"))
 end
+add(require("ldag.targets.x86-64.intrinsic_instructions").with_twins)
 add(require "ldag.targets.x86-64.vex_instructions"(instructions))
 add(require "ldag.targets.x86-64.avx_instructions")
+add(require("ldag.targets.x86-64.intrinsic_instructions").others)
 require "ldag.targets.x86-64.frame"(instructions)
 
 ---@type ldag.TargetDescription
@@ -39,6 +41,7 @@ return {
   big_endian = false,
   argument_bits = 32,
   abi = "sysv",
+  intrinsics = "x86",
   refused_features = words [[
     -sse -sse2 -cmov -64bit -64bit-mode +16bit-mode +32bit-mode +x32 +soft-float +tagged-globals
     +retpoline +retpoline-external-thunk +retpoline-indirect-branches +retpoline-indirect-calls
@@ -57,6 +60,7 @@ return {
   numbering = registers.numbering,
   constants = {
     NOT_EQUAL = registers.conditions.ne,
+    ABOVE_OR_EQUAL = registers.conditions.ae,
     BELOW_OR_EQUAL = registers.conditions.be,
     NO_BASE = 255,
     MOST_UNROLLED_PROBES = 4,

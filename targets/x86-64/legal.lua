@@ -78,6 +78,7 @@ local baseline = {
 -- An extension "from" a register with more lanes than its result has takes the first of them, and
 -- `insertelement` "from" a lane takes one step.
 local by_feature = {
+  cx16 = { "cmpxchg atomic_load: <2 x i64>" },
   popcnt = { "ctpop: i32, i64" },
   ssse3 = { "abs: <16 x i8>, <8 x i16>, <4 x i32>" },
   ["sse4.1"] = {

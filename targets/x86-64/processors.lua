@@ -10,7 +10,8 @@ local features = {
   { name = "sse3", host = { BASIC, 0 } },
   { name = "ssse3", implies = { "sse3" }, host = { BASIC, 9 } },
   { name = "sse4.1", implies = { "ssse3" }, host = { BASIC, 19 } },
-  { name = "sse4.2", implies = { "sse4.1" }, host = { BASIC, 20 } },
+  { name = "crc32", host = { BASIC, 20 } },
+  { name = "sse4.2", implies = { "sse4.1", "crc32" }, host = { BASIC, 20 } },
   { name = "popcnt", host = { BASIC, 23 } },
   { name = "movbe", host = { BASIC, 22 } },
   { name = "lzcnt", host = { EXTENDED, 5 } },
@@ -19,6 +20,9 @@ local features = {
   { name = "avx", implies = { "sse4.2" }, host = { BASIC, 28 } },
   { name = "avx2", implies = { "avx" }, host = { STRUCTURED, 5 } },
   { name = "fma", implies = { "avx" }, host = { BASIC, 12 } },
+  { name = "cx16", host = { BASIC, 13 } },
+  { name = "pclmul", host = { BASIC, 1 } },
+  { name = "aes", host = { BASIC, 25 } },
   -- No instruction needs these, but they decide how vectors are passed.
   { name = "f16c", implies = { "avx" }, host = { BASIC, 29 } },
   { name = "avx512f", implies = { "avx2", "fma", "f16c" } },
@@ -47,20 +51,25 @@ for _, row in ipairs {
   { "bdver1", "avx popcnt lzcnt" },
   { "btver2", "f16c popcnt lzcnt bmi movbe" },
   { "bdver2 bdver3", "f16c fma popcnt lzcnt bmi" },
+  { "x86-64-v3", v3 },
+  { "x86-64-v4", v3 .. " avx512f" },
+  { "haswell core-avx2 broadwell", v3 .. " pclmul" },
   {
-    [[x86-64-v3 haswell core-avx2 broadwell skylake alderlake raptorlake meteorlake arrowlake
+    [[skylake alderlake raptorlake meteorlake arrowlake
       arrowlake-s lunarlake pantherlake gracemont sierraforest grandridge clearwaterforest
       bdver4 znver1 znver2 znver3]],
-    v3,
+    v3 .. " pclmul aes",
   },
   {
-    [[x86-64-v4 knl knm skylake-avx512 skx cascadelake cooperlake cannonlake icelake-client
+    [[knl knm skylake-avx512 skx cascadelake cooperlake cannonlake icelake-client
       icelake-server rocketlake tigerlake sapphirerapids emeraldrapids graniterapids
       graniterapids-d diamondrapids znver4 znver5]],
-    v3 .. " avx512f",
+    v3 .. " avx512f pclmul aes",
   },
 } do
-  table.insert(processors, { names = words(row[1]), features = words(row[2]) })
+  -- Only the first ones lack `cmpxchg16b`.
+  local own = row[2] .. (processors[1] and " cx16" or "")
+  table.insert(processors, { names = words(row[1]), features = words(own) })
 end
 
 return { features = features, processors = processors }

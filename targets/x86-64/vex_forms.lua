@@ -18,12 +18,14 @@ end
 
 local writes_all = any_of [[
   mov[ua]ps mov[dq] ucomis. sqrtp. roundp. cvt.*2p. cvt.*2dq pshuf[dlh]w? pabs. pmov[sz]x..
+  rcpps rsqrtps ptest phminposuw pcmp.str. maskmovdqu aesimc aeskeygenassist
 ]]
 local has_no_wide_form = any_of "mov[dq] movhlps .*s[sd] cvt.*2si.? cvtsi2.* pinsr. pextr. insertps"
 -- `pminsd`, `pabsd` and their like only end as the scalar operations do.
 local is_packed = any_of "p[^ie].*"
+local stays_narrow = any_of "phminposuw pcmp.str. maskmovdqu dppd aes.* pclmulqdq"
 local has_narrow_source = any_of "pmov[sz]x.. cvtps2pd cvtdq2pd ps[lr][la][wdq]"
-local has_narrow_result = any_of "cvtpd2ps cvttpd2dq"
+local has_narrow_result = any_of "cvtpd2ps cvtt?pd2dq"
 
 ---@param form ldag.x86.Form
 ---@return string[]
@@ -63,7 +65,7 @@ return function(form)
   if operands[1]:find "^xmm/" then narrow.reversed = reversed[name] end
   -- Its other opcode has another prefix too.
   if name == "movq" and operands[1] == "xmm/m" then operands[1] = "m" end
-  if has_no_wide_form(name) and not is_packed(name) then return { narrow } end
+  if has_no_wide_form(name) and not is_packed(name) or stays_narrow(name) then return { narrow } end
   local wide = {
     mnemonic = narrow.mnemonic,
     operands = widened(name, operands),

@@ -107,7 +107,8 @@ local function widened(twin)
   local wide = copy(twin)
   wide.name, wide.replaces = twin.replaces .. "_256", nil
   wide.meaning = twin.meaning and wide_meaning(twin.meaning)
-  wide.needs, wide.result = mnemonic:find "^vp" and "avx2" or "avx", classes.result or twin.result
+  local is_on_integers = mnemonic:find "^vm?p" and mnemonic ~= "vptest"
+  wide.needs, wide.result = is_on_integers and "avx2" or "avx", classes.result or twin.result
   for _, operand in ipairs(wide.operands) do
     operand.class = operand.class and classes[operand.name] or operand.class
   end

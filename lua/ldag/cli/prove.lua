@@ -4,7 +4,8 @@ local failure = require "ldag.cli.failure"
 local session = require "ldag.cli.session"
 
 local statuses = { "proved", "refuted", "vacuous", "unknown" }
-local reasons = { "floats", "calls", "atomics", "control flow", "other selection rules" }
+local reasons =
+  { "floats", "calls", "intrinsics", "atomics", "control flow", "other selection rules" }
 
 ---The rules, walkers and passes of the scripts, or else all stock ones; in either case, only those that are on.
 ---@param backend ldag.Backend

@@ -52,6 +52,7 @@
 ---@field data? string bytes for the target's own C
 ---@field place? ldag.target.Place
 ---@field cost? number its latency in cycles, where its meaning does not imply it
+---@field opaque? boolean it is there for an intrinsic, and has no meaning
 ---@field meaning? string what it computes: see doc/proving.md
 
 ---An entry is "OPCODE OPCODE...: TYPE, TYPE...", where a type may be a pair "MAIN from SECOND" as in
@@ -138,6 +139,7 @@
 ---@field red_zone? integer
 ---@field shares_red_zone? boolean
 ---@field leaf_alignment? integer
+---@field chain? { caller: integer, return_address: integer, in_caller?: boolean }
 
 ---@class ldag.ObjectFormat
 ---@field machine integer `e_machine`
@@ -210,6 +212,7 @@
 ---@field big_endian? boolean
 ---@field argument_bits integer
 ---@field abi string what the module flag `target-abi` calls it
+---@field intrinsics? string the word after `llvm.` in the names of its own
 ---@field refused_features? string[] entries of `target-features` that the code cannot obey, and processors too old
 ---@field wide_vector_features? string[] with these, other compilers pass vectors in registers that no class has
 ---@field registers string[] register n is at index n + 1

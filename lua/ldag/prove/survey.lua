@@ -80,7 +80,7 @@ function survey.gap_of(opcode)
   if typing.is_known(opcode) and not (opcode.effect and opcode.typing == "address") then
     return nil
   end
-  local kind = opcode.terminator and "control flow" or "calls"
+  local kind = opcode.terminator and "control flow" or opcode.intrinsic and "intrinsics" or "calls"
   return { kind = kind, reason = ("'%s' is not modelled"):format(name) }
 end
 

@@ -155,6 +155,9 @@ function compilers.leaf(code, pattern, node)
   local list = pattern.opcodes
   if not list[2] then
     code:emit("is_opcode", node, list[1].code)
+    if not pattern.symbol then return end
+    code:emit("has_name", node)
+    code:text(pattern.symbol)
     return
   end
   code:emit("is_any_opcode", node, #list)

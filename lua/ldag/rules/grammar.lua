@@ -19,6 +19,7 @@ local alphanumeric = letter + digit
 local reserved = (P "when" + "local" + "and" + "or" + "not") * -alphanumeric
 local name = C(letter * alphanumeric ^ 0 - reserved) * space
 local instruction = C("$" * alphanumeric * (alphanumeric + ".") ^ 0) * space
+local intrinsic = C("llvm" * ("." * alphanumeric ^ 1) ^ 1) * space
 local exponent = S "eE" * S "+-" ^ -1 * digit ^ 1
 local numeral = "0" * S "xX" * R("09", "af", "AF") ^ 1
   + digit ^ 1 * ("." * digit ^ 0) ^ -1 * exponent ^ -1
@@ -242,6 +243,7 @@ local rules = {
     * at
     / pattern_operation,
   head = at * keyword "op" * token "(" * word * token ")" / node("opcode_of", "node")
+    + at * intrinsic / node("intrinsic", "name")
     + Ct(opcode + token "(" * opcode * (token "|" * opcode) ^ 0 * token ")"),
   types = token "<" * Ct(
     expected(V "type", "a type") * (token "|" * expected(V "type", "a type")) ^ 0

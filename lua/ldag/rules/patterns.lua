@@ -218,6 +218,10 @@ function checkers.symbol(scope, syntax, subject)
   end)
 end
 
+function checkers.intrinsic(_, syntax)
+  return { kind = "leaf", opcodes = symbol_opcodes, symbol = syntax.name }
+end
+
 function checkers.number(scope, syntax, subject)
   local value = nodes.number(scope, syntax)
   local is_float = value.sort == "float"
@@ -484,6 +488,20 @@ local function spell_complement(syntax)
   return spelled
 end
 
+---@param syntax ldag.Syntax `llvm.name(x)`
+---@return ldag.Syntax `(intrinsic | intrinsic_effect){index = 0}(@llvm.name, x)`
+local function spell_intrinsic(syntax)
+  local spelled, at = setmetatable({}, { __index = syntax }), syntax.at
+  spelled.head = {
+    { kind = "name", at = at, name = "intrinsic" },
+    { kind = "name", at = at, name = "intrinsic_effect" },
+  }
+  spelled.operands = { syntax.head, table.unpack(syntax.operands) }
+  spelled.attributes = syntax.attributes
+    or { { at = at, sign = "", name = "index", value = { kind = "number", at = at, text = "0" } } }
+  return spelled
+end
+
 ---@param scope ldag.Scope
 ---@param syntax ldag.Syntax
 ---@param subject ldag.Subject
@@ -495,6 +513,8 @@ local function check_required(scope, syntax, subject)
   if name == "bnot" then
     if #syntax.operands ~= 1 then fail(scope, syntax.at, "'bnot' takes 1 operand") end
     syntax = spell_complement(syntax)
+  elseif head.kind == "intrinsic" then
+    syntax = spell_intrinsic(syntax)
   end
   local pattern = define and expand(scope, syntax, subject, define)
     or check_operation(scope, syntax, subject)

@@ -44,7 +44,7 @@
 ---| "constant"     # an integer constant or splat
 ---| "integer"      # the literal `value`, as signed or unsigned; a pointer too
 ---| "float"        # exactly the double `value`
----| "leaf"         # one of `opcodes`, whatever its operands
+---| "leaf"         # one of `opcodes`, whatever its operands; an address may have to be that of `symbol`
 ---One of `opcodes`, or that of `opcode_of`, with `flags`; it is `node`, if given, in `clauses`; then
 ---`operands`, and more if `open`.
 ---| "operation"

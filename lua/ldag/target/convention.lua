@@ -123,7 +123,9 @@ local frame_shape = {
   red_zone = "integer?",
   shares_red_zone = "boolean?",
   leaf_alignment = "integer?",
+  chain = "table?",
 }
+local chain_shape = { caller = "integer", return_address = "integer", in_caller = "boolean?" }
 
 -- Any offset into a slot then still fits two signed halves.
 local MAX_FRAME_BYTES = 0x7e000000
@@ -156,7 +158,13 @@ function convention.frame(subject)
       subject:fail("order", "the class '%s' must not have the stack pointer", class.name)
     end
   end
+  local chain = given.chain or { caller = 0, return_address = 0 }
+  subject:check(chain, chain_shape, "'chain'", "chain")
   return {
+    has_chain = given.chain ~= nil,
+    caller_offset = subject:within(chain.caller, -4096, 4096, "caller"),
+    return_offset = subject:within(chain.return_address, -4096, 4096, "return_address"),
+    returns_in_caller = chain.in_caller,
     saves = saves,
     save_count = #saves,
     max_bytes = MAX_FRAME_BYTES,

@@ -17,6 +17,7 @@ local shape = {
   big_endian = "boolean?",
   argument_bits = "integer",
   abi = "string",
+  intrinsics = "string?",
   refused_features = "string[]?",
   wide_vector_features = "string[]?",
   registers = "string[]",

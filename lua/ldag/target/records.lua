@@ -83,7 +83,7 @@ for name, body in
     callee_saved:set frame_pointer:u8 features:Feature* feature_count:u32 processors:Processor*
     processor_count:u32 legal:u32* optional:OptionalPairs* optional_starts:u16* free_casts:u32*
     argument_bits:u8 refused_features:u8** wide_vector_features:u32 extended_types:u32
-    convention:ConventionRules* assembly:AssemblyRules*
+    convention:ConventionRules* assembly:AssemblyRules* intrinsic_prefix:u8*
   }
 
   FieldPiece { from:u8 to:u8 width:u8 }
@@ -106,6 +106,7 @@ for name, body in
   FrameRules {
     saves:SaveGroup* save_count:u32 max_bytes:u32 red_zone:u16 pointer_offset:i16
     pointer_at_bottom:u8 shares_red_zone:u8 leaf_alignment_log2:u8 link_register:u8
+    caller_offset:i16 return_offset:i16 has_chain:u8 returns_in_caller:u8
   }
   Encoder {
     elf_machine:u16 elf_flags:u32 relocation_absolute64:u32 relocation_absolute32:u32

@@ -312,6 +312,8 @@ return function(subject)
   for key in ("name triple data_layout abi architectures argument_bits"):gmatch "%S+" do
     tables[key] = description[key]
   end
+  tables.intrinsic_prefix = description.intrinsics and ("llvm.%s."):format(description.intrinsics)
+    or ""
   if description.big_endian then
     subject:fail("big_endian", "ldag writes little-endian code only")
   end

@@ -1,6 +1,11 @@
 local assemble = require "ldag.targets.x86-64.assemble"
-local forms = require "ldag.targets.x86-64.forms"
 local toolchain = require "spec.support.toolchain"
+
+-- intrinsics_spec.lua runs the others, from an object and from a listing.
+local forms = {}
+for _, form in ipairs(require "ldag.targets.x86-64.forms") do
+  forms[#forms + 1] = not table.concat(form.operands, " "):find "/x" and form or nil
+end
 
 describe("the x86-64 encoder", function()
   local listing, bytes, object

@@ -148,3 +148,9 @@ for _ in each "NAME in xchg add sub and nand or xor smin smax umin umax" do
   rule "aarch64-atomic-[NAME]" [[ a:atomic_[NAME](p, x) => $atomic_[NAME]{from = a}(p, x) ]]
 end
 rule "aarch64-cmpxchg" [[ a:cmpxchg(p, expected, x) => $cmpxchg{from = a}(p, expected, x) ]]
+rule "aarch64-cmpxchg-wide" [[
+  a:cmpxchg<2 x i64>(p, old, new) => $cmpxchg_pair{from = a}(p,
+    extract<i64>(old, 0), extract<i64>(old, 1),
+    extract<i64>(new, 0), extract<i64>(new, 1))
+]]
+rule "aarch64-atomic-load-wide" [[ a:atomic_load(p) => $atomic_load_pair{from = a}(p) ]]

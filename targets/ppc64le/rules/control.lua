@@ -20,3 +20,12 @@ rule "ppc64le-restore-stack" [[ stackrestore(saved) => $restore_stack(saved) ]]
 rule "ppc64le-stack-guard" [[ stack_guard() => $stack_guard() ]]
 rule "ppc64le-own-frame" [[ frameaddress() => $own_frame() ]]
 rule "ppc64le-return-address" [[ returnaddress() => $return_address() ]]
+
+rule "ppc64le-read-cycle-counter" [[ llvm.readcyclecounter() => $read_counter() ]]
+rule "ppc64le-thread-pointer" [[ llvm.thread.pointer() | llvm.thread.pointer.p0() => $thread_pointer() ]]
+rule "ppc64le-unwind-init" [[ llvm.eh.unwind.init() => $save_registers() ]]
+rule "ppc64le-setjmp" [[ llvm.eh.sjlj.setjmp(p) => $setjmp(p) ]]
+rule "ppc64le-longjmp" [[ llvm.eh.sjlj.longjmp(p) => $longjmp(p) ]]
+for _ in each "NAME in sync lwsync" do
+  rule "ppc64le-intrinsic-[NAME]" [[ llvm.ppc.[NAME]() => $[NAME]() ]]
+end

@@ -109,3 +109,9 @@ for _ in each "NAME in xchg add sub and nand or xor smin smax umin umax" do
   rule "ppc64le-atomic-[NAME]" [[ a:atomic_[NAME](p, x) => $atomic_[NAME]{from = a}(p, x) ]]
 end
 rule "ppc64le-cmpxchg" [[ a:cmpxchg(p, expected, x) => $cmpxchg{from = a}(p, expected, x) ]]
+rule "ppc64le-cmpxchg-wide" [[
+  a:cmpxchg<2 x i64>(p, old, new) => $cmpxchg_pair{from = a}(p,
+    extract<i64>(old, 0), extract<i64>(old, 1),
+    extract<i64>(new, 0), extract<i64>(new, 1))
+]]
+rule "ppc64le-atomic-load-wide" [[ a:atomic_load(p) => $atomic_load_pair{from = a}(p) ]]

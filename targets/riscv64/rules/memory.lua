@@ -115,3 +115,7 @@ for _ in
 do
   rule "riscv64-[NAME]" [[ PATTERN => RESULT ]]
 end
+
+rule "riscv64-read-cycle-counter" [[ llvm.readcyclecounter() => $rdcycle() ]]
+rule "riscv64-thread-pointer" [[ llvm.thread.pointer() | llvm.thread.pointer.p0() => $thread_pointer() ]]
+rule "riscv64-unwind-init" [[ llvm.eh.unwind.init() => $save_registers() ]]

@@ -134,3 +134,14 @@ for row in each(variants.widths, atomics) do
     ]]
   end
 end
+
+-- 16 bytes. A processor with AVX loads them at once; any other exchanges them for themselves.
+rule "x86-cmpxchg-wide" [[
+  a:cmpxchg<2 x i64>(p, old, new) => $cmpxchg16b{from = a}(
+    extract<i64>(old, 0), extract<i64>(old, 1),
+    extract<i64>(new, 0), extract<i64>(new, 1), as_address(p))
+]]
+rule "x86-atomic-load-wide-avx" [[ a:atomic_load(p) => $vmovaps_atomic{from = a}(as_address(p)) ]]
+rule "x86-atomic-load-wide" [[
+  a:atomic_load(p) => $cmpxchg16b{from = a}(0, 0, 0, 0, as_address(p))
+]]
