@@ -76,6 +76,15 @@ describe("the hunt finds a rule that is wrong", function()
     },
     ["only under a branch"] = { "udiv(x, y) when implied(ule(x, y)) => 0" },
     ["in its floats"] = { "fmul(x, #c) when c > 2 => fadd(x, x)" },
+    ["for one input in 2^64"] = {
+      "eq(mul(x<i64>, 6364136223846793005), 1442695040888963) => false",
+    },
+    ["by rounding twice"] = { "fptrunc<float>(sitofp<double>(x<i64>)) => sitofp<float>(x)" },
+    ["in the sign of a NaN"] = { "fneg(x) => fsub(-0.0, x)" },
+    ["by giving poison for a freeze"] = { "freeze(add{nsw}(x, 1)) => add{nsw}(freeze(x), 1)" },
+    ["about the store that reaches a load"] = {
+      "l:load(_) local s:store(v, _) = reaching_store(l) when type(v) == type(l) and s.bits == width(v) => v",
+    },
     ["in its mask"] = { "shufflevector(x, y, [0, 5, 2, 3]) => x" },
     ["only in the late phase"] = { "sdiv(x, 4) => ashr(x, 2)", "machine code", 'phase "late"' },
     ["only in selection"] = {

@@ -63,7 +63,7 @@ describe("ldag prove, on a walker or a pass #slow", function()
     it("finds a fault that needs " .. need .. ", as `test` does", function()
       assert.equal("refuted", verdict_of(script).status)
       local backend = assert(ldag.new { scripts = { { text = script } }, target = "x86-64" })
-      assert.equal("failed", backend:test("tried")[1].status)
+      assert.equal("failed", backend:test("tried", { graphs = 300 })[1].status)
     end)
   end
 

@@ -105,10 +105,15 @@ describe("assert.refines", function()
   end)
 
   it("tries the arguments that it is given", function()
-    local rare = options_of 'rule "rare" "eq(mul(x, 3), 0x369d0368) => false"'
-    assert.refines("eq(mul(x<i32>, 3), 0x369d0368)", rare)
+    local rare = options_of 'rule "rare" "eq(mul(x, x), 0x1df4d840) => false"'
+    assert.refines("eq(mul(x<i32>, x), 0x1df4d840)", rare)
     rare.arguments = { 0x12345678 }
-    assert.is_not.refines("eq(mul(x<i32>, 3), 0x369d0368)", rare)
+    assert.is_not.refines("eq(mul(x<i32>, x), 0x1df4d840)", rare)
+  end)
+
+  it("works arguments out from the constants", function()
+    local rare = options_of 'rule "rare" "eq(bxor(mul(x, 3), 5), 0x369d0368) => false"'
+    assert.is_not.refines("eq(bxor(mul(x<i32>, 3), 5), 0x369d0368)", rare)
   end)
 
   it("raises an error where it has tested nothing", function()

@@ -12,6 +12,8 @@ local types = require "ldag.prove.types"
 local all, any, no, is, choice = term.all, term.any, term.no, term.is, term.choice
 local TRUE, FALSE, resolve = term.TRUE, term.FALSE, Case.resolve
 
+local SECONDS_PER_ADDRESS = 0.5
+
 ---@alias ldag.prove.Lane { bits: ldag.prove.Term, poison: ldag.prove.Term }
 
 ---@class ldag.prove.Touch: ldag.prove.Span
@@ -482,6 +484,26 @@ function Evaluator:read(state, address, size)
   return bytes
 end
 
+---An instruction computes its address in its own way, and each of its bytes would ask anew whether that
+---is the old address. So Z3 is asked once, and the old term stands for the new. They may differ where
+---the old code is undefined, which excuses only what replaces the root.
+---@param address ldag.prove.Term of a new access
+---@return ldag.prove.Term
+function Evaluator:as_old_address(address)
+  local case = self.case
+  if case.pairs[2] or case.pairs[1] and case.pairs[1].old ~= case.root then return address end
+  for _, old in ipairs(self.touches) do
+    if not self.kept[old.node] and not old.node.is_new then
+      if memory.distance(address, old.address).value then break end
+      local differs =
+        all(case.assumed, no(self.old_undefined), no(term.equal(address, old.address)))
+      local answer = case.process:check { formula = differs, seconds = SECONDS_PER_ADDRESS }
+      if answer == "unsat" then return old.address end
+    end
+  end
+  return address
+end
+
 ---@param node ldag.prove.Node
 ---@param address ldag.prove.Lane
 ---@param bits integer
@@ -491,6 +513,7 @@ function Evaluator:touch(node, address, bits, happens)
   local is_misaligned = node.align and no(is(term.band(address.bits, node.align), 0)) or FALSE
   self:undefined_if(node, all(happens, any(address.poison, is_misaligned)))
   local touch = { node = node, address = address.bits, size = (bits + 7) // 8, happens = happens }
+  if node.is_new and self.case:selects() then touch.address = self:as_old_address(address.bits) end
   table.insert(self.touches, touch)
   self.has_order = self.has_order or touch.size > 1
   return touch
@@ -504,7 +527,7 @@ end
 function Evaluator:load(node, address, count, happens)
   local big_endian, bits = self.case.big_endian, types.bits(node.type)
   local touch = self:touch(node, address, count * node.bits, happens)
-  local bytes = self:read(node.state, address.bits, touch.size)
+  local bytes = self:read(node.state, touch.address, touch.size)
   local lanes = memory.unpack(memory.from_bytes(bytes, big_endian), count, node.bits, big_endian)
   local extension = node.op:gsub("^masked_", ""):sub(1, 1)
   return lanes_of(count, function(index)

@@ -7,7 +7,7 @@ local plant = require "ldag.prove.plant"
 local scopes = require "ldag.rules.scopes"
 local survey = require "ldag.prove.survey"
 
-local MOST_LEAVES, MOST_OBJECTS, SHARED_PERCENT = 14, 2000, 20
+local MOST_LEAVES, MOST_OBJECTS, SHARED_PERCENT, MOST_VISITS = 14, 2000, 20, 3
 
 ---@class ldag.prove.Sketches
 ---@field words table<string, true> the names and strings in its function, and in all that it refers to
@@ -16,6 +16,7 @@ local MOST_LEAVES, MOST_OBJECTS, SHARED_PERCENT = 14, 2000, 20
 ---@field target? string where selected instructions are to be planted
 ---@field private grafts table<string, ldag.rules.Pattern[]> what a leaf may become, by where it was found
 ---@field numbers integer[]
+---@field private lines table<integer, true> that the function has run since the latest sketch was made
 ---@field private by_line table<integer, ldag.rules.Pattern[]> negated where it has not fired
 ---@field private counts table<integer, integer> likewise
 ---@field private kept ldag.rules.Pattern[][] the lists of `by_line`
@@ -91,7 +92,7 @@ end
 ---@return ldag.prove.Sketches
 function Sketches.new(rule_set, subject, run, random)
   local self = { tree = subject.tree, random = random, words = words_of(run) }
-  self.by_line, self.counts, self.kept = {}, {}, {}
+  self.lines, self.by_line, self.counts, self.kept = {}, {}, {}, {}
   self.grafts, self.numbers = { on = {}, words = {}, defines = {} }, { 0 }
   self.target = subject.phases and subject.phases[1] == "peephole" and subject.target or nil
   setmetatable(self, Sketches)
@@ -217,6 +218,7 @@ end
 ---@return ldag.RuleTree tree that the maker of graphs can follow
 function Sketches:next()
   local random = self.random
+  self.lines = {}
   local earlier = self.kept[1] and random:chance(75) and random:pick(random:pick(self.kept))
   local sketch = self:resolve(earlier or self.tree.pattern)
   for _ = 1, random:pick(earlier and { 0, 0, 1, 1, 2 } or { 0, 0, 1, 1, 2, 3 }) do
@@ -229,13 +231,35 @@ function Sketches:next()
   return sketch, setmetatable(tree, { __index = self.tree })
 end
 
----@param sketch ldag.rules.Pattern
----@param lines integer[] that the function has run on its graph
+---A line that one call reaches again counts as another line, since the walk has then gone deeper.
+---@param run function
+---@return function run the same, which notes the lines that it reaches
+function Sketches:traced(run)
+  local visits
+  local function note(_, line)
+    visits[line] = math.min((visits[line] or 0) + 1, MOST_VISITS)
+    self.lines[line * MOST_VISITS + visits[line]] = true
+  end
+  local guard = setmetatable({}, {
+    __close = function()
+      debug.sethook()
+    end,
+  })
+  return function(...)
+    local _ <close> = guard
+    visits = {}
+    debug.sethook(note, "l")
+    return run(...)
+  end
+end
+
+---@param sketch ldag.rules.Pattern the latest
 ---@param has_fired boolean
----@return integer count of the graphs that have reached the rarest of those, with the same outcome
-function Sketches:keep(sketch, lines, has_fired)
+---@return integer count of the graphs that have reached the rarest of its lines, with the same outcome
+function Sketches:keep(sketch, has_fired)
   local rarest, counts = nil, self.counts
-  for _, line in ipairs(lines) do
+  self.lines[1] = has_fired or nil
+  for _, line in ipairs(survey.sorted(self.lines)) do
     line = has_fired and line or -line
     counts[line] = (counts[line] or 0) + 1
     if not rarest or counts[line] < counts[rarest] then rarest = line end

@@ -8,7 +8,6 @@ local core = require "ldag.core"
 local edges = require "ldag.prove.edges"
 local new_random = require "ldag.test.random"
 local plant = require "ldag.prove.plant"
-local survey = require "ldag.prove.survey"
 
 -- It stops at so many graphs, or at so many on which it has fired.
 local MOST_GRAPHS, MOST_FIRED = 1500, 400
@@ -21,7 +20,7 @@ local WALK_STEPS, WALKED_FIRST, WALKED_PERCENT = 20, 3, 5
 ---@field hunt ldag.test.Hunt
 ---@field backends table<string, ldag.Backend> by target; each has no other combine, and proves firings
 ---@field is_planted? boolean
----@field lines table<integer, true> of its script, that have run on the latest graph
+---@field sketches? ldag.prove.Sketches
 ---@field proved integer
 ---@field unproved integer
 ---@field is_generic boolean it runs before the last graph that can be interpreted
@@ -29,24 +28,6 @@ local WALK_STEPS, WALKED_FIRST, WALKED_PERCENT = 20, 3, 5
 ---@field problem? string why a graph could not be compiled
 local Check = {}
 Check.__index = Check
-
----@param run function
----@return function run the same, which notes its `lines`
-function Check:traced(run)
-  local function note(_, line)
-    self.lines[line] = true
-  end
-  local guard = setmetatable({}, {
-    __close = function()
-      debug.sethook()
-    end,
-  })
-  return function(...)
-    local _ <close> = guard
-    debug.sethook(note, "l")
-    return run(...)
-  end
-end
 
 ---@param target string
 ---@return ldag.Backend
@@ -57,7 +38,8 @@ function Check:backend(target)
   local changes = { target = target, scripts = scripts, validate = true, warn = function() end }
   local backend = assert(self.base:with(changes))
   local run, name = backend.rule_set:walker(self.subject.id)
-  backend.hooks.walkers[self.subject.id] = backend.validator:watch_walker(self:traced(run), name)
+  backend.hooks.walkers[self.subject.id] =
+    backend.validator:watch_walker(self.sketches:traced(run), name)
   backend.validator.only = name
   for _, rule in ipairs(self.hunt.rules) do
     local is_kept = rule == self.subject or rule.is_selection
@@ -84,7 +66,6 @@ end
 function Check:try(case, target)
   local subject, trial = self.subject, self.hunt.trial
   local has_fired, is_proved = false, false
-  self.lines = {}
   if subject.kind == "walker" then
     local backend = self:backend(target)
     local proved, others = count_firings(backend)
@@ -161,11 +142,12 @@ end
 return function(backend, name, run)
   local hunt, random = Hunt.new(backend, 1, 0, {}), new_random(1)
   local subject = hunt.subjects[name]
-  local check = { base = backend, subject = subject, hunt = hunt, backends = {}, lines = {} }
+  local check = { base = backend, subject = subject, hunt = hunt, backends = {} }
   check.proved, check.unproved = 0, 0
   check.is_generic = not subject.is_late and (subject.phases or { "early" })[1] == "early"
   setmetatable(check, Check)
   local sketches = subject.tree and Sketches.new(backend.rule_set, subject, run, random)
+  check.sketches = sketches
   check.is_planted, subject.literals =
     sketches and sketches.target, sketches and sketches.numbers or {}
   local targets, fired = hunt.trial:targets_of(subject), 0
@@ -182,8 +164,7 @@ return function(backend, name, run)
     local target = random:pick(targets)
     local has_fired = case and check:try(case, target) or false
     fired = fired + (has_fired and 1 or 0)
-    check.lines[1] = has_fired or nil
-    local count = case and sketches and sketches:keep(sketch, survey.sorted(check.lines), has_fired)
+    local count = case and sketches and sketches:keep(sketch, has_fired)
     -- Machine code is run later, from the graph as it is then.
     if has_fired and count and check.is_generic then
       if count <= WALKED_FIRST or random:chance(WALKED_PERCENT) then check:walk(case, target) end

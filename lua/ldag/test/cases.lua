@@ -1,11 +1,10 @@
--- A random graph for a rule, in random surroundings, and inputs to call it with.
---
--- Every pointer leads into one block of memory. Its first part is what the pattern's accesses reach;
--- the rest receives the values that have a second use.
+-- A random graph for a rule, in random surroundings.
 local guards = require "ldag.test.guards"
+local inputs = require "ldag.test.inputs"
 local opcodes = require "ldag.opcodes"
 local shapes = require "ldag.test.shapes"
 local typing = require "ldag.test.typing"
+local words = require "ldag.words"
 
 ---@class ldag.test.Case
 ---@field root ldag.test.Term
@@ -20,27 +19,27 @@ local typing = require "ldag.test.typing"
 ---@field known_input? table lanes by parameter, to be tried first
 ---@field [string] any its traits, and its surroundings
 
----@class ldag.test.Input
----@field [integer] integer[] the bits of each lane of an argument; for a pointer, its offset
----@field fork integer the condition of any diamond
----@field poisoned? integer the argument that is poison
----@field memory? string
-
 local cases = {}
 
-local memory_size, pointer_start, first_extra, max_parameters = 256, 48, 160, 20
+local max_parameters = 20
+
+---@param text string
+---@return table<string, true>
+local function set_of(text)
+  local set = {}
+  for _, word in ipairs(words(text)) do
+    set[word] = true
+  end
+  return set
+end
 
 local exact_flags =
   { nuw = 20, nsw = 20, exact = 15, disjoint = 15, nneg = 15, zero_poison = 40, volatile = 4 }
-local arbitrary = { undef = true, aext = true, xload = true, masked_xload = true, freeze = true }
+local arbitrary = set_of "undef aext xload masked_xload freeze"
 
 -- Where these are all that a graph has, each bit that is arbitrary stays in a place of its own.
-local bitwise = {}
-for name in
-  ("band bor bxor shl lshr ashr zext sext aext trunc sext_inreg bswap store ptradd"):gmatch "%S+"
-do
-  bitwise[name] = true
-end
+local bitwise =
+  set_of "band bor bxor shl lshr ashr zext sext aext trunc sext_inreg bswap store ptradd"
 
 ---@param random ldag.test.Random
 ---@param terms ldag.test.Term[]
@@ -65,11 +64,11 @@ local function draw_surroundings(case)
       and extras < 3
       and random:chance(term.is_kept and 100 or term.one_use and 4 or 15)
     then
-      term.extra_place, extras = first_extra + typing.max_bytes * extras, extras + 1
+      term.extra_place, extras = inputs.FIRST_EXTRA + typing.max_bytes * extras, extras + 1
     end
     term.later_store_place = opcode.reads
       and random:chance(10)
-      and pointer_start + random:between(-2, 6)
+      and inputs.POINTER_START + random:between(-2, 6)
     term.starts_block = term[1] and random:chance(4)
     if
       term.op == "const"
@@ -136,6 +135,13 @@ function traits.mixes_bits(term, opcode)
   return term[1] and not bitwise[term.op] and not opcode.reads
 end
 
+-- These give a NaN as they got it, but for its sign.
+local keeps_nans = set_of "parameter const load fneg fabs copysign select phi"
+
+function traits.makes_nans(term)
+  return term.lane.kind == "float" and not keeps_nans[term.op]
+end
+
 function traits.rounds_freely(term)
   return term.op == "fmuladd" or term.flags.arcp or term.flags.reassoc or term.flags.contract
 end
@@ -158,7 +164,7 @@ end
 
 ---@param case ldag.test.Case
 function cases.find_traits(case)
-  case.arbitrary_count = 0
+  case.arbitrary_count, case.rounded_widths = 0, {}
   for name, holds in pairs(traits) do
     case[name] = nil
     for _, term in ipairs(case.terms) do
@@ -167,8 +173,16 @@ function cases.find_traits(case)
   end
   for _, term in ipairs(case.terms) do
     if arbitrary[term.op] then case.arbitrary_count = case.arbitrary_count + 1 end
+    if term.op == "fptrunc" or term.op:find "itofp$" then
+      table.insert(case.rounded_widths, term.lane.bits)
+    end
     local shown = shown_float(term)
     case.is_tame = case.is_tame or case.make and shown and not shown.flags.nnan
+  end
+  -- Nothing mixes what the last operation chooses.
+  local last = case.terms[#case.terms]
+  if last and last.op == "freeze" and not (case.make and case.has_memory) then
+    case.mixes_bits = nil
   end
 end
 
@@ -246,98 +260,6 @@ function cases.new(random, rule, tree, library, with_context)
     if made then return case end
     if case ~= shapes.dead_end then error(("%s: %s"):format(rule.name, case), 0) end
   end
-end
-
-local float_formats = { [32] = { "f", "I4" }, [64] = { "d", "i8" } }
-
----@param random ldag.test.Random
----@param term ldag.test.Term
----@param constants integer[]
----@param is_gentle boolean
----@param is_tame boolean
-local function draw_lane(random, term, constants, is_gentle, is_tame)
-  local width = term.lane.bits
-  if term.lane.kind == "float" then
-    local formats = float_formats[width]
-    if not formats then return random:integer(15) % 0x7c00 end
-    local value = is_tame and random:between(0, 1000) / 8 or random:float()
-    return (formats[2]:unpack(formats[1]:pack(value == value and value or math.abs(value))))
-  end
-  local is_free = not (term.is_near or term.is_amount or term.indexes)
-  local value = is_free and is_gentle and random:between(0, 3) << random:pick { 0, 0, width // 2 }
-    or is_free and constants[1] and random:chance(30) and random:pick(constants) + random:between(
-      -1,
-      1
-    )
-    or guards.draw(random, term)
-  return width < 64 and value & (1 << width) - 1 or value
-end
-
----@param case ldag.test.Case
----@param input ldag.test.Input
-local function take_known_input(case, input)
-  local known = assert(case.known_input)
-  input.poisoned, input.fork = nil, known.fork or input.fork
-  input.memory = input.memory and (known.memory or input.memory)
-  for index, term in ipairs(case.parameters) do
-    local own = term.carries or term
-    for lane, bits in ipairs(known[own] or {}) do
-      local mask = term.is_address and -1 or -1 >> math.max(64 - term.lane.bits, 0)
-      input[index][lane] = input[index][lane] and bits & mask
-    end
-    if known.poisoned == own then input.poisoned = index end
-  end
-end
-
----In the first turns an argument is poison, or else the input is the one that is known.
----@param case ldag.test.Case
----@param turn integer
----@return ldag.test.Input
-function cases.draw_input(case, turn)
-  local random, input, constants = case.random, {}, {}
-  for _, term in ipairs(case.terms) do
-    if term.op == "const" and math.type(term.value) == "integer" then
-      table.insert(constants, term.value)
-    end
-  end
-  local is_gentle = random:chance(25)
-  for index, term in ipairs(case.parameters) do
-    local lanes = {}
-    if term.is_address then
-      lanes[1] = pointer_start
-        + random:pick { 0, 0, 1, 2, 16 } * (case.alignment > 1 and 16 or 1) % 48
-      for _, offset in ipairs(term.offsets) do
-        lanes[1] = lanes[1] - guards.value_of(nil, offset)
-      end
-    end
-    for lane = #lanes + 1, math.max(term.shape.count, 1) do
-      lanes[lane] = draw_lane(
-        random,
-        term.carries or term,
-        constants,
-        is_gentle,
-        case.converts_lanes or case.is_tame
-      )
-    end
-    input[index] = lanes
-    table.insert(constants, term.lane.kind == "integer" and lanes[1] or 0)
-    if term.carries then lanes[1] = lanes[1] | random:bits() << term.carries.lane.bits end
-  end
-  input.fork = random:between(0, 1)
-  local known_turns = case.known_input and (case.has_memory and 4 or 1) or 0
-  if turn <= known_turns + 2 and case.parameters[1] then
-    input.poisoned = random:between(1, #case.parameters)
-  end
-  if case.has_memory then
-    local words = {}
-    for index = 1, 4 do
-      words[index] = string.pack("i8", random:chance(70) and random:bits() or random:integer(64))
-    end
-    input.memory = table.concat(words, "", 1, random:between(1, 4)):rep(32):sub(2, first_extra)
-    input.memory = input.memory .. ("\0"):rep(memory_size - #input.memory)
-  end
-  if turn <= known_turns then take_known_input(case, input) end
-  return input
 end
 
 return cases

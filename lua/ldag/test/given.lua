@@ -71,6 +71,9 @@ local function terms_of(graph)
   for _, node in ipairs(graph:nodes()) do
     if node.op ~= "ret" then visit(node) end
   end
+  for index, node in ipairs(graph:parameters()) do
+    if made[node] then made[node].position = index end
+  end
   return list
 end
 

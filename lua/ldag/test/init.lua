@@ -1,7 +1,8 @@
 -- Runs rules, walkers and passes on random graphs. doc/testing-rules.md says what that covers; the
 -- parts are:
 --
---   shapes, typing, guards, cases   a random graph from a pattern, and inputs for it
+--   shapes, typing, guards, cases   a random graph from a pattern
+--   inputs              what it is called with
 --   construct, given    its function, or one that a spec gives
 --   hunt, trial         which graphs to try, and trying them
 --   outcomes, native    the interpreter's results, and those of machine code
@@ -12,7 +13,7 @@ local cases = require "ldag.test.cases"
 local edges = require "ldag.prove.edges"
 local new_random = require "ldag.test.random"
 
-local DEFAULT_GRAPHS, PATIENCE, SKETCHES_PER_GRAPH = 100, 400, 10
+local DEFAULT_GRAPHS, PATIENCE, SKETCHES_PER_GRAPH, FIRED_PER_GRAPH = 100, 400, 10, 4
 
 ---@class ldag.TestOptions
 ---@field graphs? integer for each rule; by default 100
@@ -28,30 +29,31 @@ local DEFAULT_GRAPHS, PATIENCE, SKETCHES_PER_GRAPH = 100, 400, 10
 ---@field text string what the command prints
 ---@field spec? string a busted spec that fails
 
----A walker may want much that its pattern does not say. Until it has fired often enough, it gets
----graphs that grow toward what it mentions, from those of each size on which it has fired.
+---A walker may want much that its pattern does not say. So it also gets graphs that grow toward what
+---it mentions, and toward the lines that it seldom reaches.
 ---@param hunt ldag.test.Hunt
 ---@param backend ldag.Backend
 ---@param subject ldag.test.Subject
 local function pursue_walker(hunt, backend, subject)
   local trial, name, random = hunt.trial, subject.name, new_random(hunt.seed)
-  local run = backend.rule_set:walker(subject.id)
-  local sketches = Sketches.new(backend.rule_set, subject, run, random)
+  local sketches =
+    Sketches.new(backend.rule_set, subject, backend.rule_set:walker(subject.id), random)
+  local targets, only, fired = trial:targets_of(subject), not subject.is_selection and subject.id, 0
+  for _, target in ipairs(targets) do
+    local walkers = trial:backend(target, false, only or nil).hooks.walkers
+    walkers[subject.id] = sketches:traced(walkers[subject.id])
+  end
   for _ = 1, sketches.target and 0 or SKETCHES_PER_GRAPH * hunt.graphs do
-    local before = trial.firings[name] or 0
-    if trial.faults[name] or before >= hunt.graphs * #trial:targets_of(subject) then break end
-    local sketch, tree = sketches:next()
+    if trial.faults[name] or fired == FIRED_PER_GRAPH * hunt.graphs then break end
+    local before, sketch, tree = trial.firings[name], sketches:next()
     local case = cases.new(random, subject, tree, hunt, false)
     if case then
       edges.add_facts(case, sketches.words)
       edges.add_flags(case, sketches.words)
-      trial:try(
-        case,
-        random:pick(trial:targets_of(subject)),
-        not subject.is_selection and subject.id,
-        true
-      )
-      if (trial.firings[name] or 0) > before then sketches:keep(sketch, { #case.terms }, true) end
+      trial:try(case, random:pick(targets), only, true)
+      local has_fired = trial.firings[name] ~= before
+      fired = fired + (has_fired and 1 or 0)
+      sketches:keep(sketch, has_fired)
     end
   end
   trial:forget(subject.id)

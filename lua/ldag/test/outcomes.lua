@@ -52,8 +52,9 @@ end
 local function floats_agree(case, expected, actual)
   local width = case.result.lane.bits
   if width == 16 then return false end
+  local may_be_nan = case.makes_nans or (expected ~ actual) >> width - 1 == 0
   expected, actual = float_of(expected, width), float_of(actual, width)
-  if expected ~= expected then return actual ~= actual or case.rounds_freely end
+  if expected ~= expected then return actual ~= actual and may_be_nan or case.rounds_freely end
   return case.rounds_freely or expected == actual and case.ignores_zero_sign
 end
 

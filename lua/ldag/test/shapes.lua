@@ -162,14 +162,15 @@ function shapes.address_index(term)
   return opcode.attribute == "access" and opcode.typing ~= "other" and 1 or nil
 end
 
+local asks_for_store = { previous_store = true, reaching_store = true }
+
 ---The term that an expression of a guard stands for, if that is plain to see.
 ---@param expression table
 ---@param names ldag.test.Names
 function shapes.term_of(expression, names)
   local bound = expression.kind == "variable" and names[expression.variable]
   if bound then return bound.op and bound or shapes.term_of(bound, names) end
-  local later = expression.name == "previous_store"
-    and shapes.term_of(expression.arguments[1], names)
+  local later = asks_for_store[expression.name] and shapes.term_of(expression.arguments[1], names)
   return later and later.previous_store or nil
 end
 
@@ -226,12 +227,12 @@ function Grower:prepare(expression, names)
     branch.leaves_unless = true
     table.insert(self.statements, 1, branch)
   end
-  if expression.name ~= "previous_store" and expression.name ~= "distance" then return end
+  if not asks_for_store[expression.name] and expression.name ~= "distance" then return end
   local first = shapes.term_of(expression.arguments[1], names)
   local second = expression.arguments[2] and shapes.term_of(expression.arguments[2], names)
   if first and second then
     tie(first, second)
-  elseif first and expression.name == "previous_store" and not first.previous_store then
+  elseif first and asks_for_store[expression.name] and not first.previous_store then
     first.previous_store = new_term("store", new_term(), new_term())
     table.insert(self.statements, 1, first.previous_store)
   end

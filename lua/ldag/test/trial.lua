@@ -1,8 +1,8 @@
 -- Tries cases: the combined graph must refine the original in the interpreter, in both byte orders,
 -- and machine code must too. That is run in batches, so its faults are known after `finish`.
-local cases = require "ldag.test.cases"
 local construct = require "ldag.test.construct"
 local core = require "ldag.core"
+local inputs = require "ldag.test.inputs"
 local ldag = require "ldag"
 local native = require "ldag.test.native"
 local outcomes = require "ldag.test.outcomes"
@@ -64,7 +64,6 @@ function Trial:targets_of(subject)
   return target and { target } or ldag.targets
 end
 
----@private
 ---@param target string
 ---@param big_endian boolean
 ---@param only? integer
@@ -130,7 +129,7 @@ function Trial:interpret(run, module, place)
   local combined <close>, problem = module:interpreter(options)
   if not combined then return self:fail(run, place, problem) end
   for turn = 1, 3 * wanted do
-    local input = cases.draw_input(case, turn)
+    local input = inputs.draw(case, turn)
     local expected = outcomes.interpret(original, case, input)
     if not expected.problem and (expected.memory or expected.lanes[1] ~= ldag.poison) then
       run.expected[input] = expected
