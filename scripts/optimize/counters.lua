@@ -5,7 +5,7 @@ phase "widen-counters"
 define "is_invariant(x, n)" [[ loop_depth(x) < loop_depth(n) ]]
 
 -- An extension that loses nothing goes down to the counter. Its other operands are extended once.
-define.pattern "extension(x)" [[ sext<i64>(x<i32>) | zext{nneg}<i64>(x<i32>) when lanes(x) == 1 ]]
+define.pattern "extension(x)" [[ sext<i64>(x<i32>) | zext{nneg}<i64>(x<i32>) when not is_vector(x) ]]
 rule "extend-terms" [[
   n:extension(o:(add | sub | mul){nsw}(x, y))
   when is_invariant(y, n) and not is_invariant(x, n)

@@ -84,6 +84,13 @@ describe("ldag prove, on a walker or a pass #slow", function()
     assert.matches("^tried: refuted: in the .* graph", verdict_of(script:format "slt").text)
   end)
 
+  it("runs a walker on a cycle of phis", function()
+    local script = [[walker "tried" { on = "n:band(c:phi(0, add(c, #k)), 1) when k %% 2 == %s",
+      run = function() return 0 end }]]
+    assert.equal("checked", verdict_of(script:format "0").status)
+    assert.equal("refuted", verdict_of(script:format "1").status)
+  end)
+
   it("runs a pass", function()
     local script = [[pass "tried" { after = "promote", on = "udiv<i8>(x, 4)",
       run = function(graph, m) return graph:%s(m.x, 2) end }]]

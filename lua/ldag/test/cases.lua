@@ -122,6 +122,10 @@ function traits.has_memory(term)
   return shapes.address_index(term) or term.extra_place
 end
 
+function traits.has_cycles(term)
+  return term.next
+end
+
 function traits.has_byte_order(term)
   return traits.has_memory(term) or term.op == "bitcast"
 end
@@ -131,7 +135,7 @@ function traits.is_graph_only(term, opcode)
 end
 
 function traits.mixes_bits(term, opcode)
-  if term[2] and term[2].is_amount and term[2].op ~= "const" then return true end
+  if term.next or term[2] and term[2].is_amount and term[2].op ~= "const" then return true end
   return term[1] and not bitwise[term.op] and not opcode.reads
 end
 
@@ -180,10 +184,9 @@ function cases.find_traits(case)
     case.is_tame = case.is_tame or case.make and shown and not shown.flags.nnan
   end
   -- Nothing mixes what the last operation chooses.
-  local last = case.terms[#case.terms]
-  if last and last.op == "freeze" and not (case.make and case.has_memory) then
-    case.mixes_bits = nil
-  end
+  local last, has_other_choices =
+    case.terms[#case.terms], case.has_cycles or case.make and case.has_memory
+  if last and last.op == "freeze" and not has_other_choices then case.mixes_bits = nil end
 end
 
 ---@param case ldag.test.Case

@@ -64,6 +64,7 @@ function Builder:phi(wanted)
     if
       term.op == "phi"
       and not self.values[term]
+      and not term.next
       and (term == wanted or not has_phi_below(term))
     then
       group[#group + 1] = { term = term, self:value(term[1]), self:value(term[#term]) }
@@ -155,6 +156,7 @@ function Builder:value(term)
     or op == "const" and f:const(typing.name(term), term.lanes or guards.value_of(nil, term))
     or (op == "undef" or op == "poison") and f:const(typing.name(term), op)
     or (op == "global_address" or op == "frame_slot") and self:object(term)
+    or self.carried[term]
     or op == "phi" and self:phi(term)
     or self:operation(term)
   if term.escapes then
@@ -172,25 +174,30 @@ function Builder:value(term)
   return value
 end
 
--- The body runs once or twice, and reads its integer arguments anew each time. Gives what ends it.
+-- The body runs once or three times, and reads its integer arguments anew each time. Gives what ends it.
 function Builder:begin_loop()
-  local f, slots = self.f, {}
-  local top, done, again = f:block(), f:block(), f:var(self.fork)
-  for index, term in ipairs(self.case.terms) do
+  local f, terms, slots, variables = self.f, self.case.terms, {}, {}
+  for index, term in ipairs(terms) do
     slots[index] = self.arguments[term]
       and term.lane.kind == "integer"
       and f:var(self.arguments[term])
+    variables[index] = term.next and f:var(self:value(term[1]))
   end
+  local top, done, rounds = f:block(), f:block(), f:var(f:mul(f:zext("i32", self.fork), 3))
   f:br(top)
   f:enter(top)
-  for index, term in ipairs(self.case.terms) do
+  for index, term in ipairs(terms) do
     local slot = slots[index]
     if slot then self.arguments[term] = f:load(slot.type, slot.address, { volatile = true }) end
+    self.carried[term] = variables[index] and f:get(variables[index])
   end
   return function()
-    local repeats = f:get(again)
-    f:set(again, false)
-    f:br(repeats, top, done)
+    for index, term in ipairs(terms) do
+      if term.next then f:set(variables[index], self:value(term.next)) end
+    end
+    local left = f:get(rounds)
+    f:set(rounds, f:lshr(left, 1))
+    f:br(f:ne(left, 0), top, done)
     f:enter(done)
   end
 end
@@ -227,7 +234,7 @@ function construct.func(case, module, name)
   local made = { module:func(name, case.result and typing.name(case.result), types, options) }
   local f = made[1]
   local self = { f = f, case = case, memory = made[#made - 1], fork = made[#made] }
-  self.arguments, self.values, self.objects = {}, {}, {}
+  self.arguments, self.values, self.objects, self.carried = {}, {}, {}, {}
   setmetatable(self, Builder)
   for index, term in ipairs(case.parameters) do
     local value = made[index + 1]
@@ -235,7 +242,7 @@ function construct.func(case, module, name)
         and f:trunc(typing.name(term.carries), value)
       or value
   end
-  local end_loop = case.loops and self:begin_loop()
+  local end_loop = (case.loops or case.has_cycles) and self:begin_loop()
   for _, term in ipairs(case.terms) do
     local is_object = term.op == "global_address" or term.op == "frame_slot"
     if
@@ -247,14 +254,14 @@ function construct.func(case, module, name)
   for _, statement in ipairs(case.statements) do
     self:value(statement)
   end
+  local value = self:value(root.op == "br" and root[1] or root)
+  if end_loop then end_loop() end
   if root.op ~= "br" then
-    local value = self:value(root)
-    if end_loop then end_loop() end
     self:finish(case.result and value)
     return f
   end
   local arms = { f:block(), f:block() }
-  f:br(self:value(root[1]), arms[1], arms[2])
+  f:br(value, arms[1], arms[2])
   for index, arm in ipairs(arms) do
     f:enter(arm)
     if index == 1 then f:barrier() end

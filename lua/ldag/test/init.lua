@@ -1,7 +1,7 @@
 -- Runs rules, walkers and passes on random graphs. doc/testing-rules.md says what that covers; the
 -- parts are:
 --
---   shapes, typing, guards, cases   a random graph from a pattern
+--   shapes, cycles, typing, guards, cases   a random graph from a pattern
 --   inputs              what it is called with
 --   construct, given    its function, or one that a spec gives
 --   hunt, trial         which graphs to try, and trying them

@@ -4,6 +4,7 @@
 -- A term has an `op` and its operands. It starts as a "parameter", and grows in place into whatever
 -- the patterns that speak of it want. A case has a `root`, the `statements` that run before it, and
 -- the `guards` that should hold, each with the terms that its variables stand for.
+local cycles = require "ldag.test.cycles"
 local opcodes = require "ldag.opcodes"
 
 ---@class ldag.test.Term
@@ -210,6 +211,22 @@ local function copy_of(expression, names)
   return term
 end
 
+---Makes a leaf the term that it is compared with, most of the time.
+---@param comparison table
+---@param names ldag.test.Names
+function Grower:identify(comparison, names)
+  for _, side in ipairs {
+    { comparison.left, comparison.right },
+    { comparison.right, comparison.left },
+  } do
+    local leaf, other = shapes.term_of(side[1], names), shapes.term_of(side[2], names)
+    local is_free = leaf and leaf.op == "parameter" and side[1].variable and not leaf.same_as
+    if is_free and other and other ~= leaf and not other.same_as and self.random:chance(60) then
+      leaf.same_as, names[side[1].variable] = other, other
+    end
+  end
+end
+
 ---Gives the terms what an expression asks about: a branch or a store before them, or a common base.
 ---@param expression table
 ---@param names ldag.test.Names
@@ -226,6 +243,9 @@ function Grower:prepare(expression, names)
     local branch = new_term("br", condition)
     branch.leaves_unless = true
     table.insert(self.statements, 1, branch)
+  end
+  if expression.operator == "==" and expression.left.sort == "value" then
+    self:identify(expression, names)
   end
   if not asks_for_store[expression.name] and expression.name ~= "distance" then return end
   local first = shapes.term_of(expression.arguments[1], names)
@@ -301,6 +321,12 @@ function shapes.terms_of(case)
     visit(statement)
   end
   visit(case.root)
+  for _, term in ipairs(list) do
+    if term.next then
+      if cycles.varies(term[1]) then give_up() end
+      visit(term.next)
+    end
+  end
   return list
 end
 
@@ -452,9 +478,12 @@ function shapes.new_case(random, tree, library, with_context)
   local grower = setmetatable({ random = random, library = library }, Grower)
   grower.statements, grower.guards = case.statements, case.guards
   case.root = grower:complete(grower:grow_rule(tree, new_term(), {}))
+  cycles.cut(case)
+  cycles.add(case, random, new_term)
   if tree["follows_stores"] then grower:add_stores(case) end
   for _ = 1, with_context and random:pick { 1, 1, 1, 2, 3 } or 0 do
     grower:add_context(case, library.combines)
+    cycles.cut(case)
   end
   if with_context and random:chance(25) then grower:add_sibling(case) end
   return case

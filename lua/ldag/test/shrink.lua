@@ -37,6 +37,7 @@ local function replace(case, old, new)
     for index, operand in ipairs(term) do
       if operand == old then term[index] = new end
     end
+    if term.next == old then term.next = new end
   end
   if case.root == old then case.root = new end
 end

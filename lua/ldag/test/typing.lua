@@ -330,6 +330,10 @@ function typing.assign(case)
       local holds = apply(term, case.random)
       if holds then table.insert(case.tests, { term = term, holds = holds }) end
     end
+    if term.next then
+      join(term.lane, term.next.lane)
+      join(term.shape, term.next.shape)
+    end
     if term.is_address then demand_type(term, pointer, scalar) end
     if term.demand then apply_demand(term) end
     if term.is_pooled then demand(term.shape, vector) end
