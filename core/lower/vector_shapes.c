@@ -298,7 +298,7 @@ static NodeId mask_to_integer(Rewriter *rewriter, NodeId mask, Type type) {
 
 /* The widest scalar that carries a whole part of both types between registers and lanes. */
 static Type cast_unit(Type in_registers, Type other) {
-  if (type_is_float(other)) return type_lane(other);
+  if (type_is_float(other) && !type_is_long_float(other)) return type_lane(other);
   unsigned shift = trailing_zeros(type_total_bits(in_registers));
   return type_integer(shift < 6 ? 1u << shift : 64);
 }

@@ -1,4 +1,4 @@
--- Random signatures with `long double`, `__float128` and `_Float16`, between ldag's code and gcc's.
+-- Signatures with `long double`, `__float128` and `_Float16`, between ldag's code and its peers'.
 local new_random = require "spec.support.random"
 local toolchain = require "spec.support.toolchain"
 
@@ -130,4 +130,51 @@ for _, target in ipairs(toolchain.all_target_names) do
       assert.are.equal("0 0", toolchain.output(toolchain.execute(target, program)), flavour)
     end
   end)
+end
+
+-- Only bits are moved, since llc's arithmetic on `half` needs a newer runtime library.
+for _, target in ipairs(toolchain.all_target_names) do
+  it(
+    ("a half crosses calls on %s as in llc's code, in registers and beyond"):format(target),
+    function()
+      local parameters, arguments, body = {}, {}, { "%s0 = add i16 0, 0" }
+      local expected = 0
+      for index = 1, 20 do
+        parameters[index], arguments[index] =
+          "half %a" .. index, ("half 0xH%04X"):format(index * 3001)
+        body[index + 1] = (
+          ("%b# = bitcast half %a# to i16  %m# = mul i16 %s@, 3  %s# = add i16 %m#, %b#"):gsub(
+            "[#@]",
+            { ["#"] = index, ["@"] = index - 1 }
+          )
+        )
+        expected = (expected * 3 + index * 3001) & 0xffff
+      end
+      local ir = ([[
+      declare half @OTHER_sum(%s)
+      define half @OWN_sum(%s) { %s  %%r = bitcast i16 %%s20 to half  ret half %%r }
+      define i64 @OWN_run() {
+        %%h = call half @OTHER_sum(%s)  %%b = bitcast half %%h to i16  %%r = zext i16 %%b to i64
+        ret i64 %%r
+      }
+    ]]):format(
+        table.concat(parameters, ", "),
+        table.concat(parameters, ", "),
+        table.concat(body, "\n"),
+        table.concat(arguments, ", ")
+      )
+      local program = toolchain.link(target, {
+        toolchain.compile(target, (ir:gsub("O%u+", { OWN = "ours", OTHER = "theirs" }))),
+        toolchain.llc(target, (ir:gsub("O%u+", { OWN = "theirs", OTHER = "ours" }))),
+        toolchain.file(
+          ".c",
+          'long ours_run(), theirs_run(); int main() { printf("%ld %ld", ours_run(), theirs_run()); }'
+        ),
+      })
+      assert.are.equal(
+        expected .. " " .. expected,
+        toolchain.output(toolchain.execute(target, program))
+      )
+    end
+  )
 end

@@ -148,6 +148,9 @@ local function operations(format)
     %q = extractelement <2 x T> %l, i32 1]],
     "x * x > x ? x * x : x"
   )
+  local pieces = ("<%d x i16>"):format(format == "x86_fp80" and 5 or 8)
+  local recast = "bitcast T %x to V\n%s = add V %r, %r\n%d = sub V %s, %r\n%q = bitcast V %d to T"
+  add("T", "T", recast:gsub("V", pieces), "x")
   return rows
 end
 
