@@ -25,8 +25,19 @@ define "field_offset(l, start, n)" [[
 define "narrowable(l, start, n)" [[
   l.plain and lanes(l) == 1 and start % 8 == 0 and n >= 8 and is_pow2(n) and start + n <= l.bits
 ]]
+-- Whether an access of n bits may stand where `a` begins, with its bytes swapped or not. A target that
+-- cannot swap them is also one that is slow to access what is not aligned.
+define "can_widen_access(a, n, swaps)" [[ legal(bswap, i32) or not swaps and a.align >= n // 8 ]]
 
 -- Whether x is a vector that the target has the operation for, once it is cut into registers.
 define "has_lane_operation(o, x)" [[
   lanes(x) > 1 and width(x) <= 64 and is_pow2(width(x)) and legal(o, vector(128 // width(x), type(x)))
 ]]
+
+-- The carry out of a + b, and the same where the sum is at hand, so that one instruction can give both.
+define.pattern "carry_of_near_sum(a, b)" [[
+  c:ult(s:add(a, b), a) | c:ugt(a, s:add(a, b)) when same_block(c, s) and not is_constant(b)
+]]
+define.pattern "carry_of_sum(a, b)" [[ uadd_overflow(a, b) | carry_of_near_sum(a, b) ]]
+-- Whether x is the upper word of a long sum, whose carry should not be taken from it.
+define "adds_carry(x, y)" [[ op(x) == zext or op(y) == zext ]]

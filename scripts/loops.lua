@@ -30,3 +30,47 @@ walker "share-counter" {
     end
   end,
 }
+
+-- The rest works on innermost loops without calls, once their code is final but for selection. It
+-- leaves a loop that has more than `most_nodes`, or is sure to end within `short_rounds`.
+local most_nodes, short_rounds = 1000, 7
+
+-- A loop whose rounds can be counted in front of it ends in `bdnz`.
+target "ppc64le"
+pass "count-loops" {
+  before = "select",
+  builtin = "count_loops",
+  with = { most_nodes = most_nodes, short_rounds = short_rounds },
+}
+
+-- Addresses that rise in step with a counter are stepped, and not computed anew. What that saves in
+-- `usual_rounds` must pay for the code in front of the loop, and `spare_registers` must be left for
+-- the values within a round. The columns say what an access can do for nothing: add an offset up to
+-- REACH; add an index times a power of two up to SCALE, or times its own SIZE; add BOTH; and keep in
+-- its base a step up to UPDATE.
+for row in
+  each [[
+  NAME     TARGET   REACH    SCALE  SIZE  BOTH  UPDATE
+  x86      x86-64   1048576  8      0     1     0
+  ppc64le  ppc64le  16000    1      0     0     16000
+  aarch64  aarch64  255      1      1     0     255
+  riscv64  riscv64  2047     0      0     0     0
+]]
+do
+  target(row.TARGET)
+  pass "[NAME]-reduce-strength" {
+    before = "select",
+    builtin = "reduce_strength",
+    with = {
+      most_nodes = most_nodes,
+      short_rounds = short_rounds,
+      usual_rounds = 8,
+      spare_registers = 3,
+      reach = tonumber(row.REACH),
+      largest_scale = tonumber(row.SCALE),
+      size_scales = tonumber(row.SIZE),
+      index_with_offset = tonumber(row.BOTH),
+      update_reach = tonumber(row.UPDATE),
+    },
+  }
+end

@@ -89,6 +89,10 @@ pass "select" { builtin = "select_instructions", required = true }
 
 pass "peephole" {}
 
+-- In a block of so many nodes that leaves fewer than `spare_registers` free, values are made just
+-- before they are needed.
+pass "sink-values" { builtin = "sink_values", with = { shortest_block = 40, spare_registers = 3 } }
+
 -- The update of a loop's variable goes after the last use of the old value, so they share a register.
 pass "delay-updates" { builtin = "delay_updates", with = { longest_delay = 200 } }
 
@@ -97,6 +101,10 @@ pass "hoist-constants" {
   builtin = "hoist_constants",
   with = { deepest_nest = 4, uses_per_call = 4, least_gain = 2 },
 }
+
+-- A product's halves, a quotient and its remainder, or a sum and its carry come from one instruction,
+-- if they lie within so many nodes.
+pass "join-results" { builtin = "join_results", with = { search = 40 } }
 
 pass "allocate" { builtin = "allocate_registers", required = true }
 

@@ -186,6 +186,8 @@ static void check_register(Checker *checker, OperandWalk *walk, NodeId value,
 
 static void check_flags(const Checker *checker, NodeId setter) {
   uint32_t first = checker->flow->blocks[checker->block].first, at = checker->instruction;
+  if (node_op(checker->function, setter) == OP_ABI_INCOMING)
+    setter = node_operand(checker->function, setter, 0);
   while (at-- > first) {
     if (checker->origins[at].node == setter) return;
     if (!checker->code[at].flags_live) break;
@@ -280,7 +282,7 @@ static void check_instruction(Checker *checker, const MachineInstruction *instru
     for (unsigned i = 0; i < info->temporary_count; i++)
       destroyed |= REGISTER_BIT(instruction->temporaries[i] % MAX_REGISTERS);
     if (destroyed & ~checker->written) reject(checker, "clobbers in secret", origin.node);
-    destroy(checker, destroyed, 0);
+    destroy(checker, destroyed, origin.node);
   }
   if (!checker->first_visit) return;
   if (info)

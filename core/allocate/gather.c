@@ -384,6 +384,10 @@ static void gather_incoming(Gatherer *gatherer, NodeId id) {
   REQUIRE(gatherer->function->context,
           2 * gatherer->step == gatherer->block_start ||
               (node->count && before == node_operand(gatherer->function, id, 0)));
+  if (node->type == TYPE_FLAGS) {
+    gatherer->value_of[id] = gatherer->step;
+    return;
+  }
   reserve(gatherer, 2 * gatherer->step + 1, REGISTER_BIT(node->attribute));
   define_fixed(gatherer, id, gatherer->step, node->attribute);
 }

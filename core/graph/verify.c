@@ -27,6 +27,7 @@ static int64_t successor_count(const Node *terminator) {
   switch (terminator->op) {
   case OP_JUMP: return 1;
   case OP_BR:
+  case OP_BR_COUNT:
   case OP_INVOKE: return 2;
   case OP_SWITCH: return terminator->count;
   case OP_RET:

@@ -20,6 +20,9 @@ extern const Builtin builtin_mark_tail_calls;
 extern const Builtin builtin_rotate_loops;
 extern const Builtin builtin_unroll_loops;
 extern const Builtin builtin_hoist_invariants;
+/* These two run at every level, on lowered code: see scripts/loops.lua. */
+extern const Builtin builtin_count_loops;
+extern const Builtin builtin_reduce_strength;
 
 /* For the passes that need these done as they go. */
 void propagate_constants(const PassRun *pass);

@@ -7,24 +7,18 @@
 /* The update moves past at most this many nodes. */
 enum { LONGEST_DELAY };
 
-static bool reads(const Function *function, NodeId node, NodeId value) {
-  for (uint32_t i = node_at(function, node)->count; i--;)
-    if (node_operand(function, node, i) == value) return true;
-  return false;
-}
-
 static void delay_update(const PassRun *pass, NodeId phi, NodeId update) {
   Function *function = pass->function;
   unsigned longest_delay = (unsigned)pass->settings[LONGEST_DELAY];
   const InstructionInfo *info = selected_instruction(function, update);
   if (!info || info->traits & (TRAIT_READS | TRAIT_EFFECT | TRAIT_PINNED)) return;
-  if (!reads(function, update, phi) || machine_group_start(function, update) != update) return;
+  if (!node_reads(function, update, phi) || machine_group_start(function, update) != update) return;
   NodeId place = 0, node = node_next(function, update);
   bool wanted = false;
   for (unsigned distance = 0; distance < longest_delay; distance++) {
     NodeId next = node_next(function, node);
-    if (!next || reads(function, node, update)) break;
-    wanted |= reads(function, node, phi);
+    if (!next || node_reads(function, node, update)) break;
+    wanted |= node_reads(function, node, phi);
     if (wanted && type_kind(node_type(function, node)) < KIND_OPERAND) {
       place = next;
       wanted = false;

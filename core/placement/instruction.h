@@ -11,4 +11,10 @@ static inline const InstructionInfo *selected_instruction(const Function *functi
   return opcode_is_selected(op) ? target_instruction(function->module->target, op) : NULL;
 }
 
+static inline bool node_reads(const Function *function, NodeId node, NodeId value) {
+  for (uint32_t i = node_at(function, node)->count; i--;)
+    if (node_operand(function, node, i) == value) return true;
+  return false;
+}
+
 #endif

@@ -9,7 +9,8 @@
 /* Before types are made legal. */
 extern const Builtin builtin_guess_odds;
 /* Before registers are allocated. */
-extern const Builtin builtin_delay_updates, builtin_hoist_constants;
+extern const Builtin builtin_sink_values, builtin_delay_updates, builtin_hoist_constants;
+extern const Builtin builtin_join_results;
 /* After that. */
 extern const Builtin builtin_order_blocks, builtin_merge_tails, builtin_duplicate_tails;
 

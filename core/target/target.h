@@ -77,6 +77,10 @@ typedef struct InstructionInfo {
    */
   uint8_t memory_operands;
   uint16_t replacement; /* The opcode that takes its place where its features allow, or 0. */
+  /* Where a `partner` has the same two operands, the instruction `joint` can stand for both. It
+     gives the partner's result, and leaves this one's in the flags or in `joint_register`. Or 0. */
+  uint16_t partner, joint;
+  Register joint_register;
   FeatureSet needs;
   /* Destroyed after the operands are read. With an early clobber, before: then only a fixed operand
      may be in one of them. */

@@ -325,6 +325,11 @@ declare("exception_type_id", 1, "ptr -> i32")
 -- (exception, selector): unwinding goes on in the caller.
 declare("resume", 2, "ptr, i32 -> void", nil, terminator)
 
+-- (rounds, where 0 is 2^64) sets the count register. `br_count` takes one from it, and goes to the
+-- first successor unless that leaves 0. Only the pass `count-loops` makes them.
+declare("set_count", 1, "i64 -> void", nil, effect)
+declare("br_count", 0, "-> void", nil, terminator)
+
 -- Made by a calling convention: see core/target/convention.h.
 declare("abi_call abi_assembly", -1, "other", nil, effect)
 declare("abi_tail_call abi_return", -1, "other", nil, terminator)
@@ -370,7 +375,7 @@ mark(
   [[parameter call_result phi call ret jump switch jump_table indirectbr va_start lane_signs abi_call
     abi_tail_call abi_return abi_incoming move_register swap_registers spill_register
     reload_register abi_assembly invoke landing_pad exception_selector exception_type_id resume
-    atomic_load intrinsic intrinsic_effect]]
+    atomic_load intrinsic intrinsic_effect set_count br_count]]
 )
 -- Only nodes of these kinds may come between it and the top of its block, or its call.
 mark("leading", "phi parameter call_result abi_incoming landing_pad exception_selector")

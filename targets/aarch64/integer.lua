@@ -50,6 +50,13 @@ local function sums(sized, size)
     ("sub(0, %s)"):format(shifted),
     { suffix = "shifted" }
   )
+  for _, row in ipairs { { "add", 0x2b000000, "cmn" }, { "sub", 0x6b000000, "cmp" } } do
+    local name, word, compare = table.unpack(row)
+    real(name .. "s _D,_N,_M", word, name .. "(rn<T>, rm<T>)", {
+      clobbers_flags = true,
+      joins = { result_of = name .. size.R, also = { compare .. size.R } },
+    })
+  end
   local carry, reads = notation.flag(2), { reads_flags = true }
   real("adc _D,_N,_M", 0x1a000000, ("add(add(rn<T>, rm<T>), zext<T>(%s))"):format(carry), reads)
   real(

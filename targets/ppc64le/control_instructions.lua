@@ -67,6 +67,9 @@ return function(instructions)
   ]]
   )
   instructions:pseudo("jump_indirect", nil, { "RA" }, { terminator = true }, "mtctr ra; bctr")
+  -- The count register is not allocated. A loop holds it only if it neither calls nor jumps through it.
+  instructions:pseudo("set_count", nil, { "RA" }, effect, "mtctr ra")
+  instructions:pseudo("count_down", nil, {}, { terminator = true }, "bdnz label")
   instructions:real("trap", word(31, 4) | 31 << 21, nil, effect)
 
   -- The header and the outgoing arguments move down with r1, and the block takes their place.
@@ -135,7 +138,8 @@ return function(instructions)
 
   instructions:hidden("b LI", word(18), "jump")
   instructions:hidden("bl LI", word(18) | 1)
-  instructions:hidden("bdnz BD", word(16) | 16 << 21)
+  instructions:hidden("bdnz BD", word(16) | 16 << 21, { opposite = "bdz" })
+  instructions:hidden("bdz BD", word(16) | 18 << 21, { opposite = "bdnz" })
   instructions:hidden("nop", word(24))
   instructions:hidden("blr", word(19, 16) | always)
   instructions:hidden("bctr", word(19, 528) | always)
@@ -143,6 +147,5 @@ return function(instructions)
   instructions:hidden("mflr RT", word(31, 339) | link_register)
   instructions:hidden("mtlr RS", word(31, 467) | link_register)
   instructions:hidden("mtctr RS", word(31, 467) | count_register)
-  instructions:hidden("stdu RS,DS(BASE)", word(62, 1, 0))
   instructions:hidden("stdux RS,RA,RB", word(31, 181))
 end

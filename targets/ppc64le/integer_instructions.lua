@@ -76,15 +76,12 @@ local function arithmetic(instructions)
   instructions:real("maddld RT,RA,RB,RC", word(4, 51, 0), "add(mul(ra, rb), rc)", commutative)
 end
 
--- The carry bit is never allocated: it lives only inside these expansions.
+-- The carry bit is the flags. It lives only inside these expansions, or up to the next instruction.
 ---@param instructions ldag.InstructionTable
 local function carries(instructions)
   instructions:hidden("addic RT,RA,SI", word(12))
   instructions:hidden("addc RT,RA,RB", word(31, 10))
-  instructions:hidden("adde RT,RA,RB", word(31, 138))
   instructions:hidden("subfc RT,RA,RB", word(31, 8))
-  instructions:hidden("subfe RT,RA,RB", word(31, 136))
-  instructions:hidden("addze RT,RA", word(31, 202))
   -- x - (x - 1) - 1 + carry
   instructions:pseudo(
     "is_nonzero",
@@ -100,12 +97,29 @@ local function carries(instructions)
     { meaning = "sext<i64>(ult(ra, rb))" },
     "subfc r0, rb, ra; subfe result, r0, r0"
   )
-  instructions:pseudo("add_with_carry", "integer", { "RS", "RC", "RA", "RB" }, {
-    meaning = "add(add(rs, rc), zext<i64>(ult(add(ra, rb), ra)))",
-  }, "addc r0, rb, ra; adde result, rc, rs")
-  instructions:pseudo("subtract_with_borrow", "integer", { "RS", "RC", "RA", "RB" }, {
-    meaning = "sub(sub(rs, rc), zext<i64>(ult(ra, rb)))",
-  }, "subfc r0, rb, ra; subfe result, rc, rs")
+  for _, row in ipairs {
+    { "carry", "addc", "add", "uadd_overflow(ra, rb)" },
+    { "no_borrow", "subfc", "subf", "uge(rb, ra)" },
+  } do
+    local name, setter, plain, carry = table.unpack(row)
+    local meaning = ("[%s, poison]<i1>"):format(carry)
+    instructions:pseudo(
+      name,
+      "flags",
+      { "RA", "RB" },
+      { meaning = meaning },
+      setter .. " r0, ra, rb"
+    )
+    instructions:pseudo(plain .. "_both", "integer", { "RA", "RB" }, {
+      meaning = instructions.by_name[plain].meaning,
+      joins = { result_of = plain, also = { name } },
+    }, setter .. " result, ra, rb")
+  end
+  local reads, carry = { reads_flags = true }, "zext<i64>(extract<i1>(flags<2 x i1>, 0))"
+  instructions:real("adde RT,RA,RB", word(31, 138), ("add(add(ra, rb), %s)"):format(carry), reads)
+  instructions:real("addze RT,RA", word(31, 202), ("add(ra, %s)"):format(carry), reads)
+  local difference = ("add(add(bnot(ra), rb), %s)"):format(carry)
+  instructions:real("subfe RT,RA,RB", word(31, 136), difference, reads)
   -- The shift sets the carry if it rounded a negative number down.
   instructions:pseudo("divide_word_by_shift", "integer", { "RS", "SH" }, {
     meaning = "sdiv(sext_inreg{bits = 32}(rs), 1 << sh)",

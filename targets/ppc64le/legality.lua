@@ -60,6 +60,7 @@ return {
   "lane_signs: i32 from <16 x i8>, i32 from <8 x i16>",
   "extractelement: <2 x i64>, " .. float_lanes,
 
+  "set_count br_count: void",
   "br jump_table indirectbr unreachable fence barrier prefetch stackrestore trap debugtrap: void",
   "dynamic_alloca stacksave frameaddress returnaddress stack_guard asm_operand: i64",
 }

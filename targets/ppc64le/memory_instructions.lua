@@ -82,6 +82,14 @@ local function sequences(instructions)
     end
   ]]
   )
+  -- Whether the next instruction adds `step` to this register.
+  instructions:sequence(
+    "steps_next(register, step)",
+    [[
+    if not next_is("addi") then return false end
+    return next(0) == register and next(1) == register and next(2) == step
+  ]]
+  )
   instructions:sequence(
     "toc_address(to, symbol, offset)",
     [[
@@ -123,6 +131,25 @@ local function indexed(instructions, name, field, extended)
   operands[#operands - 1] = optional_base
 end
 
+---Adds `NAMEu`, which also leaves the address in its base. Gives the start of a template that takes it
+---for a plain access and an `addi` that follows.
+---@param instructions ldag.InstructionTable
+---@param row table as in `accesses`
+---@return string
+local function updating(instructions, row)
+  local name, field, displacement, encoding = table.unpack(row)
+  local syntax = ("%su %s,%s(BASE)"):format(name, field, displacement)
+  instructions:hidden(syntax, encoding + (displacement == "DS" and 1 or word(1)))
+  local text = [[
+    if OFFSET and not ordering then
+      if steps_next(base, OFFSET) then
+        if VALUE ~= base then NAMEu VALUE, OFFSET, base; return take_next end
+      end
+    end
+  ]]
+  return (text:gsub("OFFSET", displacement:lower()):gsub("NAME", name))
+end
+
 ---Adds `NAME`, `NAMEx` and `NAME_symbol(offset, symbol)`, which needs a symbol of this module.
 ---@param instructions ldag.InstructionTable
 local function accesses(instructions)
@@ -147,6 +174,7 @@ local function accesses(instructions)
     local does = meaning(name, "base", displacement:lower())
     local kind = displacement == "DS" and "aligned_" or ""
     local template = ("%saccess $%s, VALUE, base, %s"):format(kind, name, displacement:lower())
+    if name ~= "lwa" then template = updating(instructions, row) .. template end
     instructions:real(syntax, encoding, does, access(field, template))
     indexed(instructions, name .. "x", field, extended)
     local base = instructions.by_name[name]

@@ -186,6 +186,36 @@ for _, width in ipairs { { "b", 8 }, { "w", 16 }, { "l", 32 }, { "q", 64 } } do
     sized("mul#_high", "gpr %rdx" .. operands, "mul# y", changes, pair)
     sized("imul#_high", "gpr %rdx" .. operands, "imul# y", changes, pair)
 
+    -- Each of these does the work of two others, whose operands are the same.
+    local function joins(result_of, register, ...)
+      local also = { ... }
+      for index, name in ipairs(also) do
+        also[index] = name:gsub("#", suffix)
+      end
+      return { joins = { result_of = result_of .. suffix, also = also, register = register } }
+    end
+    local tied, low = "gpr(x: gpr tied, y: gpr memory)", "gpr %rax" .. operands
+    sized(
+      "add#_both",
+      tied,
+      "add# y, result",
+      changes,
+      commutative,
+      joins("add", nil, "add#_flags")
+    )
+    sized("sub#_both", tied, "sub# y, result", changes, joins("sub", nil, "cmp#"))
+    sized(
+      "mul#_both",
+      low,
+      "mul# y",
+      changes,
+      pair,
+      joins("imul", "rdx", "mul#_high", "mulx#_high")
+    )
+    sized("imul#_both", low, "imul# y", changes, pair, joins("imul", "rdx", "imul#_high"))
+    sized("div#_both", low, unsigned, changes, pair, early, joins("div", "rdx", "div#_remainder"))
+    sized("idiv#_both", low, signed, changes, pair, early, joins("idiv", "rdx", "idiv#_remainder"))
+
     -- For ZF and SF alone, which the instruction before may have set already.
     sized(
       "test#_result",

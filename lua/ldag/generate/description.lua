@@ -48,6 +48,7 @@
 ---@field pinned? boolean
 ---@field needs? string the feature without which no rule makes it
 ---@field replaces? string an instruction with the same operands; it is selected instead where it can be
+---@field joins? { result_of: string, also: string[], register?: string } it does the work of two
 ---@field template? string
 ---@field data? string bytes for the target's own C
 ---@field place? ldag.target.Place

@@ -19,7 +19,8 @@ local unmakeable = {}
 for name in
   ([[dead const undef poison const_vector global_address frame_slot block_address parameter phi call
     call_result abi_call abi_tail_call abi_return abi_incoming move_register swap_registers
-    spill_register reload_register abi_assembly intrinsic intrinsic_effect]]):gmatch "%S+"
+    spill_register reload_register abi_assembly intrinsic intrinsic_effect set_count
+    br_count]]):gmatch "%S+"
 do
   unmakeable[name] = true
 end

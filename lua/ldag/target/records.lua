@@ -49,7 +49,7 @@ for name, body in
   InstructionInfo {
     name:u8* operands:OperandInfo* operand_count:u8 traits:u8 properties:u8 result:u32
     result_fixed:u8 tied:u8 temporary_count:u8 temporary_classes:u8[3] memory_operands:u8
-    replacement:u16 needs:u32 clobbers:set
+    replacement:u16 partner:u16 joint:u16 joint_register:u8 needs:u32 clobbers:set
   }
   OptionalPairs { needs:u32 seconds:u32 main:u8 }
   Feature { name:u8* implied:u32 host_word:u8 host_mask:u64 }

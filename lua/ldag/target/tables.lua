@@ -93,6 +93,9 @@ local function branches(instruction)
   return found and instruction.terminator or false
 end
 
+local COMMUTATIVE = 1
+local joins_shape = { result_of = "string", also = "string[]", register = "string?" }
+
 local instruction_shape = {
   name = "string",
   operands = "table[]",
@@ -141,6 +144,36 @@ local function instruction_record(subject, instruction)
   return record
 end
 
+---Notes, in the record of each instruction whose result `joint` leaves as well, how to join them.
+---@param subject ldag.target.Subject
+---@param joint ldag.Instruction
+---@param by_name table<string, table> the records
+local function add_joins(subject, joint, by_name)
+  local name, own = joint.name, by_name[joint.name]
+  subject:check(joint.joins, joins_shape, ("`joins` of '%s'"):format(name), name)
+  local partner = subject:find(by_name, joint.joins.result_of, "instruction")
+  local register = subject:register(joint.joins.register)
+  local is_clobbered = false
+  for _, clobbered in ipairs(joint.clobbers or {}) do
+    is_clobbered = is_clobbered or clobbered == joint.joins.register
+  end
+  for _, other in ipairs(joint.joins.also) do
+    local second = subject:find(by_name, other, "instruction")
+    local all_fit = second.result == other_results.flags or is_clobbered
+    for _, record in ipairs { own, partner, second } do
+      all_fit = all_fit and record.operand_count == 2 and record.traits & ~COMMUTATIVE == 0
+    end
+    if not all_fit or own.result ~= partner.result then
+      subject:fail(
+        name,
+        "'%s' can join only pure instructions of two operands, and must clobber its `register`",
+        name
+      )
+    end
+    second.partner, second.joint, second.joint_register = partner.code, own.code, register
+  end
+end
+
 ---@param subject ldag.target.Subject
 ---@param tables table
 local function add_instructions(subject, tables)
@@ -153,16 +186,16 @@ local function add_instructions(subject, tables)
   for index, instruction in ipairs(subject.description.instructions) do
     subject.place = instruction.place
     list[index] = instruction_record(subject, instruction)
+    list[index].code = #opcodes.list + index - 1
     by_name[instruction.name], tables.traits[#opcodes.list + index] =
       list[index], list[index].traits
   end
   for index, instruction in ipairs(subject.description.instructions) do
     subject.place = instruction.place
     if instruction.replaces then
-      subject:find(by_name, instruction.replaces, "instruction").replacement = #opcodes.list
-        + index
-        - 1
+      subject:find(by_name, instruction.replaces, "instruction").replacement = list[index].code
     end
+    if instruction.joins then add_joins(subject, instruction, by_name) end
   end
   subject.place = nil
   tables.instructions, tables.instruction_count = list, #list

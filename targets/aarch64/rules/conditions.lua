@@ -324,7 +324,8 @@ end
 
 -- The upper words of a long sum or difference.
 rule "aarch64-add-with-carry" [[
-  add<i64>(add!(c, d), zext!(ult(add(a, b), a<i64>))) => $adcx(c, d, $cmnx(a, b))
+  add<i64>(add!(c, d), zext!(ult(add(a, b), a<i64>))) when not adds_carry(c, d)
+  => $adcx(c, d, $cmnx(a, b))
 ]]
 rule "aarch64-subtract-with-borrow" [[ sub<i64>(sub!(c, d), zext!(ult(a<i64>, b))) => $sbcx(c, d, $cmpx(a, b)) ]]
 for _ in each(sizes) do

@@ -186,6 +186,7 @@ rule "ppc64le-zext-positive-i32" [[ (zext | aext)(sgt(x<i32>, -1)) => $rlwinm($n
 rule "ppc64le-zext-positive-i64" [[ (zext | aext)(sgt(x<i64>, -1)) => $rldicl($nor(x, x), 1, 63) ]]
 rule "ppc64le-sext-negative-i32" [[ sext(slt(x<i32>, 0)) => $srawi(x, 31) ]]
 rule "ppc64le-sext-negative-i64" [[ sext(slt(x<i64>, 0)) => $sradi(x, 63) ]]
+rule "ppc64le-zext-carry" [[ (zext | aext)(carry_of_sum(a<i64>, b)) => $addze($li(0), $carry(a, b)) ]]
 rule "ppc64le-zext-below" [[ (zext | aext)(ult(x<i64>, y) | ugt(y<i64>, x)) => $neg($borrow(x, y)) ]]
 rule "ppc64le-sext-below" [[ sext(ult(x<i64>, y) | ugt(y<i64>, x)) => $borrow(x, y) ]]
 rule "ppc64le-zext-not-below" [[
@@ -193,10 +194,14 @@ rule "ppc64le-zext-not-below" [[
 ]]
 -- The upper words of a long sum or difference.
 rule "ppc64le-add-with-carry" [[
-  add<i64>(add!(c, d), zext!(ult(add(a, b), a<i64>))) => $add_with_carry(c, d, a, b)
+  add<i64>(add!(c, d), zext!(ult(add(a, b), a<i64>))) when not adds_carry(c, d)
+  => $adde(c, d, $carry(a, b))
+]]
+rule "ppc64le-add-carry" [[
+  add(c, zext!(carry_of_sum(a<i64>, b))) when not is_constant(c) => $addze(c, $carry(a, b))
 ]]
 rule "ppc64le-subtract-with-borrow" [[
-  sub<i64>(sub!(c, d), zext!(ult(a<i64>, b))) => $subtract_with_borrow(c, d, a, b)
+  sub<i64>(sub!(c, d), zext!(ult(a<i64>, b))) => $subfe(d, c, $no_borrow(b, a))
 ]]
 rule "ppc64le-add-below" [[
   add(c, zext!(ult(a<i64>, b))) when not is_constant(c) => $subf($borrow(a, b), c)

@@ -4,6 +4,8 @@ phase "select"
 
 rule "ppc64le-jump-table" [[ jump_table(index) => $jump_table(shl(index, 2)) ]]
 rule "ppc64le-jump-indirect" [[ indirectbr(address) => $jump_indirect(address) ]]
+rule "ppc64le-set-count" [[ set_count(rounds) => $set_count(rounds) ]]
+rule "ppc64le-count-down" [[ br_count() => $count_down() ]]
 rule "ppc64le-trap" [[ (trap | debugtrap)() => $trap() ]]
 
 -- Only a sequentially consistent fence must keep a store before a later load.

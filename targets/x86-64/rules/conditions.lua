@@ -39,6 +39,10 @@ local function condition_and_value(...)
   end
 end
 
+for _ in each(variants.integers) do
+  condition("carry-[T]", "carry_of_near_sum(x<T>, y)", "", "b", "$add[W]_flags(x, y)")
+end
+
 local equalities = [[
   OP  CODE  BIT_CODE
   eq  e     ae

@@ -57,9 +57,18 @@ for _ in each(variants.integers, { EQUAL = codes.e }) do
     => $xorl_immediate($cmovl($bsr[W](x), 2 * BITS - 1, $condition(EQUAL, $test[W](x, x))), BITS - 1)
   ]]
 
-  -- x + (a < b) and x - (a < b) take the carry of a compare.
+  -- x + (a < b) and x - (a < b) take the carry of a sum or a compare.
+  rule "x86-add-with-carry-[T]" [[
+    add<T>(add!(x, y), zext!(carry_of_sum(a<i64>, b))) when not adds_carry(x, y)
+    => $adc[W](x, y, $addq_flags(a, b))
+  ]]
+  rule "x86-add-carry-[T]" [[
+    add<T>(x, zext!(carry_of_sum(a<i64>, b))) when not is_constant(x)
+    => $adc[W]_immediate(x, 0, $addq_flags(a, b))
+  ]]
   rule "x86-add-carry-to-sum-[T]" [[
-    add<T>(add!(x, y), zext!(ult(a<i64>, b))) => $adc[W](x, y, $cmpq(a, b))
+    add<T>(add!(x, y), zext!(ult(a<i64>, b))) when not adds_carry(x, y)
+    => $adc[W](x, y, $cmpq(a, b))
   ]]
   rule "x86-subtract-borrow-from-difference-[T]" [[
     sub<T>(sub!(x, y), zext!(ult(a<i64>, b))) => $sbb[W](x, y, $cmpq(a, b))
