@@ -19,10 +19,10 @@ static void play_role(Emitter *emitter, unsigned role, int64_t argument) {
   if (routine) template_run(emitter, routine, &argument, 1);
 }
 
-static void leave(Emitter *emitter, unsigned role, int64_t callee) {
+static void leave(Emitter *emitter, unsigned preparation, unsigned role, int64_t callee) {
   Expansion *expansion = emitter->expansion;
   expansion->is_leaving = true;
-  play_role(emitter, ROLE_LEAVE, 0);
+  play_role(emitter, preparation, 0);
   play_role(emitter, role, callee);
   if (expansion->has_remembered) emit_unwind(emitter, UNWIND_RESTORE_STATE, 0, 0);
   expansion->is_leaving = expansion->has_remembered = false;
@@ -49,10 +49,17 @@ static void expand_generic(Emitter *emitter, const MachineInstruction *instructi
   case OP_RELOAD_REGISTER:
     transfer(emitter, classes[class].reload, instruction->result, first);
     break;
-  case OP_ABI_CALL: play_role(emitter, ROLE_CALL, first); break;
+  case OP_ABI_CALL:
+    if (emitter->expansion->frame.calls)
+      play_role(emitter, ROLE_CALL, first);
+    else
+      leave(emitter, ROLE_DEAD_END, ROLE_CALL, first);
+    break;
   case OP_ABI_ASSEMBLY: expand_assembly(emitter, instruction); break;
-  case OP_ABI_TAIL_CALL: leave(emitter, ROLE_TAIL_CALL, first); break;
-  default: REQUIRE(emitter->context, instruction->op == OP_ABI_RETURN); leave(emitter, ROLE_RET, 0);
+  case OP_ABI_TAIL_CALL: leave(emitter, ROLE_LEAVE, ROLE_TAIL_CALL, first); break;
+  default:
+    REQUIRE(emitter->context, instruction->op == OP_ABI_RETURN);
+    leave(emitter, ROLE_LEAVE, ROLE_RET, 0);
   }
 }
 

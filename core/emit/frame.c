@@ -78,12 +78,38 @@ static void use_red_zone(const Emitter *emitter, FrameLayout *layout) {
   }
 }
 
+static bool calls_at_most_last(const Target *target, const MachineBlock *block) {
+  for (uint32_t index = 0; index < block->count; index++) {
+    Opcode op = block->instructions[index].op;
+    if (op == OP_ABI_CALL ? block->exit != EXIT_NONE || index + 1 < block->count
+                          : opcode_is_selected(op) &&
+                                target_instruction(target, op)->properties & INSTRUCTION_CALLS)
+      return false;
+  }
+  return true;
+}
+
+/* A helper whose checks call `abort` needs no frame on the way that returns. */
+static bool only_calls_dead_ends(const Emitter *emitter) {
+  const Function *function = emitter->function;
+  const Frame *frame = function->frame;
+  if (!emitter->encoder->roles[ROLE_DEAD_END] || frame->uses_frame_pointer || frame->has_assembly ||
+      frame->outgoing_bytes || frame->home_bytes || frame->alignment_log2 > STACK_ALIGNMENT_LOG2)
+    return false;
+  for (uint32_t slot = 0; slot < function->slots.count; slot++)
+    if (function->slots.items[slot].kind != SLOT_UNUSED) return false;
+  for (uint32_t index = 0; index < emitter->machine->block_count; index++)
+    if (!calls_at_most_last(emitter->module->target, &emitter->machine->blocks[index]))
+      return false;
+  return true;
+}
+
 void frame_lay_out(Emitter *emitter) {
   const TargetTables *tables = emitter->module->target->tables;
   const FrameRules *rules = emitter->encoder->frame;
   const Frame *frame = emitter->function->frame;
   FrameLayout *layout = &emitter->expansion->frame;
-  layout->calls = frame->has_calls;
+  layout->calls = frame->has_calls && !only_calls_dead_ends(emitter);
   place_saves(emitter, layout);
   layout->moves = frame->has_dynamic_alloca || frame->alignment_log2 > STACK_ALIGNMENT_LOG2;
   bool is_leaf = !layout->calls && !layout->moves;

@@ -19,6 +19,11 @@ local frames = [[
     PRESSURE(aligned(__builtin_va_arg(list, int)))
   }
   APART void small(int n) { variadic(0, n); seed = 0; }
+  _Noreturn void stop(int);
+  APART void checked(int n) { if (n == 20) stop(n); }
+  APART void checked_saving(int n) {
+    PRESSURE(if (n == 20) { _Noreturn void pass_on(int); pass_on(n); } seed = seed; seed = seed)
+  }
 ]]
 
 -- `pthread_exit` unwinds to the clean-up in `top`, which reads values from callee-saved registers.
@@ -27,12 +32,16 @@ local driver = [[
   #include <stdio.h>
   #include <unwind.h>
   volatile long seed = 1;
-  void early_return(), large(), dynamic(), aligned(), variadic(), small(int);
+  void early_return(), large(), dynamic(), aligned(), variadic(), small(int), checked(), checked_saving();
   void use(void *room) {}
+  #define IF_ALIGNED(call) if ((unsigned long)__builtin_dwarf_cfa() % 16 == 0) call; seed = 0;
+  void stop(int n) { IF_ALIGNED(small(n)) }
+  void pass_on(int n) { IF_ALIGNED(checked(n)) }
   static _Unwind_Reason_Code name_frame(struct _Unwind_Context *context, void *unused) {
     void *start = (void *)_Unwind_GetRegionStart(context);
     #define NAME(function) if (start == function) printf(#function " ");
     NAME(early_return) NAME(large) NAME(dynamic) NAME(aligned) NAME(variadic) NAME(small)
+    NAME(checked) NAME(checked_saving)
     return _URC_NO_REASON;
   }
   void bottom(void) { _Unwind_Backtrace(name_frame, 0); pthread_exit(0); }
@@ -40,7 +49,7 @@ local driver = [[
   static inline void show(struct kept *k) { printf("%ld %ld %ld %ld %ld %g", k->a, k->b, k->c, k->d, k->e, k->x); }
   static void *top(void *unused) {
     __attribute__((cleanup(show))) struct kept k = {seed + 10, seed + 20, seed + 30, seed + 40, seed + 50, seed + 0.5};
-    small(20);
+    checked_saving(20);
     return 0;
   }
   int main(void) { pthread_t thread; pthread_create(&thread, 0, top, 0); pthread_join(thread, 0); }
@@ -71,7 +80,7 @@ describe("unwinding", function()
         local listing = toolchain.file(".s", toolchain.output(toolchain.ldag(words)))
         for _, input in ipairs { toolchain.compile(target, ir), listing } do
           assert.are.equal(
-            "early_return large dynamic aligned variadic small 11 21 31 41 51 1.5",
+            "early_return large dynamic aligned variadic small checked checked_saving 11 21 31 41 51 1.5",
             toolchain.output(toolchain.execute(target, toolchain.link(target, { input, host })))
           )
         end

@@ -111,6 +111,10 @@ local function stack(instructions)
   ]]
   )
 
+  instructions:sequence(
+    "dead_end()",
+    "if frame.size % 16 then push rax; cfi_def_cfa_offset frame.size + 8 end"
+  )
   instructions:sequence("landing()", "if protects_branches then endbr64 end")
   instructions:sequence(
     "enter()",

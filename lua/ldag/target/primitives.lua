@@ -22,6 +22,7 @@ local primitives = {
     { name = "call", parameters = 1 },
     { name = "tail_call", parameters = 1 },
     { name = "landing", parameters = 0, optional = true },
+    { name = "dead_end", parameters = 0, optional = true },
     { name = "table_landing", parameters = 0, optional = true },
     { name = "jump", parameters = 1 },
     { name = "nop", parameters = 0 },
