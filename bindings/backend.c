@@ -74,6 +74,7 @@ static int backend_configure(lua_State *state) {
   Backend *backend = &bindings_check_backend(state, 1)->core;
   luaL_checktype(state, 2, LUA_TTABLE);
   backend->verify = option_is_set(state, "verify");
+  backend->compiles_once = option_is_set(state, "compiles_once");
   backend->timing = option_is_set(state, "timing");
   backend->matcher.trace_all = option_is_set(state, "trace_all");
   MatcherHost *host = &backend->matcher.host;

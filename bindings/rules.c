@@ -130,21 +130,25 @@ typedef struct Splitting {
   Buffer store;
 } Splitting;
 
+static void split_for_target(Backend *backend, const char *name, StoreWriter *writer) {
+  Matcher *matcher = &backend->matcher;
+  const Target *target = target_find(&backend->context, name);
+  index_prepare(matcher, target);
+  for (uint32_t i = 0; i < matcher->passes->count; i++)
+    if (matcher->passes->records[i].phases)
+      matcher_enter_phase(matcher, PHASE_EARLY, matcher->passes->records[i].phases);
+  for (uint32_t i = 0; i < target->tables->processor_count; i++)
+    index_enter_selection(matcher, target->tables->processors[i].features);
+  index_store_groups(matcher, writer);
+}
+
+/* Those of the host come first, next to the rules. */
 static void split_rules(void *data) {
   Splitting *splitting = data;
-  Backend *backend = splitting->backend;
-  Matcher *matcher = &backend->matcher;
-  StoreWriter writer = {.variants.arena = &backend->output};
-  for (const StockTarget *stock = stock_targets; stock->name; stock++) {
-    const Target *target = target_find(&backend->context, stock->name);
-    index_prepare(matcher, target);
-    for (uint32_t i = 0; i < matcher->passes->count; i++)
-      if (matcher->passes->records[i].phases)
-        matcher_enter_phase(matcher, PHASE_EARLY, matcher->passes->records[i].phases);
-    for (uint32_t i = 0; i < target->tables->processor_count; i++)
-      index_enter_selection(matcher, target->tables->processors[i].features);
-    index_store_groups(matcher, &writer);
-  }
+  StoreWriter writer = {.variants.arena = &splitting->backend->output};
+  for (int is_host = 1; is_host >= 0; is_host--)
+    for (const StockTarget *stock = stock_targets; stock->name; stock++)
+      if (stock->is_host == is_host) split_for_target(splitting->backend, stock->name, &writer);
   splitting->store = store_finish(&writer);
 }
 

@@ -23,6 +23,7 @@ typedef struct PassRun {
   const double *settings; /* In the builtin's order, and within its ranges. */
   bool verify;
   bool (*fires)(const struct PassRun *pass, NodeId subject);
+  Arena *temporary; /* Emptied after the pass. */
 } PassRun;
 
 /* To be asked just before each change that the code could do without. It numbers and traces the

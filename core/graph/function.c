@@ -122,11 +122,22 @@ static void copy_all_but_nodes(Function *to, const Function *from) {
 }
 
 const NodeId *function_pack(Function *to, const Function *from) {
+  to->blocks.items = arena_allocate_apart(to->arena, from->blocks.count * sizeof(Block));
+  to->blocks.capacity = from->blocks.count;
   copy_all_but_nodes(to, from);
   return function_pack_nodes(to, from);
 }
 
+void function_release(Function *body) {
+  if (!body->packed) return;
+  arena_release(body->arena, body->packed->nodes);
+  arena_release(body->arena, body->blocks.items);
+  body->packed = NULL;
+  body->blocks.count = 0;
+}
+
 void function_copy(Function *to, const Function *from) {
+  REQUIRE(from->context, from->blocks.count);
   copy_all_but_nodes(to, from);
   COPY_LIST(to->arena, to->locations.of_nodes, from->locations.of_nodes);
   if (from->packed) {

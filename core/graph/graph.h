@@ -207,6 +207,8 @@ void function_clear(Function *function);
 void function_copy(Function *to, const Function *from);
 /* The same with packed nodes. Gives the new number of each, or 0 if it is gone. */
 const NodeId *function_pack(Function *to, const Function *from);
+/* Frees most of a packed body, which cannot be copied afterwards. */
+void function_release(Function *body);
 /* Fails with `FILE:LINE:COLUMN: in @NAME: message`, at the function's definition. */
 _Noreturn void function_fail(const Function *function, const char *format, ...) PRINTF_LIKE(2);
 

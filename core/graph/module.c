@@ -15,10 +15,18 @@ void module_init(Module *module, Context *context, const char *name) {
 
 void module_free(Module *module) { arena_free(&module->arena); }
 
+/* With room for a few more, such as library functions, so that those do not double the list. */
+static void *copy_with_room(Arena *arena, const void *items, uint32_t count, uint32_t *capacity,
+                            size_t item_size) {
+  *capacity = count + count / 16;
+  void *copy = arena_allocate(arena, *capacity * item_size);
+  return count ? memcpy(copy, items, count * item_size) : copy;
+}
+
 #define OWN_LIST(module, list)                                                                     \
-  ((module)->list.items = arena_copy(&(module)->arena, (module)->list.items,                       \
-                                     (module)->list.count * sizeof *(module)->list.items),         \
-   (module)->list.capacity = (module)->list.count)
+  ((module)->list.items =                                                                          \
+       copy_with_room(&(module)->arena, (module)->list.items, (module)->list.count,                \
+                      &(module)->list.capacity, sizeof *(module)->list.items))
 
 void module_fork(Module *fork, const Module *parent) {
   Arena arena = fork->arena;

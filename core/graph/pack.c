@@ -38,8 +38,9 @@ const NodeId *function_pack_nodes(Function *to, const Function *from) {
   }
   for (NodeId number = 1; number < count; number++) numbers[order[number]] = number;
 
-  Packed packed = {ARENA_ARRAY(to->arena, PackedNode, count),
-                   ARENA_ARRAY(to->arena, NodeId, from->uses.count), count, 0, first_placed};
+  PackedNode *nodes =
+      arena_allocate_apart(to->arena, count * sizeof *nodes + from->uses.count * sizeof(NodeId));
+  Packed packed = {nodes, (NodeId *)(void *)(nodes + count), count, 0, first_placed};
   for (NodeId number = 1; number < count; number++)
     pack_node(&packed, from, numbers, order[number]);
   to->packed = arena_copy(to->arena, &packed, sizeof packed);

@@ -1,6 +1,9 @@
 /* The top level of a file, and the small pieces of syntax that every part of the reader needs. */
 #include "core/llvm/llvm.h"
 #include "core/llvm/reader.h"
+#include <sys/mman.h>
+
+enum { RELEASED_BYTES = 1 << 20 };
 
 void reader_expected(Reader *reader, const char *what) {
   const char *quote = peek(reader)->kind == TOKEN_END ? "" : "'";
@@ -106,7 +109,8 @@ static bool read_entity(Reader *reader) {
   return true;
 }
 
-void llvm_read(Module *module, const char *text, size_t size, Function *work, Arena *temporary) {
+void llvm_read(Module *module, const char *text, size_t size, bool is_mapped, Function *work,
+               Arena *temporary) {
   REQUIRE(module->context, text[size] == 0);
   Reader *reader = ARENA_ZEROED(temporary, Reader, 1);
   reader->module = module;
@@ -126,7 +130,10 @@ void llvm_read(Module *module, const char *text, size_t size, Function *work, Ar
     READER_FAIL(reader, first,
                 "this is not LLVM IR; if it is C source, make IR text from it with "
                 "`clang -S -emit-llvm FILE.c -o FILE.ll`");
-  while (peek(reader)->kind != TOKEN_END)
+  for (const char *kept = text; peek(reader)->kind != TOKEN_END;) {
     if (!read_entity(reader)) reader_expected(reader, "a definition or a declaration");
+    for (; is_mapped && here(reader) - kept > RELEASED_BYTES; kept += RELEASED_BYTES)
+      (void)madvise((void *)kept, RELEASED_BYTES, MADV_DONTNEED);
+  }
   reader_resolve(reader);
 }

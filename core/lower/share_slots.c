@@ -42,6 +42,7 @@ typedef struct Event {
 
 typedef struct Sharing {
   Function *function;
+  Arena *arena;
   Local *locals;         /* By slot. */
   LIST(Event) events;    /* In the order of the blocks. */
   uint32_t *first_event; /* By rank, and one more. */
@@ -70,14 +71,13 @@ static uint32_t find_starts(const Sharing *sharing) {
 }
 
 static void add_event(Sharing *sharing, Local *local, uint32_t rank, EventKind kind) {
-  Arena *scratch = sharing->function->scratch;
   if (kind == EVENT_START) {
-    LIST_PUSH(scratch, local->starts, sharing->events.count);
+    LIST_PUSH(sharing->arena, local->starts, sharing->events.count);
     local->born_at_start |= local->mentions.count > 0;
   } else if (kind == EVENT_MENTION) {
-    LIST_PUSH(scratch, local->mentions, sharing->events.count);
+    LIST_PUSH(sharing->arena, local->mentions, sharing->events.count);
   }
-  LIST_PUSH(scratch, sharing->events, (Event){local, rank, kind});
+  LIST_PUSH(sharing->arena, sharing->events, (Event){local, rank, kind});
 }
 
 static void list_events(Sharing *sharing, bool returns_twice) {
@@ -133,8 +133,8 @@ static bool walk_block(Sharing *sharing, Local *local, uint32_t rank, uint32_t f
     if (other == local && (event->kind == EVENT_END || is_birth(event))) return true;
     if (!is_birth(event) || other->seen_by == local) continue;
     other->seen_by = local;
-    LIST_PUSH(function->scratch, local->conflicts, other);
-    LIST_PUSH(function->scratch, other->conflicts, local);
+    LIST_PUSH(sharing->arena, local->conflicts, other);
+    LIST_PUSH(sharing->arena, other->conflicts, local);
   }
   const EdgeList *edges = &block_at(function, function->order.items[rank])->successors;
   for (uint32_t index = 0; index < edges->count; index++) {
@@ -142,7 +142,7 @@ static bool walk_block(Sharing *sharing, Local *local, uint32_t rank, uint32_t f
     if (--sharing->budget < 0) return false;
     if (sharing->entered[next] == local) continue;
     sharing->entered[next] = local;
-    LIST_PUSH(function->scratch, sharing->waiting, next);
+    LIST_PUSH(sharing->arena, sharing->waiting, next);
   }
   return true;
 }
@@ -193,7 +193,7 @@ static bool choose_hosts(const PassRun *pass, Sharing *sharing, const LocalList 
     local->host = find_host(local, &hosts[slot->exposure]);
     if (!local->host || !pass_fires(pass, graph_frame_slot(function, local->slot))) {
       local->host = local;
-      LIST_PUSH(function->scratch, hosts[slot->exposure], local);
+      LIST_PUSH(sharing->arena, hosts[slot->exposure], local);
       continue;
     }
     Slot *room = &function->slots.items[local->host->slot];
@@ -228,10 +228,11 @@ static void share_slots(const PassRun *pass) {
   for (uint32_t slot = 0; slot < function->slots.count; slot++)
     in_memory += function->slots.items[slot].kind == SLOT_LOCAL;
   if (in_memory < 2) return;
-  Arena *scratch = function->scratch;
+  Arena *arena = pass->temporary;
   cfg_analyze(function);
   Sharing sharing = {.function = function,
-                     .locals = ARENA_ZEROED(scratch, Local, function->slots.count),
+                     .arena = arena,
+                     .locals = ARENA_ZEROED(arena, Local, function->slots.count),
                      .budget = LEAST_BUDGET + (int64_t)BUDGET_PER_NODE * function->nodes.count};
   if (find_starts(&sharing) < 2) return;
 
@@ -244,12 +245,12 @@ static void share_slots(const PassRun *pass) {
     local->size = function->slots.items[slot].size;
     local->born_at_start = returns_twice;
     if (local->has_start && function->slots.items[slot].kind == SLOT_LOCAL)
-      LIST_PUSH(scratch, locals, local);
+      LIST_PUSH(arena, locals, local);
   }
   if (locals.count < 2) return;
   qsort((void *)locals.items, locals.count, sizeof *locals.items, largest_first);
-  sharing.first_event = ARENA_ARRAY(scratch, uint32_t, function->order.count + 1);
-  sharing.entered = ARENA_ZEROED(scratch, const Local *, function->order.count);
+  sharing.first_event = ARENA_ARRAY(arena, uint32_t, function->order.count + 1);
+  sharing.entered = ARENA_ZEROED(arena, const Local *, function->order.count);
   list_events(&sharing, returns_twice);
   note_repeated_starts(&sharing);
   lower_rate_exposure(function);

@@ -112,7 +112,6 @@ void matcher_load_file(Matcher *matcher, const char *path) {
   int problem = errno;
   (void)close(file);
   if (mapping == MAP_FAILED) context_fail(matcher->context, "%s: %s", path, strerror(problem));
-  if (mapping) (void)madvise(mapping, size, MADV_NOHUGEPAGE);
   matcher->mapping = mapping;
   matcher->mapping_size = size;
   const ImageHeader *header = mapping;

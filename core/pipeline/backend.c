@@ -7,9 +7,10 @@
 #include "core/pipeline/crew.h"
 #include "core/target/processor.h"
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
-enum { TRACE_DEPTH = 3 };
+enum { TRACE_DEPTH = 3, LEAST_MAPPED_BYTES = 1 << 20 };
 
 void backend_init(Backend *backend, Allocator allocator, void *user) {
   *backend = (Backend){.jobs = 1, .acting = backend};
@@ -25,7 +26,23 @@ void backend_init(Backend *backend, Allocator allocator, void *user) {
       .context = &backend->context, .arena = &backend->arena, .scratch = &backend->scratch};
 }
 
+static void unmap_text(Backend *backend) {
+  if (backend->mapping) (void)munmap(backend->mapping, backend->mapping_size);
+  backend->mapping = NULL;
+}
+
+/* The zero that ends the text may lie in a page of its own. */
+static bool map_text(Backend *backend, int file, size_t size) {
+  unmap_text(backend);
+  void *room = mmap(NULL, size + 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED) return false;
+  backend->mapping = room;
+  backend->mapping_size = size + 1;
+  return mmap(room, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file, 0) == room;
+}
+
 void backend_free(Backend *backend) {
+  unmap_text(backend);
   crew_free(backend);
   matcher_free(&backend->matcher);
   arena_free(&backend->arena);
@@ -39,7 +56,8 @@ static void read_text(Backend *backend, Module *module, const char *text, size_t
   arena_reset(&backend->scratch);
   backend->work.module = module;
   function_clear(&backend->work);
-  llvm_read(module, text, size, &backend->work, &backend->output);
+  llvm_read(module, text, size, text == backend->mapping, &backend->work, &backend->output);
+  unmap_text(backend);
   arena_free(&backend->output);
   driver_charge(backend, &pipeline_of(backend)->passes[0]);
 }
@@ -55,8 +73,14 @@ void backend_read_stream(Backend *backend, Module *module, FILE *stream) {
   arena_reset(&backend->output);
   Buffer text = {.arena = &backend->output};
   struct stat status;
-  if (!fstat(fileno(stream), &status) && S_ISREG(status.st_mode))
-    buffer_reserve(&text, (size_t)status.st_size + BUFSIZ);
+  size_t size =
+      !fstat(fileno(stream), &status) && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+  if (backend->compiles_once && size >= LEAST_MAPPED_BYTES &&
+      map_text(backend, fileno(stream), size)) {
+    read_text(backend, module, backend->mapping, size);
+    return;
+  }
+  buffer_reserve(&text, size + BUFSIZ);
   while (!feof(stream)) {
     char *end = buffer_reserve(&text, BUFSIZ);
     text.size += fread(end, 1, text.capacity - text.size - 1, stream);

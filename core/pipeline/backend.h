@@ -21,6 +21,12 @@ struct Backend {
   bool verify; /* Check the graph after every pass, and each register allocation. */
   bool timing; /* Add to each pass's `nanoseconds`. */
   uint64_t clock;
+  /* The host promises that its files stay as they are, that it makes one product of each module,
+     and that no script looks at another function. Text and bodies then go as soon as they are used.
+   */
+  bool compiles_once;
+  void *mapping; /* Of the file that is being read, or NULL. */
+  size_t mapping_size;
 
   uint32_t jobs;         /* How many threads may compile, the calling one among them. */
   struct Crew *crew;     /* See crew.h. NULL until there has been work for one. */

@@ -42,13 +42,11 @@ static void apply_convention(const PassRun *pass) {
 }
 
 static void select_instructions(const PassRun *pass) {
-  select_function(matcher_of(pass), pass->function, NULL);
+  select_function(matcher_of(pass), pass->function, pass->temporary, NULL);
 }
 
 static void allocate_registers(const PassRun *pass) {
-  Arena *temporary = &((const Turn *)pass)->backend->temporary;
-  pass->function->machine = allocate_function(pass->function, temporary, pass->verify);
-  arena_reset(temporary);
+  pass->function->machine = allocate_function(pass->function, pass->temporary, pass->verify);
 }
 
 static void emit_code(const PassRun *pass) {

@@ -10,6 +10,6 @@ const bool *combine_function(Matcher *matcher, Function *function, Phase phase);
 
 /* Selects every node, and leaves the function as `allocate_function` wants it. With `changed`, it
    was so before those blocks changed. */
-void select_function(Matcher *matcher, Function *function, const bool *changed);
+void select_function(Matcher *matcher, Function *function, Arena *temporary, const bool *changed);
 
 #endif

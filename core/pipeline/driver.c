@@ -28,7 +28,8 @@ static void run_phase(const Turn *turn) {
   Phase phase = form_phase((Form)turn->pass->record->form);
   matcher_enter_phase(matcher, phase, turn->pass->record->phases);
   const bool *changed = combine_function(matcher, turn->run.function, phase);
-  if (changed && phase == PHASE_PEEPHOLE) select_function(matcher, turn->run.function, changed);
+  if (changed && phase == PHASE_PEEPHOLE)
+    select_function(matcher, turn->run.function, turn->run.temporary, changed);
 }
 
 static IndexList find_matches(Function *function, const void *pattern) {
@@ -61,7 +62,10 @@ static void run_script(const Turn *turn) {
 static void run_pass(Backend *backend, Module *module, Function *function, const Route *route,
                      Pass *pass) {
   Turn turn = {
-      {module, function, pass->record->settings, backend->verify, fires}, backend, pass, route};
+      {module, function, pass->record->settings, backend->verify, fires, &backend->temporary},
+      backend,
+      pass,
+      route};
   if (pass->builtin)
     pass->builtin->run(&turn.run);
   else if (pass->record->flags & PASS_SCRIPT)
@@ -71,6 +75,7 @@ static void run_pass(Backend *backend, Module *module, Function *function, const
   /* The next pass to ask starts afresh, and so learns of escapes that are gone. */
   function->objects = NULL;
   function->memory_ssa = NULL;
+  arena_reset(&backend->temporary);
   if (backend->verify && !(pass->record->flags & PASS_MODULE) && pass_leaves(pass) < FORM_ALLOCATED)
     graph_verify(function, pass->name);
   driver_charge(backend, pass);
@@ -113,6 +118,7 @@ static void run_on_function(Backend *backend, Module *module, const Route *route
   Function *function = &backend->work;
   arena_reset(&backend->scratch);
   driver_unpack(backend, module, symbol, function);
+  if (backend->compiles_once && !stores) function_release(symbol_at(module, symbol)->body);
   driver_run_passes(backend, function, route, passes->items, passes->count);
   if (stores) {
     cfg_analyze(function);

@@ -236,7 +236,7 @@ static bool leads_to_change(const Function *function, BlockId block, const bool 
   return changed[block];
 }
 
-void select_function(Matcher *matcher, Function *function, const bool *changed) {
+void select_function(Matcher *matcher, Function *function, Arena *temporary, const bool *changed) {
   Selection selection = {
       .matcher = matcher, .function = function, .target = function->module->target};
   selection.instructions = selection.target->tables->instructions;
@@ -251,7 +251,7 @@ void select_function(Matcher *matcher, Function *function, const bool *changed) 
       select_range(&selection, function->order.items[rank], 0, 0);
 
   selection.made_count = function->nodes.count;
-  selection.made = ARENA_ZEROED(function->scratch, Made, selection.made_count);
+  selection.made = ARENA_ZEROED(temporary, Made, selection.made_count);
   for (uint32_t rank = 0; rank < function->order.count; rank++) {
     BlockId block = function->order.items[rank];
     selection.run++;

@@ -109,12 +109,24 @@ static void link_large(Arena *arena, ArenaChunk *chunk) {
   if (chunk->next) chunk->next->previous = chunk;
 }
 
-static void *allocate_large(Arena *arena, size_t size) {
+void *arena_allocate_apart(Arena *arena, size_t size) {
   ArenaChunk *chunk = resize_chunk(arena, NULL, size);
   chunk->previous = NULL;
   chunk->next = arena->large;
   link_large(arena, chunk);
   return chunk->bytes;
+}
+
+static ArenaChunk *chunk_of(void *block) {
+  return (ArenaChunk *)((char *)block - offsetof(ArenaChunk, bytes));
+}
+
+void arena_release(Arena *arena, void *block) {
+  ArenaChunk *chunk = chunk_of(block);
+  *(chunk->previous ? &chunk->previous->next : &arena->large) = chunk->next;
+  if (chunk->next) chunk->next->previous = chunk->previous;
+  chunk->next = NULL;
+  free_chunks(arena, chunk);
 }
 
 static void open_chunk(Arena *arena, size_t size) {
@@ -139,7 +151,7 @@ static void open_chunk(Arena *arena, size_t size) {
 }
 
 void *arena_allocate(Arena *arena, size_t size) {
-  if (UNLIKELY(size >= LARGE_BLOCK)) return allocate_large(arena, size);
+  if (UNLIKELY(size >= LARGE_BLOCK)) return arena_allocate_apart(arena, size);
   size_t room = (size + GAP + 15) & ~(size_t)15;
   if (UNLIKELY((uintptr_t)arena->end - (uintptr_t)arena->next <= room)) open_chunk(arena, room);
   char *block = arena->next;
@@ -166,8 +178,7 @@ char *arena_string(Arena *arena, const char *text, size_t length) {
 
 void *arena_grow(Arena *arena, void *block, size_t old_size, size_t new_size) {
   if (old_size >= LARGE_BLOCK) {
-    ArenaChunk *old = (ArenaChunk *)((char *)block - offsetof(ArenaChunk, bytes));
-    ArenaChunk *chunk = resize_chunk(arena, old, new_size);
+    ArenaChunk *chunk = resize_chunk(arena, chunk_of(block), new_size);
     link_large(arena, chunk);
     return chunk->bytes;
   }

@@ -26,6 +26,9 @@ void *arena_zeroed(Arena *arena, size_t size);
 void *arena_copy(Arena *arena, const void *source, size_t size);
 /* A copy with a terminating zero. */
 char *arena_string(Arena *arena, const char *text, size_t length);
+/* A block that can be freed before the others. */
+void *arena_allocate_apart(Arena *arena, size_t size);
+void arena_release(Arena *arena, void *block);
 /* `old_size` is the size that the block was given. The old block is invalid afterwards. */
 void *arena_grow(Arena *arena, void *block, size_t old_size, size_t new_size);
 

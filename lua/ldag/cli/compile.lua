@@ -71,6 +71,8 @@ end
 return function(options)
   local outputs = name_outputs(options)
   local backend = session.backend(options)
+  backend.hooks.compiles_once = #options.script == 0
+  backend.native:configure(backend.hooks)
   if #outputs > 1 then collectgarbage "restart" end
   local written = 0
   while written < #outputs do

@@ -47,6 +47,7 @@ function core.first_ready(answers) end
 function core.builtins() end
 
 ---@class ldag.core.Hooks: ldag.Observer
+---@field compiles_once? boolean see core/pipeline/backend.h
 ---@field verify? boolean
 ---@field timing? boolean
 ---@field fuel? integer
