@@ -152,7 +152,7 @@ static void push_lane(lua_State *state, const Part *part, const uint64_t *lane) 
   else if (type_is_pointer(type))
     push_address(state, *lane);
   else
-    values_push_word(state, type, part->flags & PART_ZERO_EXTEND, *lane);
+    values_push_word(state, type, values_are_unsigned(part), *lane);
 }
 
 static void push_parts(lua_State *state, const Part *parts, uint32_t count, const uint64_t *lane) {

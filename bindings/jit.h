@@ -1,17 +1,19 @@
 /* Compiled code as Lua objects. jit.c makes and frees it, jit_call.c calls into it, jit_callback.c
-   lets it call Lua, and jit_parts.c converts the values of both. */
+   lets it call Lua, jit_parts.c converts the values of both, and jit_interface.c describes them to
+   libffi. */
 #ifndef LDAG_BINDINGS_JIT_H
 #define LDAG_BINDINGS_JIT_H
 
 #include "bindings/values.h"
 #include "core/jit/program.h"
+#include "core/target/load.h"
 #include <ffi.h>
 #include <stdatomic.h>
 
 #define CODE_TYPE "ldag.code"
 #define CALLBACK_TYPE "ldag.callback"
 
-enum { MAX_ARGUMENTS = 256, MAX_RESULTS = 2 };
+enum { MAX_ARGUMENTS = 256, MAX_MEMBERS = 8 };
 
 /* There is one for each Lua state. It is finalized after all of that state's code. */
 typedef struct LuaJit {
@@ -50,21 +52,8 @@ void jit_hold(lua_State *state, int code_index, int owner_index);
    value apart into so many parts of a signature and puts it together again. A function's forms are
    a table by the position of the Lua argument, with the result's at 0. */
 
-/* A signature for libffi. It must not move. */
-typedef struct Interface {
-  ffi_cif cif;
-  ffi_type pair, *halves[MAX_RESULTS + 1];
-  ffi_type oversized, *in_memory[2];
-} Interface;
-
-bool jit_is_convertible(const Signature *signature);
 /* Its parts go into `room`. */
 Signature jit_copy_signature(const Signature *signature, Part *room);
-ffi_type *jit_carrier(Type type);
-/* `types` has `count` entries; those past the signature's own are filled in already. `structs` has
-   room for one for each of the signature's arguments. */
-bool jit_prepare(Interface *interface, const Signature *signature, ffi_type **types,
-                 ffi_type *structs, unsigned count);
 
 /* Gives NULL, or pushes and returns why the value at `index` will not do. */
 const char *jit_to_word(lua_State *state, int index, const Part *part, uint64_t *word);
@@ -88,6 +77,29 @@ void jit_put_together(lua_State *state, int forms, int position, uint32_t count)
 /* The signature of the function whose name is at `module_index + 1`. */
 const Signature *jit_check_signature(lua_State *state, int module_index);
 void jit_open_parts(lua_State *state);
+
+/* Signatures for libffi: jit_interface.c. Outside it, each part is one word: a float is its bits,
+   and what is passed or returned in memory its address. */
+
+/* It must not move. */
+typedef struct Interface {
+  ffi_cif cif;
+  ffi_type result, *members[MAX_MEMBERS + 1];
+} Interface;
+
+const HostCalls *jit_host_calls(void);
+bool jit_is_convertible(const Signature *signature);
+ffi_type *jit_carrier(Type type);
+/* `types` has `count` entries; those past the signature's own are filled in already. `structs` has
+   room for one for each of the signature's arguments. */
+bool jit_prepare(Interface *interface, const Signature *signature, ffi_type **types,
+                 ffi_type *structs, unsigned count);
+/* Calls with `count` words, which it may change. `results` has room for `MAX_MEMBERS`. */
+void jit_call_words(Interface *interface, const Signature *signature, void *address,
+                    uint64_t *words, unsigned count, uint64_t *results);
+/* For a closure: the words of its arguments, and its results from words. */
+void jit_receive_words(const Signature *signature, void **places, void *result, uint64_t *words);
+void jit_return_words(const Signature *signature, const uint64_t *words, void *result);
 
 /* Calls: jit_call.c. */
 

@@ -70,8 +70,7 @@ typedef struct Call {
   Interface interface;
   uint32_t count;
   ffi_type *types[MAX_ARGUMENTS], structs[MAX_ARGUMENTS];
-  void *places[MAX_ARGUMENTS];
-  uint64_t arguments[MAX_ARGUMENTS], results[MAX_RESULTS];
+  uint64_t arguments[MAX_ARGUMENTS], results[MAX_MEMBERS];
 } Call;
 
 /* An argument after the `...` takes its type from its Lua value. */
@@ -103,8 +102,12 @@ static const char *add_part(lua_State *state, const Callee *callee, Call *call, 
                           ? to_callback(state, callee, index, next, word)
                           : jit_to_word(state, index, &part, word);
   call->types[next] = jit_carrier(part.type);
-  call->places[next] = part.flags & PART_BY_VALUE ? (void *)address_from_word(*word) : word;
-  return fault;
+  if (fault || !(part.flags & PART_BY_VALUE) || !jit_host_calls()->by_reference) return fault;
+  /* The callee may change its copy, which stays on the stack for the call. */
+  luaL_checkstack(state, LUA_MINSTACK, NULL);
+  uint8_t *copy = values_push_buffer(state, part.size)->start;
+  *word = (uintptr_t)memcpy(copy, address_from_word(*word), part.size);
+  return NULL;
 }
 
 static const char *add_argument(lua_State *state, const Callee *callee, Call *call, int position) {
@@ -160,7 +163,8 @@ static int call_generally(lua_State *state) {
 
   Running outer = jit_running;
   jit_running = (Running){.state = state, .callee = callee};
-  ffi_call(&call.interface.cif, FFI_FN(callee->address), call.results, call.places);
+  jit_call_words(&call.interface, signature, callee->address, call.arguments, call.count,
+                 call.results);
   jit_running = outer;
   check_strays(state, callee->jit);
 
@@ -205,7 +209,7 @@ static ALWAYS_INLINE void push_integer_result(lua_State *state, const Callee *ca
   const Part *part = callee->signature.results;
   if (part->type == TYPE_I64)
     lua_pushinteger(state, (lua_Integer)word);
-  else if (part->type == TYPE_I32 && !(part->flags & PART_ZERO_EXTEND))
+  else if (part->type == TYPE_I32 && !values_are_unsigned(part))
     lua_pushinteger(state, (int32_t)word);
   else
     jit_push_word(state, callee->code ? CODE_UPVALUE : 0, given, part, word);
@@ -267,9 +271,9 @@ static lua_CFunction choose_caller(const Signature *signature) {
     if (signature->arguments[i].flags & (PART_BY_VALUE | PART_STRUCT_RETURN)) return call_generally;
     floats += type_is_float(signature->arguments[i].type);
   }
-  const StockTarget *host = target_stock_host();
+  const HostCalls *host = jit_host_calls();
   unsigned integers = signature->argument_count - floats;
-  if (!host || !host->integer_registers || integers > INTEGER_REGISTERS ||
+  if (!host->integer_registers || integers > INTEGER_REGISTERS ||
       integers > host->integer_registers || floats > FLOAT_REGISTERS ||
       floats > host->float_registers)
     return call_generally;

@@ -25,7 +25,7 @@ struct Callback {
 
 typedef struct Invocation {
   const Callback *callback;
-  void **arguments;
+  const uint64_t *arguments;
   uint64_t *results;
 } Invocation;
 
@@ -35,11 +35,11 @@ enum { INVOCATION = 1, SELF, CODE, FORMS, FUNCTION };
 /* A struct in memory is copied, since Lua may keep it. */
 static void push_part(lua_State *state, const Invocation *invocation, uint32_t index) {
   const Part *part = &invocation->callback->details->signature.arguments[index];
-  const void *place = invocation->arguments[index];
+  uint64_t word = invocation->arguments[index];
   if (part->flags & PART_BY_VALUE)
-    memcpy(values_push_buffer(state, part->size)->start, place, part->size);
+    memcpy(values_push_buffer(state, part->size)->start, address_from_word(word), part->size);
   else
-    jit_push_word(state, lua_isnil(state, CODE) ? 0 : CODE, 0, part, *(const uint64_t *)place);
+    jit_push_word(state, lua_isnil(state, CODE) ? 0 : CODE, 0, part, word);
 }
 
 /* Gives the number of values that native code may now point into. */
@@ -51,7 +51,8 @@ static int store_results(lua_State *state, const Invocation *invocation, StructF
   if (!fault && form.size) {
     uint64_t source;
     fault = jit_to_word(state, first, signature->arguments, &source);
-    if (!fault) memmove(*(void **)invocation->arguments[0], address_from_word(source), form.size);
+    if (!fault)
+      memmove(address_from_word(invocation->arguments[0]), address_from_word(source), form.size);
   }
   for (int i = 0; !fault && i < (int)signature->result_count; i++) {
     fault = jit_to_word(state, first + i, &signature->results[i], &invocation->results[i]);
@@ -80,8 +81,6 @@ static int invoke(lua_State *state) {
     if (form.exists) jit_put_together(state, FORMS, position, form.parts);
   }
   lua_call(state, position, result.exists ? 1 : (int)signature->result_count);
-  if (signature->argument_count && signature->arguments[0].flags & PART_STRUCT_RETURN)
-    invocation->results[0] = *(const uint64_t *)invocation->arguments[0];
   return store_results(state, invocation, result);
 }
 
@@ -119,20 +118,19 @@ static void count_running(const Callback *callback, CodeLife *entered, int chang
   if (callback->code) callback->code->life.running += change;
 }
 
-static void run_callback(ffi_cif *cif, void *results, void **arguments, void *data) {
-  const Callback *callback = data;
+static void run_lua(const Invocation *invocation) {
+  const Callback *callback = invocation->callback;
   Running running = jit_running;
   lua_State *state = running.state;
   if (!state) {
     callback->jit->stray_callback = callback->details->name;
-    memset(results, 0, cif->rtype->size);
     return;
   }
   jit_running = (Running){0};
   int top = lua_gettop(state);
   luaL_checkstack(state, LUA_MINSTACK, NULL);
   lua_pushcfunction(state, invoke);
-  lua_pushlightuserdata(state, &(Invocation){callback, arguments, results});
+  lua_pushlightuserdata(state, (void *)invocation);
   push_owners(state, callback, running.callee->code);
   count_running(callback, running.callee->life, 1);
   int status = lua_pcall(state, CODE, LUA_MULTRET, 0);
@@ -140,6 +138,19 @@ static void run_callback(ffi_cif *cif, void *results, void **arguments, void *da
   if (status != LUA_OK) lua_error(state);
   running.kept = keep_results(state, top, running.kept);
   jit_running = running;
+}
+
+/* Lua may free the callback, so the types of the results are copied first. */
+static void run_callback(ffi_cif *cif, void *result, void **places, void *data) {
+  (void)cif;
+  const Callback *callback = data;
+  Signature signature = callback->details->signature;
+  uint64_t arguments[MAX_ARGUMENTS], results[MAX_MEMBERS] = {0};
+  Part parts[MAX_MEMBERS];
+  jit_receive_words(&signature, places, result, arguments);
+  signature.results = memcpy(parts, signature.results, signature.result_count * sizeof *parts);
+  run_lua(&(Invocation){callback, arguments, results});
+  jit_return_words(&signature, results, result);
 }
 
 static void free_callback(CodeLife *life) {
@@ -202,7 +213,9 @@ const char *jit_start_callback(Callback *callback, const char *name, const Signa
 
   Extent *code = &callback->memory.extents[SEGMENT_CODE];
   *code = (Extent){.size = sizeof(ffi_closure), .alignment = _Alignof(max_align_t)};
+  /* On POWER, libffi flushes the cache at the closure's final address. */
   bool is_made = pages_allot(&callback->jit->core.pages, &callback->memory) &&
+                 pages_reveal_code(&callback->memory) &&
                  ffi_prep_closure_loc((ffi_closure *)code->draft, &details->interface.cif,
                                       run_callback, callback, code->start) == FFI_OK &&
                  pages_publish(&callback->memory);

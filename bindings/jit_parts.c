@@ -1,26 +1,6 @@
-/* Lua values as the parts of a signature, and signatures as libffi wants them. Every scalar travels
-   as one word. */
+/* Lua values as the parts of a signature. Every scalar travels as one word. */
 #include "bindings/jit.h"
 #include "core/support/bits.h"
-
-/* libffi aligns the stack no further. */
-enum { MAX_ALIGNMENT_LOG2 = 4 };
-
-static bool is_word(const Part *part) {
-  return !type_is_vector(part->type) && type_bits(part->type) <= 64 && part->type != TYPE_HALF &&
-         !(part->flags & PART_IN_ARRAY) &&
-         (!(part->flags & PART_BY_VALUE) ||
-          (part->size && part->alignment_log2 <= MAX_ALIGNMENT_LOG2));
-}
-
-bool jit_is_convertible(const Signature *signature) {
-  bool fits = signature->argument_count <= MAX_ARGUMENTS && signature->result_count <= MAX_RESULTS;
-  for (uint32_t i = 0; fits && i < signature->argument_count; i++)
-    fits = is_word(&signature->arguments[i]);
-  for (uint32_t i = 0; fits && i < signature->result_count; i++)
-    fits = is_word(&signature->results[i]);
-  return fits;
-}
 
 Signature jit_copy_signature(const Signature *signature, Part *room) {
   Signature copy = *signature;
@@ -29,39 +9,6 @@ Signature jit_copy_signature(const Signature *signature, Part *room) {
   copy.results = room;
   for (uint32_t i = 0; i < signature->result_count; i++) *room++ = signature->results[i];
   return copy;
-}
-
-/* A float is the low half of a double's word, in a register and on the stack alike. */
-ffi_type *jit_carrier(Type type) {
-  return type_is_float(type) ? &ffi_type_double : &ffi_type_uint64;
-}
-
-/* libffi believes a struct's stated size, and puts into memory one that has an oversized member. */
-bool jit_prepare(Interface *interface, const Signature *signature, ffi_type **types,
-                 ffi_type *structs, unsigned count) {
-  enum { OVERSIZED_BYTES = 1024 };
-  *interface =
-      (Interface){.pair = {.type = FFI_TYPE_STRUCT, .elements = interface->halves},
-                  .oversized = {OVERSIZED_BYTES, 1, FFI_TYPE_STRUCT, &interface->in_memory[1]},
-                  .in_memory = {&interface->oversized}};
-  for (uint32_t i = 0; i < signature->argument_count; i++) {
-    const Part *part = &signature->arguments[i];
-    types[i] = jit_carrier(part->type);
-    if (!(part->flags & PART_BY_VALUE)) continue;
-    structs[i] = (ffi_type){part->size, (unsigned short)(1U << part->alignment_log2),
-                            FFI_TYPE_STRUCT, interface->in_memory};
-    types[i] = &structs[i];
-  }
-  for (uint32_t i = 0; i < signature->result_count; i++)
-    interface->halves[i] = jit_carrier(signature->results[i].type);
-  /* A word that nobody reads does no harm, and the address of a result in memory comes back so. */
-  ffi_type *result = signature->result_count == 0   ? &ffi_type_uint64
-                     : signature->result_count == 1 ? interface->halves[0]
-                                                    : &interface->pair;
-  if (signature->flags & SIGNATURE_VARIADIC)
-    return ffi_prep_cif_var(&interface->cif, FFI_DEFAULT_ABI, signature->argument_count, count,
-                            result, types) == FFI_OK;
-  return ffi_prep_cif(&interface->cif, FFI_DEFAULT_ABI, count, result, types) == FFI_OK;
 }
 
 static const char *to_address(lua_State *state, int index, const Part *part, uint64_t *word) {
@@ -84,7 +31,7 @@ const char *jit_to_word(lua_State *state, int index, const Part *part, uint64_t 
 
 void jit_push_word(lua_State *state, int code_index, int given, const Part *part, uint64_t word) {
   if (part->type != TYPE_POINTER) {
-    values_push_word(state, part->type, part->flags & PART_ZERO_EXTEND, word);
+    values_push_word(state, part->type, values_are_unsigned(part), word);
     return;
   }
   uint8_t *address = address_from_word(word);

@@ -117,7 +117,8 @@ static int build_signature(lua_State *state) {
                                 (field(state, "by_value") ? PART_BY_VALUE : 0) |
                                 (field(state, "struct_return") ? PART_STRUCT_RETURN : 0));
     parts[i].size = (uint32_t)field(state, "size");
-    parts[i].alignment_log2 = (uint16_t)field(state, "alignment_log2");
+    parts[i].alignment_log2 = (uint8_t)field(state, "alignment_log2");
+    parts[i].is_unsigned = field(state, "is_unsigned");
     lengths[i] = (uint32_t)field(state, "array_length");
     luaL_argcheck(state, lengths[i] <= count - i, 2, "an array runs past the end");
   }

@@ -33,6 +33,10 @@ static inline void life_release(CodeLife *life) {
   if (--life->holders == 0 && life->free) life->free(life);
 }
 
+static inline bool values_are_unsigned(const Part *part) {
+  return part->flags & PART_ZERO_EXTEND || part->is_unsigned;
+}
+
 /* These three give NULL, or push and return why the value at `index` will not do. */
 /* For a float, or an integer of up to 64 bits. The word is zero-extended. */
 const char *values_to_word(lua_State *state, int index, Type type, uint64_t *word);

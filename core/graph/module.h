@@ -36,10 +36,11 @@ enum {
 typedef struct Part {
   Type type;
   uint16_t flags;
-  uint16_t alignment_log2; /* Of what is passed by value, or of the integer that was split. */
-  uint32_t size;       /* Of what is passed by value, or of the `half` that a `float` carries. */
-  uint32_t shape;      /* On an aggregate's first part: its entry in `Module.shapes`. */
-  uint32_t attributes; /* In `Module.attribute_texts`: those that the ABI does not need. */
+  uint8_t alignment_log2; /* Of what is passed by value, or of the integer that was split. */
+  bool is_unsigned;       /* Lua takes it so, although the ABI does not extend it with zeros. */
+  uint32_t size;          /* Of what is passed by value, or of the `half` that a `float` carries. */
+  uint32_t shape;         /* On an aggregate's first part: its entry in `Module.shapes`. */
+  uint32_t attributes;    /* In `Module.attribute_texts`: those that the ABI does not need. */
 } Part;
 
 enum {

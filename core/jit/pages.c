@@ -127,6 +127,12 @@ bool pages_allot(Pages *pages, Allotment *allotment) {
   return true;
 }
 
+bool pages_reveal_code(const Allotment *allotment) {
+  Cover cover = cover_of(allotment, SEGMENT_CODE);
+  uint8_t *page = allotment->extents[SEGMENT_CODE].start - cover.lead;
+  return mprotect(page, cover.size, protections[SEGMENT_CODE]) == 0;
+}
+
 bool pages_publish(Allotment *allotment) {
   for (Segment i = 0; i < SEGMENT_DATA; i++) {
     Extent *extent = &allotment->extents[i];

@@ -26,9 +26,11 @@ typedef struct Allotment {
   struct Region *region;
 } Allotment;
 
-/* These two leave the reason in `errno` if they fail, and `pages_release` is due even then. An
+/* These three leave the reason in `errno` if they fail, and `pages_release` is due even then. An
    allotment must be published or released before the next is made. */
 bool pages_allot(Pages *pages, Allotment *allotment);
+/* Makes the place of the code readable before it is published. Its page may have been released. */
+bool pages_reveal_code(const Allotment *allotment);
 bool pages_publish(Allotment *allotment);
 
 /* Nothing else will get the allotment's addresses, even after it is released. */

@@ -160,7 +160,7 @@ Part read_part_attributes(Reader *reader) {
       break;
     }
   }
-  if (stated_alignment >= 0) part.alignment_log2 = (uint16_t)stated_alignment;
+  if (stated_alignment >= 0) part.alignment_log2 = (uint8_t)stated_alignment;
   part.attributes = reader_finish_attribute_text(reader);
   return part;
 }

@@ -19,14 +19,24 @@ typedef struct TargetRoot {
   const char *native; /* The stock target whose C it uses, or NULL. */
 } TargetRoot;
 
+/* What one who calls through libffi must know of the convention. */
+typedef struct HostCalls {
+  /* So many integer arguments, and so many floats, are passed as C passes `int64_t` and `double`,
+     whatever their types and whatever the other kind takes. */
+  uint8_t integer_registers, float_registers;
+  /* A struct of up to so many floats of one type takes float registers, and is an array in IR. Any
+     other takes none. With 0, each member of a small struct takes a register of its own kind. */
+  uint8_t float_members;
+  bool by_reference, has_result_register;
+  bool widens_singles; /* A register holds a float as a double. */
+} HostCalls;
+
 typedef struct StockTarget {
   const char *name, *triple;
   const char *const *architectures; /* First words of triples that mean it, up to a NULL. */
   const TargetImage *image;
   const struct NativeTarget *native; /* Or NULL. */
-  /* So many integer arguments, and so many floats, are passed as C passes `int64_t` and `double`,
-     whatever their types and whatever the other kind takes. */
-  uint8_t integer_registers, float_registers;
+  HostCalls calls;
   bool is_host; /* ldag itself was compiled for it. */
 } StockTarget;
 

@@ -2,7 +2,8 @@
 local lfs = require "lfs"
 local toolchain = require "spec.support.toolchain"
 
-local target, host = ...
+local target, build = ...
+local host = build .. "/jit-host"
 
 -- Every kind of relocation: near and far data and calls, tables, constants, threads and callbacks.
 local linking = [[
@@ -49,11 +50,14 @@ local later = "int table[] = {40, 50}; int value(int n) { return table[n]; }"
 
 local failures = 0
 
-local function check(name, expected, ...)
-  local result = toolchain.execute(target, host, { ... })
+local function report(name, expected, result)
   local passed = result.status == 0 and result.output == expected
   print(("%s: %s: %s"):format(target, name, passed and "ok" or "FAILED " .. result.errors))
   failures = failures + (passed and 0 or 1)
+end
+
+local function check(name, expected, ...)
+  report(name, expected, toolchain.execute(target, host, { ... }))
 end
 
 local function ir_of(source, flavour)
@@ -70,4 +74,13 @@ for file in lfs.dir "spec/programs/faults" do
   local path = file:find "%.ll$" and "spec/programs/faults/" .. file:sub(1, -4)
   if path then check(file, toolchain.read(path .. ".out"), path .. ".ll") end
 end
+
+local root, triple = build .. "/root", toolchain.targets[target].triple
+local modules = ("%s/lib/lua/5.4/?.so;%s/usr/lib/%s/lua/5.4/?.so"):format(build, root, triple)
+local lua = {
+  { "env", "LUA_CPATH_5_4=" .. modules, "qemu-" .. target:gsub("-", "_"), "-L", root },
+  { "-E", ("LD_LIBRARY_PATH=%s/lib/%s:%s/usr/lib/%s"):format(root, triple, root, triple) },
+  { root .. "/usr/bin/lua5.4", "-e", 'io.write(require "spec.cross.calls"(200), " calls")' },
+}
+report("calls to and from Lua", "200 calls", toolchain.try(lua))
 os.exit(failures == 0, true)

@@ -124,6 +124,15 @@ describe("the interpreter", function()
   end)
 
   for _, target in ipairs(toolchain.all_target_names) do
+    it("gives an unsigned result as such on " .. target, function()
+      local module = assert(ldag.new { target = target }):module()
+      for _, bits in ipairs { 8, 16, 32 } do
+        local f = module:func("ones" .. bits, "u" .. bits, {})
+        f:ret(-1)
+        assert.equal((1 << bits) - 1, module:interpret(f.name))
+      end
+    end)
+
     it("runs C with calls, globals, structs and variadics, for " .. target, function()
       local source = [[
         #include <stdarg.h>

@@ -120,6 +120,8 @@ return {
   ---@type ldag.JitRules
   jit = {
     thread_lookup = "__tls_get_addr",
+    direct_registers = { 8, 8 },
+    float_members = 4,
     stub = load_slot(16, string.pack("<I4", 0xd61f0200)), -- br x16
     load_argument = { load_slot(0, ""), load_slot(1, ""), load_slot(2, ""), load_slot(3, "") },
   },

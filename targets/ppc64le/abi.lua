@@ -116,6 +116,7 @@ return {
   jit = {
     thread_lookup = "__tls_get_addr",
     base_symbol = ".TOC.",
+    float_members = 8,
     stub = load_slot(12, string.pack("<I4I4", 0x7d8903a6, 0x4e800420)), -- mtctr r12; bctr
     load_argument = { load_slot(3, ""), load_slot(4, ""), load_slot(5, ""), load_slot(6, "") },
   },

@@ -96,18 +96,16 @@ end
 ---@param role "by_value"|"struct_return" of a pointer to a struct in memory
 local function add_parts(module, parts, layout, passage, role)
   if not passage then
-    local narrow = layout.kind == "integer"
-      and not layout.lanes
-      and layout.bits < 64
-      and not calls.rules_of(module).is_unextended
-    local unsigned = layout.unsigned or layout.bits == 1
-    if unsigned and layout.bits == 32 then
-      unsigned = not calls.rules_of(module).words_are_signed
-    end
+    local rules = calls.rules_of(module)
+    local narrow = layout.kind == "integer" and not layout.lanes and layout.bits < 64
+    local unsigned = narrow and (layout.unsigned or layout.bits == 1)
+    local is_extended = narrow and not rules.is_unextended
+    local by_zeros = is_extended and unsigned and not (layout.bits == 32 and rules.words_are_signed)
     parts[#parts + 1] = {
       type = layout.name,
-      sign_extend = narrow and not unsigned,
-      zero_extend = narrow and unsigned,
+      sign_extend = is_extended and not by_zeros,
+      zero_extend = by_zeros,
+      is_unsigned = narrow and layout.unsigned and not by_zeros,
     }
   elseif passage.pieces then
     for index, piece in ipairs(passage.pieces) do

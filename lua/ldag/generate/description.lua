@@ -106,6 +106,7 @@
 ---@field stub ldag.Thunk
 ---@field load_argument ldag.Thunk[]
 ---@field direct_registers? [integer, integer]
+---@field float_members? integer
 
 ---@alias ldag.Banks { integer: string[], float?: string[], vector?: string[], extended?: string[] }
 

@@ -39,6 +39,24 @@ local function assert_layouts(output)
   end
 end
 
+---@param target ldag.TargetDescription
+---@return string members of a `HostCalls`
+local function host_calls(target)
+  local jit, widens = target.jit or {}, false
+  local direct, convention = jit.direct_registers or { 0, 0 }, target.convention
+  for _, class in ipairs(target.classes) do
+    widens = widens or class.singles == "widened"
+  end
+  return ("%d, %d, %d, %s, %s, %s"):format(
+    direct[1],
+    direct[2],
+    jit.float_members or 0,
+    convention.by_reference or false,
+    convention.struct_return ~= nil,
+    widens
+  )
+end
+
 ---@param folder string
 ---@param names string the targets' names, between spaces
 return function(folder, names)
@@ -61,7 +79,7 @@ return function(folder, names)
       image,
       target.identifier and ("&%s_native"):format(target.identifier) or "NULL"
     )
-    entries:line("   %d, %d,", table.unpack(target.jit and target.jit.direct_registers or { 0, 0 }))
+    entries:line("   {%s},", host_calls(target))
     entries:line("#if %s\n   true},\n#else\n   false},\n#endif", target.host_macro or 0)
   end
   output:line("const StockTarget stock_targets[] = {\n%s  {0}};", entries:text())

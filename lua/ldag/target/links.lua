@@ -102,6 +102,7 @@ local jit_shape = {
   stub = "table",
   load_argument = "table[]",
   direct_registers = "integer[]?",
+  float_members = "integer?",
 }
 
 ---@param subject ldag.target.Subject
