@@ -36,6 +36,10 @@ static inline bool node_is_constant(const Function *function, NodeId node) {
   return opcode_is_constant(node_op(function, node));
 }
 
+static inline bool node_is_undefined(const Function *function, NodeId node) {
+  return node_op(function, node) == OP_UNDEF || node_op(function, node) == OP_POISON;
+}
+
 /* The zero-extended words of a `const`. Valid until the next node is made. */
 static inline const uint64_t *constant_words(const Function *function, NodeId constant) {
   const Node *node = node_at(function, constant);

@@ -337,6 +337,11 @@ void module_free(Module *module);
    does not. They share bodies and data, so the parent must outlive its use. */
 void module_fork(Module *fork, const Module *parent);
 
+/* Its own, or else one that is only for inlining; or NULL. */
+static inline Function *symbol_any_body(const Symbol *symbol) {
+  return symbol->body ? symbol->body : symbol->copy;
+}
+
 /* Valid until the next symbol, or signature, is added. */
 static inline Symbol *symbol_at(const Module *module, SymbolId symbol) {
   return &module->symbols.items[symbol];

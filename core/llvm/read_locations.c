@@ -226,8 +226,7 @@ static void resolve_body(Resolver *resolver, Function *body) {
 }
 
 static Function *located_body(const Module *module, SymbolId id) {
-  Function *body = symbol_at(module, id)->body;
-  if (!body) body = symbol_at(module, id)->copy;
+  Function *body = symbol_any_body(symbol_at(module, id));
   return body && function_has_locations(body) ? body : NULL;
 }
 

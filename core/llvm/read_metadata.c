@@ -193,8 +193,7 @@ static void apply_weights(Reader *reader, const Function *body, Block *block) {
 void reader_apply_weights(Reader *reader) {
   for (uint32_t index = 0; index < reader->weights.count; index++) {
     const WeightNote *note = &reader->weights.items[index];
-    const Symbol *symbol = symbol_at(reader->module, note->function);
-    const Function *body = symbol->body ? symbol->body : symbol->copy;
+    const Function *body = symbol_any_body(symbol_at(reader->module, note->function));
     if (reader_open_metadata(reader, note->metadata))
       apply_weights(reader, body, block_at(body, note->block));
   }

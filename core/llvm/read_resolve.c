@@ -140,7 +140,7 @@ static void resolve_call(Reader *reader, const CallNote *note) {
   const Symbol *callee = symbol_at(module, note->callee);
   if (callee->flags & SYMBOL_RETURNS_TWICE) caller->flags |= SYMBOL_CALLS_RETURNS_TWICE;
   caller->flags |= callee->flags & SYMBOL_NO_MERGE;
-  PackedNode *call = &(caller->body ? caller->body : caller->copy)->packed->nodes[note->call];
+  PackedNode *call = &symbol_any_body(caller)->packed->nodes[note->call];
   if (UNLIKELY(call->op == OP_INTRINSIC_EFFECT)) {
     resolve_opaque_intrinsic(reader, note, call);
     return;

@@ -3,6 +3,7 @@
 #define LDAG_LOWER_STEPS_H
 
 #include "core/graph/build.h"
+#include "core/graph/constant.h"
 #include "core/graph/module.h"
 #include "core/lower/lower.h"
 #include "core/target/assembly.h"
@@ -111,10 +112,6 @@ static inline NodeId make_store(Function *function, NodeId value, NodeId address
 static inline NodeId make_terminator(Function *function, Opcode op, NodeId operand) {
   return graph_append(function,
                       &(Draft){.op = (uint16_t)op, .count = operand != 0, .operands = &operand});
-}
-
-static inline bool node_is_undefined(const Function *function, NodeId node) {
-  return node_op(function, node) == OP_UNDEF || node_op(function, node) == OP_POISON;
 }
 
 /* exceptions.c, for a function that has a personality. */

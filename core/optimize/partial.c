@@ -9,8 +9,7 @@
 enum { MOST_OPERANDS = 3 };
 
 static bool is_undefined(const Function *function, NodeId value) {
-  return value != VARIES &&
-         (node_op(function, value) == OP_UNDEF || node_op(function, value) == OP_POISON);
+  return value != VARIES && node_is_undefined(function, value);
 }
 
 NodeId partial_meet(const Function *function, NodeId first, NodeId second) {

@@ -23,10 +23,6 @@ static void add_reference(void *user, SymbolId symbol, bool is_call) {
   if (symbol) LIST_PUSH(references->arena, references->all, (Reference){symbol, is_call});
 }
 
-static const Function *any_body(const Symbol *symbol) {
-  return symbol->body ? symbol->body : symbol->copy;
-}
-
 static References find_references(const PassRun *pass, bool with_copies) {
   Module *module = pass->module;
   References references = {module, pass->function->scratch, .all = {0}};
@@ -34,7 +30,7 @@ static References find_references(const PassRun *pass, bool with_copies) {
   for (SymbolId id = 0; id < module->symbols.count; id++) {
     const Symbol *symbol = symbol_at(module, id);
     references.first[id] = references.all.count;
-    const Function *body = with_copies ? any_body(symbol) : symbol->body;
+    const Function *body = with_copies ? symbol_any_body(symbol) : symbol->body;
     if (body) function_visit_symbols(body, add_reference, &references);
     add_reference(&references, symbol->aliasee, true);
     add_reference(&references, symbol->resolver, false);
@@ -70,7 +66,7 @@ static IndexList sort_symbols(const References *references, IndexList roots, boo
     if (visit->next == references->first[id + 1]) {
       visit->is_done = true;
       path.count--;
-      if (any_body(symbol_at(module, id))) LIST_PUSH(&module->arena, sorted, id);
+      if (symbol_any_body(symbol_at(module, id))) LIST_PUSH(&module->arena, sorted, id);
       continue;
     }
     Reference reference = references->all.items[visit->next++];

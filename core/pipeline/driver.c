@@ -82,9 +82,8 @@ static void run_pass(Backend *backend, Module *module, Function *function, const
 }
 
 void driver_unpack(Backend *backend, Module *module, uint32_t symbol, Function *function) {
-  const Symbol *record = symbol_at(module, symbol);
   matcher_begin_function(&backend->matcher);
-  function_copy(function, record->body ? record->body : record->copy);
+  function_copy(function, symbol_any_body(symbol_at(module, symbol)));
   function->context = &backend->context;
   function->module = module;
   driver_charge(backend, &backend->pipeline.passes[0]);

@@ -169,12 +169,6 @@ static void pass_arguments(Inlining *inlining) {
   }
 }
 
-static void jump_to(Function *function, BlockId from, BlockId to) {
-  graph_insert_at_end(function, from);
-  add_effect(function, OP_JUMP, TYPE_VOID, 0);
-  cfg_add_edge(function, from, to);
-}
-
 /* A tail call promises to leave its caller's slots alone, which now are more. */
 static void finish_block(const Inlining *inlining, BlockId block, BlockId tail,
                          const NodeId *results) {
@@ -190,7 +184,7 @@ static void finish_block(const Inlining *inlining, BlockId block, BlockId tail,
   for (uint32_t index = 0; index < node_at(caller, ret)->count; index++)
     graph_add_operand(caller, results[index], node_operand(caller, ret, index));
   graph_remove(caller, ret);
-  jump_to(caller, block, tail);
+  cfg_add_jump(caller, block, tail);
 }
 
 static void replace_results(Function *caller, NodeId call, const NodeId *results, uint32_t count) {
@@ -255,7 +249,7 @@ BlockId inline_call(Copier *copier, NodeId call, const Function *body) {
   BlockId head = node_at(caller, call)->block, tail = cfg_split_block(caller, call);
   copier_copy(copier, body->order.items, body->order.count);
   caller->locations.latest = node_location(caller, call);
-  jump_to(caller, head, copier_block(copier, ENTRY_BLOCK));
+  cfg_add_jump(caller, head, copier_block(copier, ENTRY_BLOCK));
 
   const Signature *signature = signature_at(caller->module, body->signature);
   NodeId *results = ARENA_ARRAY(caller->scratch, NodeId, signature->result_count);
