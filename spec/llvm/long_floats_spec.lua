@@ -145,6 +145,42 @@ describe("arithmetic on a long float", function()
     assert.same({ "unknown", "floats" }, { verdict.status, verdict.left_out })
   end)
 
+  it("is counted apart by --validate, which proves the firings around it", function()
+    local file = toolchain.file(
+      ".ll",
+      [[
+      define i64 @f(x86_fp80 %x, fp128 %y, ptr %p) {
+        %sum = fadd x86_fp80 %x, 0xK3FFF8000000000000000
+        store x86_fp80 %sum, ptr %p
+        %low = load i64, ptr %p
+        %less = fcmp olt fp128 %y, 0xL00000000000000003FFF000000000000
+        %bits = bitcast fp128 %y to i128
+        %word = trunc i128 %bits to i64
+        %twice = mul i64 %word, 2
+        %r = select i1 %less, i64 %twice, i64 %low
+        ret i64 %r
+      }
+    ]]
+    )
+    local result = toolchain.ldag {
+      "compile",
+      "-O2",
+      "--validate",
+      "--target",
+      "x86-64",
+      file,
+      "-o",
+      toolchain.temporary(),
+    }
+    assert.equal(0, result.status, result.errors)
+    assert.matches("floats [1-9]", result.errors)
+  end)
+
+  it("leaves a rule untested by random graphs", function()
+    local backend = assert(ldag.new { scripts = { { text = rules:format("<fp128>", "") } } })
+    assert.equal("untested", assert(backend:test "matches")[1].status)
+  end)
+
   it("runs in the JIT", function()
     local module = assert(assert(ldag.new()):parse [[
       define double @lost(double %x) {

@@ -258,12 +258,9 @@ function rule.prove(rule_set, id, process, settings)
   local function each_case(universe, visit)
     return rule.each_case(universe, process, tree, found, visit)
   end
-  if tree.names_long_float then
-    tally.gap = { kind = "floats", reason = "long floats are not modelled" }
-    return verdict_of(definition.name, tally), true
-  end
   -- What has no model keeps a rule from being proved, but its other alternatives may refute it.
   tally.gap = found.gap
+  if tree.names_long_float then return verdict_of(definition.name, tally), true end
   local next_stage = schedule.stages(definition, found, settings.widths)
   while not tally.counterexample and tally.timeouts < MAX_TIMEOUTS do
     local stage = next_stage(tally)

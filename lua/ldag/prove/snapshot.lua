@@ -77,11 +77,24 @@ end
 
 ---@private
 ---@param node ldag.Node
+---@return integer word for a long float, or a register that holds one, as many bits
+---@return boolean? is_long
+function Snapshot:type_of(node)
+  local word = types.parse(node.type) or registers.named(self.target, node.type)
+  if word ~= types.VOID or node.type == "void" then return word end
+  local lane = types.integer(node.type:find "80" and 80 or 128)
+  local lanes = math.tointeger(node.type:match "^<(%d+)")
+  return lanes and types.vector(lanes, lane) or lane, true
+end
+
+---@private
+---@param node ldag.Node
 ---@return ldag.prove.Record record without its operands
 function Snapshot:describe(node)
   local op, block = node.op, node.block
   local opcode = opcodes.by_name[op] or scopes.instructions(self.target)[op]
-  local word = types.parse(node.type) or registers.named(self.target, node.type)
+  local word, is_long = self:type_of(node)
+  is_long = is_long or word ~= types.VOID and node[1] and select(2, self:type_of(node[1]))
   -- A phi keeps its type, and yet carries the whole register.
   if self.phase == "peephole" and block then word = registers.holding(self.target, word) or word end
   local record = { id = node.id, opcode = opcode, type = word, flags = {}, bits = node.bits }
@@ -89,7 +102,7 @@ function Snapshot:describe(node)
   for _, flag in ipairs(opcode.flags) do
     record.flags[flag] = node[flag] or nil
   end
-  record.gap = survey.gap_of(opcode)
+  record.gap = is_long and survey.LONG_FLOATS or survey.gap_of(opcode)
   if op == "const" and not record.gap then
     record.value = Snapshot.constant(node)
   elseif op == "phi" then
@@ -169,7 +182,11 @@ function Snapshot:add_old(top, depth, role)
       record = self:describe(node)
       records[node.id], record.is_cut = record, #node > 0
       table.insert(self.nodes, node)
-      if types.is_integer(record.type) and not record.value then
+      if
+        types.is_integer(record.type)
+        and not record.value
+        and not select(2, self:type_of(node))
+      then
         record.known = { zero = node:known_zero(), one = node:known_one() }
         record.known.sign_bits, record.known.well_defined = node:sign_bits(), node:well_defined()
       end

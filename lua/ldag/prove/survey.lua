@@ -7,7 +7,10 @@ local scopes = require "ldag.rules.scopes"
 local types = require "ldag.prove.types"
 local typing = require "ldag.prove.typing"
 
-local survey = {}
+local survey = {
+  ---@type ldag.prove.Gap
+  LONG_FLOATS = { kind = "floats", reason = "long floats are not modelled" },
+}
 
 ---@class ldag.prove.Survey
 ---@field gap? ldag.prove.Gap
@@ -222,6 +225,7 @@ end
 function survey.of(tree)
   local found = { parts = {}, widths = {}, formats = {}, vectors = {}, early_guards = {} }
   found.separate_phis, found.instructions = {}, {}
+  found.gap = tree.names_long_float and survey.LONG_FLOATS or nil
   note(tree, found)
   note_separate_phis(found, tree)
   for _, clause in ipairs(tree.clauses) do

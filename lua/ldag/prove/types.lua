@@ -135,7 +135,8 @@ types.FORMATS = { [16] = "half", [32] = "float", [64] = "double" }
 function types.parse(text)
   local lanes, lane = text:match "^<(%d+) x (.*)>$"
   if lanes then
-    return types.vector(tonumber(lanes) --[[@as integer]], assert(types.parse(lane)))
+    local word = types.parse(lane)
+    return word and types.vector(tonumber(lanes) --[[@as integer]], word)
   end
   if float_bits[text] then return FLOAT << KIND_SHIFT | float_bits[text] end
   local bits = math.tointeger(tonumber(text:match "^i(%d+)$"))

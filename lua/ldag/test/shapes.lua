@@ -5,7 +5,10 @@
 -- the patterns that speak of it want. A case has a `root`, the `statements` that run before it, and
 -- the `guards` that should hold, each with the terms that its variables stand for.
 local cycles = require "ldag.test.cycles"
+local long_floats = require("ldag.type_rules").long_floats
 local opcodes = require "ldag.opcodes"
+
+local LANES_MASK = 0x3fff << 14
 
 ---@class ldag.test.Term
 ---@field op string
@@ -92,6 +95,10 @@ function growers.typed(self, pattern, term, names)
   term = self:grow(pattern.pattern, term, names)
   local wanted = self.random:pick(pattern.types)
   if wanted.kind == "literal" then term.demand = wanted.value end
+  -- The interpreter does not compute with these.
+  for _, word in pairs(long_floats) do
+    if term.demand and term.demand & ~LANES_MASK == word then error(shapes.dead_end) end
+  end
   return term
 end
 
