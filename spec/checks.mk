@@ -45,7 +45,7 @@ C_FILES := $(filter %.c %.h,$(FILES))
 LUA_FILES := $(filter %.lua %.rockspec,$(FILES))
 SHELL_FILES := $(if $(FILES),$(shell grep -lE '^.!/bin/(ba)?sh$$' $(filter-out %.md,$(FILES))))
 # These are input for ldag. They include whole libraries, or do on purpose what a linter rejects.
-TIDY_FILES := $(filter-out spec/programs/real/% spec/programs/naive/% spec/debug/% spec/inline_assembly/% doc/demo/%,$(filter %.c,$(FILES)))
+TIDY_FILES := $(filter-out spec/programs/real/% spec/programs/naive/% spec/programs/unseen/% spec/debug/% spec/inline_assembly/% doc/demo/%,$(filter %.c,$(FILES)))
 LINT_FLAGS = $(COMPILE) -Ibindings/api $(LUA_CFLAGS) $(FFI_CFLAGS)
 
 # ONLY names the folders or files to check, where the default is all.

@@ -9,10 +9,16 @@ $(BUILD)/bench/stopwatch: spec/bench/stopwatch.c
 	@mkdir -p $(@D)
 	@$(CC) $(COMPILE) -O2 $< -o $@
 
-bench: all $(BUILD)/bench/stopwatch
+$(BUILD)/bench/count_instructions.so: spec/bench/count_instructions.c
+	@mkdir -p $(@D)
+	@$(CC) $(COMPILE) -O2 -shared -fPIC -fvisibility=default $< -o $@
+
+bench bench-manual: all $(BUILD)/bench/stopwatch $(BUILD)/bench/count_instructions.so
+
+bench:
 	@$(BENCH) $(PARTS)
 
-bench-manual: all $(BUILD)/bench/stopwatch
+bench-manual:
 	@$(BENCH) --manual doc/performance.md $(PARTS)
 
 # The figures of doc/workbench.md.

@@ -5,14 +5,21 @@ local toolchain = require "spec.support.toolchain"
 
 local corpus = {
   programs = { "javascript", "jpeg", "json", "png", "qoi", "resize", "sprintf", "xxhash" },
+  -- No rule or setting is tuned on these: nobody reads the code that ldag makes for them.
+  unseen = { "regions", "synthesizer", "texture" },
   compilers = { "ldag", "llc -O2", "llc -O0" },
 }
 
 local COMPILE_ROUNDS, LDAG_REPEATS, RUN_ROUNDS, WORK_ROUNDS = 2, 4, 4, 20
 
+local folders = {}
+for _, program in ipairs(corpus.unseen) do
+  folders[program] = "unseen"
+end
+
 -- The path of a program's IR, which is kept from one run to the next.
 function corpus.ir(program, target, flavour)
-  local source = ("spec/programs/real/%s.c"):format(program)
+  local source = ("spec/programs/%s/%s.c"):format(folders[program] or "real", program)
   local path = ("%s/bench/%s.%s.%s.ll"):format(toolchain.build, program, target, flavour)
   if (lfs.attributes(path, "modification") or 0) < lfs.attributes(source, "modification") then
     assert(require("ldag.files").write(path, toolchain.clang_file(target, source, flavour)))

@@ -1,5 +1,6 @@
 -- The parts of the benchmark. Each gives its results as Markdown.
 local corpus = require "spec.bench.corpus"
+local instructions = require "spec.bench.instructions"
 local plot = require "spec.bench.plot"
 local shapes = require "spec.bench.shapes"
 local stopwatch = require "spec.bench.stopwatch"
@@ -170,7 +171,7 @@ local function summary()
   return markdown(rows)
 end
 
-local function program_table(target, all_results)
+local function program_table(target, all_results, names)
   local rows = { { target, "ldag, ms", "`llc -O2`, ms", "`llc -O0`, ms", "Speed", "Size", "MB" } }
   for index, results in ipairs(all_results) do
     local ours, theirs = results[LDAG], results[LLC]
@@ -182,7 +183,7 @@ local function program_table(target, all_results)
     if ours.run_seconds then
       rows[1][8], row[7] = "Run time", figure(ours.run_seconds / theirs.run_seconds)
     end
-    rows[index + 1] = { ("`%s`"):format(corpus.programs[index]), table.unpack(row) }
+    rows[index + 1] = { ("`%s`"):format((names or corpus.programs)[index]), table.unpack(row) }
   end
   return markdown(rows)
 end
@@ -191,6 +192,26 @@ local function programs()
   return program_table("x86-64", map(corpus.programs, corpus.run))
     .. "\n"
     .. program_table("ppc64le", compile_all "ppc64le")
+end
+
+local function unseen()
+  return program_table("x86-64", map(corpus.unseen, corpus.run), corpus.unseen)
+end
+
+local function executed()
+  local rows, columns = { { "Program", table.unpack(instructions.targets) } }, {}
+  for _, list in ipairs { corpus.programs, corpus.unseen } do
+    for _, program in ipairs(list) do
+      local row = map(instructions.targets, function(target, index)
+        columns[index] = columns[index] or {}
+        table.insert(columns[index], instructions.ratio(program, target))
+        return figure(columns[index][#rows])
+      end)
+      rows[#rows + 1] = { ("`%s`"):format(program), table.unpack(row) }
+    end
+  end
+  rows[#rows + 1] = { "Geometric mean", table.unpack(map(map(columns, geometric_mean), figure)) }
+  return markdown(rows)
 end
 
 local function draw(folder)
@@ -291,6 +312,8 @@ return {
   { name = "summary", measure = summary },
   { name = "plot", measure = draw },
   { name = "programs", measure = programs },
+  { name = "unseen", measure = unseen },
+  { name = "instructions", measure = executed },
   { name = "phases", measure = phases },
   { name = "shapes", measure = scale },
   { name = "rules", measure = rules },
