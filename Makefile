@@ -185,4 +185,5 @@ $(IMAGE): $(MODULE) $(RULE_COMPILER) $(SCRIPTS:%=$(SHARE)/ldag/%) $(BUILD)/gener
 	@$(SEARCH) $(or $(HOST),$(LUA)) -e 'require("ldag.rules.stock").build("$@"$(SCRIPTS:%=, "%"))'
 
 include spec/checks.mk spec/requests/requests.mk spec/fuzz/fuzz.mk spec/bench/bench.mk spec/cross/cross.mk
+include spec/projects/projects.mk
 -include $(CORE_OBJECTS:.o=.d) $(BINDING_OBJECTS:.o=.d)

@@ -70,6 +70,11 @@ static void floats(void) {
     __asm__("fscale; fstp %%st(1)" : "=t"(other) : "0"(other), "u"(3.0) : "st(1)");
     CHECK(other == 16);
   }
+  long double extended = 0x1p-60L * one + 1;
+  __float128 quad = -3 * one;
+  __asm__("fadd %0, %0" : "+t"(extended));
+  __asm__("pand %1, %0" : "+x"(quad) : "x"((Lanes){-1, -1, -1, 0x7fffffff}));
+  CHECK(extended - 2 == 0x1p-59L && quad == 3);
   int whole;
   __asm__("fistpl %0" : "=m"(whole) : "t"(other) : "st");
   CHECK(whole == 16);
