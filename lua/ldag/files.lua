@@ -56,6 +56,14 @@ function files.write(path, bytes)
   return nil, ("%s: %s"):format(path, reason)
 end
 
+---Makes a folder and those above it. A failure shows when a file is written there.
+---@param path string
+function files.make_folder(path)
+  for position in (path .. "/"):gmatch ".()/" do
+    require("lfs").mkdir(path:sub(1, position - 1))
+  end
+end
+
 ---Quotes a word for the POSIX shell.
 ---@param word string
 ---@return string

@@ -54,6 +54,52 @@ describe("ldag cc", function()
     assert.not_matches("libstdc", toolchain.run { "readelf", "--dynamic", folder .. "a" })
   end)
 
+  it("assembles without a warning, and leaves the colours to the command line", function()
+    local cc = project { ["a.s"] = ".data", ["bad.c"] = "int main( {" }
+    succeeds(cc { "-Werror", "-c", "a.s" })
+    assert.matches("\27[", cc({ "-fdiagnostics-color=always", "bad.c" }).errors, 1, true)
+    assert.matches("wibble", cc({ "-fdiagnostics-color=always", "-fwibble", "a.s" }).errors)
+    assert.matches("'%-o' is missing", cc({ "-c", "a.s", "-o" }).errors)
+  end)
+
+  it("goes on to the next source after an error, and does not link", function()
+    local cc, folder = project {
+      ["bad.c"] = "int main( {",
+      ["refused.c"] = "int f(int __seg_gs *p) { return 1; }",
+      ["good.c"] = "int main(void) { return 0; }",
+    }
+    local result = cc { "-c", "bad.c", "refused.c", "good.c" }
+    assert.equal(1, result.status)
+    assert.matches("^bad%.c:1.*\nrefused%.c: error", result.errors)
+    assert_own(folder .. "good.o")
+    assert.matches("^refused%.c: error[^\n]*\n$", cc({ "refused.c", "good.o" }).errors)
+    assert.is_nil(lfs.attributes(folder .. "a.out"))
+  end)
+
+  it("shows libtool the whole link under -v, and links libstdc++ statically where asked", function()
+    local cc, folder =
+      project { ["a.cpp"] = "int main() { try { throw 7; } catch (int n) { return n; } }" }
+    succeeds(cc { "-c", "a.cpp" })
+    assert.matches(
+      "crtbeginS%.o %-L/.* a%.o .* %-lstdc%+%+ ",
+      cc({ "-shared", "-v", "a.o" }).errors
+    )
+    succeeds(cc { "-flto", "-static-libstdc++", "a.o" })
+    assert.equal(7, status_of(folder .. "a.out"))
+    assert.not_matches("libstdc", toolchain.run { "readelf", "--dynamic", folder .. "a.out" })
+  end)
+
+  it("compiles its own IR where another build writes the kept file", function()
+    local cc, folder = project {
+      ["a.c"] = "int main(void) { return 7; }",
+      -- A script loads between the front end and the reading of the IR.
+      ["other.lua"] = [[os.execute "sed -i 's/ret i32 7/ret i32 8/' kept/ir/*.ll"]],
+    }
+    succeeds(cc({ "-O1", "a.c" }, "-s other.lua --keep-ir kept/ir"))
+    assert.matches("ret i32 8", toolchain.run { "grep", "-r", "ret", folder .. "kept" })
+    assert.equal(7, status_of(folder .. "a.out"))
+  end)
+
   it("preprocesses, writes assembly and reads standard input", function()
     local cc = project {}
     assert.matches("int a = 3;", succeeds(cc({ "-E", "-DA=3", "-" }, nil, "int a = A;")))

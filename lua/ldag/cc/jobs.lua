@@ -69,6 +69,29 @@ function jobs.optimizes(job)
   return find(job, "%-O[^0]") ~= nil
 end
 
+---@param job string[]
+---@return boolean whether LLVM would make code in the linker
+function jobs.defers_code(job)
+  return any_of(job, { "-flto", "-plugin-opt=", "--plugin-opt=" }) ~= nil
+end
+
+---@param job string[]
+---@return string? path
+function jobs.output(job)
+  local index = find(job, "%-o$")
+  return index and job[index + 1] ~= "-" and job[index + 1] or nil
+end
+
+---@param job string[]
+---@param paths table<string, true>
+---@return boolean
+function jobs.uses_any(job, paths)
+  for _, word in ipairs(job) do
+    if paths[word] then return true end
+  end
+  return false
+end
+
 ---@param job string[] one that makes code
 ---@param ir_path string
 ---@param without_passes boolean
@@ -110,17 +133,23 @@ end
 ---One command serves for C and C++, and an object does not say which it came from. So a link that
 ---takes the C library also takes what it uses of the C++ library, where that is installed.
 ---@param job string[]
-function jobs.add_cplusplus_library(job)
-  local position, is_installed = nil, false
-  if job[2] == "-cc1" or any_of(job, { "-lstdc%+%+$", "-lc%+%+$" }) then return end
+---@param given table<string, true> the words of the command line
+function jobs.add_cplusplus_library(job, given)
+  local library = given["-stdlib=libc++"] and "-lc++" or "-lstdc++"
+  local position, is_installed = nil, library == "-lc++"
+  if job[2] == "-cc1" or given["-nostdlib++"] then return end
+  if any_of(job, { "-lstdc%+%+$", "-lc%+%+$" }) then return end
   for index, word in ipairs(job) do
     if word == "-lc" then position = index end
     local folder = word:match "^%-L(.+)"
     is_installed = is_installed or folder ~= nil and lfs.attributes(folder .. "/libstdc++.a") ~= nil
   end
   if not position or not is_installed then return end
-  for _, word in ipairs(words "--pop-state -lm -lstdc++ --as-needed --push-state") do
-    table.insert(job, position, word)
+  if given["-static-libstdc++"] then
+    library = ("--push-state -Bstatic %s --pop-state"):format(library)
+  end
+  for index, word in ipairs(words(("--push-state --as-needed %s -lm --pop-state"):format(library))) do
+    table.insert(job, position + index - 1, word)
   end
 end
 

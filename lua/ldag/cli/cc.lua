@@ -15,17 +15,23 @@ local check = failure.check
 ---@param folder string
 ---@return boolean? succeeded
 local function run(job, folder)
-  return (os.execute(plan.fitting(programs.command(job), folder)))
+  local succeeded, ending, number = os.execute(plan.fitting(programs.command(job), folder))
+  if ending == "signal" then failure.raise(("ldag: signal %d ended %s"):format(number, job[1])) end
+  return succeeded
 end
 
 ---A project may have sources of one name in several folders, so the whole path is in the name.
+---It may also compile one source in two ways at once, so what is kept is only a copy.
+---@param ir_path string
 ---@param folder string
 ---@param source string
----@return string
-local function kept_path(folder, source)
-  lfs.mkdir(folder)
+---@return string path
+local function keep(ir_path, folder, source)
+  files.make_folder(folder)
   local absolute = source:find "^/" and source or lfs.currentdir() .. "/" .. source
-  return ("%s/%s.ll"):format(folder, absolute:gsub("/+", "-"):sub(-240):gsub("^[-.]+", ""))
+  local path = ("%s/%s.ll"):format(folder, absolute:gsub("/+", "-"):sub(-240):gsub("^[-.]+", ""))
+  check(files.write(path, check(files.read(ir_path))))
+  return path
 end
 
 ---The function whose definition holds this line of the IR, in the words of a message.
@@ -46,7 +52,7 @@ end
 ---@param message string
 ---@param severity string
 ---@param source string
----@param ir { path: string, is_kept: boolean }
+---@param ir { path: string, kept: string? }
 ---@return string
 local function about_source(message, severity, source, ir)
   local line, text = "", message
@@ -58,13 +64,13 @@ local function about_source(message, severity, source, ir)
   if number and not text:find "^in @" then
     text = function_around(files.read(ir.path) or "", number) .. text
   end
-  if number and ir.is_kept then text = ("%s (%s:%d)"):format(text, ir.path, number) end
+  if number and ir.kept then text = ("%s (%s:%d)"):format(text, ir.kept, number) end
   return ("%s: %s: %s"):format(source, severity, text)
 end
 
 ---@param options table
 ---@param compilation ldag.cc.Compilation
----@param ir { path: string, is_kept: boolean }
+---@param ir { path: string, kept: string? }
 ---@param optimize? integer
 ---@param keeps_locals boolean in memory, where a debugger sees them
 local function compile(options, compilation, ir, optimize, keeps_locals)
@@ -87,25 +93,27 @@ end
 ---@return boolean? succeeded
 local function make_code(options, job, folder)
   local source = job[#job]
-  local ir = { is_kept = options.keep_ir ~= nil }
-  ir.path = ir.is_kept and kept_path(options.keep_ir, source) or folder .. "/code.ll"
+  local ir = { path = folder .. "/code.ll" }
   local optimizes = options.own_optimizer and jobs.optimizes(job)
   local compilation = jobs.split(job, ir.path, optimizes)
   local function refuse_for(reason)
-    if reason then failure.raise(("%s: error: %s"):format(source, reason)) end
+    io.stderr:write(about_source(reason, "error", source, ir), "\n")
+    return false
   end
-  refuse_for(compilation.refusal)
+  if compilation.refusal then return refuse_for(compilation.refusal) end
   if not run(compilation.front_end, folder) then return false end
-  if optimizes then refuse_for(jobs.refuse_unoptimized(check(files.read(ir.path)))) end
+  local refusal = optimizes and jobs.refuse_unoptimized(check(files.read(ir.path)))
+  if refusal then return refuse_for(refusal) end
   local file = check(io.open(ir.path, "ab"))
   check(file:write(compilation.flags))
   check(file:close())
+  ir.kept = options.keep_ir and keep(ir.path, options.keep_ir, source)
   local keeps_locals = not jobs.optimizes(job) and not options.optimize
   local compiled, problem =
     pcall(compile, options, compilation, ir, optimizes and 2 or nil, keeps_locals)
   if compiled then return true end
   if not failure.is(problem) then error(problem, 0) end
-  return failure.raise(about_source(tostring(problem), "error", source, ir))
+  return refuse_for(tostring(problem))
 end
 
 ---@param options table
@@ -118,10 +126,44 @@ local function clang_command(options)
     local triple = require("ldag.targets." .. name).triple:gsub("%-unknown", "")
     table.insert(command, "--target=" .. triple)
   end
-  table.move(options.words, 1, #options.words, #command + 1, command)
-  -- With -flto, the linker would have LLVM make the code.
-  table.insert(command, "-fno-lto")
+  for _, word in ipairs(options.words) do
+    -- The driver for C would call it unused, where ldag heeds it.
+    if word == "-static-libstdc++" then
+      table.move(
+        { "--start-no-unused-arguments", word, "--end-no-unused-arguments" },
+        1,
+        3,
+        #command + 1,
+        command
+      )
+    else
+      table.insert(command, word)
+    end
+  end
   return command
+end
+
+---Like gcc, goes on after a failure with the jobs that do not need its output.
+---@param options table
+---@param list string[][]
+---@param folder string
+---@param is_verbose boolean
+---@return boolean succeeded
+local function run_all(options, list, folder, is_verbose)
+  local lacking = {}
+  for _, job in ipairs(list) do
+    local succeeded = not jobs.uses_any(job, lacking)
+    if succeeded then
+      if is_verbose then io.stderr:write(plan.shown(job)) end
+      if jobs.makes_code(job) then
+        succeeded = make_code(options, job, folder)
+      else
+        succeeded = run(job, folder)
+      end
+    end
+    if not succeeded then lacking[jobs.output(job) or job] = true end
+  end
+  return next(lacking) == nil
 end
 
 ---@param options table
@@ -135,21 +177,13 @@ return function(options)
   end
   local planned = plan.make(command, folder)
   if planned.failed then
-    io.stderr:write(planned.diagnostics ~= "" and planned.diagnostics or planned.transcript)
+    io.stderr:write(planned.diagnostics ~= "" and planned.diagnostics or planned.remarks)
     return 1
   end
   -- A question, such as --version.
   if #planned.jobs == 0 or given["-###"] then return run(command, folder) and 0 or 1 end
-  io.stderr:write(given["-v"] and planned.transcript or planned.diagnostics)
-  for _, job in ipairs(planned.jobs) do
-    local succeeded
-    if jobs.makes_code(job) then
-      succeeded = make_code(options, job, folder)
-    else
-      if not given["-nostdlib++"] then jobs.add_cplusplus_library(job) end
-      succeeded = run(job, folder)
-    end
-    if not succeeded then return 1 end
-  end
-  return 0
+  local is_verbose = given["-v"] or given["--verbose"]
+  io.stderr:write(is_verbose and planned.remarks or planned.diagnostics)
+  jobs.add_cplusplus_library(planned.jobs[#planned.jobs], given)
+  return run_all(options, planned.jobs, folder, is_verbose) and 0 or 1
 end

@@ -63,13 +63,6 @@ local function hash_of(text, sources, other)
 end
 
 ---@param folder string
-local function make_folder(folder)
-  for position in (folder .. "/"):gmatch ".()/" do
-    lfs.mkdir(folder:sub(1, position - 1))
-  end
-end
-
----@param folder string
 local function remove_stale_files(folder)
   for name in lfs.dir(folder) do
     local file = name:find "^verdicts%-%x+$" and lfs.attributes(folder .. "/" .. name)
@@ -84,7 +77,7 @@ end
 ---@return ldag.prove.Cache? cache nil if the folder cannot be written
 function Cache.open(folder, solver_version)
   local hash = hash_of(solver_version, "*.lua prove/*.lua rules/*.lua")
-  make_folder(folder)
+  files.make_folder(folder)
   if not hash or not pcall(remove_stale_files, folder) then return nil end
   local path, lines = ("%s/verdicts-%s"):format(folder, hash), {}
   local file = io.open(path, "ab")
