@@ -100,6 +100,13 @@ describe("ldag cc", function()
     assert.equal(7, status_of(folder .. "a.out"))
   end)
 
+  it("is one word through a link named ldagcc", function()
+    local _, folder = project { ["a.c"] = "int main(void) { return 7; }" }
+    assert(lfs.link(ldag, folder .. "ldagcc", true))
+    toolchain.run { "env", "-C", folder, "./ldagcc", "a.c" }
+    assert.equal(7, status_of(folder .. "a.out"))
+  end)
+
   it("preprocesses, writes assembly and reads standard input", function()
     local cc = project {}
     assert.matches("int a = 3;", succeeds(cc({ "-E", "-DA=3", "-" }, nil, "int a = A;")))

@@ -54,6 +54,10 @@ end
 local modules = share .. "?.lua;" .. share .. "?/init.lua;"
 path, package.path = modules .. path, modules .. package.path
 
+-- Some build systems take a compiler's name as one word. With a hyphen in it, CMake would look for
+-- the archiver of a cross compiler.
+if arg[0]:match "[^/]*$" == "ldagcc" then table.insert(arg, 1, "cc") end
+
 require("ldag.core").prefer_huge_pages()
 require "ldag.cli.bundle"
 os.exit(require "ldag.cli"(arg))
