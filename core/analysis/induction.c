@@ -2,7 +2,6 @@
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/graph/known.h"
-#include "core/graph/module.h"
 
 enum { MOST_SUM_VISITS = 48 };
 
@@ -49,17 +48,9 @@ static void find_counters(SimpleLoop *loop) {
 }
 
 static bool is_simple(const Function *function, NodeId id) {
-  const Node *node = node_at(function, id);
-  if (node_traits(function, id) & TRAIT_EFFECT && node->op != OP_STORE && node->op != OP_BR &&
-      node->op != OP_JUMP && node->op != OP_BR_COUNT && !opcode_is_load(node->op))
-    return false;
-  for (uint32_t i = 0; i < node->count; i++) {
-    const Node *operand = node_at(function, node_operand(function, id, i));
-    if (operand->op == OP_GLOBAL_ADDRESS &&
-        symbol_at(function->module, operand->attribute)->thread_model)
-      return false;
-  }
-  return !opcode_is_selected(node->op);
+  Opcode op = node_op(function, id);
+  if (!(node_traits(function, id) & TRAIT_EFFECT)) return !opcode_is_selected(op);
+  return op == OP_BR || op == OP_JUMP || op == OP_BR_COUNT || loop_address_index(function, id) >= 0;
 }
 
 static bool add_block(SimpleLoop *loop, BlockId block) {
@@ -138,8 +129,7 @@ bool loop_is_short(const SimpleLoop *loop, uint64_t rounds) {
   const LoopTest *test = &loop->test;
   if (!test->counter) return false;
   Function *function = loop->function;
-  const Node *start = node_at(function, loop_start_of(loop, test->counter));
-  if (start->op != OP_CONST || start->bits) return false;
+  if (!node_is_zero(function, loop_start_of(loop, test->counter))) return false;
   uint64_t all = UINT64_MAX >> (64 - type_bits(node_type(function, test->bound)));
   uint64_t step = node_at(function, test->counter->step)->bits;
   return step <= INT32_MAX && (~known_bits(function, test->bound).zero & all) / step <= rounds;
@@ -228,7 +218,9 @@ static const Counter *counter_ahead_of(const SimpleLoop *loop, NodeId phi) {
   const Node *step = node_at(function, counter->step);
   if (first->op == OP_CONST && second->op == OP_CONST && step->op == OP_CONST)
     return first->bits + step->bits == second->bits ? counter : NULL;
-  bool is_next = node_is_sum(second) && node_operand(function, start, 0) == own &&
+  /* Not by `or`: if that is poison, a single round is still defined. */
+  bool is_next = (second->op == OP_ADD || second->op == OP_PTRADD) &&
+                 node_operand(function, start, 0) == own &&
                  node_operand(function, start, 1) == counter->step;
   return is_next ? counter : NULL;
 }

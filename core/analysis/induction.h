@@ -20,8 +20,7 @@ typedef struct LoopTest {
   Opcode goes_on; /* The loop goes on while this holds of `tested` and `bound`. */
 } LoopTest;
 
-/* An innermost loop with one way in and one back, whose only effects are stores and branches, and
-   which takes no thread-local's address. So no code for it calls, or jumps through a register. */
+/* An innermost loop with one way in and one back, whose only effects are accesses and branches. */
 typedef struct SimpleLoop {
   Function *function;
   BlockId header, latch, blocks[MAX_LOOP_BLOCKS];
@@ -36,6 +35,11 @@ bool loop_survey(SimpleLoop *loop, Function *function, BlockId header, uint32_t 
 
 static inline bool loop_has(const SimpleLoop *loop, NodeId node) {
   return block_at(loop->function, node_at(loop->function, node)->block)->loop == loop->header;
+}
+/* Which operand of a load, a store or a prefetch is its address; -1 for any other node. */
+static inline int loop_address_index(const Function *function, NodeId node) {
+  Opcode op = node_op(function, node);
+  return op == OP_STORE ? 1 : op == OP_PREFETCH || opcode_is_load(op) ? 0 : -1;
 }
 /* The counter whose `phi` or `next` this is, or NULL. */
 const Counter *loop_counter_of(const SimpleLoop *loop, NodeId node);
@@ -74,6 +78,10 @@ bool loop_affine(const SimpleLoop *loop, NodeId node, Affine *affine);
 bool terms_equal(const Terms *first, const Terms *second);
 /* Takes the second from the first, as far as the first has terms of the same values. */
 void terms_cancel(Terms *first, Terms *second);
+
+static inline bool node_is_zero(const Function *function, NodeId node) {
+  return node_op(function, node) == OP_CONST && !node_at(function, node)->bits;
+}
 
 static inline bool node_is_sum(const Node *node) {
   return node->op == OP_ADD || node->op == OP_PTRADD ||

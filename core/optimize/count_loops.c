@@ -3,14 +3,16 @@
 
        do body while (++i != n)      =>      set_count(n - i); do body br_count
 
-   Only simple loops are changed, so nothing else needs that register meanwhile. Other ways out of
-   the loop stay as they are. A count of 0 stands for 2^64. No loop lasts for 2^58 rounds, so any
-   count from there up stands for any other, and for a test that never ends the loop. */
+   Only simple loops that take no thread-local's address are changed, so nothing else needs that
+   register meanwhile. Other ways out of the loop stay as they are. A count of 0 stands for 2^64. No
+   loop lasts for 2^58 rounds, so any count from there up stands for any other, and for a test that
+   never ends the loop. */
 #include "core/analysis/induction.h"
 #include "core/graph/build.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/graph/known.h"
+#include "core/graph/module.h"
 #include "core/optimize/optimize.h"
 #include "core/support/bits.h"
 #include "core/target/target.h"
@@ -66,8 +68,9 @@ static bool can_count(const SimpleLoop *loop, Stride stride) {
 /* How far the counter has to go from `first`. */
 static NodeId make_distance(const SimpleLoop *loop, Stride stride, NodeId first) {
   NodeId bound = loop->test.bound;
-  if (stride.falls) return graph_binary(loop->function, OP_SUB, first, bound);
-  return graph_binary(loop->function, OP_SUB, bound, first);
+  NodeId upper = stride.falls ? first : bound, lower = stride.falls ? bound : first;
+  if (node_is_zero(loop->function, lower)) return upper;
+  return graph_binary(loop->function, OP_SUB, upper, lower);
 }
 
 /* The exact quotient, modulo the width, of a multiple of the stride. What is none gets high bits.
@@ -112,6 +115,31 @@ static NodeId make_rounds(const SimpleLoop *loop, Stride stride) {
   return graph_binary_constant(function, OP_ADD, repeats, 1);
 }
 
+static bool is_thread_local(const Function *function, NodeId id) {
+  const Node *node = node_at(function, id);
+  return node->op == OP_GLOBAL_ADDRESS &&
+         symbol_at(function->module, node->attribute)->thread_model;
+}
+
+/* Such an address may be made by a call. What a phi takes is made before the branch to it, even if
+   that leaves the loop. */
+static bool takes_thread_local(const SimpleLoop *loop) {
+  const Function *function = loop->function;
+  for (const BlockId *id = loop->blocks; id < loop->blocks + loop->block_count; id++) {
+    FOR_EACH_NODE(function, *id, node) {
+      for (uint32_t i = 0; i < node_at(function, node)->count; i++)
+        if (is_thread_local(function, node_operand(function, node, i))) return true;
+    }
+    const EdgeList *edges = &block_at(function, *id)->successors;
+    for (const Edge *edge = edges->items; edge < edges->items + edges->count; edge++) {
+      FOR_EACH_PHI(function, edge->block, phi) {
+        if (is_thread_local(function, node_operand(function, phi, edge->index))) return true;
+      }
+    }
+  }
+  return false;
+}
+
 static void count_loop(const PassRun *pass, const SimpleLoop *loop) {
   Function *function = pass->function;
   const LoopTest *test = &loop->test;
@@ -119,7 +147,7 @@ static void count_loop(const PassRun *pass, const SimpleLoop *loop) {
   Stride stride = stride_of(loop);
   NodeId branch = block_at(function, loop->latch)->last;
   if (!can_count(loop, stride) || loop_is_short(loop, (uint64_t)pass->settings[SHORT_ROUNDS]) ||
-      !pass_fires(pass, branch))
+      takes_thread_local(loop) || !pass_fires(pass, branch))
     return;
   graph_insert_at_end(function, loop_preheader(loop));
   NodeId rounds = make_rounds(loop, stride);

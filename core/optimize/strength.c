@@ -10,18 +10,14 @@
 
 /* No combine follows this pass, so these leave out what does nothing. */
 
-static bool is_zero(const Function *function, NodeId node) {
-  return node_op(function, node) == OP_CONST && !node_at(function, node)->bits;
-}
-
 static NodeId plus(Function *function, NodeId left, NodeId right) {
-  if (is_zero(function, left) || is_zero(function, right))
-    return is_zero(function, left) ? right : left;
+  if (node_is_zero(function, left) || node_is_zero(function, right))
+    return node_is_zero(function, left) ? right : left;
   return graph_binary(function, OP_ADD, left, right);
 }
 
 static NodeId minus(Function *function, NodeId left, NodeId right) {
-  return is_zero(function, right) ? left : graph_binary(function, OP_SUB, left, right);
+  return node_is_zero(function, right) ? left : graph_binary(function, OP_SUB, left, right);
 }
 
 static NodeId times(Function *function, NodeId value, uint64_t factor) {
@@ -35,30 +31,45 @@ static NodeId constant(Function *function, uint64_t value) {
   return graph_constant(function, TYPE_I64, (int64_t)value);
 }
 
-static NodeId plus_term(Function *function, NodeId sum, Term term) {
-  if (term.factor && node_op(function, term.value) == OP_CONST)
+/* A value that is being made. Its constants are kept apart, to be added once. */
+typedef struct Sum {
+  NodeId value;
+  uint64_t offset;
+} Sum;
+
+static void add_term(Function *function, Sum *sum, Term term) {
+  if (node_op(function, term.value) == OP_CONST) {
     term = (Term){term.factor, 0, term.coefficient * node_at(function, term.value)->bits};
-  if (!term.coefficient) return sum;
+    if (!term.value) sum->offset += term.coefficient;
+  }
+  if (!term.value || !term.coefficient) return;
   NodeId value = term.factor ? graph_binary(function, OP_MUL, term.value, term.factor) : term.value;
-  if (term.coefficient >> 63 && node_op(function, sum) != OP_CONST)
-    return minus(function, sum, times(function, value, -term.coefficient));
-  return plus(function, sum, times(function, value, term.coefficient));
+  if (term.coefficient >> 63 && node_op(function, sum->value) != OP_CONST)
+    sum->value = minus(function, sum->value, times(function, value, -term.coefficient));
+  else
+    sum->value = plus(function, sum->value, times(function, value, term.coefficient));
 }
 
-static NodeId make_sum(Function *function, const Terms *terms) {
-  NodeId sum = constant(function, 0);
-  for (uint32_t i = 0; i < terms->count; i++) sum = plus_term(function, sum, terms->items[i]);
+static Sum make_sum(Function *function, const Terms *terms, uint64_t offset) {
+  Sum sum = {constant(function, 0), offset};
+  for (uint32_t i = 0; i < terms->count; i++) add_term(function, &sum, terms->items[i]);
   return sum;
 }
 
-/* The moving part of the group's address in the first round, or else what each round adds. */
-static NodeId make_moving(const Reduction *reduction, const Group *group, bool at_start) {
-  Terms terms = group->address.moving;
-  for (Term *term = terms.items; term < terms.items + terms.count; term++) {
-    const Counter *counter = loop_counter_of(&reduction->loop, term->value);
-    term->value = at_start ? loop_start_of(&reduction->loop, counter) : counter->step;
+static NodeId finish_sum(Function *function, Sum sum) {
+  return plus(function, sum.value, constant(function, sum.offset));
+}
+
+/* Adds the moving part of the group's address in the first round, or else what each round adds. */
+static NodeId plus_moving(const Reduction *reduction, const Group *group, Sum sum, bool at_start) {
+  const Terms *terms = &group->address.moving;
+  for (uint32_t i = 0; i < terms->count; i++) {
+    Term term = terms->items[i];
+    const Counter *counter = loop_counter_of(&reduction->loop, term.value);
+    term.value = at_start ? loop_start_of(&reduction->loop, counter) : counter->step;
+    add_term(reduction->function, &sum, term);
   }
-  return make_sum(reduction->function, &terms);
+  return finish_sum(reduction->function, sum);
 }
 
 /* The anchor steps the pointer if its offset is the step, and the sum follows it at once. */
@@ -67,11 +78,10 @@ static void make_pointer(const Reduction *reduction, Group *group, BlockId prehe
   const SimpleLoop *loop = &reduction->loop;
   bool updates = group_updates(reduction, group);
   group->bias = updates ? group->step - group->anchor_offset : 0;
-  NodeId start = plus(function, make_sum(function, &group->address.fixed),
-                      make_moving(reduction, group, true));
-  group->base =
-      plus(function, start, constant(function, group->address.offset - (uint64_t)group->bias));
-  NodeId step = make_moving(reduction, group, false);
+  Sum start =
+      make_sum(function, &group->address.fixed, group->address.offset - (uint64_t)group->bias);
+  group->base = plus_moving(reduction, group, start, true);
+  NodeId step = plus_moving(reduction, group, (Sum){constant(function, 0), 0}, false);
   group->pointer = graph_phi(function, loop->header, TYPE_I64, 2);
   if (updates)
     graph_insert_after(function, group->anchor);
@@ -90,11 +100,12 @@ static void make_base(const Reduction *reduction, Group *group) {
   const Group *leader = group->leader;
   uint64_t offset = group->address.offset;
   if (group->way == BY_COUNTER) {
-    group->base = make_sum(function, &group->address.fixed);
+    group->base = make_sum(function, &group->address.fixed, 0).value;
   } else {
     Terms own = group->address.fixed, other = leader->address.fixed;
     terms_cancel(&own, &other);
-    group->base = minus(function, make_sum(function, &own), make_sum(function, &other));
+    group->base =
+        minus(function, make_sum(function, &own, 0).value, make_sum(function, &other, 0).value);
     offset -= leader->address.offset - (uint64_t)leader->bias;
     /* Then it is the stepped pointer that most accesses see. */
     if (group_updates(reduction, leader)) offset -= (uint64_t)leader->step;
@@ -132,10 +143,10 @@ static void rewrite_access(const Reduction *reduction, const GroupedAccess *acce
       address = group->leader->pointer;
       if (group_updates(reduction, group->leader)) offset += group->leader->step;
     }
-    if (!is_zero(function, group->base))
+    if (!node_is_zero(function, group->base))
       address = graph_binary(function, OP_PTRADD, group->base, address);
   }
-  graph_set_operand(function, access->node, node_op(function, access->node) == OP_STORE,
+  graph_set_operand(function, access->node, (uint32_t)loop_address_index(function, access->node),
                     graph_offset(function, address, offset));
 }
 
@@ -148,8 +159,9 @@ static void rewrite_test(const Reduction *reduction, BlockId preheader) {
   Term last = {test->bound, 0, group->address.moving.items[0].coefficient};
   uint64_t offset = group->address.offset - (uint64_t)group->bias;
   if (test->tested == test->counter->phi) offset += (uint64_t)group->step;
-  NodeId end = plus_term(function, make_sum(function, &group->address.fixed), last);
-  end = plus(function, end, constant(function, offset));
+  Sum sum = make_sum(function, &group->address.fixed, offset);
+  add_term(function, &sum, last);
+  NodeId end = finish_sum(function, sum);
   graph_insert_at_end(function, loop->latch);
   graph_replace(function, test->compare,
                 graph_binary(function, node_op(function, test->compare), group->next, end));

@@ -54,19 +54,27 @@ static Group *group_for(Reduction *reduction, const Affine *address, uint32_t by
   return group;
 }
 
+static NodeId address_of(const Function *function, NodeId access) {
+  return node_operand(function, access, (uint32_t)loop_address_index(function, access));
+}
+
+/* A prefetch has none, so it says nothing of its address. */
+static uint32_t bytes_of(const Function *function, NodeId access) {
+  return node_op(function, access) == OP_PREFETCH ? 0 : access_bytes(function, access);
+}
+
 static void add_access(Reduction *reduction, NodeId node) {
   Function *function = reduction->function;
   Affine address;
-  if (!loop_affine(&reduction->loop, access_address(function, node), &address) ||
-      !address.moving.count)
+  if (!loop_affine(&reduction->loop, address_of(function, node), &address) || !address.moving.count)
     return;
-  uint32_t bytes = access_bytes(function, node);
+  uint32_t bytes = bytes_of(function, node);
   Group *group = group_for(reduction, &address, bytes);
   if (!group) return;
   int64_t offset = (int64_t)(address.offset - group->address.offset);
   group->has_offsets |= offset != 0;
   if (group->bytes != bytes) group->bytes = 0;
-  if (!group->anchor && runs_every_round(reduction, node)) {
+  if (!group->anchor && bytes && runs_every_round(reduction, node)) {
     group->anchor = node;
     group->anchor_offset = offset;
   }
@@ -114,7 +122,7 @@ static bool adds_constant(const Function *function, NodeId node) {
 /* The cost of the old address, less what its access would absorb. */
 static int charge_address(const Reduction *reduction, NodeId access) {
   const Function *function = reduction->function;
-  NodeId address = access_address(function, access);
+  NodeId address = address_of(function, access);
   bool has_offset = adds_constant(function, address);
   bool takes_both = setting(reduction, STRENGTH_INDEX_OFFSET);
   if (has_offset) address = node_operand(function, address, 0);
@@ -125,7 +133,7 @@ static int charge_address(const Reduction *reduction, NodeId access) {
   if (node_op(function, index) == OP_SHL) {
     const Node *amount = node_at(function, node_operand(function, index, 1));
     if (amount->op == OP_CONST && amount->bits < 64 &&
-        can_scale(reduction, (uint64_t)1 << amount->bits, access_bytes(function, access)))
+        can_scale(reduction, (uint64_t)1 << amount->bits, bytes_of(function, access)))
       index = node_operand(function, index, 0);
   }
   if (takes_both && adds_constant(function, index)) index = node_operand(function, index, 0);
@@ -277,8 +285,7 @@ bool strength_plan(Reduction *reduction) {
   reduction->group_count = reduction->accesses.count = 0;
   for (uint32_t index = 0; index < loop->block_count; index++) {
     FOR_EACH_NODE(function, loop->blocks[index], node) {
-      Opcode op = node_op(function, node);
-      if (op == OP_STORE || opcode_is_load(op)) add_access(reduction, node);
+      if (loop_address_index(function, node) >= 0) add_access(reduction, node);
     }
   }
   if (!reduction->accesses.count) return false;
@@ -286,7 +293,7 @@ bool strength_plan(Reduction *reduction) {
   if (!reduction->releases)
     reduction->releases = ARENA_ZEROED(function->scratch, Release, function->nodes.count);
   for (uint32_t i = 0; i < reduction->accesses.count; i++)
-    release(reduction, access_address(function, reduction->accesses.items[i].node));
+    release(reduction, address_of(function, reduction->accesses.items[i].node));
   int gain = 0;
   for (uint32_t i = 0; i < reduction->accesses.count; i++)
     gain += charge_address(reduction, reduction->accesses.items[i].node);

@@ -23,6 +23,7 @@ end
 local function loop(body, test)
   return ([[
     declare void @other()
+    declare void @llvm.prefetch.p0(ptr, i32, i32, i32)
     @own = external thread_local global i32
     define i32 @f(ptr %%p, i64 %%n, i64 %%width) {
     entry:
@@ -58,6 +59,30 @@ describe("reduce-strength", function()
     assert.equal("addl incq leaq cmpq jne", round(assembly("x86-64", loop(body))))
   end)
 
+  it("steps the address of a prefetch with those beside it", function()
+    local body = column .. "; %ahead = getelementptr i8, ptr %q, i64 320"
+    body = body .. "; call void @llvm.prefetch.p0(ptr %ahead, i32 0, i32 3, i32 1)"
+    assert.matches("prefetcht0\t320%(", assembly("x86-64", loop(body)))
+    assert.not_matches("imul", round(assembly("x86-64", loop(body))))
+  end)
+
+  it("does not take a lagging counter from a start that may be poison", function()
+    local ir = [[define i64 @f(i64 %a, ptr %p, i64 %n) {
+    entry:
+      %start = OPERATION i64 %a, 1; br label %loop
+    loop:
+      %i = phi i64 [%start, %entry], [%next, %loop]; %lag = phi i64 [%a, %entry], [%i, %loop]
+      %left = phi i64 [%n, %entry], [%less, %loop]
+      %q = getelementptr [59 x i32], ptr %p, i64 %lag; store i32 0, ptr %q
+      %next = add i64 %i, 1; %less = lshr i64 %left, 1
+      %more = icmp ne i64 %less, 0; br i1 %more, label %loop, label %done
+    done:
+      ret i64 0
+    }]]
+    assert.not_matches("imul", round(assembly("x86-64", (ir:gsub("OPERATION", "add")))))
+    assert.matches("imul", round(assembly("x86-64", (ir:gsub("OPERATION", "or disjoint")))))
+  end)
+
   it("leaves an index that the access scales for nothing", function()
     local ir = loop "%q = getelementptr i32, ptr %p, i64 %i; %x = load i32, ptr %q"
     assert.equal(assembly("x86-64", ir, "*reduce-strength"), assembly("x86-64", ir))
@@ -78,6 +103,20 @@ describe("count-loops", function()
     for _, body in ipairs { column .. "; call void @other()", "%x = load volatile i32, ptr @own" } do
       assert.not_matches("bdnz", assembly("ppc64le", loop(body)))
     end
+  end)
+
+  it("does so where the address of a thread-local is made for a phi after the loop", function()
+    local ir = loop(column)
+      :gsub(
+        "br label %%loop",
+        "%%none = icmp eq i64 %%n, 0; br i1 %%none, label %%done, label %%loop"
+      )
+      :gsub(
+        "ret i32 %%total",
+        "%%r = phi ptr [%%p, %%entry], [PLACE, %%loop]; %%v = load i32, ptr %%r; ret i32 %%v"
+      )
+    assert.matches("bdnz", assembly("ppc64le", (ir:gsub("PLACE", "@other"))))
+    assert.not_matches("bdnz", assembly("ppc64le", (ir:gsub("PLACE", "@own"))))
   end)
 end)
 

@@ -7,6 +7,7 @@ local generator = {}
 -- Every body starts from the same memory, and its result covers all of that.
 generator.prelude = [[
   @memory = global [WORDS x i64] zeroinitializer, align 16
+  declare void @llvm.prefetch.p0(ptr, i32, i32, i32)
   define internal void @fill(i64 %seed, i64 %words) noinline {
   entry:
     br label %loop
@@ -208,6 +209,8 @@ function Body:accesses(walks, sum, most)
       local number =
         self:value("fneg double %s", self:value("load double, ptr %s, align 1", address))
       self:line("store double %s, ptr %s, align 1", number, random:pick(walks)(0))
+    elseif random:chance(8) then
+      self:line("call void @llvm.prefetch.p0(ptr %s, i32 0, i32 3, i32 1)", address)
     elseif random:chance(35) then
       self:line("store i%d %s, ptr %s, align 1", bits, self:resize(sum, 64, bits), address)
     else
