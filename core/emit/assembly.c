@@ -201,7 +201,7 @@ static void put_transfers(const Writer *writer, Stage stage) {
       const AssemblyPlace *place = &use->places[index];
       const Constraint *way = place->constraint;
       if (use->statement->operands[index].role != role || way->depth != depth) continue;
-      if (stage == STAGE_BEFORE && place->is_undefined && !depth) continue;
+      if (place->is_discarded || (stage == STAGE_BEFORE && place->is_undefined && !depth)) continue;
       if (stage == STAGE_DISCARD && (place->tie || use->popped >> depth & 1)) continue;
       put_own_text(*writer, (uint32_t[]){way->before, way->after, way->discard}[stage],
                    show_place(writer, place), show_in_text(writer, place));
@@ -262,6 +262,19 @@ void expand_assembly(Emitter *emitter, const MachineInstruction *instruction) {
   if (statement->label_count) put_stubs(&writer, join);
   put_transfers(&writer, STAGE_AFTER);
   put_transfers(&writer, STAGE_DISCARD);
+}
+
+void list_module_assembly(Buffer *listing, const Module *module) {
+  const AssemblyRules *rules = module->target->tables->assembly;
+  const AssemblyDialect *intel = rules ? &rules->dialects[1] : NULL;
+  if (rules) buffer_text(listing, rules->text + rules->preamble);
+  for (uint32_t index = 0; index < module->assembly.count; index++) {
+    const char *line = module->assembly.items[index];
+    if (intel && intel->directive && !strcmp(line, rules->text + intel->directive))
+      buffer_text(listing, rules->text + intel->before);
+    else
+      buffer_format(listing, "%s\n", line);
+  }
 }
 
 static uint32_t count_before(const IndexList *offsets, uint32_t offset) {

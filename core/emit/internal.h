@@ -133,6 +133,7 @@ uint32_t section_of_constructor(Object *object, const Constructor *constructor);
 
 /* assembly.c */
 
+void list_module_assembly(Buffer *listing, const Module *module);
 bool gap_crosses_assembly(const EmitterState *state, const Gap *gap);
 
 /* data.c, notes.c */

@@ -6,7 +6,6 @@
  */
 #include "core/emit/internal.h"
 #include "core/support/bits.h"
-#include "core/target/assembly.h"
 #include "core/target/convention.h"
 #include <elf.h>
 
@@ -340,11 +339,7 @@ Output *output_begin(Module *module, Arena *arena, Buffer *listing) {
   if (module->assembly.count && module->in_memory)
     context_fail(module->context, "%s:%u:1: the JIT does not support module asm", module->name,
                  module->assembly_line);
-  const AssemblyRules *rules = module->target->tables->assembly;
-  if (listing && module->assembly_line && rules)
-    buffer_text(listing, rules->text + rules->preamble);
-  for (uint32_t index = 0; listing && index < module->assembly.count; index++)
-    buffer_format(listing, "%s\n", module->assembly.items[index]);
+  if (listing && module->assembly_line) list_module_assembly(listing, module);
   return output;
 }
 

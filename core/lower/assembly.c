@@ -131,7 +131,9 @@ static void expect_results(Passing *passing) {
   AssemblyUse *use = passing->use;
   for (uint32_t index = 0; index <= use->statement->count; index++) {
     const AssemblyPlace *place = &use->places[index];
-    if (!is_output(use, index) || place->constraint->holding != HELD_IN_REGISTER) continue;
+    if (!is_output(use, index) || place->constraint->holding != HELD_IN_REGISTER ||
+        place->is_discarded)
+      continue;
     for (unsigned word = 0; word < 2 && place->where[word] != NO_REGISTER; word++) {
       use->results[passing->result_count] = place->where[word];
       passing->result_parts[passing->result_count++] =
@@ -149,6 +151,10 @@ static void receive_outputs(const Passing *passing, NodeId *values) {
     if (!is_output(use, index)) continue;
     const AssemblyPlace *place = &use->places[index];
     bool is_indirect = index < use->statement->count && use->statement->operands[index].is_indirect;
+    if (place->is_discarded) {
+      *values++ = graph_poison(function, place->type);
+      continue;
+    }
     if (place->constraint->holding == HELD_IN_MEMORY) {
       if (!is_indirect)
         *values++ =

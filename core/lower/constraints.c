@@ -25,7 +25,7 @@ typedef struct Chooser {
   AssemblyUse *use;
   NodeId call;
   Attempt attempt;
-  RegisterSet clobbers, outputs, early;
+  RegisterSet clobbers, outputs, early, discarded;
   const AssemblyOperand *culprit; /* The last that had no way, or NULL if registers ran out. */
 } Chooser;
 
@@ -249,10 +249,41 @@ static bool follow_tie(const Chooser *chooser, const AssemblyOperand *operand,
          (place->carrier == output->carrier || !(is_in_words(place) || is_in_words(output)));
 }
 
-static bool choose_way(const Chooser *chooser, uint32_t index, unsigned alternative) {
+static bool is_unused(const Chooser *chooser, const AssemblyOperand *result) {
+  const Function *function = chooser->function;
+  FOR_EACH_USE(function, chooser->call, use) {
+    const Node *user = node_at(function, function->uses.items[use].user);
+    if (user->op != OP_CALL_RESULT || (user->attribute == result->index && user->use_count))
+      return false;
+  }
+  return true;
+}
+
+/* Rust states what a call destroys as outputs in named registers that nothing reads. They are too
+   many to be fetched, and some registers are not ldag's. An input may still be in one. */
+static bool discard(Chooser *chooser, const AssemblyOperand *operand, AssemblyPlace *place) {
+  bool is_pair = !type_is_vector(place->type) && type_bits(place->type) > 64;
+  if (!operand_is_result(operand) || place->tie || *operand->codes != '{' || is_pair ||
+      !is_unused(chooser, operand))
+    return false;
+  const Constraint *way =
+      next_way(chooser->rules, (Code){operand->codes, strlen(operand->codes)}, NULL);
+  if (!way || way->holding == HELD_IN_MEMORY) return false;
+  place->constraint = way;
+  place->is_discarded = true;
+  if (way->holding == HELD_NOWHERE) return true;
+  place->where[0] = way->named;
+  for (Register which = 0; place->where[0] == NO_REGISTER; which++)
+    if (way->registers & REGISTER_BIT(which)) place->where[0] = which;
+  chooser->discarded |= REGISTER_BIT(place->where[0]);
+  if (operand->is_early) chooser->clobbers |= REGISTER_BIT(place->where[0]);
+  return true;
+}
+
+static bool choose_way(Chooser *chooser, uint32_t index, unsigned alternative) {
   const AssemblyOperand *operand = &chooser->statement->operands[index];
   AssemblyPlace *place = &chooser->use->places[index], start = *place;
-  if (operand->role == ASSEMBLY_LABEL) return true;
+  if (operand->role == ASSEMBLY_LABEL || discard(chooser, operand, place)) return true;
   if (operand->role == ASSEMBLY_INPUT && place->tie) return follow_tie(chooser, operand, place);
   unsigned best = RANK_NONE;
   for (const char *codes = alternative_of(operand->codes, alternative); *codes && *codes != '|';) {
@@ -306,10 +337,12 @@ static Register take_register(Chooser *chooser, const AssemblyPlace *place, bool
   RegisterSet frame_pointer = REGISTER_BIT(chooser->tables->frame_pointer);
   if (count_registers(free) > 1) {
     free &= ~(chooser->clobbers | (is_read ? chooser->early : 0) | (is_early ? use->inputs : 0));
+    if (is_written && place->constraint->named == NO_REGISTER) free &= ~chooser->discarded;
     if (chooser->attempt < ATTEMPT_LAST) free &= ~frame_pointer;
   }
   free &= ~((is_read ? use->inputs : 0) | (is_written ? chooser->outputs : 0));
-  Register where = first_of(class, free & ~(use->inputs | chooser->outputs | frame_pointer));
+  Register where = first_of(
+      class, free & ~(use->inputs | chooser->outputs | chooser->discarded | frame_pointer));
   if (where == NO_REGISTER) where = first_of(class, free & ~frame_pointer);
   if (where == NO_REGISTER) where = first_of(class, free);
   if (where == NO_REGISTER) return where;
@@ -376,7 +409,7 @@ static bool assign_registers(Chooser *chooser) {
     AssemblyPlace *place = &use->places[index];
     if (place->tie > index) memcpy(use->places[place->tie - 1].where, place->where, 2);
   }
-  use->destroyed = chooser->clobbers | chooser->outputs;
+  use->destroyed = chooser->clobbers | chooser->outputs | chooser->discarded;
   return true;
 }
 
@@ -396,6 +429,8 @@ static void place_label_number(const Chooser *chooser) {
 
 static bool try_alternative(Chooser *chooser, unsigned alternative, RegisterSet clobbers) {
   const Assembly *statement = chooser->statement;
+  chooser->clobbers = clobbers;
+  chooser->discarded = 0;
   begin_places(chooser, alternative);
   for (uint32_t index = 0; index < statement->count; index++) {
     if (!choose_way(chooser, index, alternative)) {
@@ -403,11 +438,10 @@ static bool try_alternative(Chooser *chooser, unsigned alternative, RegisterSet 
       return false;
     }
     const Constraint *way = chooser->use->places[index].constraint;
-    if (way && way->named != NO_REGISTER) clobbers |= REGISTER_BIT(way->named);
+    if (way && way->named != NO_REGISTER) chooser->clobbers |= REGISTER_BIT(way->named);
   }
   if (statement->label_count) place_label_number(chooser);
   chooser->culprit = NULL;
-  chooser->clobbers = clobbers;
   chooser->use->inputs = chooser->outputs = chooser->early = 0;
   return assign_registers(chooser);
 }

@@ -44,7 +44,7 @@ typedef struct AssemblySpelling {
 typedef struct AssemblyDialect {
   const AssemblySpelling *spellings;
   uint32_t spelling_count;
-  uint32_t before, after, dollar; /* Texts. */
+  uint32_t before, after, dollar, directive; /* Texts. */
   uint8_t variant;
 } AssemblyDialect;
 
@@ -66,6 +66,7 @@ typedef struct AssemblyPlace {
   Register where[2];            /* The second, which is the higher, for the high word of an i128. */
   uint8_t floating; /* The operand of the machine instruction that has its slot or symbol, or 0. */
   bool is_undefined;
+  bool is_discarded; /* An output that names its register, and that nothing reads. */
 } AssemblyPlace;
 
 typedef struct AssemblyUse {

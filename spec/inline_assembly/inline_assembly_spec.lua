@@ -34,6 +34,55 @@ for _, target in ipairs(toolchain.all_target_names) do
   end)
 end
 
+describe("Rust's clobber_abi", function()
+  -- Each register that a call may destroy is an output that nothing reads.
+  for target, case in pairs {
+    ["x86-64"] = {
+      text = "leaq 1($%d), %%rax; xorl %%ecx, %%ecx; xorl %%edi, %%edi; xorl %%esi, %%esi",
+      outputs = "i64 ax, i32 cx, i32 dx, i32 si, i32 di, i32 r 8 11, float xmm 0 31, i16 k 1 7",
+    },
+    aarch64 = {
+      text = "add x0, $%d, #1; mov x1, #0; mov x2, #0; mov x30, #0",
+      outputs = "i64 x0, i32 w 1 18, i32 w30, <2 x i64> q 0 31",
+    },
+    ppc64le = {
+      text = "addi 3, $%d, 1; li 4, 0; li 5, 0",
+      outputs = "i64 r3, i32 r0, i32 r 4 12, double f 0 13, <4 x i32> vs 0 31, <4 x i32> v 0 19",
+    },
+  } do
+    it("has more outputs than could be fetched on " .. target, function()
+      local types, codes = {}, {}
+      for run_of in case.outputs:gmatch " ?([^,]+)" do
+        local type, name, first, last = run_of:match "^(.-) (%a%w*) ?(%d*) ?(%d*)$"
+        for number = tonumber(first) or 0, tonumber(last) or 0 do
+          table.insert(types, type)
+          table.insert(codes, ("={%s%s}"):format(name, first == "" and "" or number))
+        end
+      end
+      local ir = ([[
+        define i64 @f(i64 %n, i64 %kept, double %real) {
+          %all = call { TYPES } asm sideeffect alignstack "TEXT", "CODES,r"(i64 %n)
+          %first = extractvalue { TYPES } %all, 0
+          %whole = fptosi double %real to i64
+          %sum = add i64 %first, %kept
+          %total = add i64 %sum, %whole
+          ret i64 %total
+        }
+      ]]):gsub("%u+", {
+        TYPES = table.concat(types, ", "),
+        CODES = table.concat(codes, ","),
+        TEXT = case.text:format(#codes),
+      })
+      local driver = [[
+        #include <stdio.h>
+        long f(long, long, double);
+        int main(void) { printf("%ld", f(1, 30, 400)); }
+      ]]
+      assert.equal("432", toolchain.run_ir(target, ir, driver))
+    end)
+  end
+end)
+
 describe("inline assembly", function()
   local function program(body)
     return 'target triple = "x86_64-linux-gnu"\ndefine i32 @main(i32 %n) {\n' .. body .. "\n}"
@@ -47,6 +96,18 @@ describe("inline assembly", function()
         "=&{ax},s,*m,i,~{dirflag},~{xmm31},~{k1},~{st(7)}"(ptr @misalignment, ptr elementtype(i32) %cell, i32 32)
       ret i32 %sum
     ]] .. '\nmodule asm "misalignment: movl %esp, %eax; andl $15, %eax; ret"\ndeclare void @misalignment()'
+    local linked = toolchain.link("x86-64", { toolchain.compile("x86-64", ir) })
+    assert.equal(42, toolchain.execute("x86-64", linked).status)
+  end)
+
+  it("takes .intel_syntax in module asm as rustc means it", function()
+    local ir = program "%twice = call i32 @twice(i32 21)\nret i32 %twice"
+      .. [[
+      declare i32 @twice(i32)
+      module asm ".intel_syntax"
+      module asm "twice: lea eax, [rdi + rdi]; ret"
+      module asm ".att_syntax"
+    ]]
     local linked = toolchain.link("x86-64", { toolchain.compile("x86-64", ir) })
     assert.equal(42, toolchain.execute("x86-64", linked).status)
   end)

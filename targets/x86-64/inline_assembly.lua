@@ -230,6 +230,8 @@ return {
       variant = 1,
       before = "\t.intel_syntax noprefix\n",
       after = "\t.att_syntax\n",
+      -- To LLVM, and so to rustc, it means that registers have no prefix.
+      directive = ".intel_syntax",
       dollar = "",
       modifiers = modifiers("", {
         number = "<value>",

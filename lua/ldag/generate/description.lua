@@ -191,6 +191,7 @@
 ---@field before? string
 ---@field after? string
 ---@field dollar? string
+---@field directive? string a line of `module asm` that stands for `before`
 
 ---@alias ldag.AssemblyMove { registers: string[], text: string }
 

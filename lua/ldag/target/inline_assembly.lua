@@ -158,6 +158,7 @@ local dialect_shape = {
   before = "string?",
   after = "string?",
   dollar = "string?",
+  directive = "string?",
 }
 
 ---@param dialect ldag.AssemblyDialect
@@ -176,6 +177,7 @@ function Compiler:dialect(dialect)
     before = self:text(dialect.before),
     after = self:text(dialect.after),
     dollar = self:text(dialect.dollar or "$"),
+    directive = self:text(dialect.directive),
   }
 end
 

@@ -70,7 +70,8 @@ for name, body in
   }
   AssemblySpelling { text:u32 modifier:u8 holding:u8 sizes:u8 is_second:u8 }
   AssemblyDialect {
-    spellings:AssemblySpelling* spelling_count:u32 before:u32 after:u32 dollar:u32 variant:u8
+    spellings:AssemblySpelling* spelling_count:u32 before:u32 after:u32 dollar:u32
+    directive:u32 variant:u8
   }
   AssemblyRules {
     text:u8* constraints:Constraint* constraint_count:u32 preamble:u32 comment:u32 load_number:u32
