@@ -110,7 +110,9 @@ static NodeId expand_frame_query(IntrinsicCall *call) {
   NodeId frame = reader_emit(call->reader, (Draft){.op = OP_FRAMEADDRESS, .type = TYPE_POINTER});
   for (level += wants_return && rules->returns_in_caller; level; level--)
     frame = load_link(call->reader, frame, rules->caller_offset);
-  return wants_return ? load_link(call->reader, frame, rules->return_offset) : frame;
+  if (!wants_return) return frame;
+  NodeId address = load_link(call->reader, frame, rules->return_offset);
+  return rules->may_sign_returns ? reader_strip_signature(call->reader, address) : address;
 }
 
 static NodeId expand_type_id(IntrinsicCall *call) {

@@ -8,6 +8,7 @@
 enum { MOST_RESULTS = 8 };
 
 static const char returns_twice[] = "llvm.eh.sjlj.setjmp";
+static const char strips_signature[] = "llvm.ptrauth.strip";
 
 const Target *reader_target(const Reader *reader) {
   return reader->module->target ? reader->module->target : target_host(reader->module->context);
@@ -20,8 +21,8 @@ static bool begins_with(const Token *name, const char *start) {
 /* Any other name may promise something of the code around it, which the optimiser would break. */
 bool intrinsic_is_opaque(const Reader *reader, const Token *name) {
   static const char *const of_every_target[] = {"llvm.readcyclecounter", "llvm.thread.pointer",
-                                                "llvm.eh.unwind.init", "llvm.eh.sjlj.longjmp",
-                                                returns_twice};
+                                                "llvm.eh.unwind.init",   "llvm.eh.sjlj.longjmp",
+                                                returns_twice,           strips_signature};
   for (size_t index = 0; index < COUNT_OF(of_every_target); index++)
     if (name->text[5] == of_every_target[index][5] && begins_with(name, of_every_target[index]))
       return true;
@@ -61,6 +62,19 @@ Value read_opaque_intrinsic(Reader *reader, IrType *type) {
     if (draft.type) value_set_part(reader, &result, part, node);
   }
   return result;
+}
+
+NodeId reader_strip_signature(Reader *reader, NodeId address) {
+  Function *function = reader->function;
+  Part parts[] = {{.type = TYPE_I64}, {.type = TYPE_I32}};
+  SignatureId signature =
+      module_signature(reader->module, &(Signature){parts, parts, 2, 1, 2, .flags = 0});
+  SymbolId symbol = module_library_symbol(reader->module, strips_signature, signature);
+  NodeId operands[] = {graph_global_address(function, symbol),
+                       reader_unary(reader, OP_PTRTOINT, TYPE_I64, address),
+                       graph_constant(function, TYPE_I32, 0)};
+  NodeId bits = reader_emit(reader, (Draft){OP_INTRINSIC, 0, TYPE_I64, 0, 3, operands});
+  return reader_unary(reader, OP_INTTOPTR, TYPE_POINTER, bits);
 }
 
 void resolve_opaque_intrinsic(Reader *reader, const CallNote *note, PackedNode *node) {

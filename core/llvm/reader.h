@@ -533,6 +533,8 @@ const struct Target *reader_target(const Reader *reader);
 /* Of a token that names an intrinsic. */
 bool intrinsic_is_opaque(const Reader *reader, const Token *name);
 Value read_opaque_intrinsic(Reader *reader, IrType *type);
+/* The address of code, without the bits that authenticate it. */
+NodeId reader_strip_signature(Reader *reader, NodeId address);
 struct PackedNode;
 void resolve_opaque_intrinsic(Reader *reader, const CallNote *note, struct PackedNode *node);
 

@@ -118,6 +118,7 @@ typedef struct FrameRules {
   int16_t caller_offset, return_offset;
   bool has_chain;
   bool returns_in_caller; /* That is kept in the caller's frame. */
+  bool may_sign_returns;
 } FrameRules;
 
 typedef struct Encoder {

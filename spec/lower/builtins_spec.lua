@@ -160,7 +160,8 @@ int main(void) {
 for _, target in ipairs(toolchain.all_target_names) do
   describe("on " .. target, function()
     it("frames are walked, and the thread pointer and the cycle counter read", function()
-      assert.equal("4 1 3 1", run(target, FRAMES, { "-O2", "-fno-omit-frame-pointer" }))
+      local signing = target == "aarch64" and "-mbranch-protection=pac-ret" or nil
+      assert.equal("4 1 3 1", run(target, FRAMES, { "-O2", "-fno-omit-frame-pointer", signing }))
     end)
 
     it("masked accesses leave the other lanes alone", function()

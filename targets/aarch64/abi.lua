@@ -95,7 +95,7 @@ return {
     stack_pointer = "sp",
     link_register = "x30",
     pointer_offset = -16,
-    chain = { caller = 0, return_address = 8 },
+    chain = { caller = 0, return_address = 8, signed = true },
     saves = {
       { registers = { "x30", "x29" }, bytes = 8 },
       { registers = registers.range("x", 19, 28), bytes = 8 },

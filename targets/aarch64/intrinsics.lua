@@ -48,6 +48,13 @@ return function(instructions)
     { opaque = true },
     "thread_pointer result"
   )
+  instructions:pseudo(
+    "strip_signature",
+    "integer",
+    { "XN" },
+    { opaque = true, calls = true },
+    "mov x30, rn; xpaclri; mov result, x30"
+  )
   local saves = { effect = true, clobbers = registers.callee_saved }
   instructions:pseudo("save_registers", nil, {}, saves, "")
 

@@ -141,7 +141,7 @@
 ---@field red_zone? integer
 ---@field shares_red_zone? boolean
 ---@field leaf_alignment? integer
----@field chain? { caller: integer, return_address: integer, in_caller?: boolean }
+---@field chain? { caller: integer, return_address: integer, in_caller?: boolean, signed?: boolean }
 
 ---@class ldag.ObjectFormat
 ---@field machine integer `e_machine`

@@ -125,7 +125,8 @@ local frame_shape = {
   leaf_alignment = "integer?",
   chain = "table?",
 }
-local chain_shape = { caller = "integer", return_address = "integer", in_caller = "boolean?" }
+local chain_shape =
+  { caller = "integer", return_address = "integer", in_caller = "boolean?", signed = "boolean?" }
 
 -- Any offset into a slot then still fits two signed halves.
 local MAX_FRAME_BYTES = 0x7e000000
@@ -165,6 +166,7 @@ function convention.frame(subject)
     caller_offset = subject:within(chain.caller, -4096, 4096, "caller"),
     return_offset = subject:within(chain.return_address, -4096, 4096, "return_address"),
     returns_in_caller = chain.in_caller,
+    may_sign_returns = chain.signed,
     saves = saves,
     save_count = #saves,
     max_bytes = MAX_FRAME_BYTES,

@@ -107,7 +107,7 @@ for name, body in
   FrameRules {
     saves:SaveGroup* save_count:u32 max_bytes:u32 red_zone:u16 pointer_offset:i16
     pointer_at_bottom:u8 shares_red_zone:u8 leaf_alignment_log2:u8 link_register:u8
-    caller_offset:i16 return_offset:i16 has_chain:u8 returns_in_caller:u8
+    caller_offset:i16 return_offset:i16 has_chain:u8 returns_in_caller:u8 may_sign_returns:u8
   }
   Encoder {
     elf_machine:u16 elf_flags:u32 relocation_absolute64:u32 relocation_absolute32:u32

@@ -7,6 +7,7 @@ rule "aarch64-thread-pointer" [[
   llvm.thread.pointer() | llvm.thread.pointer.p0() => $read_thread_pointer()
 ]]
 rule "aarch64-unwind-init" [[ llvm.eh.unwind.init() => $save_registers() ]]
+rule "aarch64-strip-signature" [[ llvm.ptrauth.strip(x, 0) => $strip_signature(x) ]]
 
 -- `yield`, `wfe`, `sev` and their like.
 rule "aarch64-hint" [[ llvm.aarch64.hint(#n) => $hint(n) ]]
