@@ -165,13 +165,24 @@ function Model:steer(sample)
   return wanted
 end
 
+-- In QEMU 7 and 8, a NaN in one lane of these conversions spoils the lanes after it.
+local function without_nans(name, bytes)
+  local format = name:find "^xvcvsp.x" and "<f" or name:find "^xvcvdp.x" and "<d"
+  if not format then return bytes end
+  return (
+    bytes:gsub(("."):rep(format:packsize()), function(lane)
+      return format:unpack(lane) ~= format:unpack(lane) and format:pack(1.5) or nil
+    end)
+  )
+end
+
 function Model:samples()
   local samples = {}
   for count = 1, SAMPLES do
     local equal = count == 1 and random_word(self.use.has_floats) or nil
     local sample = { memory = random_bytes(self.use, BUFFER_BYTES, equal) }
     for index in ipairs(self.use.inputs) do
-      sample[index] = random_bytes(self.use, SLOT_BYTES, equal)
+      sample[index] = without_nans(self.use.subject.name, random_bytes(self.use, SLOT_BYTES, equal))
     end
     sample.offset = self.touch and self:steer(sample)
     sample.picks = self:picks(sample)
@@ -250,12 +261,14 @@ for _, target in ipairs(ldag.targets) do
       local _ <close> = pool
     end)
 
-    it("are there for all but its effects", function()
+    it("are there for all but its effects, intrinsics and long floats", function()
       local lacking = {}
       for _, instruction in ipairs(require("ldag.targets." .. target).instructions) do
         local is_effect = instruction.effect or instruction.terminator or instruction.pinned
         local is_thread_local = instruction.name:find "^tls_" or instruction.name:find "^thread_"
-        if not (instruction.meaning or instruction.opaque or is_effect or is_thread_local) then
+        local has_long_float = instruction.name:find "^x87_" or instruction.result == "extended"
+        local has_no_model = instruction.opaque or is_effect or is_thread_local or has_long_float
+        if not (instruction.meaning or has_no_model) then
           table.insert(lacking, instruction.name)
         end
       end
