@@ -222,3 +222,16 @@ describe("the intrinsics of aarch64", function()
     assert.equal("cbf43926 e3069283 cbf43926 e3069283", output)
   end)
 end)
+
+describe("the pause of riscv64", function()
+  it("is the same hint in an object and in a listing", function()
+    local source = "int main(void) { __builtin_riscv_pause(); }"
+    local ir = toolchain.clang("riscv64", source, { "-O2", "-march=rv64gc_zihintpause" })
+    local listing = toolchain.output(toolchain.ldag({ "compile", "-S", "-", "-o", "-" }, ir))
+    for _, input in ipairs { toolchain.compile("riscv64", ir), toolchain.file(".s", listing) } do
+      local program = toolchain.link("riscv64", { input })
+      assert.truthy(toolchain.read(program):find(("<I4"):pack(0x0100000f), 1, true))
+      assert.equal(0, toolchain.execute("riscv64", program).status)
+    end
+  end)
+end)

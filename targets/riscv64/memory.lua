@@ -13,6 +13,8 @@ local function fences(instructions)
   instructions:real("fence rw,rw", 0x0330000f, nil, { effect = true })
   instructions:hidden("fence r,rw", 0x0230000f, "fence_acquire")
   instructions:hidden("fence rw,w", 0x0310000f, "fence_release")
+  -- A processor without Zihintpause takes it for a fence that orders nothing.
+  instructions:real(".insn i 15,0,x0,x0,16", 0x0100000f, nil, { name = "pause", effect = true })
   instructions:pseudo("barrier", nil, {}, { effect = true }, "")
   instructions:pseudo("asm_operand", "integer", { "RD" }, { effect = true, tied = 1 }, "")
 end

@@ -119,3 +119,4 @@ end
 rule "riscv64-read-cycle-counter" [[ llvm.readcyclecounter() => $rdcycle() ]]
 rule "riscv64-thread-pointer" [[ llvm.thread.pointer() | llvm.thread.pointer.p0() => $thread_pointer() ]]
 rule "riscv64-unwind-init" [[ llvm.eh.unwind.init() => $save_registers() ]]
+rule "riscv64-pause" [[ llvm.riscv.pause() => $pause() ]]
