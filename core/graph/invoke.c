@@ -1,4 +1,5 @@
 #include "core/graph/invoke.h"
+#include "core/graph/build.h"
 #include "core/graph/cfg.h"
 #include "core/target/convention.h"
 
@@ -94,6 +95,40 @@ void invoke_drop(Function *function, BlockId block) {
   NodeId call = invoke_call(function, block);
   if (call) call_set_invoked(function, call, false);
   cfg_keep_successor(function, block, INVOKE_RETURNS);
+}
+
+static NodeId test_clauses(Function *function, NodeId pad, NodeId selector) {
+  NodeId is_own = graph_constant(function, TYPE_I1, 0);
+  for (uint32_t index = 0; index < node_at(function, pad)->count;) {
+    NodeId clause = node_operand(function, pad, index);
+    uint32_t length = clause_filter_length(function, clause);
+    Draft number = {OP_EXCEPTION_TYPE_ID, 0, TYPE_I32, 0, 1, &clause};
+    NodeId test = length ? graph_binary_constant(function, OP_SLT, selector, 0)
+                         : graph_binary(function, OP_EQ, selector, graph_make(function, &number));
+    is_own = graph_binary(function, OP_BOR, is_own, test);
+    index += length ? length : 1;
+  }
+  return is_own;
+}
+
+NodeId invoke_guard_pad(Function *function, NodeId pad) {
+  if (node_at(function, pad)->attribute != PAD_IS_EXACT) return 0;
+  node_at(function, pad)->attribute = 0;
+  graph_insert_after(function, pad);
+  NodeId values[] = {pad, invoke_selector(function, pad)};
+  if (!values[1])
+    values[1] = graph_append(function, &(Draft){.op = OP_EXCEPTION_SELECTOR, .type = TYPE_I32});
+  BlockId block = node_at(function, pad)->block;
+  BlockId own = cfg_split_block(function, node_next(function, values[1]));
+  BlockId other = cfg_add_block(function);
+  block_at(function, other)->cold = true;
+  graph_insert_at_end(function, block);
+  NodeId is_own = test_clauses(function, pad, values[1]);
+  graph_append(function, &(Draft){OP_BR, 0, TYPE_VOID, 0, 1, &is_own});
+  cfg_add_edge(function, block, own);
+  cfg_add_edge(function, block, other);
+  graph_insert_at_end(function, other);
+  return graph_append(function, &(Draft){OP_RESUME, 0, TYPE_VOID, 0, 2, values});
 }
 
 /* The node is the call of its block, or in the tail. */

@@ -17,8 +17,13 @@
 
 enum { INVOKE_RETURNS, INVOKE_UNWINDS };
 
-/* The attribute of `landing_pad`: it is entered for any exception, if only to clean up. */
-enum { PAD_CLEANS_UP = 1 };
+/* The attribute of `landing_pad`, if it is not 0. */
+enum {
+  PAD_CLEANS_UP = 1, /* It is entered for any exception, if only to clean up. */
+  /* Its code counts on being entered for its clauses alone, as the builder promises. LLVM IR does
+     not, since inlining adds to them. */
+  PAD_IS_EXACT = 2
+};
 
 /* No other function has any of these nodes. */
 static inline bool function_has_personality(const Function *function) {
@@ -66,6 +71,9 @@ bool invoke_returns_before(const Function *function, BlockId home, BlockId block
 BlockId invoke_make(Function *function, NodeId call);
 /* Moves the tail from `node` on to a new block on the edge where the call returns. */
 BlockId invoke_split(Function *function, NodeId node);
+/* Gives an exact pad a test of its selector, after which it need not be exact. Returns the new
+   `resume` for other exceptions, or 0. */
+NodeId invoke_guard_pad(Function *function, NodeId pad);
 /* The call no longer has a pad. */
 void invoke_drop(Function *function, BlockId block);
 /* Empties every tail: what the call has no bearing on goes before it, and the rest onto the edge

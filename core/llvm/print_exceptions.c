@@ -12,6 +12,7 @@ static bool returns_aggregate(const Function *function, NodeId call) {
 void prepare_invokes(Function *function) {
   invoke_settle(function);
   for (BlockId block = ENTRY_BLOCK; block < function->blocks.count; block++) {
+    if (invoke_pad(function, block)) invoke_guard_pad(function, invoke_pad(function, block));
     NodeId call = invoke_call(function, block);
     if (!call || !returns_aggregate(function, call)) continue;
     const Block *next = block_at(function, invoke_successor(function, block, INVOKE_RETURNS));
@@ -38,17 +39,18 @@ void print_landing_pad(LlvmPrinter *printer, NodeId pad) {
   const Function *function = printer->function;
   const Node *node = node_at(function, pad);
   print_text(printer, "  $v.all = landingpad { ptr, i32 }$s", pad,
-             node->attribute ? " cleanup" : "");
+             node->attribute == PAD_CLEANS_UP ? " cleanup" : "");
   for (uint32_t index = 0; index < node->count; index++) {
     uint32_t length = clause_filter_length(function, node_operand(function, pad, index));
     if (!length) {
       print_text(printer, " catch $V", node_operand(function, pad, index));
       continue;
     }
-    print_text(printer, " filter [$u x ptr] [", length - 1);
+    /* LLVM takes `[]` for poison. */
+    print_text(printer, " filter [$u x ptr] $s", length - 1, length > 1 ? "[" : "zeroinitializer");
     for (uint32_t listed = 1; listed < length; listed++)
       print_text(printer, listed > 1 ? ", $V" : "$V", node_operand(function, pad, ++index));
-    print_text(printer, "]");
+    if (length > 1) print_text(printer, "]");
   }
   print_text(printer, "\n  $v = extractvalue { ptr, i32 } $v.all, 0", pad, pad);
 }

@@ -162,7 +162,8 @@ static uint32_t action_of(Numbering *numbering, NodeId pad) {
     LIST_PUSH(function->scratch, selectors, selector);
     index += length ? length : 1;
   }
-  uint32_t action = node->count && node->attribute ? prepend_action(numbering, 0, 0) : 0;
+  uint32_t action =
+      node->count && node->attribute == PAD_CLEANS_UP ? prepend_action(numbering, 0, 0) : 0;
   while (selectors.count)
     action = prepend_action(numbering, selectors.items[--selectors.count], action);
   return action;

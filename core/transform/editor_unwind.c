@@ -29,6 +29,13 @@ static void set_personality(Editor *editor, NodeId address) {
   if (editor->form == FORM_GENERIC) own->personality = node->attribute;
 }
 
+static uint32_t kind_of_pad(const Function *function, const Clauses *clauses) {
+  if (clauses->cleans_up) return PAD_CLEANS_UP;
+  for (uint32_t index = 0; index < clauses->caught_count; index++)
+    if (node_op(function, clauses->caught[index]) == OP_CONST) return 0;
+  return PAD_IS_EXACT;
+}
+
 NodeId editor_add_pad(Editor *editor, const Clauses *clauses) {
   Function *function = editor->function;
   require_types(editor, clauses->caught, clauses->caught_count);
@@ -39,7 +46,7 @@ NodeId editor_add_pad(Editor *editor, const Clauses *clauses) {
   require_personality(editor, "landing_pad");
   graph_insert_at_end(function, editor_add_block(editor, true));
   NodeId pad = graph_append(function, &(Draft){OP_LANDING_PAD, 0, TYPE_POINTER,
-                                               clauses->cleans_up ? PAD_CLEANS_UP : 0,
+                                               kind_of_pad(function, clauses),
                                                clauses->caught_count, clauses->caught});
   if (clauses->has_filter)
     graph_add_operand(function, pad,

@@ -82,6 +82,13 @@ const char *inline_check_call(const Function *caller, NodeId call) {
   return inline_check_signature(caller, call);
 }
 
+/* Its selector could not be told from that of a filter of the caller's. */
+static bool lets_types_pass(const Function *body, NodeId pad) {
+  for (uint32_t index = 0; index < node_at(body, pad)->count; index++)
+    if (clause_filter_length(body, node_operand(body, pad, index)) > 1) return true;
+  return false;
+}
+
 const char *inline_check_body(const Function *body) {
   for (BlockId block = ENTRY_BLOCK; block < body->blocks.count; block++)
     if (block_at(body, block)->address_taken) return "the callee takes the address of a block";
@@ -89,6 +96,8 @@ const char *inline_check_body(const Function *body) {
     const Node *node = node_at(body, id);
     if (node->op == OP_FRAMEADDRESS || node->op == OP_RETURNADDRESS)
       return "the callee looks at its own frame";
+    if (node->op == OP_LANDING_PAD && lets_types_pass(body, id))
+      return "the callee has a filter that lets some exceptions pass";
     if (node->op == OP_CALL &&
         signature_at(body->module, node->attribute)->flags & SIGNATURE_MUST_TAIL)
       return "the callee makes a call that must be a tail call";

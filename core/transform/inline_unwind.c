@@ -27,7 +27,7 @@ static bool catches(const Function *function, NodeId pad, NodeId type) {
 static void add_outer_clauses(const Unwinding *unwinding, NodeId inner) {
   Function *function = unwinding->function;
   NodeId outer = unwinding->pad;
-  node_at(function, inner)->attribute |= node_at(function, outer)->attribute;
+  node_at(function, inner)->attribute |= node_at(function, outer)->attribute & PAD_CLEANS_UP;
   for (uint32_t index = 0; index < node_at(function, outer)->count;) {
     NodeId clause = node_operand(function, outer, index);
     uint32_t length = clause_filter_length(function, clause), end = index + (length ? length : 1);
@@ -40,6 +40,7 @@ static void add_outer_clauses(const Unwinding *unwinding, NodeId inner) {
 static void open_handler(Unwinding *unwinding) {
   Function *function = unwinding->function;
   BlockId block = node_at(function, unwinding->pad)->block;
+  invoke_guard_pad(function, unwinding->pad);
   graph_insert_after(function, unwinding->pad);
   unwinding->handler = cfg_split_block(function, function->cursor);
   FOR_EACH_NODE(function, block, node) {
@@ -85,6 +86,12 @@ static BlockId add_restoring_pad(Unwinding *unwinding) {
   return block;
 }
 
+static void extend_pad(Unwinding *unwinding, NodeId pad) {
+  NodeId resume = invoke_guard_pad(unwinding->function, pad);
+  if (resume) resume_in_handler(unwinding, resume);
+  add_outer_clauses(unwinding, pad);
+}
+
 void inline_unwinding(Function *function, BlockId site, const IndexList *blocks,
                       NodeId saved_stack) {
   Unwinding unwinding = {function, site,
@@ -97,7 +104,7 @@ void inline_unwinding(Function *function, BlockId site, const IndexList *blocks,
     for (NodeId node = block_at(function, block)->last; node;
          node = node_previous(function, node)) {
       Opcode op = node_op(function, node);
-      if (op == OP_LANDING_PAD) add_outer_clauses(&unwinding, node);
+      if (op == OP_LANDING_PAD) extend_pad(&unwinding, node);
       if (op == OP_RESUME) resume_in_handler(&unwinding, node);
       if (op != OP_CALL || call_is_invoked(function, node) || !call_may_unwind(function, node))
         continue;

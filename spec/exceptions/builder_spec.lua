@@ -1,5 +1,6 @@
 -- Cleanups and handlers from the builder, and passes that edit around a call that may unwind.
 local ldag = require "ldag"
+local toolchain = require "spec.support.toolchain"
 
 local libraries = { libraries = { "libstdc++.so.6" } }
 
@@ -71,7 +72,7 @@ describe("the builder's cleanups and handlers", function()
   it("are inlined", function()
     local body = assert(build({}):combine()):match "@try.-\n}"
     assert.matches("invoke i64 @check", body)
-    assert.not_matches("resume", body)
+    assert.not_matches("@guarded", body)
   end)
 
   it("are passed over by the interpreter while nothing throws", function()
@@ -106,6 +107,58 @@ describe("the builder's cleanups and handlers", function()
     f:at(pad):ret(0)
     f:set_operand(pad.terminator, 1, f:at(result.block):add(result, 1))
     assert.matches("may have unwound", select(2, module:object()))
+  end)
+end)
+
+-- Three functions call each other, each with a pad of these clauses, and the innermost call throws a
+-- long. A pad that does not clean up takes whatever enters it, and gives its place from 1.
+local function nest(level, layers)
+  local module = build { optimize = level }
+  local types = { int = module:symbol "_ZTIi", long = module:symbol "_ZTIl", any = 0 }
+  local callee = module:symbol "check"
+  for place, words in ipairs { layers[1], layers[2], "catch any" } do
+    local f, n = module:func("layer" .. place, "i64", { "i64" }, { inline = true })
+    local kind, type = words:match "(%a+) ?(%a*)"
+    local pad, exception, selector = f:landing_pad {
+      personality = module:symbol "__gxx_personality_v0",
+      [kind] = kind == "cleanup" or { types[type] },
+    }
+    f:unwind_to(pad)
+    f:ret(f:call(callee, n))
+    f:unwind_to(nil)
+    f:enter(pad)
+    if kind == "cleanup" then
+      f:resume(exception, selector)
+    else
+      f:call(module:symbol "__cxa_begin_catch", exception)
+      f:call(module:symbol "__cxa_end_catch")
+      f:ret(place)
+    end
+    callee = f
+  end
+  return module
+end
+
+describe("a pad takes only its own exceptions", function()
+  local clauses = { "cleanup", "catch int", "catch long", "filter int", "filter long", "filter" }
+  local takes = { ["catch long"] = true, ["filter int"] = true, filter = true }
+  it("wherever it is inlined, and whatever is inlined before it", function()
+    for _, inner in ipairs(clauses) do
+      for _, outer in ipairs(clauses) do
+        local code <close> = assert(nest(2, { inner, outer }):jit(libraries))
+        local place = takes[inner] and 1 or takes[outer] and 2 or 3
+        assert.equal(place, code.layer3(-1), inner .. " within " .. outer)
+      end
+    end
+  end)
+
+  it("once LLVM has inlined the printed module", function()
+    for place, outer in pairs { [2] = "filter", [3] = "catch int" } do
+      local printed = assert(nest(1, { "catch int", outer }):combine())
+      local inlined = toolchain.run({ "opt-22", "-S", "-passes=always-inline" }, printed)
+      local code <close> = assert(assert(ldag.new():parse(inlined)):jit(libraries))
+      assert.equal(place, code.layer3(-1))
+    end
   end)
 end)
 
