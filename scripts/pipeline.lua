@@ -109,14 +109,21 @@ pass "join-results" { builtin = "join_results", with = { search = 40 } }
 pass "allocate" { builtin = "allocate_registers", required = true }
 
 -- The likelier successor comes next and cold blocks last. Loops are rotated, and hot ones aligned.
+-- The test of a loop moves to its top if `junction_jumps` lead to it, and it is seldom fallen into.
 pass "order-blocks" {
   builtin = "order_blocks",
-  with = { least_bias = 0.05, rare_share = 0.3, longest_rotation = 16, aligned_frequency = 2 },
+  with = {
+    least_bias = 0.05,
+    rare_share = 0.3,
+    longest_rotation = 16,
+    junction_jumps = 3,
+    aligned_frequency = 2,
+  },
 }
 
--- Equal ends of blocks become one. Only a rare path gains a jump by that, and only to save two
--- instructions besides.
-pass "merge-tails" { builtin = "merge_tails", with = { least_saving = 2 } }
+-- Equal ends of blocks become one. A rare path gains a jump by that only to save two instructions
+-- besides, and a hot one to save five.
+pass "merge-tails" { builtin = "merge_tails", with = { least_saving = 2, least_hot_saving = 5 } }
 
 -- A hot jump to a few instructions, or to a computed jump, becomes a copy of them.
 pass "duplicate-tails" {

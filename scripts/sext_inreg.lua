@@ -38,6 +38,12 @@ rule "shift-pair-to-sext-inreg" [[
   ashr(shl(x, #c), #c) when c > 0 and c < width(x) => sext_inreg{bits = width(x) - c}(x)
 ]]
 
+-- ((x << C) + (K << 32)) >> 32  =  sext (trunc (x >> 32 - C) + K), which spares a long constant
+rule "shifted-sum-to-sext" [[
+  ashr(add!(shl!<i64>(x, #c), #k), 32) when c <= 32 and k & low(32) == 0 and legal(add, i32)
+  => sext<i64>(add(trunc<i32>(lshr(x, 32 - c)), k >> 32))
+]]
+
 -- One extension does for two.
 rule "sext-of-sext-inreg" [[ sext(i:sext_inreg!(x)) => sext_inreg{bits = i.bits}(aext(x)) ]]
 rule "select-of-sext-inregs" [[

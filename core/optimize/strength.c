@@ -175,23 +175,42 @@ static bool is_used_outside(const SimpleLoop *loop, NodeId node) {
   return false;
 }
 
-/* After the loop, a dropped counter is found again from the pointer that took its place. */
-static void recover_counters(const Reduction *reduction) {
+/* Has the users of `old` after the loop take `next + offset`. Only the latch may leave the loop. */
+static void recover(Reduction *reduction, NodeId old, NodeId next, uint64_t offset) {
   Function *function = reduction->function;
   const SimpleLoop *loop = &reduction->loop;
-  BlockId exit = 0;
+  const Edge *edges = block_at(function, loop->latch)->successors.items;
+  if (!reduction->exit)
+    reduction->exit = cfg_split_edge(function, loop->latch, edges[0].block == loop->header);
+  graph_insert_before(function, block_at(function, reduction->exit)->first);
+  if (offset) next = graph_binary_constant(function, OP_ADD, next, (int64_t)offset);
+  loop_replace_outside(loop, old, next);
+}
+
+/* A dropped counter is found again from the pointer that took its place. */
+static void recover_counters(Reduction *reduction) {
   for (const Group *at = reduction->groups; at < reduction->groups + reduction->group_count; at++) {
     if (at->way != BY_POINTER || !at->step || !group_is_counter(reduction, at)) continue;
     const Counter *counter = group_counter(reduction, at);
-    NodeId values[] = {counter->next, counter->phi};
-    for (unsigned i = 0; i < COUNT_OF(values); i++) {
-      if (!is_used_outside(loop, values[i])) continue;
-      const Edge *edges = block_at(function, loop->latch)->successors.items;
-      if (!exit) exit = cfg_split_edge(function, loop->latch, edges[0].block == loop->header);
-      graph_insert_at_end(function, exit);
-      uint64_t offset = (uint64_t)at->bias - at->address.offset - (i ? (uint64_t)at->step : 0);
-      loop_replace_outside(loop, values[i], plus(function, at->next, constant(function, offset)));
-    }
+    uint64_t offset = (uint64_t)at->bias - at->address.offset;
+    if (is_used_outside(&reduction->loop, counter->next))
+      recover(reduction, counter->next, at->next, offset);
+    if (is_used_outside(&reduction->loop, counter->phi))
+      recover(reduction, counter->phi, at->next, offset - (uint64_t)at->step);
+  }
+}
+
+/* A counter's old value that outlives the loop would need a register of its own, and a copy in each
+   round. So it is found again from the new one, which may then be no poison. */
+static void recover_old_values(Reduction *reduction) {
+  Function *function = reduction->function;
+  const SimpleLoop *loop = &reduction->loop;
+  for (const Counter *at = loop->counters; at < loop->counters + loop->counter_count; at++) {
+    if (node_op(function, at->step) != OP_CONST || !is_used_outside(loop, at->phi) ||
+        !pass_fires(reduction->pass, at->phi))
+      continue;
+    graph_set_flags(function, at->next, 0);
+    recover(reduction, at->phi, at->next, -node_at(function, at->step)->bits);
   }
 }
 
@@ -226,10 +245,12 @@ static void run(const PassRun *pass) {
       reduction->function = function;
     }
     SimpleLoop *loop = &reduction->loop;
-    if (loop_survey(loop, function, header, (uint32_t)pass->settings[STRENGTH_MOST_NODES]) &&
-        !loop_is_short(loop, (uint64_t)pass->settings[STRENGTH_SHORT_ROUNDS]) &&
-        strength_plan(reduction) && pass_fires(pass, loop->counters[0].phi))
-      reduce(reduction);
+    if (!loop_survey(loop, function, header, (uint32_t)pass->settings[STRENGTH_MOST_NODES]) ||
+        loop_is_short(loop, (uint64_t)pass->settings[STRENGTH_SHORT_ROUNDS]))
+      continue;
+    reduction->exit = 0;
+    if (loop->only_latch_exits) recover_old_values(reduction);
+    if (strength_plan(reduction) && pass_fires(pass, loop->counters[0].phi)) reduce(reduction);
   }
 }
 

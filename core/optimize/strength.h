@@ -8,7 +8,8 @@
      by its leader    base + pointer + offset, with the pointer of a group that moves alike
 
    strength_plan.c chooses among them, and strength.c rewrites the loop. Both work modulo 2^64 and
-   make no promise about wrapping, so the addresses stay what they were. */
+   make no promise about wrapping, so the addresses stay what they were. Code after the loop that
+   wants a counter's last value gets it from the stepped one. */
 #ifndef LDAG_OPTIMIZE_STRENGTH_H
 #define LDAG_OPTIMIZE_STRENGTH_H
 
@@ -62,6 +63,7 @@ typedef struct Reduction {
   struct Release *releases; /* By node, for the plan. */
   /* By counter: no other use keeps it alive, and the plan does without it. */
   bool can_drop[MAX_COUNTERS], drops[MAX_COUNTERS];
+  BlockId exit;  /* Made for what is worked out after the loop, or 0. */
   Group *tester; /* The group whose pointer the loop's test is to compare, or NULL. */
 } Reduction;
 

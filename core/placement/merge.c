@@ -13,8 +13,9 @@
 #include "core/support/bits.h"
 #include <string.h>
 
-/* A merge that adds a jump must save this many instructions besides. */
-enum { LEAST_SAVING };
+/* A merge that adds a jump must save this many instructions besides; and this many on a hot path.
+ */
+enum { LEAST_SAVING, LEAST_HOT_SAVING };
 
 enum { KEY_INSTRUCTIONS = 2 };
 
@@ -93,7 +94,8 @@ static bool is_worth_it(const Merger *merger, const Tail *tail, const Tail *mode
   double least_saving = added > 0 ? merger->pass->settings[LEAST_SAVING] : 1;
   if (!length || (double)length - added < least_saving) return false;
   if (tail->block.heat == HEAT_HOT && model->block.heat == HEAT_COLD) return false;
-  return added + exit_jumps(merger, model) <= 0 || tail->block.heat != HEAT_HOT;
+  return added + exit_jumps(merger, model) <= 0 || tail->block.heat != HEAT_HOT ||
+         (double)length - added >= merger->pass->settings[LEAST_HOT_SAVING];
 }
 
 static void end_with_jump(Merger *merger, Tail *tail, uint32_t length, BlockId to) {
@@ -216,5 +218,7 @@ static void merge_tails(const PassRun *pass, MachineFunction *machine) {
 
 static void run(const PassRun *pass) { placement_rearrange(pass, "merge_tails", merge_tails); }
 
-const Builtin builtin_merge_tails = {"merge_tails", run, FORM_ALLOCATED, FORM_ALLOCATED,
-                                     .settings = {[LEAST_SAVING] = {"least_saving", 1, 1000}}};
+const Builtin builtin_merge_tails = {
+    "merge_tails", run, FORM_ALLOCATED, FORM_ALLOCATED,
+    .settings = {[LEAST_SAVING] = {"least_saving", 1, 1000},
+                 [LEAST_HOT_SAVING] = {"least_hot_saving", 1, 1000}}};

@@ -10,6 +10,7 @@ enum {
   RARE_SHARE, /* A block is rare if it runs on less than this share of the ways through the
                  function. */
   LONGEST_ROTATION, /* To rotate a loop, at most this many blocks move. */
+  JUNCTION_JUMPS,   /* A loop's test moves to its top if so many jumps lead to it. */
   ALIGNED_FREQUENCY /* An innermost loop is aligned if it goes round more often than this for each
                        call. */
 };
@@ -21,6 +22,7 @@ typedef struct BlockState {
   uint32_t forward;        /* The block that stands for it once empty ones are skipped. */
   uint32_t loop;           /* The header of the innermost loop around it, or `NO_BLOCK`. */
   uint32_t waiting;        /* Edges from earlier blocks that are yet to be placed. */
+  uint32_t jumps;          /* Those of them that were unconditional. */
   uint32_t previous, next; /* In the layout. Until then, `next` links the ready blocks of a loop. */
   uint32_t ready;          /* For a header: the first ready block of its loop. */
   uint32_t outer;          /* For a header: that of the loop around it, when it was placed. */
@@ -74,7 +76,9 @@ static void survey_edges(Layout *layout, uint32_t index) {
     uint32_t to = successor(layout, block, i);
     float usual = block->exit == EXIT_INDIRECT ? layout->blocks[to].frequency : states[index].usual;
     if (to > index && usual > states[to].usual) states[to].usual = usual;
-    if (holds_back(layout, index, to)) states[to].waiting++;
+    if (!holds_back(layout, index, to)) continue;
+    states[to].waiting++;
+    states[to].jumps += block->exit == EXIT_JUMP;
   }
 }
 
@@ -154,22 +158,43 @@ static bool leads_to(const Layout *layout, uint32_t from, uint32_t to) {
   return false;
 }
 
-/* A loop that ends in a jump to its header gets a new top: the block after its last test that runs
-   on every trip, or else the last block alone if nothing falls into that. Returns the top. */
-static uint32_t rotate(Layout *layout, uint32_t header) {
-  BlockState *states = layout->states;
+/* For a loop that ends in a jump to its header: the block after its last test that runs on every
+   trip, or else the last block alone if nothing falls into that; or else the header. */
+static uint32_t top_after_test(const Layout *layout, uint32_t header) {
+  const BlockState *states = layout->states;
   uint32_t last = states[header].last, top = last;
-  if (layout->blocks[last].exit != EXIT_JUMP || !leads_to(layout, last, header)) return header;
   for (unsigned moved = 0;; moved++) {
     if (top == header || top == 0 || moved >= layout->settings[LONGEST_ROTATION]) return header;
     uint32_t before = states[top].previous;
     if (states[before].loop == header) {
-      if (!leads_to(layout, before, top) && states[top].loop == header) break;
+      if (!leads_to(layout, before, top) && states[top].loop == header) return top;
       if (layout->blocks[before].exit == EXIT_BRANCH && leads_to(layout, before, states[last].next))
-        break;
+        return top;
     }
     top = before;
   }
+}
+
+/* Whether nearly every way to the last block is a jump, as from the cases of an interpreter. Those
+   need no second one if it falls into the header. */
+static bool ends_in_junction(const Layout *layout, uint32_t header) {
+  uint32_t last = layout->states[header].last, before = layout->states[last].previous;
+  return last != header && layout->states[last].loop == header &&
+         layout->states[last].jumps >= layout->settings[JUNCTION_JUMPS] &&
+         layout->blocks[before].frequency <
+             layout->settings[RARE_SHARE] * layout->blocks[last].frequency;
+}
+
+/* Moves the end of a loop to its top, where that saves a jump on each trip. Returns the top. */
+static uint32_t rotate(Layout *layout, uint32_t header) {
+  BlockState *states = layout->states;
+  uint32_t last = states[header].last, top = header;
+  if (!leads_to(layout, last, header)) return header;
+  if (layout->blocks[last].exit == EXIT_JUMP)
+    top = top_after_test(layout, header);
+  else if (layout->blocks[last].exit == EXIT_BRANCH && ends_in_junction(layout, header))
+    top = last;
+  if (top == header) return header;
   states[states[top].previous].next = states[last].next;
   states[states[last].next].previous = states[top].previous;
   link_after(layout, top, last, states[header].previous);
@@ -246,4 +271,5 @@ const Builtin builtin_order_blocks = {
     .settings = {[LEAST_BIAS] = {"least_bias", 0, 0.5},
                  [RARE_SHARE] = {"rare_share", 0, 1},
                  [LONGEST_ROTATION] = {"longest_rotation", 0, 100},
+                 [JUNCTION_JUMPS] = {"junction_jumps", 1, 1e12},
                  [ALIGNED_FREQUENCY] = {"aligned_frequency", 0, 1e12}}};

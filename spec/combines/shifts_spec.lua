@@ -296,3 +296,12 @@ describe("a mask that a following shl makes pointless", function()
     "shl(trunc<i32>(x), sub(32, m))"
   )
 end)
+
+describe("a sum in the upper half of a word", function()
+  examples.late(
+    "shifted-sum-to-sext",
+    "x86-64",
+    "ashr(add(shl(x<i64>, 28), -8589934592), 32)",
+    "sext(add(trunc(lshr(_, 4)), -2))"
+  )
+end)

@@ -83,6 +83,13 @@ describe("reduce-strength", function()
     assert.matches("imul", round(assembly("x86-64", (ir:gsub("OPERATION", "or disjoint")))))
   end)
 
+  it("finds a counter's old value again after the loop, so that no round copies it", function()
+    local ir = loop("%x = load volatile i32, ptr %p", "%more = icmp ult i64 %next, %n")
+    ir = ir:gsub("ret i32", "store i64 %%i, ptr %%p; ret i32")
+    assert.equal("movl addl incq cmpq jb", round(assembly("x86-64", ir)))
+    assert.matches("movq", assembly("x86-64", ir, "*reduce-strength"):match "(.*)\tjb")
+  end)
+
   it("leaves an index that the access scales for nothing", function()
     local ir = loop "%q = getelementptr i32, ptr %p, i64 %i; %x = load i32, ptr %q"
     assert.equal(assembly("x86-64", ir, "*reduce-strength"), assembly("x86-64", ir))

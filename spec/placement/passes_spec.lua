@@ -134,8 +134,10 @@ describe("the passes after allocation", function()
   it("keep every path in any order, more than once and with generous limits", function()
     local script = [[
       local limits = {
-        order_blocks = { least_bias = 0, rare_share = 1, longest_rotation = 99, aligned_frequency = 0 },
-        merge_tails = { least_saving = 1 },
+        order_blocks = {
+          least_bias = 0, rare_share = 1, longest_rotation = 99, junction_jumps = 1, aligned_frequency = 0,
+        },
+        merge_tails = { least_saving = 1, least_hot_saving = 1 },
         duplicate_tails = { longest_copy = 30, longest_dispatch = 30 },
       }
       local order = "duplicate_tails merge_tails order_blocks duplicate_tails order_blocks merge_tails"
@@ -149,6 +151,46 @@ describe("the passes after allocation", function()
       local text = assembly(ir, { scripts = { { text = script } }, disable = disable })
       assert.are_not.equal(assembly(ir, { disable = disable }), text)
     end
+  end)
+end)
+
+describe("the cases of an interpreter", function()
+  -- Each stores its number, and then `shared` bytes that are the same in all.
+  local function interpreter(shared)
+    local cases, labels = {}, {}
+    for number = 1, 8 do
+      labels[number] = ("i8 %d, label %%case%d"):format(number, number)
+      cases[number] = ("case%d:\nstore volatile i32 %d, ptr %%p\n%sbr label %%latch"):format(
+        number,
+        number,
+        ("store volatile i8 77, ptr %p\n"):rep(shared)
+      )
+    end
+    return assembly(([[
+      define void @f(ptr %%p) {
+        br label %%header
+      header:
+        %%code = load volatile i8, ptr %%p
+        switch i8 %%code, label %%done [%s]
+      %s
+      latch:
+        %%left = load volatile i16, ptr %%p
+        %%more = icmp ne i16 %%left, 99
+        br i1 %%more, label %%header, label %%done
+      done:
+        ret void
+      }]]):format(table.concat(labels, " "), table.concat(cases, "\n")))
+  end
+
+  it("jump to one test above the header, but for the last, which gets a copy", function()
+    local text = interpreter(0)
+    assert.equal(2, count(text, "%$99"), text)
+    assert.matches("%$99.*jmpq", text)
+  end)
+
+  it("take one more jump to share a long end, but not a short one", function()
+    assert.equal(5, count(interpreter(5), "%$77"))
+    assert.equal(8 * 4, count(interpreter(4), "%$77"))
   end)
 end)
 
