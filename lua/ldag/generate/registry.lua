@@ -43,7 +43,7 @@ end
 ---@return string members of a `HostCalls`
 local function host_calls(target)
   local jit, widens = target.jit or {}, false
-  local direct, convention = jit.direct_registers or { 0, 0 }, target.convention
+  local direct, convention = jit.direct_registers or { 0, 0 }, assert(target.convention)
   for _, class in ipairs(target.classes) do
     widens = widens or class.singles == "widened"
   end
