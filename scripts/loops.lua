@@ -46,15 +46,15 @@ pass "count-loops" {
 -- Addresses that rise in step with a counter are stepped, and not computed anew. What that saves in
 -- `usual_rounds` must pay for the code in front of the loop, and `spare_registers` must be left for
 -- the values within a round. The columns say what an access can do for nothing: add an offset up to
--- REACH; add an index times a power of two up to SCALE, or times its own SIZE; add BOTH; and keep in
--- its base a step up to UPDATE.
+-- REACH, or its own size up to TIMES; add an index times a power of two up to SCALE, or times its own
+-- SIZE; add BOTH; and keep in its base a step up to UPDATE.
 for row in
   each [[
-  NAME     TARGET   REACH    SCALE  SIZE  BOTH  UPDATE
-  x86      x86-64   1048576  8      0     1     0
-  ppc64le  ppc64le  16000    1      0     0     16000
-  aarch64  aarch64  255      1      1     0     255
-  riscv64  riscv64  2047     0      0     0     0
+  NAME     TARGET   REACH    TIMES  SCALE  SIZE  BOTH  UPDATE
+  x86      x86-64   1048576  0      8      0     1     0
+  ppc64le  ppc64le  16000    0      1      0     0     16000
+  aarch64  aarch64  255      4095   1      1     0     255
+  riscv64  riscv64  2047     0      0      0     0     0
 ]]
 do
   target(row.TARGET)
@@ -67,6 +67,7 @@ do
       usual_rounds = 8,
       spare_registers = 3,
       reach = tonumber(row.REACH),
+      scaled_reach = tonumber(row.TIMES),
       largest_scale = tonumber(row.SCALE),
       size_scales = tonumber(row.SIZE),
       index_with_offset = tonumber(row.BOTH),

@@ -261,6 +261,7 @@ const Builtin builtin_reduce_strength = {
                  [STRENGTH_USUAL_ROUNDS] = {"usual_rounds", 0, 1000},
                  [STRENGTH_SPARE_REGISTERS] = {"spare_registers", 0, 128},
                  [STRENGTH_REACH] = {"reach", 0, 1 << 30},
+                 [STRENGTH_SCALED_REACH] = {"scaled_reach", 0, 1 << 30},
                  [STRENGTH_LARGEST_SCALE] = {"largest_scale", 0, 256},
                  [STRENGTH_SIZE_SCALES] = {"size_scales", 0, 1},
                  [STRENGTH_INDEX_OFFSET] = {"index_with_offset", 0, 1},

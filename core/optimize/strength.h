@@ -23,6 +23,7 @@ enum {
   STRENGTH_SPARE_REGISTERS, /* So many are not to be held through the loop. */
   /* What an access can do. */
   STRENGTH_REACH,         /* Add an offset up to this. */
+  STRENGTH_SCALED_REACH,  /* Add its own size up to so many times. */
   STRENGTH_LARGEST_SCALE, /* Add an index times a power of two up to this; with 0, no index. */
   STRENGTH_SIZE_SCALES,   /* Add one times its own size. */
   STRENGTH_INDEX_OFFSET,  /* Add both an index and an offset. */

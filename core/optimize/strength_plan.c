@@ -40,11 +40,17 @@ static int64_t constant_step(const Reduction *reduction, const Terms *moving) {
   return (int64_t)sum;
 }
 
-static Group *group_for(Reduction *reduction, const Affine *address, uint32_t bytes) {
+static bool can_reach(const Reduction *reduction, uint64_t offset, uint32_t bytes) {
   uint64_t reach = (uint64_t)setting(reduction, STRENGTH_REACH);
+  return offset + reach <= 2 * reach ||
+         (offset <= bytes * (uint64_t)setting(reduction, STRENGTH_SCALED_REACH) &&
+          offset % bytes == 0);
+}
+
+static Group *group_for(Reduction *reduction, const Affine *address, uint32_t bytes) {
   Group *group = reduction->groups;
   for (; group < reduction->groups + reduction->group_count; group++)
-    if (address->offset - group->address.offset + reach <= 2 * reach &&
+    if (can_reach(reduction, address->offset - group->address.offset, bytes) &&
         terms_equal(&address->moving, &group->address.moving) &&
         terms_equal(&address->fixed, &group->address.fixed))
       return group;

@@ -90,6 +90,12 @@ describe("reduce-strength", function()
     assert.matches("movq", assembly("x86-64", ir, "*reduce-strength"):match "(.*)\tjb")
   end)
 
+  it("reaches a row further on from the same pointer", function()
+    local body = column:gsub("%%x", "%%y")
+      .. "; %far = getelementptr i8, ptr %q, i64 944; %z = load i32, ptr %far; %x = xor i32 %y, %z"
+    assert.matches("#944]", assembly("aarch64", loop(body)))
+  end)
+
   it("leaves an index that the access scales for nothing", function()
     local ir = loop "%q = getelementptr i32, ptr %p, i64 %i; %x = load i32, ptr %q"
     assert.equal(assembly("x86-64", ir, "*reduce-strength"), assembly("x86-64", ir))
@@ -127,6 +133,13 @@ describe("count-loops", function()
   end)
 end)
 
+describe("the address of a variable", function()
+  it("is made in front of a loop", function()
+    local ir = "@near = dso_local global i32 0\n" .. loop "%x = load volatile i32, ptr @near"
+    assert.equal("lwz add bdnz", round(assembly("ppc64le", ir)))
+  end)
+end)
+
 local multiply_add = [[
   define i128 @f(i64 %a, i64 %b, i128 %sum) {
     %x = zext i64 %a to i128; %y = zext i64 %b to i128
@@ -141,6 +154,16 @@ describe("join-results", function()
     assert.equal(2, count(assembly("x86-64", multiply_add, "join-results"), "mulq"))
     assert.matches("addc [^\n]*\n\tadde", assembly("ppc64le", multiply_add))
     assert.equal(0, count(assembly("ppc64le", multiply_add), "\tadd "))
+  end)
+
+  it("adds a lone carry without a compare", function()
+    local ir = [[define i128 @f(i128 %sum, i64 %a) {
+      %x = zext i64 %a to i128; %r = add i128 %sum, %x; ret i128 %r
+    }]]
+    for target, sum in pairs { ["x86-64"] = "adcq", ppc64le = "addze", aarch64 = "adds" } do
+      assert.matches(sum, assembly(target, ir))
+      assert.not_matches("cmp", assembly(target, ir))
+    end
   end)
 
   it("divides once for a quotient and its remainder", function()

@@ -59,6 +59,10 @@ define.pattern "arm_in_flags()" [[
   | (uadd_overflow | sadd_overflow | usub_overflow | ssub_overflow | umul_overflow | smul_overflow)(_, _)
 ]]
 
+for _ in each(sizes) do
+  test("carry-[T]", "carry_of_near_sum(x<T>, y)", "", "hs", "$cmn[R](x, y)")
+end
+
 for _ in each(equalities, sizes) do
   test(
     "[OP]-masked-[T]",

@@ -15,13 +15,16 @@ rule "ppc64le-slot" [[ s:frame_slot() => $frame_address(0, s) ]]
 rule "ppc64le-block" [[ b:block_address() => $symbol_address(0, b) ]]
 rule "ppc64le-pool" [[ p:pool_address(_) => $symbol_address(0, p) ]]
 
+-- In a loop, the address of a symbol is better kept in a register.
+define "by_toc(a, g)" [[ near_toc(g) and loop_depth(a) == 0 ]]
+
 local all_modes = [[
-  MODE           ADDRESS         NEEDS             SUFFIX   AT
-  symbol-offset  ptradd(@g, #d)  when near_toc(g)  _symbol  signed(d), g
-  symbol         @g              when near_toc(g)  _symbol  0, g
-  offset         ptradd(p, #d)   -                 -        signed(d), p
-  indexed        ptradd(p, i)    -                 x        p, i
-  plain          p               -                 -        0, p
+  MODE           ADDRESS         NEEDS              SUFFIX   AT
+  symbol-offset  ptradd(@g, #d)  when by_toc(a, g)  _symbol  signed(d), g
+  symbol         @g              when by_toc(a, g)  _symbol  0, g
+  offset         ptradd(p, #d)   -                  -        signed(d), p
+  indexed        ptradd(p, i)    -                  x        p, i
+  plain          p               -                  -        0, p
 ]]
 
 -- For the instructions that have no displacement.
