@@ -89,7 +89,7 @@ end
 -- Under a branch two compares are as cheap, so this is only for a value.
 rule "and-compares-equalities" [[
   zext(band!(eq!(a, b), eq!(c, d)))
-  when late and type(a) == type(c) and lanes(a) == 1
+  when late and type(a) == type(c) and not is_vector(a)
   => zext(eq(bor(bxor(a, b), bxor(c, d)), 0))
 ]]
 

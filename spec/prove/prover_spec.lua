@@ -31,6 +31,18 @@ describe("the prover tells a right rule from its wrong twin", function()
       "o:bor(x, y) when known_zero(x) | known_zero(y) == ones(x) => o{+disjoint}",
       "o:bor(x, y) => o{+disjoint}",
     },
+    ["a quotient by a power of two"] = {
+      "udiv(x, shl(1, n)) => lshr(x, n)",
+      "udiv(x, shl(1, n)) => ashr(x, n)",
+    },
+    ["a remainder by a power of two"] = {
+      "urem(x<i16>, 8) => band(x, 7)",
+      "urem(x<i16>, 8) => band(x, 15)",
+    },
+    ["a guard on types that goes through a local"] = {
+      "t:trunc(zext(x)) local n = width(t) + 1 when n == width(x) + 1 => x",
+      "t:trunc(sext(x)) local n = width(t) - 3 when n == width(x) => zext(x)",
+    },
     ["known bits"] = {
       "band(x, #m) when known_zero(x) | m == ones(x) => x",
       "band(x, #m) when known_one(x) | m == ones(x) => x",

@@ -14,7 +14,7 @@ local content_of = require "ldag.prove.content"
 local files = require "ldag.files"
 local ldag = require "ldag"
 
-local RECORD, SAMPLE, LEAST_SHARE = "spec/prove/proofs.txt", 100, 0.8
+local RECORD, SAMPLE, LEAST_SHARE = "spec/prove/proofs.txt", 100, 0.9
 
 local jobs, mode = math.tointeger(arg[1]), arg[2]
 local seconds, NARROW = tonumber(os.getenv "PROVE_TIMEOUT") or 2.5, { 1, 2, 5, 8 }
@@ -36,13 +36,8 @@ end
 collectgarbage("incremental", 400)
 local backend = assert(ldag.new())
 
--- The rule for an intrinsic says what that means, so it has nothing to be proved against.
 local function subjects(glob)
-  local list = {}
-  for _, rule in ipairs(backend:rules(glob)) do
-    local is_definition = backend.rule_set:definition(rule.id).source.text:find "^%s*llvm%."
-    list[#list + 1] = not is_definition and rule or nil
-  end
+  local list = backend:rules(glob)
   for _, pass in ipairs(backend:passes(glob)) do
     list[#list + 1] = pass.kind == "script" and pass or nil
   end
@@ -114,6 +109,7 @@ for _, subject in ipairs(all) do
   local key, status = keys[subject.name], subject.kind == "rule" and "proved" or "checked"
   held[status] = held[status] + (lines[key] == key and 1 or 0)
 end
-local totals = "Of %d, %d are proved and %d checked. This run tried %d; %d are refuted or vacuous."
-print(totals:format(#all, held.proved, held.checked, #names, faults))
+local totals =
+  "Of %d, %d (%.1f%%) are proved and %d checked. This run tried %d; %d are refuted or vacuous."
+print(totals:format(#all, held.proved, 100 * held.proved / #all, held.checked, #names, faults))
 os.exit(faults == 0 and (held.proved >= LEAST_SHARE * #all or arg[3] ~= nil))

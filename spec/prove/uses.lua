@@ -7,7 +7,7 @@ local meaning_of = require "ldag.prove.meaning"
 local scopes = require "ldag.rules.scopes"
 local types = require "ldag.prove.types"
 
-local uses = { SLOT_BYTES = 32, SLOTS = 10 }
+local uses = { SLOT_BYTES = 32, SLOTS = 16 }
 
 -- Lowering takes such a vector apart before it moves a lane.
 local PAIR = "<4 x i64>"

@@ -42,6 +42,9 @@ return {
   argument_bits = 32,
   abi = "sysv",
   intrinsics = "x86",
+  intrinsic_meaning = function(name)
+    return require("ldag.targets.x86-64.intrinsic_meanings")[name]
+  end,
   refused_features = words [[
     -sse -sse2 -cmov -64bit -64bit-mode +16bit-mode +32bit-mode +x32 +soft-float +tagged-globals
     +retpoline +retpoline-external-thunk +retpoline-indirect-branches +retpoline-indirect-calls

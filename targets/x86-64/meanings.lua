@@ -368,6 +368,92 @@ add(
   only
 )
 
+-- What is there for intrinsics.
+
+---@param is_clear string the compare with zero that finds none of the bits that count
+---@param vector string
+---@return string flags
+local function tested(is_clear, vector)
+  local none = is_clear .. "(reduce_or(band(%s, b)), 0)"
+  local x = ("x<%s>"):format(vector)
+  local meaning = "local b = y<%s> => [%s, false, %s, false, false, false]<i1>"
+  return meaning:format(vector, none:format("bnot(" .. x .. ")"), none:format(x))
+end
+
+for suffix, lane in pairs { b = "i8", w = "i16", d = "i32", ps = "float", pd = "double" } do
+  local bits = ({ ps = 32, pd = 64 })[suffix] or tonumber(lane:sub(2))
+  local lanes = 128 // bits
+  local words = { ["#"] = suffix, T = ("%d x %s"):format(lanes, lane), N = lanes, BITS = bits }
+  words.MASK, words.LANE = ("%d x i%d"):format(lanes, bits), "i" .. bits
+  local function pairwise(name, op)
+    local taken = "shuffle(x<T>, y<T>, [2 * i + %d for i < N])"
+    add(("%s %s(%s, %s)"):format(name, op, taken:format(0), taken:format(1)), words, aligned)
+  end
+  for _, op in ipairs { "add", "sub" } do
+    pairwise(
+      #suffix == 2 and "h" .. op .. "#" or "ph" .. op .. "#",
+      (#suffix == 2 and "f" or "") .. op
+    )
+    pairwise("ph" .. op .. "s#", "s" .. op .. "_sat")
+  end
+  add(
+    [[
+    psign#   local b = y<T> => select(slt<i1>(b, 0), sub(0, x<T>), select(ne<i1>(b, 0), x<T>, 0))
+    addsub#  local b = y<T> => shuffle(fsub(x<T>, b), fadd(x<T>, b), [i + i % 2 * N for i < N])
+    blendv#  select(slt<i1>(mask<MASK>, 0), y<MASK>, x<MASK>)
+    pblendv# select(slt<i1>(mask<MASK>, 0), y<MASK>, x<MASK>)
+    ]],
+    words,
+    aligned
+  )
+  for ending, halves in pairs { [""] = 1, _256 = 2 } do
+    words.ALL, words.SKIP = halves * lanes, bits // 64
+    words.T = ("%d x i%d"):format(words.ALL, bits)
+    local index = "bor(band(lshr(extract<LANE>(order<T>, i), SKIP), N - 1), i // N * N)"
+    local permuted = ("[extract<LANE>(x<T>, %s) for i < ALL]<LANE>"):format(index)
+    only("vpermil" .. suffix .. ending, (permuted:gsub("%u+", words)))
+    only("vtest" .. suffix .. ending, tested("sge", words.T))
+  end
+end
+
+for suffix, lane in pairs { ss = "float", sd = "double" } do
+  local words = { ["#"] = suffix, LANE = lane, T = (suffix == "ss" and "4 x " or "2 x ") .. lane }
+  add(
+    [[
+    min#_lane       insert(x<T>, select(folt(x<LANE>, y<LANE>), x<LANE>, y<LANE>), 0)
+    max#_lane       insert(x<T>, select(fogt(x<LANE>, y<LANE>), x<LANE>, y<LANE>), 0)
+    cvtt#2si_lane   select(folt(x<LANE>, 2147483648.0), fptosi_sat<i32>(x<LANE>), 1 << 31)
+    cvtt#2siq_lane  select(folt(x<LANE>, 9223372036854775808.0), fptosi_sat<i64>(x<LANE>), 1 << 63)
+    ]],
+    words,
+    only
+  )
+end
+
+aligned("ptest", tested("eq", "2 x i64"))
+aligned(
+  "pmulhrsw",
+  "trunc<i16>(lshr(add(mul(sext<i32>(x<8 x i16>), sext<i32>(y<8 x i16>)), 0x4000), 15))"
+)
+aligned(
+  "pmaddubsw",
+  [[
+  local p = mul(zext<i16>(x<16 x i8>), sext<i16>(y<16 x i8>))
+  => sadd_sat(shuffle(p, p, [2 * i for i < 8]), shuffle(p, p, [2 * i + 1 for i < 8]))
+]]
+)
+only(
+  "cvttps2dq_total",
+  "select(folt<i1>(x<4 x float>, 2147483648.0), fptosi_sat<i32>(x<4 x float>), 1 << 31)"
+)
+for suffix, bits in pairs { l = 32, q = 64 } do
+  local field = [[
+    local s = band(n<T>, 255) local c = band(lshr(n<T>, 8), 255)
+    => band(select(ult(s, BITS), lshr(x<T>, s), 0), select(ult(c, BITS), bnot(shl(-1, c)), -1))
+  ]]
+  only("bextr" .. suffix, (field:gsub("%u+", { T = "i" .. bits, BITS = bits })))
+end
+
 ---@param instruction ldag.x86.Instruction
 ---@return string?
 return function(instruction)

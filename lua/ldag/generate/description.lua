@@ -53,7 +53,7 @@
 ---@field data? string bytes for the target's own C
 ---@field place? ldag.target.Place
 ---@field cost? number its latency in cycles, where its meaning does not imply it
----@field opaque? boolean it is there for an intrinsic, and has no meaning
+---@field opaque? boolean it is there for an intrinsic, and need have no meaning
 ---@field meaning? string what it computes: see doc/proving.md
 
 ---An entry is "OPCODE OPCODE...: TYPE, TYPE...", where a type may be a pair "MAIN from SECOND" as in
@@ -204,6 +204,10 @@
 ---@field load_number string
 ---@field preamble? string
 
+---@class ldag.IntrinsicMeaning
+---@field operands string such as `x<4 x i32>, n<i32>`
+---@field [integer] string each result
+
 ---@class ldag.TargetDescription
 ---@field name string also its folder
 ---@field native? string the stock target whose C it uses
@@ -216,6 +220,7 @@
 ---@field argument_bits integer
 ---@field abi string what the module flag `target-abi` calls it
 ---@field intrinsics? string the word after `llvm.` in the names of its own
+---@field intrinsic_meaning? fun(name: string): ldag.IntrinsicMeaning? for the prover
 ---@field refused_features? string[] entries of `target-features` that the code cannot obey, and processors too old
 ---@field wide_vector_features? string[] with these, other compilers pass vectors in registers that no class has
 ---@field registers string[] register n is at index n + 1

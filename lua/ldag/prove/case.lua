@@ -30,6 +30,7 @@ local types = require "ldag.prove.types"
 ---@field conditional? boolean it may not have run
 ---@field uses? ldag.prove.Number
 ---@field opcode? ldag.Opcode of a selected instruction
+---@field callee? string of an intrinsic
 ---@field is_view? boolean it only stands for how a register holds its operand
 ---@field shown? ldag.prove.Node the instruction that such a view is of
 ---@field is_amount? boolean of a wide shift
@@ -42,6 +43,7 @@ local types = require "ldag.prove.types"
 ---@field is_fused? ldag.prove.Term whether an `fmuladd` rounds once
 ---@field is_previous? boolean a store that `previous_store` gave
 ---@field user? ldag.prove.Node the one that an `undef` has
+---@field early_guards? ldag.prove.EarlyGuard[] about it
 ---@field forward? ldag.prove.Node the node that it has turned out to be
 ---@field [integer] ldag.prove.Node
 
@@ -65,6 +67,7 @@ local types = require "ldag.prove.types"
 ---@field process ldag.prove.Process
 ---@field assumed ldag.prove.Term what must hold for the rule to match
 ---@field path ldag.prove.Term the condition under which the current expression is evaluated
+---@field decided? ldag.prove.Term within a meaning, where `assumed` is that it has an answer: the splits
 ---@field facts (fun(evaluator: ldag.prove.Evaluator): ldag.prove.Term)[] assumed too, about values
 ---@field nodes ldag.prove.Node[] that were there before
 ---@field pairs { old: ldag.prove.Node, new: ldag.prove.Node }[] the second must refine the first
@@ -116,7 +119,7 @@ function Case.attempt(body, ...)
 end
 
 ---@param universe ldag.prove.Universe
----@param process ldag.prove.Process
+---@param process? ldag.prove.Process
 ---@return ldag.prove.Case
 function Case.new(universe, process)
   local case = { universe = universe, process = process, assumed = term.TRUE, path = term.TRUE }
@@ -289,7 +292,12 @@ end
 function Case:decide(condition)
   if condition == term.TRUE or condition == term.FALSE then return condition == term.TRUE end
   local holds = self:choose(BOTH)
-  self:require(holds and condition or term.no(condition))
+  local taken = holds and condition or term.no(condition)
+  if self.decided then
+    self.decided = term.all(self.decided, term.implies(self.path, taken))
+  else
+    self:require(taken)
+  end
   return holds
 end
 

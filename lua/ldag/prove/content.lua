@@ -44,7 +44,7 @@ return function(rule_set, id)
     end
   end
   local tree, defines = check_with_defines(rule_set, definition)
-  local found = survey.of(tree)
+  local found = survey.of(tree, definition.target)
   local legal = schedule.legal_universe(definition, found)
   add(definition.source.text)
   add(table.concat(definition.phases, " "))
@@ -54,6 +54,9 @@ return function(rule_set, id)
     add(define.name)
     add(table.concat(define.parameters, " "))
     add(define.source.text)
+  end
+  for _, part in ipairs(found.parts) do
+    if found.intrinsics[part] then add(found.intrinsics[part].text) end
   end
   for _, instruction in ipairs(found.instructions) do
     add_fields(instruction, INSTRUCTION_FIELDS)

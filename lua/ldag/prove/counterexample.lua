@@ -114,8 +114,8 @@ function Printer:code(node, depth)
   if #node == 0 and not node.opcode or depth == self.depth then return self:input(node) end
   if self.labels[node] then return self.labels[node] end
   local operands, word = {}, node.type
-  for index, operand in ipairs(node) do
-    operands[index] = self:code(operand, depth + 1)
+  for index = node.callee and 2 or 1, #node do
+    table.insert(operands, self:code(node[index], depth + 1))
   end
   local access = node.access or node
   if access.bits and access.op ~= "store" and not node.is_new and self.replay.values[access] then
@@ -125,7 +125,7 @@ function Printer:code(node, depth)
   local label = self.names[node] and not node.is_new and self.names[node] .. ":" or ""
   local annotation = shows_type and "<" .. types.name(word) .. ">" or ""
   local text = ("%s%s%s(%s)"):format(
-    node.op,
+    node.callee or node.op,
     self:attributes(node),
     annotation,
     table.concat(operands, ", ")

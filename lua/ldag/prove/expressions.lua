@@ -170,6 +170,18 @@ function expressions.used(case, value)
   return node
 end
 
+---@param case ldag.prove.Case
+---@param tree ldag.RuleTree of a meaning, whose inputs have their values
+---@return ldag.prove.Node
+function expressions.result_of(case, tree)
+  for _, list in ipairs { tree.clauses, tree.planned } do
+    for _, clause in ipairs(list) do
+      case.values[clause.variable] = evaluate(case, clause.value)
+    end
+  end
+  return evaluate(case, tree.replacements[1].value)
+end
+
 ---The rule matches only where the condition holds. What that says of numbers makes them narrower.
 ---@param case ldag.prove.Case
 ---@param condition ldag.Expression

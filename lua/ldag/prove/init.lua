@@ -5,7 +5,7 @@
 --   case, match, plan  the graphs before and after a firing, with unknown values and constants
 --   expressions, facts, number   guards
 --   evaluator, operations, floats, memory, atomics   what the graphs compute
---   instructions, meaning, registers   the same for selected instructions
+--   instructions, intrinsics, meaning, registers   the same for what a target has
 --   refinement, probe, tactics, float_tactics   the question for the solver, and ways to make it easier
 --   term, smt, solver  formulas, their text, and the processes
 --   replay, counterexample   the interpreter's second opinion

@@ -12,18 +12,6 @@ local I64, resolve = types.I64, Case.resolve
 
 local instructions = {}
 
----@param case ldag.prove.Case
----@param tree ldag.RuleTree
----@return ldag.prove.Node
-local function evaluate_meaning(case, tree)
-  for _, list in ipairs { tree.clauses, tree.planned } do
-    for _, clause in ipairs(list) do
-      case.values[clause.variable] = expressions.evaluate(case, clause.value)
-    end
-  end
-  return expressions.evaluate(case, tree.replacements[1].value)
-end
-
 ---@param operand ldag.InstructionOperand
 ---@return integer least
 ---@return integer most
@@ -94,10 +82,12 @@ function instructions.expand(case, node, opcode)
   local outer = { values = case.values, assumed = case.assumed, path = case.path }
   node.opcode, node.state, node.accesses = opcode, node.state or {}, {}
   case.values, case.assumed, case.path, case.instruction = values, term.TRUE, term.TRUE, node
-  local finished, result = Case.attempt(evaluate_meaning, case, meaning.tree)
-  local is_defined = case.assumed
-  case.values, case.assumed, case.path, case.instruction =
-    outer.values, outer.assumed, outer.path, nil
+  case.decided = term.TRUE
+  local finished, result = Case.attempt(expressions.result_of, case, meaning.tree)
+  local is_defined, decided = case.assumed, case.decided
+  case.values, case.assumed, case.path, case.instruction, case.decided =
+    outer.values, outer.assumed, outer.path, nil, nil
+  case:require(decided)
   if not finished then
     Case.give_up("other selection rules", ("the meaning of %s has no answer"):format(opcode.name))
   end

@@ -5,6 +5,7 @@ local expressions = require "ldag.prove.expressions"
 local facts = require "ldag.prove.facts"
 local floats = require "ldag.prove.floats"
 local instructions = require "ldag.prove.instructions"
+local intrinsics = require "ldag.prove.intrinsics"
 local number = require "ldag.prove.number"
 local shapes = require "ldag.prove.shapes"
 local survey = require "ldag.prove.survey"
@@ -33,16 +34,27 @@ local function assign(case, variable, value)
   if variable.sort == "value" and variable.visible then value.name = value.name or variable.name end
 end
 
+---@param case ldag.prove.Case
+---@param guard ldag.prove.EarlyGuard
+---@return boolean
+local function is_ready(case, guard)
+  for _, variable in ipairs(guard) do
+    local node = case.values[variable]
+    if not node or not node.type then return false end
+    if node.op == "input" and (guard.sized[variable] or node.is_previous) then return false end
+  end
+  return true
+end
+
 ---Gives up the case if a guard on types will.
 ---@param case ldag.prove.Case
----@param variable ldag.rules.Variable that has just been matched
-local function look_ahead(case, variable)
-  for _, guard in ipairs(case.early_guards[variable] or {}) do
-    local is_ready = true
-    for _, other in ipairs(guard) do
-      is_ready = is_ready and case.values[other] ~= nil
+---@param guards? ldag.prove.EarlyGuard[] of a node that has just got a name or an opcode
+local function look_ahead(case, guards)
+  for index = 1, guards and #guards or 0 do
+    local guard = guards[index]
+    if not case.unknowns[guard] and is_ready(case, guard) then
+      case.unknowns[guard] = evaluate(case, guard.condition) ~= term.FALSE or Case.fail()
     end
-    if is_ready then case:require(evaluate(case, guard.condition) ~= term.FALSE) end
   end
 end
 
@@ -114,6 +126,12 @@ local function create(case, pattern, node)
   local model = pattern.opcode_of and resolve(case.values[pattern.opcode_of])
   local opcode = model and (find(pattern.opcodes, model.op) or Case.fail())
     or case:choose(pattern.opcodes)
+  if case.intrinsics[pattern] then
+    intrinsics.become(case, node, opcode, case.intrinsics[pattern])
+    return case:require(
+      #node == #pattern.operands or pattern.open and #node > #pattern.operands or false
+    )
+  end
   survey.require_model(opcode)
   if opcode["instruction"] then return instructions.become(case, node, opcode) end
   local count = opcode.operands >= 0 and opcode.operands or #pattern.operands
@@ -144,6 +162,7 @@ function matchers.operation(case, pattern, node)
   local order, taken = { 1, 2 }, nil
   if node.op == "input" then
     create(case, pattern, node)
+    look_ahead(case, node.early_guards)
     taken = node.selector and case.separate_phis[pattern] and choose_edge(case, node)
   else
     local opcode = find(pattern.opcodes, node.op) or Case.fail()
@@ -202,6 +221,8 @@ function matchers.bind(case, pattern, node)
   local is_steady = pattern.variable.phi and pattern.variable.result_uses
   if not earlier then
     assign(case, pattern.variable, node)
+    node.early_guards = case.early_guards[pattern.variable] or node.early_guards
+    look_ahead(case, node.early_guards)
   elseif not (pattern.by_value or is_steady or facts.are_of_one_run(earlier, node)) then
     case:require(earlier.type == node.type)
   elseif not pattern.by_value then
@@ -210,7 +231,6 @@ function matchers.bind(case, pattern, node)
     shapes.constant(case, node, earlier.constant)
   end
   match.pattern(case, pattern.pattern, node)
-  look_ahead(case, pattern.variable)
   if pattern.by_value and earlier.type == node.type then
     -- One constant matches itself, even if it is too large to be read as a number.
     case:require(term.equal(shapes.constant(case, earlier), shapes.constant(case, resolve(node))))

@@ -68,10 +68,14 @@ local function new(x, least, most)
   return { term = x, least = loosen(least, -1), most = loosen(most, 1) }
 end
 
+---@type table<integer, ldag.prove.Number>
+local literals = setmetatable({}, { __mode = "v" })
+
 ---@param value integer
 ---@return ldag.prove.Number
 local function literal(value)
-  return new(term.constant(value, 64), value, value)
+  literals[value] = literals[value] or new(term.constant(value, 64), value, value)
+  return literals[value]
 end
 number.literal = literal
 
@@ -143,6 +147,7 @@ number.less = less
 ---@return ldag.prove.Term
 function number.equal(x, y)
   if x.most < y.least or y.most < x.least then return term.FALSE end
+  if x.term.value and y.term.value then return term.truth(x.term.value == y.term.value) end
   return term.equal(aligned(x, y))
 end
 
@@ -155,11 +160,12 @@ function number.within(x, least, most)
 end
 local within = number.within
 
----Tightens the bounds of a number, once the case assumes them.
+---Tightens the bounds of a number, once the case assumes them. A constant may be of many cases.
 ---@param x ldag.prove.Number
 ---@param least number
 ---@param most number
 function number.confine(x, least, most)
+  if x.term.value then return end
   x.least, x.most = math.max(x.least, loosen(least, -1)), math.min(x.most, loosen(most, 1))
   for index, addend in ipairs(x.addends or {}) do
     local other = x.addends[3 - index]
@@ -434,6 +440,19 @@ function operations.signed(x, width)
   local wrapped = term.bor(at(x, own), term.complement(low_mask(width, own)))
   local stays = term.any(fits_signed(x, width), number.equal(x, literal(0)))
   return number.choice(stays, x, (number.of(wrapped, true))), fits
+end
+
+-- Most guards compute with the widths of a case, and case after case has the same.
+for name, operation in pairs(operations) do
+  local results = setmetatable({}, { __mode = "k" })
+  operations[name] = function(x, y)
+    if not x.term.value or y and not y.term.value then return operation(x, y) end
+    results[x] = results[x] or setmetatable({}, { __mode = "k" })
+    local found = results[x][y or x] or { operation(x, y) }
+    -- A case may confine a number that has not folded.
+    results[x][y or x] = (not found[1].term or found[1].term.value) and found or nil
+    return found[1], found[2]
+  end
 end
 
 return number

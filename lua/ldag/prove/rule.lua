@@ -42,7 +42,7 @@ local MAX_TIMEOUTS, SHORTER = 6, 10
 function rule.each_case(universe, process, tree, found, visit)
   return Case.enumerate(universe, process, function(case)
     case.root, case.early_guards = case:input(), found.early_guards
-    case.separate_phis = found.separate_phis
+    case.separate_phis, case.intrinsics = found.separate_phis, found.intrinsics
     case.splats = not found.moves_lanes and not found.touches_memory and not case:selects()
     case.values[tree.root] = case.root
     match.pattern(case, tree.pattern, case.root)
@@ -254,7 +254,7 @@ function rule.prove(rule_set, id, process, settings)
   local tally = { held = {}, known = {}, undecided = math.huge }
   tally.cases, tally.free_sizes, tally.timeouts = 0, 0, 0
   local tree = rule_set:tree(id)
-  local found = survey.of(tree)
+  local found = survey.of(tree, definition.target)
   local function each_case(universe, visit)
     return rule.each_case(universe, process, tree, found, visit)
   end

@@ -92,15 +92,19 @@ end
 ---@field formula ldag.prove.Term
 ---@field bound? ldag.prove.Term[] variables for all of whose values it is to hold
 ---@field seconds number
----@field known? table<string, ldag.prove.Answer> by the shape of a formula: earlier answers, but "sat"
+---@field known? table<any, any> earlier answers but "sat", by the shape of a formula; and those, by the formula
 
 ---@param query ldag.prove.Query
 ---@return ldag.prove.Answer
 ---@return string? shape of the formula, if it went to Z3
 function Process:check(query)
   if query.formula == term.FALSE then return "unsat" end
+  local known = query.known or {}
+  local earlier = not query.bound and known[known[query.formula]]
+  if earlier then return earlier end
   local assertion, declared = smt.assertion(query.formula, query.bound)
-  local known, key = query.known or {}, smt.shape(assertion)
+  local key = smt.shape(assertion)
+  if not query.bound then known[query.formula] = key end
   if known[key] then return known[key] end
 
   self.queries, self.declared = self.queries + 1, declared

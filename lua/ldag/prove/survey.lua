@@ -2,6 +2,8 @@
 -- mentions, and what decides at which types it is worth checking.
 local Case = require "ldag.prove.case"
 local floats = require "ldag.prove.floats"
+local intrinsics = require "ldag.prove.intrinsics"
+local number = require "ldag.prove.number"
 local opcodes = require "ldag.opcodes"
 local scopes = require "ldag.rules.scopes"
 local types = require "ldag.prove.types"
@@ -16,6 +18,8 @@ local survey = {
 ---@field gap? ldag.prove.Gap
 ---@field parts table[] every pattern, clause and expression
 ---@field instructions ldag.Instruction[] that it mentions
+---@field target? string whose intrinsics have their meanings
+---@field intrinsics table<ldag.rules.Pattern, ldag.prove.Intrinsic> those that it matches
 ---@field widths table<integer, true> of the integer types that it names or needs
 ---@field vectors table<integer, true> the vector types that it names
 ---@field moves_lanes? boolean
@@ -30,7 +34,7 @@ local survey = {
 ---@field casts? boolean
 ---@field measures_bits? boolean one of its numbers may be a width, an amount or a count of bits
 ---@field separate_phis table<ldag.rules.Pattern, true> nothing else uses a name that an operand binds
----@field early_guards table<ldag.rules.Variable, { condition: ldag.Expression, [integer]: ldag.rules.Variable }[]>
+---@field early_guards table<ldag.rules.Variable, ldag.prove.EarlyGuard[]>
 
 -- stylua: ignore
 local vector_typings = {
@@ -115,12 +119,39 @@ local function each_part(whole, visit, context)
   end
 end
 
+---@param word integer
+---@param found ldag.prove.Survey
+local function note_type(word, found)
+  if types.is_float(word) then
+    found.has_floats, found.formats[types.bits(word)] = true, true
+  end
+  if types.is_integer(word) then found.widths[types.bits(word)] = true end
+  if types.is_vector(word) then found.vectors[word] = true end
+end
+
+---@param pattern ldag.rules.Pattern
+---@param found ldag.prove.Survey
+local function note_intrinsic(pattern, found)
+  local name = found.target and pattern.opcodes[1].intrinsic and (pattern.operands[1] or {}).symbol
+  local intrinsic = name and intrinsics.find(found.target, name)
+  if not intrinsic then return end
+  found.intrinsics[pattern], found.moves_lanes = intrinsic, true
+  if found.root_moves_lanes == nil then found.root_moves_lanes = true end
+  for _, word in ipairs(intrinsic.types) do
+    note_type(word, found)
+  end
+  found.widths[32] = true
+end
+
 ---@param part table
 ---@param found ldag.prove.Survey
 local function note(part, found)
   table.insert(found.parts, part)
+  if part.kind == "operation" then note_intrinsic(part, found) end
   local listed = (part.kind == "operation" or part.kind == "make") and part.opcodes or {}
-  for _, opcode in ipairs(survey.routines[part.library] and {} or listed) do
+  for _, opcode in
+    ipairs((survey.routines[part.library] or found.intrinsics[part]) and {} or listed)
+  do
     found.gap = found.gap or survey.gap_of(opcode)
     found.instructions[#found.instructions + 1] = opcode["instruction"]
     found.moves_lanes = found.moves_lanes or vector_typings[opcode.typing]
@@ -139,12 +170,7 @@ local function note(part, found)
   if part.kind == "float" or part.name == "float_bits" or part.name == "float_of_bits" then
     found.has_floats = true
   elseif part.kind == "literal" and part.sort == "type" then
-    local word = part.value
-    if types.is_float(word) then
-      found.has_floats, found.formats[types.bits(word)] = true, true
-    end
-    if types.is_integer(word) then found.widths[types.bits(word)] = true end
-    if types.is_vector(word) then found.vectors[word] = true end
+    note_type(part.value, found)
   elseif part.kind == "call" then
     found.counts_lanes = found.counts_lanes or lane_questions[part.name]
     found.moves_lanes = found.moves_lanes or part.name == "lane"
@@ -156,42 +182,60 @@ local function note(part, found)
   each_part(part, note, found)
 end
 
-local static_calls = {}
-for name in ("type width lanes is_vector lane_type kind attribute_bits is_pow2 modulo"):gmatch "%S+" do
-  static_calls[name] = true
+local type_questions = {}
+for name in ("type width lanes is_vector lane_type kind attribute_bits"):gmatch "%S+" do
+  type_questions[name] = true
 end
 
----Whether an expression asks only about types and sizes.
+---A guard that asks only about types and sizes, with the names of the nodes that it asks about.
+---@class ldag.prove.EarlyGuard
+---@field condition ldag.Expression without locals
+---@field sized table<ldag.rules.Variable, true> those whose `bits` it reads
+---@field [integer] ldag.rules.Variable
+
 ---@param part ldag.Expression
----@param variables ldag.rules.Variable[] gains those that it mentions
----@return boolean
-local function is_static(part, variables)
-  variables[#variables + 1] = part.variable
-  if part.kind == "compare" then
-    return part.left.sort ~= "value"
-      and is_static(part.left, variables)
-      and is_static(part.right, variables)
+---@param locals table<ldag.rules.Variable, ldag.Expression>
+---@param guard ldag.prove.EarlyGuard gains the names that it mentions
+---@return ldag.Expression? same with each local spelled out; nil if it asks about more than types
+local function as_static(part, locals, guard)
+  if part.kind == "literal" then return part end
+  if part.kind == "variable" then
+    if locals[part.variable] then return as_static(locals[part.variable], locals, guard) end
+    table.insert(guard, part.variable)
+    return part.sort == "value" and part or nil
   end
-  for _, argument in ipairs(static_calls[part.name] and part.arguments or {}) do
-    if not is_static(argument, variables) then return false end
+  local copy = setmetatable({}, { __index = part })
+  if part.kind == "compare" and part.left.sort ~= "value" then
+    copy.left, copy.right =
+      as_static(part.left, locals, guard), as_static(part.right, locals, guard)
+    return rawget(copy, "left") and rawget(copy, "right") and copy or nil
+  elseif part.kind ~= "call" or not (type_questions[part.name] or number.operations[part.name]) then
+    return nil
   end
-  return part.kind == "literal" or part.kind == "variable" or static_calls[part.name] or false
+  copy.arguments = {}
+  for index, argument in ipairs(part.arguments) do
+    copy.arguments[index] = as_static(argument, locals, guard)
+    if not copy.arguments[index] then return nil end
+  end
+  if part.name == "attribute_bits" then guard.sized[guard[#guard]] = true end
+  return copy
 end
 
----A guard about types can be tried as soon as its names are bound, which saves choosing every type for
----the rest of the pattern first.
+---A guard about types can be tried as soon as its nodes have theirs, which saves choosing every type
+---for the rest of the pattern first.
 ---@param found ldag.prove.Survey
----@param condition? ldag.Expression
-local function note_early_guards(found, condition)
-  local guard = { condition = condition }
-  if condition and condition.kind == "and" then
-    note_early_guards(found, condition.left)
-    note_early_guards(found, condition.right)
-  elseif condition and is_static(condition, guard) then
-    for _, variable in ipairs(guard) do
-      found.early_guards[variable] = found.early_guards[variable] or {}
-      table.insert(found.early_guards[variable], guard)
-    end
+---@param locals table<ldag.rules.Variable, ldag.Expression>
+---@param condition ldag.Expression
+local function note_early_guards(found, locals, condition)
+  if condition.kind == "and" then
+    note_early_guards(found, locals, condition.left)
+    return note_early_guards(found, locals, condition.right)
+  end
+  local guard = { sized = {} }
+  guard.condition = as_static(condition, locals, guard)
+  for _, variable in ipairs(guard.condition and guard or {}) do
+    found.early_guards[variable] = found.early_guards[variable] or {}
+    table.insert(found.early_guards[variable], guard)
   end
 end
 
@@ -221,15 +265,18 @@ local function note_separate_phis(found, tree)
 end
 
 ---@param tree ldag.RuleTree
+---@param target? string without it, no intrinsic has a model
 ---@return ldag.prove.Survey
-function survey.of(tree)
+function survey.of(tree, target)
   local found = { parts = {}, widths = {}, formats = {}, vectors = {}, early_guards = {} }
-  found.separate_phis, found.instructions = {}, {}
+  found.separate_phis, found.instructions, found.intrinsics, found.target = {}, {}, {}, target
   found.gap = tree.names_long_float and survey.LONG_FLOATS or nil
   note(tree, found)
   note_separate_phis(found, tree)
+  local locals = {}
   for _, clause in ipairs(tree.clauses) do
-    note_early_guards(found, clause.condition)
+    if clause.kind == "let" then locals[clause.variable] = clause.value end
+    if clause.kind == "when" then note_early_guards(found, locals, clause.condition) end
   end
   return found
 end

@@ -370,7 +370,15 @@ function term.divide(op, x, y)
   if x.value and y.value and x.value >= 0 and y.value > 0 then
     return constant(op:find "div" and x.value // y.value or x.value % y.value, x.bits)
   end
-  return make(op, x.bits, x, y)
+  local is_unsigned, divisor = op == "bvudiv" or op == "bvurem", unsigned(y) or 0
+  local exponent = y.op == "bvshl" and y[1].value == 1 and y[2]
+    or divisor > 0 and divisor & divisor - 1 == 0 and term.length(divisor) - 1
+  if not (is_unsigned and exponent) then return make(op, x.bits, x, y) end
+  -- By a power of two. One that is shifted out is zero, which gives all ones, and leaves all of `x`.
+  if op == "bvudiv" then
+    return term.bor(term.shift("bvlshr", x, exponent), term.mask(term.is(y, 0), x.bits))
+  end
+  return term.band(x, term.complement(term.shift("bvshl", constant(-1, x.bits), exponent)))
 end
 
 local ring = { bvadd = term.add, bvsub = term.subtract }
@@ -483,6 +491,7 @@ local function remake(x, first, second, third)
   if op == "bvnot" then return term.complement(first) end
   if op == "concat" then return term.concat(first, second) end
   if binary[op] then return binary[op](first, second) end
+  if op == "bvudiv" or op == "bvurem" then return term.divide(op, first, second) end
   if op == "bvult" or op == "bvslt" then return term.less(first, second, op == "bvslt") end
   return make(op, x.bits, first, second, third)
 end

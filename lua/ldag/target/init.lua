@@ -18,6 +18,7 @@ local shape = {
   argument_bits = "integer",
   abi = "string",
   intrinsics = "string?",
+  intrinsic_meaning = "function?",
   refused_features = "string[]?",
   wide_vector_features = "string[]?",
   registers = "string[]",
