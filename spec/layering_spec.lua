@@ -46,7 +46,7 @@ describe("the layers:", function()
     transform = basis .. "core/analysis/",
     match = basis .. "core/analysis/ core/transform/",
     optimize = basis .. "core/analysis/ core/transform/",
-    lower = basis,
+    lower = basis .. "core/transform/",
     allocate = basis,
     placement = basis,
     emit = basis,

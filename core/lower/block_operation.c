@@ -8,6 +8,7 @@
 #include "core/lower/steps.h"
 #include "core/support/bits.h"
 #include "core/target/target.h"
+#include "core/transform/bytes.h"
 
 enum { COPY_PIECES, MOVE_PIECES, SET_PIECES };
 enum { VECTOR_BYTES = 16, PIECES_AT_ONCE = 4 };
@@ -66,6 +67,19 @@ static NodeId repeated_byte(Function *function, NodeId byte, Type type) {
   return graph_binary_constant(function, OP_MUL, wide, (int64_t)every_byte);
 }
 
+/* A short piece of a constant is known. A longer one may be harder to make than to load. */
+static NodeId read_piece(Function *function, const Node *copy, NodeId from, Piece piece) {
+  if (piece.bytes <= 4 && access_is_plain(copy)) {
+    int64_t offset = piece.offset;
+    NodeId base = address_base(function, from, &offset);
+    NodeId known = bytes_of_constant(function, base, offset, type_integer(8 * piece.bytes));
+    if (known) return graph_resize(function, OP_ZEXT, TYPE_I32, known);
+  }
+  return make_load(function, piece.bytes < 4 ? OP_ZLOAD : OP_LOAD, piece_type(piece.bytes),
+                   graph_offset(function, from, piece.offset), piece_access(copy->attribute, piece),
+                   copy->flags);
+}
+
 /* The pieces count from the byte `start`, if there is one, which is a multiple of their size. */
 static void move_pieces(Function *function, NodeId node, NodeId start, const Piece *pieces,
                         uint32_t count) {
@@ -84,12 +98,8 @@ static void move_pieces(Function *function, NodeId node, NodeId start, const Pie
     uint32_t end = first + batch < count ? first + batch : count;
     for (uint32_t index = first; index < end; index++) {
       Piece piece = pieces[index];
-      Type type = piece_type(piece.bytes);
-      values[index] = old.op == OP_MEMSET
-                          ? repeated_byte(function, from, type)
-                          : make_load(function, piece.bytes < 4 ? OP_ZLOAD : OP_LOAD, type,
-                                      graph_offset(function, from, piece.offset),
-                                      piece_access(old.attribute, piece), old.flags);
+      values[index] = old.op == OP_MEMSET ? repeated_byte(function, from, piece_type(piece.bytes))
+                                          : read_piece(function, &old, from, piece);
     }
     for (uint32_t index = first; index < end; index++)
       make_store(function, values[index], graph_offset(function, to, pieces[index].offset),

@@ -4,7 +4,7 @@
 #include "core/graph/access.h"
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
-#include "core/optimize/bytes.h"
+#include "core/transform/bytes.h"
 
 #define ANY_OFFSET INT64_MIN
 enum { LONGEST_CHAIN = 24 };

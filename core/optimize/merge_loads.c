@@ -10,9 +10,9 @@
 #include "core/graph/cfg.h"
 #include "core/graph/frequency.h"
 #include "core/optimize/available.h"
-#include "core/optimize/bytes.h"
 #include "core/optimize/optimize.h"
 #include "core/optimize/speculate.h"
+#include "core/transform/bytes.h"
 
 enum { SETTING_SEARCH, SETTING_EDGES, SETTING_NEW_LOADS, SETTING_SHARE };
 enum { MOST_EDGES = 64, NODES_TO_LOOK_BACK = 64 };

@@ -9,8 +9,8 @@
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/optimize/available.h"
-#include "core/optimize/bytes.h"
 #include "core/optimize/optimize.h"
+#include "core/transform/bytes.h"
 
 enum { SETTING_SEARCH };
 enum { MOST_OPERANDS = 16, LONGEST_PROBE = 16 };

@@ -4,7 +4,7 @@
 #include "core/graph/cfg.h"
 #include "core/graph/constant.h"
 #include "core/graph/evaluate.h"
-#include "core/optimize/bytes.h"
+#include "core/transform/bytes.h"
 
 enum { MOST_OPERANDS = 3 };
 

@@ -7,7 +7,7 @@
 #include "core/optimize/partition.h"
 #include "core/analysis/object.h"
 #include "core/graph/access.h"
-#include "core/optimize/bytes.h"
+#include "core/transform/bytes.h"
 
 enum { CUT = 1, INSIDE_SOLID = 2, STARTS_SOLID = 4 };
 enum { WORD_BYTES = 8, VECTOR_BYTES = 16, COPY_ROUNDS = 6 };

@@ -9,10 +9,10 @@
 #include "core/graph/constant.h"
 #include "core/graph/module.h"
 #include "core/graph/promote.h"
-#include "core/optimize/bytes.h"
 #include "core/optimize/optimize.h"
 #include "core/optimize/partition.h"
 #include "core/support/bits.h"
+#include "core/transform/bytes.h"
 
 enum { SETTING_BYTES, SETTING_COPIED_WORDS, SETTING_ROUNDS };
 

@@ -1,3 +1,5 @@
+local disagreement = require "spec.support.disagreement"
+local ldag = require "ldag"
 local toolchain = require "spec.support.toolchain"
 
 local function refusal(target, ir)
@@ -231,3 +233,37 @@ for _, target in ipairs(toolchain.all_target_names) do
     end)
   end)
 end
+
+describe("a short copy of a constant", function()
+  local prelude = [[
+    declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+    @text = internal constant [8 x i8] c"\81bcd\F5fg\00"
+    @pointer = internal constant ptr @text
+    @changing = internal global [8 x i8] c"ABCDEFGH", align 8]]
+  local function copy(from, offset, size, is_volatile)
+    local lines = {
+      "%%to = alloca i64; store i64 %%a, ptr %%to; store i64 %%b, ptr @changing",
+      "%%from = getelementptr i8, ptr %s, i64 %d",
+      "call void @llvm.memcpy.p0.p0.i64(ptr %%to, ptr %%from, i64 %d, i1 %s)",
+      "%%r = load volatile i64, ptr %%to",
+    }
+    return table.concat(lines, "; "):format(from, offset, size, is_volatile or false)
+  end
+  local function reads(body)
+    local ir = ("%s\ndefine i64 @f(i64 %%a, i64 %%b) {; %s; ret i64 %%r; }"):format(prelude, body)
+    local module = assert(ldag.new { target = "x86-64" }:parse((ir:gsub("; ", "\n"))))
+    return assert(module:assembly()):find "\tmov%a+\t%a+[+%d]*%(%%rip%)" ~= nil
+  end
+
+  it("reads nothing, unless the copy is volatile or the bytes are not known", function()
+    assert.is_false(reads(copy("@text", 1, 7)))
+    assert.is_true(reads(copy("@text", 1, 7, true)))
+    assert.is_true(reads(copy("@pointer", 1, 7)))
+  end)
+
+  it("gives its bytes", function()
+    local bodies = { copy("@text", 0, 3), copy("@text", 1, 7), copy("@changing", 2, 5) }
+    local options = { prelude = prelude, targets = toolchain.all_target_names }
+    assert.is_nil(disagreement(bodies, { { -1, 0x0123456789abcdef } }, options))
+  end)
+end)

@@ -23,6 +23,18 @@ describe("x86-64 code", function()
       "testb $2, 1(%rdi)",
       "select(eq(band(load<i32>(p), 512), 0), x<i64>, y)",
     },
+    ["tests the bit that a shift brings down"] = {
+      "btl",
+      "select(ne(band(lshr(10880<i32>, n), 1), 0), x<i64>, y)",
+    },
+    ["tests the bit that a shift and a cut leave"] = {
+      "btq",
+      "select(trunc<i1>(lshr(a<i64>, n)), x<i64>, y)",
+    },
+    ["folds a load into a long constant"] = {
+      "movabsq; xorq (%rdi), %rax",
+      "bxor(load<i64>(p), 0x123456789a)",
+    },
     ["adds the carry of a compare"] = { "cmpq; adcq", "add(x<i64>, zext(ult(a<i64>, b)))" },
     ["divides once for a quotient and its remainder"] = {
       "divl; ...; imull",

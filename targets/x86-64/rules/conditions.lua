@@ -68,6 +68,18 @@ define "x86_fits_signed(x, n)" [[ sign_bits(x) > width(x) - n ]]
 define "x86_immediate(c, n)" [[ signed(bits(c, n)) ]]
 
 -- Tests of bits.
+for _ in each(equalities, variants.integers) do
+  condition(
+    "[OP]-bit-[T]",
+    "OP(band!<T>(x, shl!(1, n)) | band!<T>(lshr!(x, n), 1), 0)",
+    "when not is_constant(n)",
+    "[BIT_CODE]",
+    "$bt[W](x, n)"
+  )
+end
+for _ in each(variants.integers) do
+  condition("bit-[T]", "trunc!<i1>(lshr!<T>(x, n))", "when not is_constant(n)", "b", "$bt[W](x, n)")
+end
 for _ in each(equalities) do
   condition(
     "[OP]-masked-byte-of-load",
@@ -125,13 +137,6 @@ for _ in each(equalities) do
   )
 end
 for _ in each(equalities, variants.integers) do
-  condition(
-    "[OP]-bit-[T]",
-    "OP(band!<T>(x, shl!(1, n)) | band!<T>(lshr!(x, n), 1), 0)",
-    "when not is_constant(n)",
-    "[BIT_CODE]",
-    "$bt[W](x, n)"
-  )
   condition_and_value("[OP]-masked-by-[T]", "OP(band!<T>(x, y), 0)", "", "[CODE]", "$test[W](x, y)")
 end
 

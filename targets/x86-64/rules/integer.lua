@@ -131,7 +131,8 @@ rule "x86-clear-high-bit" [[ band<i64>(x, #c) when is_pow2(~c) => $btrq_immediat
 binary[#binary + 1] = { OP = "sub", NAME = "sub" }
 for _ in each(binary, variants.integers) do
   rule "x86-[OP]-load-[T]" [[
-    OP(x, l:load!<T>(p)) when l.plain and not is_constant(x) => $[NAME][W]_load{from = l}(x, as_address(p))
+    OP(x, l:load!<T>(p)) when l.plain and (not is_constant(x) or uses(x) == 1)
+    => $[NAME][W]_load{from = l}(x, as_address(p))
   ]]
   rule "x86-[OP]-[T]" [[ r:OP<T>(x, y) when not r.disjoint => $[NAME][W](x, y) ]]
 end

@@ -1,7 +1,7 @@
 /* Values as the bytes that memory would hold, for the passes that take accesses away. New nodes go
    at the cursor. Offsets are in memory order, whatever the order of bytes. */
-#ifndef LDAG_OPTIMIZE_BYTES_H
-#define LDAG_OPTIMIZE_BYTES_H
+#ifndef LDAG_TRANSFORM_BYTES_H
+#define LDAG_TRANSFORM_BYTES_H
 
 #include "core/graph/graph.h"
 

@@ -1,6 +1,6 @@
 /* Anything can go through the integer of its size. A vector is first narrowed to the lanes that
    matter, since a cast would spread poison from the others. */
-#include "core/optimize/bytes.h"
+#include "core/transform/bytes.h"
 #include "core/analysis/object.h"
 #include "core/graph/access.h"
 #include "core/graph/build.h"
