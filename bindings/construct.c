@@ -288,6 +288,8 @@ static void add_planned(void *data) {
 static void add_at_once(void *data) {
   Construction *job = data;
   Editor *editor = &job->walk->editor;
+  if (job->draft.op == OP_BR)
+    editor_refuse(editor, "br takes a block, or a condition and two blocks");
   if (opcode_info[job->draft.op].traits & TRAIT_TERMINATOR)
     editor_end_block(editor, &job->draft, NULL, 0);
   else

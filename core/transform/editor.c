@@ -1,5 +1,6 @@
 /* The editor's checks, and its edits of single nodes. */
 #include "core/transform/editor.h"
+#include "core/graph/assembly.h"
 #include "core/graph/cfg.h"
 #include "core/graph/check.h"
 #include "core/graph/constant.h"
@@ -174,6 +175,11 @@ static const char *check_legality(const Editor *editor, const Draft *draft) {
     if (!target_holds_type(function, node_type(function, operand)))
       return "an operand's type is not legal";
   }
+  if (draft->op == OP_EXTRACTELEMENT || draft->op == OP_INSERTELEMENT) {
+    const Node *lane = node_at(function, draft->operands[draft->count - 1]);
+    if (lane->op != OP_CONST || lane->bits >= type_lanes(node_type(function, draft->operands[0])))
+      return "its index must be the number of a lane once types are legal";
+  }
   Type first = draft->count ? node_type(function, draft->operands[0]) : TYPE_VOID;
   bool needs_frame = draft->op == OP_DYNAMIC_ALLOCA || draft->op == OP_STACKRESTORE ||
                      draft->op == OP_FRAMEADDRESS || draft->op == OP_INDIRECTBR ||
@@ -311,9 +317,9 @@ void editor_set_operand(Editor *editor, NodeId node, uint32_t index, NodeId valu
                         block_at(function, record.block)->predecessors.items[index].block, value);
     return;
   }
-  bool is_case = record.op == OP_SWITCH && index > 0;
-  if (is_case || (opcode_is_internal(record.op) && record.op != OP_CALL && record.op != OP_RET &&
-                  record.op != OP_SWITCH && record.op != OP_INDIRECTBR))
+  bool is_fixed = index > 0 ? record.op == OP_SWITCH : node_is_assembly(function, node);
+  if (is_fixed || (opcode_is_internal(record.op) && record.op != OP_CALL && record.op != OP_RET &&
+                   record.op != OP_SWITCH && record.op != OP_INDIRECTBR))
     editor_refuse(editor, "operand %u of %s cannot change", index + 1, text_of(function, node));
   require_same_type(editor, node_operand(function, node, index), value);
   NodeId *operands = ARENA_ARRAY(function->scratch, NodeId, record.count);

@@ -138,6 +138,7 @@ describe("a pass", function()
     ["where i32 is wanted"] = "graph:replace(find(graph, 'load'), find(graph, 'sgt'))",
     ["first block"] = "graph:at(graph:blocks()[2]):br(graph:blocks()[1])",
     ["split the block first"] = "graph:at(find(graph, 'sdiv')):unreachable()",
+    ["a condition and two blocks"] = "graph:at(graph:blocks()[1]):make('br', find(graph, 'sgt'))",
     ["cannot be split"] = "graph:split(find(graph, 'phi'))",
     ["does not go to"] = "graph:split(graph:blocks()[1], graph:blocks()[1])",
     ["has no clone"] = "graph:clone { graph:blocks()[1] }",
@@ -163,6 +164,29 @@ describe("a pass", function()
       local object, problem = with_pass(body):object()
       assert.is_nil(object)
       assert.matches("^mine.lua:1: .*" .. message .. ".*%(in pass p, on @f%)$", problem)
+    end)
+  end
+
+  for message, case in pairs {
+    ["operand 1 of call.* cannot change"] = { "promote", "find(graph, 'call'), 1, 2" },
+    ["must be the number of a lane"] = { "legalize", "find(graph, 'extractelement'), 2, 4" },
+  } do
+    it("is refused an operand that the rest of the pipeline relies on: " .. message, function()
+      local script = [[
+        local function find(graph, op)
+          for node in graph:nodes() do if node.op == op then return node end end
+        end
+        pass "p" { after = %q, run = function(graph) graph:set_operand(%s) end }]]
+      local options =
+        { scripts = { { text = script:format(case[1], case[2]) } }, target = "x86-64" }
+      local _, problem = assert(ldag.new(options):parse [[
+        define i32 @f(<4 x i32> %v) {
+          call void asm sideeffect "nop", ""()
+          call void asm sideeffect "ud2", ""()
+          %lane = extractelement <4 x i32> %v, i32 1
+          ret i32 %lane
+        }]]):assembly()
+      assert.matches(message .. ".*in pass p", problem)
     end)
   end
 

@@ -74,6 +74,54 @@ leave:
   resume { ptr, i32 } %all]] .. label
     end)
 
+-- The same with inline assembly, a jump from it, long floats and intrinsics.
+local function with_oddities(text, target)
+  local own = target == "x86-64"
+      and [[
+  %wide = sitofp i32 %same to x86_fp80
+  %sum = call { i8, i32 } @llvm.x86.addcarry.32(i8 0, i32 %same, i32 0)
+  %low = extractvalue { i8, i32 } %sum, 1
+  %lanes = insertelement <4 x i32> zeroinitializer, i32 %low, i32 0
+  %moved = call <4 x i32> @llvm.x86.sse2.pslli.d(<4 x i32> %lanes, i32 0)
+  %lane = extractelement <4 x i32> %moved, i32 0
+  %whole = fptosi x86_fp80 %wide to i32
+  %mixed = and i32 %lane, %whole]]
+    or "  %mixed = add i32 %same, 0"
+  local body = [[
+  %both = call { i32, i32 } asm "", "=r,=r,0,1,i,*m"(i32 %t, i32 %l, i32 3, ptr elementtype(i32) @cell)
+  %same = extractvalue { i32, i32 } %both, 0
+  %other = extractvalue { i32, i32 } %both, 1
+  %thread = call ptr @llvm.thread.pointer()
+  call void asm sideeffect "", "r,~{memory}"(ptr %thread)
+  call void @llvm.eh.unwind.init()
+  %quad = sitofp i32 %other to fp128
+OWN
+  %kept = callbr i32 asm "", "=r,0,!i"(i32 %mixed) to label %through [label %jumped]
+jumped:
+  %negated = fneg fp128 %quad
+  br label %through
+through:
+  %long = phi fp128 [ %quad, %join ], [ %negated, %jumped ]
+  %back = fptosi fp128 %long to i32
+  %s1 = mul i32 %kept, %back]]
+  text = text:gsub("  %%s1 = mul[^\n]*", function()
+    return (body:gsub("OWN", { OWN = own }))
+  end)
+  return text:gsub("(%%[js]%d, )%%join", "%1%%through")
+    .. [[
+
+declare ptr @llvm.thread.pointer() memory(none)
+declare void @llvm.eh.unwind.init()
+]]
+    .. (
+      target == "x86-64"
+        and [[
+declare { i8, i32 } @llvm.x86.addcarry.32(i8, i32, i32) memory(none)
+declare <4 x i32> @llvm.x86.sse2.pslli.d(<4 x i32>, i32) memory(none)]]
+      or ""
+    )
+end
+
 local function sample(list)
   local chosen = {}
   for _, item in ipairs(list) do
@@ -96,6 +144,8 @@ local function any_edit(graph, kept)
     function() kept.node = graph:load("i32", graph.module:symbol "cell", { volatile = math.random(2) == 1 }) end,
     function() graph:store("i32", value(), graph:slot(4)) end,
     function() kept.node = graph:call(graph.module:symbol "pair", value(), graph.module:symbol "cell") end,
+    function() local n = node() graph:replace(n, graph:at(n):make(n.op, n.type, table.unpack(n))) end,
+    function() local n = node() graph:set_operand(n, math.random(#n), pick { node()[1], graph:poison(n[1].type) }) end,
     function() graph:replace(node(), value()) end,
     function() graph:remove(node()) end,
     function() graph:move(node()) end,
@@ -190,6 +240,7 @@ describe("random edits", function()
         local backend = backend_for(declaration, target)
         modules[#modules + 1] = assert(backend:parse(ir))
         modules[#modules + 1] = assert(backend:parse(unwinding_ir))
+        modules[#modules + 1] = assert(backend:parse(with_oddities(unwinding_ir, target)))
       end
     end
     edit = any_edit
