@@ -22,6 +22,22 @@ describe("the prover tells a right rule for floats from its wrong twin", functio
       "fadd(n:fadd(_, 0.0), 0.0) when not n.nsz => n",
       "fadd(n:fadd(_, 0.0), 0.0) => n",
     },
+    ["a compare in a guard"] = {
+      "folt(fabs(x), #c) when c <= 0 => false",
+      "fole(fabs(x), #c) when c <= 0 => false",
+    },
+    ["a NaN in a guard"] = {
+      "ford(x, #c) when c == c => ford(x, x)",
+      "ford(x, #c) when not (c < 1.0) => ford(x, x)",
+    },
+    ["a float that a guard computes"] = {
+      "foeq(fneg(x), #c) => foeq(x, 0 - c)",
+      "foeq(fadd(x, 1.0), #c) => foeq(x, c - 1)",
+    },
+    ["a float that is an integer"] = {
+      "foeq(sitofp(x<i8>), #c) local n = to_integer(c) when fits_signed(n, 8) => eq(x, n)",
+      "foeq(sitofp(x<i8>), #c) => eq(x, to_integer(c))",
+    },
     nnan = { "fsub{nnan}(x, x) => 0.0", "fsub(x, x) => 0.0" },
     ninf = {
       "foeq{ninf}(fabs(x), fmul(fabs(x), 0.5)) => foeq(x, 0.0)",

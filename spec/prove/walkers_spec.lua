@@ -67,6 +67,26 @@ describe("ldag prove, on a walker or a pass #slow", function()
     end)
   end
 
+  it("finds a fault that needs a long chain", function()
+    local script = [[walker "tried" { on = "bxor(chain:bxor(_, _), a)", run = function(graph, m)
+      local function without(node, depth)
+        if node.op ~= "bxor" then return nil end
+        if node[1] == m.a or node[2] == m.a then return node[node[1] == m.a and 2 or 1] end
+        local rest = without(node[1], depth + 1)
+        return rest and graph:make(depth > 1 and "bor" or "bxor", rest, node[2])
+      end
+      return without(m.chain, 1)
+    end }]]
+    assert.equal("refuted", verdict_of(script).status)
+  end)
+
+  it("finds a fault that needs a number which only the function has", function()
+    local script = [[walker "tried" { on = "add(x, #c)", run = function(_, m)
+      if m.c:unsigned() == 12345 then return m.x end
+    end }]]
+    assert.equal("refuted", verdict_of(script).status)
+  end)
+
   it("runs a walker that changes blocks", function()
     local script = [[walker "tried" { on = "root:umin<i8>(x, y)", run = function(graph, m)
       local before = m.root.block

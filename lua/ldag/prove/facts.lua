@@ -108,6 +108,35 @@ function answers.float_bits(case, node)
   return facts.unsigned(case, node)
 end
 
+function answers.float_value(case, node)
+  case:require(types.is_float(node.type))
+  return floats.as_double(shapes.constant(case, node))
+end
+
+function answers.float_order(_, x, y)
+  return number.count(floats.order(x, y), 8)
+end
+
+for name, operation in pairs { add = "add", subtract = "sub", multiply = "mul", divide = "div" } do
+  answers["float_" .. name] = function(case, x, y)
+    local result, is_exact = floats.exactly(operation, x, y)
+    case:require(is_exact)
+    return result
+  end
+end
+
+function answers.to_float(case, x)
+  local result, is_exact = floats.of_integer(x.term)
+  case:require(is_exact)
+  return result
+end
+
+function answers.to_integer(case, x)
+  local result, is_exact = floats.as_integer(x)
+  case:require(is_exact)
+  return (number.of(result, true))
+end
+
 local constant_ops = { const = true, undef = true, poison = true, const_vector = true }
 
 ---@param case ldag.prove.Case

@@ -387,6 +387,86 @@ for predicate, relations in pairs {
   end
 end
 
+-- The floats of guards are doubles, which never round: core/match/numbers.c.
+
+---@param x ldag.prove.Term a float of any format
+---@return ldag.prove.Term double
+function floats.as_double(x)
+  return x.value and constant(floats.encode(floats.decode(x.value, x.bits), 64) or 0, 64)
+    or convert(x, 64)
+end
+
+---@param x ldag.prove.Term a double
+---@param bits integer
+---@param nan ldag.prove.Term any bits
+---@return ldag.prove.Term narrow
+---@return ldag.prove.Term is_exact
+function floats.narrow_exactly(x, bits, nan)
+  if bits == 64 then return x, term.TRUE end
+  if x.value then
+    local lane = floats.encode(floats.decode(x.value, 64), bits)
+    return constant(lane or 0, bits), term.truth(lane)
+  end
+  local narrow = convert(x, bits)
+  return choice(is_nan(x), nan, narrow), choice(is_nan(x), is_nan(nan), equal(widen(narrow, 64), x))
+end
+
+---@param name string of a compare
+---@param x ldag.prove.Term
+---@param y ldag.prove.Term
+---@return ldag.prove.Term
+local function compares(name, x, y)
+  return is(operations[name]({ op = name, type = types.I1, flags = {} }, x, y), 1)
+end
+
+---@param x ldag.prove.Term
+---@param y ldag.prove.Term
+---@return ldag.prove.Term order four bits, from the lowest: less, equal, greater, none of those
+function floats.order(x, y)
+  local order = term.mask(compares("folt", x, y), 1)
+  for _, name in ipairs { "foeq", "fogt", "funo" } do
+    order = concat(term.mask(compares(name, x, y), 1), order)
+  end
+  return order
+end
+
+---@param operation "add"|"sub"|"mul"|"div"
+---@param x ldag.prove.Term
+---@param y ldag.prove.Term
+---@return ldag.prove.Term double
+---@return ldag.prove.Term is_exact
+function floats.exactly(operation, x, y)
+  -- Unlike rounding down, rounding up gives a sum of zero the usual sign.
+  local up, down =
+    rounded("fp." .. operation .. " RTP", 64, x, y), rounded("fp." .. operation .. " RTN", 64, x, y)
+  local is_subnormal = all(is(extract(up, 52, 11), 0), no(is_zero(up)))
+  local may_be_subnormal = term.truth(operation == "add" or operation == "sub")
+  local are_finite = no(any(is_infinite(x), is_infinite(y), is_infinite(up)))
+  return up, all(are_finite, compares("foeq", up, down), any(may_be_subnormal, no(is_subnormal)))
+end
+
+---@param x ldag.prove.Term signed
+---@return ldag.prove.Term double
+---@return ldag.prove.Term is_exact
+function floats.of_integer(x)
+  if x.value and math.abs(x.value + 0.0) < 2.0 ^ 53 then
+    return constant(assert(floats.encode(x.value + 0.0, 64)), 64), term.TRUE
+  end
+  local double = operations.sitofp({ op = "sitofp", type = types.DOUBLE, flags = {} }, x)
+  local back, fits = to_integer(double, x.bits, true)
+  return double, all(fits, equal(back, x))
+end
+
+---@param x ldag.prove.Term a double
+---@return ldag.prove.Term integer of 128 bits
+---@return ldag.prove.Term is_exact
+function floats.as_integer(x)
+  local integer, fits = to_integer(x, 128, true)
+  local is_whole =
+    compares("foeq", x, (operations.ftrunc({ op = "ftrunc", type = types.DOUBLE, flags = {} }, x)))
+  return integer, all(fits, is_whole)
+end
+
 ---@param node ldag.prove.Node
 ---@param x ldag.prove.Term a float operand or result
 ---@return ldag.prove.Term

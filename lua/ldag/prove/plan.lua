@@ -25,7 +25,7 @@ local makers = {}
 local plan = { makers = makers }
 
 function makers.float(_, made)
-  return made.value
+  return term.constant(assert(floats.encode(made.value, 64)), 64)
 end
 
 function makers.constant(case, made)
@@ -41,7 +41,9 @@ function makers.constant(case, made)
     node.is_new = true
     return node
   elseif name == "float" then
-    return Case.constant(word, term.constant(floats.encode(operand, bits) or Case.fail(), bits))
+    local lane, is_exact = floats.narrow_exactly(operand, bits, case:variable(bits))
+    case:require(is_exact)
+    return Case.constant(word, lane)
   elseif name == "truth" then
     case:require(word == types.I1 or types.is_integer(word) and types.is_vector(word))
     return Case.constant(word, term.mask(operand, bits))

@@ -8,6 +8,7 @@ local scopes = require "ldag.rules.scopes"
 local survey = require "ldag.prove.survey"
 
 local MOST_LEAVES, MOST_OBJECTS, SHARED_PERCENT, MOST_VISITS = 14, 2000, 20, 3
+local LONGER_PERCENT = 20
 
 ---@class ldag.prove.Sketches
 ---@field words table<string, true> the names and strings in its function, and in all that it refers to
@@ -97,6 +98,9 @@ function Sketches.new(rule_set, subject, run, random)
   self.target = subject.phases and subject.phases[1] == "peephole" and subject.target or nil
   setmetatable(self, Sketches)
   self:learn_from(subject.tree, "on")
+  for digits in (subject.tree.source.script or ""):gmatch "%f[%w_.]%d%w*" do
+    self.numbers[#self.numbers + 1] = math.tointeger(tonumber(digits) or 0)
+  end
   local defines, serial = rule_set:all_defines()
   for _, word in ipairs(survey.sorted(self.words)) do
     local opcode = opcodes.by_name[word] or self.target and scopes.instructions(self.target)[word]
@@ -149,8 +153,8 @@ function Sketches:resolve(pattern, is_graft)
 end
 
 ---@param pattern ldag.rules.Pattern
----@param places ldag.rules.Pattern[] gains the leaves, as `named` those with a name, and as `grown`
----what has grown from one
+---@param places ldag.rules.Pattern[] gains the leaves, as `named` those with a name, as `grown`
+---what has grown from one, and as `links` the operations whose operand is one like them
 local function find_places(pattern, places)
   if pattern.is_grown then table.insert(places["grown"], pattern) end
   if pattern.kind == "any" then table.insert(places, pattern) end
@@ -165,6 +169,11 @@ local function find_places(pattern, places)
     local is_address = opcode.name == "store" and index == 2
     if not is_address and (not field or field.kind == "register") then
       find_places(operand, places)
+      while operand.pattern and not operand.repeated do
+        operand = operand.pattern
+      end
+      local is_link = operand.kind == "operation" and operand.opcodes[1] == opcode
+      if is_link and opcode.operands == 2 then table.insert(places["links"], operand) end
     end
   end
 end
@@ -184,7 +193,7 @@ end
 ---@private
 ---@param sketch ldag.rules.Pattern
 function Sketches:change(sketch)
-  local random, places = self.random, { grown = {}, named = {} }
+  local random, places = self.random, { grown = {}, named = {}, links = {} }
   find_places(sketch, places)
   local function put(place, graft)
     local new = self:resolve(graft, true)
@@ -196,7 +205,17 @@ function Sketches:change(sketch)
     end
     place.is_grown = true
   end
-  if places[2] and not self.target and random:chance(SHARED_PERCENT) then
+  if
+    places.links[1]
+    and not self.target
+    and #places < MOST_LEAVES
+    and random:chance(LONGER_PERCENT)
+  then
+    -- Walkers follow chains, so one gets longer and keeps its end.
+    local link = random:pick(places.links)
+    local rest = operation(link.opcodes[1])
+    rest.operands, link.operands = link.operands, { rest, leaf() }
+  elseif places[2] and not self.target and random:chance(SHARED_PERCENT) then
     -- Walkers look for a value that comes twice, and most often for a capture.
     local variable, first = {}, places.named[1] and random:chance(70) and random:pick(places.named)
     for _, place in ipairs { first or random:pick(places), random:pick(places) } do

@@ -167,7 +167,7 @@ local function note(part, found)
     found.measures_bits = found.measures_bits or measures[opcode.name]
     found.widths[1] = found.widths[1] or truth_typings[opcode.typing]
   end
-  if part.kind == "float" or part.name == "float_bits" or part.name == "float_of_bits" then
+  if part.sort == "float" or part.name == "float_bits" or part.name == "float_of_bits" then
     found.has_floats = true
   elseif part.kind == "literal" and part.sort == "type" then
     note_type(part.value, found)

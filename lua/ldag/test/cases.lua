@@ -118,8 +118,11 @@ end
 -- A case has each of these if one of its terms does.
 local traits = {}
 
+-- Shrinking may leave an address whose access is gone.
 function traits.has_memory(term)
-  return shapes.address_index(term) or term.extra_place
+  return shapes.address_index(term)
+    or term.extra_place
+    or term.is_address and term.op == "parameter"
 end
 
 function traits.has_cycles(term)

@@ -64,7 +64,7 @@ function Hunt.new(backend, seed, graphs, patience)
     if pass.on then
       local phase = require("ldag.rules.pipeline").phase_of_form[pass.form]
       local defines, serial = rule_set:all_defines()
-      local source = { text = pass.on, file = pass.file, line = pass.line }
+      local source = { text = pass.on, script = pass.script, file = pass.file, line = pass.line }
       local definition = { name = pass.name, kind = "walker", source = source, serial = serial }
       definition.phases, definition.target = { phase }, pass.target
       subject.tree = require("ldag.rules.check").rule(definition, defines)
