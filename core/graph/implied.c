@@ -161,7 +161,6 @@ static void assume_edge(Question *question, Edge edge) {
 static void gather(Question *question, Function *function, BlockId block) {
   question->function = function;
   question->fact_count = 0;
-  question->ranges_left = MAX_RANGES;
   if (function->edges_changed) return;
   for (unsigned step = 0; step < MAX_DOMINATORS && block > ENTRY_BLOCK; step++) {
     const Edge *entry = only_entry(function, block);
@@ -240,43 +239,6 @@ static NodeId start_of_counter(const Function *function, NodeId phi, Int128 *ste
   return 0;
 }
 
-/* A counter that does not wrap never goes back past its start. The facts at hand hold for that
-   start only if it is not made anew after the phi, as it cannot be if it dominates the phi. */
-static void confine_counter(Question *question, Range *range, Int128 span, NodeId phi,
-                            unsigned depth) {
-  const Function *function = question->function;
-  Int128 step = 0;
-  unsigned flags = 0;
-  NodeId start = start_of_counter(function, phi, &step, &flags);
-  if (!start || !is_made_before(function, start, node_at(function, phi)->block)) return;
-  Range first = range_of(question, start, depth);
-  if (flags & FLAG_NUW) confine(range, false, first.low[0], span);
-  if (flags & FLAG_NSW)
-    confine(range, true, step < 0 ? -span : first.low[1], step < 0 ? first.high[1] : span);
-}
-
-static void confine_by_operand(Question *question, Range *range, Int128 span, NodeId value,
-                               unsigned depth) {
-  const Function *function = question->function;
-  const Node *node = node_at(function, value);
-  Int128 addend = 0;
-  NodeId base = base_of_sum(function, value, &addend);
-  if (base) {
-    Range other = range_of(question, base, depth);
-    confine_shifted(range, span, other, addend);
-    if (node->flags & FLAG_NSW) confine(range, true, other.low[1] + addend, other.high[1] + addend);
-    if (node->flags & FLAG_NUW) confine(range, false, other.low[0] + (addend & (span - 1)), span);
-  } else if (node->op == OP_PHI) {
-    confine_counter(question, range, span, value, depth);
-  } else if (node->op == OP_ZEXT || node->op == OP_SEXT) {
-    NodeId source = node_operand(function, value, 0);
-    if (!is_comparable(function, source)) return;
-    bool is_signed = node->op == OP_SEXT;
-    Range other = range_of(question, source, depth);
-    confine(range, is_signed, other.low[is_signed], other.high[is_signed]);
-  }
-}
-
 /* The left side of the fact may be the value, or its sum with a constant, which is how a test of
  * both ends of a range is written. */
 static void confine_by_fact(Question *question, Range *range, Int128 span, NodeId value, Fact fact,
@@ -289,6 +251,102 @@ static void confine_by_fact(Question *question, Range *range, Int128 span, NodeI
     Range sum = {{0, -span / 2}, {span - 1, span / 2 - 1}};
     confine_by(&sum, fact.relations, range_of(question, fact.right, depth));
     confine_shifted(range, span, sum, -addend);
+  }
+}
+
+static Fact mirrored_fact(Fact fact) {
+  return (Fact){0, fact.right, fact.left, (uint8_t)mirrored(fact.relations), false};
+}
+
+/* What an edge's own branch says of the value that it brings to a phi. */
+static Range range_on_edge(Function *function, Int128 span, NodeId phi, uint32_t index) {
+  Question question;
+  question.function = function;
+  question.fact_count = question.ranges_left = 0;
+  assume_edge(&question,
+              block_at(function, node_at(function, phi)->block)->predecessors.items[index]);
+  NodeId value = node_operand(function, phi, index);
+  Range range = {{0, -span / 2}, {span - 1, span / 2 - 1}};
+  for (const Fact *fact = question.facts; fact < question.facts + question.fact_count; fact++) {
+    if (!fact->left) continue;
+    confine_by_fact(&question, &range, span, value, *fact, 0);
+    confine_by_fact(&question, &range, span, value, mirrored_fact(*fact), 0);
+  }
+  return range;
+}
+
+/* A counter that does not wrap never goes back past its start. The facts at hand hold for that
+   start only if it is not made anew after the phi, as it cannot be if it dominates the phi. */
+static void confine_counter(Question *question, Range *range, Int128 span, NodeId phi,
+                            unsigned depth) {
+  Function *function = question->function;
+  Int128 step = 0;
+  unsigned flags = 0;
+  NodeId start = start_of_counter(function, phi, &step, &flags);
+  if (!start || !is_made_before(function, start, node_at(function, phi)->block)) return;
+  Range first = range_of(question, start, depth);
+  /* A loop that tests at its bottom bounds every value but the first. */
+  Range later = range_on_edge(function, span, phi, node_operand(function, phi, 0) == start);
+  for (unsigned is_signed = 0; is_signed < 2; is_signed++)
+    confine(range, is_signed,
+            first.low[is_signed] < later.low[is_signed] ? first.low[is_signed]
+                                                        : later.low[is_signed],
+            first.high[is_signed] > later.high[is_signed] ? first.high[is_signed]
+                                                          : later.high[is_signed]);
+  if (flags & FLAG_NUW) confine(range, false, first.low[0], span);
+  if (flags & FLAG_NSW)
+    confine(range, true, step < 0 ? -span : first.low[1], step < 0 ? first.high[1] : span);
+}
+
+/* Each operation is monotonic in either operand, so its extremes lie at the corners. */
+static void confine_arithmetic(Question *question, Range *range, Int128 span, NodeId value,
+                               unsigned depth) {
+  const Function *function = question->function;
+  Opcode op = node_op(function, value);
+  NodeId first = node_operand(function, value, 0), second = node_operand(function, value, 1);
+  if (!is_comparable(function, first) || !is_comparable(function, second)) return;
+  Range left = range_of(question, first, depth), right = range_of(question, second, depth);
+  if (left.low[1] > left.high[1] || right.low[1] > right.high[1]) return;
+  if (op == OP_SHL && (right.low[1] < 0 || right.high[1] > 62)) return;
+  Int128 low = 0, high = 0;
+  for (unsigned corner = 0; corner < 4; corner++) {
+    Int128 x = corner & 1 ? left.high[1] : left.low[1],
+           y = corner & 2 ? right.high[1] : right.low[1];
+    Int128 result = op == OP_ADD   ? x + y
+                    : op == OP_SUB ? x - y
+                    : op == OP_MUL ? x * y
+                                   : x * ((Int128)1 << y);
+    if (!corner || result < low) low = result;
+    if (!corner || result > high) high = result;
+  }
+  if (high - low < span) confine_modulo(range, span, low, high);
+}
+
+static void confine_by_operand(Question *question, Range *range, Int128 span, NodeId value,
+                               unsigned depth) {
+  const Function *function = question->function;
+  const Node *node = node_at(function, value);
+  Int128 addend = 0;
+  NodeId base = base_of_sum(function, value, &addend);
+  if (base) {
+    /* Offsets are so common that they do not count as a level. */
+    Range other = range_of(question, base, depth + 1);
+    confine_shifted(range, span, other, addend);
+    if (node->flags & FLAG_NSW) confine(range, true, other.low[1] + addend, other.high[1] + addend);
+    if (node->flags & FLAG_NUW) confine(range, false, other.low[0] + (addend & (span - 1)), span);
+  } else if (node->op == OP_ADD || node->op == OP_SUB || node->op == OP_MUL || node->op == OP_SHL) {
+    confine_arithmetic(question, range, span, value, depth);
+  } else if (node->op == OP_UREM && is_comparable(function, node_operand(function, value, 1))) {
+    confine(range, false, 0,
+            range_of(question, node_operand(function, value, 1), depth).high[0] - 1);
+  } else if (node->op == OP_PHI) {
+    confine_counter(question, range, span, value, depth);
+  } else if (node->op == OP_ZEXT || node->op == OP_SEXT) {
+    NodeId source = node_operand(function, value, 0);
+    if (!is_comparable(function, source)) return;
+    bool is_signed = node->op == OP_SEXT;
+    Range other = range_of(question, source, depth);
+    confine(range, is_signed, other.low[is_signed], other.high[is_signed]);
   }
 }
 
@@ -323,13 +381,17 @@ static Range range_of(Question *question, NodeId value, unsigned depth) {
     /* The outermost first, since `x != 0` tells something only once 0 is a bound. */
     while (count) {
       Fact fact = *nearest[--count];
-      Fact mirror = {0, fact.right, fact.left, (uint8_t)mirrored(fact.relations), false};
       confine_by_fact(question, &range, span, value, fact, depth - 1);
-      confine_by_fact(question, &range, span, value, mirror, depth - 1);
+      confine_by_fact(question, &range, span, value, mirrored_fact(fact), depth - 1);
     }
   }
   confine_shifted(&range, span, range, 0);
   return range;
+}
+
+static Range search_range(Question *question, NodeId value) {
+  question->ranges_left = MAX_RANGES;
+  return range_of(question, value, MAX_DEPTH);
 }
 
 static unsigned relations_of_ranges(Range left, Range right) {
@@ -365,6 +427,15 @@ static unsigned relations_on_entry(Function *function, NodeId phi, NodeId other)
 }
 
 /* x < y and y <= z give x < z, in either order. */
+static unsigned chained(unsigned near, unsigned far) {
+  unsigned possible = ANY, equal = near & far & EQUAL;
+  for (unsigned is_signed = 0; is_signed < 2; is_signed++) {
+    if (!((near | far) & larger[is_signed])) possible &= smaller[is_signed] | equal;
+    if (!((near | far) & smaller[is_signed])) possible &= larger[is_signed] | equal;
+  }
+  return possible;
+}
+
 static unsigned relations_by_way_of(const Question *question, NodeId left, NodeId right) {
   unsigned possible = ANY;
   for (uint32_t i = 0; i < question->fact_count; i++) {
@@ -377,13 +448,67 @@ static unsigned relations_by_way_of(const Question *question, NodeId left, NodeI
       if (second->left == middle && second->right == right) far &= second->relations;
       if (second->right == middle && second->left == right) far &= mirrored(second->relations);
     }
-    for (unsigned is_signed = 0; is_signed < 2; is_signed++) {
-      unsigned equal = near & far & EQUAL;
-      if (!((near | far) & larger[is_signed])) possible &= smaller[is_signed] | equal;
-      if (!((near | far) & smaller[is_signed])) possible &= larger[is_signed] | equal;
-    }
+    possible &= chained(near, far);
   }
   return possible;
+}
+
+/* Whether `add(base, addend)` keeps within the signed range. */
+static bool is_exact_sum(Question *question, NodeId sum, NodeId base, Int128 addend) {
+  const Node *node = node_at(question->function, sum);
+  if (node->flags & FLAG_NSW) return true;
+  Int128 half = (Int128)1 << (type_bits(node->type) - 1);
+  Range range = search_range(question, base);
+  return range.low[1] + addend >= -half && range.high[1] + addend < half;
+}
+
+/* How a value stands to the `source` that it is made from, where that is plain to see. */
+static unsigned relations_to_source(Question *question, NodeId value, NodeId *source) {
+  const Function *function = question->function;
+  Opcode op = node_op(function, value);
+  if (op == OP_UREM || op == OP_UDIV || op == OP_LSHR) {
+    *source = node_operand(function, value, op == OP_UREM);
+    return op == OP_UREM ? BELOW : BELOW | EQUAL;
+  }
+  Int128 step = 0;
+  unsigned flags = 0;
+  *source = base_of_sum(function, value, &step);
+  if (*source)
+    return step && is_exact_sum(question, value, *source, step) ? step < 0 ? LESS : GREATER : ANY;
+  *source = start_of_counter(function, value, &step, &flags);
+  if (!*source || !(flags & FLAG_NSW) ||
+      !is_made_before(function, *source, node_at(function, value)->block))
+    return ANY;
+  return EQUAL | (step < 0 ? LESS : GREATER);
+}
+
+/* i < n - 1 gives i + 1 < n. */
+static unsigned relations_across(Question *question, NodeId left, NodeId right) {
+  const Function *function = question->function;
+  Int128 addend = 0, other = 0;
+  NodeId base = base_of_sum(function, left, &addend);
+  for (uint32_t index = 0; base && index < question->fact_count; index++) {
+    Fact fact = question->facts[index];
+    if (fact.left != base && fact.right != base) continue;
+    NodeId bound = fact.left == base ? fact.right : fact.left;
+    if (base_of_sum(function, bound, &other) == right && other == -addend &&
+        is_exact_sum(question, bound, right, other) && is_exact_sum(question, left, base, addend)) {
+      unsigned relations = fact.left == base ? fact.relations : mirrored(fact.relations);
+      return (relations & EQUAL) | (relations & LESS ? LESS : 0) |
+             (relations & GREATER ? GREATER : 0);
+    }
+  }
+  return ANY;
+}
+
+/* Ranges already say all this of a constant. */
+static unsigned relations_by_source(Question *question, NodeId left, NodeId right, unsigned depth) {
+  if (node_op(question->function, right) == OP_CONST) return ANY;
+  NodeId source = 0;
+  unsigned near = relations_to_source(question, left, &source);
+  if (near == ANY) return ANY;
+  return chained(near, relations_of(question, source, right, depth)) &
+         relations_across(question, left, right);
 }
 
 static unsigned relations_of(Question *question, NodeId left, NodeId right, unsigned depth) {
@@ -399,13 +524,16 @@ static unsigned relations_of(Question *question, NodeId left, NodeId right, unsi
     if (fact->left == right && fact->right == left) possible &= mirrored(fact->relations);
   }
   if (type_bits(type) <= 64) {
-    Range first = range_of(question, left, MAX_DEPTH - 1);
-    possible &= relations_of_ranges(first, range_of(question, right, MAX_DEPTH - 1));
+    Range first = search_range(question, left);
+    possible &= relations_of_ranges(first, search_range(question, right));
   }
   if (!depth) return possible;
   possible &= relations_by_way_of(question, left, right) &
               relations_on_entry(question->function, left, right) &
               mirrored(relations_on_entry(question->function, right, left));
+  if (type_bits(type) <= 64)
+    possible &= relations_by_source(question, left, right, depth - 1) &
+                mirrored(relations_by_source(question, right, left, depth - 1));
   Opcode op = node_op(function, left);
   if (op != node_op(function, right) || (op != OP_SEXT && op != OP_ZEXT)) return possible;
   unsigned narrow = relations_of(question, node_operand(function, left, 0),

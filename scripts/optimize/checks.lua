@@ -15,6 +15,11 @@ rule "counter-cannot-underflow" [[
   => o{+nsw}
 ]]
 
+-- That `n - 1` does not wrap is what keeps a counter from there below `n`.
+rule "sub-const-without-overflow" [[
+  o:sub{nsw}(x, #c) when lanes(o) == 1 and width(o) <= 64 and c ~= sign_bit(o) => add{nsw}(x, sub(0, c))
+]]
+
 phase "remove-checks"
 
 rule "branch-is-decided" [[

@@ -161,6 +161,19 @@ describe("remove-checks", function()
     end)
   end
 
+  for flag, branches in pairs { nsw = 1, [""] = 2 } do
+    it(
+      ("leaves %d of a loop that counts down from `sub %s n, 1`"):format(branches, flag),
+      function()
+        local text = counted { start = "%last", step = -1 }
+          :gsub("entry:", ("%%0 %%%%last = sub %s i64 %%%%n, 1\n"):format(flag))
+          :gsub("slt i64 %%i, %%n", "sge i64 %%i, 0")
+        local result = remove(text)
+        assert.same({ branches, 10 }, { result:count "br", result:call(5, 0) })
+      end
+    )
+  end
+
   it("keeps that of a counter that may wrap", function()
     local result = remove(counted { step = 1 << 62 })
     assert.same({ 2, -1 }, { result:count "br", result:call(math.maxinteger, 0) })

@@ -50,6 +50,32 @@ describe("what branches imply", function()
     ["neither side of an `or`"] = { "true", "f:ne(y, 1)", "f:bor(f:ugt(x, 3), f:eq(y, 1)), true" },
     ["a range test"] = { "true", "f:sge(x, 48)", "f:ult(f:add(x, -48), 10)" },
     ["a sum"] = { "true", "f:ult(f:add(x, 1), 11)", "f:ult(x, 10)" },
+    ["a row and a column"] = {
+      "true",
+      "f:ult(f:add(f:mul(x, 50), y), 150)",
+      "f:ult(x, 3)",
+      "f:ult(y, 50)",
+    },
+    ["nothing of one column more"] = {
+      "nil",
+      "f:ult(f:add(f:mul(x, 50), y), 150)",
+      "f:ult(x, 3)",
+      "f:ult(y, 51)",
+    },
+    ["a difference"] = { "true", "f:ult(f:sub(99, x), 100)", "f:ult(x, 100)" },
+    ["a remainder"] = { "true", "f:ult(f:urem(x, y), y)" },
+    ["a half"] = { "true", "f:ult(f:lshr(x, 1), y)", "f:ult(x, y)" },
+    ["the element before"] = { "true", "f:ult(f:add(x, -1), y)", "f:sgt(x, 0)", "f:slt(x, y)" },
+    ["the element after"] = {
+      "true",
+      "f:slt(f:add(x, 1), y)",
+      "f:slt(x, f:add(y, -1, { nsw = true }))",
+    },
+    ["nothing of a bound that may wrap"] = {
+      "nil",
+      "f:slt(f:add(x, 1), y)",
+      "f:slt(x, f:add(y, -1))",
+    },
     ["extensions"] = { "true", 'f:slt(f:zext("i64", x), f:zext("i64", y))', "f:ult(x, y)" },
     ["nothing of undef"] = { "nil", 'f:ult(x, f:undef "i32")', 'f:ult(x, f:undef "i32")' },
   } do
@@ -89,15 +115,37 @@ describe("what branches imply", function()
     assert.same({ "false", "nil", "nil", "true", "true" }, found)
   end)
 
+  it("bounds a counter by its start and the test at its loop's bottom", function()
+    local function answer(start, limit)
+      return answers(assert(backend:parse(([[
+        define void @f(ptr %%p) {
+        entry:
+          br label %%loop
+        loop:
+          %%i = phi i32 [%d, %%entry], [%%next, %%loop]
+          %%place = mul i32 %%i, 3
+          %%inside = icmp ult i32 %%place, 28
+          store i1 %%inside, ptr %%p
+          %%next = add i32 %%i, 1
+          %%more = icmp ult i32 %%next, %d
+          br i1 %%more, label %%loop, label %%done
+        done:
+          ret void
+        }]]):format(start, limit))))[1]
+    end
+    assert.same({ "true", "nil", "nil" }, { answer(0, 10), answer(0, 11), answer(10, 10) })
+  end)
+
   it("is true for every input of random tests", function()
     local random, decided = new_random(tonumber(os.getenv "LDAG_SEED") or 1), 0
     local compares = { "eq", "ne", "ult", "ule", "ugt", "uge", "slt", "sle", "sgt", "sge" }
     local function operand(f, x, y)
       local value = random:chance(50) and x or y
-      if random:chance(75) then return value end
+      if random:chance(65) then return value end
       local options = { nuw = random:chance(25), nsw = random:chance(25) }
-      if random:chance(75) then return f:add(value, random:between(0, 7), options) end
-      return f:band(value, random:between(0, 7))
+      if random:chance(55) then return f:add(value, random:between(0, 7), options) end
+      local op = random:pick { "band", "add", "sub", "mul", "shl", "lshr", "udiv", "urem" }
+      return f[op](f, value, random:chance(50) and operand(f, x, y) or random:between(0, 7))
     end
     local function condition(f, x, y)
       local op, left = random:pick(compares), operand(f, x, y)
