@@ -1,6 +1,34 @@
 -- Addresses take the form base + index * scale + constant, whose constant an access holds for nothing.
 phase "early"
 
+---@param phi ldag.Node
+---@param bases ldag.Node
+---@param offset ldag.Node
+---@return boolean
+local function is_offset_from(phi, bases, offset)
+  for index = 1, #phi do
+    local input = phi[index]
+    if input.op ~= "ptradd" or input[1] ~= bases[index] or input[2] ~= offset then return false end
+  end
+  return true
+end
+
+-- phi(p + k, q + k)  =  phi(p, q) + k. Where a pointer may be a local's, LLVM leaves a phi for each
+-- field, and each would take a register where an access can add the offset for nothing.
+walker "share-base-phi" {
+  on = [[
+    root:(phi(ptradd(frame_slot(), #k), ptradd(_, k), ...)
+        | phi(ptradd(_, #k), ptradd(frame_slot(), k), ...))
+  ]],
+  run = function(graph, m)
+    for _, bases in ipairs(m.root.block:phis(128)) do
+      if bases ~= m.root and is_offset_from(m.root, bases, m.k) then
+        return graph:ptradd(bases, m.k)
+      end
+    end
+  end,
+}
+
 -- p + ext(i + C) * S  =  p + (ext(i) + C) * S, where the narrow sum does not wrap
 for _ in
   each [[

@@ -6,7 +6,7 @@ local toolchain = require "spec.support.toolchain"
 local corpus = {
   programs = { "javascript", "jpeg", "json", "png", "qoi", "resize", "sprintf", "xxhash" },
   -- No rule or setting is tuned on these: nobody reads the code that ldag makes for them.
-  unseen = { "regions", "synthesizer", "texture" },
+  unseen = { "lexer", "regions", "synthesizer" },
   compilers = { "ldag", "llc -O2", "llc -O0" },
 }
 
@@ -61,6 +61,22 @@ function corpus.compile(program, target, flavour)
   end
   compiled[path] = results
   return results
+end
+
+-- The time for one `ldag compile` of thirty small files, over that of `llc -O2` on each in turn.
+function corpus.many_files()
+  local paths, theirs = {}, 0
+  for name in
+    toolchain.run({ "sh", "-c", "ls -S core/graph/*.c core/lower/*.c | tail -n 30" }):gmatch "%S+"
+  do
+    local flags = { "-O2", "-D_DEFAULT_SOURCE", "-I.", "-I" .. toolchain.build }
+    paths[#paths + 1] = toolchain.file(".ll", toolchain.clang_file("x86-64", name, flags))
+    local command = llc("-O2", paths[#paths], toolchain.temporary ".o")
+    theirs = theirs + stopwatch.compare({ command }, COMPILE_ROUNDS)[1].seconds
+  end
+  local folder = paths[1]:match "^.*/"
+  local ours = { "env", "-C", folder, toolchain.build .. "/bin/ldag", "compile", paths }
+  return stopwatch.compare({ ours }, COMPILE_ROUNDS * LDAG_REPEATS)[1].seconds / theirs
 end
 
 -- For ldag and for llc: the time to compile with debug information, over that without.

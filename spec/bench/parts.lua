@@ -139,6 +139,8 @@ local function summary()
   for _, target in ipairs(targets) do
     add("Compile speed, mean of all eight, " .. target, compile_all(target), "seconds", speed)
   end
+  local many = "Compile speed, thirty small files in one command, x86-64"
+  rows[#rows + 1] = { many, figure(1 / corpus.many_files()), figure(1), "" }
   local runs = map(corpus.programs, corpus.run)
   add("Run time, mean, x86-64", runs, "run_seconds", geometric_mean)
   add("Run time, worst program, x86-64", runs, "run_seconds", worst)

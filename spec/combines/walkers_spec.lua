@@ -180,3 +180,26 @@ describe("logic on conditions for ppc64le", function()
     )
   end)
 end)
+
+describe("a phi of fields", function()
+  local text = [[
+    %local = alloca [4 x i64]; store i64 77, ptr %local
+    %own = getelementptr i8, ptr %local, i64 8; store i64 5, ptr %own
+    %far = getelementptr i8, ptr @kept, i64 OFFSET
+    %c = icmp slt i64 %a, %b; br i1 %c, label %left, label %right
+    left:; store i64 %a, ptr %far; br label %join
+    right:; store i64 %b, ptr %own; br label %join
+    join:; %base = phi ptr BASES; %field = phi ptr [%far, %left], [%own, %right]
+    %x = load i64, ptr %base; %y = load i64, ptr %field; %r = sub i64 %x, %y]]
+  local same, exchanged = "[@kept, %left], [%local, %right]", "[%local, %left], [@kept, %right]"
+
+  it("keeps its value beside other phis", function()
+    agree(text, { { "OFFSET", "8", "16" }, { "BASES", same, exchanged } })
+  end)
+
+  it("becomes an offset from the phi of their bases", function()
+    local body = variants(text, { { "OFFSET", "8" }, { "BASES", same } })[1]:gsub("; ", "\n")
+    local head = "@kept = global [4 x i64] zeroinitializer\ndefine i64 @f(i64 %a, i64 %b) {\n"
+    assert.fires("share-base-phi", head .. body .. "\nret i64 %r\n}")
+  end)
+end)
