@@ -23,6 +23,11 @@ describe("export", function()
     assert.equal(20, check(text, 20))
   end)
 
+  it("gives a float that the rule computes as a constant", function()
+    local text = assert(export "foeq(fneg(x), #c) => foeq(x, 0 - c)")
+    assert.is_true(check(text, 20) > 0)
+  end)
+
   it("prints a wrong rule as a wrong pair", function()
     assert.error_matches(function()
       check(assert(export "lshr(shl(x, #a), #b) when a == b => x"), 300)

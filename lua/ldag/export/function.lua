@@ -3,6 +3,7 @@
 local Case = require "ldag.prove.case"
 local ldag = require "ldag"
 local number = require "ldag.prove.number"
+local smt = require "ldag.prove.smt"
 local term = require "ldag.prove.term"
 local types = require "ldag.prove.types"
 
@@ -34,7 +35,11 @@ end
 ---@param x ldag.prove.Term
 ---@return ldag.prove.Term
 function Function:fixed(x)
-  return term.substitute(x, self.values)
+  local fixed, variables = term.substitute(x, self.values), {}
+  if not fixed.floats then return fixed end
+  -- Arithmetic on floats does not fold, so Z3 does it.
+  smt.text(fixed, variables)
+  return variables[1] and fixed or term.of_value(self.refinement.case.process:value(fixed), x.bits)
 end
 
 ---@param op string
