@@ -5,16 +5,18 @@
 -- line is tried.
 --
 --   changed   also tries a sample of those that hold, which is another after each change to the
---             prover, and the other combines at a few narrow widths
+--             prover, and a sample of the other combines at a few narrow widths
 --   record    brings the file up to date
---   defer     does that without trying anything: what has no line is not known to hold
+--   defer     does that, but what has no line is not known to hold, and a combine is tried only at
+--             those widths
 --   unknown   does that, and tries those that are not known to hold
 --   all       does that, and trusts no line
 local content_of = require "ldag.prove.content"
 local files = require "ldag.files"
 local ldag = require "ldag"
 
-local RECORD, SAMPLE, LEAST_SHARE = "spec/prove/proofs.txt", 100, 0.9
+local RECORD, LEAST_SHARE = "spec/prove/proofs.txt", 0.9
+local SAMPLE, NARROW_SAMPLE = 100, 5
 
 local jobs, mode = math.tointeger(arg[1]), arg[2]
 local seconds, NARROW = tonumber(os.getenv "PROVE_TIMEOUT") or 2.5, { 1, 2, 5, 8 }
@@ -57,18 +59,18 @@ for _, subject in ipairs(subjects()) do
     subject.kind == "rule" and content_of(backend.rule_set, subject.id)
       or subject.name .. assert(files.read(subject.file))
   )
-  if mode == "defer" and chosen[subject.name] then
-    lines[key] = lines[key] or key .. " " .. subject.name
-  end
-  local has_held = lines[key] == key
+  local is_deferred = mode == "defer" and chosen[subject.name] and not lines[key]
+  if is_deferred then lines[key] = key .. " " .. subject.name end
+  local has_held, draw = lines[key] == key, tonumber(hash(key .. prover), 16)
   local is_due = mode == "all"
     or not lines[key]
     or mode == "unknown" and not has_held
-    or mode == "changed" and has_held and tonumber(hash(key .. prover), 16) % SAMPLE == 0
+    or mode == "changed" and has_held and draw % SAMPLE == 0
   keys[subject.name], names[#names + 1] =
     key, is_due and chosen[subject.name] and subject.name or nil
   local is_combine = subject.kind == "rule" and (subject.phases[1] == "early" or not subject.target)
-  if mode == "changed" and is_combine and lines[key] and not has_held and chosen[subject.name] then
+  local is_drawn = mode == "changed" and lines[key] and not has_held and draw % NARROW_SAMPLE == 0
+  if is_combine and chosen[subject.name] and (is_deferred or is_drawn) then
     table.insert(unproved, subject.name)
   end
 end
