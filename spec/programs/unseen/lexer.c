@@ -7,7 +7,7 @@ enum { WORDS = 40000, LONGEST = 32 };
 
 static const char *const words[] = {
     "count ", "next_item", " 1234 ", " 0xbeef ", "\"a\\ttext\"", "'x' ", " <<= ", "->",
-    " == ",   "(",         ");\n",   " && ",     "/* aside */",  "{",   "}\n",   "// rest\n"};
+    " == ",   "(",         ");\n",   " && ",     "/* aside */",  "{",    "}\n",   "// rest\n"};
 
 int main(int argc, char **argv) {
   char *text = malloc(WORDS * LONGEST), *end = text, store[4096];
