@@ -1,5 +1,5 @@
 # `make projects` builds Debian's sources of some real projects with `ldag cc`, and runs their own
-# tests. That takes about half an hour of one processor. `make projects/zlib` does so for one.
+# tests. That takes a quarter of an hour of one processor, and then the time of all the specs.
 
 PROJECTS := $(addprefix projects/,zlib lua zstd zstd-meson sqlite fmt ldag)
 
