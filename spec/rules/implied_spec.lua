@@ -8,7 +8,8 @@ local function answers(module)
   local found = {}
   assert(module:visit("read", function(graph)
     for _, node in ipairs(graph:nodes()) do
-      if node.op == "store" then found[#found + 1] = tostring(node[1]:implied(node)) end
+      local is_asked = node.op == "store" and node[1].type == "i1"
+      if is_asked then found[#found + 1] = tostring(node[1]:implied(node)) end
     end
   end))
   return found
@@ -183,5 +184,63 @@ describe("what branches imply", function()
       end
     end
     assert.is_true(decided > 200, decided)
+  end)
+
+  it("is true in every round of random loops", function()
+    local random, decided = new_random(tonumber(os.getenv "LDAG_SEED") or 1), 0
+    local words = {
+      COMPARE = { "ne", "ult", "ule", "ugt", "slt", "slt", "sle", "sgt", "sge" },
+      FLAG = { "", "nsw", "nsw", "nuw" },
+      STEP = { "1", "1", "-1", "-1", "2", "-3" },
+      OUTER = { "%x", "%x", "%last", "0", "1", "5", "7", "-2" },
+      INNER = { "%i", "%next" },
+      INDEX = { "%i", "%next", "%place", "%place" },
+      OPERATION = { "add", "sub", "mul", "shl", "lshr", "udiv", "urem" },
+    }
+    local template = [[
+      define void @f(i4 %x, ptr %p) {
+      entry:
+        %last = add FLAG i4 %x, STEP
+        br label %loop
+      loop:
+        %i = phi i4 [OUTER, %entry], [%next, %latch]
+        %round = phi i8 [0, %entry], [%rounds, %latch]
+        %rounds = add i8 %round, 1
+        %next = add FLAG i4 %i, STEP
+        %top = icmp COMPARE i4 INNER, OUTER
+        %unfinished = icmp ult i8 %round, 18
+        %go = and i1 %unfinished, $top
+        br i1 %go, label %latch, label %done
+      latch:
+        %place = OPERATION i4 INNER, OUTER
+        %asked = icmp COMPARE i4 INDEX, OUTER
+        store i1 %asked, ptr %p
+        %offset = select i1 %asked, i64 1, i64 2
+        %seen = getelementptr i8, ptr %p, i64 %offset
+        store i8 1, ptr %seen
+        %bottom = icmp COMPARE i4 INNER, OUTER
+        br i1 %bottom, label %loop, label %done
+      done:
+        ret void
+      }]]
+    for _ = 1, math.tointeger(os.getenv "LDAG_GRAPHS") or 1000 do
+      local text = template:gsub("%u+", function(key)
+        return random:pick(words[key])
+      end)
+      local module = assert(backend:parse((text:gsub("$top", random:pick { "%%top", "true" }))))
+      local answer = answers(module)[1]
+      if answer ~= "nil" then
+        decided = decided + 1
+        local interpreter <close> = assert(module:interpreter { raw = true, after = "read" })
+        for input = 0, 15 do
+          local memory = ldag.buffer "\0\0\0"
+          local _, undefined = interpreter:call("f", input, memory)
+          if not undefined and interpreter:bytes(memory)[answer == "true" and 3 or 2] == 1 then
+            error(("%s is wrong for input %d of\n%s"):format(answer, input, module:dump "read"))
+          end
+        end
+      end
+    end
+    assert.is_true(decided > 100, decided)
   end)
 end)
