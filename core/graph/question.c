@@ -1,0 +1,92 @@
+/* Gathers the facts of a question. */
+#include "core/graph/question.h"
+
+enum { MAX_DOMINATORS = 64, MAX_ENTRIES = 8 };
+
+Logic question_logic(const Function *function, NodeId condition) {
+  Opcode op = node_op(function, condition);
+  if (op != OP_BAND && op != OP_BOR && op != OP_BXOR && op != OP_SELECT) return (Logic){0};
+  NodeId first = node_operand(function, condition, 0),
+         second = node_operand(function, condition, 1);
+  if (node_type(function, first) != TYPE_I1 || node_type(function, second) != TYPE_I1)
+    return (Logic){0};
+  if (op != OP_SELECT)
+    return op != OP_BXOR || is_truth(function, second, true) ? (Logic){op, first, second}
+                                                             : (Logic){0};
+  NodeId third = node_operand(function, condition, 2);
+  if (node_type(function, third) != TYPE_I1) return (Logic){0};
+  if (is_truth(function, third, false)) return (Logic){OP_BAND, first, second};
+  return is_truth(function, second, true) ? (Logic){OP_BOR, first, third} : (Logic){0};
+}
+
+static void add_fact(Question *question, Fact fact) {
+  const Function *function = question->function;
+  if (fact.left && !(is_comparable(function, fact.left) && is_comparable(function, fact.right)))
+    fact.left = fact.right = 0;
+  if (question->fact_count < MAX_FACTS) question->facts[question->fact_count++] = fact;
+}
+
+static void assume(Question *question, NodeId condition, bool holds, unsigned depth) {
+  const Function *function = question->function;
+  if (node_type(function, condition) != TYPE_I1 || node_op(function, condition) == OP_UNDEF) return;
+  Fact fact = {.condition = condition, .holds = holds};
+  unsigned accepted = accepted_by(node_op(function, condition));
+  if (accepted) {
+    fact.left = node_operand(function, condition, 0);
+    fact.right = node_operand(function, condition, 1);
+    fact.relations = (uint8_t)(holds ? accepted : ANY & ~accepted);
+  }
+  add_fact(question, fact);
+  if (!depth) return;
+  Logic logic = question_logic(function, condition);
+  if (logic.op == OP_BXOR) assume(question, logic.left, !holds, depth - 1);
+  if (logic.op != (holds ? OP_BAND : OP_BOR)) return;
+  assume(question, logic.left, holds, depth - 1);
+  assume(question, logic.right, holds, depth - 1);
+}
+
+/* The one edge by which a block is entered, not counting those of the loop that it heads. */
+static const Edge *only_entry(const Function *function, BlockId block) {
+  const EdgeList *edges = &block_at(function, block)->predecessors;
+  const Edge *entry = NULL;
+  if (edges->count > MAX_ENTRIES) return NULL;
+  for (uint32_t index = 0; index < edges->count; index++) {
+    if (cfg_dominates(function, block, edges->items[index].block)) continue;
+    if (entry) return NULL;
+    entry = &edges->items[index];
+  }
+  return entry;
+}
+
+void question_assume_edge(Question *question, Edge edge) {
+  const Function *function = question->function;
+  NodeId branch = block_at(function, edge.block)->last;
+  Opcode op = node_op(function, branch);
+  if (op == OP_BR) assume(question, node_operand(function, branch, 0), edge.index == 0, MAX_DEPTH);
+  if (op != OP_SWITCH) return;
+  uint32_t first = edge.index ? edge.index : 1;
+  uint32_t end = edge.index ? first + 1 : node_at(function, branch)->count;
+  for (uint32_t index = first; index < end && index < first + MAX_ENTRIES; index++)
+    add_fact(question, (Fact){.left = node_operand(function, branch, 0),
+                              .right = node_operand(function, branch, index),
+                              .relations = edge.index ? EQUAL : LESS | GREATER});
+}
+
+/* While edges are being changed, the dominators are out of date and nothing is known. */
+void question_gather(Question *question, Function *function, BlockId block) {
+  question->function = function;
+  question->fact_count = 0;
+  if (function->edges_changed) return;
+  for (unsigned step = 0; step < MAX_DOMINATORS && block > ENTRY_BLOCK; step++) {
+    const Edge *entry = only_entry(function, block);
+    if (entry) question_assume_edge(question, *entry);
+    block = block_at(function, block)->dominator;
+  }
+}
+
+void question_gather_on_edge(Question *question, Function *function, Edge from) {
+  question_gather(question, function, from.block);
+  if (question->fact_count > MAX_FACTS - MAX_ENTRIES)
+    question->fact_count = MAX_FACTS - MAX_ENTRIES;
+  question_assume_edge(question, from);
+}
