@@ -13,6 +13,11 @@ rule "cancel-self" [[ (sub | bxor)(x, x) => 0 ]]
 
 -- x - C  =  x + -C
 rule "sub-const" [[ sub(x, #c) => add(x, sub(0, c)) ]]
+-- Its test goes with it, so that one instruction can give both.
+rule "sub-const-overflow" [[
+  ssub_overflow(x, #c) when lanes(x) == 1 and width(x) <= 64 and c ~= sign_bit(x)
+  => sadd_overflow(x, sub(0, c))
+]]
 
 -- (x op A) op B  =  x op (A op B)
 rule "reassociate-consts" [[ o:(add | mul | bor | bxor)(op(o)(x, #a), #b) => op(o)(x, op(o)(a, b)) ]]

@@ -39,6 +39,17 @@ local function clean_up(suffix, cause)
   }
 end
 
+-- Nothing runs after a trap, so the code after a check may rely on it.
+step "end-at-traps" {
+  on = "trap()",
+  run = function(graph)
+    local block = graph.root.block
+    if block.terminator.op == "unreachable" then return end
+    graph:after(graph.root):split()
+    graph:at(block):unreachable()
+  end,
+}
+
 step "inline" {}
 clean_up ""
 step "propagate-constants" { builtin = "propagate_constants" }

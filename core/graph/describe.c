@@ -69,7 +69,7 @@ static void describe_details(const Function *function, NodeId node, Buffer *text
     buffer_format(text, "%sbits = %u}", separator, bits);
   else if (record->op == OP_PARAMETER || record->op == OP_CALL_RESULT)
     buffer_format(text, "{index = %u}", record->attribute);
-  else if (record->op == OP_ABI_INCOMING)
+  else if (record->op == OP_ABI_INCOMING && record->type != TYPE_FLAGS)
     buffer_format(text, "{%s}",
                   function->module->target->tables->register_names[record->attribute]);
   else if (record->flags)

@@ -30,7 +30,8 @@ static unsigned relations_on_entry(Function *function, NodeId phi, NodeId other)
   unsigned possible = 0;
   Question question;
   for (uint32_t index = 2; index-- && possible != ANY;) {
-    question_gather_on_edge(&question, function, block_at(function, node->block)->predecessors.items[index]);
+    question_gather_on_edge(&question, function,
+                            block_at(function, node->block)->predecessors.items[index]);
     possible |= relations_of(&question, node_operand(function, phi, index), other, 0);
   }
   return possible;
@@ -74,7 +75,7 @@ static bool is_exact_sum(Question *question, NodeId sum, NodeId base, Int128 add
 
 /* How a value stands to the `source` that it is made from, where that is plain to see. */
 static unsigned relations_to_source(Question *question, NodeId value, NodeId *source) {
-  const Function *function = question->function;
+  Function *function = question->function;
   Opcode op = node_op(function, value);
   if (op == OP_UREM || op == OP_UDIV || op == OP_LSHR) {
     *source = node_operand(function, value, op == OP_UREM);
@@ -85,7 +86,7 @@ static unsigned relations_to_source(Question *question, NodeId value, NodeId *so
   *source = base_of_sum(function, value, &step);
   if (*source)
     return step && is_exact_sum(question, value, *source, step) ? step < 0 ? LESS : GREATER : ANY;
-  *source = start_of_counter(function, value, &step, &flags);
+  *source = question_counter(function, value, &step, &flags);
   if (!*source || !(flags & FLAG_NSW) ||
       !is_made_before(function, *source, node_at(function, value)->block))
     return ANY;
@@ -172,6 +173,7 @@ static Implied decide(Question *question, NodeId condition, unsigned depth) {
   if (accepted_by(op))
     return decide_compare(question, op, node_operand(function, condition, 0),
                           node_operand(function, condition, 1));
+  if (question_cannot_overflow(question, condition)) return IMPLIED_FALSE;
   Logic logic = question_logic(function, condition);
   if (!logic.op || !depth) return IMPLIED_NOTHING;
   Implied left = decide(question, logic.left, depth - 1);

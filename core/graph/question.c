@@ -1,7 +1,7 @@
 /* Gathers the facts of a question. */
 #include "core/graph/question.h"
 
-enum { MAX_DOMINATORS = 64, MAX_ENTRIES = 8 };
+enum { MAX_DOMINATORS = 64, MAX_ENTRIES = 8, MAX_USERS = 16 };
 
 Logic question_logic(const Function *function, NodeId condition) {
   Opcode op = node_op(function, condition);
@@ -89,4 +89,36 @@ void question_gather_on_edge(Question *question, Function *function, Edge from) 
   if (question->fact_count > MAX_FACTS - MAX_ENTRIES)
     question->fact_count = MAX_FACTS - MAX_ENTRIES;
   question_assume_edge(question, from);
+}
+
+/* Whether the edge is only taken once the sum that it brings has passed its test for overflow. */
+static bool is_checked(Function *function, NodeId phi, uint32_t back) {
+  NodeId step = node_operand(function, node_operand(function, phi, back), 1), test = 0;
+  unsigned users = 0;
+  FOR_EACH_USE(function, phi, use) {
+    NodeId user = function->uses.items[use].user;
+    if (users++ == MAX_USERS) break;
+    if (node_op(function, user) == OP_SADD_OVERFLOW && node_operand(function, user, 1) == step)
+      test = user;
+  }
+  if (!test) return false;
+  Question question;
+  question_gather_on_edge(
+      &question, function,
+      block_at(function, node_at(function, phi)->block)->predecessors.items[back]);
+  for (uint32_t index = 0; index < question.fact_count; index++)
+    if (question.facts[index].condition == test) return !question.facts[index].holds;
+  return false;
+}
+
+NodeId question_counter(Function *function, NodeId phi, Int128 *step, unsigned *flags) {
+  if (node_op(function, phi) != OP_PHI || node_at(function, phi)->count != 2) return 0;
+  for (uint32_t back = 0; back < 2; back++) {
+    NodeId next = node_operand(function, phi, back), start = node_operand(function, phi, !back);
+    if (base_of_sum(function, next, step) != phi || !is_comparable(function, start)) continue;
+    *flags = node_at(function, next)->flags;
+    if (!(*flags & FLAG_NSW) && is_checked(function, phi, back)) *flags |= FLAG_NSW;
+    return start;
+  }
+  return 0;
 }

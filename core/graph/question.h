@@ -1,5 +1,5 @@
-/* What the files behind implied.h share. A question first gathers facts: the conditions of the edges
-   that every path to a block takes, with `and`, `or` and `not` taken apart. */
+/* What the files behind implied.h share. A question first gathers facts: the conditions of the
+   edges that every path to a block takes, with `and`, `or` and `not` taken apart. */
 #ifndef LDAG_GRAPH_QUESTION_H
 #define LDAG_GRAPH_QUESTION_H
 
@@ -56,9 +56,17 @@ Logic question_logic(const Function *function, NodeId condition);
 void question_assume_edge(Question *question, Edge edge);
 void question_gather(Question *question, Function *function, BlockId block);
 void question_gather_on_edge(Question *question, Function *function, Edge from);
+/* For a phi of two values, of which one adds a constant to the phi itself, gives the other; or else
+   0. The flags are those of the sum, and `nsw` if it only comes back where it has not overflowed.
+ */
+NodeId question_counter(Function *function, NodeId phi, Int128 *step, unsigned *flags);
 
-/* ranges.c: of a comparable value of at most 64 bits. */
+/* ranges.c */
+
+/* Of a comparable value of at most 64 bits. */
 Range question_range(Question *question, NodeId value);
+/* Whether the node is a test for signed overflow that its operands' ranges make false. */
+bool question_cannot_overflow(Question *question, NodeId test);
 
 /* None for what is no integer compare. */
 static inline unsigned accepted_by(Opcode op) {
@@ -109,18 +117,6 @@ static inline bool is_made_before(const Function *function, NodeId value, BlockI
   BlockId home = node_at(function, value)->block;
   return !home ||
          (home != block && !function->edges_changed && cfg_dominates(function, home, block));
-}
-
-/* A phi of two values, of which one adds a constant to the phi itself. Gives the other, or 0. */
-static inline NodeId start_of_counter(const Function *function, NodeId phi, Int128 *step,
-                               unsigned *flags) {
-  for (uint32_t back = 0;
-       node_op(function, phi) == OP_PHI && node_at(function, phi)->count == 2 && back < 2; back++) {
-    NodeId next = node_operand(function, phi, back), start = node_operand(function, phi, !back);
-    *flags = node_at(function, next)->flags;
-    if (base_of_sum(function, next, step) == phi && is_comparable(function, start)) return start;
-  }
-  return 0;
 }
 
 #endif

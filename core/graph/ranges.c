@@ -63,8 +63,8 @@ static Range range_on_edge(Function *function, Int128 span, NodeId phi, uint32_t
   Question question;
   question.function = function;
   question.fact_count = question.ranges_left = 0;
-  question_assume_edge(&question,
-              block_at(function, node_at(function, phi)->block)->predecessors.items[index]);
+  question_assume_edge(
+      &question, block_at(function, node_at(function, phi)->block)->predecessors.items[index]);
   NodeId value = node_operand(function, phi, index);
   Range range = {{0, -span / 2}, {span - 1, span / 2 - 1}};
   for (const Fact *fact = question.facts; fact < question.facts + question.fact_count; fact++) {
@@ -82,7 +82,7 @@ static void confine_counter(Question *question, Range *range, Int128 span, NodeI
   Function *function = question->function;
   Int128 step = 0;
   unsigned flags = 0;
-  NodeId start = start_of_counter(function, phi, &step, &flags);
+  NodeId start = question_counter(function, phi, &step, &flags);
   if (!start || !is_made_before(function, start, node_at(function, phi)->block)) return;
   Range first = range_of(question, start, depth);
   /* A loop that tests at its bottom bounds every value but the first. */
@@ -98,17 +98,16 @@ static void confine_counter(Question *question, Range *range, Int128 span, NodeI
     confine(range, true, step < 0 ? -span : first.low[1], step < 0 ? first.high[1] : span);
 }
 
-/* Each operation is monotonic in either operand, so its extremes lie at the corners. */
-static void confine_arithmetic(Question *question, Range *range, Int128 span, NodeId value,
-                               unsigned depth) {
+/* The signed bounds of `op` on a node's operands, as if nothing wrapped. Each operation is
+   monotonic in either operand, so its extremes lie at the corners. */
+static bool find_extremes(Question *question, Opcode op, NodeId node, unsigned depth, Int128 *low,
+                          Int128 *high) {
   const Function *function = question->function;
-  Opcode op = node_op(function, value);
-  NodeId first = node_operand(function, value, 0), second = node_operand(function, value, 1);
-  if (!is_comparable(function, first) || !is_comparable(function, second)) return;
+  NodeId first = node_operand(function, node, 0), second = node_operand(function, node, 1);
+  if (!is_comparable(function, first) || !is_comparable(function, second)) return false;
   Range left = range_of(question, first, depth), right = range_of(question, second, depth);
-  if (left.low[1] > left.high[1] || right.low[1] > right.high[1]) return;
-  if (op == OP_SHL && (right.low[1] < 0 || right.high[1] > 62)) return;
-  Int128 low = 0, high = 0;
+  if (left.low[1] > left.high[1] || right.low[1] > right.high[1]) return false;
+  if (op == OP_SHL && (right.low[1] < 0 || right.high[1] > 62)) return false;
   for (unsigned corner = 0; corner < 4; corner++) {
     Int128 x = corner & 1 ? left.high[1] : left.low[1],
            y = corner & 2 ? right.high[1] : right.low[1];
@@ -116,10 +115,10 @@ static void confine_arithmetic(Question *question, Range *range, Int128 span, No
                     : op == OP_SUB ? x - y
                     : op == OP_MUL ? x * y
                                    : x * ((Int128)1 << y);
-    if (!corner || result < low) low = result;
-    if (!corner || result > high) high = result;
+    if (!corner || result < *low) *low = result;
+    if (!corner || result > *high) *high = result;
   }
-  if (high - low < span) confine_modulo(range, span, low, high);
+  return true;
 }
 
 static void confine_by_operand(Question *question, Range *range, Int128 span, NodeId value,
@@ -135,7 +134,9 @@ static void confine_by_operand(Question *question, Range *range, Int128 span, No
     if (node->flags & FLAG_NSW) confine(range, true, other.low[1] + addend, other.high[1] + addend);
     if (node->flags & FLAG_NUW) confine(range, false, other.low[0] + (addend & (span - 1)), span);
   } else if (node->op == OP_ADD || node->op == OP_SUB || node->op == OP_MUL || node->op == OP_SHL) {
-    confine_arithmetic(question, range, span, value, depth);
+    Int128 low = 0, high = 0;
+    if (find_extremes(question, node->op, value, depth, &low, &high) && high - low < span)
+      confine_modulo(range, span, low, high);
   } else if (node->op == OP_UREM && is_comparable(function, node_operand(function, value, 1))) {
     confine(range, false, 0,
             range_of(question, node_operand(function, value, 1), depth).high[0] - 1);
@@ -192,4 +193,17 @@ static Range range_of(Question *question, NodeId value, unsigned depth) {
 Range question_range(Question *question, NodeId value) {
   question->ranges_left = MAX_RANGES;
   return range_of(question, value, MAX_DEPTH);
+}
+
+bool question_cannot_overflow(Question *question, NodeId test) {
+  const Function *function = question->function;
+  Opcode kind = node_op(function, test);
+  if (kind != OP_SADD_OVERFLOW && kind != OP_SSUB_OVERFLOW && kind != OP_SMUL_OVERFLOW)
+    return false;
+  unsigned width = type_bits(node_type(function, node_operand(function, test, 0)));
+  if (width > 64) return false;
+  Opcode op = kind == OP_SADD_OVERFLOW ? OP_ADD : kind == OP_SSUB_OVERFLOW ? OP_SUB : OP_MUL;
+  Int128 half = (Int128)1 << (width - 1), low = 0, high = 0;
+  question->ranges_left = MAX_RANGES;
+  return find_extremes(question, op, test, MAX_DEPTH, &low, &high) && low >= -half && high < half;
 }

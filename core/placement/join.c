@@ -18,8 +18,8 @@ static bool has_same_operands(const Function *function, NodeId first, NodeId sec
 
 static NodeId find_partner(const Function *function, NodeId second, Opcode op, unsigned search) {
   NodeId left = node_operand(function, second, 0), right = node_operand(function, second, 1);
-  NodeId rarer =
-      node_at(function, left)->use_count < node_at(function, right)->use_count ? left : right;
+  bool is_left_rarer = node_at(function, left)->use_count < node_at(function, right)->use_count;
+  NodeId rarer = is_left_rarer || node_is_floating(function, right) ? left : right;
   FOR_EACH_USE(function, rarer, use) {
     NodeId user = function->uses.items[use].user;
     if (!search--) break;

@@ -181,6 +181,11 @@ describe("join-results", function()
     }]]
     assert.equal(1, count(assembly("x86-64", ir), "addq"))
     assert.equal(0, count(assembly("aarch64", ir), "cmn"))
+    local module = assert(ldag.new { target = "x86-64" }:parse(ir:gsub("; ", "\n"), "code.ll"))
+    assert.matches("abi_incoming<flags>", module:dump "join-results")
+    assert.equal(1, count(assembly("x86-64", (ir:gsub("sadd", "smul"))), "imulq"))
+    local by_constant = ir:gsub("i64 %%b%)\n", "i64 7)\n"):gsub("sadd", "ssub")
+    assert.equal(1, count(assembly("x86-64", by_constant), "%-?7"))
   end)
 end)
 

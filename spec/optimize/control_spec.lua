@@ -144,6 +144,26 @@ local function counted(options)
   )
 end
 
+describe("end-at-traps", function()
+  it("lets the code after a check rely on it", function()
+    local result = alone "end-at-traps remove-checks" [[
+      declare void @llvm.trap()
+      define i64 @f(i64 %i) {
+        %outside = icmp uge i64 %i, 10
+        br i1 %outside, label %fail, label %on
+      fail:
+        call void @llvm.trap()
+        br label %on
+      on:
+        %inside = icmp ult i64 %i, 20
+        br i1 %inside, label %yes, label %no
+      yes: ret i64 %i
+      no: ret i64 -1
+      }]]
+    assert.same({ 1, 1, 7 }, { result:count "br", result:count "trap", result:call(7) })
+  end)
+end)
+
 describe("remove-checks", function()
   local remove = alone "simplify remove-checks"
 

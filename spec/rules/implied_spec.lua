@@ -64,6 +64,8 @@ describe("what branches imply", function()
       "f:ult(y, 51)",
     },
     ["a difference"] = { "true", "f:ult(f:sub(99, x), 100)", "f:ult(x, 100)" },
+    ["a sum that fits"] = { "false", "f:sadd_overflow(x, 1)", "f:slt(x, y)" },
+    ["nothing of one that may not"] = { "nil", "f:sadd_overflow(x, 1)", "f:sle(x, y)" },
     ["a remainder"] = { "true", "f:ult(f:urem(x, y), y)" },
     ["a half"] = { "true", "f:ult(f:lshr(x, 1), y)", "f:ult(x, y)" },
     ["the element before"] = { "true", "f:ult(f:add(x, -1), y)", "f:sgt(x, 0)", "f:slt(x, y)" },
@@ -155,6 +157,9 @@ describe("what branches imply", function()
         local extension = random:pick { "zext", "sext" }
         left, right = f[extension](f, "i5", left), f[extension](f, "i5", right)
       end
+      if random:chance(10) then
+        op = random:pick { "sadd_overflow", "ssub_overflow", "smul_overflow" }
+      end
       local compare, form = f[op](f, left, right), random:between(1, 25)
       compare = form <= 3 and f[random:pick { "band", "bor" }](f, compare, (condition(f, x, y)))
         or form == 4 and f:bxor(compare, true)
@@ -193,11 +198,13 @@ describe("what branches imply", function()
       FLAG = { "", "nsw", "nsw", "nuw" },
       STEP = { "1", "1", "-1", "-1", "2", "-3" },
       OUTER = { "%x", "%x", "%last", "0", "1", "5", "7", "-2" },
+      AGAIN = { "%bottom", "%bottom", "%fits", "%fits", "%wraps" },
       INNER = { "%i", "%next" },
       INDEX = { "%i", "%next", "%place", "%place" },
       OPERATION = { "add", "sub", "mul", "shl", "lshr", "udiv", "urem" },
     }
     local template = [[
+      declare {i4, i1} @llvm.sadd.with.overflow.i4(i4, i4)
       define void @f(i4 %x, ptr %p) {
       entry:
         %last = add FLAG i4 %x, STEP
@@ -219,7 +226,10 @@ describe("what branches imply", function()
         %seen = getelementptr i8, ptr %p, i64 %offset
         store i8 1, ptr %seen
         %bottom = icmp COMPARE i4 INNER, OUTER
-        br i1 %bottom, label %loop, label %done
+        %checked = call {i4, i1} @llvm.sadd.with.overflow.i4(i4 %i, i4 STEP)
+        %wraps = extractvalue {i4, i1} %checked, 1
+        %fits = xor i1 %wraps, true
+        br i1 AGAIN, label %loop, label %done
       done:
         ret void
       }]]

@@ -192,7 +192,9 @@ for _, width in ipairs { { "b", 8 }, { "w", 16 }, { "l", 32 }, { "q", 64 } } do
       for index, name in ipairs(also) do
         also[index] = name:gsub("#", suffix)
       end
-      return { joins = { result_of = result_of .. suffix, also = also, register = register } }
+      return {
+        joins = { result_of = (result_of:gsub("#", suffix)), also = also, register = register },
+      }
     end
     local tied, low = "gpr(x: gpr tied, y: gpr memory)", "gpr %rax" .. operands
     sized(
@@ -201,20 +203,42 @@ for _, width in ipairs { { "b", 8 }, { "w", 16 }, { "l", 32 }, { "q", 64 } } do
       "add# y, result",
       changes,
       commutative,
-      joins("add", nil, "add#_flags")
+      joins("add#", nil, "add#_flags")
     )
-    sized("sub#_both", tied, "sub# y, result", changes, joins("sub", nil, "cmp#"))
+    sized(
+      "add#_both_immediate",
+      "gpr(x: gpr tied, c: imm)",
+      "add# c, result",
+      changes,
+      joins("add#_immediate", nil, "add#_flags_immediate")
+    )
+    sized(
+      "imul#_checked",
+      tied,
+      "imul# y, result",
+      changes,
+      commutative,
+      joins("imul#", nil, "imul#_flags")
+    )
+    sized(
+      "imul#_checked_immediate",
+      "gpr(x: gpr memory, c: imm)",
+      "imul# c, x, result",
+      changes,
+      joins("imul#_immediate", nil, "imul#_flags_immediate")
+    )
+    sized("sub#_both", tied, "sub# y, result", changes, joins("sub#", nil, "cmp#"))
     sized(
       "mul#_both",
       low,
       "mul# y",
       changes,
       pair,
-      joins("imul", "rdx", "mul#_high", "mulx#_high")
+      joins("imul#", "rdx", "mul#_high", "mulx#_high")
     )
-    sized("imul#_both", low, "imul# y", changes, pair, joins("imul", "rdx", "imul#_high"))
-    sized("div#_both", low, unsigned, changes, pair, early, joins("div", "rdx", "div#_remainder"))
-    sized("idiv#_both", low, signed, changes, pair, early, joins("idiv", "rdx", "idiv#_remainder"))
+    sized("imul#_both", low, "imul# y", changes, pair, joins("imul#", "rdx", "imul#_high"))
+    sized("div#_both", low, unsigned, changes, pair, early, joins("div#", "rdx", "div#_remainder"))
+    sized("idiv#_both", low, signed, changes, pair, early, joins("idiv#", "rdx", "idiv#_remainder"))
 
     -- For ZF and SF alone, which the instruction before may have set already.
     sized(
@@ -233,6 +257,9 @@ for _, width in ipairs { { "b", 8 }, { "w", 16 }, { "l", 32 }, { "q", 64 } } do
       "mov# x, scratch; imul# y, scratch",
       scratch
     )
+    local with_immediate = "flags(x: gpr, c: imm)"
+    sized("add#_flags_immediate", with_immediate, "mov# x, scratch; add# c, scratch", scratch)
+    sized("imul#_flags_immediate", with_immediate, "imul# c, x, scratch", scratch)
     sized("mul#_flags", "flags" .. operands, "mul# y", pair)
 
     sized(

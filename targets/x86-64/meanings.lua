@@ -123,6 +123,9 @@ for suffix, bits in pairs { b = 8, w = 16, l = 32, q = 64 } do
     idiv#                 sdiv(x<T>, y<T>)
     idiv#_remainder       srem(x<T>, y<T>)
     add#_both             add(x<T>, y<T>)
+    imul#_checked         mul(x<T>, y<T>)
+    add#_both_immediate   add(x<T>, c<T>)
+    imul#_checked_immediate  mul(x<T>, c<T>)
     sub#_both             sub(x<T>, y<T>)
     mul#_both             mul(x<T>, y<T>)
     imul#_both            mul(x<T>, y<T>)
@@ -133,6 +136,8 @@ for suffix, bits in pairs { b = 8, w = 16, l = 32, q = 64 } do
     cmov#                 select(c, y<T>, x<T>)
     test#_result          [poison, poison, eq(x<T>, 0), slt(x<T>, 0), poison, poison]<i1>
     add#_flags            [uadd_overflow(x<T>, y<T>), poison, poison, poison, sadd_overflow(x<T>, y<T>), poison]<i1>
+    add#_flags_immediate  [uadd_overflow(x<T>, c<T>), poison, poison, poison, sadd_overflow(x<T>, c<T>), poison]<i1>
+    imul#_flags_immediate  local o = smul_overflow(x<T>, c<T>) => [o, poison, poison, poison, o, poison]<i1>
     mul#_flags            local o = umul_overflow(x<T>, y<T>) => [o, poison, poison, poison, o, poison]<i1>
     imul#_flags           local o = smul_overflow(x<T>, y<T>) => [o, poison, poison, poison, o, poison]<i1>
     ]],

@@ -195,6 +195,18 @@ describe("x86-64 selection agrees with llc on", function()
       "T",
       "i32 i64"
     )
+    add(
+      inputs
+        .. "%w = call {$T, i1} @llvm.$OP.with.overflow.$T($T %x, $T $RIGHT); %k = extractvalue {$T, i1} %w, 1; "
+        .. "%v = extractvalue {$T, i1} %w, 0; br i1 %k, label %yes, label %no; "
+        .. "yes:; store $T %x, ptr %p; ret i64 1; no:; store $T %v, ptr %p; ret i64 2",
+      "OP",
+      "uadd sadd usub ssub smul",
+      "RIGHT",
+      "%y 1 -1 1000 2147483647 -2147483648",
+      "T",
+      "i32 i64"
+    )
     check()
   end)
 

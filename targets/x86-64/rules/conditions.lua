@@ -238,6 +238,26 @@ for row in each(predicates, variants.integers) do
   condition_and_value("[OP]-[T]", "OP(x<T>, y)", "", "[CODE]", "$cmp[W](x, y)")
 end
 
+for _ in
+  each(
+    [[
+  OP    CODE  INSTRUCTION  FORM
+  uadd  b     add          _flags_immediate
+  sadd  o     add          _flags_immediate
+  smul  o     imul         _flags_immediate
+]],
+    variants.integers
+  )
+do
+  condition(
+    "[OP]-overflow-immediate-[T]",
+    "[OP]_overflow(x<T>, #c)",
+    "",
+    "[CODE]",
+    "$[INSTRUCTION][W][FORM](x, signed(c))"
+  )
+end
+
 local overflows = [[
   OP    CODE  INSTRUCTION  FORM
   uadd  b     add          _flags
