@@ -99,6 +99,7 @@ rule "distance-within-base" [[
 
 -- Floats, where no bit of the result changes.
 rule "fmul-one" [[ (fmul | fdiv)(x, 1.0) => x ]]
+rule "fmul-minus-one" [[ (fmul | fdiv)(x, -1.0) => fneg(x) ]]
 rule "fsub-constant" [[ o:fsub(x, #c) => fadd{flags = o}(x, fneg(c)) ]]
 rule "fadd-negation" [[ o:fadd(x, fneg(y)) => fsub{flags = o}(x, y) ]]
 rule "fsub-negation" [[ o:fsub(x, fneg(y)) => fadd{flags = o}(x, y) ]]
