@@ -111,7 +111,8 @@ local function load_run(graph, pieces, first)
   for _, rises in ipairs { true, false } do
     local loads, bits = run_from(graph, pieces, first, rises)
     local is_swapped = rises == graph.big_endian
-    if loads and define.can_widen_access(loads[1], bits, is_swapped) then
+    local is_aligned = loads and not is_swapped and loads[1].align >= bits // 8
+    if is_aligned or loads and graph:legal("bswap", "i32") then
       -- The engine refuses if memory may change between the loads.
       local is_made, word = pcall(graph.load, graph, "i" .. bits, { from = loads })
       if is_made then return is_swapped and graph:bswap(word) or word, #loads end

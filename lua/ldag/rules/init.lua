@@ -28,6 +28,7 @@ local rules = {
 ---@field private definitions table<integer, ldag.Definition> by number; the stock ones once read
 ---@field private walkers table<integer, table<string, function>> by the place of a stock script
 ---@field private stock_walkers table<integer, table> by number: just what it takes to run one
+---@field private stock_passes table<integer, table> likewise, until the whole pipeline is read
 ---@field private passes? ldag.Pipeline
 ---@field private defines? table<string, ldag.rules.Define>
 ---@field private serial? integer
@@ -65,7 +66,14 @@ end
 function rules.new(native)
   image.load_stock(native)
   return setmetatable(
-    { native = native, definitions = {}, walkers = {}, stock_walkers = {}, descriptions = {} },
+    {
+      native = native,
+      definitions = {},
+      walkers = {},
+      stock_walkers = {},
+      stock_passes = {},
+      descriptions = {},
+    },
     RuleSet
   )
 end
@@ -426,7 +434,10 @@ end
 ---@return function run
 ---@return string name
 function RuleSet:pass(index)
-  return self:function_of(self:pipeline()[index])
+  if self.passes then return self:function_of(self.passes[index]) end
+  self.stock_passes[index] = self.stock_passes[index]
+    or require("ldag.rules.pipeline").decode_script(core.rules_passes(self.native), index)
+  return self:function_of(self.stock_passes[index])
 end
 
 ---A rule's typed tree: see tree.lua.

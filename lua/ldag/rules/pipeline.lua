@@ -239,12 +239,30 @@ local function decode_pass(bytes, position, earlier)
   return pass
 end
 
+---@param index integer
+---@return integer
+local function position_of(index)
+  return 9 + (index - 1) * (RECORD .. SETTINGS):packsize()
+end
+
+---Enough of one pass to find its function.
+---@param bytes string
+---@param index integer
+---@return { name: string, chunk_offset: integer }
+function pipeline.decode_script(bytes, index)
+  local name, _, _, _, source = RECORD:unpack(bytes, position_of(index))
+  return {
+    name = ("z"):unpack(bytes, name + 1),
+    chunk_offset = select(7, SOURCE:unpack(bytes, source + 1)),
+  }
+end
+
 ---@param bytes string
 ---@return ldag.Pipeline
 function pipeline.decode(bytes)
   local passes, _, count = pipeline.new(), ("=I4I4"):unpack(bytes)
   for index = 1, count do
-    passes[index] = decode_pass(bytes, 9 + (index - 1) * (RECORD .. SETTINGS):packsize(), passes)
+    passes[index] = decode_pass(bytes, position_of(index), passes)
   end
   return passes
 end

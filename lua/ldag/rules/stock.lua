@@ -40,7 +40,9 @@ local function pack_script(loaded)
   local parts, seen = { string.pack("=s4B", string.dump(loaded.chunk), needs_families) }, {}
   for name in loaded.text:gmatch "define%.([%w_]+)" do
     local define = not seen[name] and loaded.defines[name]
-    if define and define.is_pattern then
+    if define then
+      -- Any other define is compiled when it is called, which would triple the time for a small file.
+      assert(define.is_pattern, ("a stock script calls '%s', which is no pattern"):format(name))
       parts[#parts + 1] =
         string.pack("=s4s4", name, (assert(define_calls.compile(define, loaded.defines))))
     end
