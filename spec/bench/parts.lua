@@ -132,7 +132,12 @@ local function summary()
     return 1 / geometric_mean(numbers)
   end
 
-  for _, case in ipairs { { "x86-64", "scalar" }, { "ppc64le", "scalar" }, { "x86-64", "O2" } } do
+  for _, case in ipairs {
+    { "x86-64", "scalar" },
+    { "ppc64le", "scalar" },
+    { "aarch64", "scalar" },
+    { "x86-64", "O2" },
+  } do
     local title = ("Compile speed, `javascript`, %s, %s"):format(table.unpack(case))
     add(title, { corpus.compile("javascript", table.unpack(case)) }, "seconds", speed)
   end
@@ -144,7 +149,7 @@ local function summary()
   local runs = map(corpus.programs, corpus.run)
   add("Run time, mean, x86-64", runs, "run_seconds", geometric_mean)
   add("Run time, worst program, x86-64", runs, "run_seconds", worst)
-  for _, target in ipairs(targets) do
+  for _, target in ipairs { "x86-64", "ppc64le", "aarch64" } do
     add("Code size, mean, " .. target, compile_all(target), "bytes", geometric_mean)
   end
   add("Peak memory, `javascript`, x86-64", { compile_all("x86-64")[1] }, "kilobytes", worst)
