@@ -50,8 +50,8 @@ end
 ---@param case ldag.prove.Case
 ---@param guards? ldag.prove.EarlyGuard[] of a node that has just got a name or an opcode
 local function look_ahead(case, guards)
-  for index = 1, guards and #guards or 0 do
-    local guard = guards[index]
+  if not guards then return end
+  for _, guard in ipairs(guards) do
     if not case.unknowns[guard] and is_ready(case, guard) then
       case.unknowns[guard] = evaluate(case, guard.condition) ~= term.FALSE or Case.fail()
     end

@@ -20,7 +20,7 @@ local evaluate, used = expressions.evaluate, expressions.used
 local literal, resolve = number.literal, Case.resolve
 
 ---By the kind of expression.
----@type table<string, fun(case: ldag.prove.Case, made: ldag.Expression): ldag.prove.Node>
+---@type table<string, fun(case: ldag.prove.Case, made: ldag.Expression): ldag.prove.Node|ldag.prove.Term>
 local makers = {}
 local plan = { makers = makers }
 

@@ -65,17 +65,14 @@ end
 ---@return ldag.RuleSet
 function rules.new(native)
   image.load_stock(native)
-  return setmetatable(
-    {
-      native = native,
-      definitions = {},
-      walkers = {},
-      stock_walkers = {},
-      stock_passes = {},
-      descriptions = {},
-    },
-    RuleSet
-  )
+  return setmetatable({
+    native = native,
+    definitions = {},
+    walkers = {},
+    stock_walkers = {},
+    stock_passes = {},
+    descriptions = {},
+  }, RuleSet)
 end
 
 ---@return ldag.Pipeline
