@@ -260,10 +260,11 @@ BlockId inline_call(Copier *copier, NodeId call, const Function *body) {
   caller->locations.latest = node_location(caller, call);
   cfg_add_jump(caller, head, copier_block(copier, ENTRY_BLOCK));
 
-  const Signature *signature = signature_at(caller->module, body->signature);
-  NodeId *results = ARENA_ARRAY(caller->scratch, NodeId, signature->result_count);
-  for (uint32_t index = 0; index < signature->result_count; index++)
-    results[index] = graph_phi(caller, tail, signature->results[index].type, 0);
+  /* A copy, since calls that get a pad add signatures. */
+  Signature signature = *signature_at(caller->module, body->signature);
+  NodeId *results = ARENA_ARRAY(caller->scratch, NodeId, signature.result_count);
+  for (uint32_t index = 0; index < signature.result_count; index++)
+    results[index] = graph_phi(caller, tail, signature.results[index].type, 0);
   for (uint32_t rank = 0; rank < body->order.count; rank++)
     finish_block(&inlining, copier_block(copier, body->order.items[rank]), tail, results);
   if (call_is_invoked(caller, call)) unwind_to_pad(&inlining);
@@ -272,7 +273,7 @@ BlockId inline_call(Copier *copier, NodeId call, const Function *body) {
   for (uint32_t index = 0; index < inlining.scoped.count; index++)
     add_effect(caller, OP_LIFETIME_END, TYPE_VOID, inlining.scoped.items[index]);
   if (inlining.saved_stack) add_effect(caller, OP_STACKRESTORE, TYPE_VOID, inlining.saved_stack);
-  replace_results(caller, call, results, signature->result_count);
+  replace_results(caller, call, results, signature.result_count);
   return tail;
 }
 

@@ -20,14 +20,19 @@ describe("the manual", function()
     "proving.md",
   } do
     for index, text in ipairs(blocks_of(page, "lua")) do
-      it(("prints what example %d of %s says after each arrow"):format(index, page), function()
-        local expected = {}
-        for line in text:gmatch "%-%-> ([^\n]*\n)" do
-          expected[#expected + 1] = line
+      -- The address sanitizer ends a program whose `operator new` would throw.
+      local tag = text:find "bad_alloc" and " #slow" or ""
+      it(
+        ("prints what example %d of %s says after each arrow" .. tag):format(index, page),
+        function()
+          local expected = {}
+          for line in text:gmatch "%-%-> ([^\n]*\n)" do
+            expected[#expected + 1] = line
+          end
+          local output = toolchain.run { "lua5.4", toolchain.file(".lua", text) }
+          assert.equal(table.concat(expected), (output:gsub("\t", " ")))
         end
-        local output = toolchain.run { "lua5.4", toolchain.file(".lua", text) }
-        assert.equal(table.concat(expected), (output:gsub("\t", " ")))
-      end)
+      )
     end
   end
 
