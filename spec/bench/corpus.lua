@@ -10,7 +10,7 @@ local corpus = {
   compilers = { "ldag", "llc -O2", "llc -O0" },
 }
 
-local COMPILE_ROUNDS, LDAG_REPEATS, RUN_ROUNDS, WORK_ROUNDS = 2, 4, 4, 20
+local COMPILE_ROUNDS, LDAG_REPEATS, RUN_ROUNDS, WORK_ROUNDS = 2, 4, 8, 20
 
 local folders = {}
 for _, program in ipairs(corpus.unseen) do
